@@ -1,0 +1,1 @@
+//! Turns Hexagon profile batches into hotspots, passes, phases and findings.

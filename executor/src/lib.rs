@@ -1,0 +1,1 @@
+//! A deterministic model of the Hexagon tensor processor in virtual time.

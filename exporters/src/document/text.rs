@@ -1,0 +1,237 @@
+//! Documents for a terminal. Nothing is cut off: what does not fit moves to the next line.
+
+use anstyle::{AnsiColor, Style};
+use hexprof_model::text::printable;
+use textwrap::{Options, WordSplitter};
+use unicode_width::UnicodeWidthStr;
+
+use super::{Block, ColumnKind, Document, Table};
+
+const HEADING: Style = Style::new().bold();
+const LABEL: Style = AnsiColor::Cyan.on_default();
+const SMALL_PRINT: Style = Style::new().dimmed();
+const PLAIN: Style = Style::new();
+const GAP: &str = "  ";
+const FOLD_INDENT: &str = "    ";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TextStyle {
+    pub width: usize,
+    pub colour: bool,
+}
+
+impl TextStyle {
+    pub fn new(width: usize, colour: bool) -> Self {
+        Self { width: width.max(40), colour }
+    }
+}
+
+impl Default for TextStyle {
+    fn default() -> Self {
+        Self::new(80, false)
+    }
+}
+
+impl Document {
+    pub fn to_text(&self, style: TextStyle) -> String {
+        let mut page = Page { style, text: String::new() };
+        page.document(self);
+        page.text
+    }
+}
+
+struct Page {
+    style: TextStyle,
+    text: String,
+}
+
+impl Page {
+    fn document(&mut self, document: &Document) {
+        let mut follows_heading = true;
+        for block in document.blocks() {
+            if !follows_heading {
+                self.text.push('\n');
+            }
+            follows_heading = matches!(block, Block::Heading(_));
+            self.block(block);
+        }
+    }
+
+    fn block(&mut self, block: &Block) {
+        match block {
+            Block::Heading(text) => self.wrapped("", text, HEADING),
+            Block::Paragraph(text) => self.wrapped("", text, PLAIN),
+            Block::Note(text) => self.wrapped("", text, SMALL_PRINT),
+            Block::Fields(fields) => {
+                let width = fields.iter().map(|(label, _)| printable(label).width()).max().unwrap_or(0);
+                for (label, value) in fields {
+                    self.wrapped(&(padded(&printable(label), width, false) + GAP), value, PLAIN);
+                }
+            }
+            Block::List(items) => {
+                for (index, item) in items.iter().enumerate() {
+                    self.wrapped(&format!("{}. ", index + 1), item, PLAIN);
+                }
+            }
+            Block::Table(table) => self.table(table),
+            Block::Drawing(lines) => lines.iter().for_each(|line| self.line("", &printable(line), PLAIN)),
+            Block::Details(summary, body) => {
+                self.wrapped("", summary, HEADING);
+                self.document(body);
+            }
+        }
+    }
+
+    fn wrapped(&mut self, label: &str, text: &str, style: Style) {
+        let indent = " ".repeat(label.width());
+        let room = self.style.width.saturating_sub(indent.len());
+        for (index, line) in wrap(&printable(text), room).iter().enumerate() {
+            self.line(if index == 0 { label } else { &indent }, line, style);
+        }
+    }
+
+    fn line(&mut self, label: &str, text: &str, style: Style) {
+        for (piece, style) in [(label, LABEL), (text.trim_end(), style)] {
+            if self.style.colour && !piece.trim().is_empty() {
+                self.text.extend([format!("{style}{piece}{style:#}")]);
+            } else {
+                self.text.push_str(piece);
+            }
+        }
+        self.text.push('\n');
+    }
+
+    fn table(&mut self, table: &Table) {
+        let inert = |cells: &Vec<String>| cells.iter().map(|cell| printable(cell).into_owned()).collect();
+        let titles: Vec<String> = inert(&table.columns.iter().map(|column| column.title.clone()).collect());
+        let rows: Vec<Vec<String>> = table.rows.iter().map(inert).collect();
+        let grid = Grid::fit(table, &titles, &rows, self.style.width);
+        for line in grid.lines(table, &titles) {
+            self.line("", &line, HEADING);
+        }
+        for row in &rows {
+            for line in grid.lines(table, row) {
+                self.line("", &line, PLAIN);
+            }
+            let folded = grid.folded.iter().filter(|&&index| !row[index].is_empty()).map(|&index| {
+                format!("{}{}", table.columns[index].fold_label.as_deref().unwrap_or(""), row[index])
+            });
+            for line in pack(folded, self.style.width - FOLD_INDENT.len()) {
+                self.line(FOLD_INDENT, &line, SMALL_PRINT);
+            }
+        }
+    }
+}
+
+/// Which columns stand side by side, and how wide each is.
+struct Grid {
+    widths: Vec<usize>,
+    shown: Vec<usize>,
+    folded: Vec<usize>,
+}
+
+impl Grid {
+    const NARROWEST_WRAPPED: usize = 12;
+
+    fn fit(table: &Table, titles: &[String], rows: &[Vec<String>], room: usize) -> Self {
+        let columns = 0..titles.len();
+        let widest = |index: usize| rows.iter().map(|row| row[index].width()).max().unwrap_or(0);
+        let mut grid = Self {
+            widths: columns.clone().map(|index| widest(index).max(titles[index].width())).collect(),
+            shown: columns.filter(|&index| rows.is_empty() || widest(index) > 0).collect(),
+            folded: Vec::new(),
+        };
+        if grid.width() > room {
+            (grid.folded, grid.shown) =
+                grid.shown.iter().partition(|&&index| table.columns[index].fold_label.is_some());
+        }
+        while grid.width() > room {
+            let wrappable = grid.shown.iter().filter(|&&i| table.columns[i].kind != ColumnKind::Number);
+            match wrappable.max_by_key(|&&index| grid.widths[index]) {
+                Some(&index) if grid.widths[index] > Self::NARROWEST_WRAPPED => {
+                    grid.widths[index] = (grid.widths[index] - 1).min(room);
+                }
+                _ => break,
+            }
+        }
+        grid
+    }
+
+    fn width(&self) -> usize {
+        self.shown
+            .iter()
+            .map(|&index| self.widths[index] + GAP.len())
+            .sum::<usize>()
+            .saturating_sub(GAP.len())
+    }
+
+    fn lines(&self, table: &Table, row: &[String]) -> Vec<String> {
+        let cells: Vec<_> = self.shown.iter().map(|&i| (i, wrap(&row[i], self.widths[i]))).collect();
+        let height = cells.iter().map(|(_, lines)| lines.len()).max().unwrap_or(0);
+        let line = |depth: usize| {
+            let pieces = cells.iter().map(|(index, lines)| {
+                let to_right = table.columns[*index].kind == ColumnKind::Number;
+                padded(lines.get(depth).map_or("", String::as_str), self.widths[*index], to_right)
+            });
+            pieces.collect::<Vec<_>>().join(GAP)
+        };
+        (0..height).map(line).collect()
+    }
+}
+
+fn wrap(text: &str, room: usize) -> Vec<String> {
+    if text.width() <= room {
+        return vec![text.to_owned()];
+    }
+    let options = Options::new(room.max(1)).word_splitter(WordSplitter::NoHyphenation);
+    textwrap::wrap(text, options).into_iter().map(Into::into).collect()
+}
+
+/// Fills lines with whole items, and breaks only an item that is longer than a line.
+fn pack(items: impl Iterator<Item = String>, room: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for item in items {
+        match lines.last_mut() {
+            Some(line) if line.width() + GAP.len() + item.width() <= room => line.extend([GAP, &item]),
+            _ => lines.extend(wrap(&item, room)),
+        }
+    }
+    lines
+}
+
+fn padded(text: &str, width: usize, to_right: bool) -> String {
+    let padding = " ".repeat(width.saturating_sub(text.width()));
+    if to_right { padding + text } else { text.to_owned() + &padding }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::document::Column;
+
+    fn table_of(dims: &str) -> String {
+        let mut table =
+            Table::new([Column::code("op"), Column::code("dims").foldable(), Column::number("µs")]);
+        table.row(["MUL_MAT".to_owned(), dims.to_owned(), "7".to_owned()]);
+        Document::new().table(table).to_text(TextStyle::new(40, false))
+    }
+
+    #[test]
+    fn a_table_that_fits_has_one_line_a_row() {
+        assert_eq!(table_of("4:4"), "op       dims  µs\nMUL_MAT  4:4    7\n");
+    }
+
+    #[test]
+    fn a_wide_table_folds_and_hides_nothing() {
+        assert_eq!(
+            table_of("2048:2048 x 2048:512 x 2048:512 -> 2048:512"),
+            "op       µs\nMUL_MAT   7\n    2048:2048 x 2048:512 x 2048:512 ->\n    2048:512\n"
+        );
+    }
+
+    #[test]
+    fn escape_codes_are_spelled_out() {
+        assert!(table_of("\x1b]0;x\x07").contains(r"\u{1b}]0;x\u{7}"));
+    }
+}

@@ -1,0 +1,1 @@
+//! Planners, kernels and references for hexprof's executor.

@@ -1,0 +1,1 @@
+//! What a chip is made of, and how fast each part runs.

@@ -1,0 +1,90 @@
+//! Numbers as people read them, spelled one way in tables, findings and the TUI.
+
+/// What stands for a figure that the log does not give.
+pub const UNKNOWN: &str = "?";
+
+pub fn or_unknown<T>(value: Option<T>, spell: impl FnOnce(T) -> String) -> String {
+    value.map_or_else(|| UNKNOWN.to_owned(), spell)
+}
+
+/// `1,156,308`.
+pub fn count(value: u64) -> String {
+    let digits = value.to_string();
+    let mut grouped = String::with_capacity(digits.len() * 4 / 3);
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            grouped.push(',');
+        }
+        grouped.push(digit);
+    }
+    grouped
+}
+
+/// `1 op`, `2 ops`, `2 batches`.
+pub fn counted(value: u64, noun: &str) -> String {
+    let ending = match value {
+        1 => "",
+        _ if noun.ends_with("ch") || noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", count(value))
+}
+
+/// Three significant digits, or all whole ones: `0.0123`, `1.23`, `12.3`, `1,234`.
+pub fn number(value: f64) -> String {
+    let size = value.abs();
+    if !size.is_finite() {
+        UNKNOWN.to_owned()
+    } else if size >= 99.95 || size == 0.0 {
+        format!("{}{}", if value < 0.0 { "-" } else { "" }, count(size.round() as u64))
+    } else {
+        let decimals = (2.0 - (size * 1.0005).log10().floor()).clamp(1.0, 4.0) as usize;
+        format!("{value:.decimals$}")
+    }
+}
+
+/// `7 µs`, `36.4 ms`, `1.16 s`.
+pub fn duration(usec: f64) -> String {
+    match usec.abs() {
+        size if size >= 999_500.0 => format!("{} s", number(usec / 1e6)),
+        size if size >= 999.5 => format!("{} ms", number(usec / 1e3)),
+        _ if usec.fract() == 0.0 => format!("{usec:.0} µs"),
+        _ => format!("{} µs", number(usec)),
+    }
+}
+
+/// A fraction of 1 as `39.1%`.
+pub fn percent(fraction: f64) -> String {
+    or_unknown(fraction.is_finite().then_some(fraction), |fraction| format!("{:.1}%", fraction * 100.0))
+}
+
+/// Memory sizes, in powers of 1024: `7.56 MiB`.
+pub fn memory(bytes: u64) -> String {
+    scaled(bytes, 1024.0, ["KiB", "MiB", "GiB"])
+}
+
+/// Bytes moved, in powers of 1000 like GB/s: `25.1 MB`.
+pub fn traffic(bytes: u64) -> String {
+    scaled(bytes, 1000.0, ["kB", "MB", "GB"])
+}
+
+fn scaled(bytes: u64, step: f64, units: [&str; 3]) -> String {
+    let sizes = (1..).zip(units).map(|(power, unit)| (bytes as f64 / step.powi(power), unit));
+    match sizes.take_while(|(size, _)| *size >= 1.0).last() {
+        Some((size, unit)) => format!("{} {unit}", number(size)),
+        None => format!("{bytes} B"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_keep_three_digits_and_their_unit() {
+        assert_eq!([number(0.01234), number(9.999), number(-1234.6)], ["0.0123", "10.0", "-1,235"]);
+        assert_eq!([duration(7.0), duration(36413.0), duration(1156308.0)], ["7 µs", "36.4 ms", "1.16 s"]);
+        assert_eq!([memory(512), memory(8 << 20), traffic(25_100_000)], ["512 B", "8.00 MiB", "25.1 MB"]);
+        assert_eq!([counted(1, "op"), counted(7413, "batch")], ["1 op", "7,413 batches"]);
+    }
+}

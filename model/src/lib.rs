@@ -1,0 +1,34 @@
+//! The data that hexprof's crates share: tensors, ops, spans, batches and chips. No I/O.
+//!
+//! The unit that flows is a [`Batch`]. Each of its [`Op`]s points to a [`Node`], a place in the graph,
+//! and each node to a [`Shape`], which nodes of different layers share.
+
+mod batch;
+mod event;
+pub mod figures;
+mod ggml_type;
+mod kernel_params;
+pub mod limits;
+mod note;
+mod run;
+mod shape;
+mod tensor;
+pub mod text;
+mod truth;
+mod units;
+mod warning;
+
+pub mod chip;
+pub mod pmu;
+
+pub use batch::{Batch, Group, Marker, Op, Session};
+pub use event::{EventKind, Span, ThreadTrace};
+pub use ggml_type::GgmlType;
+pub use kernel_params::KernelParams;
+pub use note::{FORMAT_VERSION, Note, NoteError, setting};
+pub use run::{BenchRow, GraphNode, GraphSplit, ProgramTiming, RunInfo};
+pub use shape::{Node, Shape};
+pub use tensor::{Layout, Tensor};
+pub use truth::{Direction, Region, Transfer, Truth, Wait, WaitCause};
+pub use units::{Cycles, HostTime, Micros};
+pub use warning::Warning;

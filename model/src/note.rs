@@ -1,0 +1,199 @@
+//! The `# hexprof` lines that `record` and the executor add to a log. `Display` writes one and
+//! [`Note::parse`] reads it, so the format stands in this file alone.
+
+use std::fmt;
+use std::str::{FromStr, SplitWhitespace};
+
+use crate::{Cycles, Direction, HostTime, KernelParams, Region, Transfer, Wait, WaitCause};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Keys of `# hexprof set` lines.
+pub mod setting {
+    /// The command that ran.
+    pub const COMMAND: &str = "command";
+    /// A preset's name such as `v79`, or the name in a chip file.
+    pub const CHIP: &str = "chip";
+    /// Present in the executor's logs.
+    pub const SIMULATED: &str = "simulated";
+    /// The eight PMU event ids, separated by commas.
+    pub const PMU_IDS: &str = "pmu-ids";
+    /// The ids among those that the executor does not count. Their slots hold 0.
+    pub const PMU_NOT_MODELLED: &str = "pmu-not-modelled";
+    /// Marks a capture, which must end with [`ENDED`].
+    pub const TARGET: &str = "target";
+    /// How a capture ended: [`ENDED_WELL`], or what went wrong.
+    pub const ENDED: &str = "ended";
+    pub const ENDED_WELL: &str = "exit 0";
+    /// The backend's variables are keys under their own names, which start with this.
+    pub const BACKEND_PREFIX: &str = "GGML_HEXAGON_";
+}
+
+/// The notes that name a session describe that session's next op line.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Note {
+    /// Starts a run.
+    Format(u32),
+    /// The key is one word.
+    Set {
+        key: String,
+        value: String,
+    },
+    /// When the next batch's first line reached the host.
+    Arrival(HostTime),
+    Plan {
+        session: String,
+        plan: KernelParams,
+    },
+    Region {
+        session: String,
+        region: Region,
+    },
+    Transfer {
+        session: String,
+        transfer: Transfer,
+    },
+    Wait {
+        session: String,
+        wait: Wait,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("its fields are missing or malformed")]
+#[non_exhaustive]
+pub struct NoteError;
+
+const DIRECTIONS: [(Direction, &str); 3] =
+    [(Direction::Read, "read"), (Direction::Write, "write"), (Direction::Copy, "copy")];
+const CAUSES: [(WaitCause, &str); 3] =
+    [(WaitCause::Dma, "dma"), (WaitCause::Hmx, "hmx"), (WaitCause::Join, "join")];
+
+impl Note {
+    pub const PREFIX: &str = "# hexprof ";
+
+    pub fn set(key: impl Into<String>, value: impl Into<String>) -> Self {
+        Self::Set { key: key.into(), value: value.into() }
+    }
+
+    /// Reads the text after [`Self::PREFIX`]. A kind of note from a later release gives `Ok(None)`.
+    pub fn parse(text: &str) -> Result<Option<Self>, NoteError> {
+        let (kind, rest) = text.split_once(' ').unwrap_or((text, ""));
+        let mut words = Words(rest.split_whitespace());
+        Ok(Some(match kind {
+            "format" => Self::Format(words.next()?),
+            "arrival" => Self::Arrival(HostTime(words.next()?)),
+            "set" => {
+                let (key, value) = rest.split_once(' ').ok_or(NoteError)?;
+                Self::set(key, serde_json::from_str::<String>(value).map_err(|_| NoteError)?)
+            }
+            "plan" => Self::Plan { session: words.next()?, plan: KernelParams::new(&words.rest()) },
+            "region" => Self::Region {
+                session: words.next()?,
+                region: Region { offset: words.next()?, bytes: words.next()?, name: words.rest() },
+            },
+            "transfer" => Self::Transfer {
+                session: words.next()?,
+                transfer: Transfer {
+                    thread: words.next()?,
+                    direction: words.one_of(&DIRECTIONS)?,
+                    operand: words.next()?,
+                    bytes: words.next()?,
+                    start: Cycles(words.next()?),
+                    end: Cycles(words.next()?),
+                },
+            },
+            "wait" => Self::Wait {
+                session: words.next()?,
+                wait: Wait {
+                    thread: words.next()?,
+                    cause: words.one_of(&CAUSES)?,
+                    start: Cycles(words.next()?),
+                    end: Cycles(words.next()?),
+                },
+            },
+            _ => return Ok(None),
+        }))
+    }
+}
+
+/// The whole line, without its newline.
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::PREFIX)?;
+        match self {
+            Self::Format(version) => write!(f, "format {version}"),
+            Self::Arrival(time) => write!(f, "arrival {}", time.0),
+            Self::Set { key, value } => {
+                // No reader, ours or upstream's, may take a value for a profile line.
+                let json = serde_json::Value::from(value.as_str()).to_string();
+                let inert = json.replace("profile-", "profile\\u002d").replace("trace-", "trace\\u002d");
+                write!(f, "set {key} {inert}")
+            }
+            Self::Plan { session, plan } => write!(f, "plan {session} {}", plan.text()),
+            Self::Region { session, region: Region { name, offset, bytes } } => {
+                write!(f, "region {session} {offset} {bytes} {name}")
+            }
+            Self::Transfer { session, transfer } => {
+                let Transfer { thread, direction, operand, bytes, start, end } = transfer;
+                let direction = word_for(&DIRECTIONS, direction);
+                write!(f, "transfer {session} {thread} {direction} {operand} {bytes} {} {}", start.0, end.0)
+            }
+            Self::Wait { session, wait: Wait { thread, cause, start, end } } => {
+                write!(f, "wait {session} {thread} {} {} {}", word_for(&CAUSES, cause), start.0, end.0)
+            }
+        }
+    }
+}
+
+fn word_for<T: PartialEq>(table: &[(T, &'static str)], value: &T) -> &'static str {
+    table.iter().find(|row| row.0 == *value).map_or("?", |row| row.1)
+}
+
+struct Words<'a>(SplitWhitespace<'a>);
+
+impl Words<'_> {
+    fn next<T: FromStr>(&mut self) -> Result<T, NoteError> {
+        self.0.next().and_then(|word| word.parse().ok()).ok_or(NoteError)
+    }
+
+    fn one_of<T: Copy>(&mut self, table: &[(T, &str)]) -> Result<T, NoteError> {
+        let word = self.0.next();
+        table.iter().find(|row| Some(row.1) == word).map(|row| row.0).ok_or(NoteError)
+    }
+
+    fn rest(&mut self) -> String {
+        self.0.by_ref().collect::<Vec<_>>().join(" ")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Users keep these lines in their captures: they must stay readable as they stand here.
+    const FORMAT_1: [&str; 7] = [
+        "# hexprof format 1",
+        r#"# hexprof set command "grep \"profile\u002dop \"\nx""#,
+        "# hexprof arrival 1500",
+        "# hexprof plan HTP0 window planner cost ct 26",
+        "# hexprof region HTP0 2048 4096 activations 0",
+        "# hexprof transfer HTP0:1 3 write 2 8192 100 250",
+        "# hexprof wait HTP0 0 hmx 10 90",
+    ];
+
+    #[test]
+    fn every_note_reads_back_as_it_was_written() {
+        for line in FORMAT_1 {
+            let note = Note::parse(line.strip_prefix(Note::PREFIX).unwrap()).unwrap().unwrap();
+            assert_eq!(note.to_string(), line);
+        }
+    }
+
+    #[test]
+    fn later_kinds_are_skipped_and_cut_notes_refused() {
+        assert_eq!(Note::parse("voltage 3"), Ok(None));
+        assert_eq!(Note::parse("wait HTP0 0 hmx 10"), Err(NoteError));
+    }
+}

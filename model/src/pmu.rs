@@ -1,0 +1,1 @@
+//! PMU events by architecture, and named sets of them.

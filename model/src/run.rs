@@ -1,0 +1,108 @@
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::EventKind;
+
+/// What a log says of one run of a program, outside its profile lines.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct RunInfo {
+    /// Counts from 0. A file holds several runs if logs were appended to each other.
+    pub index: usize,
+    pub simulated: bool,
+    /// 75 for v75.
+    pub arch: Option<u32>,
+    pub hvx_threads: Option<u32>,
+    pub hmx_units: Option<u32>,
+    pub vtcm_bytes: Option<u64>,
+    /// 1 for times, 2 with PMU counters, 3 with trace events; as stated, or as the lines show.
+    pub profile_mode: Option<u8>,
+    /// The events in the PMU's eight slots, if the log states them.
+    pub pmu_ids: Option<[u16; 8]>,
+    /// The most ops that a batch can hold.
+    pub op_limit: Option<u64>,
+    pub power_mode: Option<String>,
+    /// The physical NPU of each session, where the log settles it.
+    pub physical_npus: BTreeMap<String, u32>,
+    /// From `# hexprof set` lines; [`crate::setting`] has the keys.
+    pub settings: BTreeMap<String, String>,
+    /// The most tokens in one pass.
+    pub ubatch: Option<u64>,
+    /// The program's own summary of its prompts, and of its generated tokens.
+    pub prompt_eval: Option<ProgramTiming>,
+    pub eval: Option<ProgramTiming>,
+    pub bench_rows: Vec<BenchRow>,
+    /// The scheduler's count of graph splits, as printed.
+    pub split_count: Option<String>,
+    /// The last graph that `GGML_SCHED_DEBUG` printed. Earlier ones include trials at load time.
+    pub splits: Vec<GraphSplit>,
+    unlisted_events: Vec<String>,
+}
+
+impl RunInfo {
+    pub fn setting(&self, key: &str) -> Option<&str> {
+        self.settings.get(key).map(String::as_str)
+    }
+
+    pub fn event_name(&self, kind: EventKind) -> &str {
+        let unlisted = || self.unlisted_events.get(kind.unlisted_index()).map(String::as_str);
+        kind.known_name().or_else(unlisted).unwrap_or("UNKNOWN")
+    }
+
+    /// The kind for an event name, which is remembered if it is new. `None` after 16,384 new names.
+    pub fn add_event_name(&mut self, name: &str) -> Option<EventKind> {
+        if let Some(kind) = EventKind::known(name.as_bytes()) {
+            return Some(kind);
+        }
+        let index = self.unlisted_events.iter().position(|seen| seen == name);
+        let kind = EventKind::unlisted(index.unwrap_or(self.unlisted_events.len()), name)?;
+        if index.is_none() {
+            self.unlisted_events.push(name.to_owned());
+        }
+        Some(kind)
+    }
+
+    /// The blank state of the run after this one. Event kinds keep their names throughout a file.
+    #[must_use]
+    pub fn next_run(&self) -> Self {
+        Self { index: self.index + 1, unlisted_events: self.unlisted_events.clone(), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ProgramTiming {
+    pub millis: f64,
+    pub tokens: u64,
+}
+
+/// A row of llama-bench's table.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct BenchRow {
+    /// Such as `pp512` or `tg128`.
+    pub test: String,
+    pub tokens_per_second: f64,
+}
+
+/// A stretch of the graph that runs on one backend.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct GraphSplit {
+    pub backend: String,
+    pub inputs: u64,
+    /// 0 unless `GGML_SCHED_DEBUG` was 2.
+    pub node_count: u64,
+    /// Kept only for splits that run on another backend than the NPU.
+    pub nodes: Vec<GraphNode>,
+}
+
+/// The log cuts the op to 10 characters and names to 20.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct GraphNode {
+    pub op: String,
+    pub name: String,
+    pub inputs: Vec<String>,
+}

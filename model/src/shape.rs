@@ -1,0 +1,82 @@
+use std::sync::Arc;
+
+use crate::{KernelParams, Layout, Tensor};
+
+/// An op without its tensors' names. It is parsed once and shared by every layer and token.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Shape {
+    /// Counts from 0 within one log, so it can index a table.
+    pub id: usize,
+    /// The ggml name; a fused op joins its parts with `+`.
+    pub op: String,
+    /// `None` is an optional input that is absent.
+    pub inputs: Vec<Option<Tensor>>,
+    pub outputs: Vec<Tensor>,
+    /// The lists as the log prints them: `in0 x in1 -> out`.
+    pub dims: String,
+    pub types: Option<String>,
+    pub strides: Option<String>,
+    pub kernel: KernelParams,
+    /// That of the least orderly operand.
+    pub layout: Option<Layout>,
+}
+
+impl Shape {
+    pub fn input(&self, index: usize) -> Option<&Tensor> {
+        self.inputs.get(index)?.as_ref()
+    }
+
+    pub fn output(&self) -> Option<&Tensor> {
+        self.outputs.last()
+    }
+
+    /// The ggml ops that a fused op is made of; one for a plain op.
+    pub fn parts(&self) -> impl Iterator<Item = &str> {
+        self.op.split('+')
+    }
+
+    /// For MUL_MAT, MUL_MAT_ID and their fusions, the inputs that are weights and the one that is the
+    /// activation. Chains (`MUL_MAT+MUL_MAT`) put the activation second, and `_NX` ops after all weights.
+    pub fn matmul_operands(&self) -> Option<(Vec<&Tensor>, &Tensor)> {
+        let count = self.inputs.len();
+        let (weights, activation): (Vec<usize>, usize) = match self.parts().next()? {
+            "MUL_MAT" => {
+                let chained = self.parts().filter(|part| *part == "MUL_MAT").count();
+                (std::iter::once(0).chain(2..=chained).collect(), 1)
+            }
+            "MUL_MAT_ID" => (vec![0], 1),
+            "MUL_MAT_NX" => ((0..count.checked_sub(1)?).collect(), count - 1),
+            "MUL_MAT_ID_NX" => ((0..count.checked_sub(2)?).collect(), count - 2),
+            _ => return None,
+        };
+        let weights: Vec<_> = weights.into_iter().map(|index| self.input(index)).collect::<Option<_>>()?;
+        (!weights.is_empty()).then_some((weights, self.input(activation)?))
+    }
+}
+
+/// One place in the graph: a shape with its tensors' names.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Node {
+    /// Never reused within one log. In a very large log, one node may come back under a new id.
+    pub id: u64,
+    pub shape: Arc<Shape>,
+    /// Parallel to the shape's inputs and outputs. A name can be empty, and can hold any character.
+    pub input_names: Vec<String>,
+    pub output_names: Vec<String>,
+    /// The op's line from its name up to its timings.
+    pub text: String,
+}
+
+impl Node {
+    /// As the log prints them: `in0 x in1 -> out`.
+    pub fn names(&self) -> String {
+        let outputs = self.output_names.join(" x ");
+        if self.input_names.is_empty() {
+            outputs
+        } else {
+            format!("{} -> {outputs}", self.input_names.join(" x "))
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! `--chip`: a preset's name or a chip file.

@@ -1,0 +1,13 @@
+//! Commands that run a program on a device.
+
+use anyhow::Result;
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {}
+
+impl Command {
+    pub(crate) fn run(self) -> Result<()> {
+        match self {}
+    }
+}

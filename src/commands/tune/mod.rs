@@ -1,0 +1,13 @@
+//! Commands that look for a better tiling and take it to a device.
+
+use anyhow::Result;
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {}
+
+impl Command {
+    pub(crate) fn run(self) -> Result<()> {
+        match self {}
+    }
+}

@@ -1,0 +1,46 @@
+//! Errors become a message and an exit status: 1 failed, 2 wrong usage, 3 a gate was not met.
+
+use std::process::ExitCode;
+use std::{fmt, io};
+
+use hexprof_model::text::printable;
+
+use crate::output;
+
+#[derive(Debug)]
+struct WithStatus {
+    status: u8,
+    message: String,
+}
+
+impl fmt::Display for WithStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for WithStatus {}
+
+pub(crate) fn wrong_usage(message: impl Into<String>) -> anyhow::Error {
+    WithStatus { status: 2, message: message.into() }.into()
+}
+
+pub(crate) fn gate_not_met(message: impl Into<String>) -> anyhow::Error {
+    WithStatus { status: 3, message: message.into() }.into()
+}
+
+/// Whoever read our output has seen enough, as `head` does.
+pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
+    if is_closed_pipe(error) {
+        return ExitCode::SUCCESS;
+    }
+    for line in format!("error: {error:#}").lines() {
+        output::tell(&printable(line));
+    }
+    ExitCode::from(error.downcast_ref::<WithStatus>().map_or(1, |error| error.status))
+}

@@ -1,0 +1,112 @@
+//! Reads small text files however they were saved, and writes files whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use crate::{failure, interrupt};
+
+const LARGEST_TEXT_FILE: u64 = 64 << 20;
+
+pub(crate) fn is_standard_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// A TOML, case or header file: UTF-8 or UTF-16, with or without a byte-order mark.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| hexprof_collector::decode(file)?.take(LARGEST_TEXT_FILE + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    if bytes.len() as u64 > LARGEST_TEXT_FILE {
+        bail!("{} is over 64 MiB, too large for this kind of file: check the path", path.display());
+    }
+    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+pub(crate) fn refuse_input_as_output(path: &Path, inputs: &[&Path]) -> Result<()> {
+    let is_same = |input: &&Path| {
+        let input = if is_standard_stream(input) {
+            same_file::Handle::stdin()
+        } else if input.is_file() {
+            same_file::Handle::from_path(input)
+        } else {
+            return false;
+        };
+        input.is_ok_and(|input| same_file::Handle::from_path(path).is_ok_and(|output| output == input))
+    };
+    if path.is_file() && inputs.iter().any(is_same) {
+        let message = format!("{} is also an input: choose another output path", path.display());
+        return Err(failure::wrong_usage(message));
+    }
+    Ok(())
+}
+
+/// A file that takes its name only in [`Self::finish`], so a failure never damages an earlier one.
+/// `-` is standard output.
+pub(crate) struct OutputFile {
+    writer: BufWriter<Box<dyn Write + Send>>,
+    unfinished: Option<(tempfile::TempPath, std::path::PathBuf)>,
+    name: String,
+}
+
+impl OutputFile {
+    pub(crate) fn create(path: &Path, inputs: &[&Path]) -> Result<Self> {
+        refuse_input_as_output(path, inputs)?;
+        Self::open(path).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn open(path: &Path) -> io::Result<Self> {
+        let (sink, unfinished): (Box<dyn Write + Send>, _) = if is_standard_stream(path) {
+            (Box::new(io::stdout()), None)
+        } else if path.metadata().is_ok_and(|found| !found.is_file()) {
+            // A device or a pipe cannot be replaced.
+            (Box::new(File::options().write(true).open(path)?), None)
+        } else {
+            let destination = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+            let folder = destination.parent().unwrap_or(Path::new(""));
+            let create = |path: &Path| File::options().write(true).create_new(true).open(path);
+            let temporary = tempfile::Builder::new().prefix(".hexprof-").make_in(folder, create)?;
+            interrupt::remove_on_interrupt(temporary.path());
+            let (file, temporary) = temporary.into_parts();
+            (Box::new(file), Some((temporary, destination)))
+        };
+        Ok(Self {
+            writer: BufWriter::with_capacity(1 << 16, sink),
+            unfinished,
+            name: path.display().to_string(),
+        })
+    }
+
+    pub(crate) fn finish(self) -> Result<()> {
+        let Self { mut writer, unfinished, name } = self;
+        let written = writer.flush().and_then(|()| {
+            drop(writer);
+            unfinished
+                .map_or(Ok(()), |(temporary, path)| temporary.persist(path).map_err(|failed| failed.error))
+        });
+        written.with_context(|| format!("cannot write {name}"))
+    }
+
+    fn named(&self, error: &io::Error) -> io::Error {
+        io::Error::new(error.kind(), format!("cannot write {}: {error}", self.name))
+    }
+}
+
+impl Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes).map_err(|error| self.named(&error))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush().map_err(|error| self.named(&error))
+    }
+}
+
+pub(crate) fn write_whole(path: &Path, inputs: &[&Path], contents: impl AsRef<[u8]>) -> Result<()> {
+    let mut file = OutputFile::create(path, inputs)?;
+    file.write_all(contents.as_ref())?;
+    file.finish()
+}

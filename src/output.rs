@@ -1,0 +1,99 @@
+//! Results go to standard output; progress and warnings to standard error.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+use hexprof_exporters::document::{Document, TextStyle};
+use hexprof_model::Warning;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    Text,
+    #[value(alias = "md")]
+    Markdown,
+    Json,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub(crate) struct FormatFlag {
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    pub(crate) format: Format,
+}
+
+/// What every result carries beside its own figures.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Caveats<'a> {
+    pub(crate) simulated: bool,
+    pub(crate) warnings: &'a [Warning],
+}
+
+impl Caveats<'_> {
+    /// `body` under the notice that a simulated result carries.
+    fn announce(self, body: Document) -> Document {
+        let mut page = Document::new();
+        if self.simulated {
+            page.paragraph("SIMULATED: these times come from hexprof's executor, not from a device.");
+        }
+        page.append(body);
+        page
+    }
+
+    /// Markdown gets pasted without standard error, so its warnings go with it.
+    pub(crate) fn markdown(self, body: Document) -> String {
+        let mut page = self.announce(body);
+        if !self.warnings.is_empty() {
+            page.heading("Warnings").list(self.warnings.iter().map(Warning::to_string));
+        }
+        page.to_markdown()
+    }
+}
+
+impl FormatFlag {
+    /// Prints `view` as JSON, or its `document` as text or Markdown, and warns on standard error.
+    pub(crate) fn print(
+        self,
+        view: &impl Serialize,
+        caveats: Caveats,
+        document: impl FnOnce() -> Document,
+    ) -> Result<()> {
+        let colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+        if colour {
+            // Switches a Windows console to escape codes.
+            drop(anstream::stdout());
+        }
+        let mut out = BufWriter::new(io::stdout().lock());
+        let printed = match self.format {
+            Format::Json => {
+                hexprof_exporters::json::write(&mut out, view, caveats.simulated, caveats.warnings)
+            }
+            Format::Markdown => out.write_all(caveats.markdown(document()).as_bytes()),
+            Format::Text => out
+                .write_all(caveats.announce(document()).to_text(TextStyle::new(width(), colour)).as_bytes()),
+        };
+        let printed = printed.and_then(|()| out.flush());
+        warn(caveats.warnings);
+        printed.context("cannot write to standard output")
+    }
+}
+
+/// The columns that text may fill: the terminal's, else `COLUMNS`, else 80.
+pub(crate) fn width() -> usize {
+    let terminal = io::stdout().is_terminal().then(terminal_size::terminal_size).flatten();
+    let stated = || std::env::var("COLUMNS").ok()?.parse().ok();
+    terminal.map(|(width, _)| usize::from(width.0)).or_else(stated).unwrap_or(80).clamp(40, 400)
+}
+
+pub(crate) fn warn(warnings: &[Warning]) {
+    for warning in warnings {
+        tell(&format!("warning: {warning}"));
+    }
+}
+
+/// A line on standard error. Unlike `eprintln!`, it does not panic if that is closed.
+pub(crate) fn tell(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}

@@ -1,0 +1,1 @@
+//! The executor beside a device's log: replay and calibration.

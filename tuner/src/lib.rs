@@ -1,0 +1,4 @@
+//! Replays, calibrates and searches tilings on hexprof's executor.
+
+pub mod fit;
+pub mod search;
