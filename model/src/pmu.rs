@@ -1,1 +1,0 @@
-//! PMU events by architecture, and named sets of them.
