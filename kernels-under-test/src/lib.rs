@@ -1,1 +1,21 @@
 //! Planners, kernels and references for hexprof's executor.
+//!
+//! An [`OpSpec`] describes an op. [`OpSpec::plan`] gives its [`Plan`]: the tiling that upstream would
+//! choose, or the one that [`Settings`] state.
+
+mod conv;
+mod conv_params;
+mod copy;
+mod depthwise;
+mod error;
+mod kernel;
+mod mul_mat;
+mod op;
+mod plan;
+mod settings;
+
+pub use conv_params::{ConvParams, Pair, StatedConv};
+pub use error::PlanError;
+pub use op::{OpKind, OpSpec, Operand};
+pub use plan::{Knob, Plan, PlanOptions, Planner};
+pub use settings::Settings;

@@ -1,0 +1,53 @@
+//! What each family of kernels provides, and the dispatch to it.
+
+use crate::error::require;
+use crate::plan::check_fit;
+use crate::{Knob, OpKind, OpSpec, Plan, PlanError, PlanOptions, conv, copy, depthwise, mul_mat};
+
+pub(crate) trait Family: Sync {
+    /// Every path word that its plans can have.
+    fn paths(&self) -> &'static [&'static str];
+
+    /// Upstream's choice, with the stated path and parameters in place of its own. The caller checks that
+    /// the result fits. A search calls this for each candidate, with every parameter stated.
+    fn plan(&self, op: &OpSpec, options: &PlanOptions) -> Result<Plan, PlanError>;
+
+    /// One for each of `plan.params`, in that order.
+    fn knobs(&self, op: &OpSpec, plan: &Plan, options: &PlanOptions) -> Vec<Knob>;
+}
+
+impl OpKind {
+    pub(crate) fn family(self) -> &'static dyn Family {
+        match self {
+            Self::Conv2d => &conv::Conv2d,
+            Self::Conv2dDw => &depthwise::Depthwise,
+            Self::MulMat => &mul_mat::MulMat,
+            Self::Copy => &copy::Copy,
+        }
+    }
+
+    /// The words that `path=` takes. A given op can take only some of them.
+    pub fn paths(self) -> &'static [&'static str] {
+        self.family().paths()
+    }
+}
+
+impl OpSpec {
+    /// Runs the planner. It is pure and quick, and touches no tensor data.
+    pub fn plan(&self, options: &PlanOptions) -> Result<Plan, PlanError> {
+        require((1..=MOST_THREADS).contains(&options.hvx_threads), || {
+            format!("a plan needs 1 to {MOST_THREADS} HVX threads, not {}", options.hvx_threads)
+        })?;
+        let plan = self.kind.family().plan(self, options)?;
+        check_fit(plan.vtcm_bytes, options)?;
+        Ok(plan)
+    }
+
+    /// The parameters of `plan`'s path with their legal values, the two main ones first.
+    pub fn knobs(&self, plan: &Plan, options: &PlanOptions) -> Vec<Knob> {
+        self.kind.family().knobs(self, plan, options)
+    }
+}
+
+/// Far more than any chip has; it bounds what a log's `hwinfo` line can ask of a planner.
+const MOST_THREADS: u64 = 64;

@@ -1,0 +1,170 @@
+//! A plan is a pure value: everything that follows exactly from an op, a tiling and a VTCM size.
+
+use std::fmt::{self, Write};
+use std::str::FromStr;
+
+use hexprof_model::{KernelParams, Region};
+use serde::Serialize;
+
+use crate::{ConvParams, OpKind, OpSpec, PlanError, Settings};
+
+/// A revision of upstream's planners. So far only CONV_2D's differs between them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Planner {
+    /// From llama.cpp b12179: it keeps more weights resident where that costs less, and takes any stride.
+    #[default]
+    Cost,
+    /// The first CONV_2D: it shrinks the tiling until it fits.
+    FirstFit,
+}
+
+impl Planner {
+    /// The newest first.
+    pub const ALL: &[Self] = &[Self::Cost, Self::FirstFit];
+}
+
+impl fmt::Display for Planner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Cost => "cost",
+            Self::FirstFit => "first-fit",
+        })
+    }
+}
+
+impl FromStr for Planner {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let found = Self::ALL.iter().find(|planner| planner.to_string() == text);
+        found.copied().ok_or_else(|| "the planners are cost and first-fit".to_owned())
+    }
+}
+
+/// What a planner is given beside the op.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PlanOptions {
+    pub vtcm_bytes: u64,
+    pub hvx_threads: u64,
+    pub planner: Planner,
+    pub settings: Settings,
+}
+
+impl PlanOptions {
+    /// The newest planner, with nothing overridden.
+    pub fn new(vtcm_bytes: u64, hvx_threads: u64) -> Self {
+        Self { vtcm_bytes, hvx_threads, planner: Planner::default(), settings: Settings::default() }
+    }
+}
+
+/// How one op is cut into tiles and laid out in VTCM.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Plan {
+    pub kind: OpKind,
+    /// One of [`OpKind::paths`].
+    pub path: &'static str,
+    pub planner: Planner,
+    pub conv: Option<ConvParams>,
+    /// Every tiling parameter, the two main ones first. [`Settings`] can replace each.
+    pub params: Vec<(&'static str, u64)>,
+    /// Counts that follow from them, such as `chunks` or `halo`.
+    pub counts: Vec<(&'static str, u64)>,
+    /// In the order of their offsets.
+    pub regions: Vec<Region>,
+    pub vtcm_bytes: u64,
+    pub hmx_jobs: u64,
+    /// Multiplies of one 32x32 tile by another.
+    pub tile_multiplies: u64,
+    /// The bytes read from or written to DDR for each input, and then each output.
+    pub ddr_bytes: Vec<u64>,
+}
+
+impl Plan {
+    /// A plan without regions or work, for a planner to fill.
+    pub(crate) fn new(op: &OpSpec, options: &PlanOptions, path: &'static str) -> Self {
+        Self {
+            kind: op.kind,
+            path,
+            planner: options.planner,
+            conv: op.kind.is_convolution().then_some(op.conv),
+            params: Vec::new(),
+            counts: Vec::new(),
+            regions: Vec::new(),
+            vtcm_bytes: 0,
+            hmx_jobs: 0,
+            tile_multiplies: 0,
+            ddr_bytes: Vec::new(),
+        }
+    }
+
+    /// Puts a region after the last one.
+    pub(crate) fn add_region(&mut self, name: impl Into<String>, bytes: u64) {
+        self.regions.push(Region::new(name, self.vtcm_bytes, bytes));
+        self.vtcm_bytes += bytes;
+    }
+
+    pub fn param(&self, name: &str) -> Option<u64> {
+        self.params.iter().find(|param| param.0 == name).map(|param| param.1)
+    }
+
+    pub fn count(&self, name: &str) -> Option<u64> {
+        self.counts.iter().find(|count| count.0 == name).map(|count| count.1)
+    }
+
+    pub fn total_ddr_bytes(&self) -> u64 {
+        self.ddr_bytes.iter().sum()
+    }
+
+    /// The settings that give this plan under any planner that takes the op.
+    pub fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.set_path(self.path);
+        for (name, value) in &self.params {
+            settings.set(name, *value);
+        }
+        settings
+    }
+
+    /// As a `# hexprof plan` line has it: `window planner cost stride 1 pad 1 dilation 1 rb 2 … vtcm N`.
+    /// [`Settings::from_logged`] and [`crate::StatedConv::from_plan_text`] read it back.
+    pub fn text(&self) -> KernelParams {
+        let mut text = format!("{} planner {}", self.path, self.planner);
+        if let Some(conv) = self.conv {
+            let _ = write!(text, " {conv}");
+        }
+        for (name, value) in self.params.iter().chain(&[("vtcm", self.vtcm_bytes)]) {
+            let _ = write!(text, " {name} {value}");
+        }
+        KernelParams::new(&text)
+    }
+}
+
+/// One tiling parameter, and the values that a search should try.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Knob {
+    pub name: &'static str,
+    /// Such as "pixel tiles per chunk".
+    pub meaning: &'static str,
+    /// Rising. Each is in range, but a combination may still overflow VTCM.
+    pub values: Vec<u64>,
+}
+
+impl Knob {
+    pub(crate) fn new(
+        name: &'static str,
+        meaning: &'static str,
+        values: impl IntoIterator<Item = u64>,
+    ) -> Self {
+        Self { name, meaning, values: values.into_iter().collect() }
+    }
+}
+
+pub(crate) fn check_fit(needed: u64, options: &PlanOptions) -> Result<(), PlanError> {
+    let available = options.vtcm_bytes;
+    if needed <= available { Ok(()) } else { Err(PlanError::Vtcm { needed, available }) }
+}
