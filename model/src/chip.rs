@@ -1,1 +1,0 @@
-//! What a chip is made of, and how fast each part runs.

@@ -1,0 +1,118 @@
+//! The physical constants of a chip, and where each value came from.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+macro_rules! constants {
+    ($($name:ident $key:literal $meaning:literal,)*) => {
+        /// A rate or a cost. Its key in a chip file ends in its unit; cycles are those of the core clock.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Constant {
+            $(#[doc = $meaning] $name,)*
+        }
+
+        impl Constant {
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            pub fn key(self) -> &'static str {
+                [$($key,)*][self as usize]
+            }
+
+            pub fn meaning(self) -> &'static str {
+                [$($meaning,)*][self as usize]
+            }
+        }
+    };
+}
+
+constants! {
+    Clock "clock_mhz" "The core clock",
+    DdrBandwidth "ddr_gbps" "DDR bandwidth, shared by all DMA queues and HVX threads",
+    DmaDescriptor "dma_descriptor_ns" "Starting one DMA descriptor",
+    DmaRow "dma_row_ns" "Each row of a DMA descriptor",
+    DmaCall "dma_call_cycles" "A thread's own time to push or pop a descriptor",
+    HmxTile "hmx_tile_ns" "One 32x32x32 multiply",
+    HmxStore "hmx_store_cycles" "Rounding and storing the accumulator",
+    HmxJob "hmx_job_ns" "Waking the HMX thread for a job",
+    HvxDdrBandwidth "hvx_ddr_gbps" "The most that one HVX thread moves to or from DDR",
+    HvxStep "hvx_step_cycles" "Entering one traced step of vector work",
+    HvxCopy "hvx_copy_cycles" "Filling, copying or converting a vector in element order",
+    HvxPack "hvx_pack_cycles" "Turning a vector of f32 into rows of fp16 tiles",
+    HvxUnpack "hvx_unpack_cycles" "Turning rows of fp16 tiles into a vector of f32",
+    HvxTranspose "hvx_transpose_cycles" "Moving a vector through a transpose or a gather",
+    HvxDequantise "hvx_dequantise_cycles" "Making one fp16 tile of MUL_MAT weights",
+    HvxQuantise "hvx_quantise_cycles" "Quantising a vector of f32 to 8 bits",
+    HvxNibbles "hvx_nibbles_cycles" "Widening a tile of 4-bit weights to 8 bits",
+    HvxDot "hvx_dot_cycles" "A tile of 8-bit weights times one activation row",
+    HvxMac "hvx_mac_cycles" "A floating-point multiply-add of two vectors",
+    Fork "fork_cycles" "Starting the workers of a parallel step and joining them",
+    OpFixed "op_fixed_cycles" "Decoding an op and setting up its kernel",
+    BatchFixed "batch_fixed_cycles" "A batch's two cache flushes and its buffer mapping",
+    PeakDdr "peak_ddr_gbps" "The roof of DDR bandwidth",
+    PeakHmx "peak_hmx_tflops" "The roof of HMX fp16 arithmetic",
+    PeakHvx "peak_hvx_gflops" "The roof of one HVX thread's fp16 arithmetic",
+}
+
+impl Constant {
+    /// Roofs describe the hardware's peaks. They do not enter the executor's times, and are never fitted.
+    pub fn is_roof(self) -> bool {
+        matches!(self, Self::PeakDdr | Self::PeakHmx | Self::PeakHvx)
+    }
+
+    /// A rate must be above 0, where a cost may be 0.
+    pub fn is_rate(self) -> bool {
+        self.is_roof() || matches!(self, Self::Clock | Self::DdrBandwidth | Self::HvxDdrBandwidth)
+    }
+}
+
+impl Serialize for Constant {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.key())
+    }
+}
+
+/// How a value is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Basis {
+    /// Someone measured this very quantity on such a chip.
+    Measured,
+    /// It makes the executor's op times match a log's.
+    Fitted,
+    Assumed,
+}
+
+impl fmt::Display for Basis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Measured => "measured",
+            Self::Fitted => "fitted",
+            Self::Assumed => "assumed",
+        })
+    }
+}
+
+/// A value with its provenance.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Figure {
+    pub value: f64,
+    #[serde(default = "assumed")]
+    pub basis: Basis,
+    #[serde(default)]
+    pub source: String,
+}
+
+fn assumed() -> Basis {
+    Basis::Assumed
+}
+
+impl Figure {
+    pub fn new(value: f64, basis: Basis, source: impl Into<String>) -> Self {
+        Self { value, basis, source: source.into() }
+    }
+}

@@ -1,0 +1,190 @@
+//! Chip files. A file need state only what differs from its base: the preset that it names, or that of
+//! its `arch`.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::ops::RangeInclusive;
+
+use serde::Deserialize;
+use toml::Value;
+
+use super::{Basis, Chip, Constant, Figure, MAX_HVX_THREADS, MAX_VTCM_BYTES};
+
+const FORMAT: i64 = 1;
+const COMMON: &str = include_str!("../../chips/common.toml");
+pub(super) const PRESETS: [(&str, &str); 4] = [
+    ("v73", include_str!("../../chips/v73.toml")),
+    ("v75", include_str!("../../chips/v75.toml")),
+    ("v79", include_str!("../../chips/v79.toml")),
+    ("v81", include_str!("../../chips/v81.toml")),
+];
+
+/// Wide enough for any chip, and narrow enough that virtual time cannot overflow.
+const RATES: RangeInclusive<f64> = 0.01..=1e5;
+const COSTS: RangeInclusive<f64> = 0.0..=1e7;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ChipError {
+    #[error("{}", .0.to_string().trim_end())]
+    Toml(#[from] toml::de::Error),
+    #[error("it has format {0}, and this hexprof reads format {FORMAT}: use a newer hexprof")]
+    Format(Value),
+    #[error("it needs `base` or `arch` to name one of the presets: {}", preset_list())]
+    NoBase,
+    #[error("`{key}` is not a constant; these are: {}", constant_list())]
+    UnknownConstant { key: String },
+    #[error("`{key}` needs a number, or a table of `value`, `basis` and `source`: {problem}")]
+    NotAFigure { key: String, problem: String },
+    #[error("`{key}` is {value}, but must be from {least} to {most}")]
+    OutOfRange { key: String, value: f64, least: f64, most: f64 },
+}
+
+fn preset_list() -> String {
+    Chip::preset_names().collect::<Vec<_>>().join(", ")
+}
+
+fn constant_list() -> String {
+    Constant::ALL.iter().map(|constant| constant.key()).collect::<Vec<_>>().join(", ")
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ChipFile {
+    #[serde(rename = "format")]
+    _format: Option<i64>,
+    base: Option<String>,
+    name: Option<String>,
+    arch: Option<u32>,
+    hvx_threads: Option<u32>,
+    vtcm_bytes: Option<u64>,
+    #[serde(default)]
+    constants: BTreeMap<String, Value>,
+}
+
+impl ChipFile {
+    fn parse(text: &str) -> Result<Self, ChipError> {
+        // The version comes first: a later format may have keys that this one refuses.
+        match text.parse::<toml::Table>()?.remove("format") {
+            Some(format) if format.as_integer() != Some(FORMAT) => Err(ChipError::Format(format)),
+            _ => Ok(toml::from_str(text)?),
+        }
+    }
+
+    fn over(self, mut chip: Chip) -> Result<Chip, ChipError> {
+        chip.name = self.name.unwrap_or(chip.name);
+        chip.arch = self.arch.unwrap_or(chip.arch);
+        chip.hvx_threads = self.hvx_threads.unwrap_or(chip.hvx_threads);
+        chip.vtcm_bytes = self.vtcm_bytes.unwrap_or(chip.vtcm_bytes);
+        check("hvx_threads", chip.hvx_threads.into(), 1.0..=MAX_HVX_THREADS.into())?;
+        check("vtcm_bytes", chip.vtcm_bytes as f64, 2048.0..=MAX_VTCM_BYTES as f64)?;
+        for (key, value) in self.constants {
+            let Some(&constant) = Constant::ALL.iter().find(|constant| constant.key() == key) else {
+                return Err(ChipError::UnknownConstant { key });
+            };
+            let figure = figure(&key, value)?;
+            check(&key, figure.value, constant.range())?;
+            *chip.figure_mut(constant) = figure;
+        }
+        Ok(chip)
+    }
+}
+
+fn figure(key: &str, value: Value) -> Result<Figure, ChipError> {
+    let parsed = match value {
+        Value::Table(_) => value.try_into(),
+        _ => value.try_into().map(|value| Figure::new(value, Basis::Assumed, "the chip file")),
+    };
+    parsed.map_err(|error| ChipError::NotAFigure { key: key.into(), problem: error.message().into() })
+}
+
+fn check(key: &str, value: f64, range: RangeInclusive<f64>) -> Result<(), ChipError> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    Err(ChipError::OutOfRange { key: key.into(), value, least: *range.start(), most: *range.end() })
+}
+
+/// `arch` is the preset's name without its `v`.
+pub(super) fn preset(arch: &str) -> Option<Chip> {
+    let text = PRESETS.iter().find(|preset| &preset.0[1..] == arch)?.1;
+    let figures = vec![Figure::new(0.0, Basis::Assumed, ""); Constant::ALL.len()];
+    let blank = Chip { name: String::new(), arch: 0, hvx_threads: 1, vtcm_bytes: 0, figures };
+    [COMMON, text].into_iter().try_fold(blank, |chip, text| ChipFile::parse(text)?.over(chip)).ok()
+}
+
+impl Constant {
+    /// The values that a chip file may give it.
+    pub fn range(self) -> RangeInclusive<f64> {
+        if self.is_rate() { RATES } else { COSTS }
+    }
+}
+
+impl Chip {
+    pub fn from_toml(text: &str) -> Result<Self, ChipError> {
+        let file = ChipFile::parse(text)?;
+        let base = file.base.clone().or_else(|| file.arch.map(|arch| arch.to_string()));
+        let mut base = base.and_then(|name| Self::preset(&name)).ok_or(ChipError::NoBase)?;
+        base.name += "-custom";
+        file.over(base)
+    }
+
+    /// States every constant, so the file means the same when a preset changes.
+    pub fn to_toml(&self) -> String {
+        // Inline tables hold one line, so a string's line breaks must be escapes, as they are in JSON.
+        let quoted = |text: &str| serde_json::Value::from(crate::text::printable(text)).to_string();
+        let Self { name, arch, hvx_threads, vtcm_bytes, .. } = self;
+        let mut text = format!("format = {FORMAT}\nname = {}\narch = {arch}\n", quoted(name));
+        if preset(&arch.to_string()).is_none() {
+            let _ = writeln!(text, "base = {:?}", PRESETS[PRESETS.len() - 1].0);
+        }
+        let _ = writeln!(text, "hvx_threads = {hvx_threads}\nvtcm_bytes = {vtcm_bytes}\n\n[constants]");
+        for &constant in Constant::ALL {
+            let Figure { value, basis, source } = self.figure(constant);
+            let (meaning, key, source) = (constant.meaning(), constant.key(), quoted(source));
+            let _ = writeln!(text, "# {meaning}");
+            let _ = writeln!(text, "{key} = {{ value = {value}, basis = \"{basis}\", source = {source} }}");
+        }
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chip_reads_back_as_it_was_written() {
+        let mut chip = Chip::preset("v79").unwrap();
+        (chip.name, chip.arch) = ("my \"phone\"".into(), 85);
+        *chip.figure_mut(Constant::DmaRow) = Figure::new(3.25, Basis::Fitted, "c:\\a.log");
+        assert_eq!(Chip::from_toml(&chip.to_toml()), Ok(chip));
+    }
+
+    #[test]
+    fn a_file_states_only_what_differs() {
+        let chip = Chip::from_toml("base = 'v75'\nhvx_threads = 2\n[constants]\nddr_gbps = 30").unwrap();
+        assert_eq!(chip.figure(Constant::DdrBandwidth), &Figure::new(30.0, Basis::Assumed, "the chip file"));
+        assert_eq!((chip.name.as_str(), chip.hvx_threads), ("v75-custom", 2));
+        assert_eq!(chip.figure(Constant::HmxTile), Chip::preset("75").unwrap().figure(Constant::HmxTile));
+    }
+
+    #[test]
+    fn bad_files_name_their_fault() {
+        let cases = [
+            ("format = 2\nvoltage = 1", "format 2"),
+            ("name = 'x'", "v73, v75, v79, v81"),
+            ("arch = 75\nthreads = 4", "unknown field `threads`"),
+            ("arch = 75\nhvx_threads = 0", "`hvx_threads` is 0, but must be from 1 to 10"),
+            ("arch = 75\n[constants]\nddr = 1", "`ddr` is not a constant"),
+            ("arch = 75\n[constants]\nddr_gbps = 0", "`ddr_gbps` is 0"),
+            ("arch = 75\n[constants]\ndma_row_ns = nan", "`dma_row_ns` is NaN"),
+            ("arch = 75\n[constants]\ndma_row_ns = 'slow'", "needs a number"),
+            ("arch = 75\n[constants]\ndma_row_ns = { value = 1, basis = 'felt' }", "`measured`"),
+        ];
+        for (text, expected) in cases {
+            let message = Chip::from_toml(text).unwrap_err().to_string();
+            assert!(message.contains(expected), "{message}");
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! What a chip is made of, and how fast each part runs. Chips are data: see `model/chips/`.
+
+mod constant;
+mod file;
+
+use std::ops::Index;
+
+use serde::Serialize;
+
+pub use constant::{Basis, Constant, Figure};
+pub use file::ChipError;
+
+use crate::{RunInfo, setting};
+
+/// The backend runs at most this many HVX threads.
+pub const MAX_HVX_THREADS: u32 = 10;
+const MAX_VTCM_BYTES: u64 = 1 << 30;
+
+/// `chip[Constant::Clock]` is a constant's value.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Chip {
+    pub name: String,
+    /// 75 for v75.
+    pub arch: u32,
+    pub hvx_threads: u32,
+    pub vtcm_bytes: u64,
+    /// In the order of [`Constant::ALL`].
+    figures: Vec<Figure>,
+}
+
+/// The hardware's peaks, which no kernel need reach.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Roofs {
+    pub ddr_gbps: Figure,
+    pub hmx_tflops: Figure,
+    /// fp16, over all threads.
+    pub hvx_gflops: Figure,
+}
+
+impl Chip {
+    /// `v73`, `v75`, `v79` and `v81`.
+    pub fn preset_names() -> impl Iterator<Item = &'static str> {
+        file::PRESETS.iter().map(|preset| preset.0)
+    }
+
+    /// Takes `v79`, `V79` or `79`.
+    pub fn preset(name: &str) -> Option<Self> {
+        file::preset(name.strip_prefix(['v', 'V']).unwrap_or(name))
+    }
+
+    /// The preset that a log names, with the threads and VTCM that it states.
+    pub fn of_run(run: &RunInfo) -> Option<Self> {
+        let named = run.setting(setting::CHIP).and_then(Self::preset);
+        Some(named.or_else(|| file::preset(&run.arch?.to_string()))?.as_in_run(run))
+    }
+
+    /// This chip with the threads and VTCM that a log states. They belong to the part and its settings,
+    /// not to the architecture. Figures that no chip can have are passed over.
+    #[must_use]
+    pub fn as_in_run(mut self, run: &RunInfo) -> Self {
+        let threads = run.hvx_threads.filter(|threads| (1..=MAX_HVX_THREADS).contains(threads));
+        let vtcm = run.vtcm_bytes.filter(|bytes| (1..=MAX_VTCM_BYTES).contains(bytes));
+        self.hvx_threads = threads.unwrap_or(self.hvx_threads);
+        self.vtcm_bytes = vtcm.unwrap_or(self.vtcm_bytes);
+        self
+    }
+
+    pub fn figure(&self, constant: Constant) -> &Figure {
+        &self.figures[constant as usize]
+    }
+
+    pub fn figure_mut(&mut self, constant: Constant) -> &mut Figure {
+        &mut self.figures[constant as usize]
+    }
+
+    pub fn roofs(&self) -> Roofs {
+        let mut hvx_gflops = self.figure(Constant::PeakHvx).clone();
+        hvx_gflops.value *= f64::from(self.hvx_threads);
+        Roofs {
+            ddr_gbps: self.figure(Constant::PeakDdr).clone(),
+            hmx_tflops: self.figure(Constant::PeakHmx).clone(),
+            hvx_gflops,
+        }
+    }
+}
+
+impl Index<Constant> for Chip {
+    type Output = f64;
+
+    fn index(&self, constant: Constant) -> &f64 {
+        &self.figure(constant).value
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_constant_of_every_preset_names_its_source() {
+        for name in Chip::preset_names() {
+            let chip = Chip::preset(name).unwrap();
+            assert_eq!(format!("v{}", chip.arch), chip.name);
+            assert!(Constant::ALL.iter().all(|constant| !chip.figure(*constant).source.is_empty()), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_log_names_its_chip_and_overrides_its_size() {
+        let mut run = RunInfo::default();
+        assert_eq!(Chip::of_run(&run), None);
+        (run.arch, run.hvx_threads, run.vtcm_bytes) = (Some(79), Some(2), Some(0));
+        let chip = Chip::of_run(&run).unwrap();
+        assert_eq!((chip.name.as_str(), chip.hvx_threads, chip.vtcm_bytes), ("v79", 2, 8 << 20));
+        assert!((chip.roofs().hvx_gflops.value / chip[Constant::PeakHvx] - 2.0).abs() < 1e-9);
+        run.settings.insert(setting::CHIP.into(), "v75".into());
+        assert_eq!(Chip::of_run(&run).unwrap().arch, 75);
+    }
+}
