@@ -8,14 +8,18 @@ mod conv_params;
 mod copy;
 mod depthwise;
 mod error;
+mod geometry;
 mod kernel;
 mod mul_mat;
 mod op;
 mod plan;
 mod settings;
+mod split;
+mod written;
 
 pub use conv_params::{ConvParams, Pair, StatedConv};
 pub use error::PlanError;
 pub use op::{OpKind, OpSpec, Operand};
 pub use plan::{Knob, Plan, PlanOptions, Planner};
 pub use settings::Settings;
+pub use written::{NamedLayout, WrittenOp};

@@ -37,6 +37,10 @@ impl OpKind {
     pub fn is_convolution(self) -> bool {
         matches!(self, Self::Conv2d | Self::Conv2dDw)
     }
+
+    pub(crate) fn least_inputs(self) -> usize {
+        if self == Self::Copy { 1 } else { 2 }
+    }
 }
 
 /// A named tensor of a known type, with strides, no empty dim, and at most 4 GiB.
@@ -112,7 +116,7 @@ impl OpSpec {
         conv: ConvParams,
     ) -> Result<Self, PlanError> {
         let kind = OpKind::of(op).ok_or_else(|| no_kernel(op))?;
-        let least_inputs = if kind == OpKind::Copy { 1 } else { 2 };
+        let least_inputs = kind.least_inputs();
         require(inputs.len() >= least_inputs && !outputs.is_empty(), || {
             format!("{op} needs {least_inputs} inputs and an output")
         })?;

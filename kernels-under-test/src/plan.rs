@@ -162,6 +162,10 @@ impl Knob {
     ) -> Self {
         Self { name, meaning, values: values.into_iter().collect() }
     }
+
+    pub(crate) fn threads(options: &PlanOptions) -> Self {
+        Self::new("nth", "HVX threads", 1..=options.hvx_threads)
+    }
 }
 
 pub(crate) fn check_fit(needed: u64, options: &PlanOptions) -> Result<(), PlanError> {

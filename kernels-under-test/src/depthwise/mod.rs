@@ -1,21 +1,34 @@
-//! CONV_2D_DW on HVX.
+//! CONV_2D_DW on HVX. A *task* is `oc` output rows: of one channel for WHCN, and of all for CWHN.
+
+mod planner;
 
 use crate::kernel::Family;
-use crate::op::no_kernel;
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions};
+use planner::Rows;
+
+const WHCN: &str = "whcn";
+const WHCN_FAST: &str = "whcn-fast";
+const CHANNELS_FIRST: &str = "cwhn";
 
 pub(crate) struct Depthwise;
 
 impl Family for Depthwise {
     fn paths(&self) -> &'static [&'static str] {
-        &[]
+        &[WHCN, WHCN_FAST, CHANNELS_FIRST]
     }
 
-    fn plan(&self, op: &OpSpec, _: &PlanOptions) -> Result<Plan, PlanError> {
-        Err(no_kernel(&op.op))
+    fn plan(&self, op: &OpSpec, options: &PlanOptions) -> Result<Plan, PlanError> {
+        let rows = Rows::of(op)?;
+        match options.settings.path_among(self.paths()) {
+            Some(path) if path != rows.path() => Err(PlanError::Setting(format!(
+                "path={path} cannot be chosen: this op's shape and layout give it the path {}",
+                rows.path()
+            ))),
+            _ => rows.plan(op, options),
+        }
     }
 
-    fn knobs(&self, _: &OpSpec, _: &Plan, _: &PlanOptions) -> Vec<Knob> {
-        Vec::new()
+    fn knobs(&self, op: &OpSpec, _: &Plan, options: &PlanOptions) -> Vec<Knob> {
+        vec![Knob::new("oc", "output rows per task", 1..=op.output().dims()[1]), Knob::threads(options)]
     }
 }

@@ -1,0 +1,269 @@
+//! The planners of the WINDOW path, and of its folded form.
+//!
+//! The padded images lie end to end as one line of positions. The input is converted to fp16 once, and
+//! HMX reads it at a shifted position for each kernel tap. Folding moves the kernel's columns into the
+//! channels, which fills a tile better when there are few channels.
+
+use std::ops::Range;
+
+use super::buffers::{
+    Blocking, Extent, MOST_CHUNK_TILES, MOST_STEP_TILES, OUTPUT_STAGE_BYTES, SIDE, TILE_BYTES,
+};
+use super::{FOLDED, WINDOW};
+use crate::error::require;
+use crate::geometry::Geometry;
+use crate::plan::check_fit;
+use crate::split::{halvings, halvings_up, length, pieces, share};
+use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, Planner};
+
+const PLAIN_SLICES: [u64; 5] = [2, 4, 8, 16, 32];
+const MOST_SLICE_TAPS: u64 = 16;
+const WEIGHT_SCRATCH_BYTES: u64 = 256 << 10;
+
+pub(super) fn folds(g: &Geometry) -> bool {
+    g.kw > 1 && g.kw * g.cin <= SIDE && g.ow < 64 && g.taps() <= 16 && g.cout >= 16 && (!g.cwhn || g.d0 == 1)
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Window {
+    pub(super) g: Geometry,
+    pub(super) folded: bool,
+    pub(super) extent: Extent,
+    /// Positions in a row of the line.
+    pub(super) pitch: u64,
+    /// Rows of a padded image.
+    pub(super) image_rows: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct WindowTiling {
+    pub(super) blocking: Blocking,
+    /// Tiles per input step.
+    pub(super) sb: u64,
+    /// Tiles per output step.
+    pub(super) st: u64,
+    /// A unit of weight packing: channels of a plain kernel, or taps of a Cout-first one.
+    pub(super) cs: u64,
+}
+
+impl Window {
+    pub(super) fn new(g: Geometry, folded: bool) -> Result<Self, PlanError> {
+        require(g.s0 == 1 && g.s1 == 1, || "the window and folded paths need stride 1".to_owned())?;
+        require(!folded || folds(&g), || {
+            "the folded path needs KW > 1, KW*Cin <= 32, KW*KH <= 16, Cout >= 16, an output under 64 wide, \
+             and no dilation along the width of a CWHN input"
+                .to_owned()
+        })?;
+        let (channels, taps) = if folded { (g.kw * g.cin, g.kh) } else { (g.cin, g.taps()) };
+        let (pitch, across) = if folded { (g.ow, 0) } else { (g.iw + 2 * g.p0, (g.kw - 1) * g.d0) };
+        let image_rows = g.ih + 2 * g.p1;
+        let positions = ((g.images - 1) * image_rows + g.oh - 1).saturating_mul(pitch).saturating_add(g.ow);
+        let planes = channels.div_ceil(SIDE);
+        let extent = Extent {
+            row_tiles: g.cout.div_ceil(SIDE),
+            pixel_tiles: positions.div_ceil(SIDE),
+            depth: taps * planes,
+            planes,
+            halo: ((g.kh - 1) * g.d1 * pitch + across) / SIDE + 1,
+        };
+        Ok(Self { g, folded, extent: extent.checked()?, pitch, image_rows })
+    }
+
+    /// One of a thread's two input buffers.
+    pub(super) fn stage_bytes(&self, sb: u64) -> u64 {
+        let g = &self.g;
+        let bytes = match (self.folded, g.cwhn) {
+            (true, _) => 4 * g.cin * g.iw * ((SIDE * sb).div_ceil(g.ow) + 1) + 256,
+            (false, true) => 128 * sb * g.cin + 256,
+            (false, false) => 128 * sb * g.cin,
+        };
+        bytes.next_multiple_of(128)
+    }
+
+    /// One of a thread's two buffers for weights as they are in DDR.
+    pub(super) fn raw_weight_bytes(&self, cs: u64) -> u64 {
+        let g = &self.g;
+        4096 * if g.cout_first { cs } else { (cs * g.taps() * g.weight_bytes).div_ceil(128) }
+    }
+
+    fn private_bytes(&self, tiling: &WindowTiling) -> u64 {
+        let raw = self.raw_weight_bytes(tiling.cs);
+        let weights = if self.g.cout_first { 2 * raw } else { 3 * raw + 8320 };
+        let streaming = 2 * self.stage_bytes(tiling.sb) + OUTPUT_STAGE_BYTES * tiling.st;
+        streaming.max(weights).next_multiple_of(TILE_BYTES)
+    }
+
+    fn vtcm_bytes(&self, tiling: &WindowTiling) -> u64 {
+        self.extent.vtcm_bytes(tiling.blocking, self.private_bytes(tiling))
+    }
+
+    /// The units of weight packing for one row tile and 32 channels.
+    pub(super) fn slices(&self, cs: u64) -> u64 {
+        if self.g.cout_first { self.g.taps().div_ceil(cs) } else { SIDE / cs }
+    }
+
+    /// Rising. A folded kernel is packed in one way only.
+    fn legal_slices(&self) -> Vec<u64> {
+        match (self.folded, self.g.cout_first) {
+            (true, true) => vec![self.g.kw],
+            (true, false) => vec![SIDE],
+            (false, true) => (1..=self.g.taps().min(MOST_SLICE_TAPS)).collect(),
+            (false, false) => PLAIN_SLICES.to_vec(),
+        }
+    }
+
+    /// The largest slice that its scratch allows, halved until every thread has a unit to pack.
+    fn planned_slice(&self, nth: u64) -> u64 {
+        let legal = self.legal_slices();
+        let has_room =
+            |cs: &u64| self.g.cout_first || 3 * self.raw_weight_bytes(*cs) + 8192 <= WEIGHT_SCRATCH_BYTES;
+        let mut cs = legal.iter().copied().rfind(has_room).unwrap_or(legal[0]);
+        while cs > legal[0] && self.extent.row_tiles * self.extent.planes * self.slices(cs) < nth {
+            cs = cs.div_ceil(2);
+        }
+        cs
+    }
+
+    fn usual_chunk(&self, least: u64) -> u64 {
+        let Extent { pixel_tiles, halo, .. } = self.extent;
+        (4 * halo).max(pixel_tiles.div_ceil(4)).max(least).min(MOST_CHUNK_TILES).min(pixel_tiles)
+    }
+
+    /// Shrinks one thing after another until the tiling fits, or nothing is left to shrink.
+    fn first_fit(&self, options: &PlanOptions) -> WindowTiling {
+        let (g, vtcm) = (&self.g, options.vtcm_bytes);
+        let nth = options.hvx_threads.min(g.oh * g.cout * g.images);
+        let rb = halvings_up(self.extent.row_tiles).find(|rb| self.extent.weight_bytes(*rb) <= vtcm / 2);
+        let mut tiling = WindowTiling {
+            blocking: Blocking { rb: rb.unwrap_or(1), ct: self.usual_chunk(8), nth },
+            sb: 8,
+            st: g.ow.div_ceil(SIDE).clamp(8, MOST_STEP_TILES),
+            cs: self.planned_slice(nth),
+        };
+        while self.vtcm_bytes(&tiling) > vtcm {
+            let WindowTiling { blocking: Blocking { rb, ct, .. }, sb, st, .. } = &mut tiling;
+            if *ct > 64 {
+                *ct /= 2;
+            } else if *rb > 1 {
+                *rb = rb.div_ceil(2);
+            } else if *sb > 1 || *st > 1 {
+                (*sb, *st) = ((*sb / 2).max(1), (*st / 2).max(1));
+            } else if *ct > 1 {
+                *ct /= 2;
+            } else {
+                break;
+            }
+        }
+        tiling
+    }
+
+    /// The cheapest tiling with the most resident weights that costs less than `first`.
+    fn cheaper_than(&self, first: &WindowTiling, options: &PlanOptions) -> Option<WindowTiling> {
+        let cost = |tiling: &WindowTiling| {
+            self.extent.blocks(tiling.blocking.rb).saturating_mul(self.extent.packing_cost(tiling.blocking))
+        };
+        let mut larger = halvings_up(self.extent.row_tiles).take_while(|rb| *rb > first.blocking.rb);
+        larger.find_map(|rb| {
+            let steps = halvings(first.blocking.nth).flat_map(|nth| halvings(8).map(move |sb| (nth, sb)));
+            let candidates = steps.flat_map(|(nth, sb)| {
+                let with = move |ct| WindowTiling { blocking: Blocking { rb, ct, nth }, sb, ..*first };
+                let private = self.private_bytes(&with(0));
+                let fitting = self.extent.largest_chunk(with(0).blocking, private, options.vtcm_bytes);
+                let ct = fitting.min(self.usual_chunk(1));
+                let even = ct.saturating_sub((ct + self.extent.halo) % nth);
+                [ct, even].into_iter().filter(|ct| *ct > 0).map(with)
+            });
+            candidates.min_by_key(cost).filter(|best| cost(best) < cost(first))
+        })
+    }
+
+    pub(super) fn can_fit(&self, options: &PlanOptions) -> bool {
+        self.vtcm_bytes(&self.first_fit(options)) <= options.vtcm_bytes
+    }
+
+    fn tiling(&self, options: &PlanOptions) -> Result<WindowTiling, PlanError> {
+        let first = self.first_fit(options);
+        let searches = options.planner == Planner::Cost && !self.folded;
+        let planned = searches.then(|| self.cheaper_than(&first, options)).flatten().unwrap_or(first);
+        let settings = &options.settings;
+        let step = |key, planned| settings.or_planned(key, planned, 1..=MOST_STEP_TILES, "the largest step");
+        let cs = settings.get("cs").unwrap_or(planned.cs);
+        let legal = self.legal_slices();
+        if !legal.contains(&cs) {
+            return Err(PlanError::Setting(format!("cs={cs} is out of range: it must be one of {legal:?}")));
+        }
+        let blocking = self.extent.stated(planned.blocking, options)?;
+        Ok(WindowTiling { blocking, sb: step("sb", planned.sb)?, st: step("st", planned.st)?, cs })
+    }
+
+    pub(super) fn plan(&self, op: &OpSpec, options: &PlanOptions) -> Result<Plan, PlanError> {
+        let tiling = self.tiling(options)?;
+        check_fit(self.vtcm_bytes(&tiling), options)?;
+        let WindowTiling { blocking, sb, st, cs } = tiling;
+        let Blocking { rb, ct, nth } = blocking;
+        let mut plan = Plan::new(op, options, if self.folded { FOLDED } else { WINDOW });
+        plan.params = vec![("rb", rb), ("ct", ct), ("sb", sb), ("st", st), ("cs", cs), ("nth", nth)];
+        let input_bytes = 4 * self.g.cin * self.pixels_fetched(&tiling);
+        self.extent.describe(&mut plan, op, blocking, self.private_bytes(&tiling), input_bytes);
+        let multiplied = self.extent.pixel_tiles - self.tiles_between_images();
+        plan.tile_multiplies = self.extent.row_tiles * multiplied * self.extent.depth;
+        Ok(plan)
+    }
+
+    pub(super) fn knobs(&self, options: &PlanOptions) -> Vec<Knob> {
+        let own = [
+            Knob::new("sb", "tiles per input step", 1..=MOST_STEP_TILES),
+            Knob::new("st", "tiles per output step", 1..=MOST_STEP_TILES),
+            Knob::new("cs", "channels or taps per unit of weight packing", self.legal_slices()),
+        ];
+        self.extent.knobs(own, options)
+    }
+
+    /// The input pixels that one weight block fetches. Each chunk fetches its halo again, and each
+    /// folded step fetches whole rows.
+    fn pixels_fetched(&self, tiling: &WindowTiling) -> u64 {
+        let Blocking { ct, nth, .. } = tiling.blocking;
+        let packed = self.extent.chunks(ct).map(|chunk| chunk.start..chunk.end + self.extent.halo);
+        if self.folded {
+            let runs = packed.flat_map(|tiles| (0..nth).map(move |thread| share(&tiles, thread, nth)));
+            let rows = runs.flat_map(|run| pieces(run, tiling.sb)).map(|step| self.rows_under(&step));
+            rows.map(|rows| self.input_rows_before(rows.end) - self.input_rows_before(rows.start))
+                .sum::<u64>()
+                * self.g.iw
+        } else {
+            packed
+                .map(|tiles| self.pixels_before(SIDE * tiles.end) - self.pixels_before(SIDE * tiles.start))
+                .sum()
+        }
+    }
+
+    /// The rows of the line that these tiles touch.
+    pub(super) fn rows_under(&self, tiles: &Range<u64>) -> Range<u64> {
+        SIDE * tiles.start / self.pitch..(SIDE * tiles.end).div_ceil(self.pitch)
+    }
+
+    /// How many of the line's rows before `row` are not padding.
+    fn input_rows_before(&self, row: u64) -> u64 {
+        let g = &self.g;
+        let rows = row / self.image_rows * g.ih + (row % self.image_rows).saturating_sub(g.p1).min(g.ih);
+        rows.min(g.images * g.ih)
+    }
+
+    /// How many of the line's positions before `position` are not padding.
+    fn pixels_before(&self, position: u64) -> u64 {
+        let (row, column) = (position / self.pitch, position % self.pitch);
+        let rows = self.input_rows_before(row);
+        let row_is_input = self.input_rows_before(row + 1) - rows;
+        rows * self.g.iw + row_is_input * column.saturating_sub(self.g.p0).min(self.g.iw)
+    }
+
+    /// The whole tiles between the last output of `image` and the first of the next. HMX skips them.
+    pub(super) fn gap_after(&self, image: u64) -> Range<u64> {
+        let last_row = image * self.image_rows + self.g.oh - 1;
+        (last_row * self.pitch + self.g.ow).div_ceil(SIDE)..(image + 1) * self.image_rows * self.pitch / SIDE
+    }
+
+    fn tiles_between_images(&self) -> u64 {
+        (0..self.g.images - 1).map(|image| length(&self.gap_after(image))).sum()
+    }
+}

@@ -1,0 +1,119 @@
+use super::{CHANNELS_FIRST, WHCN, WHCN_FAST};
+use crate::error::require;
+use crate::geometry::{CWHN, Geometry, PLAIN, is_in};
+use crate::plan::check_fit;
+use crate::split::{length, pieces};
+use crate::{OpSpec, Plan, PlanError, PlanOptions};
+
+const MOST_TAPS: u64 = 64;
+const MOST_OUTPUT_ROWS: u64 = 1 << 22;
+const VECTOR_BYTES: u64 = 128;
+
+/// The op as rows of images, which is all that its tiling cuts.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rows {
+    pub(super) g: Geometry,
+    /// The channels in a row: all of them for CWHN, else one.
+    pub(super) channels: u64,
+    /// The images of such rows.
+    pub(super) planes: u64,
+}
+
+impl Rows {
+    pub(super) fn of(op: &OpSpec) -> Result<Self, PlanError> {
+        let mut g = Geometry::of(op)?;
+        require(g.taps() <= MOST_TAPS, || {
+            format!("CONV_2D_DW takes at most {MOST_TAPS} taps (KW*KH), not {}", g.taps())
+        })?;
+        require(g.oh <= MOST_OUTPUT_ROWS, || format!("CONV_2D_DW takes at most {MOST_OUTPUT_ROWS} rows"))?;
+        let both_in = |order| is_in(order, &op.inputs[1]) && is_in(order, op.output());
+        require(both_in(PLAIN) || both_in(CWHN), || "the output must have the input's layout".to_owned())?;
+        g.cwhn = !(both_in(PLAIN) && g.d0 == 1 && g.s0 <= 2);
+        require(!g.cwhn || both_in(CWHN), || {
+            "for WHCN, CONV_2D_DW takes stride 1 or 2 and no dilation along the width; CWHN takes any"
+                .to_owned()
+        })?;
+        let channels = if g.cwhn { g.cin } else { 1 };
+        Ok(Self { g, channels, planes: g.images * g.cin / channels })
+    }
+
+    pub(super) fn is_fast(&self) -> bool {
+        let g = &self.g;
+        let is_same_3x3 = (g.kw, g.kh, g.p0, g.p1, g.d0, g.d1) == (3, 3, 1, 1, 1, 1);
+        !g.cwhn && is_same_3x3 && g.s0 == g.s1 && g.iw.is_multiple_of(32)
+    }
+
+    pub(super) fn path(&self) -> &'static str {
+        match (self.g.cwhn, self.is_fast()) {
+            (true, _) => CHANNELS_FIRST,
+            (false, true) => WHCN_FAST,
+            (false, false) => WHCN,
+        }
+    }
+
+    pub(super) fn input_row_bytes(&self) -> u64 {
+        4 * self.g.iw * self.channels
+    }
+
+    pub(super) fn output_row_bytes(&self) -> u64 {
+        4 * self.g.ow * self.channels
+    }
+
+    fn tasks(&self, oc: u64) -> u64 {
+        self.planes * self.g.oh.div_ceil(oc)
+    }
+
+    /// The bytes of the weights, of one input buffer and of one output buffer.
+    fn buffer_bytes(&self, oc: u64) -> [u64; 3] {
+        let g = &self.g;
+        let input_rows =
+            g.ih.min((oc - 1) * g.s1 + (g.kh - 1) * g.d1 + 1) + if self.is_fast() { 4 } else { 0 };
+        let weights = g.taps() * g.cin * g.weight_bytes;
+        [weights, input_rows * self.input_row_bytes() + 384, oc * self.output_row_bytes() + 256]
+            .map(|bytes| bytes.next_multiple_of(VECTOR_BYTES))
+    }
+
+    fn vtcm_bytes(&self, oc: u64, nth: u64) -> u64 {
+        let [weights, input, output] = self.buffer_bytes(oc);
+        weights + 2 * nth * (input + output)
+    }
+
+    /// Halves the rows of a task until they fit, and then drops threads.
+    fn first_fit(&self, options: &PlanOptions) -> (u64, u64) {
+        let (mut oc, mut nth) = (self.g.oh, options.hvx_threads);
+        while self.vtcm_bytes(oc, nth) > options.vtcm_bytes && oc * nth > 1 {
+            if oc > 1 {
+                oc = oc.div_ceil(2);
+            } else {
+                nth -= 1;
+            }
+        }
+        (oc, nth)
+    }
+
+    pub(super) fn plan(&self, op: &OpSpec, options: &PlanOptions) -> Result<Plan, PlanError> {
+        let (g, settings) = (&self.g, &options.settings);
+        let (oc, nth) = self.first_fit(options);
+        let oc = settings.or_planned("oc", oc, 1..=g.oh, "the output's rows")?;
+        let tasks = self.tasks(oc);
+        let nth = settings.or_planned("nth", nth.min(tasks), 1..=options.hvx_threads, "the HVX threads")?;
+        check_fit(self.vtcm_bytes(oc, nth), options)?;
+
+        let mut plan = Plan::new(op, options, self.path());
+        plan.params = vec![("oc", oc), ("nth", nth)];
+        plan.counts = vec![("tasks", tasks)];
+        let [weights, input, output] = self.buffer_bytes(oc);
+        plan.add_region("weights", weights);
+        for thread in 0..nth {
+            for (name, bytes) in
+                [("input 0", input), ("input 1", input), ("output 0", output), ("output 1", output)]
+            {
+                plan.add_region(format!("thread {thread} {name}"), bytes);
+            }
+        }
+        let rows_fetched: u64 = pieces(0..g.oh, oc).map(|rows| length(&g.rows_read(&rows))).sum();
+        let input_bytes = (self.planes * self.input_row_bytes()).saturating_mul(rows_fetched);
+        plan.ddr_bytes = vec![op.inputs[0].bytes(), input_bytes, op.output().bytes()];
+        Ok(plan)
+    }
+}
