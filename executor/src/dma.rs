@@ -1,0 +1,97 @@
+//! 2D DMA descriptors.
+
+use hexprof_model::Direction;
+
+use crate::{Buffer, Ddr};
+
+/// A ring has 256 slots, of which one stays free.
+pub(crate) const RING_SLOTS: u64 = 256;
+pub(crate) const RING_CAPACITY: u64 = RING_SLOTS - 1;
+
+/// One end of a transfer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Vtcm(Buffer),
+    Ddr(Ddr),
+}
+
+impl From<Buffer> for Place {
+    fn from(buffer: Buffer) -> Self {
+        Self::Vtcm(buffer)
+    }
+}
+
+impl From<Ddr> for Place {
+    fn from(address: Ddr) -> Self {
+        Self::Ddr(address)
+    }
+}
+
+/// Rows of equal length, with a stride on each side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dma {
+    pub(crate) from: Place,
+    pub(crate) to: Place,
+    pub(crate) row_bytes: u64,
+    pub(crate) rows: u64,
+    pub(crate) from_stride: u64,
+    pub(crate) to_stride: u64,
+}
+
+impl Dma {
+    /// A single run of bytes.
+    pub fn new(from: impl Into<Place>, to: impl Into<Place>, row_bytes: u64) -> Self {
+        let (from, to) = (from.into(), to.into());
+        Self { from, to, row_bytes, rows: 1, from_stride: row_bytes, to_stride: row_bytes }
+    }
+
+    /// That run `rows` times. A descriptor of 0 rows is a placeholder.
+    #[must_use]
+    pub fn rows(self, rows: u64, from_stride: u64, to_stride: u64) -> Self {
+        Self { rows, from_stride, to_stride, ..self }
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        self.rows.saturating_mul(self.row_bytes)
+    }
+
+    /// From the first byte of the first row to the end of the last.
+    pub(crate) fn span(&self, stride: u64) -> u64 {
+        (self.rows - 1).saturating_mul(stride).saturating_add(self.row_bytes)
+    }
+
+    /// The direction, and the operand that the log names: for a copy, the source.
+    pub(crate) fn direction(&self) -> Option<(Direction, u8)> {
+        match (self.from, self.to) {
+            (Place::Ddr(from), Place::Vtcm(_)) => Some((Direction::Read, from.operand)),
+            (Place::Vtcm(_), Place::Ddr(to)) => Some((Direction::Write, to.operand)),
+            (Place::Ddr(from), Place::Ddr(_)) => Some((Direction::Copy, from.operand)),
+            (Place::Vtcm(_), Place::Vtcm(_)) => None,
+        }
+    }
+
+    /// Its end in VTCM with that end's stride, and whether the transfer writes there.
+    pub(crate) fn vtcm_end(&self) -> Option<(Buffer, u64, bool)> {
+        match (self.from, self.to) {
+            (_, Place::Vtcm(to)) => Some((to, self.to_stride, true)),
+            (Place::Vtcm(from), _) => Some((from, self.from_stride, false)),
+            _ => None,
+        }
+    }
+
+    /// The hardware descriptors and rows that it takes. Lengths and strides have 16 bits before v75 and 24
+    /// from then on. What does not fit them becomes one plain run if it is dense, or else a descriptor a row.
+    pub(crate) fn in_hardware(&self, arch: u32) -> (u64, u64) {
+        let limit = if arch < 75 { 1 << 16 } else { 1 << 24 };
+        let widest = self.row_bytes.max(self.from_stride).max(self.to_stride);
+        if widest < limit && self.rows < 1 << 16 {
+            (1, self.rows)
+        } else if self.from_stride == self.row_bytes && self.to_stride == self.row_bytes {
+            (1, 1)
+        } else if widest < limit {
+            (self.rows.div_ceil((1 << 16) - 1), self.rows)
+        } else {
+            (self.rows, self.rows)
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Puts a program into virtual time.
+
+mod bus;
+mod schedule;
+pub(crate) mod trace;
+
+use hexprof_model::chip::Chip;
+use hexprof_model::{Cycles, Span};
+
+use self::schedule::Schedule;
+use self::trace::Trace;
+use crate::Program;
+
+/// An op's simulated times.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Timing {
+    /// As in the log.
+    pub cycles: Cycles,
+    /// Not rounded. The log rounds it down.
+    pub usec: f64,
+    pub hmx_busy: Cycles,
+    /// Summed over the threads.
+    pub hvx_busy: Cycles,
+    /// Time in which any DMA queue was at work.
+    pub dma_busy: Cycles,
+    /// Summed over the threads.
+    pub dma_wait: Cycles,
+    /// Thread 0's time waiting for HMX.
+    pub hmx_wait: Cycles,
+    /// Thread 0's time waiting for the other threads.
+    pub join_wait: Cycles,
+}
+
+impl Program {
+    /// Only the chip's constants matter here, so one program can be timed under many of them.
+    pub fn time(&self, chip: &Chip) -> Timing {
+        Schedule::new(self, chip, None).run()
+    }
+
+    /// The spans that a trace of it holds, for each HVX thread and last the HMX thread, in order of their starts.
+    pub fn spans(&self, chip: &Chip) -> Vec<Vec<Span>> {
+        self.trace(chip).1.spans()
+    }
+
+    pub(crate) fn trace(&self, chip: &Chip) -> (Timing, Trace) {
+        let mut trace = Trace::new(self.threads.len());
+        (Schedule::new(self, chip, Some(&mut trace)).run(), trace)
+    }
+}
+
+fn whole(cycles: f64) -> Cycles {
+    Cycles(cycles.round() as u64)
+}
