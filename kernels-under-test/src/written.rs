@@ -99,6 +99,10 @@ impl WrittenOp {
         let types = List::beside(&dims, "types", self.types.as_deref())?;
         let strides = List::beside(&dims, "strides", self.strides.as_deref())?;
         let names = List::beside(&dims, "names", self.names.as_deref())?;
+        require(
+            !self.names.as_ref().is_some_and(|names| names.contains(|c: char| c == '|' || c.is_control())),
+            || "a tensor's name cannot hold '|' or a control character".to_owned(),
+        )?;
         let [weights_order, source_order, output_order] = self.orders(kind)?;
 
         let mut inputs = Vec::new();

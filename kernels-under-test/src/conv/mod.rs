@@ -4,6 +4,7 @@
 //! weights of `rb` row tiles in VTCM and streams the pixels past them in chunks of `ct` tiles.
 
 mod buffers;
+pub(crate) mod reference;
 mod tiled;
 mod window;
 
