@@ -65,14 +65,23 @@ pub fn event_name(id: u16, arch: u32) -> Option<&'static str> {
     row.map(|row| row.1)
 }
 
-/// One id as the backend reads it: decimal, `0x` hexadecimal or `0` octal, cut to 10 bits.
-pub fn parse_id(text: &str) -> Option<u16> {
+fn parse_number(text: &str) -> Option<u64> {
     let text = text.trim();
     let (digits, radix) = match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
         Some(digits) => (digits, 16),
         None => (text, if text.starts_with('0') { 8 } else { 10 }),
     };
-    u64::from_str_radix(digits, radix).ok().map(|id| (id & ID_MASK) as u16)
+    u64::from_str_radix(digits, radix).ok()
+}
+
+/// One id as the backend reads it: decimal, `0x` hexadecimal or `0` octal, cut to 10 bits.
+pub fn parse_id(text: &str) -> Option<u16> {
+    parse_number(text).map(|id| (id & ID_MASK) as u16)
+}
+
+/// Whether the backend would count another event than the one that `text` names.
+pub fn is_too_wide(text: &str) -> bool {
+    parse_number(text).is_some_and(|id| id > ID_MASK)
 }
 
 /// A preset's name, or eight ids separated by commas.

@@ -1,5 +1,5 @@
 //! Event names. Those of v73 and v79 are from Qualcomm's Hexagon programmer's reference manuals; those of
-//! v75 and v81, and of HMX, are from the simulator's name tables.
+//! v75 and v81, and of HMX, are from the simulator's name tables as GrigoryEvko/qwen-mobile lists them.
 
 /// Id, name, and the first and last architecture whose table has that name.
 pub(super) const NAMES: &[(u16, &str, u32, u32)] = &[
