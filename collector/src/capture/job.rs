@@ -1,0 +1,88 @@
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use hexprof_model::{pmu, setting};
+
+use super::{CaptureError, Target, local, programs, remote, shell};
+
+const PROFILE: &str = "GGML_HEXAGON_PROFILE";
+const DEVICES: &str = "GGML_HEXAGON_DEVICES";
+
+/// One run of a program.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Job {
+    pub target: Target,
+    /// The folder that holds llama.cpp's `bin` and `lib`, if it is not the target's usual one.
+    pub folder: Option<String>,
+    /// On this machine, prefer a debug package.
+    pub debug_build: bool,
+    /// For a device that does not say which chip it has.
+    pub chip: Option<String>,
+    /// Whether the program may read our standard input.
+    pub reads_input: bool,
+    pub(super) command: Vec<OsString>,
+    pub(super) variables: BTreeMap<String, String>,
+}
+
+impl Job {
+    /// Runs `command` exactly as it stands, in mode 1.
+    pub fn new(target: Target, command: Vec<OsString>) -> Self {
+        let variables = BTreeMap::from([(PROFILE.to_owned(), "1".to_owned())]);
+        Self { target, folder: None, debug_build: false, chip: None, reads_input: false, command, variables }
+    }
+
+    /// Sets an environment variable. The capture records it only if it is one of the backend's.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<(), CaptureError> {
+        let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_name {
+            return Err(CaptureError::VariableName(name.to_owned()));
+        }
+        self.variables.insert(name.to_owned(), value.to_owned());
+        Ok(())
+    }
+
+    /// Opens `devices`; else those that the job's variables or its command name; else `HTP0`. With
+    /// `add_arguments`, a llama.cpp program also gets what it needs to use them and to print its profile.
+    pub fn prepare(&mut self, devices: Option<&str>, add_arguments: bool) {
+        let stated = devices.map(str::to_owned).or_else(|| self.variables.get(DEVICES).cloned());
+        let devices = stated.or_else(|| programs::devices_in(&self.command)).unwrap_or_else(|| "HTP0".into());
+        if let Some(npus) = programs::npus_among(&devices) {
+            self.variables.insert(DEVICES.to_owned(), npus);
+        }
+        if add_arguments {
+            programs::complete(&mut self.command, &devices);
+        }
+    }
+
+    /// The shell command that does what this job does, without keeping the log.
+    pub fn command_line(&self) -> String {
+        match self.target {
+            Target::Local => local::command_line(self),
+            _ => shell::join(self.target.shell(&remote::command_line(self))),
+        }
+    }
+
+    /// What the capture says of this job, which runs as `command`.
+    pub(super) fn settings(&self, command: &[OsString]) -> Vec<(String, String)> {
+        let mut settings = vec![
+            (setting::TARGET.to_owned(), self.target.to_string()),
+            (setting::COMMAND.to_owned(), shell::join(command)),
+        ];
+        let of_backend = self.variables.iter().filter(|(name, _)| name.starts_with(setting::BACKEND_PREFIX));
+        settings.extend(of_backend.map(|(name, value)| (name.clone(), value.clone())));
+        let ids = self.variables.get(PROFILE).and_then(|mode| match pmu::parse_id(mode) {
+            Some(mode) => (mode == 2).then_some(pmu::DEFAULT_IDS),
+            None => pmu::parse_ids(mode).ok(),
+        });
+        settings.extend(ids.map(|ids| (setting::PMU_IDS.to_owned(), pmu::spell_ids(&ids))));
+        settings
+    }
+
+    /// The chip that the user states, or makes the backend assume.
+    pub(super) fn stated_chip(&self) -> Option<String> {
+        let arch = || self.variables.get("GGML_HEXAGON_ARCH")?.trim_start_matches('v').parse::<u32>().ok();
+        self.chip.clone().or_else(|| arch().map(|arch| format!("v{arch}")))
+    }
+}

@@ -1,0 +1,104 @@
+//! The little that a capture must know of a line as it passes. The reader does the real parsing.
+
+use std::sync::LazyLock;
+
+use hexprof_model::Note;
+use regex::bytes::Regex;
+
+const TIMESTAMP: &str = r"\d+\.\d\d\.\d{3}\.\d{3}";
+const COLOURS: &str = r"(?:\x1b\[[0-9;]*m)*";
+
+macro_rules! pattern {
+    ($($format:tt)*) => {{
+        static PATTERN: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(&format!("(?-u){}", format!($($format)*))).expect("a fixed pattern"));
+        &PATTERN
+    }};
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// `OPBATCH`, before its ops.
+    BatchHead,
+    /// `profile-batch`, after its ops.
+    BatchTail,
+    Op,
+    /// An op of the dialects without batches.
+    LoneOp,
+    /// A trace event or one of the executor's notes.
+    Detail,
+    Other,
+}
+
+impl Kind {
+    pub(super) fn of(line: &[u8]) -> Self {
+        let keyword = pattern!(r" (?:profile-op (?:OPBATCH\|)?|profile-batch |trace-(?:evt|op) |: op-usec )");
+        match keyword.find(line).map(|found| found.as_bytes()) {
+            Some(b" profile-op OPBATCH|") => Self::BatchHead,
+            Some(b" profile-batch ") => Self::BatchTail,
+            Some(b" profile-op ") if !pattern!(" : op-usec ").is_match(line) => Self::Op,
+            Some(b" profile-op " | b" : op-usec ") => Self::LoneOp,
+            Some(_) => Self::Detail,
+            None if line.starts_with(Note::PREFIX.as_bytes()) => Self::Detail,
+            None => Self::Other,
+        }
+    }
+}
+
+/// llama.cpp's, or logcat's.
+pub(super) fn has_timestamp(line: &[u8]) -> bool {
+    pattern!(r"{TIMESTAMP}|\d\d-\d\d \d\d:\d\d:\d\d\.\d{{3}} ").is_match(line)
+}
+
+pub(super) fn chip_in(line: &[u8]) -> Option<String> {
+    let found = pattern!(r"(?:Hexagon Arch version |libggml-htp-)(v\d\d)\b").captures(line)?;
+    Some(String::from_utf8_lossy(&found[1]).into_owned())
+}
+
+/// The part of a log line that a user would have seen without profiling and `-v`. Where the outputs are
+/// `merged`, generated text stands in front of other lines.
+pub(super) fn for_user(line: &[u8], kind: Kind, merged: bool) -> &[u8] {
+    let debug = pattern!("{COLOURS}{TIMESTAMP}{COLOURS} {COLOURS}D |^{COLOURS}D ").find(line);
+    let hidden_from = match kind {
+        Kind::Other => return debug.map_or(line, |debug| &line[..debug.start()]),
+        _ if merged => debug.or_else(|| pattern!("ggml-hex: ").find(line)).map(|found| found.start()),
+        _ => None,
+    };
+    &line[..hidden_from.unwrap_or(0)]
+}
+
+/// Appends `line`, bracketing the marker of any note that only the capture itself may write.
+pub(super) fn push_inert(capture: &mut Vec<u8>, line: &[u8]) {
+    let own_note = pattern!("# hexprof (format|arrival|set (?:target|command|ended)) ");
+    capture.extend_from_slice(&own_note.replace_all(line, b"# [hexprof] $1 "));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn records_of_every_dialect_are_told_apart() {
+        let lines = [
+            ("ggml-hex: HTP0 ADD a 1:1:1:1 -> b 1:1:1:1 : op-usec 1", Kind::LoneOp),
+            ("ggml-hex: HTP0 profile-op ADD: a -> b : op-usec 1", Kind::LoneOp),
+            ("ggml-hex: HTP0 profile-op ADD|a -> b|usec 1", Kind::Op),
+            ("ggml-hex: HTP0 profile-batch n-ops 1", Kind::BatchTail),
+            ("textggml-hex: HTP0 profile-op OPBATCH|----|n-ops 1", Kind::BatchHead),
+            ("ggml-hex: HTP0 trace-evt DMA: thread 0", Kind::Detail),
+            ("ggml-hex: Profiling mode 1", Kind::Other),
+        ];
+        for (line, kind) in lines {
+            assert_eq!(Kind::of(line.as_bytes()), kind, "{line}");
+        }
+    }
+
+    #[test]
+    fn the_user_sees_text_and_errors_but_no_debug_lines() {
+        let seen = |line: &'static str, merged| for_user(line.as_bytes(), Kind::of(line.as_bytes()), merged);
+        assert_eq!(seen("0.01.002.003 E out of memory\n", false), b"0.01.002.003 E out of memory\n");
+        assert_eq!(seen("\x1b[34m0.01.002.003\x1b[0m \x1b[33mD loading\n", false), b"");
+        assert_eq!(seen(" world0.01.002.003 D ggml-hex: HTP0 profile-op ADD|\n", true), b" world");
+        assert_eq!(seen("app: HTP0 profile-op ADD|\n", true), b"");
+    }
+}

@@ -1,0 +1,138 @@
+//! A run on this machine.
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::{env, iter};
+
+use hexprof_model::setting;
+
+use super::machine::{self, Temperatures};
+use super::process::{Next, Process};
+use super::recorder::Recorder;
+use super::{CaptureError, Ending, Job, Outcome, programs, shell};
+
+const PACKAGE_TARGETS: [&str; 7] = ["wos", "windows", "lnx", "linux", "ubuntu", "adb", "android"];
+const LIBRARY_PATH: &str = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };
+
+/// The stated folder, or the first `pkg-TARGET[-dbg]/llama.cpp` in the current one.
+fn package(job: &Job) -> Option<PathBuf> {
+    let endings = if job.debug_build { ["-dbg", ""] } else { ["", "-dbg"] };
+    let names =
+        endings.into_iter().flat_map(|ending| PACKAGE_TARGETS.map(|name| format!("pkg-{name}{ending}")));
+    let found = || names.map(|name| Path::new(&name).join("llama.cpp")).find(|folder| folder.is_dir());
+    job.folder.as_ref().map(PathBuf::from).or_else(found)
+}
+
+/// The command and its variables, with the package's programs and libraries.
+fn resolve(job: &Job) -> (Vec<OsString>, Vec<(&str, OsString)>) {
+    let mut command = job.command.clone();
+    let mut variables = Vec::new();
+    if let Some(package) = package(job) {
+        if let Some(program) = command.first_mut().filter(|program| programs::is_packaged(program)) {
+            *program = package.join("bin").join(&*program).with_extension(env::consts::EXE_EXTENSION).into();
+        }
+        let lib = package.join("lib");
+        let lib = path::absolute(&lib).unwrap_or(lib);
+        let inherited = env::var_os(LIBRARY_PATH).unwrap_or_default();
+        let others = env::split_paths(&inherited).filter(|folder| !folder.as_os_str().is_empty());
+        let search = env::join_paths(iter::once(lib.clone()).chain(others));
+        variables = vec![(LIBRARY_PATH, search.unwrap_or(inherited)), ("ADSP_LIBRARY_PATH", lib.into())];
+    }
+    variables.extend(job.variables.iter().map(|(name, value)| (name.as_str(), value.into())));
+    (command, variables)
+}
+
+pub(super) fn command_line(job: &Job) -> String {
+    let (command, variables) = resolve(job);
+    let variables = shell::assignments(variables.iter().map(|(name, value)| (*name, value.as_os_str())));
+    format!("{variables} {}", shell::join(command))
+}
+
+pub(super) fn record(job: &Job, mut recorder: Recorder) -> Result<Outcome, CaptureError> {
+    if let Some(folder) = job.folder.as_ref().filter(|folder| !Path::new(folder).is_dir()) {
+        return Err(CaptureError::NoFolder(folder.clone()));
+    }
+    let (command, variables) = resolve(job);
+    let before = Temperatures::local();
+    let mut program = start(&command, variables, job.reads_input)?;
+    recorder.begin(job, &command, machine::local_soc().as_deref(), &before);
+    let (mut halted, mut swept) = (false, false);
+    let status = loop {
+        let next = program.next();
+        if program.has_ended() && !std::mem::replace(&mut swept, true) {
+            run_stop_function("sweep", program.id());
+        }
+        match next {
+            Next::Chunk(chunk) => recorder.take(chunk.stream, &chunk.bytes, Some(chunk.arrived)),
+            Next::Idle => recorder.flush(),
+            Next::Ended(status) => break status,
+        }
+        if recorder.must_stop() && !program.has_ended() && !std::mem::replace(&mut halted, true) {
+            halt(&mut program);
+        }
+    };
+    let ending = if recorder.is_interrupted() { Ending::Interrupted } else { ending_of(status) };
+    Ok(recorder.finish(ending, &Temperatures::local(), 0))
+}
+
+fn start(
+    words: &[OsString],
+    variables: Vec<(&str, OsString)>,
+    reads_input: bool,
+) -> Result<Process, CaptureError> {
+    let mut command = Command::new(&words[0]);
+    // The capture must list every setting that the backend sees.
+    for (name, _) in env::vars_os() {
+        if name.to_string_lossy().starts_with(setting::BACKEND_PREFIX) {
+            command.env_remove(name);
+        }
+    }
+    command.args(&words[1..]).envs(variables);
+    // Only the terminal's own group may read it, and there Ctrl-C reaches every process anyway.
+    if !(reads_input && io::stdin().is_terminal()) {
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    }
+    Process::spawn(&mut command, reads_input).map_err(|error| {
+        let program = words[0].to_string_lossy().into_owned();
+        match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => CaptureError::NoProgram {
+                program,
+                place: "on this machine".to_owned(),
+                cure: "give its path, or name the device with --target",
+            },
+            _ => CaptureError::CannotStart(program, error),
+        }
+    })
+}
+
+fn run_quietly(command: &mut Command) {
+    // The process may be gone already, and `halt` has its own last resort.
+    let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
+}
+
+fn run_stop_function(function: &str, id: u32) {
+    if cfg!(unix) {
+        run_quietly(
+            Command::new("/bin/sh").args(["-c", &shell::with_stop_functions(&format!("{function} {id}"))]),
+        );
+    }
+}
+
+fn halt(program: &mut Process) {
+    if cfg!(windows) {
+        run_quietly(Command::new("taskkill").args(["/T", "/F", "/PID", &program.id().to_string()]));
+    }
+    run_stop_function("halt_program", program.id());
+    program.kill();
+}
+
+fn ending_of(status: ExitStatus) -> Ending {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return Ending::Signalled(signal);
+    }
+    Ending::Exited(status.code().unwrap_or(-1))
+}

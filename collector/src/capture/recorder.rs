@@ -1,0 +1,200 @@
+//! Makes a program's two outputs into one capture: whole lines, with notes before, among and after them.
+
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use hexprof_model::{FORMAT_VERSION, HostTime, Note, setting};
+
+use super::lines::{self, Kind};
+use super::machine::{self, Temperatures};
+use super::sink::Sink;
+use super::{Counts, Ending, Event, Job, Outcome, Stream};
+
+/// An output without newlines is broken into lines, so that it need not be held. The reader skips such lines.
+const LONGEST_LINE: usize = 4 << 20;
+
+pub(super) struct Recorder<'a> {
+    sink: Option<Sink>,
+    stop: &'a AtomicBool,
+    listener: &'a mut dyn FnMut(Event),
+    /// Both outputs arrive as [`Stream::Err`].
+    pub(super) merged: bool,
+    began: Instant,
+    unfinished: [Vec<u8>; 2],
+    captured: Vec<u8>,
+    shown: Vec<u8>,
+    in_batch: bool,
+    counts: Counts,
+    chip: Option<String>,
+    hottest_before: Option<f64>,
+    write_error: Option<io::Error>,
+}
+
+impl<'a> Recorder<'a> {
+    pub(super) fn new(sink: Option<Sink>, stop: &'a AtomicBool, listener: &'a mut dyn FnMut(Event)) -> Self {
+        Self {
+            sink,
+            stop,
+            listener,
+            merged: false,
+            began: Instant::now(),
+            unfinished: Default::default(),
+            captured: Vec::new(),
+            shown: Vec::new(),
+            in_batch: false,
+            counts: Counts::default(),
+            chip: None,
+            hottest_before: None,
+            write_error: None,
+        }
+    }
+
+    pub(super) fn is_interrupted(&self) -> bool {
+        self.stop.load(Ordering::SeqCst)
+    }
+
+    pub(super) fn must_stop(&self) -> bool {
+        self.is_interrupted() || self.write_error.is_some()
+    }
+
+    /// Writes the header of `job`, which runs as `command`.
+    pub(super) fn begin(
+        &mut self,
+        job: &Job,
+        command: &[std::ffi::OsString],
+        soc: Option<&str>,
+        heat: &Temperatures,
+    ) {
+        self.note(&Note::Format(FORMAT_VERSION));
+        for (key, value) in job.settings(command) {
+            self.note(&Note::set(key, value));
+        }
+        if let Some(soc) = soc {
+            self.note(&Note::set("soc", soc));
+        }
+        if let Some(chip) = job.stated_chip().or_else(|| machine::chip_of(soc?)) {
+            self.name_chip(chip);
+        }
+        self.note(&Note::set("temperature-before", heat.spell()));
+        self.hottest_before = heat.hottest();
+        self.store(Sink::begin);
+    }
+
+    /// `arrived` is `None` for bytes that were fetched afterwards.
+    pub(super) fn take(&mut self, stream: Stream, bytes: &[u8], arrived: Option<Instant>) {
+        if stream == Stream::Out {
+            (self.listener)(Event::Output(stream, bytes));
+        }
+        let mut text = std::mem::take(&mut self.unfinished[stream as usize]);
+        let mut start = 0;
+        let held = text.len();
+        text.extend_from_slice(bytes);
+        if text.len() > LONGEST_LINE {
+            text.push(b'\n');
+        }
+        for end in memchr::memchr_iter(b'\n', &text[held..]) {
+            self.take_line(stream, &text[start..=held + end], arrived);
+            start = held + end + 1;
+        }
+        text.drain(..start);
+        self.unfinished[stream as usize] = text;
+        self.flush();
+    }
+
+    fn take_line(&mut self, stream: Stream, line: &[u8], arrived: Option<Instant>) {
+        let kind = Kind::of(line);
+        let opens_batch = kind == Kind::BatchHead || (kind == Kind::Op && !self.in_batch);
+        if let Some(arrived) = arrived.filter(|_| opens_batch && !lines::has_timestamp(line)) {
+            let usec = arrived.saturating_duration_since(self.began).as_micros();
+            self.note(&Note::Arrival(HostTime(usec as u64)));
+        }
+        self.in_batch = (self.in_batch || opens_batch) && kind != Kind::BatchTail;
+        self.counts.batches += u64::from(matches!(kind, Kind::BatchHead | Kind::BatchTail));
+        self.counts.ops += u64::from(matches!(kind, Kind::Op | Kind::LoneOp));
+        if kind == Kind::Other
+            && self.chip.is_none()
+            && let Some(chip) = lines::chip_in(line)
+        {
+            self.name_chip(chip);
+        }
+        lines::push_inert(&mut self.captured, line);
+        if stream == Stream::Err {
+            self.shown.extend_from_slice(lines::for_user(line, kind, self.merged));
+        }
+    }
+
+    fn name_chip(&mut self, chip: String) {
+        self.note(&Note::set(setting::CHIP, &chip));
+        self.chip = Some(chip);
+    }
+
+    fn note(&mut self, note: &Note) {
+        let _ = writeln!(self.captured, "{note}");
+    }
+
+    /// Passes on what has gathered. Called in quiet moments too, so that a waiting block gets written.
+    pub(super) fn flush(&mut self) {
+        self.store(Sink::write);
+        if !self.shown.is_empty() {
+            let stream = if self.merged { Stream::Out } else { Stream::Err };
+            (self.listener)(Event::Output(stream, &self.shown));
+            self.shown.clear();
+        }
+        (self.listener)(Event::Progress(self.counts));
+    }
+
+    fn store(&mut self, write: impl FnOnce(&mut Sink, &[u8]) -> io::Result<()>) {
+        if let (Some(sink), None) = (&mut self.sink, &self.write_error) {
+            self.write_error = write(sink, &self.captured).err();
+        }
+        if !self.captured.is_empty() {
+            (self.listener)(Event::Captured(&self.captured));
+            self.captured.clear();
+        }
+    }
+
+    pub(super) fn finish(mut self, mut ending: Ending, heat: &Temperatures, fetched_bytes: u64) -> Outcome {
+        for stream in [Stream::Out, Stream::Err] {
+            let line = std::mem::take(&mut self.unfinished[stream as usize]);
+            if !line.is_empty() {
+                self.take_last_line(stream, line, &ending);
+            }
+        }
+        self.flush();
+        if fetched_bytes > 0 {
+            self.note(&Note::set("fetched-bytes", fetched_bytes.to_string()));
+        }
+        self.note(&Note::set("temperature-after", heat.spell()));
+        self.note(&Note::set(setting::ENDED, ending.to_string()));
+        self.store(|sink, footer| sink.write(footer).and_then(|()| sink.flush()));
+        if let (Some(sink), Some(error)) = (&mut self.sink, &self.write_error) {
+            ending = Ending::WriteFailed(match error.kind() {
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "disk full".to_owned(),
+                _ => format!("cannot write the capture: {error}"),
+            });
+            // If even this fails, the missing `ended` tells the reader that the capture was cut.
+            let _ = sink.end_with(format!("{}\n", Note::set(setting::ENDED, ending.to_string())).as_bytes());
+        }
+        let temperatures = [self.hottest_before, heat.hottest()];
+        Outcome {
+            ending,
+            counts: self.counts,
+            chip: self.chip,
+            temperatures,
+            fetched_bytes,
+            left_on_device: None,
+        }
+    }
+
+    /// A record that was cut inside a number would read as a smaller number, so it is kept as a note.
+    fn take_last_line(&mut self, stream: Stream, mut line: Vec<u8>, ending: &Ending) {
+        if *ending == Ending::Exited(0) || Kind::of(&line) == Kind::Other {
+            line.push(b'\n');
+            self.take_line(stream, &line, None);
+        } else {
+            let inert = String::from_utf8_lossy(&line).replace("op-usec", "op usec");
+            self.note(&Note::set("cut-line", inert));
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The capture's file. It grows by blocks of whole lines, each compressed on its own, so that it can be
+//! read at any moment and cut back to make room for its last words.
+
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::CaptureError;
+
+/// Where a capture goes. A name that ends in `.zst` or `.gz` compresses it.
+#[derive(Clone, Debug)]
+pub struct Destination {
+    path: PathBuf,
+    overwrite: bool,
+}
+
+impl Destination {
+    /// Refuses an existing file unless `overwrite` is set.
+    pub fn new(path: PathBuf, overwrite: bool) -> Result<Self, CaptureError> {
+        if !overwrite && path.is_file() {
+            return Err(CaptureError::Exists(path));
+        }
+        Ok(Self { path, overwrite })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Packing {
+    Plain,
+    Gzip,
+    Zstd,
+}
+
+impl Packing {
+    fn pack(self, text: &[u8]) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Plain => Ok(text.to_vec()),
+            Self::Zstd => zstd::bulk::compress(text, 3),
+            Self::Gzip => {
+                let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(3));
+                encoder.write_all(text)?;
+                encoder.finish()
+            }
+        }
+    }
+
+    /// The size and the age at which a block is written. Small blocks compress badly.
+    fn block_limits(self) -> (usize, Duration) {
+        match self {
+            Self::Plain => (1 << 14, Duration::ZERO),
+            Self::Gzip | Self::Zstd => (1 << 19, Duration::from_secs(1)),
+        }
+    }
+}
+
+pub(super) struct Sink {
+    file: File,
+    path: PathBuf,
+    packing: Packing,
+    /// The file is ours and still empty.
+    is_placeholder: bool,
+    block: Vec<u8>,
+    last_write: Instant,
+    block_ends: Vec<u64>,
+}
+
+impl Sink {
+    /// Claims the name. An earlier capture stays as it is until [`Self::begin`].
+    pub(super) fn open(Destination { path, overwrite }: &Destination) -> Result<Self, CaptureError> {
+        let unwritable = |error| CaptureError::Unwritable(path.clone(), error);
+        let (file, is_placeholder) = match File::create_new(path) {
+            Ok(file) => (file, true),
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(unwritable(error)),
+            Err(_) if path.is_file() && !overwrite => return Err(CaptureError::Exists(path.clone())),
+            Err(_) => (File::options().write(true).open(path).map_err(unwritable)?, false),
+        };
+        let packing = match path.extension().map(std::ffi::OsStr::to_ascii_lowercase) {
+            Some(ending) if ending == "gz" => Packing::Gzip,
+            Some(ending) if ending == "zst" => Packing::Zstd,
+            _ => Packing::Plain,
+        };
+        let (block, block_ends) = (Vec::new(), Vec::new());
+        Ok(Self {
+            file,
+            path: path.clone(),
+            packing,
+            is_placeholder,
+            block,
+            last_write: Instant::now(),
+            block_ends,
+        })
+    }
+
+    pub(super) fn begin(&mut self, header: &[u8]) -> io::Result<()> {
+        self.is_placeholder = false;
+        if self.file.metadata()?.is_file() {
+            self.file.set_len(0)?;
+        }
+        self.write_block(header)
+    }
+
+    /// Takes whole lines.
+    pub(super) fn write(&mut self, lines: &[u8]) -> io::Result<()> {
+        let (size, age) = self.packing.block_limits();
+        for line in lines.split_inclusive(|&byte| byte == b'\n') {
+            self.block.extend_from_slice(line);
+            if self.block.len() >= size {
+                self.flush()?;
+            }
+        }
+        if self.last_write.elapsed() >= age { self.flush() } else { Ok(()) }
+    }
+
+    pub(super) fn flush(&mut self) -> io::Result<()> {
+        let block = std::mem::take(&mut self.block);
+        if block.is_empty() { Ok(()) } else { self.write_block(&block) }
+    }
+
+    fn write_block(&mut self, text: &[u8]) -> io::Result<()> {
+        let packed = self.packing.pack(text)?;
+        self.file.write_all(&packed)?;
+        self.block_ends.push(self.block_ends.last().unwrap_or(&0) + packed.len() as u64);
+        self.last_write = Instant::now();
+        Ok(())
+    }
+
+    /// After a failed write: gives up the last blocks until `footer` fits. It gives up few, for
+    /// another writer may be taking all the room that we free.
+    pub(super) fn end_with(&mut self, footer: &[u8]) -> io::Result<()> {
+        const MOST_BYTES_GIVEN_UP: u64 = 1 << 14;
+        let packed = self.packing.pack(footer)?;
+        let mut whole = self.block_ends.last().copied().unwrap_or(0);
+        let floor = whole.saturating_sub(MOST_BYTES_GIVEN_UP);
+        for &end in self.block_ends.iter().rev() {
+            whole = end;
+            self.file.set_len(end)?;
+            self.file.seek(SeekFrom::Start(end))?;
+            if self.file.write_all(&packed).is_ok() {
+                return Ok(());
+            }
+            if end < floor {
+                break;
+            }
+        }
+        self.file.set_len(whole)
+    }
+}
+
+impl Drop for Sink {
+    fn drop(&mut self) {
+        if self.is_placeholder {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+}
