@@ -1,0 +1,157 @@
+//! The flags that say where and how a program runs, as llama.cpp's `run.py` spells them.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::Result;
+use clap::{Arg, ArgMatches, Args, FromArgMatches};
+use hexprof_collector::capture::{Job, Target};
+use hexprof_model::setting::BACKEND_PREFIX;
+
+use crate::failure::wrong_usage;
+
+pub(super) const PROFILE: &str = "GGML_HEXAGON_PROFILE";
+
+/// Each `--hex-NAME` sets `GGML_HEXAGON_NAME`.
+const BACKEND_FLAGS: [(&str, &str); 23] = [
+    ("verbose", "1 logs each op and buffer, 2 descriptors too"),
+    ("optrace", "Trace records per thread and batch, in mode 3"),
+    ("nhvx", "HVX threads"),
+    ("nhmx", "HMX units; 0 turns HMX off"),
+    ("hostbuf", "Whether buffers are visible to the host"),
+    ("dma64", "Whether weights get wide DMA addresses"),
+    ("opbatch", "The most ops in a batch"),
+    ("opqueue", "The most batches in flight"),
+    ("oppoll", "1 spins while waiting for the NPU [default: 1]"),
+    ("opfilter", "A regex for ops to keep off the NPU"),
+    ("opfusion", "0 turns fusion off"),
+    ("rt-repack", "Whether weights are repacked at run time"),
+    ("vmem", "The NPU's address space in MiB"),
+    ("mbuf", "Buffer limits in MiB"),
+    ("mm-select", "The kernel for MUL_MAT"),
+    ("fa-select", "The kernel for attention"),
+    ("fa-split", "Whether NPUs share attention by head"),
+    ("gdn-select", "The kernel for GATED_DELTA_NET"),
+    ("ar-select", "The kernel for all-reduce"),
+    ("ar-scatter", "Whether the fused all-reduce scatters"),
+    ("power-mode", "burst, balanced, power_saver and so on"),
+    ("etm", "Whether hardware trace is on"),
+    ("arch", "The architecture, such as v79, in place of the detected one"),
+];
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Target")]
+pub(crate) struct TargetFlags {
+    /// adb[:SERIAL], linux:[USER@]HOST or ubuntu:adb[:SERIAL] [default: this machine]
+    #[arg(long)]
+    target: Option<Target>,
+    /// The folder with llama.cpp's bin and lib [default: /data/local/tmp/llama.cpp over adb, ~/llama.cpp
+    /// over ssh]
+    #[arg(long, value_name = "DIR")]
+    target_dir: Option<String>,
+    /// On this machine, the package that holds llama.cpp [default: the first pkg-* here]
+    #[arg(long, value_name = "DIR", conflicts_with = "target_dir")]
+    install_dir: Option<String>,
+    /// On this machine, prefer a pkg-*-dbg package
+    #[arg(long)]
+    debug: bool,
+    /// HOME for the program on an ubuntu:adb target
+    #[arg(long, value_name = "DIR", default_value = "/home")]
+    home_dir: String,
+    /// The devices to use: a count, or names such as HTP0,HTP1 or HTP0[0-1] [default: HTP0]
+    #[arg(short, long, alias = "device", value_name = "LIST")]
+    devices: Option<String>,
+    /// Log which ops run on which backend (GGML_SCHED_DEBUG=2)
+    #[arg(long)]
+    sched_debug: bool,
+    /// The device for the image or audio encoder (MTMD_BACKEND_DEVICE)
+    #[arg(long, value_name = "NAME")]
+    mtmd_device: Option<String>,
+    /// Set any other variable for the program. Only GGML_HEXAGON_* ones are recorded
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    env: Vec<(String, String)>,
+    /// Add nothing to the program's arguments: no -v, --progress or --device
+    #[arg(long)]
+    exact: bool,
+    #[command(flatten)]
+    backend: BackendFlags,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it as NAME=VALUE")
+}
+
+/// The backend's variables in our own environment, which a job passes on and records.
+fn inherited() -> impl Iterator<Item = (String, String)> {
+    let text =
+        |(name, value): (OsString, OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
+    std::env::vars_os().filter_map(text).filter(|(name, _)| name.starts_with(BACKEND_PREFIX))
+}
+
+impl TargetFlags {
+    /// Flags beat the environment, which beats the defaults.
+    pub(super) fn variables(&self) -> BTreeMap<String, String> {
+        let mut variables = BTreeMap::from([("GGML_HEXAGON_OPPOLL".to_owned(), "1".to_owned())]);
+        variables.extend(inherited());
+        let is_board = matches!(self.target, Some(Target::UbuntuAdb { .. }));
+        variables.extend(is_board.then(|| ("HOME".into(), self.home_dir.clone())));
+        variables.extend(self.sched_debug.then(|| ("GGML_SCHED_DEBUG".into(), "2".into())));
+        variables.extend(self.mtmd_device.clone().map(|device| ("MTMD_BACKEND_DEVICE".into(), device)));
+        variables.extend(self.env.iter().chain(&self.backend.0).cloned());
+        variables
+    }
+
+    /// The job that runs `command`, with `overrides` on top of these flags' variables.
+    pub(crate) fn job(&self, command: &[OsString], overrides: &[(&str, &str)]) -> Result<Job> {
+        let mut job = Job::new(self.target.clone().unwrap_or_default(), command.to_vec());
+        let package = self.install_dir.as_ref().filter(|_| job.target == Target::Local);
+        let installed = package.map(|package| Path::new(package).join("llama.cpp").display().to_string());
+        job.folder = self.target_dir.clone().or(installed);
+        job.debug_build = self.debug;
+        let variables = self.variables();
+        let variables = variables.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        for (name, value) in variables.chain(overrides.iter().copied()) {
+            job.set(name, value).map_err(|error| wrong_usage(error.to_string()))?;
+        }
+        job.prepare(self.devices.as_deref(), !self.exact);
+        Ok(job)
+    }
+}
+
+/// The variables that `--hex-*` flags set.
+#[derive(Clone)]
+struct BackendFlags(Vec<(String, String)>);
+
+fn variable_of(flag: &str) -> String {
+    format!("{BACKEND_PREFIX}{}", flag.to_uppercase().replace('-', "_"))
+}
+
+impl Args for BackendFlags {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command.args(BACKEND_FLAGS.map(|(name, help)| {
+            let long: &str = format!("hex-{name}").leak();
+            let flag = Arg::new(long).long(long).value_name("VALUE").allow_hyphen_values(true).help(help);
+            let flag =
+                flag.help_heading("Backend (each sets GGML_HEXAGON_ and its name)").hide_short_help(true);
+            if name == "verbose" { flag.alias(name) } else { flag }
+        }))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for BackendFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given =
+            |name| Some((variable_of(name), matches.get_one::<String>(&format!("hex-{name}"))?.clone()));
+        Ok(Self(BACKEND_FLAGS.iter().filter_map(|(name, _)| given(name)).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        self.0.extend(Self::from_arg_matches(matches)?.0);
+        Ok(())
+    }
+}

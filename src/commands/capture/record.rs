@@ -1,0 +1,152 @@
+//! `hexprof record`.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::Args;
+use hexprof_collector::capture::{self, Destination, Ending, Job, Outcome};
+use hexprof_model::figures::{self, or_unknown};
+use hexprof_model::text::printable;
+
+use super::console::{self, Console};
+use super::flags::TargetFlags;
+use super::runs::{self, ModeFlags};
+use crate::chip_flag::ChipFlag;
+use crate::failure::wrong_usage;
+use crate::interrupt::Deferral;
+use crate::output::{Format, FormatFlag, tell};
+
+const EXAMPLES: &str = "Examples:
+  hexprof record --target adb -o run.log -- llama-bench -m model.gguf
+  hexprof record --target linux:me@board --pmu hmx,dma --profile 3 -o run.log.zst \\
+      -- test-backend-ops perf -o CONV_2D
+
+--help also lists the --hex-* flags.";
+
+/// Runs a program here, over adb or over SSH, and captures its profile
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Record {
+    /// The capture; .zst and .gz compress. Several runs add their mode and number to the name
+    #[arg(short, long, value_name = "LOG", required_unless_present = "dry_run")]
+    output: Option<PathBuf>,
+    /// Overwrite existing captures
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    modes: ModeFlags,
+    /// Run this many times, which gives `diff` its samples
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    repeat: u32,
+    #[command(flatten)]
+    chip: ChipFlag,
+    /// Print the command and run nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Show neither the program's output nor progress
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    format: FormatFlag,
+    /// The program and its arguments
+    #[arg(last = true, required = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+impl Record {
+    pub(crate) fn run(self) -> Result<()> {
+        let output = self.output.as_deref().unwrap_or(Path::new("run.log"));
+        if crate::files::is_standard_stream(output) {
+            return Err(wrong_usage("standard output carries the program's own output: name a file with -o"));
+        }
+        let modes = self.modes.modes(&self.target)?;
+        let chip = self.chip.load()?.map(|chip| format!("v{}", chip.arch));
+        let mut jobs = Vec::new();
+        for (mode, path) in runs::plan(output, &modes, self.repeat) {
+            let mut job = self.target.job(&self.command, &[mode.setting()])?;
+            job.chip.clone_from(&chip);
+            job.reads_input = true;
+            jobs.push((job, path));
+        }
+        if self.dry_run {
+            return Ok(jobs
+                .iter()
+                .try_for_each(|(job, _)| writeln!(io::stdout(), "{}", job.command_line()))?);
+        }
+        // No run starts unless every name is free.
+        let destinations = jobs.iter().map(|(_, path)| Destination::new(path.clone(), self.force));
+        let destinations = destinations.collect::<Result<Vec<_>, _>>()?;
+        for (index, ((job, path), destination)) in jobs.iter().zip(&destinations).enumerate() {
+            if jobs.len() > 1 && !self.quiet {
+                tell(&format!("run {} of {}: {}", index + 1, jobs.len(), path.display()));
+            }
+            let outcome = self.capture(job, destination)?;
+            summarise(path, &outcome);
+            judge(&outcome)?;
+        }
+        Ok(())
+    }
+
+    fn capture(&self, job: &Job, destination: &Destination) -> Result<Outcome> {
+        let deferral = Deferral::new();
+        let mut console = (!self.quiet).then(|| Console::open(self.format.format != Format::Text));
+        let outcome = capture::record(job, Some(destination), deferral.flag(), &mut |event| {
+            if let Some(console) = &mut console {
+                console.hear(event);
+            }
+        });
+        drop(deferral);
+        if let Some(console) = console {
+            console.close();
+        }
+        Ok(outcome?)
+    }
+}
+
+fn summarise(path: &Path, outcome: &Outcome) {
+    let mut facts = vec![console::spell(outcome.counts)];
+    facts.extend(outcome.chip.clone());
+    if outcome.temperatures != [None; 2] {
+        let [before, after] = outcome.temperatures.map(|heat| or_unknown(heat, figures::number));
+        facts.push(format!("{before} to {after} °C"));
+    }
+    facts.push(outcome.ending.to_string());
+    tell(&printable(&format!("captured {}: {}", path.display(), facts.join(", "))));
+    if outcome.fetched_bytes > 0 {
+        let size = figures::traffic(outcome.fetched_bytes);
+        tell(&format!("the last {size} came from the device's copy, without arrival times"));
+    }
+    if let Some(copy) = &outcome.left_on_device {
+        tell(&printable(&format!("the device keeps its copy of the log in {copy}")));
+    }
+}
+
+/// An error unless the program ended well and printed a profile.
+pub(crate) fn judge(outcome: &Outcome) -> Result<()> {
+    let ending = &outcome.ending;
+    match ending {
+        Ending::Exited(0) if outcome.counts.ops > 0 => Ok(()),
+        Ending::Exited(0) => bail!(
+            "the program printed no profile lines. Check that it was built with the Hexagon backend,\n\
+             that it runs on an HTP device (--devices, -ngl), and that it prints debug messages:\n\
+             llama.cpp's programs need -v, and whisper.cpp a build with WHISPER_DEBUG"
+        ),
+        Ending::Interrupted => bail!("interrupted: the capture holds the run up to then"),
+        Ending::ConnectionLost if outcome.left_on_device.is_some() => {
+            bail!(
+                "the connection was lost: the capture holds what had arrived; fetch the device's copy for more"
+            )
+        }
+        Ending::ConnectionLost => {
+            bail!("the connection was lost, so the program was stopped: the capture holds all that it logged")
+        }
+        Ending::DeviceDiskFull | Ending::WriteFailed(_) => {
+            bail!("{ending}, so the capture is cut short: free some space and record again")
+        }
+        _ => bail!("the program failed ({ending}): the capture holds all that it logged"),
+    }
+}

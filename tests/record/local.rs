@@ -1,0 +1,143 @@
+use std::fs;
+use std::io::Read;
+
+use hexprof_collector::capture::{Ending, Job, Live, Target};
+
+use crate::bench::{Bench, said, signal, wait_until};
+
+fn bench() -> Bench {
+    Bench::new(&["--install-dir", "."])
+}
+
+#[test]
+fn a_whole_run_gets_arrival_times_and_its_chip() {
+    let capture = bench().check_a_whole_run();
+    assert!(capture.0.starts_with("# hexprof format 1\n"));
+    assert_eq!(capture.setting("chip").as_deref(), Some("v79"));
+    let lines: Vec<_> = capture.0.lines().collect();
+    let stamped =
+        lines.windows(2).filter(|pair| pair[0].contains(" arrival ") && pair[1].contains("OPBATCH"));
+    assert_eq!((stamped.count(), capture.count(" arrival ")), (3, 3));
+}
+
+#[test]
+fn lines_with_a_timestamp_get_no_arrival_time() {
+    let bench = bench();
+    let mut command = bench.record("-o run.log");
+    said(&command.env("STAMP", "0.01.002.003 D ").arg("llama-bench").output().unwrap(), 0);
+    assert_eq!(bench.capture("run.log").count(" arrival "), 0);
+}
+
+#[test]
+fn a_crash_an_interrupt_and_a_missing_program_are_told_apart() {
+    bench().check_a_crash();
+    bench().check_an_interrupt();
+    bench().check_a_missing_program();
+}
+
+#[test]
+fn a_run_without_profile_lines_says_what_to_check() {
+    assert!(said(&bench().run("-o run.log --env BATCHES=0"), 1).contains("no profile lines"));
+}
+
+#[test]
+fn each_mode_and_round_gets_its_own_compressed_file() {
+    let bench = bench();
+    said(&bench.run("-o run.log.zst --pmu hmx --profile 2,3 --repeat 2"), 0);
+    let [hmx, trace] = ["run-hmx-2.log.zst", "run-mode3-1.log.zst"].map(|name| bench.capture(name));
+    assert_eq!(hmx.setting("pmu-ids").as_deref(), Some("0x200,0x214,0x212,0x20f,0x209,0x20a,0x20d,0x291"));
+    assert_eq!(hmx.setting("GGML_HEXAGON_PROFILE"), hmx.setting("pmu-ids"));
+    assert_eq!(
+        (trace.setting("GGML_HEXAGON_PROFILE").as_deref(), trace.setting("pmu-ids")),
+        (Some("3"), None)
+    );
+    assert!(fs::read(bench.path("run-hmx-1.log.zst")).unwrap().starts_with(&[0x28, 0xb5]));
+
+    said(&bench.run("-o run.gz --env BATCHES=3000"), 0);
+    assert!(fs::read(bench.path("run.gz")).unwrap().starts_with(&[0x1f, 0x8b]));
+    assert_eq!(bench.capture("run.gz").ops(), 6000);
+}
+
+#[test]
+fn nothing_runs_while_any_name_is_taken() {
+    let bench = bench();
+    fs::write(bench.path("run-2.log"), "earlier ".repeat(9999)).unwrap();
+    assert!(said(&bench.run("-o run.log --repeat 2"), 1).contains("--force"));
+    assert!(!bench.path("arguments").exists() && !bench.path("run-1.log").exists());
+    said(&bench.run("-o run.log --repeat 2 --force"), 0);
+    assert_eq!(bench.capture("run-2.log").ended(), "exit 0");
+}
+
+#[test]
+fn settings_that_would_not_profile_are_wrong_usage() {
+    let bench = bench();
+    for flags in
+        ["--profile 0", "--profile 4", "--pmu 1,2,3", "--pmu hmz", "--pmu 1,2,3,4,5,6,7,0x400", "--env A;B=1"]
+    {
+        said(&bench.run(&format!("-o run.log {flags}")), 2);
+    }
+    assert!(!bench.path("run.log").exists());
+}
+
+#[test]
+fn inherited_backend_settings_are_recorded_unless_a_flag_replaces_them() {
+    let mut bench = bench();
+    bench.variables = vec![("GGML_HEXAGON_NHVX", "2".into()), ("GGML_HEXAGON_NHMX", "1".into())];
+    said(&bench.run("-o run.log --hex-nhmx 0"), 0);
+    let recorded =
+        ["NHVX", "NHMX"].map(|name| bench.capture("run.log").setting(&format!("GGML_HEXAGON_{name}")));
+    assert_eq!(recorded.map(Option::unwrap), ["2", "0"]);
+}
+
+#[test]
+fn a_program_cannot_write_the_captures_own_notes() {
+    let bench = bench();
+    let script = r#"echo '# hexprof format 1'; echo '# hexprof set ended "exit 0"' >&2; exit 3"#;
+    said(&bench.record("-o run.log").args(["sh", "-c", script]).output().unwrap(), 1);
+    let capture = bench.capture("run.log");
+    assert_eq!(capture.0.lines().filter(|line| line.starts_with("# hexprof format")).count(), 1);
+    assert_eq!(capture.setting("ended").as_deref(), Some("exit 3"));
+}
+
+#[test]
+fn a_file_that_cannot_grow_still_says_how_it_ended() {
+    for (name, blocks) in [("run.log", 100), ("run.log.gz", 150)] {
+        let bench = bench();
+        let limited = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$@\"");
+        let record = bench.record(&format!("-o {name} --env BATCHES=99999999"));
+        let mut command = std::process::Command::new("sh");
+        command.args(["-c", &limited, "sh"]).arg(record.get_program()).args(record.get_args());
+        said(&command.arg("llama-bench").current_dir(bench.path("")).output().unwrap(), 1);
+        let capture = bench.capture(name);
+        assert!(capture.ops() > 0 && capture.ended().starts_with("cannot write the capture"));
+        bench.assert_tidy();
+    }
+}
+
+#[test]
+fn the_program_finishes_while_nobody_reads_our_output() {
+    let bench = bench();
+    let script = "yes chatter | head -n 200000; BATCHES=2000 llama.cpp/bin/llama-bench";
+    let child = bench.record("-o run.log").args(["sh", "-c", script]).spawn().unwrap();
+    let ended = || fs::read_to_string(bench.path("run.log")).is_ok_and(|text| text.contains("set ended"));
+    wait_until("the capture is whole", ended);
+    assert_eq!(bench.capture("run.log").ops(), 4000);
+    signal("TERM", child.id());
+    child.wait_with_output().unwrap();
+}
+
+#[test]
+fn a_live_capture_streams_its_bytes_and_stops_on_request() {
+    let bench = bench();
+    let mut job = Job::new(Target::Local, vec![bench.path("llama.cpp/bin/llama-bench").into()]);
+    job.set("SEEN", bench.path("").to_str().unwrap()).unwrap();
+    job.set("THEN", "hang").unwrap();
+    let (live, mut bytes) = Live::start(job, None).unwrap();
+    wait_until("the program hangs", || bench.path("pids").exists());
+    let outcome = live.finish().unwrap();
+    assert_eq!((outcome.ending, outcome.counts.ops), (Ending::Interrupted, 6));
+    let mut text = String::new();
+    bytes.read_to_string(&mut text).unwrap();
+    assert!(text.contains("OPBATCH") && text.ends_with("set ended \"interrupted\"\n"));
+    bench.assert_tidy();
+}

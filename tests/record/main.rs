@@ -1,0 +1,7 @@
+//! `hexprof record`, end to end: on this machine, through a stand-in adb, and through a real sshd.
+#![cfg(unix)]
+
+mod adb;
+mod bench;
+mod local;
+mod ssh;
