@@ -39,7 +39,7 @@ pub enum Marker {
 }
 
 /// One execution of a node.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Op {
     pub node: Arc<Node>,
@@ -60,6 +60,12 @@ pub struct Op {
 }
 
 impl Op {
+    /// A complete op that took no time.
+    pub fn new(node: Arc<Node>) -> Self {
+        let (usec, cycles) = (Micros(0), Cycles(0));
+        Self { node, line: 0, usec, cycles, start: None, pmu: None, other_timings: None, truth: None, complete: true }
+    }
+
     pub fn shape(&self) -> &Shape {
         &self.node.shape
     }

@@ -55,6 +55,7 @@ impl EventKind {
     pub const HVX_W_PREP: Self = Self(12);
     pub const HVX_O_PROC: Self = Self(13);
 
+    #[inline]
     pub fn known(name: &[u8]) -> Option<Self> {
         KNOWN.iter().position(|known| known.as_bytes() == name).map(|index| Self(index as u16))
     }
@@ -70,7 +71,7 @@ impl EventKind {
     }
 
     pub(crate) fn unlisted(index: usize, name: &str) -> Option<Self> {
-        let index = u16::try_from(index).ok().filter(|index| *index < UNLISTED_HVX)?;
+        let index = u16::from(u8::try_from(index).ok()?);
         Some(Self(UNLISTED | index | if name.starts_with("HVX_") { UNLISTED_HVX } else { 0 }))
     }
 

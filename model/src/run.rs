@@ -50,16 +50,16 @@ impl RunInfo {
         kind.known_name().or_else(unlisted).unwrap_or("UNKNOWN")
     }
 
-    /// The kind for an event name, which is remembered if it is new. `None` after 16,384 new names.
+    /// `None` for a name that neither hexprof nor this log has seen.
+    pub fn event_kind(&self, name: &str) -> Option<EventKind> {
+        let unlisted = || EventKind::unlisted(self.unlisted_events.iter().position(|seen| seen == name)?, name);
+        EventKind::known(name.as_bytes()).or_else(unlisted)
+    }
+
+    /// Gives a new name a kind of its own. `None` once there are 256 such names.
     pub fn add_event_name(&mut self, name: &str) -> Option<EventKind> {
-        if let Some(kind) = EventKind::known(name.as_bytes()) {
-            return Some(kind);
-        }
-        let index = self.unlisted_events.iter().position(|seen| seen == name);
-        let kind = EventKind::unlisted(index.unwrap_or(self.unlisted_events.len()), name)?;
-        if index.is_none() {
-            self.unlisted_events.push(name.to_owned());
-        }
+        let kind = EventKind::unlisted(self.unlisted_events.len(), name)?;
+        self.unlisted_events.push(name.to_owned());
         Some(kind)
     }
 

@@ -1,0 +1,244 @@
+//! Records become batches, in the order of the log.
+
+mod groups;
+mod open_batch;
+mod other_lines;
+mod pairing;
+mod records;
+mod sessions;
+mod trace_loss;
+mod unwrap;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use hexprof_model::{Batch, HostTime, Marker, RunInfo, Warning, setting};
+use regex::bytes::Regex;
+
+use self::groups::Groups;
+use self::open_batch::{Framing, OpenBatch};
+use self::sessions::{History, Sessions};
+use crate::ReadError;
+use crate::context::Context;
+use crate::host_time::Stamp;
+use crate::interner::Interner;
+use crate::losses::{Loss, Losses};
+use crate::scan::{Record, Scanned};
+
+/// Later runs than this are read, but what they say of themselves is only in their batches.
+const MOST_RUNS_KEPT: usize = 1024;
+
+#[derive(Default)]
+pub(crate) struct Assembler {
+    watched: Vec<Regex>,
+    interner: Interner,
+    context: Context,
+    sessions: Sessions,
+    groups: Groups,
+    losses: Losses,
+    ready: VecDeque<Batch>,
+    run: Arc<RunInfo>,
+    earlier_runs: Vec<Arc<RunInfo>>,
+    run_has_batches: bool,
+    /// The session of the latest record.
+    session: usize,
+    /// The number of the line before the chunk at hand.
+    lines_before: u64,
+    /// For the next batch that opens.
+    markers: Vec<Marker>,
+    arrival: Option<HostTime>,
+    latest_time: Option<HostTime>,
+}
+
+impl Assembler {
+    pub(crate) fn new(watched: Vec<Regex>) -> Self {
+        Self { watched, ..Self::default() }
+    }
+
+    pub(crate) fn take_batch(&mut self) -> Option<Batch> {
+        self.ready.pop_front()
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<Warning> {
+        self.losses.warnings()
+    }
+
+    pub(crate) fn runs(&self) -> Vec<Arc<RunInfo>> {
+        self.earlier_runs.iter().chain([&self.run]).cloned().collect()
+    }
+
+    pub(crate) fn read_chunk(&mut self, scanned: &mut Scanned) -> Result<(), ReadError> {
+        if scanned.chunk.follows_long_line {
+            self.lines_before += 1;
+            self.losses.add(Loss::LongLine, self.lines_before, || "this line is over the limit of 1 MiB".into());
+        }
+        self.read_lines(scanned)?;
+        self.lines_before += u64::from(scanned.newlines);
+        if scanned.chunk.source_idle {
+            self.close_where(scanned, |open| open.is_whole() || open.framing == Framing::None);
+        }
+        match scanned.chunk.error.take() {
+            Some(error) if error.raw_os_error().is_some() => return Err(error.into()),
+            Some(error) => {
+                let what = || format!("the compressed file is cut or damaged here ({error})");
+                self.losses.add(Loss::DamagedFile, self.lines_before + 1, what);
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn read_lines(&mut self, scanned: &Scanned) -> Result<(), ReadError> {
+        for (position, line) in scanned.lines.iter().enumerate() {
+            let at = At { scanned, position, number: self.lines_before + u64::from(line.index) + 1 };
+            if line.is_record() && !line.same_session {
+                self.session = self.sessions.of_prefix(scanned.prefix(line), at.number)?;
+            }
+            let detail = |index: u32| &scanned.details[index as usize];
+            match line.record {
+                Record::Event(event) => self.read_event(at, event)?,
+                Record::Op(index) => self.read_op(at, detail(index))?,
+                Record::BatchStart(index) => self.read_batch_start(at, &detail(index).timings)?,
+                Record::BatchEnd(index) => self.read_batch_end(at, &detail(index).timings),
+                Record::Damaged => self.damaged(at),
+                Record::Other => self.read_other(at)?,
+            }
+        }
+        for open in self.sessions.0.iter_mut().filter_map(|state| state.open.as_mut()) {
+            note_last_line_time(open, scanned);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn finish(&mut self) {
+        self.end_run(&Scanned::default(), self.lines_before);
+    }
+
+    fn damaged(&mut self, at: At) {
+        self.losses.add(Loss::DamagedLine, at.number, || "this profile line is cut or garbled".into());
+    }
+
+    /// Opens a batch of the current session at its first line, after closing what that line ends.
+    fn open(&mut self, at: At, framing: Framing, counter: Option<u64>) -> &mut OpenBatch {
+        self.close_where(at.scanned, |open| open.is_whole() || open.framing == Framing::None);
+        self.close(self.session, at.scanned, true);
+        let stamp = Stamp::find(at.scanned.prefix(at.line()));
+        let next_line = at.scanned.lines.get(at.position + 1);
+        let neighbour = next_line.and_then(|line| Stamp::find(at.scanned.prefix(line)));
+        let printed = stamp.map(|stamp| stamp.near(neighbour.or(self.latest_time.map(Stamp::exact))));
+        let arrival = self.arrival.take();
+        let (time, counter) = (printed.or(arrival), counter.map(hexprof_model::Cycles));
+        let history = &self.sessions.0[self.session].history;
+        let restarted = match time.zip(history.batch_time) {
+            Some((time, before)) => time < before,
+            None => counter.is_some() && counter < history.batch_counter,
+        };
+        if restarted {
+            self.repeat_run(at);
+        }
+        (self.run_has_batches, self.latest_time) = (true, printed.or(self.latest_time));
+        let state = &mut self.sessions.0[self.session];
+        (state.history.batch_time, state.history.batch_counter) = (time, counter);
+        let mut batch = Batch::default();
+        (batch.session, batch.line) = (state.session.clone(), at.number);
+        (batch.first_line_time, batch.timed_on_arrival) = (time, printed.is_none() && time.is_some());
+        batch.markers = std::mem::take(&mut self.markers);
+        state.open.insert(OpenBatch::new(batch, framing))
+    }
+
+    /// `for_good` is false where a batch line may still come and cover these ops.
+    fn close(&mut self, session: usize, scanned: &Scanned, for_good: bool) {
+        let state = &mut self.sessions.0[session];
+        let Some(mut open) = state.open.take() else { return };
+        note_last_line_time(&mut open, scanned);
+        let uncovered = open.framing == Framing::Trailer && !open.batch.has_batch_line;
+        state.history.ops_passed_on += open.batch.ops.len() as u64;
+        if for_good || !uncovered {
+            state.history.ops_passed_on = 0;
+        }
+        let mode = match open.batch.ops.first() {
+            _ if open.batch.traced => 3,
+            Some(op) if op.pmu.is_some() => 2,
+            _ => 1,
+        };
+        if self.run.profile_mode < Some(mode) {
+            Arc::make_mut(&mut self.run).profile_mode = Some(mode);
+        }
+        open.batch.run = Arc::clone(&self.run);
+        let batch = open.finish(uncovered && for_good, &mut state.history.trace_capacity, &mut self.losses);
+        self.groups.pass(batch, &mut self.ready, &mut self.losses);
+    }
+
+    /// Closes the open batches that `is_due` picks, the oldest first.
+    fn close_where(&mut self, scanned: &Scanned, is_due: impl Fn(&OpenBatch) -> bool) {
+        loop {
+            let open = self.sessions.0.iter().filter_map(|state| state.open.as_ref());
+            let Some(oldest) = open.filter(|open| is_due(open)).min_by_key(|open| open.batch.line) else { return };
+            self.close(oldest.batch.session.id, scanned, true);
+        }
+    }
+
+    fn end_run(&mut self, scanned: &Scanned, line: u64) {
+        self.close_where(scanned, |_| true);
+        self.groups.finish(&mut self.ready, &mut self.losses);
+        let ending = self.run.setting(setting::ENDED);
+        if self.run.setting(setting::TARGET).is_some() && ending != Some(setting::ENDED_WELL) {
+            self.losses.add(Loss::UnfinishedCapture, line, || match ending {
+                Some(how) => format!("the capture did not end well: {how}"),
+                None => "the capture stops here without saying how the run ended".into(),
+            });
+        }
+    }
+
+    /// A line that only the start of a program prints has come.
+    fn start_run(&mut self, at: At) {
+        if self.run_has_batches {
+            self.end_run(at.scanned, at.number);
+            self.markers.retain(|marker| matches!(marker, Marker::Watched(_)));
+            self.switch_run(self.run.next_run());
+        }
+    }
+
+    /// A clock went back with no start-up lines before it. The device is taken to be the same.
+    fn repeat_run(&mut self, at: At) {
+        self.close_where(at.scanned, |_| true);
+        self.groups.finish(&mut self.ready, &mut self.losses);
+        let mut run = RunInfo::clone(&self.run);
+        (run.index, run.prompt_eval, run.eval) = (run.index + 1, None, None);
+        run.bench_rows.clear();
+        self.switch_run(run);
+    }
+
+    fn switch_run(&mut self, run: RunInfo) {
+        let ended = std::mem::replace(&mut self.run, Arc::new(run));
+        if self.earlier_runs.len() < MOST_RUNS_KEPT {
+            self.earlier_runs.push(ended);
+        }
+        (self.run_has_batches, self.latest_time) = (false, None);
+        self.sessions.0.iter_mut().for_each(|state| state.history = History::default());
+    }
+}
+
+/// A line of the chunk at hand.
+#[derive(Clone, Copy)]
+struct At<'a> {
+    scanned: &'a Scanned,
+    position: usize,
+    /// In the log, from 1.
+    number: u64,
+}
+
+impl<'a> At<'a> {
+    #[inline]
+    fn line(self) -> &'a crate::scan::Line {
+        &self.scanned.lines[self.position]
+    }
+}
+
+/// Only a batch's first and last timestamps matter, so the others are never parsed.
+fn note_last_line_time(open: &mut OpenBatch, scanned: &Scanned) {
+    if let Some(line) = open.latest_line.take() {
+        let first = open.batch.first_line_time.map(Stamp::exact);
+        open.batch.last_line_time = Stamp::find(scanned.prefix(&line)).map(|stamp| stamp.near(first));
+    }
+}

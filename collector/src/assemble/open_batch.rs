@@ -1,0 +1,192 @@
+//! A batch whose lines are still coming.
+
+use hexprof_model::figures::{count, counted};
+use hexprof_model::{Batch, Cycles, EventKind, Micros, Op, Span, ThreadTrace};
+
+use super::pairing::Pairing;
+use super::trace_loss::{self, Tally};
+use super::unwrap;
+use crate::losses::{Loss, Losses};
+use crate::scan::{Event, Line, Timings};
+
+/// How the dialect marks a batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Framing {
+    /// An OPBATCH line came first.
+    Header,
+    /// A `profile-batch` line should follow.
+    Trailer,
+    /// Not at all.
+    None,
+}
+
+pub(super) struct OpenBatch {
+    pub(super) batch: Batch,
+    pub(super) framing: Framing,
+    /// Its latest line, if that is in the chunk at hand and has not given its time yet.
+    pub(super) latest_line: Option<Line>,
+    /// Ops, events and facts held.
+    pub(super) records: usize,
+    declared_ops: Option<u64>,
+    declared_events: Option<Vec<u32>>,
+    threads: Vec<Pairing>,
+    /// The last op that has a start, and where it ends.
+    latest_op: (Cycles, Cycles),
+    events_follow_ops: bool,
+}
+
+impl OpenBatch {
+    pub(super) fn new(batch: Batch, framing: Framing) -> Self {
+        Self {
+            batch,
+            framing,
+            latest_line: None,
+            records: 0,
+            declared_ops: None,
+            declared_events: None,
+            threads: Vec::new(),
+            latest_op: Default::default(),
+            events_follow_ops: false,
+        }
+    }
+
+    /// `ops_passed_on` left in earlier chunks, before a `profile-batch` line could count them.
+    pub(super) fn read_batch_line(&mut self, timings: &Timings, ops_passed_on: u64) {
+        let batch = &mut self.batch;
+        batch.has_batch_line = true;
+        batch.traced |= timings.event_counts.is_some();
+        let own_ops = |all: u64| all.checked_sub(ops_passed_on).filter(|ops| *ops == batch.ops.len() as u64);
+        self.declared_ops = timings.op_count.map(|all| own_ops(all).unwrap_or(all));
+        self.declared_events.clone_from(&timings.event_counts);
+        if self.framing == Framing::Header {
+            (batch.usec, batch.cycles) = (timings.usec.map(|usec| Micros(usec.into())), timings.cycles.map(Cycles));
+            batch.counter_start = timings.start.map(Cycles);
+            batch.ops.reserve(timings.op_count.unwrap_or(0).min(4096) as usize);
+        } else if timings.op_count >= Some(batch.ops.len() as u64) {
+            batch.round_trip = timings.round_trip_usec.map(Micros);
+        }
+    }
+
+    pub(super) fn expects_ops(&self) -> bool {
+        self.framing == Framing::Header && self.declared_ops > Some(self.batch.ops.len() as u64)
+    }
+
+    /// Whether every line that its OPBATCH line announced has come.
+    pub(super) fn is_whole(&self) -> bool {
+        let declared: u64 = self.declared_events.iter().flatten().map(|count| u64::from(*count)).sum();
+        self.framing == Framing::Header && !self.expects_ops() && self.batch.events >= declared
+    }
+
+    /// False if its stamp has no place in this batch. The op is kept either way.
+    pub(super) fn add_op(&mut self, mut op: Op, stamp: Option<u32>) -> bool {
+        /// An op's cycles can reach a little past the next op's start.
+        const SLACK: Cycles = Cycles(1 << 20);
+        if let Some((stamp, origin)) = stamp.zip(self.origin()) {
+            let earliest = self.latest_op.0.max(self.latest_op.1 - SLACK);
+            let end = self.batch.cycles.unwrap_or(Span::LATEST);
+            op.start = unwrap::place(origin, earliest, end, stamp).filter(|start| *start >= earliest);
+            self.latest_op = op.start.zip(op.end()).unwrap_or(self.latest_op);
+        }
+        if self.events_follow_ops {
+            self.threads.iter_mut().for_each(Pairing::abandon_open);
+        }
+        let placed = op.start.is_some() || stamp.is_none();
+        self.batch.ops.push(op);
+        placed
+    }
+
+    /// False if its stamp has no place in this batch. A stamp that `may_be_cut` must fit exactly.
+    #[inline]
+    pub(super) fn add_event(&mut self, event: Event, kind: EventKind, may_be_cut: bool) -> bool {
+        /// A shorter gap than this between a thread's events is not a wrap in disguise.
+        const SILENCE: u64 = 1 << 24;
+        let Some(origin) = self.origin() else { return false };
+        if self.threads.len() <= usize::from(event.thread) {
+            self.threads.resize_with(usize::from(event.thread) + 1, Pairing::default);
+        }
+        let thread = &mut self.threads[usize::from(event.thread)];
+        let earliest = if event.follows_op { thread.latest.max(self.latest_op.0) } else { thread.latest };
+        let end = self.batch.cycles.unwrap_or(self.latest_op.1);
+        let placed = unwrap::place(origin, earliest, end, event.stamp);
+        if may_be_cut && !placed.is_some_and(|time| (earliest..=end).contains(&time)) {
+            return false;
+        }
+        (self.batch.traced, self.events_follow_ops) = (true, event.follows_op);
+        self.batch.events += 1;
+        thread.events += 1;
+        let Some(mut time) = placed else { return false };
+        if (end - time).0 >= unwrap::WRAP && !event.follows_op && (time - earliest).0 >= SILENCE {
+            time = unwrap::settle(time, end, kind, &self.batch.ops);
+        }
+        thread.add(kind, event.info, event.is_stop, time);
+        true
+    }
+
+    #[inline]
+    fn origin(&self) -> Option<u32> {
+        self.batch.counter_start.map(|start| start.0 as u32)
+    }
+
+    /// `lacks_batch_line` says that no batch line will ever cover these ops.
+    pub(super) fn finish(mut self, lacks_batch_line: bool, capacity: &mut Option<u64>, losses: &mut Losses) -> Batch {
+        let (mut tallies, unpaired) = self.tally_threads();
+        let verdict = trace_loss::judge(&self.batch, &mut tallies, capacity);
+        let mut batch = self.batch;
+        let (line, ops) = (batch.line, batch.ops.len() as u64);
+        let gap = match self.declared_ops {
+            Some(declared) if declared != ops => Some(format!("has {} of its {}", count(ops), counted(declared, "op"))),
+            _ if verdict.missing_lines > 0 => Some(format!("lacks {}", counted(verdict.missing_lines, "event"))),
+            _ => lacks_batch_line.then(|| format!("has {} and no batch line", counted(ops, "op"))),
+        };
+        if let Some(gap) = &gap {
+            losses.add(Loss::IncompleteBatch, line, || format!("the batch that starts here {gap}"));
+        }
+        if let Some((thread, kept)) = verdict.overflowed {
+            let what = || format!("thread {thread}'s trace buffer seems to have filled, at {}", counted(kept, "event"));
+            losses.add(Loss::TraceOverflow, line, what);
+        } else if gap.is_none() && !unpaired.is_empty() {
+            let what = || format!("the batch that starts here has {} without a partner", counted(unpaired.len() as u64, "event"));
+            losses.add(Loss::UnpairedEvent, line, what);
+        }
+        let in_use = |trace: &ThreadTrace| !trace.spans.is_empty() || trace.lost_from.is_some();
+        batch.threads = tallies.into_iter().map(|tally| tally.trace).filter(in_use).collect();
+        let is_usual = |event: &&Span| self.events_follow_ops && event.kind() == EventKind::DMA;
+        let mut lost_events: Vec<Cycles> = unpaired.iter().filter(|e| !is_usual(e)).map(|e| e.start()).collect();
+        lost_events.sort_unstable();
+        if batch.traced {
+            mark_incomplete_ops(&mut batch, &lost_events, lacks_batch_line);
+        }
+        batch
+    }
+
+    fn tally_threads(&mut self) -> (Vec<Tally>, Vec<Span>) {
+        let declared = self.declared_events.take();
+        let slots = declared.as_ref().map_or(0, Vec::len).min(usize::from(u8::MAX)).max(self.threads.len());
+        self.threads.resize_with(slots, Pairing::default);
+        let mut unpaired = Vec::new();
+        let tally = |(number, thread): (usize, Pairing)| {
+            let (read, latest) = (thread.events, thread.latest);
+            let paired = thread.finish();
+            let mut trace = ThreadTrace::default();
+            trace.is_hmx = paired.spans.iter().chain(&paired.unpaired).any(|span| span.kind() == EventKind::HMX_COMP);
+            (trace.thread, trace.spans) = (number as u16, paired.spans);
+            unpaired.extend(paired.unpaired);
+            let declared = declared.as_ref().and_then(|counts| counts.get(number)).map(|count| u64::from(*count));
+            Tally { trace, declared, read, latest }
+        };
+        (self.threads.drain(..).enumerate().map(tally).collect(), unpaired)
+    }
+}
+
+fn mark_incomplete_ops(batch: &mut Batch, lost_events: &[Cycles], last_is_cut: bool) {
+    let lost_from = batch.threads.iter().filter_map(|thread| thread.lost_from).min();
+    for op in &mut batch.ops {
+        op.complete = op.start.zip(op.end()).is_some_and(|(start, end)| {
+            let next_lost = lost_events.get(lost_events.partition_point(|time| *time < start));
+            lost_from.is_none_or(|from| end <= from) && next_lost.is_none_or(|time| *time >= end)
+        });
+    }
+    if let Some(last) = batch.ops.last_mut() {
+        last.complete &= !last_is_cut;
+    }
+}

@@ -1,0 +1,193 @@
+//! Op, event and batch lines.
+
+use std::sync::Arc;
+
+use hexprof_model::figures::counted;
+use hexprof_model::{Cycles, Micros, Node, Op, limits};
+
+use super::open_batch::Framing;
+use super::{Assembler, At, unwrap};
+use crate::ReadError;
+use crate::losses::Loss;
+use crate::scan::{Detail, Event, Scanned, Timings, event_name, glued_record};
+
+/// Ops without an OPBATCH line flow in chunks of at most this many, far above any op limit in use.
+const CHUNK_OPS: usize = 1 << 15;
+/// No Hexagon runs this slowly, so fewer cycles per microsecond mean that digits are missing.
+const SLOWEST_MHZ: u64 = 300;
+
+impl Assembler {
+    pub(super) fn read_batch_start(&mut self, at: At, timings: &Timings) -> Result<(), ReadError> {
+        if timings.op_count > Some(limits::RECORDS_PER_BATCH as u64) {
+            return Err(ReadError::TooManyRecords { line: at.number });
+        }
+        let cut = !timings.has_mhz && at.scanned.is_unterminated(at.line());
+        if cut || timings.start.is_none() {
+            self.damaged(at);
+            return Ok(());
+        }
+        let open = self.open(at, Framing::Header, timings.start);
+        open.read_batch_line(timings, 0);
+        open.latest_line = Some(*at.line());
+        let mhz = open.batch.mhz();
+        let history = &mut self.sessions.0[self.session].history;
+        (history.mhz, history.has_batch_lines) = (mhz, true);
+        history.optional_keys = usize::from(timings.has_mhz) + 1;
+        self.note_simulated(timings);
+        Ok(())
+    }
+
+    pub(super) fn read_batch_end(&mut self, at: At, timings: &Timings) {
+        if self.sessions.0[self.session].open.as_ref().is_none_or(|open| open.framing == Framing::Header) {
+            self.open(at, Framing::Trailer, None);
+        }
+        self.note_simulated(timings);
+        let state = &mut self.sessions.0[self.session];
+        state.history.has_batch_lines = true;
+        if let Some(open) = &mut state.open {
+            open.read_batch_line(timings, state.history.ops_passed_on);
+            open.latest_line = Some(*at.line());
+        }
+        self.close(self.session, at.scanned, true);
+    }
+
+    pub(super) fn read_op(&mut self, at: At, detail: &Detail) -> Result<(), ReadError> {
+        let timings = &detail.timings;
+        let node = self.interner.node(at.scanned.operands(at.line(), detail), at.number)?;
+        let Some(node) = node.filter(|_| !self.is_cut(at, timings)) else { return self.salvage(at) };
+        self.make_room_for_op(at, &node, timings);
+        self.note_simulated(timings);
+        if timings.unbatched {
+            self.check_opsync(at, &node, timings);
+        }
+        let state = &mut self.sessions.0[self.session];
+        let (history, Some(open)) = (&mut state.history, &mut state.open) else { return Ok(()) };
+        let (usec, cycles) = (Micros(timings.usec.unwrap_or(0).into()), timings.cycles.unwrap_or(0));
+        if open.framing != Framing::Header && (20..1_000_000).contains(&usec.0) {
+            history.mhz = Some(cycles as f64 / usec.0 as f64);
+        }
+        let mut op = Op::new(node);
+        (op.line, op.usec, op.pmu) = (at.number, usec, timings.pmu);
+        op.cycles = history.mhz.map_or(Cycles(cycles), |mhz| unwrap::whole_cycles(cycles, usec, mhz));
+        op.other_timings = (!timings.others.is_empty()).then(|| timings.others.as_str().into());
+        op.truth = state.truth.take().map(Arc::new);
+        let stamp = timings.start.map(|start| start as u32);
+        if let Some(stamp) = stamp.filter(|_| open.framing != Framing::Header) {
+            history.op_counter = unwrap::forward(0, history.op_counter, stamp);
+            open.batch.counter_start.get_or_insert(history.op_counter);
+        }
+        history.optional_keys = timings.optional_keys();
+        open.latest_line = Some(*at.line());
+        open.records += 1 + op.truth.as_ref().map_or(0, |truth| truth.transfers.len() + truth.waits.len());
+        if !open.add_op(op, stamp) {
+            self.losses.add(Loss::MisplacedStamp, at.number, || "this op starts outside its batch".into());
+        }
+        if open.records > limits::RECORDS_PER_BATCH { Err(ReadError::TooManyRecords { line: at.number }) } else { Ok(()) }
+    }
+
+    #[inline]
+    pub(super) fn read_event(&mut self, at: At, event: Event) -> Result<(), ReadError> {
+        let kind = event.kind.or_else(|| self.unlisted_event_kind(at));
+        let Some((kind, open)) = kind.zip(self.sessions.0[self.session].open.as_mut()) else {
+            self.read_stray_event(at);
+            return Ok(());
+        };
+        open.latest_line = Some(*at.line());
+        open.records += 1;
+        if open.records > limits::RECORDS_PER_BATCH {
+            return Err(ReadError::TooManyRecords { line: at.number });
+        }
+        let may_be_cut = at.scanned.is_unterminated(at.line());
+        match open.add_event(event, kind, may_be_cut) {
+            true => {}
+            false if may_be_cut => self.damaged(at),
+            // Without the OPBATCH line, the events before the first op have no place; that is warned of.
+            false if open.framing != Framing::Header && !event.follows_op => {}
+            false => self.losses.add(Loss::MisplacedStamp, at.number, || "this event lies outside its batch".into()),
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn unlisted_event_kind(&mut self, at: At) -> Option<hexprof_model::EventKind> {
+        let name = String::from_utf8_lossy(event_name(at.scanned.record_text(at.line())));
+        self.run.event_kind(&name).or_else(|| Arc::make_mut(&mut self.run).add_event_name(&name))
+    }
+
+    /// The log starts in the middle of a batch, whose other events follow.
+    #[cold]
+    fn read_stray_event(&mut self, at: At) {
+        if !std::mem::replace(&mut self.sessions.0[self.session].history.has_stray_events, true) {
+            self.losses.add(Loss::IncompleteBatch, at.number, || "the events here have lost their ops".into());
+        }
+    }
+
+    /// A line cut in its timings can still parse. It then has fewer keys than the line before, or too
+    /// few cycles.
+    fn is_cut(&self, at: At, timings: &Timings) -> bool {
+        let state = &self.sessions.0[self.session];
+        let unterminated = at.scanned.is_unterminated(at.line());
+        let lost_keys = timings.optional_keys() < state.history.optional_keys;
+        if !lost_keys && !unterminated {
+            return false;
+        }
+        let too_slow = timings.usec.is_some_and(|usec| {
+            usec < 1_000_000 && timings.cycles < Some(u64::from(usec) * SLOWEST_MHZ)
+        });
+        let in_batch = state.open.as_ref().is_some_and(super::OpenBatch::expects_ops);
+        let cut_in_figures = !timings.has_mhz && (too_slow || timings.start.is_some() || in_batch);
+        cut_in_figures || (lost_keys && unterminated)
+    }
+
+    /// A damaged op line may be a cut one that ran into a whole one.
+    fn salvage(&mut self, at: At) -> Result<(), ReadError> {
+        self.damaged(at);
+        let text = at.scanned.record_text(at.line());
+        let Some(rest) = glued_record(text, 0) else { return Ok(()) };
+        for open in self.sessions.0.iter_mut().filter_map(|state| state.open.as_mut()) {
+            super::note_last_line_time(open, at.scanned);
+        }
+        let lines_before = std::mem::replace(&mut self.lines_before, at.number - 1);
+        let session = self.session;
+        let read = self.read_lines(&Scanned::of([&text[rest..], b"\n"].concat()));
+        (self.lines_before, self.session) = (lines_before, session);
+        read
+    }
+
+    fn make_room_for_op(&mut self, at: At, node: &Node, timings: &Timings) {
+        let open = self.sessions.0[self.session].open.as_ref();
+        if open.is_some_and(super::OpenBatch::expects_ops) {
+            return;
+        }
+        // No backend prints the pipe form without a start, so no batch line can be expected of it.
+        let made_by_hand = timings.start.is_none() && node.text.as_bytes().get(node.shape.op.len()) == Some(&b'|');
+        let framing = if timings.unbatched || made_by_hand { Framing::None } else { Framing::Trailer };
+        match open.filter(|open| open.framing == framing) {
+            Some(open) if open.batch.ops.len() < CHUNK_OPS => return,
+            Some(_) => self.close(self.session, at.scanned, false),
+            None => {}
+        }
+        self.open(at, framing, None);
+    }
+
+    fn note_simulated(&mut self, timings: &Timings) {
+        if timings.simulated && !self.run.simulated {
+            Arc::make_mut(&mut self.run).simulated = true;
+        }
+    }
+
+    /// Without OPSYNC an op is printed when it is queued, with the figures of whichever op was answered last.
+    fn check_opsync(&mut self, at: At, node: &Arc<Node>, timings: &Timings) {
+        let previous = self.sessions.0[self.session].history.unbatched_op.replace((Arc::clone(node), timings.clone()));
+        let packets = |timings: &Timings| timings.others.split(" call-usec").next().map(str::to_owned);
+        let repeats = previous.is_some_and(|(other, before)| {
+            (before.usec, before.cycles) == (timings.usec, timings.cycles)
+                && other.id != node.id
+                && packets(&before) == packets(timings)
+        });
+        if repeats || timings.cycles == Some(0) {
+            let sign = if repeats { "the very figures of the op before it".into() } else { counted(0, "cycle") };
+            self.losses.add(Loss::NoOpsync, at.number, || format!("this op has {sign}"));
+        }
+    }
+}

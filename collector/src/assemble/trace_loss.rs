@@ -1,0 +1,91 @@
+//! Which threads lost events. The backend never says that a buffer was full, so it is inferred.
+
+use foldhash::HashSet;
+use hexprof_model::{Batch, Cycles, EventKind, Op, RunInfo, ThreadTrace};
+
+/// The default of `GGML_HEXAGON_OPTRACE` in each generation of the backend.
+const DEFAULT_CAPACITIES: [u64; 4] = [131_072, 262_144, 327_680, 655_360];
+/// Nobody sets a buffer this small, so below it silence alone is no sign.
+const SMALLEST_LIKELY_CAPACITY: u64 = 64;
+
+/// One thread's events, as counted by the batch line and as read.
+pub(super) struct Tally {
+    pub(super) trace: ThreadTrace,
+    pub(super) declared: Option<u64>,
+    pub(super) read: u64,
+    pub(super) latest: Cycles,
+}
+
+impl Tally {
+    fn count(&self) -> u64 {
+        self.declared.unwrap_or(self.read)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Verdict {
+    /// The first such thread, with the events that it kept.
+    pub(super) overflowed: Option<(u16, u64)>,
+    pub(super) missing_lines: u64,
+}
+
+/// Sets each thread's `lost_from`. `capacity` is the buffer's size where an earlier batch has shown it.
+pub(super) fn judge(batch: &Batch, threads: &mut [Tally], capacity: &mut Option<u64>) -> Verdict {
+    let mut verdict = Verdict::default();
+    // Only OPBATCH counts are counts of lines: older builds print no event that falls between ops.
+    let counts_lines = batch.cycles.is_some();
+    let highest = threads.iter().map(Tally::count).max().unwrap_or(0);
+    let last_read = threads.iter().rposition(|thread| thread.read > 0).unwrap_or(0);
+    for (position, thread) in threads.iter_mut().enumerate() {
+        let short = if counts_lines { thread.count().saturating_sub(thread.read) } else { 0 };
+        let kept = thread.count() - short;
+        let closing = closing_flush(&thread.trace, &batch.ops);
+        let at_capacity = Some(kept) == *capacity || is_known_capacity(kept, &batch.run);
+        let full = if short > 0 {
+            // Some builds count on past the capacity.
+            at_capacity || (closing == Some(false) && position < last_read)
+        } else {
+            let silent = || kept >= SMALLEST_LIKELY_CAPACITY && falls_silent(thread, &batch.ops);
+            kept == highest && closing.map_or_else(|| at_capacity || silent(), |closed| !closed)
+        };
+        if full && kept > 0 {
+            *capacity = Some(kept);
+            verdict.overflowed.get_or_insert((thread.trace.thread, kept));
+            thread.trace.lost_from = Some(thread.latest);
+        } else if short > 0 {
+            verdict.missing_lines += short;
+            // Unless the log stops in this thread, the missing lines can be anywhere in it.
+            let stops_here = position == last_read && closing != Some(true);
+            thread.trace.lost_from = Some(if stops_here { thread.latest } else { Cycles(0) });
+        }
+    }
+    verdict
+}
+
+fn is_known_capacity(count: u64, run: &RunInfo) -> bool {
+    if let Some(stated) = run.setting("GGML_HEXAGON_OPTRACE").and_then(|text| text.parse::<u64>().ok()) {
+        return count == stated;
+    }
+    let for_limit = |ops: u64| [128, 256].iter().any(|per_op| ops.checked_mul(*per_op) == Some(count));
+    let for_newest = |ops: u64| ops.checked_mul(256) == count.checked_sub(DEFAULT_CAPACITIES[0]);
+    DEFAULT_CAPACITIES.contains(&count) || run.op_limit.is_some_and(|ops| for_limit(ops) || for_newest(ops))
+}
+
+/// Whether a thread that flushed before the first op also did after the last. `None` for other threads.
+fn closing_flush(trace: &ThreadTrace, ops: &[Op]) -> Option<bool> {
+    let (first, last) = (ops.first()?.start?, ops.last()?.end()?);
+    let opening = trace.spans.first().filter(|span| span.kind() == EventKind::L2FLUSH && span.start() < first);
+    let mut after_ops = trace.spans.iter().rev().take_while(|span| span.start() >= last);
+    opening.map(|_| after_ops.any(|span| span.kind() == EventKind::L2FLUSH))
+}
+
+/// The same shape runs the same plan, so a thread that worked on it before would have done so again.
+fn falls_silent(thread: &Tally, ops: &[Op]) -> bool {
+    let (before, after) = ops.split_at(ops.partition_point(|op| op.start <= Some(thread.latest)));
+    let later_shapes: HashSet<usize> = after.iter().map(|op| op.shape().id).collect();
+    let worked_on = |op: &Op| {
+        let spans = op.start.zip(op.end()).map_or(&[][..], |(start, end)| thread.trace.spans_between(start, end));
+        spans.iter().any(|span| span.kind() != EventKind::L2FLUSH)
+    };
+    before.iter().any(|op| later_shapes.contains(&op.shape().id) && worked_on(op))
+}

@@ -1,0 +1,53 @@
+//! What llama.cpp's programs print of their own work.
+
+use hexprof_model::{BenchRow, Marker, ProgramTiming, RunInfo};
+
+use super::{after, number_after};
+
+const MOST_BENCH_ROWS: usize = 1024;
+
+pub(super) fn read(landmark: &str, line: &str, run: &mut RunInfo) {
+    match landmark {
+        "n_ubatch " => run.ubatch = number_after(line, landmark).or(run.ubatch),
+        "graph splits =" => run.split_count = Some(after(line, landmark).trim().to_owned()),
+        _ => {
+            let total = if line.contains("prompt eval time") { &mut run.prompt_eval } else { &mut run.eval };
+            if let Some((millis, tokens)) = number_after::<f64>(line, landmark).zip(number_after(line, " ms /")) {
+                // A server prints a summary for each request.
+                let total: &mut ProgramTiming = total.get_or_insert_default();
+                (total.millis, total.tokens) = (total.millis + millis, total.tokens.saturating_add(tokens));
+            }
+        }
+    }
+}
+
+pub(super) fn bench_marker(progress: &str) -> Option<Marker> {
+    let kinds = [
+        ("warmup", Marker::BenchWarmup),
+        ("generation run", Marker::BenchGeneration),
+        ("prompt run", Marker::BenchPrompt),
+        ("depth run", Marker::BenchPrompt),
+    ];
+    kinds.into_iter().find(|(words, _)| progress.contains(words)).map(|(_, marker)| marker)
+}
+
+/// llama-bench's columns vary, so its header says where they are.
+#[derive(Default)]
+pub(super) struct BenchTable {
+    test_and_speed: Option<(usize, usize)>,
+}
+
+impl BenchTable {
+    pub(super) fn read_row(&mut self, line: &str, run: &mut RunInfo) {
+        let cells: Vec<&str> = line.split('|').map(str::trim).collect();
+        let column = |title: &str| cells.iter().position(|cell| *cell == title);
+        self.test_and_speed = column("test").zip(column("t/s")).or(self.test_and_speed);
+        let row = self.test_and_speed.and_then(|(test, speed)| {
+            let mut row = BenchRow::default();
+            row.tokens_per_second = cells.get(speed)?.split(' ').next()?.parse().ok()?;
+            (*cells.get(test)?).clone_into(&mut row.test);
+            Some(row)
+        });
+        run.bench_rows.extend(row.filter(|_| run.bench_rows.len() < MOST_BENCH_ROWS));
+    }
+}

@@ -1,0 +1,43 @@
+//! The splits and nodes that `GGML_SCHED_DEBUG` prints. Each line is written in pieces, so with prefixes
+//! on, timestamps stand in the middle of it.
+
+use std::sync::LazyLock;
+
+use hexprof_model::{GraphNode, GraphSplit, RunInfo};
+use regex::Regex;
+
+use super::{after, number_after};
+
+const MOST_SPLITS: usize = 4096;
+const MOST_NODES_KEPT: usize = 4096;
+
+/// `1: HTP0 # 2 inputs: …`
+pub(super) fn read_split(text: &str, run: &mut RunInfo) {
+    if text.starts_with("0:") {
+        run.splits.clear();
+    }
+    if let Some((backend, _)) = after(text, ": ").split_once(" # ").filter(|_| run.splits.len() < MOST_SPLITS) {
+        let mut split = GraphSplit::default();
+        (split.backend, split.inputs) = (backend.to_owned(), number_after(text, " # ").unwrap_or(0));
+        run.splits.push(split);
+    }
+}
+
+/// ` 12 (   MUL_MAT):   NAME (   8K) [ HTP0 ] use=1,c=1:  INPUT (   2M) [ HTP0 ] …`
+pub(super) fn read_node(text: &str, run: &mut RunInfo) {
+    static TENSOR: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?: use=[0-9,c=]+)?:?(?:[0-9]+\.[0-9]{2}\.[0-9]{3}\.[0-9]{3} D )?(.*?) \( *[0-9]+[KM]\) \[[^\]]*\]";
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    let Some((split, (op, tensors))) = run.splits.last_mut().zip(after(text, "(").split_once("):")) else {
+        return;
+    };
+    split.node_count += 1;
+    if !split.backend.starts_with("HTP") && split.nodes.len() < MOST_NODES_KEPT {
+        let mut names = TENSOR.captures_iter(tensors).map(|found| found[1].trim().to_owned());
+        let mut node = GraphNode::default();
+        (node.op, node.name) = (op.trim().to_owned(), names.next().unwrap_or_default());
+        node.inputs = names.collect();
+        split.nodes.push(node);
+    }
+}

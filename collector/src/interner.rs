@@ -1,0 +1,57 @@
+//! Operand text repeats on every token, so each distinct text is parsed once.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use hexprof_model::{Node, Shape, limits};
+
+use crate::ReadError;
+use crate::operands::Operands;
+use crate::scan::find_keyword;
+
+/// Names have no limit of their own, so their cache starts afresh when its keys reach this size.
+const NODE_CACHE_BYTES: usize = 8 << 20;
+
+#[derive(Default)]
+pub(crate) struct Interner {
+    nodes: HashMap<Box<[u8]>, Arc<Node>>,
+    node_bytes: usize,
+    nodes_made: u64,
+    shapes: HashMap<String, Arc<Shape>>,
+}
+
+impl Interner {
+    /// `None` if the text is damaged.
+    pub(crate) fn node(&mut self, text: &[u8], line: u64) -> Result<Option<Arc<Node>>, ReadError> {
+        if let Some(node) = self.nodes.get(text) {
+            return Ok(Some(Arc::clone(node)));
+        }
+        let mut node = Node::default();
+        node.text = String::from_utf8_lossy(text).into_owned();
+        let Some(operands) = Operands::split(&node.text).filter(|_| find_keyword(text).is_none()) else {
+            return Ok(None);
+        };
+        let Some(shape) = self.shape(&operands, line)? else { return Ok(None) };
+        (node.input_names, node.output_names) = operands.names(&shape);
+        (node.id, node.shape) = (self.nodes_made, shape);
+        self.nodes_made += 1;
+        self.node_bytes += text.len();
+        if self.node_bytes > NODE_CACHE_BYTES {
+            self.nodes.clear();
+            self.node_bytes = text.len();
+        }
+        Ok(Some(Arc::clone(self.nodes.entry(text.into()).or_insert(Arc::new(node)))))
+    }
+
+    fn shape(&mut self, operands: &Operands, line: u64) -> Result<Option<Arc<Shape>>, ReadError> {
+        let key = operands.shape_key();
+        if let Some(shape) = self.shapes.get(&key) {
+            return Ok(Some(Arc::clone(shape)));
+        }
+        if self.shapes.len() >= limits::SHAPES {
+            return Err(ReadError::TooManyShapes { line });
+        }
+        let shape = operands.shape(self.shapes.len());
+        Ok(shape.map(|shape| Arc::clone(self.shapes.entry(key).or_insert(Arc::new(shape)))))
+    }
+}

@@ -1,0 +1,102 @@
+//! Everything that a log has lost, as one counted warning for each kind.
+
+use hexprof_model::Warning;
+use hexprof_model::figures::counted;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Loss {
+    IncompleteBatch,
+    DamagedLine,
+    LongLine,
+    DamagedFile,
+    TraceOverflow,
+    UnpairedEvent,
+    MisplacedStamp,
+    DspError,
+    NoOpsync,
+    UnfinishedCapture,
+}
+
+impl Loss {
+    /// The code, what is counted, and the cure.
+    fn wording(self) -> (&'static str, Option<&'static str>, &'static str) {
+        match self {
+            Self::IncompleteBatch => (
+                "incomplete-batch",
+                Some("batch"),
+                "Totals cover what is there. Pipes and logcat drop lines: capture with `hexprof record`, or \
+                 write the log on the device with --log-file",
+            ),
+            Self::DamagedLine => (
+                "damaged-line",
+                Some("line"),
+                "It is left out. Keep standard error apart from other output (2> run.log), or capture with \
+                 `hexprof record`",
+            ),
+            Self::LongLine => ("long-line", Some("line"), "It is skipped. Check that this is the log, with its line ends"),
+            Self::DamagedFile => ("damaged-file", None, "All that comes before is read. Copy the file again"),
+            Self::TraceOverflow => (
+                "trace-overflow",
+                Some("batch"),
+                "Op times are whole, but what that thread did later is unknown. Raise GGML_HEXAGON_OPTRACE or \
+                 lower GGML_HEXAGON_OPBATCH",
+            ),
+            Self::UnpairedEvent => (
+                "unpaired-event",
+                Some("batch"),
+                "Such events make no span. Builds before July 2026 leave some DMA events so; otherwise lines \
+                 were lost, so capture with `hexprof record`",
+            ),
+            Self::MisplacedStamp => (
+                "misplaced-stamp",
+                Some("line"),
+                "It is not placed in time. Check that lines were not reordered or edited",
+            ),
+            Self::DspError => (
+                "dsp-error",
+                Some("error"),
+                "The times of that batch cannot be trusted. Find the op that fails with GGML_HEXAGON_VERBOSE=1",
+            ),
+            Self::NoOpsync => (
+                "no-opsync",
+                Some("op"),
+                "This old build gives each op its own times only with GGML_HEXAGON_OPSYNC=1: set it and run again",
+            ),
+            Self::UnfinishedCapture => {
+                ("unfinished-capture", Some("capture"), "It holds the run up to there. Record again for a whole run")
+            }
+        }
+    }
+}
+
+struct Entry {
+    loss: Loss,
+    line: u64,
+    what: String,
+    count: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Losses(Vec<Entry>);
+
+impl Losses {
+    /// `what` describes the case, and is called only for the first of its kind.
+    pub(crate) fn add(&mut self, loss: Loss, line: u64, what: impl FnOnce() -> String) {
+        match self.0.iter_mut().find(|entry| entry.loss == loss) {
+            Some(entry) => entry.count += 1,
+            None => self.0.push(Entry { loss, line, what: what(), count: 1 }),
+        }
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<Warning> {
+        let warning = |Entry { loss, line, what, count }: &Entry| {
+            let (code, noun, cure) = loss.wording();
+            let tally = noun.filter(|_| *count > 1).map(|noun| format!(" ({} in all)", counted(*count, noun)));
+            let message = format!("line {line}: {what}{}. {cure}.", tally.unwrap_or_default());
+            let mut warning = Warning::new(code, message);
+            (warning.line, warning.count) = (Some(*line), *count);
+            warning
+        };
+        self.0.iter().map(warning).collect()
+    }
+}

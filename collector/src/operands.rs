@@ -1,0 +1,193 @@
+//! The middle of an op line: its name, and its parallel lists of names, dims, types and strides.
+
+use hexprof_model::{GgmlType, KernelParams, Layout, Shape, Tensor};
+
+use crate::scan::is_name;
+
+const ABSENT: &str = "NONE";
+
+/// The fields as printed. Names are never escaped, so everything else is found from the right.
+#[derive(Debug)]
+pub(crate) struct Operands {
+    op: String,
+    names: String,
+    dims: String,
+    types: Option<String>,
+    strides: Option<String>,
+    kernel: String,
+}
+
+/// One list: `in0 x in1 -> out0 x out1`.
+fn split_list(list: &str) -> (Vec<&str>, Vec<&str>) {
+    let (inputs, outputs) = list.split_once(" -> ").map_or((None, list), |(i, o)| (Some(i), o));
+    (inputs.map_or_else(Vec::new, |inputs| inputs.split(" x ").collect()), outputs.split(" x ").collect())
+}
+
+/// Two or four numbers, the fastest dim first. What is left out is `fill`.
+fn numbers(text: &str, fill: u64) -> Option<[u64; 4]> {
+    // Dims are printed as signed 32-bit.
+    let number = |word: &str| word.parse().ok().or_else(|| Some(word.parse::<i32>().ok()?.cast_unsigned().into()));
+    match text.trim_end_matches('!').split(':').map(number).collect::<Option<Vec<u64>>>()?[..] {
+        [a, b] => Some([a, b, fill, fill]),
+        [a, b, c, d] => Some([a, b, c, d]),
+        _ => None,
+    }
+}
+
+fn is_number_list(list: &str) -> bool {
+    let (inputs, outputs) = split_list(list);
+    let is_tensor = |text: &&str| numbers(text, 1).is_some();
+    inputs.iter().all(|text| *text == ABSENT || is_tensor(text)) && outputs.iter().all(is_tensor)
+}
+
+impl Operands {
+    pub(crate) fn split(text: &str) -> Option<Self> {
+        let (op, rest) = text.split_at(text.find(['|', ':', ' '])?);
+        let operands = match rest.split_at(1) {
+            _ if !is_name(op.as_bytes()) => None,
+            ("|", rest) => Self::from_fields(op, rest, "|"),
+            (":", rest) => Self::from_fields(op, rest.strip_prefix(' ')?, " : "),
+            (_, rest) => Self::from_side_by_side(op, rest),
+        };
+        operands.filter(|operands| operands.tensors().is_some())
+    }
+
+    /// NAMES, DIMS, TYPES and STRIDES; then kernel params, or buffers, or nothing.
+    fn from_fields(op: &str, text: &str, separator: &str) -> Option<Self> {
+        let fields: Vec<&str> = text.split(separator).collect();
+        let is_dims_to_strides = |at: &usize| is_number_list(fields[*at]) && is_number_list(fields[at + 2]);
+        let dims = (1..fields.len().checked_sub(2)?).rev().take(3).find(is_dims_to_strides)?;
+        let is_buffers = |field: &&&str| field.contains(" -> ") && !field.starts_with("seq ");
+        let kernel = fields[dims + 3..].last().filter(|field| !is_buffers(field));
+        Some(Self {
+            op: op.to_owned(),
+            names: fields[..dims].join(separator),
+            dims: fields[dims].to_owned(),
+            types: Some(fields[dims + 1].to_owned()),
+            strides: Some(fields[dims + 2].to_owned()),
+            kernel: kernel.copied().unwrap_or_default().to_owned(),
+        })
+    }
+
+    /// The oldest dialect: `NAME DIMS x NAME DIMS (IDS DIMS) -> NAME DIMS`.
+    fn from_side_by_side(op: &str, text: &str) -> Option<Self> {
+        let (mut names, mut dims, mut name) = (String::new(), String::new(), Vec::new());
+        let mut words = text.split(' ');
+        while let Some(word) = words.next() {
+            let bare = word.trim_end_matches(')');
+            let Some(found) = numbers(bare, 1).filter(|_| bare.matches(':').count() == 3) else {
+                name.push(word);
+                continue;
+            };
+            let joined = std::mem::take(&mut name).join(" ");
+            names.push_str(if bare == word { &joined } else { joined.strip_prefix('(')? });
+            dims.push_str(&Tensor::new(GgmlType::F32, found, None).dims_text());
+            let Some(next) = words.next() else { break };
+            name.extend(next.starts_with('(').then_some(next));
+            let separator = if next == "->" { " -> " } else { " x " };
+            names.push_str(separator);
+            dims.push_str(separator);
+        }
+        let op = if op == "matmul-id" { "MUL_MAT_ID" } else { op }.to_owned();
+        dims.contains(" -> ").then_some(Self { op, names, dims, types: None, strides: None, kernel: String::new() })
+    }
+
+    /// Equal for lines that differ only in their tensors' names.
+    pub(crate) fn shape_key(&self) -> String {
+        let (types, strides) = (self.types.as_deref(), self.strides.as_deref());
+        [&self.op, &self.dims, types.unwrap_or(""), strides.unwrap_or(""), &self.kernel].join("|")
+    }
+
+    /// The inputs and then the outputs, with the number of inputs.
+    fn tensors(&self) -> Option<(Vec<Option<Tensor>>, usize)> {
+        let flat = |list| Some(split_list(list)).map(|(inputs, outputs)| [inputs, outputs].concat());
+        let dims = flat(&self.dims)?;
+        let (types, strides) = (self.types.as_deref().and_then(flat), self.strides.as_deref().and_then(flat));
+        if [&types, &strides].into_iter().flatten().any(|list| list.len() != dims.len()) {
+            return None;
+        }
+        let tensor = |index: usize| {
+            let ty = types.as_ref().map_or("?", |types| types[index]);
+            let dims = numbers(dims[index], 1)?;
+            // The strides that a short list leaves out belong to dims of size 1.
+            let strides = strides.as_ref().and_then(|strides| numbers(strides[index], 0)).map(|[a, b, c, d]| {
+                let plane = b.saturating_mul(dims[1]);
+                if c == 0 && d == 0 { [a, b, plane, plane.saturating_mul(dims[2])] } else { [a, b, c, d] }
+            });
+            Some(Tensor::new(GgmlType::named(ty), dims, strides))
+        };
+        Some(((0..dims.len()).map(tensor).collect(), split_list(&self.dims).0.len()))
+    }
+
+    pub(crate) fn shape(&self, id: usize) -> Option<Shape> {
+        let (mut tensors, inputs) = self.tensors()?;
+        let mut shape = Shape::default();
+        shape.layout = tensors.iter().flatten().filter_map(Tensor::layout).max();
+        if self.strides.as_ref().is_some_and(|strides| strides.contains('!')) {
+            shape.layout = shape.layout.max(Some(Layout::Strided));
+        }
+        shape.outputs = tensors.split_off(inputs).into_iter().flatten().collect();
+        (shape.id, shape.inputs, shape.kernel) = (id, tensors, KernelParams::new(&self.kernel));
+        (shape.op, shape.dims) = (self.op.clone(), self.dims.clone());
+        (shape.types, shape.strides) = (self.types.clone(), self.strides.clone());
+        Some(shape)
+    }
+
+    /// A name for each input and each output. A name that holds ` x ` or ` -> ` is ambiguous; the first
+    /// name of its side then takes the surplus, so no text is lost.
+    pub(crate) fn names(&self, shape: &Shape) -> (Vec<String>, Vec<String>) {
+        let fit = |side: &str, count: usize| {
+            let mut names: Vec<String> = side.rsplitn(count, " x ").map(str::to_owned).collect();
+            names.reverse();
+            names.resize(count, String::new());
+            names
+        };
+        let sides = self.names.rsplit_once(" -> ").filter(|_| !shape.inputs.is_empty());
+        let (inputs, outputs) = sides.unwrap_or(("", &self.names));
+        (fit(inputs, shape.inputs.len()), fit(outputs, shape.outputs.len()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> (Shape, Vec<String>) {
+        let operands = Operands::split(text).unwrap();
+        let shape = operands.shape(0).unwrap();
+        let (inputs, outputs) = operands.names(&shape);
+        (shape, [inputs, outputs].concat())
+    }
+
+    #[test]
+    fn names_may_be_empty_or_hold_separators() {
+        let (shape, names) = read("ADD|a|b : c x  -> |8:1 x 8:1 -> 8:1|f32 x f32 -> f32|4:32 x 4:32 -> 4:32|vtcm 9");
+        assert_eq!(names, ["a|b : c", "", ""]);
+        assert_eq!(shape.kernel.vtcm_bytes(), Some(9));
+    }
+
+    #[test]
+    fn buffers_are_not_kernel_params() {
+        let (shape, _) = read("SILU: a -> b : 8:1 -> 8:1 : f32 -> f32 : 4:32 -> 4:32 : HTP0 -> HTP0");
+        assert_eq!(shape.kernel.text(), "");
+    }
+
+    #[test]
+    fn an_op_without_inputs_has_no_arrow() {
+        let (shape, names) = read("FILL|zeros|8:2|f32|4:32|contig nth 4");
+        assert_eq!((shape.inputs.len(), shape.outputs.len(), names), (0, 1, vec!["zeros".to_owned()]));
+    }
+
+    #[test]
+    fn the_oldest_dialect_puts_expert_ids_in_brackets() {
+        let (shape, names) = read("matmul-id w 64:32:8:1 x a (view) 64:1:2:1 (ids 2:2:1:1) -> y 32:2:2:1");
+        assert_eq!((shape.op.as_str(), shape.dims.as_str()), ("MUL_MAT_ID", "64:32:8:1 x 64:1:2:1 x 2:2 -> 32:2:2:1"));
+        assert_eq!(names, ["w", "a (view)", "ids", "y"]);
+        assert_eq!(shape.layout, None);
+    }
+
+    #[test]
+    fn lists_of_unequal_length_are_damage() {
+        assert!(Operands::split("ADD|a x b -> c|8:1 -> 8:1|f32 x f32 -> f32|4:32 x 4:32 -> 4:32|----").is_none());
+    }
+}

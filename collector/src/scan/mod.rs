@@ -1,0 +1,200 @@
+//! Sorts a chunk's lines into records. This is the hot loop: it allocates nothing for a line.
+
+mod cursor;
+mod record;
+mod timings;
+
+use hexprof_model::Note;
+use memchr::{memchr_iter, memchr2, memmem, memrchr};
+
+pub(crate) use cursor::Cursor;
+pub(crate) use record::{Detail, Event, KEYWORDS, Record, event_name, find_keyword, is_name};
+pub(crate) use timings::Timings;
+
+use crate::chunk::Chunk;
+
+const ESCAPE: u8 = 0x1b;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Line {
+    /// How many newlines of the chunk come before it.
+    pub(crate) index: u32,
+    start: u32,
+    /// Where the record starts. The word before that names the session.
+    keyword: u32,
+    end: u32,
+    /// The chunk's previous record names the same session.
+    pub(crate) same_session: bool,
+    pub(crate) record: Record,
+}
+
+impl Line {
+    pub(crate) fn is_record(&self) -> bool {
+        !matches!(self.record, Record::Damaged | Record::Other)
+    }
+
+    pub(crate) fn range(&self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Scanned {
+    pub(crate) chunk: Chunk,
+    /// Blank lines are left out. Two records glued together are two of these.
+    pub(crate) lines: Vec<Line>,
+    pub(crate) details: Vec<Detail>,
+    pub(crate) newlines: u32,
+    /// Some line is not a record, so it may be a piece of one.
+    pub(crate) has_other_lines: bool,
+}
+
+impl Scanned {
+    pub(crate) fn of(text: Vec<u8>) -> Self {
+        let mut scanned = Self { chunk: Chunk { text, ..Chunk::default() }, ..Self::default() };
+        scanned.scan();
+        scanned
+    }
+
+    pub(crate) fn text(&self, line: &Line) -> &[u8] {
+        &self.chunk.text[line.range()]
+    }
+
+    /// What stands before the record: timestamps, tags, glued text, and last the session.
+    pub(crate) fn prefix(&self, line: &Line) -> &[u8] {
+        &self.chunk.text[line.start as usize..line.keyword as usize]
+    }
+
+    pub(crate) fn record_text(&self, line: &Line) -> &[u8] {
+        &self.chunk.text[line.keyword as usize..line.end as usize]
+    }
+
+    pub(crate) fn operands(&self, line: &Line, detail: &Detail) -> &[u8] {
+        &self.record_text(line)[detail.operands.clone()]
+    }
+
+    /// The stream ended in this line, so its last figure may be cut.
+    pub(crate) fn is_unterminated(&self, line: &Line) -> bool {
+        line.end as usize == self.chunk.text.len()
+    }
+
+    pub(crate) fn scan(&mut self) {
+        strip_colours_and_nulls(&mut self.chunk.text);
+        self.lines.clear();
+        self.details.clear();
+        let text = &self.chunk.text[..];
+        let mut scanner = Scanner {
+            text,
+            lines: &mut self.lines,
+            details: &mut self.details,
+            index: 0,
+            keyword_column: 0,
+            session: b"\n",
+            has_other_lines: false,
+        };
+        let mut start = 0;
+        for newline in memchr_iter(b'\n', text) {
+            scanner.line(start, newline);
+            (start, scanner.index) = (newline + 1, scanner.index + 1);
+        }
+        scanner.line(start, text.len());
+        (self.newlines, self.has_other_lines) = (scanner.index, scanner.has_other_lines);
+    }
+}
+
+struct Scanner<'a> {
+    text: &'a [u8],
+    lines: &'a mut Vec<Line>,
+    details: &'a mut Vec<Detail>,
+    index: u32,
+    /// Nearly every line has its keyword where the last one had it, which saves the search.
+    keyword_column: usize,
+    /// The previous record's session word, with the spaces on both sides.
+    session: &'a [u8],
+    has_other_lines: bool,
+}
+
+impl Scanner<'_> {
+    #[inline]
+    fn line(&mut self, start: usize, mut end: usize) {
+        while end > start && self.text[end - 1] == b'\r' {
+            end -= 1;
+        }
+        let line = &self.text[start..end];
+        let guessed = self.keyword_column > 0 && record::has_keyword_at(line, self.keyword_column);
+        if guessed && let Some(record) = record::parse(&line[self.keyword_column..], self.details) {
+            self.push_record(start, start + self.keyword_column, end, record);
+        } else if start < end {
+            self.unusual_line(start, end);
+        }
+    }
+
+    #[inline(never)]
+    fn unusual_line(&mut self, start: usize, end: usize) {
+        let line = &self.text[start..end];
+        let Some(column) = find_keyword(line).or_else(|| record::find_keywordless_op(line)) else {
+            let lost_its_head = [&b"|usec "[..], b" : usec ", b" : op-usec "];
+            let damaged = lost_its_head.iter().any(|mark| memmem::find(line, mark).is_some());
+            return self.push_other(start, end, damaged && !line.starts_with(Note::PREFIX.as_bytes()));
+        };
+        if let Some(record) = record::parse(&line[column..], self.details) {
+            self.keyword_column = column;
+            return self.push_record(start, start + column, end, record);
+        }
+        // Prose that merely mentions a keyword is no damage.
+        let after_keyword = line[column..].splitn(2, |byte| *byte == b' ').nth(1).unwrap_or_default();
+        let is_prose = after_keyword.first().is_some_and(|byte| !byte.is_ascii_uppercase() && *byte != b'n');
+        self.push_other(start, end, !is_prose);
+        if let Some(rest) = glued_record(line, column) {
+            self.unusual_line(start + rest, end);
+        }
+    }
+
+    #[inline]
+    fn push_record(&mut self, start: usize, keyword: usize, end: usize, record: Record) {
+        let prefix = &self.text[start..keyword];
+        let same_session = prefix.len() >= self.session.len()
+            && prefix.iter().rev().zip(self.session.iter().rev()).all(|(a, b)| a == b);
+        if !same_session {
+            let space = memrchr(b' ', &prefix[..prefix.len().saturating_sub(1)]);
+            self.session = space.map_or(b"\n", |space| &prefix[space..]);
+        }
+        let (start, keyword, end) = (start as u32, keyword as u32, end as u32);
+        self.lines.push(Line { index: self.index, start, keyword, end, same_session, record });
+    }
+
+    fn push_other(&mut self, start: usize, end: usize, damaged: bool) {
+        let record = if damaged { Record::Damaged } else { Record::Other };
+        let (start, end) = (start as u32, end as u32);
+        self.lines.push(Line { index: self.index, start, keyword: end, end, same_session: false, record });
+        self.has_other_lines = true;
+    }
+}
+
+/// A line that was cut can run straight into the next. Gives where the last of them begins, at the latest.
+pub(crate) fn glued_record(line: &[u8], first_keyword: usize) -> Option<usize> {
+    const PREFIX_ROOM: usize = 48;
+    let (mut previous, mut last) = (None, first_keyword);
+    while let Some(next) = line.get(last + 1..).and_then(find_keyword) {
+        (previous, last) = (Some(last), last + 1 + next);
+    }
+    Some((previous? + 1).max(last.saturating_sub(PREFIX_ROOM)))
+}
+
+/// Nulls are what is left of UTF-16 text that was appended to a UTF-8 file.
+fn strip_colours_and_nulls(text: &mut Vec<u8>) {
+    let (mut read, mut written) = (0, 0);
+    while let Some(found) = memchr2(ESCAPE, 0, &text[read..]) {
+        let at = read + found;
+        let mut code = Cursor(&text[at..]);
+        let is_colour = code.eat(&[ESCAPE, b'[']).is_some_and(|()| {
+            code.take_while(|byte| byte.is_ascii_digit() || byte == b';');
+            code.eat(b"m").or_else(|| code.eat(b"K")).is_some()
+        });
+        let next = if is_colour { text.len() - code.0.len() } else { at + 1 };
+        let kept = if is_colour || text[at] == 0 { at } else { next };
+        text.copy_within(read..kept, written);
+        (read, written) = (next, written + kept - read);
+    }
+    text.drain(written..read);
+}

@@ -1,0 +1,167 @@
+//! What one line holds, from its keyword on. No state, so any thread can read any line.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use hexprof_model::EventKind;
+use memchr::memmem::{self, Finder};
+use memchr::{memchr_iter, memrchr};
+
+use super::{Cursor, Timings};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Record {
+    Event(Event),
+    /// The number indexes the scan's details.
+    Op(u32),
+    /// An OPBATCH line, which comes before its ops.
+    BatchStart(u32),
+    /// A `profile-batch` line, which comes after them.
+    BatchEnd(u32),
+    Damaged,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Event {
+    /// `None` for a name that hexprof does not know; [`event_name`] reads it.
+    pub(crate) kind: Option<EventKind>,
+    pub(crate) stamp: u32,
+    pub(crate) thread: u8,
+    pub(crate) info: u16,
+    pub(crate) is_stop: bool,
+    /// A `trace-op` line, which follows the line of its op.
+    pub(crate) follows_op: bool,
+}
+
+/// The parts of an op or batch line that are too large for every [`Record`] to make room for.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Detail {
+    /// From the op's name up to its timings, counted from the keyword.
+    pub(crate) operands: Range<usize>,
+    pub(crate) timings: Timings,
+}
+
+pub(crate) const KEYWORDS: [&[u8]; 4] = [b"profile-op ", b"profile-batch ", b"trace-evt ", b"trace-op "];
+
+/// The first keyword that starts a word.
+pub(crate) fn find_keyword(line: &[u8]) -> Option<usize> {
+    static HYPHEN: LazyLock<Finder> = LazyLock::new(|| Finder::new("e-"));
+    HYPHEN.find_iter(line).find_map(|at| {
+        let starts = [at.checked_sub("profil".len()), at.checked_sub("trac".len())];
+        starts.into_iter().flatten().find(|&start| has_keyword_at(line, start))
+    })
+}
+
+#[inline]
+pub(crate) fn has_keyword_at(line: &[u8], at: usize) -> bool {
+    let starts_word = at == 0 || line.get(at - 1) == Some(&b' ');
+    starts_word && KEYWORDS.iter().any(|keyword| line[at..].starts_with(keyword))
+}
+
+/// The oldest dialect has no keyword. Gives where its op's name starts, after the session's.
+pub(crate) fn find_keywordless_op(line: &[u8]) -> Option<usize> {
+    static TIMINGS: LazyLock<Finder> = LazyLock::new(|| Finder::new(" : op-usec "));
+    let head = &line[..TIMINGS.find(line)?];
+    let after_tag = memmem::rfind(head, b"ggml-hex: ").map(|tag| tag + "ggml-hex: ".len());
+    let session = after_tag.or_else(|| memmem::find(head, b"HTP"))?;
+    Some(session + memchr::memchr(b' ', &head[session..])? + 1)
+}
+
+/// `text` starts at a keyword, or at the name of a keywordless op.
+#[inline]
+pub(crate) fn parse(text: &[u8], details: &mut Vec<Detail>) -> Option<Record> {
+    let mut cursor = Cursor(text);
+    if cursor.eat(b"trace-evt ").is_some() {
+        let kind = event_kind(&mut cursor, b':')?;
+        cursor.eat(b": thread ")?;
+        let thread = cursor.number()?;
+        return event(cursor, kind.known, thread, false);
+    }
+    if cursor.eat(b"trace-op ").is_some() {
+        cursor.take_while(|byte| byte != b':');
+        cursor.eat(b": thread ")?;
+        let thread = cursor.number()?;
+        cursor.eat(b" event ")?;
+        let kind = event_kind(&mut cursor, b' ')?;
+        return event(cursor, kind.known, thread, true);
+    }
+    let index = details.len() as u32;
+    let (record, detail) = op_or_batch(text, index)?;
+    details.push(detail);
+    Some(record)
+}
+
+struct EventName {
+    known: Option<EventKind>,
+}
+
+#[inline]
+fn event_kind(cursor: &mut Cursor, end: u8) -> Option<EventName> {
+    let name = cursor.take_while(|byte| byte != end);
+    let known = EventKind::known(name);
+    (known.is_some() || is_name(name)).then_some(EventName { known })
+}
+
+/// Whether this can be the name of an op or an event.
+pub(crate) fn is_name(word: &[u8]) -> bool {
+    (1..=128).contains(&word.len()) && word.iter().all(|b| b.is_ascii_alphanumeric() || b"_+-.".contains(b))
+}
+
+/// `text` is that of an [`Event`], from its keyword on.
+pub(crate) fn event_name(text: &[u8]) -> &[u8] {
+    let position = if text.starts_with(b"trace-evt") { 1 } else { 5 };
+    let word = text.split(|byte| *byte == b' ').nth(position).unwrap_or_default();
+    word.strip_suffix(b":").unwrap_or(word)
+}
+
+#[inline]
+fn event(mut cursor: Cursor, kind: Option<EventKind>, thread: u8, follows_op: bool) -> Option<Record> {
+    cursor.eat(b" info ")?;
+    let info = cursor.number()?;
+    let is_stop = cursor.eat(b" stop ").is_some();
+    if !is_stop {
+        cursor.eat(b" start ")?;
+    }
+    let stamp = cursor.number()?;
+    let ends_well = cursor.0.is_empty() || (cursor.at_word_end() && Timings::parse(cursor.0).is_some());
+    ends_well.then_some(Record::Event(Event { kind, stamp, thread, info, is_stop, follows_op }))
+}
+
+fn op_or_batch(text: &[u8], index: u32) -> Option<(Record, Detail)> {
+    if let Some(pairs) = text.strip_prefix(b"profile-batch ") {
+        let timings = Timings::parse(pairs).filter(|t| t.op_count.is_some() && t.ops_usec.is_some())?;
+        return Some((Record::BatchEnd(index), Detail { operands: 0..0, timings }));
+    }
+    let name = if text.starts_with(b"profile-op ") { "profile-op ".len() } else { 0 };
+    let (end, pairs) = match text[name..].iter().find(|byte| b"|: ".contains(byte))? {
+        b'|' => memrchr(b'|', text).map(|at| (at, at + 1))?,
+        _ => memmem::rfind(text, b" : ").map(|at| (at, at + 3))?,
+    };
+    let mut timings = Timings::parse(&text[pairs..]).filter(|t| t.usec.is_some() && t.cycles.is_some())?;
+    let operands = text.get(name..end)?;
+    let record = if operands.starts_with(b"OPBATCH|") {
+        read_batch_counts(operands, &mut timings)?;
+        Record::BatchStart(index)
+    } else {
+        u32::try_from(timings.cycles?).is_ok().then_some(Record::Op(index))?
+    };
+    Some((record, Detail { operands: name..end, timings }))
+}
+
+fn read_batch_counts(fields: &[u8], timings: &mut Timings) -> Option<()> {
+    if find_keyword(fields).is_some() {
+        return None;
+    }
+    for bar in memchr_iter(b'|', fields) {
+        let mut field = Cursor(&fields[bar + 1..]);
+        if field.eat(b"n-ops ").is_some() {
+            timings.op_count = Some(field.number()?);
+        } else if field.eat(b"evt-cnt ").is_some() {
+            let mut counts = Vec::new();
+            field.list(|count| counts.push(count))?;
+            timings.event_counts = Some(counts);
+        }
+    }
+    timings.op_count.map(drop)
+}
