@@ -5,7 +5,10 @@ mod commands;
 mod failure;
 mod files;
 mod interrupt;
+mod log_input;
 mod output;
+mod progress;
+mod selection_flags;
 
 use std::process::ExitCode;
 

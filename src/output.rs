@@ -78,6 +78,34 @@ impl FormatFlag {
         warn(caveats.warnings);
         printed.context("cannot write to standard output")
     }
+
+    /// Like [`Self::print`], for what `LogFlags::read_split` gave. With `--device split`, JSON has each
+    /// session's result, with its name as `device`, in a list `devices`.
+    pub(crate) fn print_split<V: Serialize>(
+        self,
+        views: &[(Option<String>, V)],
+        caveats: Caveats,
+        document: impl Fn(&V) -> Document,
+    ) -> Result<()> {
+        #[derive(Serialize)]
+        struct Device<'a, V> {
+            device: &'a Option<String>,
+            #[serde(flatten)]
+            view: &'a V,
+        }
+        if let [(None, view)] = views {
+            return self.print(view, caveats, || document(view));
+        }
+        let devices: Vec<_> = views.iter().map(|(device, view)| Device { device, view }).collect();
+        self.print(&std::collections::BTreeMap::from([("devices", devices)]), caveats, || {
+            let mut page = Document::new();
+            for (device, view) in views {
+                page.heading(format!("Session {}", device.as_deref().unwrap_or_default()))
+                    .append(document(view));
+            }
+            page
+        })
+    }
 }
 
 /// The columns that text may fill: the terminal's, else `COLUMNS`, else 80.

@@ -1,1 +1,22 @@
 //! Turns Hexagon profile batches into hotspots, passes, phases and findings.
+//!
+//! A [`Stream`] takes batches from any source, gives each op its pass and layer, places each batch in
+//! time, and applies a [`Selection`]. Each view is then a fold over the [`Labelled`] batches, with an `add`
+//! method, so one code path serves a file, a pipe and a live capture.
+
+pub mod budget;
+mod cost;
+pub mod diff;
+pub mod hotspots;
+mod memo;
+mod names;
+pub mod phases;
+pub mod pmu;
+mod roofline;
+mod stream;
+pub mod tables;
+pub mod tiling;
+
+pub use cost::Cost;
+pub use roofline::{Roof, RoofKind};
+pub use stream::{Basis, Label, Labelled, LabelledOp, Layer, Phase, Placement, Selection, Stream};

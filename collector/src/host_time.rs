@@ -41,7 +41,9 @@ impl<'a> Stamp<'a> {
     /// The longest first.
     fn readings(self) -> impl Iterator<Item = u64> {
         let tails = (0..self.minutes.len()).map(move |skipped| &self.minutes[skipped..]);
-        tails.filter_map(move |digits| Some(u64::from(Cursor(digits).number::<u32>()?) * MINUTE + self.rest_usec))
+        tails.filter_map(move |digits| {
+            Some(u64::from(Cursor(digits).number::<u32>()?) * MINUTE + self.rest_usec)
+        })
     }
 
     fn since_start(prefix: &'a [u8]) -> Option<Self> {
@@ -66,7 +68,8 @@ impl<'a> Stamp<'a> {
 }
 
 fn fits(text: &[u8], pattern: &[u8]) -> bool {
-    let matches = |(byte, wanted): (&u8, &u8)| if *wanted == b'0' { byte.is_ascii_digit() } else { byte == wanted };
+    let matches =
+        |(byte, wanted): (&u8, &u8)| if *wanted == b'0' { byte.is_ascii_digit() } else { byte == wanted };
     text.len() >= pattern.len() && text.iter().zip(pattern).all(matches)
 }
 

@@ -33,7 +33,9 @@ impl Loss {
                 "It is left out. Keep standard error apart from other output (2> run.log), or capture with \
                  `hexprof record`",
             ),
-            Self::LongLine => ("long-line", Some("line"), "It is skipped. Check that this is the log, with its line ends"),
+            Self::LongLine => {
+                ("long-line", Some("line"), "It is skipped. Check that this is the log, with its line ends")
+            }
             Self::DamagedFile => ("damaged-file", None, "All that comes before is read. Copy the file again"),
             Self::TraceOverflow => (
                 "trace-overflow",
@@ -62,9 +64,11 @@ impl Loss {
                 Some("op"),
                 "This old build gives each op its own times only with GGML_HEXAGON_OPSYNC=1: set it and run again",
             ),
-            Self::UnfinishedCapture => {
-                ("unfinished-capture", Some("capture"), "It holds the run up to there. Record again for a whole run")
-            }
+            Self::UnfinishedCapture => (
+                "unfinished-capture",
+                Some("capture"),
+                "It holds the run up to there. Record again for a whole run",
+            ),
         }
     }
 }
@@ -91,7 +95,8 @@ impl Losses {
     pub(crate) fn warnings(&self) -> Vec<Warning> {
         let warning = |Entry { loss, line, what, count }: &Entry| {
             let (code, noun, cure) = loss.wording();
-            let tally = noun.filter(|_| *count > 1).map(|noun| format!(" ({} in all)", counted(*count, noun)));
+            let tally =
+                noun.filter(|_| *count > 1).map(|noun| format!(" ({} in all)", counted(*count, noun)));
             let message = format!("line {line}: {what}{}. {cure}.", tally.unwrap_or_default());
             let mut warning = Warning::new(code, message);
             (warning.line, warning.count) = (Some(*line), *count);

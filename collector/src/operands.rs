@@ -26,7 +26,8 @@ fn split_list(list: &str) -> (Vec<&str>, Vec<&str>) {
 /// Two or four numbers, the fastest dim first. What is left out is `fill`.
 fn numbers(text: &str, fill: u64) -> Option<[u64; 4]> {
     // Dims are printed as signed 32-bit.
-    let number = |word: &str| word.parse().ok().or_else(|| Some(word.parse::<i32>().ok()?.cast_unsigned().into()));
+    let number =
+        |word: &str| word.parse().ok().or_else(|| Some(word.parse::<i32>().ok()?.cast_unsigned().into()));
     match text.trim_end_matches('!').split(':').map(number).collect::<Option<Vec<u64>>>()?[..] {
         [a, b] => Some([a, b, fill, fill]),
         [a, b, c, d] => Some([a, b, c, d]),
@@ -89,7 +90,14 @@ impl Operands {
             dims.push_str(separator);
         }
         let op = if op == "matmul-id" { "MUL_MAT_ID" } else { op }.to_owned();
-        dims.contains(" -> ").then_some(Self { op, names, dims, types: None, strides: None, kernel: String::new() })
+        dims.contains(" -> ").then_some(Self {
+            op,
+            names,
+            dims,
+            types: None,
+            strides: None,
+            kernel: String::new(),
+        })
     }
 
     /// Equal for lines that differ only in their tensors' names.
@@ -110,10 +118,11 @@ impl Operands {
             let ty = types.as_ref().map_or("?", |types| types[index]);
             let dims = numbers(dims[index], 1)?;
             // The strides that a short list leaves out belong to dims of size 1.
-            let strides = strides.as_ref().and_then(|strides| numbers(strides[index], 0)).map(|[a, b, c, d]| {
-                let plane = b.saturating_mul(dims[1]);
-                if c == 0 && d == 0 { [a, b, plane, plane.saturating_mul(dims[2])] } else { [a, b, c, d] }
-            });
+            let strides =
+                strides.as_ref().and_then(|strides| numbers(strides[index], 0)).map(|[a, b, c, d]| {
+                    let plane = b.saturating_mul(dims[1]);
+                    if c == 0 && d == 0 { [a, b, plane, plane.saturating_mul(dims[2])] } else { [a, b, c, d] }
+                });
             Some(Tensor::new(GgmlType::named(ty), dims, strides))
         };
         Some(((0..dims.len()).map(tensor).collect(), split_list(&self.dims).0.len()))
@@ -161,7 +170,8 @@ mod tests {
 
     #[test]
     fn names_may_be_empty_or_hold_separators() {
-        let (shape, names) = read("ADD|a|b : c x  -> |8:1 x 8:1 -> 8:1|f32 x f32 -> f32|4:32 x 4:32 -> 4:32|vtcm 9");
+        let (shape, names) =
+            read("ADD|a|b : c x  -> |8:1 x 8:1 -> 8:1|f32 x f32 -> f32|4:32 x 4:32 -> 4:32|vtcm 9");
         assert_eq!(names, ["a|b : c", "", ""]);
         assert_eq!(shape.kernel.vtcm_bytes(), Some(9));
     }
@@ -181,13 +191,18 @@ mod tests {
     #[test]
     fn the_oldest_dialect_puts_expert_ids_in_brackets() {
         let (shape, names) = read("matmul-id w 64:32:8:1 x a (view) 64:1:2:1 (ids 2:2:1:1) -> y 32:2:2:1");
-        assert_eq!((shape.op.as_str(), shape.dims.as_str()), ("MUL_MAT_ID", "64:32:8:1 x 64:1:2:1 x 2:2 -> 32:2:2:1"));
+        assert_eq!(
+            (shape.op.as_str(), shape.dims.as_str()),
+            ("MUL_MAT_ID", "64:32:8:1 x 64:1:2:1 x 2:2 -> 32:2:2:1")
+        );
         assert_eq!(names, ["w", "a (view)", "ids", "y"]);
         assert_eq!(shape.layout, None);
     }
 
     #[test]
     fn lists_of_unequal_length_are_damage() {
-        assert!(Operands::split("ADD|a x b -> c|8:1 -> 8:1|f32 x f32 -> f32|4:32 x 4:32 -> 4:32|----").is_none());
+        assert!(
+            Operands::split("ADD|a x b -> c|8:1 -> 8:1|f32 x f32 -> f32|4:32 x 4:32 -> 4:32|----").is_none()
+        );
     }
 }

@@ -3,6 +3,12 @@
 pub mod document;
 pub mod json;
 
+pub mod diff;
+pub mod page;
+pub mod phases;
+pub mod pmu;
 pub mod replay;
 pub mod simulation;
+pub mod tables;
+pub mod tiling;
 pub mod tuning;

@@ -63,7 +63,17 @@ impl Op {
     /// A complete op that took no time.
     pub fn new(node: Arc<Node>) -> Self {
         let (usec, cycles) = (Micros(0), Cycles(0));
-        Self { node, line: 0, usec, cycles, start: None, pmu: None, other_timings: None, truth: None, complete: true }
+        Self {
+            node,
+            line: 0,
+            usec,
+            cycles,
+            start: None,
+            pmu: None,
+            other_timings: None,
+            truth: None,
+            complete: true,
+        }
     }
 
     pub fn shape(&self) -> &Shape {

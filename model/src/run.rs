@@ -52,7 +52,8 @@ impl RunInfo {
 
     /// `None` for a name that neither hexprof nor this log has seen.
     pub fn event_kind(&self, name: &str) -> Option<EventKind> {
-        let unlisted = || EventKind::unlisted(self.unlisted_events.iter().position(|seen| seen == name)?, name);
+        let unlisted =
+            || EventKind::unlisted(self.unlisted_events.iter().position(|seen| seen == name)?, name);
         EventKind::known(name.as_bytes()).or_else(unlisted)
     }
 

@@ -1,7 +1,12 @@
 //! A file for each command, in a folder for each family.
 
 mod capture;
+mod compare;
+mod explain;
+mod explore;
 mod fit;
+mod inspect;
+mod share;
 mod simulate;
 mod tune;
 
@@ -10,6 +15,16 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    #[command(flatten)]
+    Inspect(inspect::Command),
+    #[command(flatten)]
+    Explain(explain::Command),
+    #[command(flatten)]
+    Compare(compare::Command),
+    #[command(flatten)]
+    Share(share::Command),
+    #[command(flatten)]
+    Explore(explore::Command),
     #[command(flatten)]
     Capture(capture::Command),
     #[command(flatten)]
@@ -23,6 +38,11 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> Result<()> {
         match self {
+            Self::Inspect(command) => command.run(),
+            Self::Explain(command) => command.run(),
+            Self::Compare(command) => command.run(),
+            Self::Share(command) => command.run(),
+            Self::Explore(command) => command.run(),
             Self::Capture(command) => command.run(),
             Self::Simulate(command) => command.run(),
             Self::Tune(command) => command.run(),

@@ -38,7 +38,9 @@ impl Groups {
 
     fn oldest_of_each_session(&self) -> Vec<usize> {
         let session = |index: usize| self.waiting[index].session.id;
-        (0..self.waiting.len()).filter(|&index| (0..index).all(|earlier| session(earlier) != session(index))).collect()
+        (0..self.waiting.len())
+            .filter(|&index| (0..index).all(|earlier| session(earlier) != session(index)))
+            .collect()
     }
 
     fn release(&mut self, ready: &mut VecDeque<Batch>, losses: &mut Losses) {
@@ -49,7 +51,12 @@ impl Groups {
         let named_for_group = members.iter().rfind(|batch| !batch.session.name.contains(':'));
         let Some(leader) = named_for_group.or(members.last()) else { return };
         if let Some(expected) = member_count(leader).filter(|expected| *expected > members.len()) {
-            let what = || format!("only {} of a group's {expected} NPUs logged the batch that starts here", members.len());
+            let what = || {
+                format!(
+                    "only {} of a group's {expected} NPUs logged the batch that starts here",
+                    members.len()
+                )
+            };
             losses.add(Loss::IncompleteBatch, leader.line, what);
         }
         let mut group = Group::default();

@@ -70,7 +70,8 @@ impl Assembler {
     pub(crate) fn read_chunk(&mut self, scanned: &mut Scanned) -> Result<(), ReadError> {
         if scanned.chunk.follows_long_line {
             self.lines_before += 1;
-            self.losses.add(Loss::LongLine, self.lines_before, || "this line is over the limit of 1 MiB".into());
+            self.losses
+                .add(Loss::LongLine, self.lines_before, || "this line is over the limit of 1 MiB".into());
         }
         self.read_lines(scanned)?;
         self.lines_before += u64::from(scanned.newlines);
@@ -173,7 +174,9 @@ impl Assembler {
     fn close_where(&mut self, scanned: &Scanned, is_due: impl Fn(&OpenBatch) -> bool) {
         loop {
             let open = self.sessions.0.iter().filter_map(|state| state.open.as_ref());
-            let Some(oldest) = open.filter(|open| is_due(open)).min_by_key(|open| open.batch.line) else { return };
+            let Some(oldest) = open.filter(|open| is_due(open)).min_by_key(|open| open.batch.line) else {
+                return;
+            };
             self.close(oldest.batch.session.id, scanned, true);
         }
     }

@@ -59,7 +59,8 @@ impl OpenBatch {
         self.declared_ops = timings.op_count.map(|all| own_ops(all).unwrap_or(all));
         self.declared_events.clone_from(&timings.event_counts);
         if self.framing == Framing::Header {
-            (batch.usec, batch.cycles) = (timings.usec.map(|usec| Micros(usec.into())), timings.cycles.map(Cycles));
+            (batch.usec, batch.cycles) =
+                (timings.usec.map(|usec| Micros(usec.into())), timings.cycles.map(Cycles));
             batch.counter_start = timings.start.map(Cycles);
             batch.ops.reserve(timings.op_count.unwrap_or(0).min(4096) as usize);
         } else if timings.op_count >= Some(batch.ops.len() as u64) {
@@ -128,30 +129,47 @@ impl OpenBatch {
     }
 
     /// `lacks_batch_line` says that no batch line will ever cover these ops.
-    pub(super) fn finish(mut self, lacks_batch_line: bool, capacity: &mut Option<u64>, losses: &mut Losses) -> Batch {
+    pub(super) fn finish(
+        mut self,
+        lacks_batch_line: bool,
+        capacity: &mut Option<u64>,
+        losses: &mut Losses,
+    ) -> Batch {
         let (mut tallies, unpaired) = self.tally_threads();
         let verdict = trace_loss::judge(&self.batch, &mut tallies, capacity);
         let mut batch = self.batch;
         let (line, ops) = (batch.line, batch.ops.len() as u64);
         let gap = match self.declared_ops {
-            Some(declared) if declared != ops => Some(format!("has {} of its {}", count(ops), counted(declared, "op"))),
-            _ if verdict.missing_lines > 0 => Some(format!("lacks {}", counted(verdict.missing_lines, "event"))),
+            Some(declared) if declared != ops => {
+                Some(format!("has {} of its {}", count(ops), counted(declared, "op")))
+            }
+            _ if verdict.missing_lines > 0 => {
+                Some(format!("lacks {}", counted(verdict.missing_lines, "event")))
+            }
             _ => lacks_batch_line.then(|| format!("has {} and no batch line", counted(ops, "op"))),
         };
         if let Some(gap) = &gap {
             losses.add(Loss::IncompleteBatch, line, || format!("the batch that starts here {gap}"));
         }
         if let Some((thread, kept)) = verdict.overflowed {
-            let what = || format!("thread {thread}'s trace buffer seems to have filled, at {}", counted(kept, "event"));
+            let what = || {
+                format!("thread {thread}'s trace buffer seems to have filled, at {}", counted(kept, "event"))
+            };
             losses.add(Loss::TraceOverflow, line, what);
         } else if gap.is_none() && !unpaired.is_empty() {
-            let what = || format!("the batch that starts here has {} without a partner", counted(unpaired.len() as u64, "event"));
+            let what = || {
+                format!(
+                    "the batch that starts here has {} without a partner",
+                    counted(unpaired.len() as u64, "event")
+                )
+            };
             losses.add(Loss::UnpairedEvent, line, what);
         }
         let in_use = |trace: &ThreadTrace| !trace.spans.is_empty() || trace.lost_from.is_some();
         batch.threads = tallies.into_iter().map(|tally| tally.trace).filter(in_use).collect();
         let is_usual = |event: &&Span| self.events_follow_ops && event.kind() == EventKind::DMA;
-        let mut lost_events: Vec<Cycles> = unpaired.iter().filter(|e| !is_usual(e)).map(|e| e.start()).collect();
+        let mut lost_events: Vec<Cycles> =
+            unpaired.iter().filter(|e| !is_usual(e)).map(|e| e.start()).collect();
         lost_events.sort_unstable();
         if batch.traced {
             mark_incomplete_ops(&mut batch, &lost_events, lacks_batch_line);
@@ -168,10 +186,12 @@ impl OpenBatch {
             let (read, latest) = (thread.events, thread.latest);
             let paired = thread.finish();
             let mut trace = ThreadTrace::default();
-            trace.is_hmx = paired.spans.iter().chain(&paired.unpaired).any(|span| span.kind() == EventKind::HMX_COMP);
+            trace.is_hmx =
+                paired.spans.iter().chain(&paired.unpaired).any(|span| span.kind() == EventKind::HMX_COMP);
             (trace.thread, trace.spans) = (number as u16, paired.spans);
             unpaired.extend(paired.unpaired);
-            let declared = declared.as_ref().and_then(|counts| counts.get(number)).map(|count| u64::from(*count));
+            let declared =
+                declared.as_ref().and_then(|counts| counts.get(number)).map(|count| u64::from(*count));
             Tally { trace, declared, read, latest }
         };
         (self.threads.drain(..).enumerate().map(tally).collect(), unpaired)

@@ -22,7 +22,9 @@ impl Assembler {
         const PREFIX_BYTES: usize = 40;
         let text = at.scanned.text(at.line());
         let stamp = self.latest_time.and_then(|_| Stamp::find(&text[..text.len().min(PREFIX_BYTES)]));
-        if stamp.zip(self.latest_time).is_some_and(|(stamp, latest)| stamp.near(None).0 < latest.0 / 2) && Stamp::starts(text) {
+        if stamp.zip(self.latest_time).is_some_and(|(stamp, latest)| stamp.near(None).0 < latest.0 / 2)
+            && Stamp::starts(text)
+        {
             self.start_run(at);
         }
         if at.scanned.is_unterminated(at.line()) && is_cut_before_keyword(text) {
@@ -57,7 +59,9 @@ impl Assembler {
         self.close_where(at.scanned, super::OpenBatch::is_whole);
         for session in 0..self.sessions.0.len() {
             let state = &self.sessions.0[session];
-            if !state.history.has_batch_lines && state.open.as_ref().is_some_and(|open| open.framing != Framing::Header) {
+            if !state.history.has_batch_lines
+                && state.open.as_ref().is_some_and(|open| open.framing != Framing::Header)
+            {
                 self.close(session, at.scanned, false);
             }
         }
@@ -83,7 +87,9 @@ impl Assembler {
             Some(Note::Arrival(time)) => self.arrival = Some(time),
             Some(Note::Plan { session, plan }) => self.truth_of(&session, at)?.plan = plan,
             Some(Note::Region { session, region }) => self.truth_of(&session, at)?.regions.push(region),
-            Some(Note::Transfer { session, transfer }) => self.truth_of(&session, at)?.transfers.push(transfer),
+            Some(Note::Transfer { session, transfer }) => {
+                self.truth_of(&session, at)?.transfers.push(transfer)
+            }
             Some(Note::Wait { session, wait }) => self.truth_of(&session, at)?.waits.push(wait),
             _ => {}
         }
@@ -102,6 +108,7 @@ impl Assembler {
 
 fn is_cut_before_keyword(text: &[u8]) -> bool {
     let last_word = text.rsplit(|byte| *byte == b' ').next().unwrap_or_default();
-    let starts_keyword = !last_word.is_empty() && KEYWORDS.iter().any(|keyword| keyword.starts_with(last_word));
+    let starts_keyword =
+        !last_word.is_empty() && KEYWORDS.iter().any(|keyword| keyword.starts_with(last_word));
     starts_keyword && memmem::find(text, b"ggml-hex").is_some()
 }

@@ -82,7 +82,11 @@ impl Assembler {
         if !open.add_op(op, stamp) {
             self.losses.add(Loss::MisplacedStamp, at.number, || "this op starts outside its batch".into());
         }
-        if open.records > limits::RECORDS_PER_BATCH { Err(ReadError::TooManyRecords { line: at.number }) } else { Ok(()) }
+        if open.records > limits::RECORDS_PER_BATCH {
+            Err(ReadError::TooManyRecords { line: at.number })
+        } else {
+            Ok(())
+        }
     }
 
     #[inline]
@@ -103,7 +107,9 @@ impl Assembler {
             false if may_be_cut => self.damaged(at),
             // Without the OPBATCH line, the events before the first op have no place; that is warned of.
             false if open.framing != Framing::Header && !event.follows_op => {}
-            false => self.losses.add(Loss::MisplacedStamp, at.number, || "this event lies outside its batch".into()),
+            false => self
+                .losses
+                .add(Loss::MisplacedStamp, at.number, || "this event lies outside its batch".into()),
         }
         Ok(())
     }
@@ -118,7 +124,8 @@ impl Assembler {
     #[cold]
     fn read_stray_event(&mut self, at: At) {
         if !std::mem::replace(&mut self.sessions.0[self.session].history.has_stray_events, true) {
-            self.losses.add(Loss::IncompleteBatch, at.number, || "the events here have lost their ops".into());
+            self.losses
+                .add(Loss::IncompleteBatch, at.number, || "the events here have lost their ops".into());
         }
     }
 
@@ -131,9 +138,9 @@ impl Assembler {
         if !lost_keys && !unterminated {
             return false;
         }
-        let too_slow = timings.usec.is_some_and(|usec| {
-            usec < 1_000_000 && timings.cycles < Some(u64::from(usec) * SLOWEST_MHZ)
-        });
+        let too_slow = timings
+            .usec
+            .is_some_and(|usec| usec < 1_000_000 && timings.cycles < Some(u64::from(usec) * SLOWEST_MHZ));
         let in_batch = state.open.as_ref().is_some_and(super::OpenBatch::expects_ops);
         let cut_in_figures = !timings.has_mhz && (too_slow || timings.start.is_some() || in_batch);
         cut_in_figures || (lost_keys && unterminated)
@@ -160,7 +167,8 @@ impl Assembler {
             return;
         }
         // No backend prints the pipe form without a start, so no batch line can be expected of it.
-        let made_by_hand = timings.start.is_none() && node.text.as_bytes().get(node.shape.op.len()) == Some(&b'|');
+        let made_by_hand =
+            timings.start.is_none() && node.text.as_bytes().get(node.shape.op.len()) == Some(&b'|');
         let framing = if timings.unbatched || made_by_hand { Framing::None } else { Framing::Trailer };
         match open.filter(|open| open.framing == framing) {
             Some(open) if open.batch.ops.len() < CHUNK_OPS => return,
@@ -178,7 +186,8 @@ impl Assembler {
 
     /// Without OPSYNC an op is printed when it is queued, with the figures of whichever op was answered last.
     fn check_opsync(&mut self, at: At, node: &Arc<Node>, timings: &Timings) {
-        let previous = self.sessions.0[self.session].history.unbatched_op.replace((Arc::clone(node), timings.clone()));
+        let previous =
+            self.sessions.0[self.session].history.unbatched_op.replace((Arc::clone(node), timings.clone()));
         let packets = |timings: &Timings| timings.others.split(" call-usec").next().map(str::to_owned);
         let repeats = previous.is_some_and(|(other, before)| {
             (before.usec, before.cycles) == (timings.usec, timings.cycles)
@@ -186,7 +195,8 @@ impl Assembler {
                 && packets(&before) == packets(timings)
         });
         if repeats || timings.cycles == Some(0) {
-            let sign = if repeats { "the very figures of the op before it".into() } else { counted(0, "cycle") };
+            let sign =
+                if repeats { "the very figures of the op before it".into() } else { counted(0, "cycle") };
             self.losses.add(Loss::NoOpsync, at.number, || format!("this op has {sign}"));
         }
     }

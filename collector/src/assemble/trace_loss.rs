@@ -74,7 +74,8 @@ fn is_known_capacity(count: u64, run: &RunInfo) -> bool {
 /// Whether a thread that flushed before the first op also did after the last. `None` for other threads.
 fn closing_flush(trace: &ThreadTrace, ops: &[Op]) -> Option<bool> {
     let (first, last) = (ops.first()?.start?, ops.last()?.end()?);
-    let opening = trace.spans.first().filter(|span| span.kind() == EventKind::L2FLUSH && span.start() < first);
+    let opening =
+        trace.spans.first().filter(|span| span.kind() == EventKind::L2FLUSH && span.start() < first);
     let mut after_ops = trace.spans.iter().rev().take_while(|span| span.start() >= last);
     opening.map(|_| after_ops.any(|span| span.kind() == EventKind::L2FLUSH))
 }
@@ -84,7 +85,8 @@ fn falls_silent(thread: &Tally, ops: &[Op]) -> bool {
     let (before, after) = ops.split_at(ops.partition_point(|op| op.start <= Some(thread.latest)));
     let later_shapes: HashSet<usize> = after.iter().map(|op| op.shape().id).collect();
     let worked_on = |op: &Op| {
-        let spans = op.start.zip(op.end()).map_or(&[][..], |(start, end)| thread.trace.spans_between(start, end));
+        let spans =
+            op.start.zip(op.end()).map_or(&[][..], |(start, end)| thread.trace.spans_between(start, end));
         spans.iter().any(|span| span.kind() != EventKind::L2FLUSH)
     };
     before.iter().any(|op| later_shapes.contains(&op.shape().id) && worked_on(op))

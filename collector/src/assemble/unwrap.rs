@@ -16,7 +16,11 @@ pub(super) fn forward(origin: u32, earliest: Cycles, stamp: u32) -> Cycles {
 #[inline]
 pub(super) fn place(origin: u32, earliest: Cycles, end: Cycles, stamp: u32) -> Option<Cycles> {
     let time = forward(origin, earliest, stamp);
-    if time <= end || (time - earliest).0 < WRAP / 2 { Some(time) } else { time.0.checked_sub(WRAP).map(Cycles) }
+    if time <= end || (time - earliest).0 < WRAP / 2 {
+        Some(time)
+    } else {
+        time.0.checked_sub(WRAP).map(Cycles)
+    }
 }
 
 /// An op's `cycles` with the wraps that its microseconds show to be missing.

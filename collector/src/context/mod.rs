@@ -43,8 +43,12 @@ impl Context {
         let rest = after(line, landmark);
         match landmark {
             "# hexprof " => Meaning::Note(rest),
-            "allocating new registry" | "Loading driver" | "Arch version" | "Profiling mode" => Meaning::StartUp,
-            "dspcall" if rest.contains("dsp-rsp") => Meaning::DspError(after(rest, "dsp-rsp").trim_matches([':', ' '])),
+            "allocating new registry" | "Loading driver" | "Arch version" | "Profiling mode" => {
+                Meaning::StartUp
+            }
+            "dspcall" if rest.contains("dsp-rsp") => {
+                Meaning::DspError(after(rest, "dsp-rsp").trim_matches([':', ' ']))
+            }
             "warming up the model" => Meaning::Marker(Marker::Warmup),
             "llama-bench: benchmark" => program::bench_marker(rest).map_or(Meaning::Facts, Meaning::Marker),
             _ => Meaning::Facts,

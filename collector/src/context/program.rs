@@ -12,7 +12,9 @@ pub(super) fn read(landmark: &str, line: &str, run: &mut RunInfo) {
         "graph splits =" => run.split_count = Some(after(line, landmark).trim().to_owned()),
         _ => {
             let total = if line.contains("prompt eval time") { &mut run.prompt_eval } else { &mut run.eval };
-            if let Some((millis, tokens)) = number_after::<f64>(line, landmark).zip(number_after(line, " ms /")) {
+            if let Some((millis, tokens)) =
+                number_after::<f64>(line, landmark).zip(number_after(line, " ms /"))
+            {
                 // A server prints a summary for each request.
                 let total: &mut ProgramTiming = total.get_or_insert_default();
                 (total.millis, total.tokens) = (total.millis + millis, total.tokens.saturating_add(tokens));

@@ -16,7 +16,8 @@ pub(super) fn read_split(text: &str, run: &mut RunInfo) {
     if text.starts_with("0:") {
         run.splits.clear();
     }
-    if let Some((backend, _)) = after(text, ": ").split_once(" # ").filter(|_| run.splits.len() < MOST_SPLITS) {
+    if let Some((backend, _)) = after(text, ": ").split_once(" # ").filter(|_| run.splits.len() < MOST_SPLITS)
+    {
         let mut split = GraphSplit::default();
         (split.backend, split.inputs) = (backend.to_owned(), number_after(text, " # ").unwrap_or(0));
         run.splits.push(split);

@@ -36,7 +36,8 @@ impl Timings {
             if timings.read_pair(key, &mut cursor).is_none() {
                 // Other output can land after a line's last figure. A cut figure is damage.
                 let cut = !key.is_empty() && LATE_KEYS.iter().any(|late| late.starts_with(key));
-                return (timings.has_mhz && !cut && super::find_keyword(cursor.0).is_none()).then_some(timings);
+                return (timings.has_mhz && !cut && super::find_keyword(cursor.0).is_none())
+                    .then_some(timings);
             }
         }
     }

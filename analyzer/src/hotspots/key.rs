@@ -1,0 +1,177 @@
+//! What puts two ops in one group.
+
+use std::fmt;
+use std::str::FromStr;
+
+use foldhash::HashMap;
+use hexprof_model::{Layout, Node};
+use serde::Serialize;
+
+use crate::memo::NodeMemo;
+use crate::{LabelledOp, Layer, Phase, names};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Key {
+    Op,
+    /// Dims, types and layout.
+    Shape,
+    /// The path word.
+    Kernel,
+    Layer,
+    Role,
+    Session,
+    Tensor,
+    /// Of the pass.
+    Phase,
+}
+
+impl Key {
+    pub const DEFAULT: [Self; 3] = [Self::Op, Self::Shape, Self::Kernel];
+    pub const ALL: [Self; 8] = [
+        Self::Op,
+        Self::Shape,
+        Self::Kernel,
+        Self::Layer,
+        Self::Role,
+        Self::Session,
+        Self::Tensor,
+        Self::Phase,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Op => "op",
+            Self::Shape => "shape",
+            Self::Kernel => "kernel",
+            Self::Layer => "layer",
+            Self::Role => "role",
+            Self::Session => "session",
+            Self::Tensor => "tensor",
+            Self::Phase => "phase",
+        }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Key {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let unknown = || format!("the keys are {}", Self::ALL.map(Self::name).join(", "));
+        Self::ALL.into_iter().find(|key| key.name() == text).ok_or_else(unknown)
+    }
+}
+
+/// What the ops of a group share. A field is `None` if it is no key, or if the log does not give it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct Identity {
+    pub op: Option<String>,
+    pub dims: Option<String>,
+    pub types: Option<String>,
+    pub layout: Option<Layout>,
+    pub kernel: Option<String>,
+    #[serde(flatten, serialize_with = "layer_keys")]
+    pub layer: Option<Layer>,
+    pub role: Option<String>,
+    pub session: Option<String>,
+    pub tensor: Option<String>,
+    pub phase: Option<Phase>,
+}
+
+/// `layer` is a number, and `encoder` says whose layer it is, if not the language model's.
+#[expect(clippy::ref_option, clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn layer_keys<S: serde::Serializer>(layer: &Option<Layer>, serializer: S) -> Result<S::Ok, S::Error> {
+    use serde::ser::SerializeMap;
+    let encoder =
+        layer.map(|layer| layer.model.prefix().trim_end_matches('.')).filter(|name| !name.is_empty());
+    let mut keys = serializer.serialize_map(Some(2))?;
+    keys.serialize_entry("layer", &layer.map(|layer| layer.number))?;
+    keys.serialize_entry("encoder", &encoder)?;
+    keys.end()
+}
+
+impl Identity {
+    fn of_node(node: &Node, keys: &[Key]) -> Self {
+        let (shape, by) = (&node.shape, |key: Key| keys.contains(&key));
+        Self {
+            op: by(Key::Op).then(|| shape.op.clone()),
+            dims: by(Key::Shape).then(|| shape.dims.clone()),
+            types: shape.types.clone().filter(|_| by(Key::Shape)),
+            layout: shape.layout.filter(|_| by(Key::Shape)),
+            kernel: shape.kernel.path().filter(|_| by(Key::Kernel)).map(str::to_owned),
+            role: by(Key::Role).then(|| names::role(node)).flatten(),
+            tensor: by(Key::Tensor).then(|| names::tensor(node)),
+            ..Self::default()
+        }
+    }
+}
+
+/// Numbers the groups of one log from 0, in order of first appearance. Views index their tables with that.
+#[derive(Clone, Debug)]
+pub struct Grouper {
+    keys: Vec<Key>,
+    /// Whether a key depends on more than the node.
+    by_context: bool,
+    of_node: NodeMemo<usize>,
+    by_node_identity: HashMap<Identity, usize>,
+    by_node_and_context: HashMap<(usize, Option<Layer>, Option<usize>, Option<Phase>), usize>,
+    identities: Vec<Identity>,
+}
+
+impl Default for Grouper {
+    fn default() -> Self {
+        Self::new(&Key::DEFAULT)
+    }
+}
+
+impl Grouper {
+    pub fn new(keys: &[Key]) -> Self {
+        Self {
+            keys: keys.to_vec(),
+            by_context: keys.iter().any(|key| matches!(key, Key::Layer | Key::Session | Key::Phase)),
+            of_node: NodeMemo::default(),
+            by_node_identity: HashMap::default(),
+            by_node_and_context: HashMap::default(),
+            identities: Vec::new(),
+        }
+    }
+
+    pub fn keys(&self) -> &[Key] {
+        &self.keys
+    }
+
+    /// By group number.
+    pub fn identities(&self) -> &[Identity] {
+        &self.identities
+    }
+
+    #[inline]
+    pub fn group_of(&mut self, op: LabelledOp) -> usize {
+        let (node, keys) = (&op.op.node, &self.keys);
+        let of_node = *self.of_node.get(node, || {
+            let next = self.by_node_identity.len();
+            *self.by_node_identity.entry(Identity::of_node(node, keys)).or_insert(next)
+        });
+        let (mut group, mut layer, mut session, mut phase) = (of_node, None, None, None);
+        if self.by_context {
+            layer = op.label.layer.filter(|_| keys.contains(&Key::Layer));
+            session = keys.contains(&Key::Session).then_some(&op.batch.session);
+            phase = keys.contains(&Key::Phase).then_some(op.label.phase);
+            let context = (of_node, layer, session.map(|session| session.id), phase);
+            group = *self.by_node_and_context.entry(context).or_insert(self.identities.len());
+        }
+        if group == self.identities.len() {
+            let session = session.map(|session| session.name.to_string());
+            self.identities.push(Identity { layer, session, phase, ..Identity::of_node(node, keys) });
+        }
+        group
+    }
+}

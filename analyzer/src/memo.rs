@@ -1,0 +1,26 @@
+use hexprof_model::Node;
+
+/// Remembers a value for each node. A log can have any number of nodes, so the oldest are forgotten.
+#[derive(Clone, Debug)]
+pub(crate) struct NodeMemo<T>(Vec<Option<(u64, T)>>);
+
+impl<T> Default for NodeMemo<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> NodeMemo<T> {
+    const SLOTS: u64 = 1 << 15;
+
+    #[inline]
+    pub(crate) fn get(&mut self, node: &Node, compute: impl FnOnce() -> T) -> &T {
+        let index = (node.id % Self::SLOTS) as usize;
+        if self.0.len() <= index {
+            self.0.resize_with(index + 1, || None);
+        }
+        let slot = &mut self.0[index];
+        slot.take_if(|(id, _)| *id != node.id);
+        &slot.get_or_insert_with(|| (node.id, compute())).1
+    }
+}

@@ -1,0 +1,1 @@
+//! What HMX, HVX and DMA did inside each op, and what limited it.

@@ -1,0 +1,1 @@
+//! Counters by name, and the metrics derived from them.

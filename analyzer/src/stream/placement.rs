@@ -1,0 +1,162 @@
+//! Puts the batches of all sessions and runs on one clock.
+//!
+//! The cycle counter all but stops between batches, and each NPU has its own. So a batch is placed by the
+//! host's clock where the log has it: it had ended when its first line was written. Batches that were
+//! queued together are printed in a burst, so each must also have ended before the next one began.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use hexprof_model::{Batch, Cycles, Op};
+
+use super::Labelled;
+
+/// For a batch whose ops all took under a microsecond, until any batch shows the real rate.
+const NOMINAL_MHZ: f64 = 2000.0;
+
+/// What a batch's position rests on. Inside a batch, times are measured.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Basis {
+    /// The latest position that the host's timestamps allow.
+    HostTime,
+    /// The cycle counter, so the gap before it is only a lower bound.
+    Counter,
+    /// Nothing: it is laid end to end with the batch before it.
+    #[default]
+    Order,
+}
+
+/// Where a batch lies, in nanoseconds on the log's one clock. No selection changes it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Placement {
+    pub start_ns: u64,
+    pub end_ns: u64,
+    pub basis: Basis,
+    ns_per_cycle: f64,
+}
+
+impl Placement {
+    /// The moment `cycles` after the batch began.
+    #[inline]
+    pub fn at(&self, cycles: Cycles) -> u64 {
+        // Through i64, which converts in one instruction; the bound is far past any real time.
+        let offset = cycles.0.min(1 << 56).cast_signed() as f64 * self.ns_per_cycle + 0.5;
+        self.start_ns.saturating_add((offset as i64).cast_unsigned())
+    }
+
+    /// The window of each op, in order. Ops that have no start are laid end to end.
+    pub fn windows<'a>(&'a self, ops: &'a [Op]) -> impl Iterator<Item = Range<u64>> + 'a {
+        ops.iter().scan(self.start_ns, |latest, op| {
+            let window = match op.start {
+                Some(start) => self.at(start)..self.at(start + op.cycles),
+                None if op.usec.0 > 0 => *latest..latest.saturating_add(op.usec.0.saturating_mul(1000)),
+                None => *latest..latest.saturating_add(self.at(op.cycles) - self.start_ns),
+            };
+            *latest = window.end;
+            Some(window)
+        })
+    }
+
+    fn length_ns(&self) -> u64 {
+        self.end_ns - self.start_ns
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct SessionEnd {
+    ns: u64,
+    counter: Option<Cycles>,
+}
+
+#[derive(Default)]
+pub(super) struct Clock {
+    mhz: Option<f64>,
+    run: usize,
+    /// Added to the host's times, so that none is negative and a run follows the run before it.
+    host_offset_ns: Option<i128>,
+    run_start_ns: u64,
+    latest_end_ns: u64,
+    sessions: Vec<Option<SessionEnd>>,
+}
+
+impl Clock {
+    /// The batch's rate and length, starting at 0 until [`Self::place`].
+    pub(super) fn measure(&mut self, batch: &Batch) -> Placement {
+        self.mhz = batch.mhz().or(self.mhz);
+        let mut placement =
+            Placement { ns_per_cycle: 1000.0 / self.mhz.unwrap_or(NOMINAL_MHZ), ..Placement::default() };
+        let ops_end = match batch.ops.last().and_then(Op::end) {
+            Some(end) => Some(placement.at(end)),
+            None => placement.windows(&batch.ops).last().map(|window| window.end),
+        };
+        placement.end_ns = placement.at(batch.cycles.unwrap_or_default()).max(ops_end.unwrap_or(0));
+        placement
+    }
+
+    pub(super) fn place(&mut self, labelled: &mut Labelled, later: &VecDeque<Labelled>) {
+        let (batch, length) = (&labelled.batch, labelled.placement.length_ns());
+        if batch.run.index != self.run {
+            *self = Self {
+                mhz: self.mhz,
+                run: batch.run.index,
+                run_start_ns: self.latest_end_ns,
+                ..Self::default()
+            };
+            self.latest_end_ns = self.run_start_ns;
+        }
+        if self.sessions.len() <= batch.session.id {
+            self.sessions.resize(batch.session.id + 1, None);
+        }
+        let previous = self.sessions[batch.session.id];
+        let (start, basis) = if let Some(host_start) = latest_host_start(labelled, later) {
+            let offset = *self.host_offset_ns.get_or_insert_with(|| {
+                let peers =
+                    later.iter().filter(|next| next.batch.run.index == self.run).filter_map(own_host_start);
+                (i128::from(self.run_start_ns) - peers.fold(host_start, i128::min)).max(0)
+            });
+            (u64::try_from((host_start + offset).max(0)).unwrap_or(u64::MAX), Basis::HostTime)
+        } else if let Some((end, counter)) =
+            previous.and_then(|end| Some((end, batch.counter_start? - end.counter?)))
+        {
+            (Placement { start_ns: end.ns, ..labelled.placement }.at(counter), Basis::Counter)
+        } else {
+            let alongside = batch.counter_start.is_some() || batch.group.is_some();
+            let first = previous.map_or(self.run_start_ns, |end| end.ns);
+            (if alongside { first } else { self.latest_end_ns }, Basis::Order)
+        };
+        let start = start.max(previous.map_or(0, |end| end.ns));
+        let placement = &mut labelled.placement;
+        (placement.start_ns, placement.end_ns, placement.basis) =
+            (start, start.saturating_add(length), basis);
+        let cycles = batch.cycles.or_else(|| batch.ops.last()?.end());
+        let counter = batch.counter_start.zip(cycles).map(|(start, cycles)| start + cycles);
+        self.sessions[batch.session.id] = Some(SessionEnd { ns: placement.end_ns, counter });
+        self.latest_end_ns = self.latest_end_ns.max(placement.end_ns);
+    }
+}
+
+fn own_host_start(labelled: &Labelled) -> Option<i128> {
+    let printed = i128::from(labelled.batch.first_line_time?.0) * 1000;
+    // Without batches each line is printed as its op ends, so the first line marks the first op's end.
+    let first_op =
+        || labelled.placement.windows(&labelled.batch.ops).next().map(|window| window.end - window.start);
+    let unbatched = !labelled.batch.has_batch_line && labelled.batch.counter_start.is_none();
+    Some(printed - i128::from(first_op().filter(|_| unbatched).unwrap_or(labelled.placement.length_ns())))
+}
+
+fn latest_host_start(labelled: &Labelled, later: &VecDeque<Labelled>) -> Option<i128> {
+    const DEEPEST_BURST: usize = 16;
+    let batch = &labelled.batch;
+    let same_session = |next: &&Labelled| {
+        next.batch.session.id == batch.session.id && next.batch.run.index == batch.run.index
+    };
+    let mut start = own_host_start(labelled)?;
+    let mut between = i128::from(labelled.placement.length_ns());
+    for next in later.iter().take(4 * DEEPEST_BURST).filter(same_session).take(DEEPEST_BURST) {
+        start = own_host_start(next).map_or(start, |next_start| start.min(next_start - between));
+        between += i128::from(next.placement.length_ns());
+    }
+    Some(start)
+}

@@ -1,0 +1,1 @@
+//! Ops, spans, batches and passes as rows.

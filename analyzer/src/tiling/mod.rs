@@ -1,0 +1,1 @@
+//! How each op was cut into tiles and laid out in VTCM.

@@ -1,0 +1,1 @@
+//! Tables as CSV and Parquet, and SQL over them.

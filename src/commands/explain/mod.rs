@@ -1,0 +1,25 @@
+//! Commands that say why an op is slow.
+
+pub(crate) mod phases;
+mod pmu;
+mod tiling;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    Phases(phases::Phases),
+    Tiling(tiling::Tiling),
+    Pmu(pmu::Pmu),
+}
+
+impl Command {
+    pub(crate) fn run(self) -> Result<()> {
+        match self {
+            Self::Phases(command) => command.run(),
+            Self::Tiling(command) => command.run(),
+            Self::Pmu(command) => command.run(),
+        }
+    }
+}

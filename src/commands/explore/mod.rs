@@ -1,0 +1,13 @@
+//! The interactive view.
+
+use anyhow::Result;
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {}
+
+impl Command {
+    pub(crate) fn run(self) -> Result<()> {
+        match self {}
+    }
+}

@@ -1,0 +1,13 @@
+//! Commands that show what is hot in a log.
+
+use anyhow::Result;
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {}
+
+impl Command {
+    pub(crate) fn run(self) -> Result<()> {
+        match self {}
+    }
+}

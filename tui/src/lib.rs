@@ -1,0 +1,1 @@
+//! Explores Hexagon profiles in the terminal, finished or live.
