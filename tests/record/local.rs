@@ -141,3 +141,30 @@ fn a_live_capture_streams_its_bytes_and_stops_on_request() {
     assert!(text.contains("OPBATCH") && text.ends_with("set ended \"interrupted\"\n"));
     bench.assert_tidy();
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn on_a_terminal_progress_shows_and_ctrl_c_leaves_no_orphan() {
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+
+    let bench = bench();
+    bench.install("parent", "#!/bin/sh\nTHEN=hang llama.cpp/bin/llama-bench &\nwait");
+    let mut terminal = Command::new("script");
+    terminal.args(["-qefc", r#"exec "$HEXPROF" record -o run.log -- ./parent"#, "screen"]);
+    terminal
+        .env("HEXPROF", env!("CARGO_BIN_EXE_hexprof"))
+        .env("SEEN", bench.path(""))
+        .env("SHELL", "/bin/sh");
+    let Ok(mut terminal) =
+        terminal.current_dir(bench.path("")).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()
+    else {
+        return eprintln!("skipped: `script` is not installed");
+    };
+    let shows = |text| fs::read_to_string(bench.path("screen")).is_ok_and(|screen| screen.contains(text));
+    wait_until("progress shows", || shows("recording: 3 batches, 6 ops") && bench.path("pids").exists());
+    terminal.stdin.as_mut().unwrap().write_all(b"\x03").unwrap();
+    wait_until("hexprof ends", || terminal.try_wait().unwrap().is_some());
+    assert_eq!(bench.capture("run.log").ended(), "interrupted");
+    bench.assert_tidy();
+}

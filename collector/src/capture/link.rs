@@ -1,11 +1,10 @@
 //! Calls on a device, through the user's own `adb` or `ssh`.
 
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::process::{Chunk, Next, Process};
+use super::process::{self, Chunk, Next, Process};
 use super::wire::Wire;
 use super::{CaptureError, Stream, Target, shell};
 
@@ -51,7 +50,7 @@ pub(super) type Receiver<'a> = &'a mut dyn FnMut(Option<Chunk>) -> bool;
 
 impl<'a> Link<'a> {
     pub(super) fn new(target: &'a Target) -> Self {
-        Self { target, name: format!("hexprof-{:016x}", RandomState::new().hash_one(std::process::id())) }
+        Self { target, name: process::unique_name() }
     }
 
     /// Runs `script`, which may use the functions of `device.sh`.

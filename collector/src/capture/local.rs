@@ -9,7 +9,7 @@ use std::{env, iter};
 use hexprof_model::setting;
 
 use super::machine::{self, Temperatures};
-use super::process::{Next, Process};
+use super::process::{self, Next, Process};
 use super::recorder::Recorder;
 use super::{CaptureError, Ending, Job, Outcome, programs, shell};
 
@@ -56,13 +56,15 @@ pub(super) fn record(job: &Job, mut recorder: Recorder) -> Result<Outcome, Captu
     }
     let (command, variables) = resolve(job);
     let before = Temperatures::local();
-    let mut program = start(&command, variables, job.reads_input)?;
+    // Only the terminal's own group may read it. There a tag, not a group, tells the program's children.
+    let tag = (job.reads_input && io::stdin().is_terminal()).then(process::unique_name);
+    let mut program = start(&command, variables, job.reads_input, tag.as_deref())?;
     recorder.begin(job, &command, machine::local_soc().as_deref(), &before);
     let (mut halted, mut swept) = (false, false);
     let status = loop {
         let next = program.next();
         if program.has_ended() && !std::mem::replace(&mut swept, true) {
-            run_stop_function("sweep", program.id());
+            run_stop_function(&format!("sweep {} {}", program.id(), tag.as_deref().unwrap_or_default()));
         }
         match next {
             Next::Chunk(chunk) => recorder.take(chunk.stream, &chunk.bytes, Some(chunk.arrived)),
@@ -81,6 +83,7 @@ fn start(
     words: &[OsString],
     variables: Vec<(&str, OsString)>,
     reads_input: bool,
+    tag: Option<&str>,
 ) -> Result<Process, CaptureError> {
     let mut command = Command::new(&words[0]);
     // The capture must list every setting that the backend sees.
@@ -90,8 +93,9 @@ fn start(
         }
     }
     command.args(&words[1..]).envs(variables);
-    // Only the terminal's own group may read it, and there Ctrl-C reaches every process anyway.
-    if !(reads_input && io::stdin().is_terminal()) {
+    if let Some(tag) = tag {
+        command.env("HEXPROF_RUN", tag);
+    } else {
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
     }
@@ -113,11 +117,9 @@ fn run_quietly(command: &mut Command) {
     let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
 }
 
-fn run_stop_function(function: &str, id: u32) {
+fn run_stop_function(call: &str) {
     if cfg!(unix) {
-        run_quietly(
-            Command::new("/bin/sh").args(["-c", &shell::with_stop_functions(&format!("{function} {id}"))]),
-        );
+        run_quietly(Command::new("/bin/sh").args(["-c", &shell::with_stop_functions(call)]));
     }
 }
 
@@ -125,7 +127,7 @@ fn halt(program: &mut Process) {
     if cfg!(windows) {
         run_quietly(Command::new("taskkill").args(["/T", "/F", "/PID", &program.id().to_string()]));
     }
-    run_stop_function("halt_program", program.id());
+    run_stop_function(&format!("halt_program {}", program.id()));
     program.kill();
 }
 

@@ -1,5 +1,6 @@
 //! A child whose outputs are read as fast as it writes them, whatever happens to them next.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -11,6 +12,11 @@ use super::Stream;
 const TICK: Duration = Duration::from_millis(20);
 /// How long to listen after the child's end. A daemon that it started may hold its pipes for ever.
 const LINGER: Duration = Duration::from_secs(2);
+
+/// A name that no other run has.
+pub(super) fn unique_name() -> String {
+    format!("hexprof-{:016x}", RandomState::new().hash_one(std::process::id()))
+}
 
 pub(super) struct Chunk {
     pub(super) stream: Stream,

@@ -26,8 +26,15 @@ send() {
     kill -s "$1" "$2"
 }
 
-# Ends what is left of a group after its leader.
-sweep() { kill -s KILL -- "-$1"; }
+# Ends what is left of a group after its leader $1, and whatever has tag $2 in its environment.
+sweep() {
+    kill -s KILL -- "-$1"
+    [ "$2" ] || return
+    for file in $(grep -l "$2" /proc/[0-9]*/environ); do
+        file=${file#/proc/}
+        kill -s KILL "${file%/*}"
+    done
+}
 
 # llama.cpp prints its timings when it is interrupted, so that comes first.
 halt_program() {
