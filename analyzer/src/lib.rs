@@ -12,6 +12,7 @@ mod memo;
 mod names;
 pub mod phases;
 pub mod pmu;
+pub mod qnn;
 mod roofline;
 mod stream;
 pub mod tables;

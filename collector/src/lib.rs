@@ -26,6 +26,7 @@ mod interner;
 mod losses;
 mod operands;
 mod pipeline;
+pub mod qnn;
 mod reader;
 mod rewrap;
 mod scan;

@@ -7,6 +7,7 @@ pub mod diff;
 pub mod page;
 pub mod phases;
 pub mod pmu;
+pub mod qnn;
 pub mod replay;
 pub mod simulation;
 pub mod tables;

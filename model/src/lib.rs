@@ -20,6 +20,7 @@ mod warning;
 
 pub mod chip;
 pub mod pmu;
+pub mod qnn;
 
 pub use batch::{Batch, Group, Marker, Op, Session};
 pub use event::{EventKind, Span, ThreadTrace};

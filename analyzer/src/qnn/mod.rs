@@ -1,0 +1,1 @@
+//! Cycles by node and by op type, for QNN profiles.

@@ -1,0 +1,1 @@
+//! Reads QNN's event CSV and QHAS JSON.
