@@ -1,3 +1,4 @@
+use hexprof_executor::Fault;
 use hexprof_model::figures::{count, memory};
 use hexprof_model::limits::SIMULATED_OP_BYTES;
 
@@ -21,6 +22,16 @@ pub enum PlanError {
         SIMULATED_OP_BYTES >> 30
     )]
     TooLarge,
+}
+
+/// Why an op did not run to its end.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum RunError {
+    #[error(transparent)]
+    Plan(#[from] PlanError),
+    #[error(transparent)]
+    Fault(#[from] Fault),
 }
 
 /// Refuses an op, with the reason, unless `holds`.

@@ -7,6 +7,11 @@ use hexprof_model::GgmlType;
 use crate::error::require;
 use crate::{OpKind, OpSpec, Operand, Pair, PlanError};
 
+/// A convolution's operands, as the executor numbers them.
+pub(crate) const KERNEL: u8 = 0;
+pub(crate) const INPUT: u8 = 1;
+pub(crate) const OUTPUT: u8 = 2;
+
 /// The order of a dense tensor's dims in memory, the fastest first.
 pub(crate) type DimOrder = [usize; 4];
 

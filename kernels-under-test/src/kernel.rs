@@ -1,8 +1,10 @@
 //! What each family of kernels provides, and the dispatch to it.
 
+use hexprof_executor::{DdrTensor, Machine};
+
 use crate::error::require;
 use crate::plan::check_fit;
-use crate::{Knob, OpKind, OpSpec, Plan, PlanError, PlanOptions, conv, copy, depthwise, mul_mat};
+use crate::{Knob, OpKind, OpSpec, Plan, PlanError, PlanOptions, RunError, conv, copy, depthwise, mul_mat};
 
 pub(crate) trait Family: Sync {
     /// Every path word that its plans can have.
@@ -14,6 +16,21 @@ pub(crate) trait Family: Sync {
 
     /// One for each of `plan.params`, in that order.
     fn knobs(&self, op: &OpSpec, plan: &Plan, options: &PlanOptions) -> Vec<Knob>;
+
+    /// The kernel. `machine` has the plan's regions.
+    fn run(&self, op: &OpSpec, _: &Plan, _: &mut Machine) -> Result<(), RunError> {
+        Err(crate::op::no_kernel(&op.op).into())
+    }
+
+    /// The right values of each output in turn, in the order of its dims.
+    fn reference(&self, _: &OpSpec, _: &[DdrTensor]) -> Vec<f32> {
+        Vec::new()
+    }
+
+    /// The largest NMSE that `test-backend-ops` accepts.
+    fn threshold(&self, _: &OpSpec) -> f64 {
+        0.0
+    }
 }
 
 impl OpKind {

@@ -3,6 +3,7 @@
 use std::fmt::{self, Write};
 use std::str::FromStr;
 
+use hexprof_model::chip::Chip;
 use hexprof_model::{KernelParams, Region};
 use serde::Serialize;
 
@@ -57,6 +58,11 @@ impl PlanOptions {
     /// The newest planner, with nothing overridden.
     pub fn new(vtcm_bytes: u64, hvx_threads: u64) -> Self {
         Self { vtcm_bytes, hvx_threads, planner: Planner::default(), settings: Settings::default() }
+    }
+
+    /// All of the chip's VTCM and threads.
+    pub fn for_chip(chip: &Chip) -> Self {
+        Self::new(chip.vtcm_bytes, chip.hvx_threads.into())
     }
 }
 
@@ -127,6 +133,17 @@ impl Plan {
             settings.set(name, *value);
         }
         settings
+    }
+
+    /// The options that give this plan and no more room than it needs.
+    pub(crate) fn options(&self) -> PlanOptions {
+        let hvx_threads = self.param("nth").unwrap_or(1);
+        PlanOptions {
+            vtcm_bytes: self.vtcm_bytes,
+            hvx_threads,
+            planner: self.planner,
+            settings: self.settings(),
+        }
     }
 
     /// As a `# hexprof plan` line has it: `window planner cost stride 1 pad 1 dilation 1 rb 2 … vtcm N`.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+pub(super) use hexprof_executor::TILE_BYTES;
 use hexprof_model::figures::count;
 
 use crate::error::require;
@@ -10,8 +11,6 @@ use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions};
 
 /// The side of a tile, in elements.
 pub(super) const SIDE: u64 = 32;
-/// A tile of fp16.
-pub(super) const TILE_BYTES: u64 = 2048;
 /// One tile of f32 in each of a thread's two output buffers.
 pub(super) const OUTPUT_STAGE_BYTES: u64 = 8192;
 pub(super) const SCALE_BYTES: u64 = 256;

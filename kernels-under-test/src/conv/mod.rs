@@ -4,16 +4,30 @@
 //! weights of `rb` row tiles in VTCM and streams the pixels past them in chunks of `ct` tiles.
 
 mod buffers;
+mod line;
+mod pipeline;
 pub(crate) mod reference;
+mod ring;
 mod tiled;
+mod tiled_steps;
+mod weights;
 mod window;
+mod window_steps;
 
+#[cfg(test)]
+mod tests;
+
+use hexprof_executor::{DdrTensor, Machine};
+
+use crate::data::values;
 use crate::error::require;
 use crate::geometry::{Geometry, PLAIN, is_in};
 use crate::kernel::Family;
-use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions};
+use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError};
 use tiled::Tiled;
+use tiled_steps::TiledSteps;
 use window::Window;
+use window_steps::WindowSteps;
 
 const WINDOW: &str = "window";
 const FOLDED: &str = "folded";
@@ -48,5 +62,27 @@ impl Family for Conv2d {
             path => Ok(Window::new(geometry, path == FOLDED)?.knobs(options)),
         });
         knobs.unwrap_or_default()
+    }
+
+    fn run(&self, op: &OpSpec, plan: &Plan, machine: &mut Machine) -> Result<(), RunError> {
+        let (geometry, options) = (Geometry::of(op)?, plan.options());
+        if plan.path == TILED {
+            let shape = Tiled::new(geometry, plan.planner)?;
+            pipeline::run(&TiledSteps { shape, tiling: shape.tiling(&options)? }, machine)?;
+        } else {
+            let shape = Window::new(geometry, plan.path == FOLDED)?;
+            let steps = WindowSteps { shape, tiling: shape.tiling(&options)? };
+            steps.clear(machine)?;
+            pipeline::run(&steps, machine)?;
+        }
+        Ok(())
+    }
+
+    fn reference(&self, op: &OpSpec, inputs: &[DdrTensor]) -> Vec<f32> {
+        reference::convolve(op, &values(&inputs[0]), &values(&inputs[1]))
+    }
+
+    fn threshold(&self, _: &OpSpec) -> f64 {
+        5e-4
     }
 }

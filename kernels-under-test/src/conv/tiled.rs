@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::TILED;
 use super::buffers::{Blocking, Extent, MOST_STEP_TILES, OUTPUT_STAGE_BYTES, SIDE, TILE_BYTES};
+use super::ring::RING_SLOTS;
 use crate::error::require;
 use crate::geometry::Geometry;
 use crate::plan::check_fit;
@@ -15,8 +16,6 @@ const USUAL_CHUNK_TILES: u64 = 64;
 const USUAL_STEP_TILES: u64 = 8;
 const LONGEST_WEIGHT_PIECE: u64 = 512;
 const LARGEST_DOUBLED_STAGE: u64 = 128 << 10;
-/// A step pushes a descriptor for each kernel row.
-const RING_SLOTS: u64 = 255;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tiled {
@@ -138,7 +137,7 @@ impl Tiled {
         best.unwrap_or(TiledTiling { blocking: Blocking { rb: 1, ct: 1, nth: 1 }, seg: 1, ns: 1 })
     }
 
-    fn tiling(&self, options: &PlanOptions) -> Result<TiledTiling, PlanError> {
+    pub(super) fn tiling(&self, options: &PlanOptions) -> Result<TiledTiling, PlanError> {
         let is_first_fit = options.planner == Planner::FirstFit;
         let planned = if is_first_fit { self.first_fit(options) } else { self.cheapest(options) };
         let settings = &options.settings;

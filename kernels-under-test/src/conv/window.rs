@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::buffers::{
     Blocking, Extent, MOST_CHUNK_TILES, MOST_STEP_TILES, OUTPUT_STAGE_BYTES, SIDE, TILE_BYTES,
 };
+use super::line::Line;
 use super::{FOLDED, WINDOW};
 use crate::error::require;
 use crate::geometry::Geometry;
@@ -29,10 +30,9 @@ pub(super) struct Window {
     pub(super) g: Geometry,
     pub(super) folded: bool,
     pub(super) extent: Extent,
-    /// Positions in a row of the line.
-    pub(super) pitch: u64,
-    /// Rows of a padded image.
-    pub(super) image_rows: u64,
+    /// The input as it is staged, and the output among the positions that HMX computes.
+    pub(super) input: Line,
+    pub(super) output: Line,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -66,7 +66,10 @@ impl Window {
             planes,
             halo: ((g.kh - 1) * g.d1 * pitch + across) / SIDE + 1,
         };
-        Ok(Self { g, folded, extent: extent.checked()?, pitch, image_rows })
+        let output = Line { pitch, image_rows, margin: [0, 0], size: [g.ow, g.oh], images: g.images };
+        let (pitch, left) = if folded { (g.iw, 0) } else { (pitch, g.p0) };
+        let input = Line { pitch, margin: [left, g.p1], size: [g.iw, g.ih], ..output };
+        Ok(Self { g, folded, extent: extent.checked()?, input, output })
     }
 
     /// One of a thread's two input buffers.
@@ -181,7 +184,7 @@ impl Window {
         self.vtcm_bytes(&self.first_fit(options)) <= options.vtcm_bytes
     }
 
-    fn tiling(&self, options: &PlanOptions) -> Result<WindowTiling, PlanError> {
+    pub(super) fn tiling(&self, options: &PlanOptions) -> Result<WindowTiling, PlanError> {
         let first = self.first_fit(options);
         let searches = options.planner == Planner::Cost && !self.folded;
         let planned = searches.then(|| self.cheaper_than(&first, options)).flatten().unwrap_or(first);
@@ -219,51 +222,39 @@ impl Window {
         self.extent.knobs(own, options)
     }
 
-    /// The input pixels that one weight block fetches. Each chunk fetches its halo again, and each
-    /// folded step fetches whole rows.
+    /// The input pixels that one weight block fetches. Each chunk fetches its halo again.
     fn pixels_fetched(&self, tiling: &WindowTiling) -> u64 {
         let Blocking { ct, nth, .. } = tiling.blocking;
         let packed = self.extent.chunks(ct).map(|chunk| chunk.start..chunk.end + self.extent.halo);
+        let fetched = |tiles: Range<u64>| self.input.pixels_in(&self.staged(&tiles));
         if self.folded {
             let runs = packed.flat_map(|tiles| (0..nth).map(move |thread| share(&tiles, thread, nth)));
-            let rows = runs.flat_map(|run| pieces(run, tiling.sb)).map(|step| self.rows_under(&step));
-            rows.map(|rows| self.input_rows_before(rows.end) - self.input_rows_before(rows.start))
-                .sum::<u64>()
-                * self.g.iw
+            runs.flat_map(|run| pieces(run, tiling.sb)).map(fetched).sum()
         } else {
-            packed
-                .map(|tiles| self.pixels_before(SIDE * tiles.end) - self.pixels_before(SIDE * tiles.start))
-                .sum()
+            packed.map(fetched).sum()
         }
     }
 
-    /// The rows of the line that these tiles touch.
-    pub(super) fn rows_under(&self, tiles: &Range<u64>) -> Range<u64> {
-        SIDE * tiles.start / self.pitch..(SIDE * tiles.end).div_ceil(self.pitch)
+    /// The positions of the input that packing these tiles needs. Folding needs whole rows.
+    pub(super) fn staged(&self, tiles: &Range<u64>) -> Range<u64> {
+        let positions = SIDE * tiles.start..SIDE * tiles.end;
+        let rows = self.output.rows_under(&positions);
+        if self.folded { rows.start * self.input.pitch..rows.end * self.input.pitch } else { positions }
     }
 
-    /// How many of the line's rows before `row` are not padding.
-    fn input_rows_before(&self, row: u64) -> u64 {
-        let g = &self.g;
-        let rows = row / self.image_rows * g.ih + (row % self.image_rows).saturating_sub(g.p1).min(g.ih);
-        rows.min(g.images * g.ih)
-    }
-
-    /// How many of the line's positions before `position` are not padding.
-    fn pixels_before(&self, position: u64) -> u64 {
-        let (row, column) = (position / self.pitch, position % self.pitch);
-        let rows = self.input_rows_before(row);
-        let row_is_input = self.input_rows_before(row + 1) - rows;
-        rows * self.g.iw + row_is_input * column.saturating_sub(self.g.p0).min(self.g.iw)
-    }
-
-    /// The whole tiles between the last output of `image` and the first of the next. HMX skips them.
-    pub(super) fn gap_after(&self, image: u64) -> Range<u64> {
-        let last_row = image * self.image_rows + self.g.oh - 1;
-        (last_row * self.pitch + self.g.ow).div_ceil(SIDE)..(image + 1) * self.image_rows * self.pitch / SIDE
-    }
-
+    /// The whole tiles between the last output of an image and the first of the next. HMX skips them.
     fn tiles_between_images(&self) -> u64 {
-        (0..self.g.images - 1).map(|image| length(&self.gap_after(image))).sum()
+        let (g, Line { pitch, image_rows, .. }) = (&self.g, self.output);
+        let gaps = (1..g.images).map(|next| {
+            let last_row = (next - 1) * image_rows + g.oh - 1;
+            (last_row * pitch + g.ow).div_ceil(SIDE)..next * image_rows * pitch / SIDE
+        });
+        gaps.map(|gap| length(&gap)).sum()
+    }
+
+    pub(super) fn is_between_images(&self, tile: u64) -> bool {
+        let Line { pitch, image_rows, .. } = self.output;
+        let start = SIDE * tile % (image_rows * pitch);
+        start >= (self.g.oh - 1) * pitch + self.g.ow && start + SIDE <= image_rows * pitch
     }
 }

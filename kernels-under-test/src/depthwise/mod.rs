@@ -1,9 +1,12 @@
 //! CONV_2D_DW on HVX. A *task* is `oc` output rows: of one channel for WHCN, and of all for CWHN.
 
+mod kernel;
 mod planner;
 
+use hexprof_executor::{DdrTensor, Machine};
+
 use crate::kernel::Family;
-use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions};
+use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError, conv};
 use planner::Rows;
 
 const WHCN: &str = "whcn";
@@ -30,5 +33,18 @@ impl Family for Depthwise {
 
     fn knobs(&self, op: &OpSpec, _: &Plan, options: &PlanOptions) -> Vec<Knob> {
         vec![Knob::new("oc", "output rows per task", 1..=op.output().dims()[1]), Knob::threads(options)]
+    }
+
+    fn run(&self, op: &OpSpec, plan: &Plan, machine: &mut Machine) -> Result<(), RunError> {
+        let [oc, nth] = ["oc", "nth"].map(|name| plan.param(name).unwrap_or(1));
+        Ok(kernel::run(&Rows::of(op)?, &op.inputs[0], oc, nth, machine)?)
+    }
+
+    fn reference(&self, op: &OpSpec, inputs: &[DdrTensor]) -> Vec<f32> {
+        conv::Conv2d.reference(op, inputs)
+    }
+
+    fn threshold(&self, _: &OpSpec) -> f64 {
+        1e-7
     }
 }

@@ -59,7 +59,7 @@ impl Rows {
         4 * self.g.ow * self.channels
     }
 
-    fn tasks(&self, oc: u64) -> u64 {
+    pub(super) fn tasks(&self, oc: u64) -> u64 {
         self.planes * self.g.oh.div_ceil(oc)
     }
 

@@ -1,0 +1,163 @@
+//! The kernel of the TILED path.
+
+use std::ops::Range;
+
+use hexprof_executor::{Buffer, Cost, Ddr, Dma, Fault, Hmx, Thread};
+use hexprof_model::EventKind;
+
+use super::buffers::{Blocking, Extent, SIDE};
+use super::line::Run;
+use super::pipeline::{Chunk, OutputStep, Steps, zero_padding};
+use super::ring::{Ring, prefetching};
+use super::tiled::{Segment, Tiled, TiledTiling};
+use super::weights::{Ranges, WeightUnit};
+use crate::geometry::{Geometry, INPUT};
+use crate::split::{length, pieces, share};
+
+pub(super) struct TiledSteps {
+    pub(super) shape: Tiled,
+    pub(super) tiling: TiledTiling,
+}
+
+impl TiledSteps {
+    /// The units that pack these row tiles: each group of weights, a piece at a time.
+    fn units_of(&self, row_tiles: Range<u64>) -> impl Iterator<Item = WeightUnit> + use<> {
+        let Tiled { g, extent, group, .. } = self.shape;
+        let (groups, piece) = (g.taps() * g.cin / group, self.shape.weight_piece());
+        let padded = group.next_multiple_of(SIDE);
+        let parts = (0..groups).flat_map(move |index| pieces(0..group, piece).map(move |part| (index, part)));
+        parts.map(move |(index, part)| {
+            let group_end = if index + 1 == groups { SIDE * extent.depth } else { (index + 1) * padded };
+            let first = index * padded + part.start;
+            WeightUnit {
+                info: first,
+                row_tiles: row_tiles.clone(),
+                fetched: Ranges::one(index * group + part.start..index * group + part.end),
+                slots: Ranges::one(first..if part.end == group { group_end } else { first + piece }),
+            }
+        })
+    }
+
+    /// The steps between a staged value and that of the next column, channel and kernel row.
+    fn stage_strides(&self) -> [u64; 3] {
+        let (g, row) = (&self.shape.g, self.shape.stage_row_bytes(self.tiling.seg) / 4);
+        if g.cwhn { [g.cin, 1, row] } else { [1, row / g.cin, row] }
+    }
+
+    /// A kernel row that lies in the padding gets a placeholder.
+    fn fetch(
+        &self,
+        thread: &mut Thread,
+        ring: &mut Ring,
+        step: &Segment,
+        stage: Buffer,
+    ) -> Result<(), Fault> {
+        let g = &self.shape.g;
+        let [column_stride, channel_stride, row_stride] = self.stage_strides();
+        let (columns, plane) = (g.columns_read(&step.columns), g.iw * g.ih);
+        let rows = (0..g.kh).map(|kh| g.input_row(step.row, kh));
+        let span = (length(&step.columns) - 1) * g.s0 + (g.kw - 1) * g.d0 + 1;
+        let padding = g.kh * span - rows.clone().flatten().count() as u64 * length(&columns);
+        zero_padding(thread, stage, padding.next_multiple_of(SIDE) * g.cin)?;
+        let margin = (columns.start + g.p0).saturating_sub(step.columns.start * g.s0);
+        for (kh, row) in (0..).zip(rows) {
+            let pixel = row.unwrap_or(0) * g.iw + columns.start;
+            let from = Ddr::at(INPUT, 4 * (step.image * plane * g.cin + pixel * column_stride));
+            let to = stage.skip(4 * (kh * row_stride + margin * column_stride));
+            let read = Dma::new(from, to, row.map_or(0, |_| 4 * length(&columns) * column_stride));
+            ring.push(thread, if g.cwhn { read } else { read.rows(g.cin, 4 * plane, 4 * channel_stride) })?;
+        }
+        Ok(())
+    }
+
+    fn convert(
+        &self,
+        thread: &mut Thread,
+        chunk: &Chunk,
+        step: &Segment,
+        stage: Buffer,
+    ) -> Result<(), Fault> {
+        let g = &self.shape.g;
+        let vectors = length(&step.tiles) * SIDE * self.shape.extent.depth;
+        let shuffled = if g.cwhn || g.s0 > 1 { vectors / 2 } else { 0 };
+        let costs = [Cost::Pack(vectors), Cost::Transpose(shuffled)];
+        thread.hvx(EventKind::HVX_A_PREP, step.tiles.start, &costs, |memory| {
+            let [column_stride, channel_stride, row_stride] = self.stage_strides();
+            self.fill(memory, stage, chunk, &step.tiles, |slot| {
+                let start = self.weight_at(slot).map(|k| {
+                    let (tap, channel) =
+                        if g.cwhn { (k / g.cin, k % g.cin) } else { (k % g.taps(), k / g.taps()) };
+                    tap / g.kw * row_stride + tap % g.kw * g.d0 * column_stride + channel * channel_stride
+                });
+                move |pixel| (pixel < length(&step.columns)).then_some(start? + pixel * g.s0 * column_stride)
+            })
+        })
+    }
+}
+
+impl Steps for TiledSteps {
+    const PIXELS_ARE_ROWS: bool = false;
+
+    fn geometry(&self) -> &Geometry {
+        &self.shape.g
+    }
+
+    fn extent(&self) -> &Extent {
+        &self.shape.extent
+    }
+
+    fn blocking(&self) -> Blocking {
+        self.tiling.blocking
+    }
+
+    fn weight_at(&self, slot: u64) -> Option<u64> {
+        let Tiled { g, group, .. } = &self.shape;
+        let padded = group.next_multiple_of(SIDE);
+        let weight = slot / padded * group + slot % padded;
+        (slot % padded < *group && weight < g.taps() * g.cin).then_some(weight)
+    }
+
+    /// A plain kernel is shared out by row tile, and a Cout-first one by piece, for two row tiles at once.
+    fn weight_units(&self, block: &Range<u64>, thread: u64) -> (Vec<WeightUnit>, u64) {
+        let (thread, nth) = (thread as usize, self.tiling.blocking.nth as usize);
+        let buffer_bytes = 4 * SIDE * self.shape.weight_piece();
+        if self.shape.g.cout_first {
+            let units = pieces(block.clone(), 2).flat_map(|pair| self.units_of(pair));
+            (units.skip(thread).step_by(nth).collect(), 2 * buffer_bytes)
+        } else {
+            let own = pieces(block.clone(), 1).skip(thread).step_by(nth);
+            (own.flat_map(|row_tile| self.units_of(row_tile)).collect(), buffer_bytes)
+        }
+    }
+
+    fn pack(&self, thread: &mut Thread, chunk: &Chunk, private: Buffer) -> Result<(), Fault> {
+        let TiledTiling { blocking, seg, ns } = self.tiling;
+        let steps = self.shape.segments(share(&chunk.tiles, thread.index(), blocking.nth), seg);
+        let stage_bytes = self.shape.stage_bytes(seg);
+        prefetching(
+            thread,
+            steps,
+            ns,
+            |thread, ring, step, side| self.fetch(thread, ring, step, private.piece(side, stage_bytes)),
+            |thread, step, side| self.convert(thread, chunk, step, private.piece(side, stage_bytes)),
+        )
+    }
+
+    fn multiply(&self, hmx: &mut Hmx, chunk: &Chunk, tile: u64, weights: Buffer) -> Result<(), Fault> {
+        let mut planes = 0..self.shape.extent.planes;
+        planes.try_for_each(|plane| hmx.multiply(weights.tile(plane), 0, chunk.plane(plane).tile(tile)))
+    }
+
+    fn output_stage(&self) -> (u64, u64) {
+        let TiledTiling { seg, ns, .. } = self.tiling;
+        (ns * self.shape.stage_bytes(seg), seg)
+    }
+
+    fn output_steps(&self, _: &Chunk, run: Range<u64>) -> impl Iterator<Item = OutputStep> {
+        self.shape.segments(run, self.tiling.seg).map(|Segment { tiles, image, row, columns }| {
+            let pixel = row * self.shape.g.ow + columns.start;
+            let run = Run { position: SIDE * tiles.start, image, pixel, pixels: length(&columns) };
+            OutputStep { info: tiles.start, runs: vec![run], tiles }
+        })
+    }
+}

@@ -1,0 +1,207 @@
+//! The kernel of the WINDOW path and its folded form.
+
+use std::ops::Range;
+
+use hexprof_executor::{Buffer, Cost, Ddr, Dma, Fault, Hmx, Machine, Thread, VECTOR_BYTES};
+use hexprof_model::EventKind;
+
+use super::buffers::{Blocking, Extent, SIDE};
+use super::pipeline::{Chunk, OutputStep, Steps, zero_padding};
+use super::ring::{Ring, prefetching};
+use super::weights::{Ranges, WeightUnit};
+use super::window::{Window, WindowTiling};
+use crate::geometry::{Geometry, INPUT};
+use crate::split::{length, pieces, share};
+
+/// Channels are packed this many at a time.
+const CHANNEL_GROUP: u64 = 8;
+
+pub(super) struct WindowSteps {
+    pub(super) shape: Window,
+    pub(super) tiling: WindowTiling,
+}
+
+impl WindowSteps {
+    fn channels(&self) -> u64 {
+        let g = &self.shape.g;
+        if self.shape.folded { g.kw * g.cin } else { g.cin }
+    }
+
+    /// With so few channels, most of each activation tile is zeroed once and for all.
+    pub(super) fn clear(&self, machine: &mut Machine) -> Result<(), Fault> {
+        if self.shape.g.cwhn || self.channels() > CHANNEL_GROUP {
+            return Ok(());
+        }
+        let buffers = [machine.region("activations 0")?, machine.region("activations 1")?];
+        let nth = self.tiling.blocking.nth;
+        machine.parallel(nth, |thread| {
+            let vectors = share(&(0..buffers[0].bytes() / VECTOR_BYTES), thread.index(), nth);
+            thread.hvx(EventKind::HVX_A_PREP, thread.index(), &[Cost::Copy(2 * length(&vectors))], |memory| {
+                buffers.iter().try_for_each(|buffer| {
+                    let part = buffer.slice(VECTOR_BYTES * vectors.start, VECTOR_BYTES * length(&vectors));
+                    memory.write::<u8>(part).map(|bytes| bytes.fill(0))
+                })
+            })
+        })
+    }
+
+    /// The weights that a unit fetches and the slots that it fills, for a slice of one plane's channels.
+    fn slice_of(&self, plane: u64, slice: u64) -> (Ranges, Ranges) {
+        let (g, cs) = (&self.shape.g, self.tiling.cs);
+        let tap_slots = SIDE * self.shape.extent.planes;
+        if g.cout_first {
+            let (tap, channel) = (slice * cs, SIDE * plane);
+            let count = cs.min(g.taps() - tap);
+            let fetched = Ranges {
+                first: tap * g.cin + channel,
+                length: SIDE.min(g.cin - channel),
+                count,
+                stride: g.cin,
+            };
+            let slots = if self.shape.folded {
+                Ranges::one(SIDE * slice..SIDE * (slice + 1))
+            } else {
+                Ranges { first: tap * tap_slots + channel, length: SIDE, count, stride: tap_slots }
+            };
+            (fetched, slots)
+        } else {
+            let channel = SIDE * plane + slice * cs;
+            let count = self.shape.extent.depth / self.shape.extent.planes;
+            let fetched = Ranges::one(channel * g.taps()..g.cin.min(channel + cs) * g.taps());
+            (fetched, Ranges { first: channel, length: cs, count, stride: tap_slots })
+        }
+    }
+
+    /// The steps between a staged value and that of the next position, and of the next channel.
+    fn stage_strides(&self, staged: &Range<u64>) -> (u64, u64) {
+        let g = &self.shape.g;
+        if g.cwhn { (g.cin, 1) } else { (1, length(staged)) }
+    }
+
+    fn fetch(
+        &self,
+        thread: &mut Thread,
+        ring: &mut Ring,
+        tiles: &Range<u64>,
+        stage: Buffer,
+    ) -> Result<(), Fault> {
+        let (g, input) = (&self.shape.g, &self.shape.input);
+        let (staged, plane) = (self.shape.staged(tiles), g.iw * g.ih);
+        let (position_stride, channel_stride) = self.stage_strides(&staged);
+        zero_padding(
+            thread,
+            stage,
+            (length(&staged) - input.pixels_in(&staged)).next_multiple_of(SIDE) * g.cin,
+        )?;
+        for run in input.runs(staged.clone()) {
+            let from = Ddr::at(INPUT, 4 * (run.image * plane * g.cin + run.pixel * position_stride));
+            let to = stage.skip(4 * (run.position - staged.start) * position_stride);
+            let read = Dma::new(from, to, 4 * run.pixels * position_stride);
+            ring.push(thread, if g.cwhn { read } else { read.rows(g.cin, 4 * plane, 4 * channel_stride) })?;
+        }
+        Ok(())
+    }
+
+    fn convert(
+        &self,
+        thread: &mut Thread,
+        chunk: &Chunk,
+        tiles: &Range<u64>,
+        stage: Buffer,
+    ) -> Result<(), Fault> {
+        let Window { g, folded, .. } = &self.shape;
+        let vectors =
+            length(tiles) * self.channels().next_multiple_of(if g.cwhn { SIDE } else { CHANNEL_GROUP });
+        let costs = [Cost::Pack(vectors), Cost::Transpose(if g.cwhn { 0 } else { vectors / 2 })];
+        thread.hvx(EventKind::HVX_A_PREP, tiles.start - chunk.tiles.start, &costs, |memory| {
+            let staged = self.shape.staged(tiles);
+            let (position_stride, channel_stride) = self.stage_strides(&staged);
+            let unfolded = |pixel: u64, kw: u64| {
+                let position = SIDE * tiles.start + pixel;
+                Some(position / g.ow * g.iw + g.input_column(position % g.ow, kw)? - staged.start)
+            };
+            self.fill(memory, stage, chunk, tiles, |k| {
+                let (is_padding, kw, channel) = (k >= self.channels(), k / g.cin, k % g.cin);
+                move |pixel| {
+                    let position = if *folded { unfolded(pixel, kw)? } else { pixel };
+                    (!is_padding).then_some(position * position_stride + channel * channel_stride)
+                }
+            })
+        })
+    }
+}
+
+impl Steps for WindowSteps {
+    const PIXELS_ARE_ROWS: bool = true;
+
+    fn geometry(&self) -> &Geometry {
+        &self.shape.g
+    }
+
+    fn extent(&self) -> &Extent {
+        &self.shape.extent
+    }
+
+    fn blocking(&self) -> Blocking {
+        self.tiling.blocking
+    }
+
+    fn weight_at(&self, slot: u64) -> Option<u64> {
+        let (g, tap_slots) = (&self.shape.g, SIDE * self.shape.extent.planes);
+        let (tap, k) = (slot / tap_slots, slot % tap_slots);
+        let (tap, channel) = if self.shape.folded { (tap * g.kw + k / g.cin, k % g.cin) } else { (tap, k) };
+        (k < self.channels())
+            .then(|| if g.cout_first { tap * g.cin + channel } else { channel * g.taps() + tap })
+    }
+
+    fn weight_units(&self, block: &Range<u64>, thread: u64) -> (Vec<WeightUnit>, u64) {
+        let (planes, slices) = (self.shape.extent.planes, self.shape.slices(self.tiling.cs));
+        let own = (thread..length(block) * planes * slices).step_by(self.tiling.blocking.nth as usize);
+        let units = own.map(|info| {
+            let row_tile = block.start + info / (planes * slices);
+            let (fetched, slots) = self.slice_of(info / slices % planes, info % slices);
+            WeightUnit { info, row_tiles: row_tile..row_tile + 1, fetched, slots }
+        });
+        (units.collect(), self.shape.raw_weight_bytes(self.tiling.cs))
+    }
+
+    fn pack(&self, thread: &mut Thread, chunk: &Chunk, private: Buffer) -> Result<(), Fault> {
+        let WindowTiling { blocking, sb, .. } = self.tiling;
+        let with_halo = chunk.tiles.start..chunk.tiles.end + self.shape.extent.halo;
+        let steps = pieces(share(&with_halo, thread.index(), blocking.nth), sb);
+        let stage_bytes = self.shape.stage_bytes(sb);
+        prefetching(
+            thread,
+            steps,
+            2,
+            |thread, ring, tiles, side| self.fetch(thread, ring, tiles, private.piece(side, stage_bytes)),
+            |thread, tiles, side| self.convert(thread, chunk, tiles, private.piece(side, stage_bytes)),
+        )
+    }
+
+    fn is_multiplied(&self, pixel_tile: u64) -> bool {
+        !self.shape.is_between_images(pixel_tile)
+    }
+
+    fn multiply(&self, hmx: &mut Hmx, chunk: &Chunk, tile: u64, weights: Buffer) -> Result<(), Fault> {
+        let Window { g, extent, output, folded, .. } = &self.shape;
+        let columns = if *folded { 1 } else { g.kw };
+        (0..extent.depth).try_for_each(|index| {
+            let (tap, plane) = (index / extent.planes, index % extent.planes);
+            let shift = tap / columns * g.d1 * output.pitch + tap % columns * g.d0;
+            hmx.multiply(chunk.plane(plane), SIDE * tile + shift, weights.tile(index))
+        })
+    }
+
+    fn output_stage(&self) -> (u64, u64) {
+        (2 * self.shape.stage_bytes(self.tiling.sb), self.tiling.st)
+    }
+
+    fn output_steps(&self, chunk: &Chunk, run: Range<u64>) -> impl Iterator<Item = OutputStep> {
+        pieces(run, self.tiling.st).map(|tiles| OutputStep {
+            info: tiles.start - chunk.tiles.start,
+            runs: self.shape.output.runs(SIDE * tiles.start..SIDE * tiles.end).collect(),
+            tiles,
+        })
+    }
+}
