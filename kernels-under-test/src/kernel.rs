@@ -18,19 +18,13 @@ pub(crate) trait Family: Sync {
     fn knobs(&self, op: &OpSpec, plan: &Plan, options: &PlanOptions) -> Vec<Knob>;
 
     /// The kernel. `machine` has the plan's regions.
-    fn run(&self, op: &OpSpec, _: &Plan, _: &mut Machine) -> Result<(), RunError> {
-        Err(crate::op::no_kernel(&op.op).into())
-    }
+    fn run(&self, op: &OpSpec, plan: &Plan, machine: &mut Machine) -> Result<(), RunError>;
 
     /// The right values of each output in turn, in the order of its dims.
-    fn reference(&self, _: &OpSpec, _: &[DdrTensor]) -> Vec<f32> {
-        Vec::new()
-    }
+    fn reference(&self, op: &OpSpec, inputs: &[DdrTensor]) -> Vec<f32>;
 
     /// The largest NMSE that `test-backend-ops` accepts.
-    fn threshold(&self, _: &OpSpec) -> f64 {
-        0.0
-    }
+    fn threshold(&self, op: &OpSpec) -> f64;
 }
 
 impl OpKind {

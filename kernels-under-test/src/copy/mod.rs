@@ -1,21 +1,64 @@
-//! CONT, CPY and DUP.
+//! CONT, CPY and DUP: element i in logical order goes to element i.
 
+mod direct;
+mod planner;
+mod problem;
+mod staged;
+
+use half::f16;
+use hexprof_executor::{DdrTensor, Machine};
+
+use self::problem::Problem;
 use crate::kernel::Family;
-use crate::op::no_kernel;
-use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions};
+use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError, data};
+
+/// Dense rows, by DMA from DDR to DDR.
+const DMA: &str = "dma";
+/// Short rows, packed together in VTCM.
+const GATHER: &str = "gather";
+/// Dense rows, through VTCM into another type.
+const CONVERT: &str = "convert";
+/// A transpose of tiles in VTCM.
+const TILED: &str = "tiled";
+/// A DMA descriptor for each element.
+const ELEMENTS: &str = "elements";
+/// In the order that the planner tries them.
+const PATHS: &[&str] = &[CONVERT, GATHER, DMA, TILED, ELEMENTS];
 
 pub(crate) struct Copy;
 
 impl Family for Copy {
     fn paths(&self) -> &'static [&'static str] {
-        &[]
+        PATHS
     }
 
-    fn plan(&self, op: &OpSpec, _: &PlanOptions) -> Result<Plan, PlanError> {
-        Err(no_kernel(&op.op))
+    fn plan(&self, op: &OpSpec, options: &PlanOptions) -> Result<Plan, PlanError> {
+        planner::plan(op, &Problem::of(op)?, options)
     }
 
-    fn knobs(&self, _: &OpSpec, _: &Plan, _: &PlanOptions) -> Vec<Knob> {
-        Vec::new()
+    fn knobs(&self, op: &OpSpec, plan: &Plan, options: &PlanOptions) -> Vec<Knob> {
+        Problem::of(op).map(|problem| planner::knobs(&problem, plan.path, options)).unwrap_or_default()
+    }
+
+    fn run(&self, op: &OpSpec, plan: &Plan, machine: &mut Machine) -> Result<(), RunError> {
+        let kernel = if matches!(plan.path, DMA | ELEMENTS) { direct::run } else { staged::run };
+        Ok(kernel(&Problem::of(op)?, plan, machine)?)
+    }
+
+    fn reference(&self, op: &OpSpec, inputs: &[DdrTensor]) -> Vec<f32> {
+        let narrow: fn(f32) -> f32 = match op.output().tensor.ty.name() {
+            "f16" => |value| f16::from_f32(value).to_f32(),
+            "i32" => f32::trunc,
+            _ => |value| value,
+        };
+        data::values(&inputs[0]).into_iter().map(narrow).collect()
+    }
+
+    fn threshold(&self, op: &OpSpec) -> f64 {
+        match op.op.as_str() {
+            "CPY" if op.inputs[0].tensor.ty == op.output().tensor.ty => 0.0,
+            "CPY" => 1e-6,
+            _ => 1e-7,
+        }
     }
 }

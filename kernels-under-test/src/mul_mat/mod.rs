@@ -1,21 +1,64 @@
-//! MUL_MAT on HMX and on HVX.
+//! MUL_MAT and its fusions, on HMX and on HVX.
 
+mod formats;
+mod hmx;
+mod hmx_plan;
+mod hvx;
+mod hvx_plan;
+mod problem;
+mod reference;
+
+use hexprof_executor::{DdrTensor, Machine};
+
+use self::problem::Problem;
 use crate::kernel::Family;
-use crate::op::no_kernel;
-use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions};
+use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError};
+
+const HMX: &str = "hmx-tiled";
+const HVX: &str = "hvx-tiled";
+/// The side of a tile, and the elements of a quantised block.
+const SIDE: u64 = 32;
 
 pub(crate) struct MulMat;
 
 impl Family for MulMat {
     fn paths(&self) -> &'static [&'static str] {
-        &[]
+        &[HMX, HVX]
     }
 
-    fn plan(&self, op: &OpSpec, _: &PlanOptions) -> Result<Plan, PlanError> {
-        Err(no_kernel(&op.op))
+    fn plan(&self, op: &OpSpec, options: &PlanOptions) -> Result<Plan, PlanError> {
+        let problem = Problem::of(op)?;
+        // Later builds say `flat` for weights that are not repacked, which here is a matter of their type.
+        match options.settings.path_among(&[HMX, HVX, "hmx-flat", "hvx-flat"]) {
+            Some(HMX | "hmx-flat") => hmx_plan::plan(op, &problem, options),
+            None if hmx_plan::is_preferred(&problem, options) => hmx_plan::plan(op, &problem, options),
+            _ => hvx_plan::plan(op, &problem, options),
+        }
     }
 
-    fn knobs(&self, _: &OpSpec, _: &Plan, _: &PlanOptions) -> Vec<Knob> {
-        Vec::new()
+    fn knobs(&self, op: &OpSpec, plan: &Plan, options: &PlanOptions) -> Vec<Knob> {
+        match Problem::of(op) {
+            Ok(problem) if plan.path == HMX => hmx_plan::knobs(&problem, options),
+            Ok(problem) => hvx_plan::knobs(&problem, options),
+            Err(_) => Vec::new(),
+        }
+    }
+
+    fn run(&self, op: &OpSpec, plan: &Plan, machine: &mut Machine) -> Result<(), RunError> {
+        let problem = Problem::of(op)?;
+        machine.trace_init();
+        for matrix in problem.matrices.iter().filter(|_| problem.format.is_quantised()) {
+            machine.repack(matrix.operand, formats::repack);
+        }
+        let kernel = if plan.path == HMX { hmx::run } else { hvx::run };
+        Ok(kernel(&problem, plan, machine)?)
+    }
+
+    fn reference(&self, op: &OpSpec, inputs: &[DdrTensor]) -> Vec<f32> {
+        reference::multiply(op, inputs)
+    }
+
+    fn threshold(&self, _: &OpSpec) -> f64 {
+        5e-4
     }
 }

@@ -1,0 +1,53 @@
+//! Copies from DDR to DDR, without VTCM.
+
+use std::ops::Range;
+
+use hexprof_executor::{Dma, Fault, Machine};
+
+use super::ELEMENTS;
+use super::problem::Problem;
+use crate::Plan;
+use crate::split::{length, share};
+
+pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Result<(), Fault> {
+    let [depth, nth] = ["d", "nth"].map(|name| plan.param(name).unwrap_or(1));
+    let Problem { from, to } = problem;
+    let ([row, plane_rows, ..], size) = (from.dims, from.element.bytes());
+    let run = |first: u64, elements: u64| Dma::new(from.nth(first), to.nth(first), elements * size);
+    machine.parallel(nth, |thread| {
+        let index = thread.index();
+        let own = |units: u64| share(&(0..units), index, nth);
+        let mut push = |dma| {
+            if thread.dma_pending() == depth {
+                thread.dma_pop();
+            }
+            thread.dma_push(dma)
+        };
+        if plan.path == ELEMENTS {
+            own(problem.elements()).try_for_each(|element| push(run(element, 1)))?;
+        } else if problem.is_contiguous() {
+            let own = own(problem.elements());
+            if !own.is_empty() {
+                push(run(own.start, length(&own)))?;
+            }
+        } else {
+            for rows in within_planes(own(problem.elements() / row), plane_rows, plane_rows) {
+                push(run(rows.start * row, row).rows(length(&rows), from.strides[1], to.strides[1]))?;
+            }
+        }
+        thread.dma_flush();
+        Ok(())
+    })
+}
+
+/// Cuts rows into runs of at most `most` that stay within a plane, since a descriptor has one stride.
+pub(super) fn within_planes(
+    mut rows: Range<u64>,
+    plane_rows: u64,
+    most: u64,
+) -> impl Iterator<Item = Range<u64>> + Clone {
+    std::iter::from_fn(move || {
+        let end = rows.end.min(rows.start + most).min((rows.start + 1).next_multiple_of(plane_rows));
+        (rows.start < end).then(|| std::mem::replace(&mut rows.start, end)..end)
+    })
+}

@@ -1,0 +1,126 @@
+//! A copy's two sides, brought to one shape where their strides allow it.
+
+use hexprof_executor::Ddr;
+use hexprof_model::{GgmlType, Layout, Tensor};
+
+use crate::error::require;
+use crate::{OpSpec, Operand, PlanError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Element {
+    F32,
+    F16,
+    I32,
+}
+
+impl Element {
+    fn of(ty: &GgmlType) -> Option<Self> {
+        let known = [(GgmlType::F32, Self::F32), (GgmlType::F16, Self::F16), (GgmlType::I32, Self::I32)];
+        known.into_iter().find(|known| known.0 == *ty).map(|known| known.1)
+    }
+
+    pub(super) fn bytes(self) -> u64 {
+        if self == Self::F16 { 2 } else { 4 }
+    }
+}
+
+/// The source or the target. Dims of size 1 come last.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Side {
+    pub(super) operand: u8,
+    pub(super) element: Element,
+    pub(super) dims: [u64; 4],
+    pub(super) strides: [u64; 4],
+    pub(super) is_contiguous: bool,
+}
+
+impl Side {
+    /// A contiguous tensor is the same memory under any dims, and takes `dims`. With `keeps_rows`, rows
+    /// of one element stay rows.
+    fn new(operand: usize, of: &Operand, element: Element, dims: [u64; 4], keeps_rows: bool) -> Self {
+        let is_contiguous = is_contiguous(of);
+        let tensor =
+            if is_contiguous { Tensor::contiguous(of.tensor.ty.clone(), dims) } else { of.tensor.clone() };
+        let stepped =
+            tensor.dims.into_iter().zip(tensor.strides.unwrap_or_default()).filter(|(size, _)| *size > 1);
+        let (mut dims, mut strides) = ([1; 4], [element.bytes(); 4]);
+        for (dim, (size, stride)) in (usize::from(keeps_rows && tensor.dims[0] == 1)..).zip(stepped) {
+            (dims[dim], strides[dim]) = (size, stride);
+        }
+        Self { operand: operand as u8, element, dims, strides, is_contiguous }
+    }
+
+    pub(super) fn has_dense_rows(&self) -> bool {
+        self.strides[0] == self.element.bytes()
+    }
+
+    pub(super) fn at(&self, index: [u64; 4]) -> Ddr {
+        Ddr::at(self.operand, index.iter().zip(self.strides).map(|(index, stride)| index * stride).sum())
+    }
+
+    /// The address of an element by its place in logical order.
+    pub(super) fn nth(&self, mut element: u64) -> Ddr {
+        self.at(self.dims.map(|size| {
+            let index = element % size;
+            element /= size;
+            index
+        }))
+    }
+}
+
+fn is_contiguous(operand: &Operand) -> bool {
+    operand.tensor.layout() == Some(Layout::Contiguous)
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Problem {
+    pub(super) from: Side,
+    pub(super) to: Side,
+}
+
+impl Problem {
+    pub(super) fn of(op: &OpSpec) -> Result<Self, PlanError> {
+        let (from, to) = (&op.inputs[0], op.output());
+        require(op.inputs.len() <= 2 && op.outputs.len() == 1, || {
+            format!("{} has one source and one output", op.op)
+        })?;
+        let elements = Element::of(&from.tensor.ty).zip(Element::of(&to.tensor.ty));
+        let Some((source, target)) = elements.filter(|(a, b)| a == b || [*a, *b].contains(&Element::F32))
+        else {
+            return Err(PlanError::Unsupported(format!(
+                "{} copies f32, f16 and i32, and converts to and from f32, not {}",
+                op.op,
+                op.types_text()
+            )));
+        };
+        require(from.tensor.elements() == to.tensor.elements(), || {
+            format!("{} needs as many elements on each side, not {}", op.op, op.dims_text())
+        })?;
+        // Only dense rows can be converted.
+        let keeps_rows = source != target && !(is_contiguous(from) && is_contiguous(to));
+        let dims = if is_contiguous(to) { from.dims() } else { to.dims() };
+        Ok(Self {
+            from: Side::new(0, from, source, dims, keeps_rows),
+            to: Side::new(op.inputs.len(), to, target, dims, keeps_rows),
+        })
+    }
+
+    pub(super) fn elements(&self) -> u64 {
+        self.from.dims.iter().product()
+    }
+
+    pub(super) fn is_contiguous(&self) -> bool {
+        self.from.is_contiguous && self.to.is_contiguous
+    }
+
+    pub(super) fn has_dense_rows(&self) -> bool {
+        self.from.dims == self.to.dims && self.from.has_dense_rows() && self.to.has_dense_rows()
+    }
+
+    /// For a transpose into dense rows, the dim along which the source is dense.
+    pub(super) fn transposed_dim(&self) -> Option<usize> {
+        let Self { from, to } = self;
+        let dense = (1..4).find(|&dim| from.dims[dim] > 1 && from.strides[dim] == from.element.bytes());
+        dense.filter(|_| from.dims == to.dims && to.has_dense_rows() && !from.has_dense_rows())
+    }
+}

@@ -1,0 +1,134 @@
+//! How weights and activations are stored, in DDR and in VTCM.
+
+use half::f16;
+use hexprof_executor::DdrTensor;
+use hexprof_model::GgmlType;
+
+use super::SIDE;
+
+pub(super) const BLOCK: usize = SIDE as usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    F32,
+    F16,
+    Q8,
+    Q4,
+}
+
+impl Format {
+    pub(super) fn of(ty: &GgmlType) -> Option<Self> {
+        let known = [
+            (GgmlType::F32, Self::F32),
+            (GgmlType::F16, Self::F16),
+            (GgmlType::Q8_0, Self::Q8),
+            (GgmlType::Q4_0, Self::Q4),
+        ];
+        known.into_iter().find(|known| known.0 == *ty).map(|known| known.1)
+    }
+
+    pub(super) fn is_quantised(self) -> bool {
+        matches!(self, Self::Q8 | Self::Q4)
+    }
+
+    /// The bytes of 32 elements in DDR.
+    pub(super) fn block_bytes(self) -> u64 {
+        match self {
+            Self::F32 => 128,
+            Self::F16 => 64,
+            Self::Q8 => 34,
+            Self::Q4 => 18,
+        }
+    }
+
+    /// The bytes of `elements` in DDR.
+    pub(super) fn bytes(self, elements: u64) -> u64 {
+        elements * self.block_bytes() / SIDE
+    }
+
+    /// The room for 32 by 32 elements in VTCM, where every tile starts on a vector.
+    pub(super) fn vtcm_tile_bytes(self) -> u64 {
+        (SIDE * self.block_bytes()).next_multiple_of(128)
+    }
+
+    /// Widens whole elements or blocks.
+    pub(super) fn decode(self, bytes: &[u8], values: &mut [f32]) {
+        match self {
+            Self::F32 => {
+                values.iter_mut().zip(bytes.as_chunks().0).for_each(|(v, b)| *v = f32::from_le_bytes(*b))
+            }
+            Self::F16 => values
+                .iter_mut()
+                .zip(bytes.as_chunks().0)
+                .for_each(|(v, b)| *v = f16::from_le_bytes(*b).to_f32()),
+            Self::Q8 | Self::Q4 => {
+                for (values, block) in values.chunks_mut(BLOCK).zip(bytes.chunks(self.block_bytes() as usize))
+                {
+                    let (scale, levels) = self.levels(block);
+                    values
+                        .iter_mut()
+                        .zip(levels)
+                        .for_each(|(value, level)| *value = scale * f32::from(level));
+                }
+            }
+        }
+    }
+
+    /// A quantised block's scale and its 32 integers.
+    #[inline]
+    pub(super) fn levels(self, block: &[u8]) -> (f32, [i8; BLOCK]) {
+        let mut levels = [0; BLOCK];
+        if self == Self::Q4 {
+            for (index, byte) in block[2..18].iter().enumerate() {
+                (levels[index], levels[index + 16]) =
+                    ((byte & 15).cast_signed() - 8, (byte >> 4).cast_signed() - 8);
+            }
+        } else {
+            levels.copy_from_slice(bytemuck::cast_slice(&block[2..34]));
+        }
+        (f16::from_le_bytes([block[0], block[1]]).to_f32(), levels)
+    }
+
+    /// Narrows values; quantised activations are always q8_0.
+    pub(super) fn encode(self, values: &[f32], bytes: &mut [u8]) {
+        match self {
+            Self::F32 => {
+                bytes.as_chunks_mut().0.iter_mut().zip(values).for_each(|(b, v)| *b = v.to_le_bytes())
+            }
+            Self::F16 => bytes
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(values)
+                .for_each(|(b, v)| *b = f16::from_f32(*v).to_le_bytes()),
+            Self::Q8 | Self::Q4 => {
+                let scale = values.iter().fold(0.0, |largest: f32, value| largest.max(value.abs())) / 127.0;
+                bytes[..2].copy_from_slice(&f16::from_f32(scale).to_le_bytes());
+                for (byte, value) in bytes[2..].iter_mut().zip(values) {
+                    // A block of zeros divides 0 by 0, and NaN casts to 0.
+                    *byte = ((value / scale).round() as i8).cast_unsigned();
+                }
+            }
+        }
+    }
+}
+
+/// Quantised weights as the backend loads them: tiles of 32 rows by one block, along K first. The last
+/// tiles are filled up with zero rows.
+pub(super) fn repack(weights: &DdrTensor) -> Vec<u8> {
+    let [k, n, planes, volumes] = weights.tensor().dims;
+    let size = weights.tensor().ty.block_bytes().unwrap_or_default() as usize;
+    let mut tiles = Vec::new();
+    for (i2, i3) in (0..planes * volumes).map(|batch| (batch % planes, batch / planes)) {
+        for (first, block) in
+            (0..n).step_by(BLOCK).flat_map(|first| (0..k / SIDE).map(move |block| (first, block)))
+        {
+            let end = tiles.len() + BLOCK * size;
+            for row in first..n.min(first + SIDE) {
+                tiles.extend_from_slice(&weights.bytes()[weights.offset([block, row, i2, i3])..][..size]);
+            }
+            tiles.resize(end, 0);
+        }
+    }
+    tiles
+}

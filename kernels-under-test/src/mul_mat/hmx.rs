@@ -1,0 +1,269 @@
+//! The HMX kernel. While HMX multiplies one chunk, HVX stores the one before and dequantises the next.
+
+use std::ops::Range;
+
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+use hexprof_executor::{
+    Buffer, Cost, Dma, Fault, Machine, Memory, TILE_BYTES, Thread, VECTOR_BYTES, tile_index,
+};
+use hexprof_model::{EventKind, Region};
+
+use super::SIDE;
+use super::formats::{BLOCK, Format};
+use super::hmx_plan::{Tiling, raw_row_bytes};
+use super::problem::{Batch, Matrix, Problem};
+use crate::Plan;
+use crate::split::{length, pieces, share};
+
+#[derive(Clone, Copy)]
+struct Set {
+    raw: Buffer,
+    weights: Buffer,
+    output: Buffer,
+}
+
+/// Weight rows that are resident together.
+struct Chunk<'a> {
+    matrix: &'a Matrix,
+    columns: Range<u64>,
+    set: Set,
+}
+
+/// One block of activation rows. All its tiles lie along K first.
+struct Block<'a> {
+    problem: &'a Problem,
+    tiling: Tiling,
+    batch: Batch,
+    rows: Range<u64>,
+    activations: Buffer,
+}
+
+pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Result<(), Fault> {
+    let tiling = Tiling::of(plan);
+    let activations = machine.region("activations")?;
+    let staging_start = TILE_BYTES + activations.bytes();
+    let staging = machine.overlay(Region::new("staging", staging_start, plan.vtcm_bytes - staging_start))?;
+    let mut sets = Vec::new();
+    for set in 0..tiling.b {
+        let region = |name| machine.region(&format!("{name} {set}"));
+        sets.push(Set {
+            raw: region("raw weights")?,
+            weights: region("weights")?,
+            output: region("output")?,
+        });
+    }
+    let columns = problem
+        .matrices
+        .iter()
+        .flat_map(|matrix| pieces(0..matrix.n, tiling.nc).map(move |columns| (matrix, columns)));
+    let chunks: Vec<_> = columns
+        .zip(sets.iter().cycle())
+        .map(|((matrix, columns), &set)| Chunk { matrix, columns, set })
+        .collect();
+    for batch in problem.batches() {
+        for rows in pieces(0..problem.m, tiling.mc) {
+            let block = Block { problem, tiling, batch, rows, activations };
+            machine.parallel(tiling.ta, |thread| block.convert_activations(thread, staging))?;
+            block.multiply_by(&chunks, machine)?;
+        }
+    }
+    Ok(())
+}
+
+impl Block<'_> {
+    fn k_tiles(&self) -> u64 {
+        self.problem.k / SIDE
+    }
+
+    fn row_tiles(&self) -> u64 {
+        length(&self.rows).div_ceil(SIDE)
+    }
+
+    /// Threads take tiles of rows, or ranges of K if there are too few of those.
+    fn convert_activations(&self, thread: &mut Thread, staging: Buffer) -> Result<(), Fault> {
+        let (ta, all_k) = (self.tiling.ta, 0..self.k_tiles());
+        let (rows, k_tiles) = if self.row_tiles() >= ta {
+            let tiles = share(&(0..self.row_tiles()), thread.index(), ta);
+            (tiles.start * SIDE..length(&self.rows).min(tiles.end * SIDE), all_k)
+        } else {
+            (0..length(&self.rows), share(&all_k, thread.index(), ta))
+        };
+        if k_tiles.is_empty() {
+            return Ok(());
+        }
+        let step = if staging.bytes() >= 32 * self.problem.k * ta { 4 } else { 2 };
+        let (source, row_bytes) =
+            (self.problem.activations, self.problem.activation_format.bytes(length(&k_tiles) * SIDE));
+        let stage = |index: u64| staging.piece(2 * thread.index() + index, 4 * self.problem.k * step);
+        let stages = [stage(0), stage(1)];
+        let fetch = |(index, rows): (usize, Range<u64>)| {
+            let from = source.at(k_tiles.start * SIDE, self.rows.start + rows.start, self.batch);
+            Dma::new(from, stages[index % 2], row_bytes).rows(length(&rows), source.strides[1], row_bytes)
+        };
+        let steps = pieces(rows.clone(), step).enumerate();
+        let mut ahead = steps.clone().map(fetch);
+        ahead.by_ref().take(2).try_for_each(|dma| thread.dma_push(dma))?;
+        for (index, step) in steps {
+            thread.dma_pop();
+            let costs = [Cost::Pack((length(&step) * row_bytes).div_ceil(VECTOR_BYTES))];
+            thread.hvx(EventKind::HVX_A_PREP, step.start - rows.start, &costs, |memory| {
+                let staged = |row: u64| stages[index % 2].piece(row - step.start, row_bytes);
+                step.clone().try_for_each(|row| self.pack_row(memory, staged(row), row, &k_tiles))
+            })?;
+            ahead.next().map_or(Ok(()), |dma| thread.dma_push(dma))?;
+        }
+        Ok(())
+    }
+
+    fn pack_row(
+        &self,
+        memory: &mut Memory,
+        staged: Buffer,
+        row: u64,
+        k_tiles: &Range<u64>,
+    ) -> Result<(), Fault> {
+        let format = self.problem.activation_format;
+        let tiles = self
+            .activations
+            .slice((row / SIDE * self.k_tiles() + k_tiles.start) * TILE_BYTES, length(k_tiles) * TILE_BYTES);
+        let (bytes, tiles) = memory.read_write::<u8, f16>(staged, tiles)?;
+        for (bytes, tile) in bytes.chunks(format.block_bytes() as usize).zip(tiles.chunks_mut(BLOCK * BLOCK))
+        {
+            for (k, value) in halves(format, bytes).into_iter().enumerate() {
+                tile[tile_index(row as usize % BLOCK, k)] = value;
+            }
+        }
+        Ok(())
+    }
+
+    fn multiply_by(&self, chunks: &[Chunk], machine: &mut Machine) -> Result<(), Fault> {
+        let (b, nth) = (self.tiling.b as usize, self.tiling.nth);
+        let fetch = |machine: &mut Machine, index: usize| {
+            let dma = |chunk: &Chunk| {
+                self.problem.fetch_weights(chunk.matrix, &chunk.columns, self.batch, chunk.set.raw)
+            };
+            chunks.get(index).map_or(Ok(()), |chunk| machine.main().dma_push(dma(chunk)))
+        };
+        (0..b).try_for_each(|index| fetch(machine, index))?;
+        for index in 0..chunks.len() + b - 1 {
+            if let Some(chunk) = chunks.get(index) {
+                machine.main().dma_pop();
+                machine.parallel(nth, |thread| self.dequantise(thread, chunk))?;
+                fetch(machine, index + b)?;
+                self.push_job(machine, chunk)?;
+            }
+            if let Some(finished) = (index + 1).checked_sub(b) {
+                machine.hmx_pop();
+                machine.parallel(nth, |thread| self.store(thread, &chunks[finished]))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn dequantise(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
+        let all = 0..length(&chunk.columns).div_ceil(SIDE) * self.k_tiles();
+        let tiles = share(&all, thread.index(), self.tiling.nth);
+        if tiles.is_empty() {
+            return Ok(());
+        }
+        let event = if self.problem.format == Format::F32 {
+            EventKind::HVX_A_QUANT
+        } else {
+            EventKind::HVX_W_DEQUANT
+        };
+        thread.hvx(event, thread.index(), &[Cost::Dequantise(length(&tiles))], |memory| {
+            tiles.clone().try_for_each(|tile| self.dequantise_tile(memory, chunk, tile))
+        })
+    }
+
+    fn dequantise_tile(&self, memory: &mut Memory, chunk: &Chunk, tile: u64) -> Result<(), Fault> {
+        let (format, first) = (self.problem.format, tile / self.k_tiles() * SIDE);
+        let (size, rows) = (format.block_bytes(), SIDE.min(length(&chunk.columns) - first));
+        let (start, pitch) = if format.is_quantised() {
+            (tile * format.vtcm_tile_bytes(), size)
+        } else {
+            (first * raw_row_bytes(self.problem) + tile % self.k_tiles() * size, raw_row_bytes(self.problem))
+        };
+        let raw = chunk.set.raw.slice(start, (rows - 1) * pitch + size);
+        let (raw, tile) = memory.read_write::<u8, f16>(raw, chunk.set.weights.tile(tile))?;
+        for (column, block) in raw.chunks(pitch as usize).enumerate() {
+            for (k, value) in halves(format, block).into_iter().enumerate() {
+                tile[tile_index(k, column)] = value;
+            }
+        }
+        Ok(())
+    }
+
+    fn push_job(&self, machine: &mut Machine, chunk: &Chunk) -> Result<(), Fault> {
+        let (kt, column_tiles) = (self.k_tiles(), length(&chunk.columns).div_ceil(SIDE));
+        let outputs = self.row_tiles() * column_tiles;
+        machine.hmx_push(outputs * kt, outputs, |hmx| {
+            for output in 0..outputs {
+                let (row, column) = (output / column_tiles, output % column_tiles);
+                for k in 0..kt {
+                    hmx.multiply(
+                        self.activations.tile(row * kt + k),
+                        0,
+                        chunk.set.weights.tile(column * kt + k),
+                    )?;
+                }
+                hmx.store(chunk.set.output.tile(output), 1.0)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Threads take tiles of columns, or pairs of rows if there are too few of those.
+    fn store(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
+        let (nth, width, height) = (self.tiling.nth, length(&chunk.columns), length(&self.rows));
+        let scaled_share = |size: u64, unit: u64| {
+            let units = share(&(0..size.div_ceil(unit)), thread.index(), nth);
+            units.start * unit..size.min(units.end * unit)
+        };
+        let by_columns = width.div_ceil(SIDE) >= nth;
+        let (rows, columns) = if by_columns {
+            (0..height, scaled_share(width, SIDE))
+        } else {
+            (scaled_share(height, 2), 0..width)
+        };
+        if rows.is_empty() || columns.is_empty() {
+            return Ok(());
+        }
+        let [store, add] = self.problem.store_costs(chunk.matrix, length(&rows) * length(&columns));
+        let costs = [Cost::Unpack(length(&rows) * length(&columns).div_ceil(SIDE)), store, add];
+        thread.hvx(
+            EventKind::HVX_O_PROC,
+            if by_columns { columns.start } else { rows.start },
+            &costs,
+            |memory| {
+                let mut results = vec![0.0; length(&columns) as usize];
+                for row in rows.clone() {
+                    let first_tile = row / SIDE * width.div_ceil(SIDE) + columns.start / SIDE;
+                    let tiles = chunk
+                        .set
+                        .output
+                        .slice(first_tile * TILE_BYTES, length(&columns).div_ceil(SIDE) * TILE_BYTES);
+                    for (results, tile) in
+                        results.chunks_mut(BLOCK).zip(memory.read::<f16>(tiles)?.chunks(BLOCK * BLOCK))
+                    {
+                        for (column, result) in results.iter_mut().enumerate() {
+                            *result = tile[tile_index(row as usize % BLOCK, column)].to_f32();
+                        }
+                    }
+                    let at = (chunk.columns.start + columns.start, self.rows.start + row, self.batch);
+                    self.problem.store(memory, chunk.matrix, at, &mut results)?;
+                }
+                Ok(())
+            },
+        )
+    }
+}
+
+/// The first 32 elements of `bytes`, rounded to fp16.
+fn halves(format: Format, bytes: &[u8]) -> [f16; BLOCK] {
+    let (mut wide, mut narrow) = ([0.0; BLOCK], [f16::ZERO; BLOCK]);
+    format.decode(bytes, &mut wide);
+    narrow.convert_from_f32_slice(&wide);
+    narrow
+}

@@ -1,0 +1,148 @@
+//! The HMX planner. K is never split: a block of `mc` activation rows meets chunks of `nc` weight rows.
+
+use std::cmp::Reverse;
+
+use hexprof_executor::TILE_BYTES;
+
+use super::formats::Format;
+use super::problem::Problem;
+use super::{HMX, SIDE};
+use crate::error::require;
+use crate::split::halvings;
+use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions};
+
+/// What the planner sets aside for the scales, though their region takes a whole tile.
+const SCALE_BYTES: u64 = 256;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tiling {
+    pub(super) mc: u64,
+    pub(super) nc: u64,
+    pub(super) b: u64,
+    pub(super) ta: u64,
+    pub(super) nth: u64,
+}
+
+impl Tiling {
+    pub(super) fn of(plan: &Plan) -> Self {
+        let [mc, nc, b, ta, nth] = ["mc", "nc", "b", "ta", "nth"].map(|name| plan.param(name).unwrap_or(1));
+        Self { mc, nc, b, ta, nth }
+    }
+
+    /// Raw weights, fp16 weights and output: `b` of each.
+    fn set_bytes(self, problem: &Problem) -> [u64; 3] {
+        let raw = self.nc * raw_row_bytes(problem);
+        [raw, 2 * self.nc * problem.k, 2 * self.mc * self.nc].map(|bytes| bytes.next_multiple_of(TILE_BYTES))
+    }
+
+    /// Staging lies over the sets, and has two buffers of two f32 rows for each thread.
+    fn vtcm_bytes(self, problem: &Problem) -> u64 {
+        let sets = self.b * self.set_bytes(problem).iter().sum::<u64>();
+        TILE_BYTES + 2 * self.mc * problem.k + sets.max(16 * problem.k * self.ta)
+    }
+}
+
+pub(super) fn raw_row_bytes(problem: &Problem) -> u64 {
+    problem.k / SIDE * problem.format.vtcm_tile_bytes() / SIDE
+}
+
+/// Upstream's rule for choosing HMX.
+pub(super) fn is_preferred(problem: &Problem, options: &PlanOptions) -> bool {
+    let whole_tiles =
+        problem.format.is_quantised() || problem.matrices.iter().all(|matrix| matrix.n.is_multiple_of(SIDE));
+    let smallest = Tiling { mc: SIDE, nc: SIDE, b: planned_sets(problem), ta: 1, nth: 1 };
+    problem.m > 4
+        && whole_tiles
+        && (problem.batch_count() == 1 || problem.format == Format::F16)
+        && check(problem).is_ok()
+        && smallest.vtcm_bytes(problem) <= options.vtcm_bytes
+}
+
+fn check(problem: &Problem) -> Result<(), PlanError> {
+    require(problem.k.is_multiple_of(SIDE), || {
+        format!("on HMX, K must be a multiple of 32, not {}", problem.k)
+    })?;
+    require(problem.has_dense_weights() && problem.has_dense_activations(), || {
+        "on HMX, neither source may be transposed".into()
+    })
+}
+
+fn planned_sets(problem: &Problem) -> u64 {
+    if problem.m > SIDE { 2 } else { 1 }
+}
+
+pub(super) fn plan(op: &OpSpec, problem: &Problem, options: &PlanOptions) -> Result<Plan, PlanError> {
+    check(problem)?;
+    let (settings, threads) = (&options.settings, options.hvx_threads);
+    let nth = settings.or_planned("nth", threads, 1..=threads, "the chip's HVX threads")?;
+    let b = settings.or_planned("b", planned_sets(problem), 1..=2, "which pipelines the chunks")?;
+    let smallest = Tiling { mc: SIDE, nc: SIDE, b, ta: 1, nth };
+    let is_stated = settings.get("mc").is_some() && settings.get("nc").is_some();
+    let mut tiling = if is_stated { smallest } else { cheapest(problem, smallest, options.vtcm_bytes) };
+    let whole_tiles = |key: &str, planned: u64, rows: u64, bound: &str| {
+        let value = settings.or_planned(key, planned, SIDE..=rows.next_multiple_of(SIDE), bound)?;
+        let problem = || PlanError::Setting(format!("{key}={value} must be a multiple of 32, a tile's side"));
+        value.is_multiple_of(SIDE).then_some(value).ok_or_else(problem)
+    };
+    tiling.mc = whole_tiles("mc", tiling.mc, problem.m, "the activation rows in whole tiles")?;
+    tiling.nc = whole_tiles("nc", tiling.nc, problem.widest(), "the weight rows in whole tiles")?;
+    let fitting = halvings(nth).find(|&ta| Tiling { ta, ..tiling }.vtcm_bytes(problem) <= options.vtcm_bytes);
+    tiling.ta = settings.or_planned("ta", fitting.unwrap_or(1), 1..=threads, "the chip's HVX threads")?;
+    Ok(describe(Plan::new(op, options, HMX), problem, tiling))
+}
+
+/// Weighs fetching the weights again against fetching the activations again. It gives `smallest` if
+/// nothing fits.
+fn cheapest(problem: &Problem, smallest: Tiling, vtcm_bytes: u64) -> Tiling {
+    let (b, k, m) = (smallest.b, problem.k, problem.m);
+    let (n, padded_m) = (problem.widest().next_multiple_of(SIDE), m.next_multiple_of(SIDE));
+    let with_chunk = |nc: u64| {
+        let room = vtcm_bytes.checked_sub(SCALE_BYTES + b * nc * (raw_row_bytes(problem) + 2 * k))?;
+        let mc = padded_m.min(room / (2 * k + 2 * b * nc) / SIDE * SIDE);
+        (mc > 0).then_some(Tiling { mc, nc, ..smallest })
+    };
+    let candidates = (1..=n / SIDE).map_while(|tiles| with_chunk(tiles * SIDE));
+    let rank = |&Tiling { mc, nc, .. }: &Tiling| {
+        (3 * n * padded_m.div_ceil(mc) + 2 * m * n.div_ceil(nc), Reverse((mc * nc, nc)))
+    };
+    candidates.filter(|tiling| tiling.vtcm_bytes(problem) <= vtcm_bytes).min_by_key(rank).unwrap_or(smallest)
+}
+
+fn describe(mut plan: Plan, problem: &Problem, tiling: Tiling) -> Plan {
+    let Tiling { mc, nc, b, ta, nth } = tiling;
+    plan.add_region("scales", TILE_BYTES);
+    plan.add_region("activations", 2 * mc * problem.k);
+    for set in 0..b {
+        for (name, bytes) in ["raw weights", "weights", "output"].into_iter().zip(tiling.set_bytes(problem)) {
+            plan.add_region(format!("{name} {set}"), bytes);
+        }
+    }
+    let beyond_sets = tiling.vtcm_bytes(problem) - plan.vtcm_bytes;
+    if beyond_sets > 0 {
+        plan.add_region("rest of staging", beyond_sets);
+    }
+    let pieces = |rows: u64| problem.matrices.iter().map(|matrix| matrix.n.div_ceil(rows)).sum::<u64>();
+    let (blocks, chunks) = (problem.m.div_ceil(mc), pieces(nc));
+    plan.params = vec![("mc", mc), ("nc", nc), ("b", b), ("ta", ta), ("nth", nth)];
+    plan.counts = vec![("blocks", blocks), ("chunks", chunks)];
+    plan.hmx_jobs = problem.batch_count() * blocks * chunks;
+    plan.tile_multiplies =
+        problem.batch_count() * problem.m.div_ceil(SIDE) * pieces(SIDE) * (problem.k / SIDE);
+    problem.count_traffic(&mut plan, blocks);
+    plan
+}
+
+pub(super) fn knobs(problem: &Problem, options: &PlanOptions) -> Vec<Knob> {
+    let whole_tiles = |rows: u64, row_bytes: u64| {
+        let most = rows.next_multiple_of(SIDE).min(options.vtcm_bytes / row_bytes).max(SIDE);
+        (SIDE..=most).step_by(SIDE as usize)
+    };
+    let weight_row_bytes = raw_row_bytes(problem) + 2 * problem.k;
+    vec![
+        Knob::new("mc", "activation rows per block", whole_tiles(problem.m, 2 * problem.k)),
+        Knob::new("nc", "weight rows per chunk", whole_tiles(problem.widest(), weight_row_bytes)),
+        Knob::new("b", "sets of weight and output buffers", 1..=2),
+        Knob::new("ta", "threads that convert activations", 1..=options.hvx_threads),
+        Knob::threads(options),
+    ]
+}

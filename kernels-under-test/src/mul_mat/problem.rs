@@ -1,0 +1,223 @@
+//! A matmul's sizes and addresses, checked once for its planners and its kernels.
+
+use std::ops::Range;
+
+use hexprof_executor::{Buffer, Cost, Ddr, Dma, Fault, Memory};
+use hexprof_model::GgmlType;
+
+use super::SIDE;
+use super::formats::Format;
+use crate::error::require;
+use crate::split::length;
+use crate::{OpSpec, Operand, Plan, PlanError};
+
+/// An operand as a stack of matrices.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stack {
+    pub(super) operand: u8,
+    dims: [u64; 4],
+    pub(super) strides: [u64; 4],
+}
+
+impl Stack {
+    fn new(operand: usize, of: &Operand) -> Self {
+        let (dims, mut strides) = (of.dims(), of.strides());
+        if dims[0] == 1 {
+            strides[0] = of.tensor.ty.block_bytes().unwrap_or_default();
+        }
+        Self { operand: operand as u8, dims, strides }
+    }
+
+    /// A dim that is shorter than the index repeats, as an addend's does.
+    pub(super) fn at(&self, column: u64, row: u64, [i2, i3]: Batch) -> Ddr {
+        let index = [column, row, i2, i3];
+        Ddr::at(self.operand, (0..4).map(|dim| index[dim] % self.dims[dim] * self.strides[dim]).sum())
+    }
+}
+
+/// Indices into dims 2 and 3 of the activations.
+pub(super) type Batch = [u64; 2];
+
+/// One weight matrix and its product. A fused op has several.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Matrix {
+    pub(super) operand: u8,
+    pub(super) n: u64,
+    weights: Stack,
+    /// Older builds log only a fused op's last output. The others cost the same and are thrown away.
+    output: Option<Stack>,
+}
+
+/// `dst(n, m)` is the sum over k of `weights(k, n) * activations(k, m)`.
+#[derive(Debug)]
+pub(super) struct Problem {
+    pub(super) k: u64,
+    pub(super) m: u64,
+    pub(super) format: Format,
+    pub(super) matrices: Vec<Matrix>,
+    pub(super) activations: Stack,
+    pub(super) activation_format: Format,
+    addend: Option<Stack>,
+    last_output: u8,
+}
+
+impl Problem {
+    pub(super) fn of(op: &OpSpec) -> Result<Self, PlanError> {
+        let (weights, activation, addend) = roles(op)?;
+        let (activations, first) = (&op.inputs[activation], &op.inputs[weights[0]]);
+        let format = Format::of(&first.tensor.ty)
+            .filter(|_| weights.iter().all(|&w| op.inputs[w].tensor.ty == first.tensor.ty));
+        let activation_format = Format::of(&activations.tensor.ty).filter(|format| !format.is_quantised());
+        let gives_f32 =
+            op.outputs.iter().chain(addend.map(|at| &op.inputs[at])).all(|of| of.tensor.ty == GgmlType::F32);
+        let Some((format, activation_format)) = format.zip(activation_format).filter(|_| gives_f32) else {
+            return Err(PlanError::Unsupported(format!(
+                "MUL_MAT takes f16, f32, q8_0 or q4_0 weights and f32 or f16 activations, and gives f32, not {}",
+                op.types_text()
+            )));
+        };
+        let unlisted = weights.len() - op.outputs.len();
+        let mut matrices = Vec::new();
+        for (index, &operand) in weights.iter().enumerate() {
+            let output =
+                index.checked_sub(unlisted).map(|at| Stack::new(op.inputs.len() + at, &op.outputs[at]));
+            let weights = Stack::new(operand, &op.inputs[operand]);
+            matrices.push(Matrix { operand: weights.operand, n: weights.dims[1], weights, output });
+        }
+        let [k, m, ..] = activations.dims();
+        let problem = Self {
+            k,
+            m,
+            format,
+            matrices,
+            activations: Stack::new(activation, activations),
+            activation_format,
+            addend: addend.map(|at| Stack::new(at, &op.inputs[at])),
+            last_output: (op.inputs.len() + op.outputs.len() - 1) as u8,
+        };
+        problem.matrices.iter().try_for_each(|matrix| problem.check(matrix))?;
+        Ok(problem)
+    }
+
+    fn check(&self, matrix: &Matrix) -> Result<(), PlanError> {
+        let ([k, n, w2, w3], [_, m, b2, b3]) = (matrix.weights.dims, self.activations.dims);
+        require(k == self.k, || format!("the weights have K = {k}, and the activations K = {}", self.k))?;
+        require(b2.is_multiple_of(w2) && b3.is_multiple_of(w3), || {
+            format!("the activations' batches, {b2}:{b3}, must be multiples of the weights', {w2}:{w3}")
+        })?;
+        let dims = [n, m, b2, b3];
+        require(matrix.output.is_none_or(|output| output.dims == dims && output.strides[0] == 4), || {
+            format!("the output must be {n}:{m}:{b2}:{b3}, with dense rows")
+        })?;
+        let repeats = |addend: Stack| (1..4).all(|dim| dims[dim].is_multiple_of(addend.dims[dim]));
+        require(
+            self.addend.is_none_or(|addend| addend.dims[0] == n && addend.strides[0] == 4 && repeats(addend)),
+            || format!("the addend must have dense rows of {n}, and repeat to the output's dims"),
+        )
+    }
+
+    pub(super) fn batches(&self) -> impl Iterator<Item = Batch> + use<> {
+        let [_, _, b2, b3] = self.activations.dims;
+        (0..b2 * b3).map(move |batch| [batch % b2, batch / b2])
+    }
+
+    pub(super) fn batch_count(&self) -> u64 {
+        self.activations.dims[2] * self.activations.dims[3]
+    }
+
+    pub(super) fn widest(&self) -> u64 {
+        self.matrices.iter().map(|matrix| matrix.n).max().unwrap_or(1)
+    }
+
+    pub(super) fn has_dense_activations(&self) -> bool {
+        self.activations.strides[0] == self.activation_format.bytes(1)
+    }
+
+    /// Repacking makes quantised weights dense.
+    pub(super) fn has_dense_weights(&self) -> bool {
+        self.format.is_quantised()
+            || self.matrices.iter().all(|matrix| matrix.weights.strides[0] == self.format.bytes(1))
+    }
+
+    /// Fetches these weight rows: whole tiles if they are quantised, else rows of `K` elements. Transposed
+    /// weights come one row at a time.
+    pub(super) fn fetch_weights(&self, matrix: &Matrix, rows: &Range<u64>, batch: Batch, to: Buffer) -> Dma {
+        let Matrix { weights, .. } = matrix;
+        let [i2, i3] = [2, 3].map(|dim| batch[dim - 2] / (self.activations.dims[dim] / weights.dims[dim]));
+        if self.format.is_quantised() {
+            let (kt, tile) = (self.k / SIDE, SIDE * self.format.block_bytes());
+            let first = (i3 * weights.dims[2] + i2) * matrix.n.div_ceil(SIDE) + rows.start / SIDE;
+            let tiles = length(rows).div_ceil(SIDE) * kt;
+            return Dma::new(Ddr::at(matrix.operand, first * kt * tile), to, tile).rows(
+                tiles,
+                tile,
+                self.format.vtcm_tile_bytes(),
+            );
+        }
+        let (from, element, row) =
+            (weights.at(0, rows.start, [i2, i3]), self.format.bytes(1), self.format.bytes(self.k));
+        if weights.strides[0] == element {
+            Dma::new(from, to, row).rows(length(rows), weights.strides[1], row)
+        } else {
+            Dma::new(from, to, element).rows(self.k, weights.strides[0], element)
+        }
+    }
+
+    /// The DDR traffic of storing so many results.
+    pub(super) fn store_costs(&self, matrix: &Matrix, results: u64) -> [Cost; 2] {
+        let operand = matrix.output.map_or(self.last_output, |output| output.operand);
+        let addend = self
+            .addend
+            .map_or(Cost::Copy(0), |addend| Cost::Load { operand: addend.operand, bytes: 4 * results });
+        [Cost::Store { operand, bytes: 4 * results }, addend]
+    }
+
+    /// Stores a run of one output row, with the addend added.
+    pub(super) fn store(
+        &self,
+        memory: &mut Memory,
+        matrix: &Matrix,
+        (column, row, batch): (u64, u64, Batch),
+        results: &mut [f32],
+    ) -> Result<(), Fault> {
+        if let Some(addend) = self.addend {
+            let mut added = vec![0.0f32; results.len()];
+            memory.load(addend.at(column, row, batch), &mut added)?;
+            results.iter_mut().zip(added).for_each(|(result, added)| *result += added);
+        }
+        matrix.output.map_or(Ok(()), |output| memory.store(results, output.at(column, row, batch)))
+    }
+
+    /// The weights are read once for each block of activation rows, and all else once.
+    pub(super) fn count_traffic(&self, plan: &mut Plan, blocks: u64) {
+        let rows = self.m * self.batch_count();
+        plan.ddr_bytes = vec![0; usize::from(self.last_output) + 1];
+        plan.ddr_bytes[usize::from(self.activations.operand)] = rows * self.activation_format.bytes(self.k);
+        for matrix in &self.matrices {
+            let n = if self.format.is_quantised() { matrix.n.next_multiple_of(SIDE) } else { matrix.n };
+            let passes = blocks * self.batch_count();
+            plan.ddr_bytes[usize::from(matrix.operand)] =
+                passes.saturating_mul(n * self.format.bytes(self.k));
+            for cost in self.store_costs(matrix, rows * matrix.n) {
+                if let Cost::Load { operand, bytes } | Cost::Store { operand, bytes } = cost {
+                    plan.ddr_bytes[usize::from(operand)] += bytes;
+                }
+            }
+        }
+    }
+}
+
+/// Which inputs are weights, which is the activation, and which the addend.
+fn roles(op: &OpSpec) -> Result<(Vec<usize>, usize, Option<usize>), PlanError> {
+    let count = op.inputs.len();
+    let (weights, activation, addend): (Vec<_>, _, _) = match op.op.as_str() {
+        "MUL_MAT_NX" => ((0..count - 1).take(4).collect(), count - 1, None),
+        "MUL_MAT+ADD" => (vec![0], 1, Some(2)),
+        chain => (std::iter::once(0).chain(2..=chain.split('+').count()).collect(), 1, None),
+    };
+    let needed = weights.len() + 1 + usize::from(addend.is_some());
+    require(count == needed && op.outputs.len() <= weights.len(), || {
+        format!("{} takes {needed} inputs, and has an output for each weight matrix or only the last", op.op)
+    })?;
+    Ok((weights, activation, addend))
+}

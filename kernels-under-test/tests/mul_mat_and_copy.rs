@@ -1,0 +1,224 @@
+//! MUL_MAT and the copies: upstream's plans, and right results under any shape, layout and tiling.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use hexprof_kernels_under_test::{
+    ConvParams, NamedLayout, OpSpec, Operand, Plan, PlanError, PlanOptions, Planner, WrittenOp,
+};
+use hexprof_model::chip::Chip;
+use hexprof_model::{GgmlType, Tensor};
+
+fn chip() -> Chip {
+    Chip::preset("v75").expect("a preset")
+}
+
+fn written(text: &str, types: &str) -> WrittenOp {
+    let mut op = WrittenOp::new(text);
+    op.types = Some(types.into());
+    op
+}
+
+fn plan(op: &WrittenOp, settings: &str) -> Result<Plan, PlanError> {
+    let mut options = PlanOptions::for_chip(&chip());
+    options.settings = settings.parse().expect("settings");
+    op.spec()?.plan(&options)
+}
+
+fn pick<T: Clone>(random: &mut Rng, items: &[T]) -> T {
+    items[random.usize(..items.len())].clone()
+}
+
+/// Dense in the order `order`, the fastest dim first, but for a gap of `gap` elements after each row.
+fn laid_out(ty: &str, dims: [u64; 4], order: [usize; 4], gap: u64) -> Operand {
+    let ty = GgmlType::named(ty);
+    let (size, block) = ty.block_bytes().zip(ty.block_elements()).expect("a known type");
+    let (mut strides, mut stride) = ([0; 4], size);
+    for dim in order {
+        strides[dim] = stride;
+        stride *= dims[dim] / if dim == 0 { block } else { 1 } + if dim == order[0] { gap } else { 0 };
+    }
+    Operand::new("", &Tensor::new(ty, dims, Some(strides))).expect("a small tensor")
+}
+
+/// Runs the default plan and a random tiling on each path that takes the op, and returns those paths.
+fn check_every_path(op: &OpSpec, random: &mut Rng) -> Vec<&'static str> {
+    let chip = chip();
+    let mut paths = Vec::new();
+    for &path in op.kind.paths() {
+        let mut options = PlanOptions::for_chip(&chip);
+        options.settings.set_path(path);
+        let Ok(default) = op.plan(&options) else { continue };
+        for knob in op.knobs(&default, &options) {
+            options.settings.set(knob.name, pick(random, &knob.values));
+        }
+        for plan in [default, op.plan(&options).expect("small ops fit under any tiling")] {
+            let case = format!("{op} {} {} {}", op.types_text(), op.strides_text(), plan.settings());
+            let checked =
+                op.check(&plan, &chip, random.u64(..)).unwrap_or_else(|error| panic!("{case}: {error}"));
+            assert!(checked.passed(), "{case}: NMSE {}", checked.nmse);
+            let run = checked.program;
+            assert_eq!(
+                (run.hmx_jobs, run.tile_multiplies, &run.ddr_bytes),
+                (plan.hmx_jobs, plan.tile_multiplies, &plan.ddr_bytes),
+                "{case}"
+            );
+            assert!(op.program(&plan, &chip) == Ok(run), "{case}: timing-only differs");
+        }
+        paths.push(path);
+    }
+    paths
+}
+
+fn random_matmul(random: &mut Rng) -> OpSpec {
+    const IN_ORDER: [usize; 4] = [0, 1, 2, 3];
+    let ty = pick(random, &["f16", "f32", "q8_0", "q4_0"]);
+    let is_float = ty.starts_with('f');
+    let k = if is_float && random.u8(..4) == 0 { random.u64(1..200) } else { 32 * random.u64(1..6) };
+    let m = pick(random, &[1, 1, 2, 4, 5, 31, 32, 33, 70, 131]);
+    let (w2, w3) = pick(random, &[(1, 1), (1, 1), (2, 1), (2, 2)]);
+    let (b2, b3) = (w2 * pick(random, &[1, 1, 3]), w3);
+    let (name, count) = pick(
+        random,
+        &[
+            ("MUL_MAT", 1),
+            ("MUL_MAT", 1),
+            ("MUL_MAT+ADD", 1),
+            ("MUL_MAT+MUL_MAT+MUL_MAT", 3),
+            ("MUL_MAT_NX", 2),
+        ],
+    );
+    let widths: Vec<_> = (0..count).map(|_| pick(random, &[17, 32, 33, 64, 100, 160])).collect();
+    let mut source = |ty: &str, dims| {
+        let orders =
+            [IN_ORDER, IN_ORDER, [0, 2, 1, 3], if ty.starts_with('f') { [1, 0, 2, 3] } else { IN_ORDER }];
+        laid_out(ty, dims, pick(random, &orders), random.u64(..2))
+    };
+    let mut inputs: Vec<_> = widths.iter().map(|&n| source(ty, [k, n, w2, w3])).collect();
+    let activations = source(if k % 3 == 0 { "f16" } else { "f32" }, [k, m, b2, b3]);
+    inputs.insert(if name == "MUL_MAT_NX" { count } else { 1 }, activations);
+    if name == "MUL_MAT+ADD" {
+        inputs.push(laid_out(
+            "f32",
+            pick(random, &[[widths[0], 1, 1, 1], [widths[0], m, b2, b3]]),
+            IN_ORDER,
+            0,
+        ));
+    }
+    let listed = if name == "MUL_MAT_NX" { &widths[..] } else { &widths[count - 1..] };
+    let outputs = listed.iter().map(|&n| laid_out("f32", [n, m, b2, b3], IN_ORDER, 0)).collect();
+    OpSpec::new(name, inputs, outputs, ConvParams::default()).expect("a legal op")
+}
+
+fn random_copy(random: &mut Rng) -> OpSpec {
+    let pairs = [
+        ("f32", "f32"),
+        ("f32", "f32"),
+        ("f16", "f16"),
+        ("i32", "i32"),
+        ("f32", "f16"),
+        ("f16", "f32"),
+        ("f32", "i32"),
+        ("i32", "f32"),
+    ];
+    let (from, to) = pick(random, &pairs);
+    let dims = [
+        pick(random, &[1, 2, 31, 33, 70, 130]),
+        pick(random, &[1, 7, 65]),
+        random.u64(1..4),
+        random.u64(1..3),
+    ];
+    let mut order = [0, 1, 2, 3];
+    random.shuffle(&mut order[usize::from(from != to)..]);
+    let order = pick(random, &[order, order, [0, 1, 2, 3]]);
+    let source = laid_out(from, dims, order, if from != to && dims[0] == 1 { 0 } else { random.u64(..2) });
+    let target_dims =
+        if from == to && random.bool() { [dims[1] * dims[2], dims[0], dims[3], 1] } else { dims };
+    let target = laid_out(to, target_dims, [0, 1, 2, 3], u64::from(dims[0] > 1 && random.u8(..4) == 0));
+    let (name, inputs) =
+        if random.bool() { ("CPY", vec![source, target.clone()]) } else { ("DUP", vec![source]) };
+    OpSpec::new(name, inputs, vec![target], ConvParams::default()).expect("a legal op")
+}
+
+fn check_random_ops(cases: usize, make: fn(&mut Rng) -> OpSpec) -> Vec<&'static str> {
+    let mut random = Rng::with_seed(7);
+    let mut taken = BTreeSet::new();
+    for _ in 0..cases {
+        let op = make(&mut random);
+        if let Err(error) = op.plan(&PlanOptions::for_chip(&chip())) {
+            panic!("{op} {} {}: {error}", op.types_text(), op.strides_text());
+        }
+        taken.extend(check_every_path(&op, &mut random));
+    }
+    taken.into_iter().collect()
+}
+
+#[test]
+fn matmuls_match_the_reference_under_any_tiling() {
+    assert_eq!(check_random_ops(200, random_matmul), ["hmx-tiled", "hvx-tiled"]);
+}
+
+#[test]
+fn copies_match_the_reference_under_any_tiling() {
+    assert_eq!(check_random_ops(400, random_copy), ["convert", "dma", "elements", "gather", "tiled"]);
+}
+
+#[test]
+fn matmul_plans_take_the_vtcm_that_devices_print() {
+    let cases = [
+        ("MUL_MAT 2048:2048 x 2048:512", "q8_0 x f32", "", "hmx-tiled", 8275968),
+        ("MUL_MAT 2048:1024 x 2048:128", "q4_0 x f32", "b=1", "hmx-tiled", 6293504),
+        ("MUL_MAT 2048:2048 x 2048:1", "q8_0 x f32", "", "hvx-tiled", 4825088),
+    ];
+    for (text, types, settings, path, vtcm_bytes) in cases {
+        let plan = plan(&written(text, types), settings).unwrap();
+        assert_eq!((plan.path, plan.vtcm_bytes), (path, vtcm_bytes), "{text}");
+    }
+}
+
+#[test]
+fn hmx_takes_more_than_four_rows_of_whole_tiles() {
+    let cases = [
+        ("64:64 x 64:5", "f16", "hmx-tiled"),
+        ("64:64 x 64:4", "f16", "hvx-tiled"),
+        ("48:64 x 48:5", "f16", "hvx-tiled"),
+        ("64:40 x 64:5", "f16", "hvx-tiled"),
+        ("64:40 x 64:5", "q4_0", "hmx-tiled"),
+        ("64:64:2:1 x 64:5:2:1", "f16", "hmx-tiled"),
+        ("64:64:2:1 x 64:5:2:1", "q8_0", "hvx-tiled"),
+    ];
+    for (dims, ty, path) in cases {
+        let op = written(&format!("MUL_MAT {dims}"), &format!("{ty} x f32"));
+        assert_eq!(plan(&op, "").unwrap().path, path, "{dims} {ty}");
+    }
+}
+
+#[test]
+fn what_cannot_run_is_refused_with_its_limit() {
+    let cases = [
+        ("MUL_MAT 256:32 x 256:1", "q6_K x f32", "", "f16, f32, q8_0 or q4_0"),
+        ("MUL_MAT 48:32 x 48:8", "f16 x f32", "path=hmx-tiled", "multiple of 32, not 48"),
+        ("MUL_MAT 64:64 x 64:64", "f16 x f32", "mc=40", "multiple of 32"),
+        ("MUL_MAT 1048576:32 x 1048576:1", "q8_0 x f32", "", "the limit is 8,388,608"),
+        ("CPY 64:64 x 64:64", "f16 x i32", "", "to and from f32"),
+        ("CONT 64:64", "f32", "path=tiled", "dense along another dim"),
+    ];
+    for (text, types, settings, expected) in cases {
+        let message = plan(&written(text, types), settings).unwrap_err().to_string();
+        assert!(message.contains(expected), "{text}: {message}");
+    }
+}
+
+#[test]
+fn the_tiled_transpose_beats_the_older_one_that_moves_45_mb_a_second() {
+    let (mut op, chip) = (written("CONT 256:256", "f32"), chip());
+    op.layout = Some(NamedLayout::Transposed);
+    let op = op.spec().unwrap();
+    let [tiled, elements] = [Planner::Cost, Planner::FirstFit].map(|planner| {
+        let mut options = PlanOptions::for_chip(&chip);
+        options.planner = planner;
+        op.program(&op.plan(&options).unwrap(), &chip).unwrap().time(&chip).usec
+    });
+    assert!((35.0..55.0).contains(&(256.0 * 256.0 * 4.0 / elements)), "{elements}");
+    assert!(tiled * 50.0 < elements, "{tiled}");
+}
