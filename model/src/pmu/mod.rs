@@ -14,6 +14,9 @@ const ID_MASK: u64 = 0x3ff;
 /// The architectures that have a table of names, oldest first.
 const TABLES: [u32; 4] = [73, 75, 79, 81];
 
+/// Whose names serve when the chip is unknown: the best documented.
+pub const USUAL_ARCH: u32 = 79;
+
 /// Eight events that answer one question.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -58,11 +61,15 @@ pub fn table_for(arch: u32) -> Option<u32> {
     TABLES.into_iter().rfind(|&table| table <= arch)
 }
 
+/// The ids and names that serve for `arch`, by rising id.
+pub fn events(arch: u32) -> impl Iterator<Item = (u16, &'static str)> {
+    let table = table_for(arch).unwrap_or(0);
+    names::NAMES.iter().filter(move |row| (row.2..=row.3).contains(&table)).map(|row| (row.0, row.1))
+}
+
 /// `None` where that architecture's table lacks the id.
 pub fn event_name(id: u16, arch: u32) -> Option<&'static str> {
-    let table = table_for(arch)?;
-    let row = names::NAMES.iter().find(|row| row.0 == id && (row.2..=row.3).contains(&table));
-    row.map(|row| row.1)
+    events(arch).find(|event| event.0 == id).map(|event| event.1)
 }
 
 fn parse_number(text: &str) -> Option<u64> {
