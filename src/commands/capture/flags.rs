@@ -60,7 +60,7 @@ pub(crate) struct TargetFlags {
     #[arg(long, value_name = "DIR", default_value = "/home")]
     home_dir: String,
     /// The devices to use: a count, or names such as HTP0,HTP1 or HTP0[0-1] [default: HTP0]
-    #[arg(short, long, alias = "device", value_name = "LIST")]
+    #[arg(short, long, value_name = "LIST")]
     devices: Option<String>,
     /// Log which ops run on which backend (GGML_SCHED_DEBUG=2)
     #[arg(long)]

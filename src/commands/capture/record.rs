@@ -27,7 +27,7 @@ const EXAMPLES: &str = "Examples:
 
 /// Runs a program here, over adb or over SSH, and captures its profile
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("devices", |devices| devices.alias("device")))]
 pub(crate) struct Record {
     /// The capture; .zst and .gz compress. Several runs add their mode and number to the name
     #[arg(short, long, value_name = "LOG", required_unless_present = "dry_run")]

@@ -1,0 +1,260 @@
+//! Several logs of one workload, merged by group.
+//!
+//! Logs cannot be added up: an event that two of them count would double. So each figure comes from the first
+//! log that has all it needs. Only where none has, a metric joins events of several, as means per op.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use hexprof_model::pmu::{self, Ids};
+use hexprof_model::{Micros, Warning};
+use serde::Serialize;
+
+use super::metric::{FORMULAS, Formula, Inputs, Reading, TRACED};
+use super::tally::{EventSet, Sums, Tally};
+use super::{Counters, Origin, checks};
+use crate::hotspots::Identity;
+
+/// One log.
+#[derive(Clone, Copy, Debug)]
+pub struct Source<'a> {
+    pub(super) name: &'a str,
+    pub(super) counters: &'a Counters,
+    pub(super) arch: Option<u32>,
+}
+
+impl<'a> Source<'a> {
+    /// `arch` is 75 for v75.
+    pub fn new(name: &'a str, counters: &'a Counters, arch: Option<u32>) -> Self {
+        Self { name, counters, arch }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct View {
+    /// Whether any log's events are only taken to be the default ones.
+    pub ids_assumed: bool,
+    /// `None` if no log names its chip.
+    pub arch: Option<u32>,
+    /// The architecture whose event names are shown. `None` if the chip is too old to have any.
+    pub names_of: Option<u32>,
+    pub logs: Vec<SourceSummary>,
+    /// Over all selected ops.
+    #[serde(flatten)]
+    pub all: Figures,
+    /// The costliest first.
+    pub groups: Vec<Group>,
+    #[serde(skip)]
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SourceSummary {
+    pub name: String,
+    pub ops: u64,
+    pub op_usec: Micros,
+    /// Of its first run with counters.
+    pub ids: Option<Ids>,
+    pub ids_from: Option<Origin>,
+    pub traced: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Group {
+    #[serde(flatten)]
+    pub identity: Identity,
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+/// Every group lists the same counters and metrics, in the same order.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Figures {
+    /// Ops and their time, in the first log that has these ops.
+    pub count: u64,
+    pub total_usec: Micros,
+    /// Left out of all figures, over all logs.
+    pub impossible_ops: u64,
+    pub counters: Vec<Counter>,
+    pub metrics: Vec<Reading>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Counter {
+    pub id: u16,
+    pub name: Option<&'static str>,
+    /// `None` if the event is not modelled, or no op has a possible value.
+    pub total: Option<u64>,
+    pub per_cycle: Option<f64>,
+    /// The ops in the total.
+    pub ops: u64,
+    /// Its place in [`View::logs`].
+    pub log: Option<usize>,
+}
+
+/// A group's tally in each log that has it.
+type Tallies<'a> = Vec<(usize, &'a Tally)>;
+
+impl View {
+    pub fn merge(sources: &[Source]) -> Self {
+        let arch = sources.iter().find_map(|source| source.arch);
+        let mut merger = Merger::new(sources, arch.unwrap_or(pmu::USUAL_ARCH));
+        let whole: Tallies = sources.iter().map(|source| &source.counters.all).enumerate().collect();
+        let tallies = tallies_by_group(sources);
+        let mut warnings = checks::warnings(sources, tallies.iter().map(|(_, tallies)| tallies.as_slice()));
+        let group = |(identity, tallies): &(&Identity, Tallies)| Group {
+            identity: (*identity).clone(),
+            figures: merger.figures(tallies),
+        };
+        let mut groups: Vec<Group> = tallies.iter().map(group).collect();
+        groups.sort_by_key(|group| Reverse(group.figures.total_usec));
+        let all = merger.figures(&whole);
+        warnings.extend(merger.contradicted.map(checks::contradiction));
+        Self {
+            ids_assumed: event_sets(sources).any(|set| set.origin == Origin::Assumed),
+            arch,
+            names_of: pmu::table_for(merger.arch),
+            logs: sources.iter().map(summary).collect(),
+            all,
+            groups,
+            warnings,
+        }
+    }
+}
+
+fn event_sets<'a>(sources: &'a [Source]) -> impl Iterator<Item = &'a EventSet> {
+    sources.iter().flat_map(|source| &source.counters.sets)
+}
+
+fn summary(source: &Source) -> SourceSummary {
+    let (all, set) = (&source.counters.all, source.counters.sets.first());
+    SourceSummary {
+        name: source.name.to_owned(),
+        ops: all.every.ops,
+        op_usec: all.every.usec,
+        ids: set.map(|set| set.ids),
+        ids_from: set.map(|set| set.origin),
+        traced: all.traced.ops > 0,
+    }
+}
+
+fn tallies_by_group<'a>(sources: &[Source<'a>]) -> Vec<(&'a Identity, Tallies<'a>)> {
+    let mut places = HashMap::default();
+    let mut groups: Vec<(&Identity, Tallies)> = Vec::new();
+    for (log, source) in sources.iter().enumerate() {
+        for (identity, tally) in source.counters.grouper.identities().iter().zip(&source.counters.groups) {
+            let place = *places.entry(identity).or_insert(groups.len());
+            if place == groups.len() {
+                groups.push((identity, Vec::new()));
+            }
+            groups[place].1.push((log, tally));
+        }
+    }
+    groups
+}
+
+/// The sums of one event set in one log.
+struct Sample<'a> {
+    log: usize,
+    set: &'a EventSet,
+    sums: &'a Sums<8>,
+}
+
+impl Sample<'_> {
+    fn total(&self, id: u16) -> Option<u64> {
+        Some(self.sums.values[self.set.slot_of(id)?])
+    }
+}
+
+struct Merger<'a> {
+    sources: &'a [Source<'a>],
+    arch: u32,
+    ids: Vec<u16>,
+    /// Those whose events are counted, and known to mean on this architecture what the formula takes them to.
+    formulas: Vec<&'static Formula>,
+    has_trace: bool,
+    contradicted: Option<&'static str>,
+}
+
+impl<'a> Merger<'a> {
+    fn new(sources: &'a [Source<'a>], arch: u32) -> Self {
+        let mut ids = Vec::new();
+        for id in event_sets(sources).flat_map(|set| set.ids) {
+            if !ids.contains(&id) {
+                ids.push(id);
+            }
+        }
+        let is_usable = |id: &u16| ids.contains(id) && pmu::event_name(*id, arch).is_some();
+        let formulas = FORMULAS.iter().filter(|formula| formula.events.iter().all(is_usable)).collect();
+        let has_trace = sources.iter().any(|source| source.counters.all.traced.ops > 0);
+        Self { sources, arch, ids, formulas, has_trace, contradicted: None }
+    }
+
+    fn figures(&mut self, tallies: &[(usize, &Tally)]) -> Figures {
+        let sources = self.sources;
+        let samples = tallies.iter().flat_map(|&(log, tally)| {
+            let sets = sources[log].counters.sets.iter().zip(&tally.counted);
+            sets.filter(|(_, sums)| sums.ops > 0).map(move |(set, sums)| Sample { log, set, sums })
+        });
+        let samples: Vec<Sample> = samples.collect();
+        let mut metrics = Vec::new();
+        for formula in &self.formulas {
+            let value = inputs(&samples, formula.events).map(|inputs| (formula.compute)(&inputs));
+            if value.is_some_and(|value| value < 0.0) {
+                self.contradicted = Some(formula.metric.title);
+            }
+            let value = value.filter(|value| value.is_finite() && *value >= 0.0);
+            metrics.push(Reading { metric: formula.metric, value });
+        }
+        if self.has_trace {
+            metrics.extend(traced_readings(tallies));
+        }
+        let first = tallies.first().map(|(_, tally)| tally.every).unwrap_or_default();
+        Figures {
+            count: first.ops,
+            total_usec: first.usec,
+            impossible_ops: tallies.iter().map(|(_, tally)| tally.impossible_ops).sum(),
+            counters: self.ids.iter().map(|&id| self.counter(&samples, id)).collect(),
+            metrics,
+        }
+    }
+
+    fn counter(&self, samples: &[Sample], id: u16) -> Counter {
+        let found = samples.iter().find_map(|sample| Some((sample, sample.total(id)?)));
+        Counter {
+            id,
+            name: pmu::event_name(id, self.arch),
+            total: found.map(|(_, total)| total),
+            per_cycle: found.and_then(|(sample, total)| per_cycle(total, sample.sums)),
+            ops: found.map_or(0, |(sample, _)| sample.sums.ops),
+            log: found.map(|(sample, _)| sample.log),
+        }
+    }
+}
+
+fn per_cycle<const N: usize>(total: u64, sums: &Sums<N>) -> Option<f64> {
+    (sums.cycles.0 > 0).then(|| total as f64 / sums.cycles.0 as f64)
+}
+
+fn traced_readings(tallies: &[(usize, &Tally)]) -> impl Iterator<Item = Reading> {
+    let traced = tallies.iter().map(|(_, tally)| tally.traced).find(|sums| sums.ops > 0).unwrap_or_default();
+    let reading = move |(metric, busy)| Reading { metric, value: per_cycle(busy, &traced) };
+    TRACED.into_iter().zip(traced.values).map(reading)
+}
+
+fn inputs(samples: &[Sample], events: &[u16]) -> Option<Inputs> {
+    let having =
+        |events: &[u16]| samples.iter().find(|sample| events.iter().all(|&id| sample.total(id).is_some()));
+    let base = having(events).or_else(|| having(&events[..1]))?;
+    let count = |&id: &u16| {
+        let sample = if base.total(id).is_some() { base } else { having(&[id])? };
+        Some(sample.total(id)? as f64 * (base.sums.ops as f64 / sample.sums.ops as f64))
+    };
+    let counts = events.iter().map(count).collect::<Option<_>>()?;
+    Some(Inputs { counts, cycles: base.sums.cycles.0 as f64, usec: base.sums.usec.0 as f64 })
+}
