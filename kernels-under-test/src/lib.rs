@@ -1,7 +1,20 @@
 //! Planners, kernels and references for hexprof's executor.
 //!
 //! An [`OpSpec`] describes an op. [`OpSpec::plan`] gives its [`Plan`]: the tiling that upstream would
-//! choose, or the one that [`Settings`] state.
+//! choose, or the one that [`Settings`] state. A [`Simulation`] runs a [`Workload`] of ops, checks each
+//! against a plain reference, and writes the log that a device would.
+//!
+//! ```
+//! use hexprof_kernels_under_test::{PlanOptions, RunOptions, Simulation, Workload};
+//! use hexprof_model::chip::Chip;
+//!
+//! let (workload, chip) = (Workload::built_in("resnet-block").unwrap(), Chip::preset("v79").unwrap());
+//! let mut log = Vec::new();
+//! let simulation = Simulation::plan(&workload, &chip, &PlanOptions::for_chip(&chip))?;
+//! let result = simulation.run(&RunOptions::default(), Some(&mut log), || ())?;
+//! assert!(result.ops.iter().all(|op| op.passed == Some(true)));
+//! # Ok::<(), hexprof_kernels_under_test::SimulationError>(())
+//! ```
 
 mod cases;
 mod conv;
@@ -17,6 +30,7 @@ mod mul_mat;
 mod op;
 mod plan;
 mod settings;
+mod simulation;
 mod split;
 mod workload;
 mod written;
@@ -26,7 +40,8 @@ pub use conv_params::{ConvParams, Pair, StatedConv};
 pub use error::{PlanError, RunError};
 pub use execute::Checked;
 pub use op::{OpKind, OpSpec, Operand};
-pub use plan::{Knob, Plan, PlanOptions, Planner};
+pub use plan::{Knob, Plan, PlanOptions, PlanSummary, Planner};
 pub use settings::Settings;
+pub use simulation::{RunOptions, Simulated, SimulatedOp, Simulation, SimulationError};
 pub use workload::{Stage, Workload, WorkloadError};
 pub use written::{NamedLayout, WrittenOp};

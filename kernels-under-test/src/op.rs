@@ -150,6 +150,14 @@ impl OpSpec {
         Ok(spec)
     }
 
+    /// The same op without its tensors' names, so that it equals its like in other layers.
+    #[must_use]
+    pub fn unnamed(&self) -> Self {
+        let mut op = self.clone();
+        op.inputs.iter_mut().chain(&mut op.outputs).for_each(|operand| operand.name.clear());
+        op
+    }
+
     /// The last output.
     pub fn output(&self) -> &Operand {
         &self.outputs[self.outputs.len() - 1]
@@ -158,6 +166,10 @@ impl OpSpec {
     /// As the log prints them: `in0 x in1 -> out`.
     pub fn dims_text(&self) -> String {
         self.listed(|operand| operand.tensor.dims_text())
+    }
+
+    pub fn names_text(&self) -> String {
+        self.listed(|operand| operand.name.clone())
     }
 
     pub fn types_text(&self) -> String {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use hexprof_model::chip::Chip;
 use hexprof_model::{KernelParams, Region};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::{ConvParams, OpKind, OpSpec, PlanError, Settings};
 
@@ -135,6 +135,19 @@ impl Plan {
         settings
     }
 
+    pub fn summary(&self) -> PlanSummary {
+        PlanSummary {
+            path: self.path,
+            planner: self.planner,
+            conv: self.conv,
+            params: self.params.clone(),
+            vtcm_bytes: self.vtcm_bytes,
+            hmx_jobs: self.hmx_jobs,
+            tile_multiplies: self.tile_multiplies,
+            ddr_bytes: self.total_ddr_bytes(),
+        }
+    }
+
     /// The options that give this plan and no more room than it needs.
     pub(crate) fn options(&self) -> PlanOptions {
         let hvx_threads = self.param("nth").unwrap_or(1);
@@ -158,6 +171,32 @@ impl Plan {
         }
         KernelParams::new(&text)
     }
+}
+
+/// A plan as results show it. Every figure is exact.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct PlanSummary {
+    pub path: &'static str,
+    pub planner: Planner,
+    pub conv: Option<ConvParams>,
+    #[serde(serialize_with = "as_map")]
+    pub params: Vec<(&'static str, u64)>,
+    pub vtcm_bytes: u64,
+    pub hmx_jobs: u64,
+    pub tile_multiplies: u64,
+    pub ddr_bytes: u64,
+}
+
+impl PlanSummary {
+    /// `window rb=2 ct=26 …`.
+    pub fn tiling_text(&self) -> String {
+        self.params.iter().fold(self.path.to_owned(), |text, (name, value)| format!("{text} {name}={value}"))
+    }
+}
+
+fn as_map<S: Serializer>(params: &[(&str, u64)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(params.iter().copied())
 }
 
 /// One tiling parameter, and the values that a search should try.

@@ -1,0 +1,220 @@
+//! Runs a workload on the executor, checks it, and writes its log.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use hexprof_executor::{LogOptions, LogWriter, LoggedOp, Mode, Program};
+use hexprof_model::chip::Chip;
+use hexprof_model::{Cycles, Micros};
+use serde::Serialize;
+
+use crate::{OpKind, OpSpec, Plan, PlanError, PlanOptions, PlanSummary, RunError, Workload};
+
+/// The host's time between two batches. It only keeps the log's timestamps apart.
+const HOST_TIME: Micros = Micros(100);
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SimulationError {
+    #[error("cannot run {op}: {cause}")]
+    Op { op: String, cause: RunError },
+    /// A stated parameter that no op has.
+    #[error(transparent)]
+    Unused(PlanError),
+    #[error(transparent)]
+    Log(#[from] io::Error),
+}
+
+impl SimulationError {
+    pub fn of_op(op: &OpSpec, cause: impl Into<RunError>) -> Self {
+        Self::Op { op: op.to_string(), cause: cause.into() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// For the inputs. `None` skips the arithmetic and the check, and gives the same log.
+    pub seed: Option<u64>,
+    pub log: LogOptions,
+}
+
+/// Checked, and with trace events.
+impl Default for RunOptions {
+    fn default() -> Self {
+        Self { seed: Some(1), log: LogOptions::new(Mode::Trace) }
+    }
+}
+
+/// What running a workload showed. Times are simulated; counts and bytes are exact.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Simulated {
+    pub workload: String,
+    pub chip: String,
+    pub hvx_threads: u32,
+    pub vtcm_bytes: u64,
+    /// How often `ops` ran.
+    pub repeat: u32,
+    /// In the workload's order.
+    pub ops: Vec<SimulatedOp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SimulatedOp {
+    pub op: String,
+    pub dims: String,
+    pub types: String,
+    pub strides: String,
+    pub names: String,
+    pub session: String,
+    /// Ops that differ only in their names share this number, which counts from 0.
+    pub group: usize,
+    #[serde(flatten)]
+    pub plan: PlanSummary,
+    /// Rounded down, as in the log.
+    pub usec: Micros,
+    pub cycles: Cycles,
+    /// `None` if the op was not checked, and in JSON also if it is not finite.
+    pub nmse: Option<f64>,
+    pub threshold: Option<f64>,
+    pub passed: Option<bool>,
+}
+
+/// A workload with a plan for each op.
+#[derive(Debug)]
+pub struct Simulation<'a> {
+    workload: &'a Workload,
+    chip: &'a Chip,
+    /// Layers and tokens repeat an op under other names. It is run once.
+    distinct: Vec<(&'a OpSpec, Plan)>,
+    /// For each op of the workload, its place in `distinct`.
+    groups: Vec<usize>,
+}
+
+struct Run {
+    program: Program,
+    usec: Micros,
+    cycles: Cycles,
+    /// The NMSE, its threshold, and whether it passed.
+    check: Option<(f64, f64, bool)>,
+}
+
+impl<'a> Simulation<'a> {
+    /// Plans every op before any runs. The settings in `options` win over an op's own.
+    pub fn plan(
+        workload: &'a Workload,
+        chip: &'a Chip,
+        options: &PlanOptions,
+    ) -> Result<Self, SimulationError> {
+        let (mut distinct, mut groups, mut seen) = (Vec::new(), Vec::new(), HashMap::new());
+        for (op, own) in workload.ops() {
+            let group = *seen.entry((op.unnamed(), own.to_string())).or_insert(distinct.len());
+            groups.push(group);
+            if group == distinct.len() {
+                let mut options = options.clone();
+                options.settings = own.clone().merge(&options.settings).clone();
+                let plan = op.plan(&options).map_err(|error| SimulationError::of_op(op, error))?;
+                if options.settings == *own {
+                    own.check_used([&plan].into_iter()).map_err(|error| SimulationError::of_op(op, error))?;
+                }
+                distinct.push((op, plan));
+            }
+        }
+        options
+            .settings
+            .check_used(distinct.iter().map(|(_, plan)| plan))
+            .map_err(SimulationError::Unused)?;
+        Ok(Self { workload, chip, distinct, groups })
+    }
+
+    /// How many times [`Self::run`] reports progress.
+    pub fn distinct_ops(&self) -> usize {
+        self.distinct.len()
+    }
+
+    /// Writes each batch to `log`, which should be buffered, as soon as its ops have run. A result beyond
+    /// its threshold is not an error here: see [`SimulatedOp::passed`].
+    pub fn run(
+        &self,
+        options: &RunOptions,
+        log: Option<&mut dyn Write>,
+        mut progress: impl FnMut(),
+    ) -> Result<Simulated, SimulationError> {
+        let mut log = log.map(|out| LogWriter::new(out, self.chip, options.log.clone())).transpose()?;
+        let (mut runs, mut ops) = (Vec::new(), Vec::new());
+        for round in 0..if log.is_some() { self.workload.repeat } else { 1 } {
+            let mut groups = self.groups.iter().copied();
+            for stage in &self.workload.stages {
+                let batch: Vec<_> = stage.ops.iter().map(|(op, _)| op).zip(groups.by_ref()).collect();
+                for &(op, group) in &batch {
+                    if group == runs.len() {
+                        runs.push(self.run_op(group, options.seed)?);
+                        progress();
+                    }
+                    if round == 0 {
+                        ops.push(self.describe(op, &stage.session, group, &runs[group]));
+                    }
+                }
+                if let Some(log) = &mut log {
+                    let logged =
+                        |&(op, group): &(_, usize)| logged(op, &self.distinct[group].1, &runs[group].program);
+                    log.batch(&stage.session, &batch.iter().map(logged).collect::<Vec<_>>())?;
+                    log.host_time(HOST_TIME);
+                }
+            }
+        }
+        log.map(LogWriter::finish).transpose()?;
+        Ok(Simulated {
+            workload: self.workload.name.clone(),
+            chip: self.chip.name.clone(),
+            hvx_threads: self.chip.hvx_threads,
+            vtcm_bytes: self.chip.vtcm_bytes,
+            repeat: self.workload.repeat,
+            ops,
+        })
+    }
+
+    fn run_op(&self, group: usize, seed: Option<u64>) -> Result<Run, SimulationError> {
+        let (op, plan) = &self.distinct[group];
+        let outcome = match seed {
+            None => op.program(plan, self.chip).map(|program| (None, program)),
+            Some(seed) => op
+                .check(plan, self.chip, seed)
+                .map(|checked| (Some((checked.nmse, checked.threshold, checked.passed())), checked.program)),
+        };
+        let (check, program) = outcome.map_err(|error| SimulationError::of_op(op, error))?;
+        let timing = program.time(self.chip);
+        Ok(Run { program, usec: Micros(timing.usec as u64), cycles: timing.cycles, check })
+    }
+
+    fn describe(&self, op: &OpSpec, session: &str, group: usize, run: &Run) -> SimulatedOp {
+        SimulatedOp {
+            op: op.op.clone(),
+            dims: op.dims_text(),
+            types: op.types_text(),
+            strides: op.strides_text(),
+            names: op.names_text(),
+            session: session.to_owned(),
+            group,
+            plan: self.distinct[group].1.summary(),
+            usec: run.usec,
+            cycles: run.cycles,
+            nmse: run.check.map(|check| check.0),
+            threshold: run.check.map(|check| check.1),
+            passed: run.check.map(|check| check.2),
+        }
+    }
+}
+
+/// A device prints kernel params only for a matrix multiplication.
+fn logged<'a>(op: &OpSpec, plan: &Plan, program: &'a Program) -> LoggedOp<'a> {
+    let printed = (op.kind == OpKind::MulMat).then(|| format!("{} vtcm {}", plan.path, plan.vtcm_bytes));
+    let [names, dims, types, strides] = [op.names_text(), op.dims_text(), op.types_text(), op.strides_text()];
+    LoggedOp::new(
+        [&op.op, &names, &dims, &types, &strides, &printed.unwrap_or_default()],
+        plan.text(),
+        program,
+    )
+}
