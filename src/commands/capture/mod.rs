@@ -8,6 +8,10 @@ mod runs;
 use anyhow::Result;
 use clap::Subcommand;
 
+pub(crate) use self::flags::TargetFlags;
+pub(crate) use self::record::judge;
+pub(crate) use self::runs::ModeFlags;
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Record(Box<record::Record>),

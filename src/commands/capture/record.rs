@@ -11,8 +11,8 @@ use hexprof_model::figures::{self, or_unknown};
 use hexprof_model::text::printable;
 
 use super::console::{self, Console};
-use super::flags::TargetFlags;
-use super::runs::{self, ModeFlags};
+use super::runs;
+use super::{ModeFlags, TargetFlags};
 use crate::chip_flag::ChipFlag;
 use crate::failure::wrong_usage;
 use crate::interrupt::Deferral;
