@@ -7,17 +7,21 @@
 pub mod budget;
 mod cost;
 pub mod diff;
+mod findings;
 pub mod hotspots;
 mod memo;
 mod names;
+pub mod passes;
 pub mod phases;
 pub mod pmu;
 pub mod qnn;
+pub mod report;
 mod roofline;
 mod stream;
 pub mod tables;
 pub mod tiling;
 
 pub use cost::Cost;
+pub use findings::Finding;
 pub use roofline::{Roof, RoofKind};
 pub use stream::{Basis, Label, Labelled, LabelledOp, Layer, Phase, Placement, Selection, Stream};

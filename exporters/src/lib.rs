@@ -5,10 +5,12 @@ pub mod json;
 
 pub mod diff;
 pub mod page;
+pub mod passes;
 pub mod phases;
 pub mod pmu;
 pub mod qnn;
 pub mod replay;
+pub mod report;
 pub mod simulation;
 pub mod tables;
 pub mod tiling;

@@ -141,6 +141,10 @@ impl Tally {
         }
     }
 
+    pub(super) fn first_shape(&self) -> Arc<Shape> {
+        self.shapes.first().map(|(shape, ..)| Arc::clone(shape)).unwrap_or_default()
+    }
+
     fn roofline(&self, costs: &[Cost], chip: &Chip, usec: f64) -> Option<Roofline> {
         let (mut memory, mut compute) = (0.0, 0.0);
         for ((shape, npus, runs), cost) in self.shapes.iter().zip(costs) {

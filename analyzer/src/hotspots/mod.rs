@@ -5,8 +5,10 @@ mod histogram;
 mod key;
 mod sort;
 
-use hexprof_model::Micros;
+use std::sync::Arc;
+
 use hexprof_model::chip::Chip;
+use hexprof_model::{Micros, Shape};
 use serde::Serialize;
 
 use self::group::Tally;
@@ -101,6 +103,11 @@ impl Hotspots {
         let mut sessions: Vec<_> = self.sessions.iter().filter(|session| session.ops > 0).cloned().collect();
         sessions.sort_by(|a, b| a.name.cmp(&b.name));
         sessions
+    }
+
+    /// The shape of the group's first op.
+    pub(crate) fn shape_of(&self, group: &Group) -> Arc<Shape> {
+        self.tallies[group.number].first_shape()
     }
 
     /// The costliest first.

@@ -85,6 +85,8 @@ pub struct Labelled {
     /// Parallel to the batch's ops.
     pub labels: Vec<Label>,
     pub placement: Placement,
+    /// Its place in the log, from 0.
+    pub(crate) serial: u64,
 }
 
 #[derive(Clone, Copy, Debug)]

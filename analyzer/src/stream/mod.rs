@@ -31,6 +31,7 @@ pub struct Stream {
     selector: Selector,
     held: VecDeque<Labelled>,
     held_bytes: usize,
+    batches: u64,
     ready: VecDeque<Labelled>,
 }
 
@@ -43,6 +44,7 @@ impl Stream {
             selector: Selector::new(selection),
             held: VecDeque::new(),
             held_bytes: 0,
+            batches: 0,
             ready: VecDeque::new(),
         }
     }
@@ -77,7 +79,13 @@ impl Stream {
     fn add(&mut self, batch: Batch) {
         let labels = self.splitter.cut(&batch, &mut self.held);
         self.held_bytes += size_of_batch(&batch);
-        self.held.push_back(Labelled { placement: self.clock.measure(&batch), batch, labels });
+        self.held.push_back(Labelled {
+            placement: self.clock.measure(&batch),
+            batch,
+            labels,
+            serial: self.batches,
+        });
+        self.batches += 1;
         while let Some(oldest) = self.held.front()
             && (self.live || self.held_bytes > HELD_BYTES || self.splitter.is_settled(oldest))
         {

@@ -106,6 +106,7 @@ pub struct Column {
     pub(crate) kind: ColumnKind,
     /// `Some` if it may move under its row; the text is put before its value there.
     fold_label: Option<String>,
+    folds_last: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -117,7 +118,7 @@ pub(crate) enum ColumnKind {
 
 impl Column {
     pub fn words(title: impl Into<String>) -> Self {
-        Self { title: title.into(), kind: ColumnKind::Words, fold_label: None }
+        Self { title: title.into(), kind: ColumnKind::Words, fold_label: None, folds_last: false }
     }
 
     /// Dims, names and other text from a log. Markdown sets it as code.
@@ -133,6 +134,12 @@ impl Column {
     #[must_use]
     pub fn foldable(self) -> Self {
         Self { fold_label: Some(String::new()), ..self }
+    }
+
+    /// A foldable column that stays in its row if the others' folding makes room.
+    #[must_use]
+    pub fn kept_if_room(self) -> Self {
+        Self { folds_last: true, ..self }
     }
 
     /// Like [`Self::foldable`], for cells that need their column's title to be understood.

@@ -2,7 +2,8 @@
 
 use anstyle::{AnsiColor, Style};
 use hexprof_model::text::printable;
-use textwrap::{Options, WordSplitter};
+use textwrap::core::Word;
+use textwrap::{Options, WordSeparator, WordSplitter};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Block, ColumnKind, Document, Table};
@@ -132,7 +133,8 @@ struct Grid {
 }
 
 impl Grid {
-    const NARROWEST_WRAPPED: usize = 12;
+    const ROOMY_WORDS: usize = 16;
+    const NARROWEST_WORDS: usize = 10;
 
     fn fit(table: &Table, titles: &[String], rows: &[Vec<String>], room: usize) -> Self {
         let columns = 0..titles.len();
@@ -143,19 +145,33 @@ impl Grid {
             folded: Vec::new(),
         };
         if grid.width() > room {
-            (grid.folded, grid.shown) =
-                grid.shown.iter().partition(|&&index| table.columns[index].fold_label.is_some());
+            let folds_first = |index: &usize| {
+                table.columns[*index].fold_label.is_some() && !table.columns[*index].folds_last
+            };
+            (grid.folded, grid.shown) = grid.shown.iter().copied().partition(folds_first);
         }
-        while grid.width() > room {
-            let wrappable = grid.shown.iter().filter(|&&i| table.columns[i].kind != ColumnKind::Number);
-            match wrappable.max_by_key(|&&index| grid.widths[index]) {
-                Some(&index) if grid.widths[index] > Self::NARROWEST_WRAPPED => {
-                    grid.widths[index] = (grid.widths[index] - 1).min(room);
+        grid.narrow_words(table, room, Self::ROOMY_WORDS);
+        while let Some(position) = grid.shown.iter().rposition(|&index| table.columns[index].folds_last)
+            && grid.width() > room
+        {
+            grid.folded.push(grid.shown.remove(position));
+        }
+        grid.folded.sort_unstable();
+        grid.narrow_words(table, room, Self::NARROWEST_WORDS);
+        grid
+    }
+
+    /// Takes from the widest columns of words, whose cells then wrap.
+    fn narrow_words(&mut self, table: &Table, room: usize, narrowest: usize) {
+        while self.width() > room {
+            let words = self.shown.iter().filter(|&&index| table.columns[index].kind != ColumnKind::Number);
+            match words.max_by_key(|&&index| self.widths[index]) {
+                Some(&index) if self.widths[index] > narrowest => {
+                    self.widths[index] = (self.widths[index] - 1).min(room)
                 }
                 _ => break,
             }
         }
-        grid
     }
 
     fn width(&self) -> usize {
@@ -180,11 +196,13 @@ impl Grid {
     }
 }
 
+/// Breaks at spaces, and between the parts of a fused op.
 fn wrap(text: &str, room: usize) -> Vec<String> {
     if text.width() <= room {
         return vec![text.to_owned()];
     }
-    let options = Options::new(room.max(1)).word_splitter(WordSplitter::NoHyphenation);
+    let words = WordSeparator::Custom(|line| Box::new(line.split_inclusive([' ', '+']).map(Word::from)));
+    let options = Options::new(room.max(1)).word_separator(words).word_splitter(WordSplitter::NoHyphenation);
     textwrap::wrap(text, options).into_iter().map(Into::into).collect()
 }
 

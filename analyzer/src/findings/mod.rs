@@ -1,0 +1,133 @@
+//! What to look at first. Each rule is one file: it reads the [`Evidence`] and says what it saw, how much
+//! time is at stake, and what to try.
+
+mod falling_clock;
+mod far_from_roof;
+mod neighbours;
+mod off_hmx;
+mod outside_npu;
+mod slow_copy;
+
+use std::sync::Arc;
+
+use hexprof_model::chip::Chip;
+use hexprof_model::{Micros, RunInfo, Shape};
+use serde::Serialize;
+
+use self::neighbours::Neighbours;
+use crate::hotspots::{Group, Hotspots, Key};
+use crate::passes::PassesView;
+use crate::{Labelled, Phase};
+
+/// Less than this share of the op time is not worth a reader's attention.
+const WORTH_NAMING: f64 = 0.01;
+const MOST_LISTED: usize = 12;
+
+const RULES: [fn(&Evidence) -> Vec<Finding>; 5] =
+    [slow_copy::check, off_hmx::check, far_from_roof::check, outside_npu::check, falling_clock::check];
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Stable, such as `slow-copy`.
+    pub code: &'static str,
+    /// The evidence, and then what to try.
+    pub message: String,
+    /// The most that acting on it could save, over the whole log. Inferred.
+    pub at_stake_usec: f64,
+    /// The slowest op that it concerns.
+    pub line: Option<u64>,
+}
+
+impl Finding {
+    fn new(code: &'static str, at_stake_usec: f64, message: String) -> Self {
+        Self { code, message, at_stake_usec, line: None }
+    }
+
+    fn of_group(code: &'static str, at_stake_usec: f64, group: &Group, message: String) -> Self {
+        Self { line: Some(group.slowest_line), ..Self::new(code, at_stake_usec, message) }
+    }
+}
+
+struct Evidence<'a> {
+    /// By op, shape, kernel and phase, each with a shape of its ops. Warm-up is left out.
+    groups: Vec<(Group, Arc<Shape>)>,
+    op_usec: Micros,
+    passes: &'a PassesView,
+    neighbours: &'a Neighbours,
+    runs: &'a [Arc<RunInfo>],
+    chip: Option<&'a Chip>,
+}
+
+impl Evidence<'_> {
+    /// `48.2% of prefill`, or `48.2% of op time` where phases are not told apart.
+    fn share_of_phase(&self, usec: Micros, phase: Option<Phase>) -> (f64, String) {
+        let account = self
+            .passes
+            .phases
+            .iter()
+            .find(|account| Some(account.phase) == phase && account.phase != Phase::Other);
+        let (whole, name) = account
+            .map_or((self.op_usec, "op time"), |account| (account.total_op_usec, account.phase.name()));
+        let share = usec.0 as f64 / whole.0.max(1) as f64;
+        (share, format!("{:.0}% of {name}", share * 100.0))
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Findings {
+    hotspots: Hotspots,
+    neighbours: Neighbours,
+}
+
+impl Default for Findings {
+    fn default() -> Self {
+        let hotspots = Hotspots::new(&[Key::Op, Key::Shape, Key::Kernel, Key::Phase], None);
+        Self { hotspots, neighbours: Neighbours::default() }
+    }
+}
+
+impl Findings {
+    pub(crate) fn add(&mut self, labelled: &Labelled) {
+        self.hotspots.add(labelled);
+        self.neighbours.add(labelled);
+    }
+
+    pub(crate) fn list(
+        &self,
+        passes: &PassesView,
+        runs: &[Arc<RunInfo>],
+        chip: Option<&Chip>,
+    ) -> Vec<Finding> {
+        let groups = self
+            .hotspots
+            .groups(chip)
+            .into_iter()
+            .filter(|group| group.identity.phase != Some(Phase::Warmup));
+        let groups = groups
+            .map(|group| (self.hotspots.shape_of(&group), group))
+            .map(|(shape, group)| (group, shape))
+            .collect();
+        let op_usec = self.hotspots.totals().op_usec;
+        let evidence = Evidence { groups, op_usec, passes, neighbours: &self.neighbours, runs, chip };
+        let mut findings: Vec<Finding> = RULES.iter().flat_map(|rule| rule(&evidence)).collect();
+        findings.retain(|finding| {
+            finding.at_stake_usec > 0.0 && finding.at_stake_usec >= WORTH_NAMING * op_usec.0 as f64
+        });
+        // That an op is far from its roof says nothing more once another rule has said why.
+        let explained: Vec<_> = findings
+            .iter()
+            .filter(|finding| finding.code != far_from_roof::CODE)
+            .map(|finding| finding.line)
+            .collect();
+        findings.retain(|finding| finding.code != far_from_roof::CODE || !explained.contains(&finding.line));
+        findings.sort_by(|a, b| b.at_stake_usec.total_cmp(&a.at_stake_usec));
+        findings.truncate(MOST_LISTED);
+        findings
+    }
+}
+
+/// `MUL_MAT 2048:512 x 2048:1 -> 512:1`
+fn named(shape: &Shape) -> String {
+    format!("{} {}", shape.op, shape.dims)
+}

@@ -1,0 +1,184 @@
+//! Where the time of a phase's passes went, and whether the clock held.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use hexprof_model::{Micros, RunInfo};
+use serde::Serialize;
+
+use super::Pass;
+use crate::Phase;
+
+/// Means over one phase's passes. Where some have a wall time, only those are in the means, so that the
+/// parts add up to it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Account {
+    pub phase: Phase,
+    pub passes: u64,
+    pub tokens: Option<u64>,
+    /// Selected op time over all its passes.
+    pub total_op_usec: Micros,
+    /// The passes in the means below.
+    pub accounted_passes: u64,
+    pub wall_usec: Option<f64>,
+    /// Of NPUs that run side by side, the slowest one's.
+    pub op_usec: f64,
+    pub overhead_usec: Option<f64>,
+    /// Writing the profile lines, which holds up the inference thread.
+    pub printing_usec: Option<f64>,
+    /// The rest: CPU ops, sampling, building the graph. It holds whichever part above is unknown.
+    pub other_usec: Option<f64>,
+    pub tokens_per_second: Option<f64>,
+    /// From the program's own summary.
+    pub program_tokens_per_second: Option<f64>,
+}
+
+impl Account {
+    /// Printing and other time together.
+    pub fn outside_usec(&self) -> Option<f64> {
+        Some(self.other_usec? + self.printing_usec.unwrap_or(0.0))
+    }
+}
+
+/// Sums that turn unknown with the first unknown term.
+#[derive(Clone, Copy, Debug, Default)]
+struct Sums {
+    passes: u64,
+    op: Micros,
+    wall: Micros,
+    tokens: Option<u64>,
+    overhead: Option<Micros>,
+    printing: Option<Micros>,
+}
+
+impl Sums {
+    fn add(&mut self, pass: &Pass) {
+        if self.passes == 0 {
+            (self.tokens, self.overhead, self.printing) = (Some(0), Some(Micros(0)), Some(Micros(0)));
+        }
+        self.passes += 1;
+        self.op += pass.npu_usec;
+        self.wall += pass.wall_usec.unwrap_or_default();
+        self.tokens = self.tokens.zip(pass.tokens).map(|(sum, tokens)| sum.saturating_add(tokens.into()));
+        self.overhead = self.overhead.zip(pass.overhead_usec).map(|(a, b)| a + b);
+        self.printing = self.printing.zip(pass.printing_usec).map(|(a, b)| a + b);
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Ledger {
+    all: Sums,
+    timed: Sums,
+    selected_usec: Micros,
+}
+
+impl Ledger {
+    pub(super) fn add(&mut self, pass: &Pass) {
+        self.all.add(pass);
+        self.selected_usec += pass.op_usec;
+        if pass.wall_usec.is_some() {
+            self.timed.add(pass);
+        }
+    }
+
+    pub(super) fn account(&self, phase: Phase, runs: &[Arc<RunInfo>]) -> Account {
+        let sums = if self.timed.passes > 0 { self.timed } else { self.all };
+        let mean = |usec: Micros| usec.0 as f64 / sums.passes as f64;
+        let wall = Some(sums.wall).filter(|_| self.timed.passes > 0);
+        let known_parts = sums.op + sums.overhead.unwrap_or_default() + sums.printing.unwrap_or_default();
+        Account {
+            phase,
+            passes: self.all.passes,
+            tokens: self.all.tokens,
+            total_op_usec: self.selected_usec,
+            accounted_passes: sums.passes,
+            wall_usec: wall.map(mean),
+            op_usec: mean(sums.op),
+            overhead_usec: sums.overhead.map(mean),
+            printing_usec: sums.printing.map(mean),
+            // Parts beyond the wall time ran alongside each other, so no rest can be told.
+            other_usec: wall.filter(|wall| *wall >= known_parts).map(|wall| mean(wall - known_parts)),
+            tokens_per_second: wall
+                .filter(|wall| wall.0 > 0)
+                .zip(sums.tokens)
+                .map(|(wall, tokens)| tokens as f64 * 1e6 / wall.0 as f64),
+            program_tokens_per_second: program_speed(phase, runs),
+        }
+    }
+}
+
+/// llama-bench's figure is used only if it has one test of the kind.
+fn program_speed(phase: Phase, runs: &[Arc<RunInfo>]) -> Option<f64> {
+    let (test, is_prompt) = match phase {
+        Phase::Prefill => ("pp", true),
+        Phase::Decode => ("tg", false),
+        _ => return None,
+    };
+    let summaries = runs.iter().filter_map(|run| if is_prompt { run.prompt_eval } else { run.eval });
+    let (tokens, millis) =
+        summaries.fold((0.0, 0.0), |sum, part| (sum.0 + part.tokens as f64, sum.1 + part.millis));
+    let mut rows = runs
+        .iter()
+        .flat_map(|run| &run.bench_rows)
+        .filter(|row| row.test.starts_with(test) && !row.test.contains('+'));
+    let only_row = rows.next().filter(|_| rows.next().is_none());
+    (millis > 0.0).then(|| tokens * 1000.0 / millis).or(only_row.map(|row| row.tokens_per_second))
+}
+
+/// The core clock early and late in the log. HMX has a clock of its own, which no log shows.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ClockTrend {
+    /// Medians of the first and the last few passes.
+    pub first_mhz: f64,
+    pub last_mhz: f64,
+    pub falling: bool,
+    /// The op time that the first rate would have saved, if ops scale with the clock.
+    pub lost_usec: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct ClockWatch {
+    passes: usize,
+    first: Vec<f64>,
+    last: VecDeque<f64>,
+    usec: f64,
+    cycles: f64,
+}
+
+impl ClockWatch {
+    const SAMPLES: usize = 9;
+    /// Rates fitted to ops differ by well under this; a step of the governor is more.
+    const FALL: f64 = 0.04;
+
+    pub(super) fn add(&mut self, pass: &Pass) {
+        let Some(mhz) = pass.mhz.filter(|_| pass.phase != Phase::Warmup) else { return };
+        self.passes += 1;
+        self.first.extend(Some(mhz).filter(|_| self.first.len() < Self::SAMPLES));
+        self.last.push_front(mhz);
+        self.last.truncate(Self::SAMPLES);
+        self.usec += pass.op_usec.0 as f64;
+        self.cycles += pass.op_usec.0 as f64 * mhz;
+    }
+
+    pub(super) fn trend(&self) -> Option<ClockTrend> {
+        let samples = self.passes.div_ceil(4);
+        let first_mhz = median(self.first.iter().copied().take(samples))?;
+        let last_mhz = median(self.last.iter().copied().take(samples))?;
+        let lost_usec = (self.usec - self.cycles / first_mhz).max(0.0);
+        Some(ClockTrend {
+            first_mhz,
+            last_mhz,
+            falling: last_mhz < first_mhz * (1.0 - Self::FALL),
+            lost_usec,
+        })
+    }
+}
+
+/// By nearest rank.
+pub(super) fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<f64> = values.collect();
+    let middle = values.len().checked_sub(1)? / 2;
+    Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
+}

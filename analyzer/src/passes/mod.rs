@@ -1,0 +1,212 @@
+//! Where each token's time went.
+
+mod account;
+mod open_pass;
+mod outliers;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use hexprof_model::{BenchRow, GraphSplit, HostTime, Micros, RunInfo};
+use serde::Serialize;
+
+pub use self::account::{Account, ClockTrend};
+use self::account::{ClockWatch, Ledger};
+use self::open_pass::OpenPass;
+use self::outliers::Outliers;
+pub use self::outliers::{Outlier, SlowOps};
+use crate::{Labelled, Phase};
+
+/// Sessions' pieces of a pass come no further apart than this many passes.
+const PASSES_OPEN: usize = 32;
+
+/// One run of the graph.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Pass {
+    pub index: u32,
+    pub phase: Phase,
+    pub tokens: Option<u32>,
+    /// Of its first op.
+    pub line: u64,
+    pub batches: u32,
+    /// The selected ops, and their time.
+    pub ops: u64,
+    pub op_usec: Micros,
+    /// Host time from the end of the previous pass to the end of this one.
+    pub wall_usec: Option<Micros>,
+    /// The time of all its ops; of NPUs side by side, the slowest one's.
+    pub npu_usec: Micros,
+    pub overhead_usec: Option<Micros>,
+    /// Printing that fell within `wall_usec`: the previous pass's last batch, and its own earlier ones.
+    pub printing_usec: Option<Micros>,
+    pub mhz: Option<f64>,
+}
+
+/// Of the batches that hold a selected op.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SessionLoad {
+    pub name: String,
+    /// The physical NPU, where the log settles it.
+    pub npu: Option<u32>,
+    pub op_usec: Micros,
+    /// Its op time as a share of the busiest session's.
+    pub load: Option<f64>,
+    pub fence_wait_usec: Option<f64>,
+    /// In ALLREDUCE ops, which wait for the other NPUs and also move data.
+    pub all_reduce_usec: Micros,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PassesView {
+    pub phases: Vec<Account>,
+    /// Those that hold a selected op.
+    pub passes: Vec<Pass>,
+    pub outliers: Vec<Outlier>,
+    pub clock: Option<ClockTrend>,
+    pub sessions: Vec<SessionLoad>,
+    /// Host times are when batches reached `hexprof record`, so they hold the link's delay.
+    pub timed_on_arrival: bool,
+    pub bench: Vec<BenchRow>,
+    pub split_count: Option<String>,
+    /// Of the last graph that the scheduler printed.
+    pub splits: Vec<GraphSplit>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Passes {
+    /// `None` for a summary.
+    outliers: Option<Outliers>,
+    listed: Vec<Pass>,
+    open: BTreeMap<u32, OpenPass>,
+    /// The last one closed, and its number.
+    previous: Option<(u32, OpenPass)>,
+    ledgers: BTreeMap<Phase, Ledger>,
+    clock: ClockWatch,
+    sessions: Vec<(SessionLoad, Option<HostTime>)>,
+    batches: u64,
+    /// `--tail` sends some batches late, so no pass is known to be over before the end.
+    out_of_order: bool,
+    timed_on_arrival: bool,
+}
+
+impl Passes {
+    /// Lists every pass, and finds the outliers.
+    pub fn detailed() -> Self {
+        Self { outliers: Some(Outliers::default()), ..Self::default() }
+    }
+
+    /// Only the accounts, the clock and the sessions, in memory that does not grow.
+    pub fn summary() -> Self {
+        Self::default()
+    }
+
+    pub fn add(&mut self, labelled: &Labelled) {
+        self.out_of_order |= labelled.serial != self.batches;
+        self.batches += 1;
+        self.timed_on_arrival |= labelled.batch.timed_on_arrival;
+        let overhead = self.add_to_session(labelled);
+        let mut start = 0;
+        for labels in labelled.labels.chunk_by(|a, b| a.pass == b.pass) {
+            self.open.entry(labels[0].pass).or_default().add(labelled, start..start + labels.len(), overhead);
+            start += labels.len();
+        }
+        if let Some(outliers) = &mut self.outliers {
+            outliers.add(labelled);
+        }
+        while self.open.len() > PASSES_OPEN && !self.out_of_order {
+            self.close_oldest();
+        }
+    }
+
+    /// Gives the batch's overhead.
+    fn add_to_session(&mut self, labelled: &Labelled) -> Option<Micros> {
+        let batch = &labelled.batch;
+        if self.sessions.len() <= batch.session.id {
+            self.sessions.resize_with(batch.session.id + 1, Default::default);
+        }
+        let has_peers = self.sessions.len() > 1;
+        let (session, answered) = &mut self.sessions[batch.session.id];
+        if labelled.selected_ops().next().is_some() {
+            if session.name.is_empty() {
+                (session.name, session.fence_wait_usec) = (batch.session.name.to_string(), Some(0.0));
+            }
+            session.op_usec += labelled.selected_ops().map(|op| op.op.usec).sum();
+            // A lone session waits for no other, and most logs have one: skip the search.
+            if has_peers || self.batches <= PASSES_OPEN as u64 {
+                let all_reduces = batch.ops.iter().filter(|op| op.shape().op.starts_with("ALLREDUCE"));
+                session.all_reduce_usec += all_reduces.map(|op| op.usec).sum();
+                session.fence_wait_usec =
+                    session.fence_wait_usec.zip(open_pass::fence_wait_of(batch)).map(|(a, b)| a + b);
+            }
+        }
+        open_pass::overhead_of(batch, std::mem::replace(answered, batch.first_line_time))
+    }
+
+    fn close_oldest(&mut self) {
+        let Some((index, open)) = self.open.pop_first() else { return };
+        let previous = self
+            .previous
+            .take()
+            .filter(|(before, pass)| before.checked_add(1) == Some(index) && pass.run == open.run);
+        let ends = previous.and_then(|(_, pass)| pass.end).zip(open.end);
+        let (npu_usec, overhead_usec) = open.critical_path();
+        let pass = Pass {
+            index,
+            phase: open.phase,
+            tokens: open.tokens,
+            line: open.line,
+            batches: open.batches,
+            ops: open.selected_ops,
+            op_usec: open.selected_usec,
+            wall_usec: ends.and_then(|(before, own)| own.0.since(before.0)),
+            npu_usec,
+            overhead_usec,
+            printing_usec: ends.and_then(|(before, own)| Some(before.1? + open.printing? - own.1?)),
+            mhz: open.mhz(),
+        };
+        self.previous = Some((index, open));
+        if pass.ops > 0 {
+            self.ledgers.entry(pass.phase).or_default().add(&pass);
+            self.clock.add(&pass);
+            if let Some(outliers) = &mut self.outliers {
+                outliers.close(&pass);
+                self.listed.push(pass);
+            }
+        }
+    }
+
+    /// `runs` holds the program's own summaries. For a log that is still growing, finish a clone.
+    pub fn finish(mut self, runs: &[Arc<RunInfo>]) -> PassesView {
+        while !self.open.is_empty() {
+            self.close_oldest();
+        }
+        let mut sessions: Vec<_> =
+            self.sessions.into_iter().map(|(session, _)| session).filter(|s| !s.name.is_empty()).collect();
+        sessions.sort_by(|a, b| a.name.cmp(&b.name));
+        let busiest = sessions.iter().map(|session| session.op_usec.0).max().filter(|usec| *usec > 0);
+        for session in &mut sessions {
+            session.load = busiest.map(|busiest| session.op_usec.0 as f64 / busiest as f64);
+            session.npu = runs.iter().find_map(|run| run.physical_npus.get(&session.name)).copied();
+        }
+        PassesView {
+            phases: self.ledgers.iter().map(|(phase, ledger)| ledger.account(*phase, runs)).collect(),
+            outliers: self.outliers.map(|outliers| outliers.among(&self.listed)).unwrap_or_default(),
+            passes: self.listed,
+            clock: self.clock.trend(),
+            sessions,
+            timed_on_arrival: self.timed_on_arrival,
+            bench: runs.iter().flat_map(|run| run.bench_rows.clone()).collect(),
+            split_count: runs.iter().rev().find_map(|run| run.split_count.clone()),
+            splits: runs
+                .iter()
+                .rev()
+                .map(|run| &run.splits)
+                .find(|splits| !splits.is_empty())
+                .cloned()
+                .unwrap_or_default(),
+        }
+    }
+}

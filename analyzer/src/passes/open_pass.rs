@@ -1,0 +1,142 @@
+//! A pass whose batches are still coming.
+
+use hexprof_model::{Batch, EventKind, HostTime, Micros};
+
+use crate::{Label, Labelled, Layer, Phase};
+
+/// One session's share of a pass.
+#[derive(Clone, Debug, Default)]
+struct Share {
+    session: usize,
+    /// Sessions that begin at the same layer run side by side; others take turns.
+    first_layer: Option<Layer>,
+    op_usec: Micros,
+    overhead: Option<Micros>,
+    in_group: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct OpenPass {
+    pub(super) phase: Phase,
+    pub(super) tokens: Option<u32>,
+    pub(super) run: usize,
+    pub(super) line: u64,
+    pub(super) batches: u32,
+    pub(super) selected_ops: u64,
+    pub(super) selected_usec: Micros,
+    /// When its last batch's first line was written, and how long that batch then took to print.
+    pub(super) end: Option<(HostTime, Option<Micros>)>,
+    /// Of all its batches.
+    pub(super) printing: Option<Micros>,
+    /// The clock rates of its batches, weighted by their op time, and that time.
+    clock: (f64, f64),
+    shares: Vec<Share>,
+}
+
+impl OpenPass {
+    /// Adds the ops of `labelled` at `range`, which all belong to this pass.
+    pub(super) fn add(
+        &mut self,
+        labelled: &Labelled,
+        range: std::ops::Range<usize>,
+        overhead: Option<Micros>,
+    ) {
+        let (batch, ends_batch) = (&labelled.batch, range.end == labelled.labels.len());
+        let (ops, labels) = (&batch.ops[range.clone()], &labelled.labels[range]);
+        let Some(Label { phase, tokens, .. }) = labels.last() else { return };
+        if self.batches == 0 {
+            (self.line, self.run, self.printing) = (ops[0].line, batch.run.index, Some(Micros(0)));
+        }
+        (self.phase, self.tokens, self.batches) = (*phase, *tokens, self.batches.saturating_add(1));
+        let mut usec = Micros(0);
+        for (op, label) in ops.iter().zip(labels).filter(|(_, label)| label.counted) {
+            usec += op.usec;
+            if label.selected {
+                self.selected_ops += 1;
+                self.selected_usec += op.usec;
+            }
+        }
+        if let Some(mhz) = batch.mhz() {
+            self.clock = (self.clock.0 + mhz * usec.0 as f64, self.clock.1 + usec.0 as f64);
+        }
+        let share = self.share_of(batch);
+        share.first_layer = share.first_layer.or_else(|| labels.iter().find_map(|label| label.layer));
+        share.op_usec += usec;
+        share.overhead = share.overhead.zip(overhead).map(|(a, b)| if ends_batch { a + b } else { a });
+        // A batch that runs on into the next pass says nothing of when this one ended.
+        let (answered, printing) = answer_of(batch).filter(|_| ends_batch).unzip();
+        self.printing = self.printing.zip(printing.flatten()).map(|(a, b)| a + b);
+        if answered.is_none() || answered >= self.end.map(|end| end.0) {
+            self.end = answered.map(|time| (time, printing.flatten()));
+        }
+    }
+
+    fn share_of(&mut self, batch: &Batch) -> &mut Share {
+        let session = batch.session.id;
+        let index = self.shares.iter().position(|share| share.session == session).unwrap_or_else(|| {
+            let in_group = batch.group.is_some();
+            self.shares.push(Share { session, in_group, overhead: Some(Micros(0)), ..Share::default() });
+            self.shares.len() - 1
+        });
+        &mut self.shares[index]
+    }
+
+    pub(super) fn mhz(&self) -> Option<f64> {
+        (self.clock.1 > 0.0).then(|| self.clock.0 / self.clock.1)
+    }
+
+    /// The op time and batch overhead that the pass waited for: of NPUs side by side, the slowest one's.
+    pub(super) fn critical_path(&self) -> (Micros, Option<Micros>) {
+        let (mut op_usec, mut overhead) = (Micros(0), Some(Micros(0)));
+        for (index, share) in self.shares.iter().enumerate() {
+            let is_beside = |other: &&Share| match share.in_group {
+                true => other.in_group,
+                false => other.first_layer.is_some() && other.first_layer == share.first_layer,
+            };
+            let rank = |(index, share): (usize, &Share)| (share.op_usec, index);
+            let slowest =
+                self.shares.iter().enumerate().filter(|(_, other)| is_beside(other)).map(rank).max();
+            let is_critical = slowest.is_none_or(|slowest| slowest == rank((index, share)));
+            // A group's ops are already counted once each, on whichever member was slowest.
+            if is_critical || share.in_group {
+                op_usec += share.op_usec;
+            }
+            if is_critical {
+                overhead = overhead.zip(share.overhead).map(|(a, b)| a + b);
+            }
+        }
+        (op_usec, overhead)
+    }
+}
+
+/// When the host had the batch's answer, and how long it then spent printing it.
+fn answer_of(batch: &Batch) -> Option<(HostTime, Option<Micros>)> {
+    let first = batch.first_line_time?;
+    // Ops without batches are printed one by one as they end.
+    if !batch.has_batch_line && batch.counter_start.is_none() {
+        return Some((batch.last_line_time.unwrap_or(first), None));
+    }
+    Some((first, batch.last_line_time.and_then(|last| last.since(first))))
+}
+
+/// A batch's time beyond its ops. An OPBATCH line gives the NPU's side of it. A `profile-batch` line gives
+/// the host's round trip, which also holds the wait behind the batch answered at `previous_answer`.
+pub(super) fn overhead_of(batch: &Batch, previous_answer: Option<HostTime>) -> Option<Micros> {
+    let since_previous = batch.first_line_time.zip(previous_answer).and_then(|(now, then)| now.since(then));
+    let round_trip = batch.round_trip.map(|trip| trip.min(since_previous.unwrap_or(trip)));
+    Some(batch.usec.or(round_trip)? - batch.ops.iter().map(|op| op.usec).sum())
+}
+
+/// The time that the batch spent on fences. Without events, a group's waits are hidden inside its ops.
+pub(super) fn fence_wait_of(batch: &Batch) -> Option<f64> {
+    if !batch.traced {
+        let waits = batch.ops.iter().filter(|op| matches!(op.shape().op.as_str(), "FENCE" | "FENCE_WAIT"));
+        return batch.group.is_none().then(|| waits.map(|op| op.usec).sum::<Micros>().0 as f64);
+    }
+    let main = batch.threads.iter().filter(|trace| trace.thread == 0).flat_map(|trace| &trace.spans);
+    let fences = main.filter(|span| span.kind() == EventKind::FENCE);
+    let (cycles, _) = fences.fold((0, hexprof_model::Cycles(0)), |(cycles, covered), span| {
+        (cycles + (span.end() - span.start().max(covered)).0, covered.max(span.end()))
+    });
+    Some(cycles as f64 / batch.mhz()?)
+}

@@ -1,0 +1,163 @@
+//! Passes that took much longer than their like, and the ops that made them slow.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use hexprof_model::{Micros, Node};
+use serde::Serialize;
+
+use super::Pass;
+use super::account::median;
+use crate::hotspots::Histogram;
+use crate::{Labelled, Phase, names};
+
+/// Tokens slow down as the context grows, so a pass is held against this many like it on each side.
+const NEIGHBOURS: usize = 8;
+const FEWEST_NEIGHBOURS: usize = 3;
+const SLOW_OPS: f64 = 1.15;
+/// Host time is noisier.
+const SLOW_WALL: f64 = 1.5;
+const MOST_LISTED: usize = 10;
+/// Only the passes that stood out most when they came keep their ops' times.
+const SUSPECTS_KEPT: usize = 48;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Outlier {
+    pub pass: u32,
+    pub phase: Phase,
+    pub op_usec: Micros,
+    pub usual_op_usec: f64,
+    pub wall_usec: Option<Micros>,
+    pub usual_wall_usec: Option<f64>,
+    /// Its ops were as fast as usual, so the time went outside the NPU.
+    pub outside_npu: bool,
+    /// The largest first.
+    pub ops: Vec<SlowOps>,
+}
+
+/// The ops of one shape in one pass.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SlowOps {
+    pub op: String,
+    pub dims: String,
+    /// Beyond the shape's median time.
+    pub extra_usec: Micros,
+    /// The slowest of them.
+    pub tensor: String,
+    pub line: u64,
+}
+
+#[derive(Clone, Debug)]
+struct ShapeTime {
+    count: u64,
+    usec: Micros,
+    slowest: (Micros, u64, Arc<Node>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Outliers {
+    by_shape: HashMap<usize, Histogram>,
+    open: BTreeMap<u32, HashMap<usize, ShapeTime>>,
+    recent_usec: HashMap<(Phase, Option<u32>), Vec<f64>>,
+    suspects: Vec<(f64, u32, HashMap<usize, ShapeTime>)>,
+}
+
+impl Outliers {
+    pub(super) fn add(&mut self, labelled: &Labelled) {
+        for op in labelled.ops() {
+            let (shape, usec) = (op.op.shape().id, op.op.usec);
+            self.by_shape.entry(shape).or_default().add(usec.0);
+            let slowest = || (usec, op.op.line, Arc::clone(&op.op.node));
+            let times = self.open.entry(op.label.pass).or_default();
+            let time = times.entry(shape).or_insert_with(|| ShapeTime {
+                count: 0,
+                usec: Micros(0),
+                slowest: slowest(),
+            });
+            (time.count, time.usec) = (time.count + 1, time.usec + usec);
+            if usec > time.slowest.0 {
+                time.slowest = slowest();
+            }
+        }
+    }
+
+    pub(super) fn close(&mut self, pass: &Pass) {
+        let Some(times) = self.open.remove(&pass.index) else { return };
+        let recent = self.recent_usec.entry((pass.phase, pass.tokens)).or_default();
+        let usec = pass.op_usec.0 as f64;
+        let suspicion = median(recent.iter().copied()).map_or(SLOW_OPS, |usual| usec / usual.max(1.0));
+        recent.insert(0, usec);
+        recent.truncate(NEIGHBOURS);
+        self.suspects.insert(
+            self.suspects.partition_point(|kept| kept.0 >= suspicion),
+            (suspicion, pass.index, times),
+        );
+        self.suspects.truncate(SUSPECTS_KEPT);
+    }
+
+    /// The worst first.
+    pub(super) fn among(&self, passes: &[Pass]) -> Vec<Outlier> {
+        let mut alike: BTreeMap<_, Vec<&Pass>> = BTreeMap::new();
+        for pass in passes.iter().filter(|pass| !matches!(pass.phase, Phase::Warmup | Phase::Other)) {
+            alike.entry((pass.phase, pass.tokens)).or_default().push(pass);
+        }
+        let judged =
+            alike.values().flat_map(|alike| (0..alike.len()).filter_map(|index| judge(alike, index)));
+        let mut outliers: Vec<(f64, Outlier)> = judged.collect();
+        outliers.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let with_ops = |(_, outlier): (f64, Outlier)| Outlier { ops: self.slow_ops(&outlier), ..outlier };
+        outliers.into_iter().take(MOST_LISTED).map(with_ops).collect()
+    }
+
+    fn slow_ops(&self, outlier: &Outlier) -> Vec<SlowOps> {
+        let kept = self.suspects.iter().filter(|kept| kept.1 == outlier.pass && !outlier.outside_npu);
+        let slow_ops = |(shape, time): (&usize, &ShapeTime)| {
+            let [usual] = self.by_shape[shape].percentiles([50]);
+            let (_, line, node) = &time.slowest;
+            let (op, dims) = (node.shape.op.clone(), node.shape.dims.clone());
+            let extra_usec = time.usec - Micros(usual.saturating_mul(time.count));
+            SlowOps { op, dims, extra_usec, tensor: names::tensor(node), line: *line }
+        };
+        let worth_naming = (outlier.op_usec.0 as f64 - outlier.usual_op_usec) / 10.0;
+        let mut ops: Vec<SlowOps> = kept.flat_map(|kept| &kept.2).map(slow_ops).collect();
+        ops.retain(|ops| ops.extra_usec.0 as f64 >= worth_naming);
+        ops.sort_by_key(|ops| (std::cmp::Reverse(ops.extra_usec), ops.line));
+        ops.truncate(3);
+        ops
+    }
+}
+
+/// With the microseconds that it lost.
+fn judge(alike: &[&Pass], index: usize) -> Option<(f64, Outlier)> {
+    let pass = alike[index];
+    let others = || {
+        alike[index.saturating_sub(NEIGHBOURS)..index]
+            .iter()
+            .chain(alike[index + 1..].iter().take(NEIGHBOURS))
+    };
+    let usual_op_usec = median(others().map(|other| other.op_usec.0 as f64))
+        .filter(|_| others().count() >= FEWEST_NEIGHBOURS)?;
+    let usual_wall_usec = median(others().filter_map(|other| Some(other.wall_usec?.0 as f64)));
+    let excess =
+        |usec: Micros, usual: f64, slow: f64| (usec.0 as f64 > usual * slow).then_some(usec.0 as f64 - usual);
+    let in_ops = excess(pass.op_usec, usual_op_usec, SLOW_OPS);
+    let lost = in_ops.or_else(|| excess(pass.wall_usec?, usual_wall_usec?, SLOW_WALL))?;
+    let Pass { index, phase, op_usec, wall_usec, .. } = *pass;
+    let outside_npu = in_ops.is_none();
+    Some((
+        lost,
+        Outlier {
+            pass: index,
+            phase,
+            op_usec,
+            usual_op_usec,
+            wall_usec,
+            usual_wall_usec,
+            outside_npu,
+            ops: Vec::new(),
+        },
+    ))
+}

@@ -1,0 +1,141 @@
+//! What is hot, and what to look at first.
+
+use std::sync::Arc;
+
+use hexprof_model::chip::{Chip, Roofs};
+use hexprof_model::{RunInfo, pmu};
+use serde::Serialize;
+
+use crate::Labelled;
+use crate::findings::{Finding, Findings};
+use crate::hotspots::{Group, Hotspots, Key, SessionTotals, Sort, Totals};
+use crate::passes::{Account, Passes};
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ReportOptions {
+    pub keys: Vec<Key>,
+    pub sort: Sort,
+    /// Every group if `None`.
+    pub top: Option<usize>,
+    /// The PMU slot, from 0, that gets columns, and the name for them if not the event's own.
+    pub pmu_slot: Option<usize>,
+    pub pmu_name: Option<String>,
+}
+
+impl Default for ReportOptions {
+    fn default() -> Self {
+        Self { keys: Key::DEFAULT.to_vec(), sort: Sort::default(), top: None, pmu_slot: None, pmu_name: None }
+    }
+}
+
+/// What is known of the chip, from the log and from `--chip`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Device {
+    pub name: Option<String>,
+    /// False where the name is the user's word alone.
+    pub named_by_log: bool,
+    /// As the log states them, or else as is usual for the chip.
+    pub hvx_threads: Option<u32>,
+    pub vtcm_bytes: Option<u64>,
+    pub hardware_from_log: bool,
+    pub mhz: Option<f64>,
+    pub power_mode: Option<String>,
+    pub roofs: Option<Roofs>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ReportView {
+    pub chip: Device,
+    /// 1 for times, 2 with PMU counters, 3 with trace events.
+    pub mode: Option<u8>,
+    pub runs: usize,
+    pub totals: Totals,
+    pub sessions: Vec<SessionTotals>,
+    pub phases: Vec<Account>,
+    /// The most time at stake first.
+    pub findings: Vec<Finding>,
+    pub by: Vec<Key>,
+    pub sort: &'static str,
+    pub pmu_name: Option<String>,
+    /// Before any were left out.
+    pub group_count: usize,
+    pub groups: Vec<Group>,
+}
+
+#[derive(Clone)]
+pub struct Report {
+    options: ReportOptions,
+    hotspots: Hotspots,
+    passes: Passes,
+    findings: Findings,
+}
+
+impl Default for Report {
+    fn default() -> Self {
+        Self::new(ReportOptions::default())
+    }
+}
+
+impl Report {
+    pub fn new(options: ReportOptions) -> Self {
+        let hotspots = Hotspots::new(&options.keys, options.pmu_slot);
+        Self { options, hotspots, passes: Passes::summary(), findings: Findings::default() }
+    }
+
+    pub fn add(&mut self, labelled: &Labelled) {
+        self.hotspots.add(labelled);
+        self.passes.add(labelled);
+        self.findings.add(labelled);
+    }
+
+    /// What has been added so far. Without a chip there are no roofs.
+    pub fn view(&self, runs: &[Arc<RunInfo>], chip: Option<&Chip>) -> ReportView {
+        let passes = self.passes.clone().finish(runs);
+        let mut groups = self.hotspots.groups(chip);
+        let group_count = groups.len();
+        self.options.sort.apply(&mut groups);
+        groups.truncate(self.options.top.unwrap_or(usize::MAX));
+        ReportView {
+            chip: Device { mhz: passes.clock.map(|clock| clock.first_mhz), ..device(runs, chip) },
+            mode: runs.iter().filter_map(|run| run.profile_mode).max(),
+            runs: runs.last().map_or(0, |run| run.index + 1),
+            totals: self.hotspots.totals(),
+            sessions: self.hotspots.sessions(),
+            findings: self.findings.list(&passes, runs, chip),
+            phases: passes.phases,
+            by: self.options.keys.clone(),
+            sort: self.options.sort.name(),
+            pmu_name: self.options.pmu_slot.map(|slot| self.pmu_name(slot, runs, chip)),
+            group_count,
+            groups,
+        }
+    }
+
+    /// An event is named only if the log says which one the slot held.
+    fn pmu_name(&self, slot: usize, runs: &[Arc<RunInfo>], chip: Option<&Chip>) -> String {
+        let of_event = || pmu::event_name(*runs.iter().find_map(|run| run.pmu_ids)?.get(slot)?, chip?.arch);
+        self.options
+            .pmu_name
+            .clone()
+            .or_else(|| of_event().map(str::to_owned))
+            .unwrap_or_else(|| format!("#{slot}"))
+    }
+}
+
+fn device(runs: &[Arc<RunInfo>], chip: Option<&Chip>) -> Device {
+    let arch = runs.iter().find_map(|run| run.arch);
+    let hvx_threads = runs.iter().find_map(|run| run.hvx_threads);
+    Device {
+        name: chip.map(|chip| chip.name.clone()).or(arch.map(|arch| format!("v{arch}"))),
+        named_by_log: arch.is_some() && chip.is_none_or(|chip| Some(chip.arch) == arch),
+        hvx_threads: hvx_threads.or(chip.map(|chip| chip.hvx_threads)),
+        vtcm_bytes: runs.iter().find_map(|run| run.vtcm_bytes).or(chip.map(|chip| chip.vtcm_bytes)),
+        hardware_from_log: hvx_threads.is_some(),
+        mhz: None,
+        power_mode: runs.iter().find_map(|run| run.power_mode.clone()),
+        roofs: chip.map(Chip::roofs),
+    }
+}

@@ -1,0 +1,289 @@
+//! The result of `report`.
+
+use std::str::FromStr;
+
+use hexprof_analyzer::RoofKind;
+use hexprof_analyzer::hotspots::{Group, Key};
+use hexprof_analyzer::report::{Device, ReportView};
+use hexprof_model::figures::{count, counted, duration, memory, number, or_unknown, percent};
+use hexprof_model::{Layout, Micros};
+use unicode_width::UnicodeWidthStr;
+
+use crate::document::{Column, Document, Table};
+
+const FINDINGS_SHOWN: usize = 4;
+
+/// A limit on a column's width, as `dims:40`. 0 hides the column.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Width {
+    column: &'static str,
+    columns: usize,
+}
+
+/// As upstream's script names them, and then ours.
+const COLUMN_NAMES: [&str; 27] = [
+    "op",
+    "dims",
+    "dtypes",
+    "count",
+    "tot-usec",
+    "avg-usec",
+    "max-usec",
+    "avg-cycles",
+    "max-cycles",
+    "avg-pmu",
+    "max-pmu",
+    "share",
+    "median-usec",
+    "p95-usec",
+    "kernel",
+    "layout",
+    "vtcm",
+    "gbps",
+    "tflops",
+    "roof",
+    "headroom",
+    "layer",
+    "role",
+    "session",
+    "tensor",
+    "phase",
+    "types",
+];
+
+impl FromStr for Width {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, columns) = text.rsplit_once(':').ok_or("write it as COLUMN:N, such as dims:50")?;
+        let name = name.to_ascii_lowercase().replace('_', "-");
+        let column = COLUMN_NAMES.into_iter().find(|known| *known == name);
+        let column = column.ok_or_else(|| format!("the columns are {}", COLUMN_NAMES.join(", ")))?;
+        let columns = columns.parse().map_err(|_| format!("`{columns}` is not a number of characters"))?;
+        Ok(Self { column: if column == "types" { "dtypes" } else { column }, columns })
+    }
+}
+
+pub fn document(view: &ReportView, widths: &[Width]) -> Document {
+    let mut page = header(view);
+    page.append(findings(view, FINDINGS_SHOWN)).append(hotspots(view, widths));
+    page
+}
+
+/// The chip, the sessions and the totals.
+pub fn header(view: &ReportView) -> Document {
+    let totals = view.totals;
+    let mut counts = vec![counted(totals.ops, "op")];
+    counts.extend(
+        [(totals.batches, "batch"), (totals.events, "event")]
+            .into_iter()
+            .filter(|part| part.0 > 0)
+            .map(|(n, noun)| counted(n, noun)),
+    );
+    counts.extend((view.runs > 1).then(|| counted(view.runs as u64, "run")));
+    let mode = match view.mode {
+        Some(1) => "mode 1 (times)",
+        Some(2) => "mode 2 (PMU counters)",
+        Some(_) => "mode 3 (trace events)",
+        None => "mode unknown",
+    };
+    let sessions = match &view.sessions[..] {
+        [only] => only.name.clone(),
+        all => all
+            .iter()
+            .map(|session| format!("{} ({})", session.name, time(session.op_usec)))
+            .collect::<Vec<_>>()
+            .join(", "),
+    };
+    let phases = view.phases.iter().map(|account| {
+        format!("{} {} ({})", count(account.passes), account.phase, time(account.total_op_usec))
+    });
+    let fields = [
+        ("Chip", chip(&view.chip)),
+        (if view.sessions.len() == 1 { "Session" } else { "Sessions" }, [sessions.as_str(), mode].join("; ")),
+        ("Op time", format!("{} µs: {}", count(totals.op_usec.0), counts.join(", "))),
+        ("Passes", phases.collect::<Vec<_>>().join(", ")),
+    ];
+    let mut page = Document::new();
+    page.fields(fields.into_iter().filter(|(label, _)| totals.ops > 0 || *label == "Op time"));
+    page
+}
+
+fn chip(chip: &Device) -> String {
+    let mut parts = vec![match &chip.name {
+        Some(name) if chip.named_by_log => name.clone(),
+        Some(name) => format!("{name} (stated)"),
+        None => "unknown (state it with --chip for roofs)".to_owned(),
+    }];
+    if let Some((threads, bytes)) = chip.hvx_threads.zip(chip.vtcm_bytes) {
+        let assumed = if chip.hardware_from_log { "" } else { " (assumed)" };
+        parts.push(format!("{threads} HVX threads and {} VTCM{assumed}", memory(bytes).replace(".00", "")));
+    }
+    parts.extend(chip.mhz.map(|mhz| format!("{} MHz", number(mhz))));
+    parts.extend(chip.power_mode.clone());
+    parts.join(", ")
+}
+
+/// The first `most` of them; empty if there are none.
+pub fn findings(view: &ReportView, most: usize) -> Document {
+    let mut page = Document::new();
+    if !view.findings.is_empty() {
+        let more = view.findings.len().checked_sub(most).filter(|more| *more > 0);
+        page.heading(
+            more.map_or("Findings".to_owned(), |more| format!("Findings ({more} more with --format json)")),
+        );
+        page.list(view.findings.iter().take(most).map(|finding| {
+            format!("{} At stake: up to {}.", finding.message, duration(finding.at_stake_usec.round()))
+        }));
+    }
+    page
+}
+
+pub fn hotspots(view: &ReportView, widths: &[Width]) -> Document {
+    let mut page = Document::new();
+    if view.groups.is_empty() {
+        return page;
+    }
+    let keys = view.by.iter().map(|key| key.name()).collect::<Vec<_>>().join(", ");
+    let (shown, all) = (view.groups.len(), view.group_count);
+    let extent = if shown < all {
+        format!("{shown} of {}", counted(all as u64, "group"))
+    } else {
+        counted(all as u64, "group")
+    };
+    let order = if view.sort == "tot-usec" { String::new() } else { format!(", sorted by {}", view.sort) };
+    page.heading(format!("Hotspots by {keys}: {extent}{order}")).table(table(view, widths));
+    let mut notes = vec!["Median, p95 and max are of one op, in µs.".to_owned()];
+    notes.extend(view.chip.roofs.as_ref().map(|roofs| {
+        format!(
+            "Roof is the share reached of the memory (m) or compute (c) roof, and headroom what reaching it would \
+             save. Both are inferred, from peaks of {} GB/s ({}) and {} TFLOPS ({}).",
+            number(roofs.ddr_gbps.value),
+            roofs.ddr_gbps.basis,
+            number(roofs.hmx_tflops.value),
+            roofs.hmx_tflops.basis,
+        )
+    }));
+    page.note(notes.join(" "));
+    page
+}
+
+type Cell<'a> = Box<dyn Fn(&Group) -> String + 'a>;
+
+fn table(view: &ReportView, widths: &[Width]) -> Table {
+    let limit = |name: &str| widths.iter().rfind(|width| width.column == name).map(|width| width.columns);
+    let columns: Vec<_> = columns(view).into_iter().filter(|(name, ..)| limit(name) != Some(0)).collect();
+    let mut table = Table::new(columns.iter().map(|(_, column, _)| column.clone()));
+    for group in &view.groups {
+        table.row(columns.iter().map(|(name, _, cell)| cut(cell(group), limit(name))));
+    }
+    table
+}
+
+/// The first key leads the row. On a narrow terminal the others move under it.
+fn columns(view: &ReportView) -> Vec<(&'static str, Column, Cell<'_>)> {
+    let mut columns: Vec<_> = view.by.iter().flat_map(|key| key_columns(*key)).collect();
+    for (name, column, _) in columns.iter_mut().skip(1) {
+        let is_bare_number = *name == "layer";
+        *column =
+            if is_bare_number { column.clone().foldable_with_title() } else { column.clone().foldable() };
+    }
+    let mut add = |name, column, cell: fn(&Group) -> String| columns.push((name, column, Box::new(cell)));
+    add("share", Column::number("share"), |group| or_unknown(group.share, percent));
+    add("count", Column::number("count"), |group| count(group.count));
+    add("tot-usec", Column::number("total"), |group| time(group.total_usec));
+    add("median-usec", Column::number("median"), |group| count(group.median_usec.0));
+    add("p95-usec", Column::number("p95"), |group| count(group.p95_usec.0));
+    add("max-usec", Column::number("max"), |group| count(group.max_usec.0));
+    match view.sort {
+        "avg-usec" => add("avg-usec", Column::number("mean"), |group| number(group.mean_usec)),
+        "avg-cycles" => add("avg-cycles", Column::number("mean cycles"), |group| number(group.mean_cycles)),
+        "max-cycles" => add("max-cycles", Column::number("max cycles"), |group| count(group.max_cycles.0)),
+        _ => {}
+    }
+    let unless_crowded = |column: Column| column.foldable_with_title().kept_if_room();
+    add("gbps", unless_crowded(Column::number("GB/s")), |group| or_unknown(group.gbps, number));
+    add("tflops", unless_crowded(Column::number("TFLOPS")), |group| {
+        group.tflops.filter(|t| *t > 0.0).map_or(String::new(), number)
+    });
+    if view.chip.roofs.is_some() {
+        add("roof", unless_crowded(Column::number("roof")), |group| {
+            or_unknown(group.roofline, |line| {
+                format!(
+                    "{:.0}%{}",
+                    line.fraction * 100.0,
+                    if line.roof == RoofKind::Compute { 'c' } else { 'm' }
+                )
+            })
+        });
+        add("headroom", Column::number("headroom").foldable_with_title(), |group| {
+            or_unknown(group.roofline, |line| duration(line.headroom_usec.round()))
+        });
+    }
+    add("vtcm", Column::number("VTCM").foldable_with_title(), |group| {
+        group.vtcm_bytes.map_or(String::new(), memory)
+    });
+    if let Some(name) = &view.pmu_name {
+        add("avg-pmu", unless_crowded(Column::number(format!("mean {name}"))), |group| {
+            or_unknown(group.mean_pmu, number)
+        });
+        add("max-pmu", unless_crowded(Column::number(format!("max {name}"))), |group| {
+            or_unknown(group.max_pmu, |max| count(max.into()))
+        });
+    }
+    columns
+}
+
+fn key_columns(key: Key) -> Vec<(&'static str, Column, Cell<'static>)> {
+    fn text(
+        name: &'static str,
+        column: Column,
+        field: fn(&Group) -> Option<String>,
+    ) -> (&'static str, Column, Cell<'static>) {
+        (name, column, Box::new(move |group| field(group).unwrap_or_default()))
+    }
+    let none = |name, column, field: fn(&Group) -> Option<String>| -> (&'static str, Column, Cell<'static>) {
+        (
+            name,
+            column,
+            Box::new(move |group| {
+                field(group).filter(|text| !text.is_empty()).unwrap_or_else(|| "(none)".into())
+            }),
+        )
+    };
+    match key {
+        Key::Shape => vec![
+            text("dims", Column::code("dims"), |group| group.identity.dims.clone()),
+            text("dtypes", Column::code("types"), |group| group.identity.types.clone()),
+            text("layout", Column::words("layout"), |group| {
+                group.identity.layout.as_ref().map(Layout::to_string)
+            }),
+        ],
+        Key::Kernel => vec![text("kernel", Column::code("kernel"), |group| group.identity.kernel.clone())],
+        Key::Layer => {
+            vec![none("layer", Column::words("layer"), |group| Some(group.identity.layer?.to_string()))]
+        }
+        Key::Role => vec![none("role", Column::code("role"), |group| group.identity.role.clone())],
+        Key::Session => {
+            vec![none("session", Column::code("session"), |group| group.identity.session.clone())]
+        }
+        Key::Tensor => vec![none("tensor", Column::code("tensor"), |group| group.identity.tensor.clone())],
+        Key::Phase => {
+            vec![none("phase", Column::words("phase"), |group| Some(group.identity.phase?.to_string()))]
+        }
+        _ => vec![none("op", Column::code("op"), |group| group.identity.op.clone())],
+    }
+}
+
+fn time(usec: Micros) -> String {
+    duration(usec.0 as f64)
+}
+
+fn cut(mut text: String, limit: Option<usize>) -> String {
+    const ELLIPSIS: &str = "...";
+    if let Some(limit) = limit.filter(|limit| text.width() > *limit) {
+        while text.width() + ELLIPSIS.len() > limit && text.pop().is_some() {}
+        text.push_str(&ELLIPSIS[..limit.min(ELLIPSIS.len())]);
+    }
+    text
+}

@@ -1,0 +1,95 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use hexprof_analyzer::hotspots::{Key, Sort};
+use hexprof_analyzer::report::{self, ReportOptions};
+use hexprof_exporters::report::{Width, document};
+use hexprof_model::Warning;
+
+use crate::failure;
+use crate::log_input::LogFlags;
+use crate::output::{Format, FormatFlag};
+
+const GROUPS_SHOWN: usize = 20;
+const GROUPS_IN_SUMMARY: usize = 5;
+
+/// What is hot, and what to look at first
+#[derive(Args)]
+#[command(after_help = "Examples:
+  hexprof report run.log --chip v75
+  hexprof report run.log --by role,phase --filter MUL_MAT --format markdown")]
+pub(crate) struct Report {
+    /// The log or QNN profile, or - for standard input
+    log: PathBuf,
+    /// What makes a group: op, shape, kernel, layer, role, session, tensor, phase
+    #[arg(long, value_name = "KEYS", value_delimiter = ',', default_value = "op,shape,kernel")]
+    by: Vec<Key>,
+    /// Show the first N groups [default: 20, and all in JSON]
+    #[arg(short = 'n', long, value_name = "N")]
+    top: Option<usize>,
+    /// The order: tot-usec, headroom, count, avg-usec, median-usec, p95-usec, max-usec, avg-cycles,
+    /// max-cycles, avg-pmu, max-pmu, op, dims or dtypes
+    #[arg(long, value_name = "ORDER", default_value = "tot-usec")]
+    sort: Sort,
+    /// Cut a column to N characters, or hide it with 0; may be repeated
+    #[arg(long, value_name = "COLUMN:N")]
+    width: Vec<Width>,
+    /// Add the mean and maximum of this PMU slot, from 0
+    #[arg(long, value_name = "SLOT", value_parser = clap::value_parser!(u8).range(0..8))]
+    pmu_index: Option<u8>,
+    /// The name for those columns
+    #[arg(long, value_name = "NAME")]
+    pmu_name: Option<String>,
+    #[command(flatten)]
+    format: FormatFlag,
+    #[command(flatten)]
+    flags: LogFlags,
+}
+
+impl Report {
+    pub(crate) fn run(self) -> Result<()> {
+        if matches!(self.sort, Sort::MeanPmu | Sort::MaxPmu) && self.pmu_index.is_none() {
+            return Err(failure::wrong_usage("sorting by a PMU counter needs --pmu-index, to say which"));
+        }
+        let mut options = ReportOptions::default();
+        options.keys = super::without_repeats(&self.by);
+        options.top = self.top.or((self.format.format != Format::Json).then_some(GROUPS_SHOWN));
+        (options.sort, options.pmu_slot, options.pmu_name) =
+            (self.sort, self.pmu_index.map(usize::from), self.pmu_name);
+        print(&self.log, &self.flags, &options, self.format, &self.width)
+    }
+}
+
+/// The short report that ends a capture or the demo.
+pub(crate) fn print_summary(log: &Path) -> Result<()> {
+    let mut options = ReportOptions::default();
+    options.top = Some(GROUPS_IN_SUMMARY);
+    print(log, &LogFlags::default(), &options, FormatFlag::default(), &[])
+}
+
+fn print(
+    path: &Path,
+    flags: &LogFlags,
+    options: &ReportOptions,
+    format: FormatFlag,
+    widths: &[Width],
+) -> Result<()> {
+    let start = |_: Option<&str>| Ok(report::Report::new(options.clone()));
+    let (reports, mut log) = flags.read_split(path, start, |report, labelled| {
+        report.add(labelled);
+        Ok(())
+    })?;
+    if options.sort == Sort::Headroom && log.chip.is_none() {
+        return Err(failure::wrong_usage(
+            "headroom needs the chip's roofs, and the log names no chip: add --chip",
+        ));
+    }
+    if options.pmu_slot.is_some() && log.runs.iter().all(|run| run.profile_mode != Some(2)) {
+        log.warnings
+            .push(Warning::new("no-pmu", "the log has no PMU values. Run with GGML_HEXAGON_PROFILE=2."));
+    }
+    let view = |(session, report): (_, report::Report)| (session, report.view(&log.runs, log.chip.as_ref()));
+    let views: Vec<_> = reports.into_iter().map(view).collect();
+    format.print_split(&views, log.caveats(), |view| document(view, widths))
+}
