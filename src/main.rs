@@ -9,6 +9,7 @@ mod log_input;
 mod output;
 mod progress;
 mod selection_flags;
+mod trace_file;
 
 use std::process::ExitCode;
 

@@ -14,4 +14,5 @@ pub mod report;
 pub mod simulation;
 pub mod tables;
 pub mod tiling;
+pub mod trace;
 pub mod tuning;

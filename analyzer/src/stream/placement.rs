@@ -59,6 +59,13 @@ impl Placement {
         })
     }
 
+    /// On a clock that starts at `origin_ns`.
+    #[must_use]
+    pub fn since(self, origin_ns: u64) -> Self {
+        let start_ns = self.start_ns.saturating_sub(origin_ns);
+        Self { start_ns, end_ns: start_ns + self.length_ns(), ..self }
+    }
+
     fn length_ns(&self) -> u64 {
         self.end_ns - self.start_ns
     }

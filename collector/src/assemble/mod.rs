@@ -195,14 +195,27 @@ impl Assembler {
 
     /// A line that only the start of a program prints has come.
     fn start_run(&mut self, at: At) {
-        if self.run_has_batches {
+        if !self.run_has_batches {
+            return;
+        }
+        self.markers.retain(|marker| matches!(marker, Marker::Watched(_)));
+        // One capture's command can run several programs, all under its settings.
+        if self.run.setting(setting::TARGET).is_some() && self.run.setting(setting::ENDED).is_none() {
+            self.repeat_run(at);
+        } else {
+            self.start_log(at);
+        }
+    }
+
+    /// Another log was appended to this one.
+    fn start_log(&mut self, at: At) {
+        if self.run_has_batches || self.run.setting(setting::TARGET).is_some() {
             self.end_run(at.scanned, at.number);
-            self.markers.retain(|marker| matches!(marker, Marker::Watched(_)));
             self.switch_run(self.run.next_run());
         }
     }
 
-    /// A clock went back with no start-up lines before it. The device is taken to be the same.
+    /// The program started again, on what is taken to be the same device.
     fn repeat_run(&mut self, at: At) {
         self.close_where(at.scanned, |_| true);
         self.groups.finish(&mut self.ready, &mut self.losses);

@@ -82,7 +82,7 @@ impl Assembler {
             Some(Note::Format(version)) if version > FORMAT_VERSION => {
                 return Err(ReadError::NewerFormat { line: at.number, version });
             }
-            Some(Note::Format(_)) => self.start_run(at),
+            Some(Note::Format(_)) => self.start_log(at),
             Some(Note::Set { key, value }) => apply_setting(key, value, Arc::make_mut(&mut self.run)),
             Some(Note::Arrival(time)) => self.arrival = Some(time),
             Some(Note::Plan { session, plan }) => self.truth_of(&session, at)?.plan = plan,

@@ -2,14 +2,21 @@
 
 mod passes;
 pub(crate) mod report;
+pub(crate) mod trace;
+
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Subcommand;
+
+use crate::log_input::{self, Log};
+use crate::{files, output};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Report(report::Report),
     Passes(passes::Passes),
+    Trace(trace::Trace),
 }
 
 impl Command {
@@ -17,6 +24,7 @@ impl Command {
         match self {
             Self::Report(command) => command.run(),
             Self::Passes(command) => command.run(),
+            Self::Trace(command) => command.run(),
         }
     }
 }
@@ -28,4 +36,31 @@ fn without_repeats<T: Copy + PartialEq>(keys: &[T]) -> Vec<T> {
         .filter(|(index, key)| !keys[..*index].contains(key))
         .map(|(_, key)| *key)
         .collect()
+}
+
+/// With `--device split`, `run.pb.gz` becomes `run-HTP0_1.pb.gz`.
+fn path_for(path: &Path, session: Option<&str>) -> PathBuf {
+    let Some(session) = session else { return path.to_owned() };
+    let session: String = session.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let (stem, extensions) =
+        name.split_at(name.trim_end_matches(".gz").rfind('.').unwrap_or(name.trim_end_matches(".gz").len()));
+    path.with_file_name(format!("{stem}-{session}{extensions}"))
+}
+
+/// For commands that read two logs, where a warning must say which.
+fn warn_of(path: &Path, log: &Log) {
+    for warning in &log.warnings {
+        output::tell(&format!("warning: {}: {warning}", log_input::name_of(path)));
+    }
+}
+
+fn announce(path: &Path, simulated: bool, next: &str) {
+    if !files::is_standard_stream(path) {
+        output::tell(&format!(
+            "wrote {}{}: {next}",
+            path.display(),
+            if simulated { " (simulated)" } else { "" }
+        ));
+    }
 }

@@ -1,0 +1,113 @@
+//! Chrome's JSON trace format. It has no nested tracks, so each lane is a thread.
+
+use std::fmt;
+use std::io::{self, Write};
+
+use super::sink::{Sink, Slice, Track, TrackId, TrackKind, Value};
+
+/// For tracks that belong to no session.
+const SHARED_PID: u64 = 0;
+
+pub(super) struct Chrome<W> {
+    out: W,
+    has_events: bool,
+    /// By track id: the pid, and the name as JSON.
+    tracks: Vec<(u64, String)>,
+}
+
+/// Nanoseconds as microseconds, exactly.
+struct Usec(u64);
+
+impl fmt::Display for Usec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{:03}", self.0 / 1000, self.0 % 1000)
+    }
+}
+
+impl<W: Write> Chrome<W> {
+    pub(super) fn new(out: W) -> Self {
+        Self { out, has_events: false, tracks: vec![(SHARED_PID, String::new())] }
+    }
+
+    pub(super) fn finish(mut self) -> io::Result<W> {
+        self.out.write_all(if self.has_events { b"\n]}\n" } else { b"{\"traceEvents\":[]}\n" })?;
+        Ok(self.out)
+    }
+
+    /// Starts an event's object, and leaves it open.
+    fn open(&mut self, phase: char, track: TrackId) -> io::Result<()> {
+        let before = if std::mem::replace(&mut self.has_events, true) {
+            ","
+        } else {
+            r#"{"displayTimeUnit":"ns","traceEvents":["#
+        };
+        write!(
+            self.out,
+            "{before}\n{{\"ph\":\"{phase}\",\"pid\":{},\"tid\":{}",
+            self.tracks[track.0 as usize].0,
+            1000 + track.0
+        )
+    }
+
+    fn metadata(
+        &mut self,
+        track: TrackId,
+        name: &str,
+        key: &str,
+        value: impl fmt::Display,
+    ) -> io::Result<()> {
+        self.open('M', track)?;
+        write!(self.out, r#","name":"{name}","args":{{"{key}":{value}}}}}"#)
+    }
+}
+
+impl<W: Write> Sink for Chrome<W> {
+    fn track(&mut self, track: &Track) -> io::Result<()> {
+        let pid = match track.kind {
+            TrackKind::Process => track.rank,
+            _ => self.tracks[track.parent.map_or(0, |parent| parent.0 as usize)].0,
+        };
+        let name = serde_json::to_string(&match track.kind {
+            TrackKind::Lane(lane @ 1..) => format!("{} {}", track.name, lane + 1),
+            _ => track.name.to_owned(),
+        })?;
+        self.tracks.push((pid, name.clone()));
+        match track.kind {
+            TrackKind::Process => self.metadata(track.id, "process_name", "name", name),
+            TrackKind::Lane(lane) => {
+                self.metadata(track.id, "thread_name", "name", name)?;
+                self.metadata(track.id, "thread_sort_index", "sort_index", track.rank * 1000 + lane as u64)
+            }
+            TrackKind::Folder | TrackKind::Counter => Ok(()),
+        }
+    }
+
+    fn slice(&mut self, lane: TrackId, slice: &Slice) -> io::Result<()> {
+        let (start, length) = (Usec(slice.window.start), Usec(slice.window.end - slice.window.start));
+        self.open('X', lane)?;
+        write!(self.out, r#","ts":{start},"dur":{length},"cat":"{}","name":"#, slice.category)?;
+        serde_json::to_writer(&mut self.out, slice.name)?;
+        self.out.write_all(br#","args":{"#)?;
+        for (index, (key, value)) in slice.args.iter().enumerate() {
+            write!(self.out, "{}\"{key}\":", if index > 0 { "," } else { "" })?;
+            match value {
+                Value::Text(text) => serde_json::to_writer(&mut self.out, text)?,
+                Value::Number(number) => write!(self.out, "{number}")?,
+            }
+        }
+        self.out.write_all(b"}}")?;
+        for (phase, flows) in [('s', slice.flows_out), ('f', slice.flows_in)] {
+            for flow in flows {
+                self.open(phase, lane)?;
+                write!(self.out, r#","ts":{start},"cat":"tile","name":"tile","bp":"e","id":{flow}}}"#)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn counter(&mut self, track: TrackId, time_ns: u64, value: u64) -> io::Result<()> {
+        self.open('C', track)?;
+        let name = &self.tracks[track.0 as usize].1;
+        write!(self.out, r#","ts":{},"name":{name},"args":{{"value":{value}}}}}"#, Usec(time_ns))
+    }
+}

@@ -1,0 +1,114 @@
+//! A session's HVX threads, HMX and DMA.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
+
+use hexprof_analyzer::{Labelled, Placement};
+use hexprof_model::{Batch, EventKind, Span, ThreadTrace};
+
+use super::sink::{Slice, TrackId, Value};
+use super::tracks::{Canvas, Counter, Row};
+
+struct ThreadRows {
+    work: Row,
+    dma: Row,
+}
+
+pub(super) struct EngineTracks {
+    parent: TrackId,
+    /// By whether it is the HMX thread, and its number.
+    threads: BTreeMap<(bool, u16), ThreadRows>,
+    depth: Counter,
+    lost: Counter,
+    /// Each DMA span's ends, doubled, with 1 added to a start.
+    edges: Vec<u64>,
+}
+
+impl EngineTracks {
+    pub(super) fn new(slices: TrackId, counters: TrackId) -> Self {
+        Self {
+            parent: slices,
+            threads: BTreeMap::new(),
+            depth: Counter::new("DMA depth", counters, 1),
+            lost: Counter::new("threads whose events were lost", counters, 2),
+            edges: Vec::new(),
+        }
+    }
+
+    /// Spans outside every op, such as the batch's flushes, are drawn only if the whole batch is.
+    pub(super) fn draw(
+        &mut self,
+        canvas: &mut Canvas,
+        labelled: &Labelled,
+        placement: &Placement,
+    ) -> io::Result<()> {
+        let batch = &labelled.batch;
+        let is_whole = labelled.labels.iter().all(|label| label.selected);
+        for trace in &batch.threads {
+            if is_whole {
+                self.draw_spans(canvas, batch, trace, &trace.spans, placement)?;
+                continue;
+            }
+            for (start, end) in labelled.selected_ops().filter_map(|op| op.op.start.zip(op.op.end())) {
+                self.draw_spans(canvas, batch, trace, trace.spans_between(start, end), placement)?;
+            }
+        }
+        self.draw_depth(canvas)?;
+        let mut losses: Vec<u64> =
+            batch.threads.iter().filter_map(|trace| Some(placement.at(trace.lost_from?))).collect();
+        losses.sort_unstable();
+        for (threads, time_ns) in (1..).zip(losses) {
+            self.lost.set(canvas, time_ns, threads)?;
+        }
+        self.lost.set(canvas, placement.end_ns, 0)
+    }
+
+    fn draw_spans(
+        &mut self,
+        canvas: &mut Canvas,
+        batch: &Batch,
+        trace: &ThreadTrace,
+        spans: &[Span],
+        placement: &Placement,
+    ) -> io::Result<()> {
+        let rows = self.threads.entry((trace.is_hmx, trace.thread)).or_insert_with(|| {
+            let (name, rank) = if trace.is_hmx {
+                ("HMX".to_owned(), 2)
+            } else {
+                (format!("HVX {}", trace.thread), 3 + u64::from(trace.thread))
+            };
+            let dma = if trace.is_hmx { "DMA of HMX".to_owned() } else { format!("DMA {}", trace.thread) };
+            ThreadRows {
+                work: Row::nesting(name, Some(self.parent), rank),
+                dma: Row::flat(dma, Some(self.parent), 1000 + rank),
+            }
+        });
+        for span in spans {
+            let window: Range<u64> = placement.at(span.start())..placement.at(span.end());
+            let row = if span.kind() == EventKind::DMA {
+                self.edges.extend([window.start.saturating_mul(2) | 1, window.end.saturating_mul(2) & !1]);
+                &mut rows.dma
+            } else {
+                &mut rows.work
+            };
+            let args = [("info", Value::Number(span.info().into()))];
+            row.draw(
+                canvas,
+                &Slice { args: &args, ..Slice::new(window, batch.run.event_name(span.kind()), "trace") },
+            )?;
+        }
+        Ok(())
+    }
+
+    fn draw_depth(&mut self, canvas: &mut Canvas) -> io::Result<()> {
+        self.edges.sort_unstable();
+        let mut depth = 0_i64;
+        for moment in self.edges.chunk_by(|a, b| a / 2 == b / 2) {
+            depth += moment.iter().map(|edge| if edge & 1 == 1 { 1 } else { -1 }).sum::<i64>();
+            self.depth.set(canvas, moment[0] / 2, depth.unsigned_abs())?;
+        }
+        self.edges.clear();
+        Ok(())
+    }
+}

@@ -1,0 +1,136 @@
+//! Traces for Perfetto, written batch by batch. No slice is invented, stretched or moved: one that
+//! overlaps another gets a lane of its own.
+
+mod chrome;
+mod engines;
+mod ops;
+mod passes;
+mod perfetto;
+mod sink;
+mod tracks;
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::io::{self, Write};
+
+use hexprof_analyzer::Labelled;
+use hexprof_model::Batch;
+
+use self::engines::EngineTracks;
+use self::ops::OpTracks;
+use self::passes::PassTrack;
+use self::sink::TrackKind;
+use self::tracks::Canvas;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TraceFormat {
+    /// After the first MiB, its packets are deflated in blocks, which Perfetto reads as they are.
+    #[default]
+    Perfetto,
+    /// Never deflated, for a writer that compresses the whole file.
+    PlainPerfetto,
+    ChromeJson,
+}
+
+enum Encoder<W> {
+    Perfetto(Box<perfetto::Perfetto<W>>),
+    Chrome(chrome::Chrome<W>),
+}
+
+impl<W: Write> Encoder<W> {
+    fn canvas<'a>(&'a mut self, tracks: &'a mut u64) -> Canvas<'a> {
+        match self {
+            Self::Perfetto(sink) => Canvas { sink: &mut **sink, tracks },
+            Self::Chrome(sink) => Canvas { sink, tracks },
+        }
+    }
+}
+
+pub struct TraceWriter<W> {
+    encoder: Encoder<W>,
+    tracks: u64,
+    /// Put before the names of one log's tracks, in a trace that holds several.
+    label: Option<String>,
+    origin_ns: Option<u64>,
+    processes: u64,
+    sessions: BTreeMap<usize, (OpTracks, EngineTracks)>,
+    passes: Option<PassTrack>,
+}
+
+impl<W: Write> TraceWriter<W> {
+    /// Give it a buffered writer.
+    pub fn new(out: W, format: TraceFormat) -> Self {
+        let encoder = match format {
+            TraceFormat::ChromeJson => Encoder::Chrome(chrome::Chrome::new(out)),
+            _ => Encoder::Perfetto(Box::new(perfetto::Perfetto::new(out, format == TraceFormat::Perfetto))),
+        };
+        Self {
+            encoder,
+            tracks: 0,
+            label: None,
+            origin_ns: Some(0),
+            processes: 0,
+            sessions: BTreeMap::new(),
+            passes: None,
+        }
+    }
+
+    /// The batches from here on are another log's. It gets processes of its own, named after `label`, and
+    /// its clock starts with its first batch, so that logs lie side by side.
+    pub fn begin_log(&mut self, label: &str) -> io::Result<()> {
+        self.end_log()?;
+        (self.label, self.origin_ns) = (Some(label.to_owned()), None);
+        Ok(())
+    }
+
+    pub fn add(&mut self, labelled: &Labelled) -> io::Result<()> {
+        let batch = &labelled.batch;
+        let placement = labelled.placement.since(*self.origin_ns.get_or_insert(labelled.placement.start_ns));
+        if labelled.selected_ops().next().is_none() {
+            return Ok(());
+        }
+        let (canvas, label) = (&mut self.encoder.canvas(&mut self.tracks), self.label.as_deref());
+        let (ops, engines) = match self.sessions.entry(batch.session.id) {
+            Entry::Occupied(tracks) => tracks.into_mut(),
+            Entry::Vacant(place) => {
+                self.processes += 1;
+                let process = canvas.add_track(
+                    TrackKind::Process,
+                    &title(label, &batch.session.name, batch),
+                    None,
+                    self.processes,
+                )?;
+                let tracks = canvas.add_track(TrackKind::Folder, "NPU", Some(process), 0)?;
+                let counters = canvas.add_track(TrackKind::Folder, "NPU counters", Some(process), 1)?;
+                place.insert((OpTracks::new(batch, tracks, counters), EngineTracks::new(tracks, counters)))
+            }
+        };
+        ops.draw(canvas, labelled, &placement)?;
+        engines.draw(canvas, labelled, &placement)?;
+        self.passes
+            .get_or_insert_with(|| PassTrack::new(title(label, "passes", batch)))
+            .add(canvas, labelled, &placement)
+    }
+
+    /// Gives the writer back, not yet flushed.
+    pub fn finish(mut self) -> io::Result<W> {
+        self.end_log()?;
+        match self.encoder {
+            Encoder::Perfetto(sink) => sink.finish(),
+            Encoder::Chrome(sink) => sink.finish(),
+        }
+    }
+
+    fn end_log(&mut self) -> io::Result<()> {
+        self.sessions.clear();
+        self.passes
+            .take()
+            .map_or(Ok(()), |mut passes| passes.draw_all_but(&mut self.encoder.canvas(&mut self.tracks), 0))
+    }
+}
+
+fn title(label: Option<&str>, name: &str, batch: &Batch) -> String {
+    let label = label.map_or(String::new(), |label| format!("{label}: "));
+    format!("{label}{name}{}", if batch.run.simulated { " (simulated)" } else { "" })
+}

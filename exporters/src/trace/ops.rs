@@ -1,0 +1,150 @@
+//! A session's batches and ops, and the counters that follow them.
+
+use std::io;
+use std::ops::Range;
+
+use hexprof_analyzer::{Basis, Labelled, LabelledOp, Placement};
+use hexprof_model::{Batch, RunInfo, pmu, setting};
+
+use super::sink::{Slice, TrackId, Value};
+use super::tracks::{Canvas, Counter, Row};
+
+pub(super) struct OpTracks {
+    counters: TrackId,
+    ops: Row,
+    vtcm: Counter,
+    clock: Counter,
+    /// With the run that named them. A slot that the executor does not count is `None`.
+    pmu: Option<(Option<pmu::Ids>, Vec<Option<Counter>>)>,
+    name: String,
+}
+
+impl OpTracks {
+    pub(super) fn new(first: &Batch, slices: TrackId, counters: TrackId) -> Self {
+        let has_starts = first.counter_start.is_some();
+        Self {
+            counters,
+            ops: Row::nesting(
+                if has_starts { "ops" } else { "ops (no starts logged: laid end to end)" },
+                Some(slices),
+                0,
+            ),
+            vtcm: Counter::new("VTCM bytes (0: not logged)", counters, 0),
+            clock: Counter::new("clock MHz", counters, 3),
+            pmu: None,
+            name: String::new(),
+        }
+    }
+
+    pub(super) fn draw(
+        &mut self,
+        canvas: &mut Canvas,
+        labelled: &Labelled,
+        placement: &Placement,
+    ) -> io::Result<()> {
+        let batch = &labelled.batch;
+        if batch.has_batch_line {
+            self.draw_batch(canvas, batch, placement)?;
+        }
+        if let Some(mhz) = batch.mhz() {
+            self.clock.set(canvas, placement.start_ns, mhz.round() as u64)?;
+        }
+        for (op, window) in labelled.all_ops().zip(placement.windows(&batch.ops)) {
+            let planned = || {
+                op.op
+                    .truth
+                    .as_ref()?
+                    .regions
+                    .iter()
+                    .map(|region| region.offset.saturating_add(region.bytes))
+                    .max()
+            };
+            let vtcm = op.op.shape().kernel.vtcm_bytes().or_else(planned).filter(|_| op.label.selected);
+            self.vtcm.set(canvas, window.start, vtcm.unwrap_or(0))?;
+            if op.label.selected {
+                self.draw_pmu(canvas, op, window.start)?;
+                self.draw_op(canvas, op, window)?;
+            }
+        }
+        self.vtcm.set(canvas, placement.end_ns, 0)
+    }
+
+    fn draw_batch(&mut self, canvas: &mut Canvas, batch: &Batch, placement: &Placement) -> io::Result<()> {
+        let placed_by = match placement.basis {
+            Basis::HostTime if batch.timed_on_arrival => {
+                "arrival at the host: the latest that it can have run"
+            }
+            Basis::HostTime => "host time: the latest that it can have run",
+            Basis::Counter => "the cycle counter: the gap before it is a lower bound",
+            _ => "order alone: the gap before it is unknown",
+        };
+        let mut args = vec![
+            ("line", Value::Number(batch.line)),
+            ("ops", Value::Number(batch.ops.len() as u64)),
+            ("placed_by", Value::Text(placed_by)),
+        ];
+        args.extend(batch.usec.map(|usec| ("usec", Value::Number(usec.0))));
+        args.extend(batch.round_trip.map(|usec| ("round_trip_usec", Value::Number(usec.0))));
+        let end = batch.cycles.map_or(placement.end_ns, |cycles| placement.at(cycles));
+        self.ops.draw(canvas, &Slice { args: &args, ..Slice::new(placement.start_ns..end, "batch", "batch") })
+    }
+
+    fn draw_op(
+        &mut self,
+        canvas: &mut Canvas,
+        LabelledOp { op, .. }: LabelledOp,
+        window: Range<u64>,
+    ) -> io::Result<()> {
+        let (shape, names) = (op.shape(), op.node.names());
+        let texts = [
+            ("names", Some(names.as_str())),
+            ("dims", Some(shape.dims.as_str())),
+            ("types", shape.types.as_deref()),
+            ("strides", shape.strides.as_deref()),
+            ("kernel", Some(shape.kernel.text())),
+            ("plan", op.truth.as_ref().map(|truth| truth.plan.text())),
+            ("other_timings", op.other_timings.as_deref()),
+            ("events", (!op.complete).then_some("some were lost")),
+        ];
+        let mut args = [("", Value::Number(0)); 11];
+        let texts = texts
+            .into_iter()
+            .filter_map(|(key, text)| Some((key, Value::Text(text.filter(|text| !text.is_empty())?))));
+        let numbers = [("line", op.line), ("usec", op.usec.0), ("cycles", op.cycles.0)]
+            .map(|(key, number)| (key, Value::Number(number)));
+        let count = args.iter_mut().zip(texts.chain(numbers)).map(|(slot, arg)| *slot = arg).count();
+        self.name.clear();
+        self.name.extend([&shape.op, " (", &shape.dims, ")"]);
+        self.ops.draw(canvas, &Slice { args: &args[..count], ..Slice::new(window, &self.name, "operator") })
+    }
+
+    fn draw_pmu(
+        &mut self,
+        canvas: &mut Canvas,
+        LabelledOp { op, batch, .. }: LabelledOp,
+        time_ns: u64,
+    ) -> io::Result<()> {
+        let Some(values) = op.pmu else { return Ok(()) };
+        self.pmu.take_if(|(ids, _)| *ids != batch.run.pmu_ids);
+        let counter =
+            |slot: usize| Some(Counter::new(pmu_name(&batch.run, slot)?, self.counters, 10 + slot as u64));
+        let (_, counters) =
+            self.pmu.get_or_insert_with(|| (batch.run.pmu_ids, (0..values.len()).map(counter).collect()));
+        let mut pairs =
+            counters.iter_mut().zip(values).filter_map(|(counter, value)| Some((counter.as_mut()?, value)));
+        pairs.try_for_each(|(counter, value)| counter.sample(canvas, time_ns, value.into()))
+    }
+}
+
+fn pmu_name(run: &RunInfo, slot: usize) -> Option<String> {
+    /// Nearly all ids agree between architectures, and this one's table is the best attested.
+    const USUAL_ARCH: u32 = 79;
+    let id = run.pmu_ids.unwrap_or(pmu::DEFAULT_IDS)[slot];
+    let mut not_modelled = run.setting(setting::PMU_NOT_MODELLED).into_iter().flat_map(|ids| ids.split(','));
+    let name =
+        pmu::event_name(id, run.arch.unwrap_or(USUAL_ARCH)).map_or_else(|| format!("{id:#x}"), str::to_owned);
+    let assumed = if run.pmu_ids.is_some() { "" } else { " (assumed)" };
+    not_modelled
+        .all(|other| pmu::parse_id(other.trim()) != Some(id))
+        .then(|| format!("PMU {slot} {name}{assumed}"))
+}

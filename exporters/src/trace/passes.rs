@@ -1,0 +1,55 @@
+//! The track of passes, which span sessions.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
+
+use hexprof_analyzer::{Label, Labelled, Placement};
+
+use super::sink::{Slice, Value};
+use super::tracks::{Canvas, Row};
+
+/// Sessions' parts of a pass come no further apart than this many passes.
+const PASSES_OPEN: usize = 32;
+
+pub(super) struct PassTrack {
+    row: Row,
+    open: BTreeMap<u32, (Label, Range<u64>)>,
+}
+
+impl PassTrack {
+    pub(super) fn new(name: String) -> Self {
+        Self { row: Row::flat(name, None, 0), open: BTreeMap::new() }
+    }
+
+    /// A pass's slice reaches from the first of its selected ops to the last.
+    pub(super) fn add(
+        &mut self,
+        canvas: &mut Canvas,
+        labelled: &Labelled,
+        placement: &Placement,
+    ) -> io::Result<()> {
+        for (label, window) in labelled
+            .labels
+            .iter()
+            .zip(placement.windows(&labelled.batch.ops))
+            .filter(|(label, _)| label.selected)
+        {
+            let (latest, extent) = self.open.entry(label.pass).or_insert_with(|| (*label, window.clone()));
+            (*latest, *extent) = (*label, extent.start.min(window.start)..extent.end.max(window.end));
+        }
+        self.draw_all_but(canvas, PASSES_OPEN)
+    }
+
+    pub(super) fn draw_all_but(&mut self, canvas: &mut Canvas, kept: usize) -> io::Result<()> {
+        while self.open.len() > kept
+            && let Some((pass, (label, window))) = self.open.pop_first()
+        {
+            let mut args = vec![("pass", Value::Number(pass.into()))];
+            args.extend(label.tokens.map(|tokens| ("tokens", Value::Number(tokens.into()))));
+            self.row
+                .draw(canvas, &Slice { args: &args, ..Slice::new(window, label.phase.name(), "pass") })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! What both trace formats are told.
+
+use std::io;
+use std::ops::Range;
+
+/// Counts from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct TrackId(pub(super) u64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum TrackKind {
+    Process,
+    /// Holds tracks, in the order of their ranks.
+    Folder,
+    /// A lane of slices. Perfetto shows lanes of one name and parent as one track.
+    Lane(usize),
+    Counter,
+}
+
+pub(super) struct Track<'a> {
+    pub(super) id: TrackId,
+    pub(super) kind: TrackKind,
+    pub(super) name: &'a str,
+    pub(super) parent: Option<TrackId>,
+    pub(super) rank: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Value<'a> {
+    Text(&'a str),
+    Number(u64),
+}
+
+pub(super) struct Slice<'a> {
+    /// In nanoseconds.
+    pub(super) window: Range<u64>,
+    pub(super) name: &'a str,
+    pub(super) category: &'static str,
+    pub(super) args: &'a [(&'static str, Value<'a>)],
+    /// Arrows that start here, and arrows that end here.
+    pub(super) flows_out: &'a [u64],
+    pub(super) flows_in: &'a [u64],
+}
+
+impl<'a> Slice<'a> {
+    pub(super) fn new(window: Range<u64>, name: &'a str, category: &'static str) -> Self {
+        Self { window, name, category, args: &[], flows_out: &[], flows_in: &[] }
+    }
+}
+
+/// On one lane, slices come in order of their starts and either nest or follow each other.
+pub(super) trait Sink {
+    fn track(&mut self, track: &Track) -> io::Result<()>;
+    fn slice(&mut self, lane: TrackId, slice: &Slice) -> io::Result<()>;
+    fn counter(&mut self, track: TrackId, time_ns: u64, value: u64) -> io::Result<()>;
+}

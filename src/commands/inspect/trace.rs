@@ -1,0 +1,60 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::log_input::LogFlags;
+use crate::trace_file::TraceFile;
+use crate::{failure, files, output};
+
+/// A trace for ui.perfetto.dev
+#[derive(Args)]
+#[command(after_help = "Examples:
+  hexprof trace run.log -o run.perfetto-trace.gz
+  hexprof trace after.log --base before.log --filter CONV_2D -o both.perfetto-trace")]
+pub(crate) struct Trace {
+    /// The log, or - for standard input
+    log: PathBuf,
+    /// The trace, or - for standard output. A name that ends in .json gives Chrome's format; .gz compresses
+    #[arg(short, long, value_name = "FILE", default_value = "optrace.perfetto-trace")]
+    output: PathBuf,
+    /// An earlier log to show beside it, from the same start
+    #[arg(long, value_name = "LOG")]
+    base: Option<PathBuf>,
+    #[command(flatten)]
+    flags: LogFlags,
+}
+
+impl Trace {
+    pub(crate) fn run(self) -> Result<()> {
+        let inputs: Vec<&Path> =
+            [Some(&*self.log), self.base.as_deref(), self.flags.chip.path()].into_iter().flatten().collect();
+        if self.flags.selection.splits_sessions() && files::is_standard_stream(&self.output) {
+            return Err(failure::wrong_usage(
+                "--device split writes a file for each session: give -o a name",
+            ));
+        }
+        let Some(base) = &self.base else {
+            let start =
+                |session: Option<&str>| TraceFile::create(&super::path_for(&self.output, session), &inputs);
+            let (traces, log) = self
+                .flags
+                .read_split(&self.log, start, |trace, labelled| Ok(trace.writer().add(labelled)?))?;
+            output::warn(&log.warnings);
+            return traces.into_iter().try_for_each(|(_, trace)| finish(trace, log.simulated));
+        };
+        let (mut trace, mut simulated) = (TraceFile::create(&self.output, &inputs)?, false);
+        for (label, path) in [("before", base), ("after", &self.log)] {
+            trace.writer().begin_log(label)?;
+            let log = self.flags.read(path, |labelled| Ok(trace.writer().add(&labelled)?))?;
+            super::warn_of(path, &log);
+            simulated |= log.simulated;
+        }
+        finish(trace, simulated)
+    }
+}
+
+fn finish(trace: TraceFile, simulated: bool) -> Result<()> {
+    super::announce(&trace.finish()?, simulated, "open it at https://ui.perfetto.dev");
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! A trace in the format that its file's name asks for.
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use hexprof_exporters::trace::{TraceFormat, TraceWriter};
+
+use crate::files::OutputFile;
+
+pub(crate) enum TraceBytes {
+    Plain(OutputFile),
+    Gzip(Box<BufWriter<GzEncoder<OutputFile>>>),
+}
+
+impl Write for TraceBytes {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::Plain(file) => file.write(bytes),
+            Self::Gzip(file) => file.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        match self {
+            Self::Plain(file) => file.flush(),
+            Self::Gzip(file) => file.flush(),
+        }
+    }
+}
+
+pub(crate) struct TraceFile {
+    path: PathBuf,
+    writer: TraceWriter<TraceBytes>,
+}
+
+impl TraceFile {
+    pub(crate) fn create(path: &Path, inputs: &[&Path]) -> Result<Self> {
+        let has_extension = |path: &Path, wanted: &str| {
+            path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted))
+        };
+        let is_gzip = has_extension(path, "gz");
+        let is_json = has_extension(&if is_gzip { path.with_extension("") } else { path.to_owned() }, "json");
+        let file = OutputFile::create(path, inputs)?;
+        let (bytes, perfetto) = if is_gzip {
+            let gzip = BufWriter::new(GzEncoder::new(file, Compression::new(3)));
+            (TraceBytes::Gzip(Box::new(gzip)), TraceFormat::PlainPerfetto)
+        } else {
+            (TraceBytes::Plain(file), TraceFormat::Perfetto)
+        };
+        let writer = TraceWriter::new(bytes, if is_json { TraceFormat::ChromeJson } else { perfetto });
+        Ok(Self { path: path.to_owned(), writer })
+    }
+
+    pub(crate) fn writer(&mut self) -> &mut TraceWriter<TraceBytes> {
+        &mut self.writer
+    }
+
+    pub(crate) fn finish(self) -> Result<PathBuf> {
+        let file = match self.writer.finish()? {
+            TraceBytes::Plain(file) => file,
+            TraceBytes::Gzip(gzip) => gzip.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?,
+        };
+        file.finish().map(|()| self.path)
+    }
+}
