@@ -1,0 +1,5 @@
+//! The binary, end to end.
+
+mod pmu;
+mod report;
+mod support;
