@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 
 use crate::{ConvParams, OpKind, OpSpec, PlanError, Settings};
 
-/// A revision of upstream's planners. So far only CONV_2D's differs between them.
+/// A revision of upstream's planners. They differ for CONV_2D and for transposing copies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -17,7 +17,7 @@ pub enum Planner {
     /// From llama.cpp b12179: it keeps more weights resident where that costs less, and takes any stride.
     #[default]
     Cost,
-    /// The first CONV_2D: it shrinks the tiling until it fits.
+    /// The first CONV_2D: it shrinks the tiling until it fits. That build transposes element by element.
     FirstFit,
 }
 

@@ -4,49 +4,54 @@ use rayon::prelude::*;
 
 use crate::{OpKind, OpSpec, Pair};
 
+/// Outputs are summed so many at a time, which keeps the sums in the host's registers.
+const BATCH: usize = 32;
+
 /// CONV_2D or CONV_2D_DW. All three tensors are in the order of their dims, whatever their strides.
 pub(crate) fn convolve(op: &OpSpec, weights: &[f32], input: &[f32]) -> Vec<f32> {
     let [kw, kh, depth, _] = op.inputs[0].dims().map(|size| size as usize);
-    let [iw, ih, cin, _] = op.inputs[1].dims().map(|size| size as usize);
-    let [ow, oh, cout, images] = op.output().dims().map(|size| size as usize);
+    let [iw, ih, ..] = op.inputs[1].dims().map(|size| size as usize);
+    let [ow, oh, cout, _] = op.output().dims().map(|size| size as usize);
     let sizes = |Pair(across, down)| (across as usize, down as usize);
     let ((s0, s1), (p0, p1), (d0, d1)) = (sizes(op.conv.stride), sizes(op.conv.pad), sizes(op.conv.dilation));
+    // The output channels that read the same `depth` input channels.
+    let group = if op.kind == OpKind::Conv2dDw { 1 } else { cout };
 
-    let mut output = vec![0.0; ow * oh * cout * images];
-    output.par_chunks_mut(ow * oh).enumerate().for_each(|(index, sums)| {
-        let (image, co) = (index / cout, index % cout);
-        let first_channel = if op.kind == OpKind::Conv2dDw { co } else { 0 };
-        for (at, weight) in weights[co * depth * kh * kw..][..depth * kh * kw].iter().enumerate() {
-            let (x, y, ci) = (at % kw, at / kw % kh, first_channel + at / (kw * kh));
-            let plane = &input[(image * cin + ci) * ih * iw..][..ih * iw];
-            // Outputs to the left of this one see only padding under this weight.
-            let first = p0.saturating_sub(x * d0).div_ceil(s0);
-            let first_column = first * s0 + x * d0 - p0;
-            if first >= ow || first_column >= iw {
-                continue;
-            }
-            for (row, sums) in sums.chunks_exact_mut(ow).enumerate() {
-                if let Some(row) = (row * s1 + y * d1).checked_sub(p1).filter(|row| *row < ih) {
-                    add_scaled(
-                        &mut sums[first..],
-                        *weight,
-                        &plane[row * iw + first_column..(row + 1) * iw],
-                        s0,
-                    );
-                }
-            }
-        }
+    // For each weight of a channel, the input that it meets at each of some outputs.
+    let patches = |planes: &[f32], first: usize| {
+        let corners: [_; BATCH] = std::array::from_fn(|at| ((first + at) % ow * s0, (first + at) / ow * s1));
+        let patch = |at: usize| {
+            let (x, y, plane) = (at % kw * d0, at / kw % kh * d1, &planes[at / (kw * kh) * iw * ih..]);
+            corners.map(|(left, top)| match ((left + x).wrapping_sub(p0), (top + y).wrapping_sub(p1)) {
+                (column, row) if column < iw && row < ih => plane[row * iw + column],
+                _ => 0.0,
+            })
+        };
+        (0..depth * kh * kw).map(patch).collect::<Vec<_>>()
+    };
+    let each_group = input.par_chunks(depth * iw * ih).enumerate().map(|(index, planes)| {
+        let filters = weights.chunks(depth * kh * kw).skip(index * group % cout).take(group);
+        let sums: Vec<Vec<_>> = (0..(ow * oh).div_ceil(BATCH))
+            .into_par_iter()
+            .map(|batch| {
+                let patches = patches(planes, batch * BATCH);
+                filters.clone().map(|filter| weighted_sums(filter, &patches)).collect()
+            })
+            .collect();
+        let plane = |channel: usize| sums.iter().flat_map(move |batch| batch[channel]).take(ow * oh);
+        (0..group).flat_map(plane).collect::<Vec<_>>()
     });
-    output
+    each_group.collect::<Vec<_>>().concat()
 }
 
-fn add_scaled(sums: &mut [f32], weight: f32, values: &[f32], step: usize) {
-    // The first form vectorises, which the second does not even with a step of 1.
-    if step == 1 {
-        sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += weight * value);
-    } else {
-        sums.iter_mut().zip(values.iter().step_by(step)).for_each(|(sum, value)| *sum += weight * value);
+fn weighted_sums(filter: &[f32], patches: &[[f32; BATCH]]) -> [f32; BATCH] {
+    let mut sums = [0.0; BATCH];
+    for (weight, values) in filter.iter().zip(patches) {
+        for at in 0..BATCH {
+            sums[at] += weight * values[at];
+        }
     }
+    sums
 }
 
 #[cfg(test)]
