@@ -2,4 +2,5 @@
 
 mod pmu;
 mod report;
+mod samples;
 mod support;
