@@ -62,7 +62,7 @@ fn table(ops: &[SimulatedOp]) -> Table {
             op.dims.clone(),
             op.types.clone(),
             op.plan.conv.map(|conv| conv.to_string()).unwrap_or_default(),
-            op.plan.tiling_text(),
+            op.plan.params.to_string(),
         ]);
     }
     table

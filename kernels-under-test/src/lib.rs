@@ -32,6 +32,7 @@ mod plan;
 mod settings;
 mod simulation;
 mod split;
+mod summary;
 mod workload;
 mod written;
 
@@ -40,8 +41,9 @@ pub use conv_params::{ConvParams, Pair, StatedConv};
 pub use error::{PlanError, RunError};
 pub use execute::Checked;
 pub use op::{OpKind, OpSpec, Operand};
-pub use plan::{Knob, Plan, PlanOptions, PlanSummary, Planner};
+pub use plan::{Knob, Plan, PlanOptions, Planner};
 pub use settings::Settings;
 pub use simulation::{RunOptions, Simulated, SimulatedOp, Simulation, SimulationError};
+pub use summary::{PlanSummary, Tiling};
 pub use workload::{Stage, Workload, WorkloadError};
 pub use written::{NamedLayout, WrittenOp};

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use hexprof_model::chip::Chip;
 use hexprof_model::{KernelParams, Region};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use crate::{ConvParams, OpKind, OpSpec, PlanError, Settings};
 
@@ -87,6 +87,8 @@ pub struct Plan {
     pub tile_multiplies: u64,
     /// The bytes read from or written to DDR for each input, and then each output.
     pub ddr_bytes: Vec<u64>,
+    /// Of those, bytes that are certain to move while HMX is idle.
+    pub exposed_ddr_bytes: u64,
 }
 
 impl Plan {
@@ -104,6 +106,7 @@ impl Plan {
             hmx_jobs: 0,
             tile_multiplies: 0,
             ddr_bytes: Vec::new(),
+            exposed_ddr_bytes: 0,
         }
     }
 
@@ -135,19 +138,6 @@ impl Plan {
         settings
     }
 
-    pub fn summary(&self) -> PlanSummary {
-        PlanSummary {
-            path: self.path,
-            planner: self.planner,
-            conv: self.conv,
-            params: self.params.clone(),
-            vtcm_bytes: self.vtcm_bytes,
-            hmx_jobs: self.hmx_jobs,
-            tile_multiplies: self.tile_multiplies,
-            ddr_bytes: self.total_ddr_bytes(),
-        }
-    }
-
     /// The options that give this plan and no more room than it needs.
     pub(crate) fn options(&self) -> PlanOptions {
         let hvx_threads = self.param("nth").unwrap_or(1);
@@ -173,34 +163,8 @@ impl Plan {
     }
 }
 
-/// A plan as results show it. Every figure is exact.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct PlanSummary {
-    pub path: &'static str,
-    pub planner: Planner,
-    pub conv: Option<ConvParams>,
-    #[serde(serialize_with = "as_map")]
-    pub params: Vec<(&'static str, u64)>,
-    pub vtcm_bytes: u64,
-    pub hmx_jobs: u64,
-    pub tile_multiplies: u64,
-    pub ddr_bytes: u64,
-}
-
-impl PlanSummary {
-    /// `window rb=2 ct=26 …`.
-    pub fn tiling_text(&self) -> String {
-        self.params.iter().fold(self.path.to_owned(), |text, (name, value)| format!("{text} {name}={value}"))
-    }
-}
-
-fn as_map<S: Serializer>(params: &[(&str, u64)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(params.iter().copied())
-}
-
 /// One tiling parameter, and the values that a search should try.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Knob {
     pub name: &'static str,

@@ -65,6 +65,10 @@ impl Settings {
         self
     }
 
+    pub fn path(&self) -> Option<&str> {
+        self.path.as_deref()
+    }
+
     pub fn get(&self, key: &str) -> Option<u64> {
         self.values.iter().find(|(known, _)| known == key).map(|(_, value)| *value)
     }

@@ -134,6 +134,16 @@ impl<'a> Simulation<'a> {
         self.distinct.len()
     }
 
+    /// The ops that differ in more than their names, each with its plan.
+    pub fn plans(&self) -> &[(&'a OpSpec, Plan)] {
+        &self.distinct
+    }
+
+    /// For each op of the workload, its place in [`Self::plans`].
+    pub fn groups(&self) -> &[usize] {
+        &self.groups
+    }
+
     /// Writes each batch to `log`, which should be buffered, as soon as its ops have run. A result beyond
     /// its threshold is not an error here: see [`SimulatedOp::passed`].
     pub fn run(

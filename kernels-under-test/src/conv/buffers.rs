@@ -115,15 +115,16 @@ impl Extent {
         main.into_iter().chain(own).chain([Knob::threads(options)]).collect()
     }
 
-    /// Fills in the regions, and what follows from the blocking alone. `block_input_bytes` is what one
-    /// weight block reads of the input.
+    /// Fills in the regions, the counts and the traffic. The closures count a chunk's pixels: those that it
+    /// fetches of the input, and those that it writes.
     pub(super) fn describe(
         &self,
         plan: &mut Plan,
         op: &OpSpec,
         blocking: Blocking,
         private_bytes: u64,
-        block_input_bytes: u64,
+        fetched: impl Fn(Range<u64>) -> u64,
+        written: impl Fn(Range<u64>) -> u64,
     ) {
         let [scales, weights, activations, output] = self.shared_bytes(blocking);
         plan.add_region("scales", scales);
@@ -144,6 +145,12 @@ impl Extent {
             ("halo", self.halo),
         ];
         plan.hmx_jobs = blocks * chunks;
-        plan.ddr_bytes = vec![op.inputs[0].bytes(), blocks * block_input_bytes, op.output().bytes()];
+        let (kernel, [_, _, cin, cout]) = (op.inputs[0].bytes(), op.inputs[0].dims());
+        let input = |pixels: u64| (4 * cin * blocks).saturating_mul(pixels);
+        plan.ddr_bytes =
+            vec![kernel, input(self.chunks(blocking.ct).map(&fetched).sum()), op.output().bytes()];
+        // HMX waits for each block's weights and first chunk, and is done before its last is written.
+        let last = (chunks - 1) * blocking.ct..self.pixel_tiles;
+        plan.exposed_ddr_bytes = kernel + input(fetched(0..blocking.ct)) + 4 * cout * written(last);
     }
 }

@@ -162,8 +162,9 @@ impl Tiled {
         let Blocking { rb, ct, nth } = blocking;
         let mut plan = Plan::new(op, options, TILED);
         plan.params = vec![("rb", rb), ("ct", ct), ("seg", seg), ("ns", ns), ("nth", nth)];
-        let input_bytes = 4 * self.g.cin * self.pixels_fetched(tiling);
-        self.extent.describe(&mut plan, op, blocking, self.private_bytes(tiling), input_bytes);
+        let fetched = |chunk| self.pixels_fetched(tiling, &chunk);
+        let written = |chunk| self.segments(chunk, seg).map(|step| length(&step.columns)).sum();
+        self.extent.describe(&mut plan, op, blocking, self.private_bytes(tiling), fetched, written);
         plan.tile_multiplies = self.extent.row_tiles * self.extent.pixel_tiles * self.extent.depth;
         Ok(plan)
     }
@@ -192,15 +193,13 @@ impl Tiled {
         })
     }
 
-    /// The input pixels that one weight block fetches. Each step fetches all its kernel rows.
-    fn pixels_fetched(&self, TiledTiling { blocking, seg, .. }: TiledTiling) -> u64 {
+    /// Each step fetches all its kernel rows.
+    fn pixels_fetched(&self, TiledTiling { blocking, seg, .. }: TiledTiling, chunk: &Range<u64>) -> u64 {
         let (g, nth) = (&self.g, blocking.nth);
-        let chunks = self.extent.chunks(blocking.ct);
-        let runs = chunks.flat_map(|tiles| (0..nth).map(move |thread| share(&tiles, thread, nth)));
         let fetched = |step: Segment| {
             let rows = (0..g.kh).filter_map(|kh| g.input_row(step.row, kh)).count() as u64;
             rows * length(&g.columns_read(&step.columns))
         };
-        runs.flat_map(|run| self.segments(run, seg)).map(fetched).sum()
+        (0..nth).flat_map(|thread| self.segments(share(chunk, thread, nth), seg)).map(fetched).sum()
     }
 }

@@ -206,8 +206,9 @@ impl Window {
         let Blocking { rb, ct, nth } = blocking;
         let mut plan = Plan::new(op, options, if self.folded { FOLDED } else { WINDOW });
         plan.params = vec![("rb", rb), ("ct", ct), ("sb", sb), ("st", st), ("cs", cs), ("nth", nth)];
-        let input_bytes = 4 * self.g.cin * self.pixels_fetched(&tiling);
-        self.extent.describe(&mut plan, op, blocking, self.private_bytes(&tiling), input_bytes);
+        let fetched = |chunk| self.pixels_fetched(&tiling, chunk);
+        let written = |chunk: Range<u64>| self.output.pixels_in(&(SIDE * chunk.start..SIDE * chunk.end));
+        self.extent.describe(&mut plan, op, blocking, self.private_bytes(&tiling), fetched, written);
         let multiplied = self.extent.pixel_tiles - self.tiles_between_images();
         plan.tile_multiplies = self.extent.row_tiles * multiplied * self.extent.depth;
         Ok(plan)
@@ -222,16 +223,14 @@ impl Window {
         self.extent.knobs(own, options)
     }
 
-    /// The input pixels that one weight block fetches. Each chunk fetches its halo again.
-    fn pixels_fetched(&self, tiling: &WindowTiling) -> u64 {
-        let Blocking { ct, nth, .. } = tiling.blocking;
-        let packed = self.extent.chunks(ct).map(|chunk| chunk.start..chunk.end + self.extent.halo);
+    /// Each chunk fetches its halo again.
+    fn pixels_fetched(&self, tiling: &WindowTiling, chunk: Range<u64>) -> u64 {
+        let (packed, nth) = (chunk.start..chunk.end + self.extent.halo, tiling.blocking.nth);
         let fetched = |tiles: Range<u64>| self.input.pixels_in(&self.staged(&tiles));
         if self.folded {
-            let runs = packed.flat_map(|tiles| (0..nth).map(move |thread| share(&tiles, thread, nth)));
-            runs.flat_map(|run| pieces(run, tiling.sb)).map(fetched).sum()
+            (0..nth).flat_map(|thread| pieces(share(&packed, thread, nth), tiling.sb)).map(fetched).sum()
         } else {
-            packed.map(fetched).sum()
+            fetched(packed)
         }
     }
 
