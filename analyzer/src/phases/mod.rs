@@ -1,1 +1,197 @@
 //! What HMX, HVX and DMA did inside each op, and what limited it.
+//!
+//! An [`Analyser`] measures one op, [`Phases`] folds the ops of each group, and a [`Timeline`] is an op laid
+//! out for drawing.
+
+mod analyser;
+mod bubbles;
+mod cover;
+mod critical;
+mod lane;
+mod measures;
+mod profile;
+mod specimen;
+mod split;
+#[cfg(test)]
+mod tests;
+mod timeline;
+mod verdict;
+
+use std::sync::Arc;
+
+use hexprof_model::chip::Chip;
+use hexprof_model::{Cycles, Micros, RunInfo};
+use serde::Serialize;
+
+pub use self::analyser::Analyser;
+pub use self::bubbles::{Bubble, Idle};
+pub use self::measures::{Measures, ThreadLoad};
+pub use self::profile::{Balance, HvxPhase, Profile};
+pub use self::specimen::Specimen;
+pub(crate) use self::specimen::Specimens;
+pub use self::split::{Part, Split};
+pub use self::timeline::{Activity, Cell, Engine, Timeline, TimelineRow};
+pub use self::verdict::{Limit, Verdict};
+use crate::hotspots::{Grouper, Identity, Key};
+use crate::{Labelled, LabelledOp};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct GroupPhases {
+    #[serde(flatten)]
+    pub identity: Identity,
+    /// Its number in the [`Grouper`], which is the same in every view with the same keys.
+    #[serde(skip)]
+    pub number: usize,
+    pub count: u64,
+    pub total_usec: Micros,
+    /// The ops that the profile sums: the complete ones, or if there are none, those that lost events.
+    pub analysed: u64,
+    /// The ops that lost events.
+    pub incomplete: u64,
+    #[serde(flatten)]
+    pub profile: Profile,
+    pub typical_line: Option<u64>,
+    /// A traced op near the group's mean time. In a very large log, the cheapest groups have none.
+    #[serde(skip)]
+    pub typical: Option<Arc<Specimen>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Tally {
+    count: u64,
+    usec: Micros,
+    cycles: Cycles,
+    incomplete: u64,
+    /// Complete traced ops, whether or not they were in the sample.
+    candidates: u64,
+    analysed: u64,
+    /// Whether `sums` are of complete ops. The first of those displaces the others.
+    of_complete_ops: bool,
+    sums: Option<Box<Measures>>,
+}
+
+/// The fold: a [`GroupPhases`] for each group.
+#[derive(Clone, Debug, Default)]
+pub struct Phases {
+    grouper: Grouper,
+    analyser: Analyser,
+    sample: Option<u64>,
+    tallies: Vec<Tally>,
+    specimens: Specimens,
+    /// The latest traced run, which names the events.
+    run: Arc<RunInfo>,
+}
+
+impl Phases {
+    /// `chip` gives the number of HVX threads, for a log that does not.
+    pub fn new(keys: &[Key], chip: Option<&Chip>) -> Self {
+        Self { grouper: Grouper::new(keys), analyser: Analyser::new(chip), ..Self::default() }
+    }
+
+    /// Analyses each group's first `ops` ops, and then about half as many each time its count doubles, so
+    /// that a warm-up does not stand for the whole log. Use [`Profile::share`] on the result.
+    #[must_use]
+    pub fn sampled(self, ops: u64) -> Self {
+        Self { sample: Some(ops.max(1)), ..self }
+    }
+
+    pub fn add(&mut self, labelled: &Labelled) {
+        if labelled.batch.traced {
+            self.run = Arc::clone(&labelled.batch.run);
+        }
+        labelled.ops().for_each(|op| self.add_op(op));
+    }
+
+    fn add_op(&mut self, labelled: LabelledOp) {
+        let (group, LabelledOp { batch, op, .. }) = (self.grouper.group_of(labelled), labelled);
+        if group == self.tallies.len() {
+            self.tallies.push(Tally::default());
+        }
+        let tally = &mut self.tallies[group];
+        tally.count += 1;
+        tally.usec += op.usec;
+        tally.cycles += op.cycles;
+        tally.incomplete += u64::from(!op.complete);
+        if !batch.traced || (tally.of_complete_ops && !op.complete) {
+            return;
+        }
+        if op.complete && !tally.of_complete_ops {
+            (tally.of_complete_ops, tally.candidates, tally.analysed, tally.sums) = (true, 0, 0, None);
+        }
+        tally.candidates += 1;
+        // An odd stride does not keep hitting the same layer of a model with 2^n layers.
+        let stride = self.sample.map_or(1, |ops| tally.candidates.div_ceil(ops).next_power_of_two() | 1);
+        if tally.candidates.is_multiple_of(stride)
+            && let Some(measures) = self.analyser.measure(batch, op)
+        {
+            tally.analysed += 1;
+            tally.sums.get_or_insert_default().merge(measures);
+            self.specimens.offer(group, batch, op);
+        }
+    }
+
+    /// The costliest first, each with the `bubbles` longest bubbles of its typical op.
+    pub fn groups(&self, bubbles: usize) -> Vec<GroupPhases> {
+        let mut analyser = Analyser::default();
+        let rows = self.tallies.iter().zip(self.grouper.identities()).enumerate();
+        let group = |(number, (tally, identity)): (usize, (&Tally, &Identity))| {
+            let complete = if tally.sums.is_some() { tally.of_complete_ops } else { tally.incomplete == 0 };
+            let op = identity.op.as_deref();
+            let mut profile = Profile::new(tally.sums.as_deref(), tally.cycles, complete, op, &self.run);
+            profile.complete = tally.incomplete == 0;
+            let typical = self.specimens.get(number).cloned();
+            if let Some(typical) = typical.as_ref().filter(|_| bubbles > 0) {
+                profile.bubbles = analyser.profile(typical.batch(), typical.op(), bubbles).bubbles;
+            }
+            GroupPhases {
+                identity: identity.clone(),
+                number,
+                count: tally.count,
+                total_usec: tally.usec,
+                analysed: tally.analysed,
+                incomplete: tally.incomplete,
+                profile,
+                typical_line: typical.as_ref().map(|typical| typical.op().line),
+                typical,
+            }
+        };
+        let mut groups: Vec<_> = rows.map(group).collect();
+        groups.sort_by_key(|group| std::cmp::Reverse(group.total_usec));
+        groups
+    }
+}
+
+/// One op, with what tells it from the others.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct OpPhases<'a> {
+    pub op: &'a str,
+    pub dims: &'a str,
+    pub types: Option<&'a str>,
+    pub kernel: Option<&'a str>,
+    pub names: String,
+    pub session: &'a str,
+    pub line: u64,
+    pub usec: Micros,
+    #[serde(flatten)]
+    pub profile: Profile,
+}
+
+impl<'a> OpPhases<'a> {
+    pub fn of(analyser: &mut Analyser, labelled: LabelledOp<'a>, bubbles: usize) -> Self {
+        let LabelledOp { batch, op, .. } = labelled;
+        let shape = op.shape();
+        Self {
+            op: &shape.op,
+            dims: &shape.dims,
+            types: shape.types.as_deref(),
+            kernel: shape.kernel.path(),
+            names: op.node.names(),
+            session: &batch.session.name,
+            line: op.line,
+            usec: op.usec,
+            profile: analyser.profile(batch, op, bubbles),
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! From one op's spans to its measures, in time linear in the spans and without allocating.
+
+use hexprof_model::chip::{Chip, MAX_HVX_THREADS};
+use hexprof_model::{Batch, Cycles, EventKind, Op, Span};
+
+use super::cover::{Cover, Union};
+use super::critical::Walker;
+use super::lane::{Lane, Window};
+use super::{Bubble, Measures, Part, Profile, ThreadLoad, bubbles};
+
+/// Keep one for a whole log: it reuses its memory from op to op.
+#[derive(Clone, Debug, Default)]
+pub struct Analyser {
+    chip_threads: Option<u32>,
+    /// The first `lanes_used` are the present op's.
+    lanes: Vec<Lane>,
+    lanes_used: usize,
+    kinds: Vec<(EventKind, Union)>,
+    hvx: Union,
+    waits: Union,
+    /// Where any span but a DMA span is open.
+    working: Cover,
+    accounted: Cover,
+    spare: Cover,
+    transfers: Vec<Span>,
+    walker: Walker,
+    measures: Measures,
+}
+
+impl Analyser {
+    /// `chip` gives the number of HVX threads, for a log that does not.
+    pub fn new(chip: Option<&Chip>) -> Self {
+        Self { chip_threads: chip.map(|chip| chip.hvx_threads), ..Self::default() }
+    }
+
+    /// `None` if the batch was not traced.
+    pub fn measure(&mut self, batch: &Batch, op: &Op) -> Option<&Measures> {
+        if !batch.traced {
+            return None;
+        }
+        let window = Window::of(op);
+        self.measures.reset(op.cycles, self.hvx_threads(batch));
+        self.read_threads(batch, op, window);
+        self.add_up_engines();
+        self.split(lost_from(batch, op));
+        self.walker.walk(&self.lanes[..self.lanes_used], 0, window.length, &mut self.measures.critical);
+        Some(&self.measures)
+    }
+
+    /// Everything about one op, with its `bubbles` longest bubbles.
+    pub fn profile(&mut self, batch: &Batch, op: &Op, bubbles: usize) -> Profile {
+        let measures = self.measure(batch, op);
+        let mut profile = Profile::new(measures, op.cycles, op.complete, Some(&op.shape().op), &batch.run);
+        if batch.traced {
+            profile.bubbles = self.bubbles(batch, op, bubbles);
+        }
+        profile
+    }
+
+    /// Of the op that was measured last.
+    fn bubbles(&mut self, batch: &Batch, op: &Op, most: usize) -> Vec<Bubble> {
+        let hmx = self.kinds.iter().find(|(kind, _)| *kind == EventKind::HMX_COMP);
+        let scene = bubbles::Scene {
+            run: &batch.run,
+            lanes: &self.lanes[..self.lanes_used],
+            working: &self.working,
+            hmx: hmx.map(|(_, union)| &union.all).filter(|_| self.measures.hmx.0 > 0),
+            length: op.cycles.0,
+            known_until: lost_from(batch, op).unwrap_or(op.cycles.0),
+        };
+        scene.longest(most, &mut self.walker)
+    }
+
+    fn hvx_threads(&self, batch: &Batch) -> u16 {
+        let seen = batch.threads.iter().filter(|thread| !thread.is_hmx && !thread.spans.is_empty()).count();
+        let stated = batch.run.hvx_threads.filter(|threads| *threads <= MAX_HVX_THREADS);
+        (stated.or(self.chip_threads).unwrap_or(0) as u16).max(seen as u16)
+    }
+
+    fn read_threads(&mut self, batch: &Batch, op: &Op, window: Window) {
+        let unions = self.kinds.iter_mut().map(|(_, union)| union);
+        unions.chain([&mut self.hvx, &mut self.waits]).for_each(|union| union.all.clear());
+        self.lanes_used = 0;
+        for (trace, spans) in batch.spans_of(op) {
+            self.cover_spans(spans, window);
+            if self.lanes.len() == self.lanes_used {
+                self.lanes.push(Lane::default());
+            }
+            let lane = &mut self.lanes[self.lanes_used];
+            self.lanes_used += 1;
+            lane.read(trace, spans, window, &mut self.transfers);
+            for wait in lane.steps.iter().filter(|step| step.is_wait()) {
+                self.waits.thread.push(wait.start, wait.end);
+            }
+            for (_, union) in &mut self.kinds {
+                union.finish_thread(&mut self.spare);
+            }
+            let load = ThreadLoad {
+                thread: trace.thread,
+                hvx_cycles: Cycles(self.hvx.finish_thread(&mut self.spare)),
+                dma_wait_cycles: Cycles(self.waits.finish_thread(&mut self.spare)),
+            };
+            self.measures.dma_wait = self.measures.dma_wait.max(load.dma_wait_cycles);
+            if !trace.is_hmx || load.hvx_cycles.0 > 0 {
+                self.measures.threads.push(load);
+            }
+        }
+    }
+
+    fn cover_spans(&mut self, spans: &[Span], window: Window) {
+        for span in spans {
+            let (kind, start, end) = (span.kind(), window.offset(span.start()), window.offset(span.end()));
+            let index = self.kinds.iter().position(|entry| entry.0 == kind).unwrap_or_else(|| {
+                self.kinds.push((kind, Union::default()));
+                self.kinds.len() - 1
+            });
+            self.kinds[index].1.thread.push(start, end);
+            if kind.is_hvx() {
+                self.hvx.thread.push(start, end);
+            }
+        }
+    }
+
+    fn add_up_engines(&mut self) {
+        let measures = &mut self.measures;
+        (measures.hmx, measures.dma_in_flight) = Default::default();
+        measures.hvx = Cycles(self.hvx.all.length());
+        for (kind, union) in &self.kinds {
+            match (*kind, Cycles(union.all.length())) {
+                (_, Cycles(0)) => {}
+                (EventKind::DMA, cycles) => measures.dma_in_flight = cycles,
+                (EventKind::HMX_COMP, cycles) => measures.hmx = cycles,
+                (kind, cycles) => measures.by_kind.add(kind, cycles),
+            }
+        }
+    }
+
+    /// Lays each part over those before it, and gives it what it adds.
+    fn split(&mut self, lost_from: Option<u64>) {
+        let Self { measures, working, accounted, spare, .. } = self;
+        working.clear();
+        working.absorb(&self.hvx.all, spare);
+        let mut covered = measures.hvx;
+        let mut newly = |cover: &Cover| {
+            let before = std::mem::replace(&mut covered, Cycles(cover.length()));
+            covered - before
+        };
+        for part in [Part::Hmx, Part::Flush, Part::SetUp, Part::Fence, Part::Other] {
+            for (_, union) in self.kinds.iter().filter(|(kind, _)| part_of(*kind) == Some(part)) {
+                working.absorb(&union.all, spare);
+                measures.split.add(part, newly(working));
+            }
+        }
+        accounted.clear();
+        accounted.absorb(working, spare);
+        accounted.absorb(&self.waits.all, spare);
+        measures.split.add(Part::DmaWait, newly(accounted));
+        let known_until = lost_from.unwrap_or(measures.cycles.0);
+        let untraced = Cycles(accounted.gaps(known_until).map(|(start, end)| end - start).sum());
+        measures.split.add(Part::Untraced, untraced);
+        measures.split.add(Part::Lost, measures.cycles - covered - untraced);
+        let overlap = measures.hmx - measures.split[Part::Hmx];
+        measures.split.add(Part::Overlap, overlap);
+        measures.split.add(Part::Hvx, measures.hvx - overlap);
+    }
+}
+
+/// `None` for DMA, which is not work.
+pub(super) fn part_of(kind: EventKind) -> Option<Part> {
+    Some(match kind {
+        EventKind::DMA | EventKind::DMA_WAIT => return None,
+        EventKind::HMX_COMP => Part::Hmx,
+        EventKind::L2FLUSH => Part::Flush,
+        EventKind::INIT | EventKind::BUFF => Part::SetUp,
+        EventKind::FENCE => Part::Fence,
+        _ if kind.is_hvx() => Part::Hvx,
+        _ => Part::Other,
+    })
+}
+
+/// Since the op began. Where single lines went missing, any of its time may lack an event.
+fn lost_from(batch: &Batch, op: &Op) -> Option<u64> {
+    let window = Window::of(op);
+    let earliest = batch.threads.iter().filter_map(|thread| thread.lost_from).min();
+    let inside = earliest.map(|time| window.offset(time)).filter(|offset| *offset < window.length);
+    (!op.complete).then(|| inside.unwrap_or(0))
+}

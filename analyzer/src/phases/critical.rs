@@ -1,0 +1,85 @@
+//! The critical path: the chain of steps that the op's end waited for.
+//!
+//! The busiest engine need not be the limit. HVX can be busy most of the time and still be paced by DMA,
+//! and HMX can be busy behind a slower thread. Joins and HMX waits leave no events, so the path is inferred:
+//! from any moment, go back to the step that finished last before it, on whichever thread.
+
+use hexprof_model::{Cycles, EventKind};
+
+use super::lane::{Lane, Step};
+
+/// How soon the main thread goes on after what it joined has ended.
+const HANDOVER: u64 = 2000;
+
+/// Cycles for each kind of event, in order of first appearance.
+#[derive(Clone, Debug, Default)]
+pub(super) struct ByKind(pub(super) Vec<(EventKind, Cycles)>);
+
+impl ByKind {
+    #[inline]
+    pub(super) fn add(&mut self, kind: EventKind, cycles: Cycles) {
+        match self.0.iter_mut().find(|entry| entry.0 == kind) {
+            Some(entry) => entry.1 += cycles,
+            None => self.0.push((kind, cycles)),
+        }
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
+        other.0.iter().for_each(|&(kind, cycles)| self.add(kind, cycles));
+    }
+
+    pub(super) fn largest(&self, is_wanted: impl Fn(EventKind) -> bool) -> Option<(EventKind, Cycles)> {
+        self.0.iter().copied().filter(|entry| is_wanted(entry.0)).max_by_key(|entry| entry.1)
+    }
+}
+
+/// Walks the lanes backwards.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Walker {
+    /// For each lane, how many of its steps end by the present time.
+    ended: Vec<usize>,
+}
+
+impl Walker {
+    /// Adds to `path` what the moment `end` waited for, back to `start`. The rest is untraced.
+    pub(super) fn walk(&mut self, lanes: &[Lane], start: u64, end: u64, path: &mut ByKind) {
+        self.ended.clear();
+        self.ended.extend(lanes.iter().map(|lane| lane.steps.partition_point(|step| step.end <= end)));
+        let mut now = end;
+        while let Some((lane, step)) = self.latest(lanes, now).filter(|(_, step)| step.end > start) {
+            let is_main_wait = lane.thread == 0 && step.is_wait();
+            now = if let Some(joined) = is_main_wait.then(|| self.joined_during(lanes, step)).flatten() {
+                joined
+            } else {
+                path.add(step.kind, Cycles(step.end - step.since.max(start)));
+                step.since
+            };
+        }
+    }
+
+    #[inline]
+    fn latest<'a>(&mut self, lanes: &'a [Lane], now: u64) -> Option<(&'a Lane, &'a Step)> {
+        let mut latest: Option<(&Lane, &Step)> = None;
+        for (lane, ended) in lanes.iter().zip(&mut self.ended) {
+            while *ended > 0 && lane.steps[*ended - 1].end > now {
+                *ended -= 1;
+            }
+            if let Some(step) = lane.steps[..*ended].last()
+                && latest.is_none_or(|(_, other)| step.end > other.end)
+            {
+                latest = Some((lane, step));
+            }
+        }
+        latest
+    }
+
+    /// What looks like the main thread's wait for DMA was a join, if it ends just as another thread stops.
+    fn joined_during(&self, lanes: &[Lane], wait: &Step) -> Option<u64> {
+        let others = lanes.iter().zip(&self.ended).filter(|(lane, _)| lane.thread != 0);
+        let stops = others.filter_map(|(lane, &ended)| {
+            let rests = lane.is_hmx || lane.steps.get(ended).is_none_or(|next| next.start >= wait.end);
+            lane.steps[..ended].last().filter(|_| rests).map(|step| step.end)
+        });
+        stops.max().filter(|&stop| wait.start < stop && stop < wait.end && wait.end - stop <= HANDOVER)
+    }
+}

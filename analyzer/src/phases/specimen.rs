@@ -1,0 +1,113 @@
+//! One typical op of each group, kept with its spans, in bounded memory.
+
+use std::sync::Arc;
+
+use hexprof_model::{Batch, Cycles, Op, Span, ThreadTrace};
+
+/// About what all specimens together may take. Past it, the cheapest groups lose theirs.
+const BUDGET_BYTES: usize = 16 << 20;
+
+/// An op with its own spans, as a batch of one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Specimen {
+    batch: Batch,
+}
+
+impl Specimen {
+    pub fn of(source: &Batch, op: &Op) -> Self {
+        let (start, end) = op.start.zip(op.end()).unwrap_or_default();
+        let mut batch = Batch::default();
+        (batch.run, batch.session) = (Arc::clone(&source.run), source.session.clone());
+        (batch.traced, batch.line, batch.group) = (source.traced, source.line, source.group.clone());
+        batch.ops = vec![op.clone()];
+        if let Some(mhz) = source.mhz() {
+            // Keeps the clock, which one short op cannot give.
+            (batch.usec, batch.cycles) =
+                (Some(hexprof_model::Micros(1000)), Some(Cycles((mhz * 1e3) as u64)));
+        }
+        for thread in &source.threads {
+            let mut kept = ThreadTrace::default();
+            (kept.thread, kept.is_hmx, kept.lost_from) = (thread.thread, thread.is_hmx, thread.lost_from);
+            kept.spans = thread.spans_between(start, end).to_vec();
+            batch.threads.push(kept);
+        }
+        Self { batch }
+    }
+
+    /// It has the op, its spans, the run, the session and the clock, and nothing else of the real batch.
+    pub fn batch(&self) -> &Batch {
+        &self.batch
+    }
+
+    pub fn op(&self) -> &Op {
+        &self.batch.ops[0]
+    }
+
+    fn bytes(&self) -> usize {
+        let spans: usize = self.batch.threads.iter().map(|thread| thread.spans.len()).sum();
+        let truth = self
+            .op()
+            .truth
+            .as_ref()
+            .map_or(0, |truth| size_of_val(&truth.transfers[..]) + size_of_val(&truth.waits[..]));
+        1024 + truth + spans * size_of::<Span>()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+struct Slot {
+    specimen: Option<Arc<Specimen>>,
+    ops: u64,
+    cycles: Cycles,
+}
+
+/// By group number.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Specimens {
+    slots: Vec<Slot>,
+    bytes: usize,
+    /// What the last eviction left. One op can be larger than the whole budget.
+    bytes_kept: usize,
+}
+
+impl Specimens {
+    /// A traced op beats an untraced one, a complete op beats one that lost events, and then the one nearest
+    /// the group's mean time wins.
+    pub(crate) fn offer(&mut self, group: usize, batch: &Batch, op: &Op) {
+        if self.slots.len() <= group {
+            self.slots.resize_with(group + 1, Slot::default);
+        }
+        let slot = &mut self.slots[group];
+        slot.ops += 1;
+        slot.cycles += op.cycles;
+        if let Some(held) = &slot.specimen {
+            let mean = slot.cycles.0 / slot.ops;
+            let quality = (batch.traced, op.complete).cmp(&(held.batch.traced, held.op().complete));
+            // The margin keeps equal ops from being copied again and again.
+            let distance = op.cycles.0.abs_diff(mean).saturating_add(mean / 50);
+            if quality.then(held.op().cycles.0.abs_diff(mean).cmp(&distance)).is_le() {
+                return;
+            }
+            self.bytes -= held.bytes();
+        }
+        self.bytes += slot.specimen.insert(Arc::new(Specimen::of(batch, op))).bytes();
+        if self.bytes > self.bytes_kept.saturating_add(BUDGET_BYTES / 2).max(BUDGET_BYTES) {
+            self.evict();
+        }
+    }
+
+    pub(crate) fn get(&self, group: usize) -> Option<&Arc<Specimen>> {
+        self.slots.get(group)?.specimen.as_ref()
+    }
+
+    fn evict(&mut self) {
+        let mut held: Vec<&mut Slot> = self.slots.iter_mut().filter(|slot| slot.specimen.is_some()).collect();
+        held.sort_by_key(|slot| std::cmp::Reverse(slot.cycles));
+        self.bytes = 0;
+        for slot in held {
+            slot.specimen.take_if(|_| self.bytes >= BUDGET_BYTES / 2);
+            self.bytes += slot.specimen.as_ref().map_or(0, |specimen| specimen.bytes());
+        }
+        self.bytes_kept = self.bytes;
+    }
+}

@@ -1,0 +1,129 @@
+//! An op's events in equal columns of time, for a terminal or a page to draw.
+
+use hexprof_model::{Batch, Cycles, EventKind, Op, Span};
+
+use super::cover::{Cover, Union};
+use super::critical::ByKind;
+use super::lane::{Lane, Window};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    Hmx,
+    /// With the thread's number.
+    Hvx(u16),
+    /// Any thread's descriptors in flight.
+    Dma,
+}
+
+/// What fills most of a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Activity {
+    /// A span. `RunInfo::event_name` names it.
+    Event(EventKind),
+    /// Inferred.
+    DmaWait,
+    /// No event, which does not mean idle.
+    Untraced,
+    Lost,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Cell {
+    pub activity: Activity,
+    /// How much of the column that activity fills, from 0 to 1.
+    pub fill: f32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TimelineRow {
+    pub engine: Engine,
+    pub cells: Vec<Cell>,
+    /// The share of the op in which it did HMX or HVX work; for DMA, had a descriptor in flight.
+    pub busy: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Timeline {
+    pub cycles: Cycles,
+    /// HMX if the op used it, each HVX thread that has events in the batch, then DMA if the op used it.
+    /// Empty if the batch was not traced.
+    pub rows: Vec<TimelineRow>,
+}
+
+impl Timeline {
+    pub fn of(batch: &Batch, op: &Op, columns: usize) -> Self {
+        let window = Window::of(op);
+        let (start, end) = op.start.zip(op.end()).unwrap_or_default();
+        let (mut lane, mut transfers) = (Lane::default(), Vec::<Span>::new());
+        let (mut in_flight, mut spare) = (Union::default(), Cover::default());
+        let mut rows = Vec::new();
+        for trace in batch.threads.iter().filter(|_| window.length > 0) {
+            let spans = trace.spans_between(start, end);
+            for span in spans.iter().filter(|span| span.kind() == EventKind::DMA) {
+                in_flight.thread.push(window.offset(span.start()), window.offset(span.end()));
+            }
+            in_flight.finish_thread(&mut spare);
+            let lost_from = trace.lost_from.map_or(window.length, |time| window.offset(time));
+            if trace.is_hmx && spans.is_empty() && lost_from == window.length {
+                continue;
+            }
+            lane.read(trace, spans, window, &mut transfers);
+            let engine = if trace.is_hmx { Engine::Hmx } else { Engine::Hvx(trace.thread) };
+            let steps = lane.steps.iter().map(|step| (step.start, step.end, step.kind));
+            let row = Columns::new(columns, window.length, steps).row(engine, lost_from);
+            rows.insert(if trace.is_hmx { 0 } else { rows.len() }, row);
+        }
+        if in_flight.all.length() > 0 {
+            let lost_from = batch.threads.iter().filter_map(|thread| thread.lost_from).min();
+            let lost_from = lost_from.map_or(window.length, |time| window.offset(time));
+            let spans = in_flight.all.intervals().map(|(start, end)| (start, end, EventKind::DMA));
+            rows.push(Columns::new(columns, window.length, spans).row(Engine::Dma, lost_from));
+        }
+        Self { cycles: op.cycles, rows }
+    }
+}
+
+struct Columns {
+    length: u64,
+    /// In cycles times the number of columns, so that every column is `length` wide.
+    contents: Vec<ByKind>,
+    totals: ByKind,
+}
+
+impl Columns {
+    fn new(count: usize, length: u64, steps: impl Iterator<Item = (u64, u64, EventKind)>) -> Self {
+        let (mut contents, mut totals) = (vec![ByKind::default(); count], ByKind::default());
+        let (scale, width) = (count as u128, u128::from(length));
+        for (start, end, kind) in steps {
+            totals.add(kind, Cycles(end - start));
+            let (start, end) = (u128::from(start) * scale, u128::from(end) * scale);
+            for column in start / width..end.div_ceil(width) {
+                let inside = end.min((column + 1) * width) - start.max(column * width);
+                contents[column as usize].add(kind, Cycles(inside as u64));
+            }
+        }
+        Self { length, contents, totals }
+    }
+
+    fn row(&self, engine: Engine, lost_from: u64) -> TimelineRow {
+        let share = |cycles: Cycles| cycles.0 as f64 / self.length as f64;
+        let first_lost = share(Cycles(lost_from)) * self.contents.len() as f64;
+        let cell = |(column, content): (usize, &ByKind)| {
+            let (activity, cycles) = match content.largest(|_| true) {
+                Some((EventKind::DMA, cycles)) if engine != Engine::Dma => (Activity::DmaWait, cycles),
+                Some((kind, cycles)) => (Activity::Event(kind), cycles),
+                None if (column + 1) as f64 > first_lost => (Activity::Lost, Cycles(self.length)),
+                None => (Activity::Untraced, Cycles(self.length)),
+            };
+            Cell { activity, fill: share(cycles) as f32 }
+        };
+        let is_work = |kind: EventKind| engine == Engine::Dma || kind.is_hvx() || kind == EventKind::HMX_COMP;
+        let busy = self.totals.0.iter().filter(|entry| is_work(entry.0)).map(|entry| entry.1).sum();
+        TimelineRow { engine, cells: self.contents.iter().enumerate().map(cell).collect(), busy: share(busy) }
+    }
+}
