@@ -10,7 +10,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 use hexprof_analyzer::{Labelled, Stream};
 use hexprof_collector::Reader;
+use hexprof_collector::qnn::Sniffed;
 use hexprof_model::chip::Chip;
+use hexprof_model::qnn::Profile;
 use hexprof_model::{RunInfo, Warning};
 
 use crate::chip_flag::ChipFlag;
@@ -24,6 +26,9 @@ Run the program with GGML_HEXAGON_PROFILE=1 (2 adds PMU counters, 3 trace events
 the lines are debug level, and keep its standard error:
   GGML_HEXAGON_PROFILE=1 llama-cli -v -m model.gguf 2> run.log
 `hexprof record` does all that. Builds of 10 to 22 April 2026 print no profile.";
+const WHAT_QNN_LACKS: &str = "\
+This command needs the shapes, start times, trace events or counters of a ggml log, and QNN records none \
+of them. report, flame, diff, check, export, query and tui read QNN profiles.";
 
 /// Flatten this last in a command: the flags after it would be listed under its help heading.
 #[derive(Args, Clone, Default)]
@@ -52,6 +57,38 @@ impl Log {
     }
 }
 
+/// A QNN profile, with the selection flags applied.
+#[derive(Clone)]
+pub(crate) struct Qnn {
+    pub(crate) profile: Profile,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+impl Qnn {
+    pub(crate) fn caveats(&self) -> Caveats<'_> {
+        Caveats { simulated: false, warnings: &self.warnings }
+    }
+}
+
+/// What a file turned out to be. A fold is never called for a QNN profile.
+pub(crate) enum Input<L = Log> {
+    Log(L),
+    Qnn(Box<Qnn>),
+}
+
+impl<L> Input<L> {
+    /// For commands that need what only a log has.
+    pub(crate) fn into_log(self, path: &Path) -> Result<L> {
+        match self {
+            Self::Log(log) => Ok(log),
+            Self::Qnn(_) => bail!("{} is a QNN profile.\n{WHAT_QNN_LACKS}", name_of(path)),
+        }
+    }
+}
+
+/// Each session's name, or `None` without `--device split`, with its fold.
+pub(crate) type Split<F> = (Vec<(Option<String>, F)>, Log);
+
 pub(crate) fn name_of(path: &Path) -> String {
     if files::is_standard_stream(path) { "standard input".to_owned() } else { path.display().to_string() }
 }
@@ -70,13 +107,26 @@ pub(crate) fn open(path: &Path) -> Result<(Box<dyn Read + Send>, Option<u64>)> {
 }
 
 impl LogFlags {
-    /// Hands every batch to `fold`, selected or not. A log without profile lines is an error.
-    pub(crate) fn read(&self, path: &Path, mut fold: impl FnMut(Labelled) -> Result<()>) -> Result<Log> {
+    /// Hands every batch to `fold`, selected or not. A log without profile lines is an error, and so is a
+    /// QNN profile.
+    pub(crate) fn read(&self, path: &Path, fold: impl FnMut(Labelled) -> Result<()>) -> Result<Log> {
+        self.read_or_qnn(path, fold)?.into_log(path)
+    }
+
+    /// Like [`Self::read`], for commands that take QNN profiles too.
+    pub(crate) fn read_or_qnn(
+        &self,
+        path: &Path,
+        mut fold: impl FnMut(Labelled) -> Result<()>,
+    ) -> Result<Input> {
         if self.selection.splits_sessions() {
             let message = "this command gives one result: name the sessions instead, as in --device HTP0";
             return Err(failure::wrong_usage(message));
         }
-        self.read_any(path, &mut fold)?.with_ops(path)
+        match self.read_input(path, &mut fold)? {
+            Input::Log(log) => log.with_ops(path).map(Input::Log),
+            qnn @ Input::Qnn(_) => Ok(qnn),
+        }
     }
 
     /// Like [`Self::read`], into one fold, or with `--device split` into one for each session that has a
@@ -84,11 +134,21 @@ impl LogFlags {
     pub(crate) fn read_split<F>(
         &self,
         path: &Path,
+        start: impl FnMut(Option<&str>) -> Result<F>,
+        fold: impl FnMut(&mut F, &Labelled) -> Result<()>,
+    ) -> Result<Split<F>> {
+        self.read_split_or_qnn(path, start, fold)?.into_log(path)
+    }
+
+    /// Like [`Self::read_split`], for commands that take QNN profiles too.
+    pub(crate) fn read_split_or_qnn<F>(
+        &self,
+        path: &Path,
         mut start: impl FnMut(Option<&str>) -> Result<F>,
         mut fold: impl FnMut(&mut F, &Labelled) -> Result<()>,
-    ) -> Result<(Vec<(Option<String>, F)>, Log)> {
+    ) -> Result<Input<Split<F>>> {
         let mut folds: BTreeMap<Option<Arc<str>>, F> = BTreeMap::new();
-        let log = self.read_any(path, &mut |labelled| {
+        let input = self.read_input(path, &mut |labelled| {
             let session = self.selection.splits_sessions().then(|| Arc::clone(&labelled.batch.session.name));
             if !folds.contains_key(&session)
                 && (session.is_none() || labelled.selected_ops().next().is_some())
@@ -97,24 +157,64 @@ impl LogFlags {
             }
             folds.get_mut(&session).map_or(Ok(()), |state| fold(state, &labelled))
         })?;
-        let log = log.with_ops(path)?;
+        let log = match input {
+            Input::Log(log) => log.with_ops(path)?,
+            Input::Qnn(qnn) => return Ok(Input::Qnn(qnn)),
+        };
         if folds.is_empty() {
             folds.insert(None, start(None)?);
         }
-        Ok((
-            folds.into_iter().map(|(session, state)| (session.map(|name| name.to_string()), state)).collect(),
-            log,
-        ))
+        let folds = folds.into_iter().map(|(session, state)| (session.map(|name| name.to_string()), state));
+        Ok(Input::Log((folds.collect(), log)))
     }
 
     /// Like [`Self::read`], but a log without profile lines is a [`Log`] too.
     pub(crate) fn read_any(&self, path: &Path, fold: &mut dyn FnMut(Labelled) -> Result<()>) -> Result<Log> {
-        let stated_chip = self.chip.load()?;
+        self.read_input(path, fold)?.into_log(path)
+    }
+
+    /// `source` must be one that [`Sniffed::is_qnn`].
+    pub(crate) fn read_qnn(&self, path: &Path, source: Sniffed) -> Result<Qnn> {
+        let selection = self.selection.selection();
+        let has_markers = selection.from_marker.or(selection.to_marker).is_some();
+        if has_markers
+            || selection.each_member
+            || !selection.devices.is_empty()
+            || !selection.phases.is_empty()
+        {
+            return Err(failure::wrong_usage(
+                "a QNN profile has no sessions, phases or marker lines for --device, --phase, --from or --to. \
+                 Use --filter for nodes, and --pass for inferences: `--pass 1-` leaves out the first",
+            ));
+        }
+        let (mut profile, mut warnings) =
+            source.read_qnn().with_context(|| format!("cannot read {}", name_of(path)))?;
+        if hexprof_analyzer::qnn::select(&mut profile, &selection)
+            && profile.inferences.iter().all(|inference| inference.samples.is_empty())
+        {
+            warnings
+                .push(Warning::new("nothing-selected", "no node is selected. Loosen --filter or --pass."));
+        }
+        if self.chip.chip.is_some() {
+            warnings.push(Warning::new(
+                "chip-unused",
+                "--chip has no effect: roofs need shapes, which QNN omits.",
+            ));
+        }
+        Ok(Qnn { profile, warnings })
+    }
+
+    fn read_input(&self, path: &Path, fold: &mut dyn FnMut(Labelled) -> Result<()>) -> Result<Input> {
         let (source, size) = open(path)?;
         let progress = Progress::of_bytes("reading", size);
         let cannot_read = || format!("cannot read {}", name_of(path));
-        let mut reader = Reader::with_options(progress.wrap(source), self.selection.read_options())
-            .with_context(cannot_read)?;
+        let source = Sniffed::new(progress.wrap(source)).with_context(cannot_read)?;
+        if source.is_qnn() {
+            return Ok(Input::Qnn(Box::new(self.read_qnn(path, source)?)));
+        }
+        let stated_chip = self.chip.load()?;
+        let mut reader =
+            Reader::with_options(source, self.selection.read_options()).with_context(cannot_read)?;
         let (mut has_ops, mut has_selected, mut simulated) = (false, false, false);
         for labelled in Stream::new(self.selection.selection()).label(&mut reader) {
             let labelled = labelled.with_context(cannot_read)?;
@@ -129,11 +229,15 @@ impl LogFlags {
             warnings.push(Warning::new("nothing-selected", message));
         }
         let chip = chip_of(&runs, stated_chip, &mut warnings);
-        Ok(Log { runs, warnings, chip, simulated, has_ops })
+        Ok(Input::Log(Log { runs, warnings, chip, simulated, has_ops }))
     }
 }
 
-fn chip_of(runs: &[Arc<RunInfo>], stated: Option<Chip>, warnings: &mut Vec<Warning>) -> Option<Chip> {
+pub(crate) fn chip_of(
+    runs: &[Arc<RunInfo>],
+    stated: Option<Chip>,
+    warnings: &mut Vec<Warning>,
+) -> Option<Chip> {
     let run = runs.iter().find(|run| run.arch.is_some()).or(runs.first())?;
     let used = stated.as_ref().map(|chip| chip.arch).or(run.arch);
     if let Some((other, used)) =

@@ -1,6 +1,7 @@
 //! The binary, end to end.
 
 mod pmu;
+mod qnn;
 mod report;
 mod samples;
 mod support;

@@ -1,5 +1,7 @@
 //! Commands that hand a log's data to other people and tools.
 
+pub(crate) mod qnn_report;
+
 use anyhow::Result;
 use clap::Subcommand;
 

@@ -1,0 +1,169 @@
+//! The event CSV of ONNX Runtime and of qnn-profile-viewer.
+//!
+//! An inference ends where one of its figures comes a second time. That holds in both dialects and needs
+//! no timestamp, which ONNX Runtime leaves at 0 and a spreadsheet rounds.
+
+use std::io::BufRead;
+
+use foldhash::HashMap;
+use hexprof_model::figures::{count, counted};
+use hexprof_model::qnn::{Inference, Latency, Node, Profile, Sample, Stage};
+use hexprof_model::{Cycles, Micros, Warning, limits};
+
+use super::rows::{self, Header, Row};
+use super::{QnnError, names};
+
+type TimeField = fn(&mut Latency) -> &mut Option<Micros>;
+
+const TIMES: [(&str, TimeField); 5] = [
+    ("QNN (execute) time", |latency| &mut latency.qnn_usec),
+    ("RPC (execute) time", |latency| &mut latency.rpc_usec),
+    ("Accelerator (execute) time", |latency| &mut latency.accelerator_usec),
+    ("Accelerator (execute excluding wait) time", |latency| &mut latency.execute_usec),
+    ("Time for HVX + HMX power on and acquire", |latency| &mut latency.power_on_usec),
+];
+const THREADS: &str = "Number of HVX threads used";
+const TOTAL_CYCLES: &str = "Accelerator (execute) time (cycles)";
+const MOST_NAMES: usize = 64;
+
+pub(super) fn read(text: impl BufRead) -> Result<(Profile, Vec<Warning>), QnnError> {
+    let (mut events, mut header) = (Events::default(), None);
+    rows::for_each_line(text, |text, line| {
+        let row = header.as_ref().and_then(|header: &Header| header.row(text, line));
+        if let Some(row) = row.filter(|row| matches!(row.level.as_str(), "ROOT" | "SUB-EVENT")) {
+            return events.add(&row);
+        }
+        if let Some(found) = Header::parse(text, line)? {
+            header = Some(found);
+        } else if header.as_ref().is_some_and(|header| !header.is_remark(text)) {
+            events.damaged.get_or_insert((line, 0)).1 += 1;
+        }
+        Ok(())
+    })?;
+    Ok(events.finish())
+}
+
+#[derive(Default)]
+struct Events {
+    profile: Profile,
+    open: Inference,
+    /// Each node's place in the profile, and the last inference that ran it.
+    nodes: HashMap<String, (usize, Option<u32>)>,
+    rows: usize,
+    /// The first such line, and their number.
+    damaged: Option<(u64, u64)>,
+}
+
+impl Events {
+    fn add(&mut self, row: &Row) -> Result<(), QnnError> {
+        self.rows += 1;
+        if self.rows > limits::RECORDS_PER_BATCH || self.nodes.len() > limits::SHAPES {
+            return Err(QnnError::TooLarge { line: row.line });
+        }
+        let is_running = matches!(row.message.as_str(), "EXECUTE" | "NODE");
+        let is_named = |name: &str| row.identifier.eq_ignore_ascii_case(name);
+        let is_set_up = matches!(row.message.as_str(), "INIT" | "FINALIZE" | "DE-INIT");
+        match (row.level.as_str(), row.unit.as_str()) {
+            ("SUB-EVENT", "US") if !is_running => self.add_stage(row)?,
+            _ if is_set_up => {}
+            ("SUB-EVENT", "CYCLES") => self.add_node(&row.identifier, Cycles(row.value()?)),
+            ("ROOT", "CYCLES") if is_named(TOTAL_CYCLES) => {
+                self.close_if(self.open.stated_cycles.is_some());
+                self.open.stated_cycles = Some(Cycles(row.value()?));
+            }
+            ("ROOT", _) if is_named(THREADS) => {
+                self.close_if(self.open.hvx_threads.is_some());
+                self.open.hvx_threads = Some(row.value()?);
+            }
+            ("ROOT", "US") if is_running && row.source == "NETRUN" => {
+                self.add_time(|latency| &mut latency.net_run_usec, row)?;
+                let name = row.identifier.split_once(": ").map_or(&*row.identifier, |(_, name)| name);
+                let graphs = &mut self.profile.graphs;
+                if graphs.len() < MOST_NAMES && !name.is_empty() && !graphs.iter().any(|seen| seen == name) {
+                    graphs.push(name.to_owned());
+                }
+            }
+            ("ROOT", "US") => {
+                if let Some((_, field)) = TIMES.iter().find(|(name, _)| is_named(name)) {
+                    self.add_time(*field, row)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn add_time(&mut self, field: TimeField, row: &Row) -> Result<(), QnnError> {
+        let is_repeat = field(&mut self.open.latency).is_some();
+        self.close_if(is_repeat);
+        *field(&mut self.open.latency) = Some(Micros(row.value()?));
+        Ok(())
+    }
+
+    /// A stage that several graphs went through is summed.
+    fn add_stage(&mut self, row: &Row) -> Result<(), QnnError> {
+        let (stages, usec) = (&mut self.profile.compile_stages, Micros(row.value()?));
+        if let Some(stage) = stages.iter_mut().find(|stage| stage.name == row.identifier) {
+            stage.usec += usec;
+        } else if stages.len() < MOST_NAMES {
+            let mut stage = Stage::default();
+            (stage.name, stage.usec) = (row.identifier.clone(), usec);
+            stages.push(stage);
+        }
+        Ok(())
+    }
+
+    fn add_node(&mut self, identifier: &str, cycles: Cycles) {
+        let (place, last_run) = self.nodes.get(identifier).copied().unwrap_or_else(|| {
+            let (mut node, (name, id)) = (Node::default(), names::name_and_id(identifier));
+            (node.name, node.id, node.op) = (name.to_owned(), id, names::likely_op(name).to_owned());
+            self.profile.nodes.push(node);
+            (self.profile.nodes.len() - 1, None)
+        });
+        // With a stated total, a row that comes twice is damage, which the total will show.
+        self.close_if(last_run == Some(self.open.index) && self.open.stated_cycles.is_none());
+        self.nodes.insert(identifier.to_owned(), (place, Some(self.open.index)));
+        self.open.samples.push(Sample::new(place, cycles));
+    }
+
+    fn close_if(&mut self, is_over: bool) {
+        if is_over {
+            self.profile.inferences.push(std::mem::take(&mut self.open));
+            self.open.index = self.profile.inferences.len() as u32;
+        }
+    }
+
+    fn finish(mut self) -> (Profile, Vec<Warning>) {
+        let Inference { samples, latency, stated_cycles, .. } = &self.open;
+        self.close_if(!samples.is_empty() || *latency != Latency::default() || stated_cycles.is_some());
+        let damaged = self.damaged.map(|(line, lines)| {
+            let message =
+                format!("{} of the CSV could not be read, the first at line {line}.", counted(lines, "line"));
+            let mut warning = Warning::new("damaged-line", message);
+            (warning.line, warning.count) = (Some(line), lines);
+            warning
+        });
+        let warnings = damaged.into_iter().chain(incomplete(&self.profile)).collect();
+        (self.profile, warnings)
+    }
+}
+
+fn incomplete(profile: &Profile) -> Option<Warning> {
+    let is_off = |inference: &&Inference| {
+        inference.stated_cycles.is_some_and(|stated| stated != inference.cycles())
+            && !profile.nodes.is_empty()
+    };
+    let mut off = profile.inferences.iter().filter(is_off);
+    let (first, inferences) = (off.next()?, 1 + off.count() as u64);
+    let message = format!(
+        "in {}, the nodes do not add up to the file's own total (inference {}: {} of {} cycles). The file \
+         is cut, or its rows were sorted or edited.",
+        counted(inferences, "inference"),
+        first.index,
+        count(first.cycles().0),
+        count(first.stated_cycles?.0),
+    );
+    let mut warning = Warning::new("incomplete-inference", message);
+    warning.count = inferences;
+    Some(warning)
+}

@@ -1,0 +1,43 @@
+//! What the event CSV's name for a node says.
+
+/// `/a/Conv_1:OpId_24 (cycles)` is the node `/a/Conv_1` with the id 24.
+pub(super) fn name_and_id(identifier: &str) -> (&str, Option<u64>) {
+    let whole = identifier.strip_suffix("(cycles)").unwrap_or(identifier).trim_end();
+    let split = whole
+        .rsplit_once("OpId_")
+        .and_then(|(name, id)| Some((name.strip_suffix([':', ' '])?, id.parse().ok()?)));
+    split.map_or((whole, None), |(name, id)| (name, Some(id)))
+}
+
+/// Exporters name a node after its op, and then they and QNN append counters.
+pub(super) fn likely_op(name: &str) -> &str {
+    let mut stem = name.rsplit('/').find(|part| !part.is_empty()).unwrap_or(name);
+    while let Some((before, last)) = stem.rsplit_once('_')
+        && !before.is_empty()
+        && (last == "token" || last.bytes().all(|byte| byte.is_ascii_digit()))
+    {
+        stem = before;
+    }
+    let onnx_op = stem.rsplit('_').find(|word| word.starts_with(|c: char| c.is_ascii_uppercase()));
+    let torch_op = || stem.rsplit_once("node_").map(|(_, op)| op).filter(|op| !op.is_empty());
+    onnx_op.or_else(torch_op).unwrap_or(stem)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_identifier_gives_a_name_and_an_id() {
+        assert_eq!(name_and_id("Input OpId_2 (cycles)"), ("Input", Some(2)));
+        assert_eq!(name_and_id("a:OpId_1:OpId_7 (cycles)"), ("a:OpId_1", Some(7)));
+        assert_eq!(name_and_id("plain (cycles)"), ("plain", None));
+    }
+
+    #[test]
+    fn a_name_gives_its_op() {
+        let names =
+            ["/enc/l.0/Conv_token_9_2", "x_QuantizeLinear_3", "_MatMul_3", "b_node_linear_65", "rms_norm_7"];
+        assert_eq!(names.map(likely_op), ["Conv", "QuantizeLinear", "MatMul", "linear", "rms_norm"]);
+    }
+}
