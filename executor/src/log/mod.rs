@@ -8,6 +8,7 @@ use std::io::{self, Write};
 
 use hexprof_model::chip::{Chip, Constant};
 use hexprof_model::limits::RECORDS_PER_BATCH;
+use hexprof_model::pmu::{DEFAULT_IDS, Ids, spell_ids};
 use hexprof_model::text::printable;
 use hexprof_model::{FORMAT_VERSION, KernelParams, Micros, Note, setting};
 
@@ -34,7 +35,7 @@ pub enum Mode {
 pub struct LogOptions {
     pub mode: Mode,
     /// The events that mode 2 counts.
-    pub pmu_ids: [u16; 8],
+    pub pmu_ids: Ids,
     /// Whether lines start with llama.cpp's timestamp. The host's clock advances by each batch's time and
     /// by [`LogWriter::host_time`].
     pub timestamps: bool,
@@ -43,7 +44,7 @@ pub struct LogOptions {
 impl LogOptions {
     /// The backend's default counters, and timestamps.
     pub fn new(mode: Mode) -> Self {
-        Self { mode, pmu_ids: pmu::DEFAULT_IDS, timestamps: true }
+        Self { mode, pmu_ids: DEFAULT_IDS, timestamps: true }
     }
 }
 
@@ -83,15 +84,14 @@ impl<W: Write> LogWriter<W> {
         let (chip, sessions) = (chip.clone(), BTreeMap::new());
         let mut log = Self { out, chip, options, sessions, counter: FIRST_CYCLE, host_usec: 0 };
         let LogOptions { mode, pmu_ids, .. } = log.options;
-        let list = |ids: &[u16]| ids.iter().map(|id| format!("{id:#x}")).collect::<Vec<_>>().join(",");
         log.note(&Note::Format(FORMAT_VERSION))?;
         log.note(&Note::set(setting::SIMULATED, "1"))?;
         log.note(&Note::set(setting::CHIP, &log.chip.name))?;
         if mode == Mode::Counters {
             let missing: Vec<_> = pmu_ids.into_iter().filter(|id| !pmu::is_modelled(*id)).collect();
-            log.note(&Note::set(setting::PMU_NOT_MODELLED, list(&missing)))?;
+            log.note(&Note::set(setting::PMU_NOT_MODELLED, spell_ids(&missing)))?;
         }
-        let ids = if mode == Mode::Times { String::new() } else { list(&pmu_ids) };
+        let ids = if mode == Mode::Times { String::new() } else { spell_ids(&pmu_ids) };
         log.line(&format!("ggml-hex: Profiling mode {} : pmu-evt [ {ids} ]", mode as u8))?;
         log.line(&format!("ggml-hex: Hexagon Arch version v{}", log.chip.arch))?;
         Ok(log)

@@ -2,9 +2,6 @@
 
 use crate::{Program, Timing};
 
-/// The backend's choice when `GGML_HEXAGON_PROFILE` is 2.
-pub(super) const DEFAULT_IDS: [u16; 8] = [0x3, 0x111, 0x100, 0x105, 0x240, 0x256, 0x7d, 0x8c];
-
 /// The model takes every bus request to be one cache line.
 const LINE_BYTES: u64 = 128;
 
