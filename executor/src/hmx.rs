@@ -15,6 +15,8 @@ pub(crate) const RING_SLOTS: u64 = 16;
 const SIDE: usize = 32;
 const ROW_PAIR: usize = 2 * SIDE;
 type Matrix = [[f32; SIDE]; SIDE];
+/// 32 rows that may start in the middle of a pair, widened but still interleaved.
+type Rows = [f32; SIDE * SIDE + ROW_PAIR];
 
 /// The halfword of a tile that holds an element: rows are interleaved in pairs. Rows from 32 on lie in the
 /// tiles that follow, so a run of tiles is one tall matrix of 32 columns.
@@ -29,6 +31,8 @@ pub struct Hmx<'m, 'a> {
     regions: &'m Regions,
     actor: Actor,
     accumulator: Matrix,
+    /// The activations and the weights of the present multiply.
+    operands: [Rows; 2],
     accesses: Vec<Access>,
     multiplies: u64,
     stores: u64,
@@ -36,8 +40,8 @@ pub struct Hmx<'m, 'a> {
 
 impl<'m, 'a> Hmx<'m, 'a> {
     pub(crate) fn new(data: &'m mut Data<'a>, regions: &'m Regions, actor: Actor) -> Self {
-        let accumulator = [[0.0; SIDE]; SIDE];
-        Self { data, regions, actor, accumulator, accesses: Vec::new(), multiplies: 0, stores: 0 }
+        let (accumulator, operands) = ([[0.0; _]; _], [[0.0; _]; _]);
+        Self { data, regions, actor, accumulator, operands, accesses: Vec::new(), multiplies: 0, stores: 0 }
     }
 
     /// Adds `activations(first_row + r, k) * weights(k, c)`, summed over k, to the accumulator's `(r, c)`.
@@ -46,9 +50,12 @@ impl<'m, 'a> Hmx<'m, 'a> {
         let odd = first_row % 2;
         let pair_bytes = 2 * ROW_PAIR as u64;
         let rows = activations.slice(first_row / 2 * pair_bytes, TILE_BYTES + odd * pair_bytes);
-        let activations = self.load(rows, odd as usize)?;
-        let weights = self.load(weights.slice(0, TILE_BYTES), 0)?;
-        accumulate(&mut self.accumulator, &activations, &weights);
+        for (operand, pairs) in [rows, weights.slice(0, TILE_BYTES)].into_iter().enumerate() {
+            self.touch(pairs, false)?;
+            let halves: &[f16] = cast_slice(self.data.vtcm(pairs));
+            halves.convert_to_f32_slice(&mut self.operands[operand][..halves.len()]);
+        }
+        accumulate(&mut self.accumulator, &self.operands, odd == 1);
         self.multiplies += 1;
         Ok(())
     }
@@ -82,32 +89,23 @@ impl<'m, 'a> Hmx<'m, 'a> {
         self.accesses.push(Access::new(self.actor, buffer, writes));
         Ok(())
     }
-
-    fn load(&mut self, pairs: Buffer, first_row: usize) -> Result<Matrix, Fault> {
-        self.touch(pairs, false)?;
-        let halves: &[f16] = cast_slice(self.data.vtcm(pairs));
-        let mut wide = [0.0; SIDE * SIDE + ROW_PAIR];
-        halves.convert_to_f32_slice(&mut wide[..halves.len()]);
-        let mut matrix = [[0.0; SIDE]; SIDE];
-        for (row, values) in (first_row..).zip(&mut matrix) {
-            let (pairs, _) = wide[ROW_PAIR * (row / 2)..][..ROW_PAIR].as_chunks::<2>();
-            if row % 2 == 0 {
-                values.iter_mut().zip(pairs).for_each(|(value, pair)| *value = pair[0]);
-            } else {
-                values.iter_mut().zip(pairs).for_each(|(value, pair)| *value = pair[1]);
-            }
-        }
-        Ok(matrix)
-    }
 }
 
 /// A row of sums stays in the host's vector registers for all of k.
-fn accumulate(accumulator: &mut Matrix, activations: &Matrix, weights: &Matrix) {
-    for (stored, activations) in accumulator.iter_mut().zip(activations) {
+fn accumulate(accumulator: &mut Matrix, [activations, interleaved]: &[Rows; 2], starts_odd: bool) {
+    let mut weights: Matrix = [[0.0; SIDE]; SIDE];
+    for ([even, odd], pair) in weights.as_chunks_mut().0.iter_mut().zip(interleaved.as_chunks::<ROW_PAIR>().0)
+    {
+        for column in 0..SIDE {
+            (even[column], odd[column]) = (pair[2 * column], pair[2 * column + 1]);
+        }
+    }
+    for (row, stored) in (usize::from(starts_odd)..).zip(accumulator) {
+        let activations = &activations[tile_index(row, 0)..][..ROW_PAIR - 1];
         let mut sums = *stored;
-        for (activation, weights) in activations.iter().zip(weights) {
+        for (k, weights) in weights.iter().enumerate() {
             for column in 0..SIDE {
-                sums[column] += activation * weights[column];
+                sums[column] += activations[2 * k] * weights[column];
             }
         }
         *stored = sums;

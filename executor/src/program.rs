@@ -55,6 +55,11 @@ pub struct Program {
 }
 
 impl Program {
+    /// How many things its threads do. Timing it takes time in proportion.
+    pub fn steps(&self) -> u64 {
+        self.commands
+    }
+
     #[inline]
     pub(crate) fn push(&mut self, thread: u16, command: Command) {
         self.threads[usize::from(thread)].push(command);

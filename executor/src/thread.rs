@@ -28,8 +28,10 @@ pub enum Cost {
     Quantise(u64),
     /// Tiles of 4-bit weights widened.
     Nibbles(u64),
-    /// Tiles of 8-bit weights times activation rows.
-    Dot(u64),
+    /// Those widened tiles times activation rows.
+    DotQ4(u64),
+    /// Tiles of q8_0 weights times activation rows.
+    DotQ8(u64),
     /// Floating-point multiply-adds of two vectors.
     Mac(u64),
     /// Bytes read straight from DDR, which share its bandwidth with DMA.
@@ -79,7 +81,8 @@ impl Thread<'_, '_> {
                 Cost::Dequantise(count) => (Constant::HvxDequantise, count),
                 Cost::Quantise(count) => (Constant::HvxQuantise, count),
                 Cost::Nibbles(count) => (Constant::HvxNibbles, count),
-                Cost::Dot(count) => (Constant::HvxDot, count),
+                Cost::DotQ4(count) => (Constant::HvxDotQ4, count),
+                Cost::DotQ8(count) => (Constant::HvxDotQ8, count),
                 Cost::Mac(count) => (Constant::HvxMac, count),
                 Cost::Load { operand, bytes } | Cost::Store { operand, bytes } => {
                     program.count_traffic(operand, bytes, matches!(cost, Cost::Store { .. }));

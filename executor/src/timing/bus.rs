@@ -1,7 +1,4 @@
-//! DDR bandwidth, shared equally by everything that is moving bytes.
-//!
-//! A transfer keeps its share while it pays for its rows. Letting the others have that share would hide all
-//! row costs behind a busy bus, and on v81 eight queues of short rows were measured not to fill it.
+//! DDR bandwidth, shared fairly: a flow that needs less than an equal share leaves the rest to the others.
 
 use std::collections::VecDeque;
 
@@ -9,13 +6,20 @@ use std::collections::VecDeque;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Flow {
     /// It cannot start earlier.
-    pub(super) ready: f64,
-    /// Its time on an otherwise idle bus, which sharing multiplies.
-    pub(super) on_bus: f64,
-    /// Added to its time on the bus.
-    pub(super) overhead: f64,
-    /// Work that overlaps its time on the bus.
-    pub(super) at_least: f64,
+    ready: f64,
+    /// The time for which it needs the whole bus.
+    on_bus: f64,
+    /// Its time with the bus to itself.
+    alone: f64,
+    /// The share of the bus that it then uses.
+    demand: f64,
+}
+
+impl Flow {
+    pub(super) fn new(on_bus: f64, at_least: f64) -> Self {
+        let alone = at_least.max(on_bus);
+        Self { ready: 0.0, on_bus, alone, demand: on_bus / alone }
+    }
 }
 
 /// Serves its flows in order, one at a time.
@@ -52,8 +56,8 @@ impl Bus {
         Self { channels, dma_channels: threads, loaded: 0, now: 0.0, dma_busy: 0.0 }
     }
 
-    pub(super) fn submit(&mut self, channel: usize, flow: Flow) {
-        self.channels[channel].queue.push_back(flow);
+    pub(super) fn submit(&mut self, channel: usize, ready: f64, flow: Flow) {
+        self.channels[channel].queue.push_back(Flow { ready, ..flow });
         self.loaded |= 1 << channel;
     }
 
@@ -61,12 +65,12 @@ impl Bus {
     pub(super) fn serve(&mut self) -> Option<Served> {
         while self.loaded != 0 {
             let (sharers, next_start) = self.start_ready_flows();
+            let slowdown = self.slowdown(sharers);
             let (mut next, mut ending) = (next_start, None);
             for index in bits(sharers) {
                 let channel = &mut self.channels[index];
                 let (flow, (start, left)) = channel.queue.front().zip(channel.running)?;
-                channel.pace =
-                    flow.at_least.max(flow.overhead + flow.on_bus * f64::from(sharers.count_ones()));
+                channel.pace = flow.alone.max(flow.on_bus * slowdown);
                 let end = self.now + left * channel.pace;
                 if end < next {
                     (next, ending) = (end, Some(Served { channel: index, start, end }));
@@ -100,6 +104,23 @@ impl Bus {
             running |= 1 << index;
         }
         (running, next_start)
+    }
+
+    /// The reciprocal of the share that each of the most demanding flows gets.
+    fn slowdown(&self, mut hungry: u32) -> f64 {
+        let mut left = 1.0;
+        loop {
+            let (share, before) = (left / f64::from(hungry.count_ones()), hungry);
+            for index in bits(hungry) {
+                let demand = self.channels[index].queue[0].demand;
+                if demand < share {
+                    (left, hungry) = (left - demand, hungry & !(1 << index));
+                }
+            }
+            if hungry == before || hungry == 0 {
+                return if hungry == 0 { 0.0 } else { share.recip() };
+            }
+        }
     }
 
     fn advance(&mut self, running: u32, to: f64) {

@@ -5,7 +5,7 @@ mod schedule;
 pub(crate) mod trace;
 
 use hexprof_model::chip::Chip;
-use hexprof_model::{Cycles, Span};
+use hexprof_model::{Cycles, EventKind, Span};
 
 use self::schedule::Schedule;
 use self::trace::Trace;
@@ -35,6 +35,11 @@ pub struct Timing {
 impl Program {
     /// Only the chip's constants matter here, so one program can be timed under many of them.
     pub fn time(&self, chip: &Chip) -> Timing {
+        self.time_phases(chip).0
+    }
+
+    /// Like [`Self::time`], with the cycles in each kind of span but DMA, summed over the threads.
+    pub fn time_phases(&self, chip: &Chip) -> (Timing, Vec<(EventKind, f64)>) {
         Schedule::new(self, chip, None).run()
     }
 
@@ -45,7 +50,7 @@ impl Program {
 
     pub(crate) fn trace(&self, chip: &Chip) -> (Timing, Trace) {
         let mut trace = Trace::new(self.threads.len());
-        (Schedule::new(self, chip, Some(&mut trace)).run(), trace)
+        (Schedule::new(self, chip, Some(&mut trace)).run().0, trace)
     }
 }
 

@@ -46,6 +46,7 @@ pub(super) struct Schedule<'a> {
     hvx_busy: f64,
     /// By [`WaitCause`].
     waits: [f64; 3],
+    phases: Vec<(EventKind, f64)>,
 }
 
 impl<'a> Schedule<'a> {
@@ -67,11 +68,12 @@ impl<'a> Schedule<'a> {
             hmx_busy: 0.0,
             hvx_busy: 0.0,
             waits: [0.0; 3],
+            phases: Vec::new(),
         }
     }
 
-    pub(super) fn run(mut self) -> Timing {
-        let Some(main) = self.threads.first_mut() else { return Timing::default() };
+    pub(super) fn run(mut self) -> (Timing, Vec<(EventKind, f64)>) {
+        let Some(main) = self.threads.first_mut() else { return Default::default() };
         (main.now, main.awake) = (self.chip[Constant::OpFixed], true);
         self.resume(0);
         while let Some(served) = self.bus.serve() {
@@ -84,7 +86,7 @@ impl<'a> Schedule<'a> {
         // The op's closing stamp comes after its last event.
         let end = self.threads[0].now + 1.0;
         let [dma_wait, hmx_wait, join_wait] = self.waits.map(whole);
-        Timing {
+        let timing = Timing {
             cycles: whole(end),
             usec: end / self.chip[Constant::Clock],
             hmx_busy: whole(self.hmx_busy),
@@ -93,7 +95,8 @@ impl<'a> Schedule<'a> {
             dma_wait,
             hmx_wait,
             join_wait,
-        }
+        };
+        (timing, self.phases)
     }
 
     /// Tells a flow's thread that it has ended, and returns that thread.
@@ -132,9 +135,8 @@ impl<'a> Schedule<'a> {
             Command::Work { event, info, ddr_bytes } => self.work(thread, event, info, ddr_bytes)?,
             Command::Init => self.span(0, EventKind::INIT, 0, self.threads[0].now / 2.0, self.threads[0].now),
             Command::DmaPush { direction, operand, descriptors, rows, bytes } => {
-                let overhead = f64::from(descriptors) * self.chip[Constant::DmaDescriptor]
-                    + f64::from(rows) * self.chip[Constant::DmaRow];
-                self.dma_push(thread, direction, operand, bytes, overhead * self.cycles_per_ns);
+                let flow = self.dma_flow(direction, descriptors, rows, bytes);
+                self.dma_push(thread, direction, operand, bytes, flow);
             }
             Command::DmaPop => self.dma_pop(thread)?,
             Command::HmxPush { multiplies, stores } => self.hmx_push(multiplies, stores),
@@ -174,10 +176,7 @@ impl<'a> Schedule<'a> {
             state.step_on_bus = true;
             let own_limit = ddr_bytes as f64 * self.cycles_per_ns / self.chip[Constant::HvxDdrBandwidth];
             let on_bus = ddr_bytes as f64 * self.cycles_per_byte;
-            self.bus.submit(
-                channel,
-                Flow { ready: start, on_bus, overhead: 0.0, at_least: cycles.max(own_limit) },
-            );
+            self.bus.submit(channel, start, Flow::new(on_bus, cycles.max(own_limit)));
         }
         let end = if state.step_on_bus { state.step_end.take()? } else { start + cycles };
         (state.now, state.spent, state.step_on_bus) = (end, 0.0, false);
@@ -188,16 +187,25 @@ impl<'a> Schedule<'a> {
         Some(())
     }
 
-    fn dma_push(&mut self, thread: usize, direction: Direction, operand: u8, bytes: u64, overhead: f64) {
+    /// Rows take their time on the bus, not on their own queue: v79's prefill times need one queue to
+    /// fetch short rows about as fast as six do in decode.
+    fn dma_flow(&self, direction: Direction, descriptors: u32, rows: u32, bytes: u64) -> Flow {
+        let crossings = if direction == Direction::Copy { 2.0 } else { 1.0 };
+        let row_cycles = f64::from(rows) * self.chip[Constant::DmaRow] * self.cycles_per_ns;
+        let on_bus = crossings * bytes as f64 * self.cycles_per_byte + row_cycles;
+        Flow::new(
+            on_bus,
+            on_bus + f64::from(descriptors) * self.chip[Constant::DmaDescriptor] * self.cycles_per_ns,
+        )
+    }
+
+    fn dma_push(&mut self, thread: usize, direction: Direction, operand: u8, bytes: u64, flow: Flow) {
         let state = &mut self.threads[thread];
         let pushed_at = state.now;
         state.now += self.chip[Constant::DmaCall];
         state.ends.push_back((bytes == 0).then_some(pushed_at));
         if bytes > 0 {
-            // A copy crosses the bus twice.
-            let crossings = if direction == Direction::Copy { 2.0 } else { 1.0 };
-            let on_bus = crossings * bytes as f64 * self.cycles_per_byte;
-            self.bus.submit(thread, Flow { ready: state.now, on_bus, overhead, at_least: 0.0 });
+            self.bus.submit(thread, state.now, flow);
         }
         if let Some(trace) = &mut self.trace {
             trace.event(thread, EventKind::DMA, state.pushed as u16, false, pushed_at);
@@ -245,6 +253,10 @@ impl<'a> Schedule<'a> {
     }
 
     fn span(&mut self, thread: usize, kind: EventKind, info: u16, start: f64, end: f64) {
+        match self.phases.iter_mut().find(|phase| phase.0 == kind) {
+            Some(phase) => phase.1 += end - start,
+            None => self.phases.push((kind, end - start)),
+        }
         if let Some(trace) = &mut self.trace {
             trace.span(thread, kind, info, start, end);
         }

@@ -141,10 +141,10 @@ impl Block<'_> {
     fn multiply(&self, thread: &mut Thread, unit: &Unit, scratch: Buffer) -> Result<(), Fault> {
         let Problem { k, m, format, .. } = *self.problem;
         let (rows, blocks, width) = (length(&self.rows), k.div_ceil(SIDE), length(&unit.columns));
-        let arithmetic = if format.is_quantised() {
-            Cost::Dot(rows * blocks)
-        } else {
-            Cost::Mac(rows * (blocks + REDUCTION_STEPS))
+        let arithmetic = match format {
+            Format::Q4 => Cost::DotQ4(rows * blocks),
+            Format::Q8 => Cost::DotQ8(rows * blocks),
+            Format::F16 | Format::F32 => Cost::Mac(rows * (blocks + REDUCTION_STEPS)),
         };
         let [store, add] = self.problem.store_costs(unit.matrix, rows * width);
         let costs = [arithmetic, Cost::Nibbles(if format == Format::Q4 { blocks } else { 0 }), store, add];

@@ -31,7 +31,7 @@ constants! {
     Clock "clock_mhz" "The core clock",
     DdrBandwidth "ddr_gbps" "DDR bandwidth, shared by all DMA queues and HVX threads",
     DmaDescriptor "dma_descriptor_ns" "Starting one DMA descriptor",
-    DmaRow "dma_row_ns" "Each row of a DMA descriptor",
+    DmaRow "dma_row_ns" "The time on the bus of each row of a descriptor, beside its bytes",
     DmaCall "dma_call_cycles" "A thread's own time to push or pop a descriptor",
     HmxTile "hmx_tile_ns" "One 32x32x32 multiply",
     HmxStore "hmx_store_cycles" "Rounding and storing the accumulator",
@@ -45,7 +45,8 @@ constants! {
     HvxDequantise "hvx_dequantise_cycles" "Making one fp16 tile of MUL_MAT weights",
     HvxQuantise "hvx_quantise_cycles" "Quantising a vector of f32 to 8 bits",
     HvxNibbles "hvx_nibbles_cycles" "Widening a tile of 4-bit weights to 8 bits",
-    HvxDot "hvx_dot_cycles" "A tile of 8-bit weights times one activation row",
+    HvxDotQ4 "hvx_dot_q4_cycles" "That widened tile times one activation row",
+    HvxDotQ8 "hvx_dot_q8_cycles" "A tile of q8_0 weights times one activation row",
     HvxMac "hvx_mac_cycles" "A floating-point multiply-add of two vectors",
     Fork "fork_cycles" "Starting the workers of a parallel step and joining them",
     OpFixed "op_fixed_cycles" "Decoding an op and setting up its kernel",
@@ -56,7 +57,7 @@ constants! {
 }
 
 impl Constant {
-    /// Roofs describe the hardware's peaks. They do not enter the executor's times, and are never fitted.
+    /// Roofs describe the hardware's peaks. They do not enter the executor's times.
     pub fn is_roof(self) -> bool {
         matches!(self, Self::PeakDdr | Self::PeakHmx | Self::PeakHvx)
     }

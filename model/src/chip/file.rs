@@ -8,15 +8,16 @@ use std::ops::RangeInclusive;
 use serde::Deserialize;
 use toml::Value;
 
-use super::{Basis, Chip, Constant, Figure, MAX_HVX_THREADS, MAX_VTCM_BYTES};
+use super::{Basis, Chip, Constant, Figure, MAX_HVX_THREADS, MAX_VTCM_BYTES, ModelError};
 
 const FORMAT: i64 = 1;
 const COMMON: &str = include_str!("../../chips/common.toml");
-pub(super) const PRESETS: [(&str, &str); 4] = [
-    ("v73", include_str!("../../chips/v73.toml")),
-    ("v75", include_str!("../../chips/v75.toml")),
-    ("v79", include_str!("../../chips/v79.toml")),
-    ("v81", include_str!("../../chips/v81.toml")),
+/// A preset's name, its published figures, and what a fit to a device's log put in their place.
+pub(super) const PRESETS: [(&str, &str, &str); 4] = [
+    ("v73", include_str!("../../chips/v73.toml"), ""),
+    ("v75", include_str!("../../chips/v75.toml"), include_str!("../../chips/v75-fitted.toml")),
+    ("v79", include_str!("../../chips/v79.toml"), include_str!("../../chips/v79-fitted.toml")),
+    ("v81", include_str!("../../chips/v81.toml"), ""),
 ];
 
 /// Wide enough for any chip, and narrow enough that virtual time cannot overflow.
@@ -58,6 +59,7 @@ struct ChipFile {
     arch: Option<u32>,
     hvx_threads: Option<u32>,
     vtcm_bytes: Option<u64>,
+    mul_mat_error: Option<ModelError>,
     #[serde(default)]
     constants: BTreeMap<String, Value>,
 }
@@ -78,6 +80,12 @@ impl ChipFile {
         chip.vtcm_bytes = self.vtcm_bytes.unwrap_or(chip.vtcm_bytes);
         check("hvx_threads", chip.hvx_threads.into(), 1.0..=MAX_HVX_THREADS.into())?;
         check("vtcm_bytes", chip.vtcm_bytes as f64, 2048.0..=MAX_VTCM_BYTES as f64)?;
+        if let Some(ModelError { median, worst }) = self.mul_mat_error {
+            check("mul_mat_error.median", median, ModelError::RANGE)?;
+            check("mul_mat_error.worst", worst, ModelError::RANGE)?;
+        }
+        // The base's error was measured with the base's constants.
+        chip.mul_mat_error = self.mul_mat_error.or(chip.mul_mat_error.filter(|_| self.constants.is_empty()));
         for (key, value) in self.constants {
             let Some(&constant) = Constant::ALL.iter().find(|constant| constant.key() == key) else {
                 return Err(ChipError::UnknownConstant { key });
@@ -107,10 +115,19 @@ fn check(key: &str, value: f64, range: RangeInclusive<f64>) -> Result<(), ChipEr
 
 /// `arch` is the preset's name without its `v`.
 pub(super) fn preset(arch: &str) -> Option<Chip> {
-    let text = PRESETS.iter().find(|preset| &preset.0[1..] == arch)?.1;
+    let (_, published, fitted) = preset_files(arch)?;
+    layered(&[COMMON, published, fitted])
+}
+
+fn preset_files(arch: &str) -> Option<(&'static str, &'static str, &'static str)> {
+    PRESETS.into_iter().find(|preset| &preset.0[1..] == arch)
+}
+
+fn layered(files: &[&str]) -> Option<Chip> {
     let figures = vec![Figure::new(0.0, Basis::Assumed, ""); Constant::ALL.len()];
-    let blank = Chip { name: String::new(), arch: 0, hvx_threads: 1, vtcm_bytes: 0, figures };
-    [COMMON, text].into_iter().try_fold(blank, |chip, text| ChipFile::parse(text)?.over(chip)).ok()
+    let blank =
+        Chip { name: String::new(), arch: 0, hvx_threads: 1, vtcm_bytes: 0, mul_mat_error: None, figures };
+    files.iter().try_fold(blank, |chip, text| ChipFile::parse(text)?.over(chip)).ok()
 }
 
 impl Constant {
@@ -129,6 +146,21 @@ impl Chip {
         file.over(base)
     }
 
+    /// This chip with each fitted constant back at the published or assumed figure of its architecture.
+    #[must_use]
+    pub fn unfitted(mut self) -> Self {
+        let files = preset_files(&self.arch.to_string());
+        let published = files.and_then(|(_, published, _)| layered(&[COMMON, published]));
+        for (own, published) in
+            self.figures.iter_mut().zip(published.into_iter().flat_map(|chip| chip.figures))
+        {
+            if own.basis == Basis::Fitted {
+                *own = published;
+            }
+        }
+        Self { mul_mat_error: None, ..self }
+    }
+
     /// States every constant, so the file means the same when a preset changes.
     pub fn to_toml(&self) -> String {
         // Inline tables hold one line, so a string's line breaks must be escapes, as they are in JSON.
@@ -138,7 +170,12 @@ impl Chip {
         if preset(&arch.to_string()).is_none() {
             let _ = writeln!(text, "base = {:?}", PRESETS[PRESETS.len() - 1].0);
         }
-        let _ = writeln!(text, "hvx_threads = {hvx_threads}\nvtcm_bytes = {vtcm_bytes}\n\n[constants]");
+        let _ = writeln!(text, "hvx_threads = {hvx_threads}\nvtcm_bytes = {vtcm_bytes}");
+        if let Some(ModelError { median, worst }) = self.mul_mat_error {
+            text += "# With each shape left out of the fit in turn. Delete this if you change a constant.\n";
+            let _ = writeln!(text, "mul_mat_error = {{ median = {median}, worst = {worst} }}");
+        }
+        text += "\n[constants]\n";
         for &constant in Constant::ALL {
             let Figure { value, basis, source } = self.figure(constant);
             let (meaning, key, source) = (constant.meaning(), constant.key(), quoted(source));
@@ -158,7 +195,25 @@ mod tests {
         let mut chip = Chip::preset("v79").unwrap();
         (chip.name, chip.arch) = ("my \"phone\"".into(), 85);
         *chip.figure_mut(Constant::DmaRow) = Figure::new(3.25, Basis::Fitted, "c:\\a.log");
+        chip.mul_mat_error = ModelError::of([0.0, 0.125]);
         assert_eq!(Chip::from_toml(&chip.to_toml()), Ok(chip));
+    }
+
+    #[test]
+    fn a_measured_error_holds_only_for_the_constants_that_it_was_measured_with() {
+        let error = |text| Chip::from_toml(text).unwrap().mul_mat_error;
+        assert!(error("base = 'v75'\nhvx_threads = 2").is_some());
+        assert_eq!(error("base = 'v75'\n[constants]\nddr_gbps = 30"), None);
+        assert_eq!(error("base = 'v81'"), None);
+    }
+
+    #[test]
+    fn a_fit_can_be_undone() {
+        let chip = Chip::preset("v75").unwrap();
+        let is_fitted = |chip: &Chip| chip.figures.iter().any(|figure| figure.basis == Basis::Fitted);
+        assert!(is_fitted(&chip));
+        let unfitted = chip.unfitted();
+        assert!(!is_fitted(&unfitted) && unfitted.mul_mat_error.is_none());
     }
 
     #[test]
@@ -176,6 +231,7 @@ mod tests {
             ("name = 'x'", "v73, v75, v79, v81"),
             ("arch = 75\nthreads = 4", "unknown field `threads`"),
             ("arch = 75\nhvx_threads = 0", "`hvx_threads` is 0, but must be from 1 to 10"),
+            ("arch = 75\nmul_mat_error = { median = -1, worst = 0 }", "`mul_mat_error.median` is -1"),
             ("arch = 75\n[constants]\nddr = 1", "`ddr` is not a constant"),
             ("arch = 75\n[constants]\nddr_gbps = 0", "`ddr_gbps` is 0"),
             ("arch = 75\n[constants]\ndma_row_ns = nan", "`dma_row_ns` is NaN"),

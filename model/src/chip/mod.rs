@@ -2,6 +2,7 @@
 
 mod constant;
 mod file;
+mod model_error;
 
 use std::ops::Index;
 
@@ -9,6 +10,7 @@ use serde::Serialize;
 
 pub use constant::{Basis, Constant, Figure};
 pub use file::ChipError;
+pub use model_error::ModelError;
 
 use crate::{RunInfo, setting};
 
@@ -25,6 +27,9 @@ pub struct Chip {
     pub arch: u32,
     pub hvx_threads: u32,
     pub vtcm_bytes: u64,
+    /// On a device's MUL_MAT shapes, each left out of the fit in turn. `None` unless these very constants
+    /// were fitted to a device.
+    pub mul_mat_error: Option<ModelError>,
     /// In the order of [`Constant::ALL`].
     figures: Vec<Figure>,
 }
