@@ -1,13 +1,23 @@
 //! Commands that hold the executor against a device's log.
 
+mod calibrate;
+mod input;
+mod replay;
+
 use anyhow::Result;
 use clap::Subcommand;
 
 #[derive(Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    Replay(replay::Replay),
+    Calibrate(calibrate::Calibrate),
+}
 
 impl Command {
     pub(crate) fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Self::Replay(command) => command.run(),
+            Self::Calibrate(command) => command.run(),
+        }
     }
 }

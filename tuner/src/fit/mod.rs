@@ -1,1 +1,14 @@
-//! The executor beside a device's log: replay and calibration.
+//! The executor held against a device: [`Observations`] of a log, their [`Replay`], and the
+//! [`Calibration`] of a chip to them.
+
+mod calibrate;
+mod least_squares;
+mod observe;
+mod replay;
+mod roofs;
+mod sample;
+mod select;
+
+pub use calibrate::{CalibrateError, Calibration, ConstantFit};
+pub use observe::Observations;
+pub use replay::{PhaseRow, PlannerVerdict, Replay, ReplayOptions, Row, Skipped};

@@ -1,0 +1,37 @@
+//! `hexprof replay`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use hexprof_exporters::replay::replay_document;
+
+use super::input::FitFlags;
+use crate::progress::Progress;
+
+const EXAMPLES: &str = "Examples:
+  hexprof replay run.log
+  hexprof replay run.log --chip my-phone.toml --phase prefill";
+
+/// Runs a log's ops on the executor, and prints measured beside predicted time
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Replay {
+    /// The log, or - for standard input
+    #[arg(value_name = "LOG")]
+    path: PathBuf,
+    #[command(flatten)]
+    flags: FitFlags,
+}
+
+impl Replay {
+    pub(crate) fn run(self) -> Result<()> {
+        let mut input = self.flags.read(&[&self.path])?;
+        let progress = Progress::of_steps("replaying shapes", None);
+        let ticker = progress.ticker();
+        let replay = input.observations.replay(&input.chip, self.flags.options(), &|| ticker.advance(1));
+        drop(progress);
+        input.warnings.extend_from_slice(&replay.warnings);
+        self.flags.format.print(&replay, input.caveats(), || replay_document(&replay, self.flags.top()))
+    }
+}

@@ -1,0 +1,257 @@
+//! Fits a chip's constants to logs, and measures the error on shapes that the fit did not see.
+
+use std::cmp::Reverse;
+
+use hexprof_kernels_under_test::OpKind;
+use hexprof_model::Warning;
+use hexprof_model::chip::{Basis, Chip, Constant, Figure, ModelError};
+use hexprof_model::figures::counted;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::least_squares::{COARSE_NOISE, Problem};
+use super::observe::{Observation, Observations};
+use super::replay::{PlannerVerdict, Replay, ReplayOptions};
+use super::roofs;
+use super::sample::Sample;
+use super::select::Fit;
+
+/// Simulated times are exact but for their rounding.
+const SIMULATED_NOISE: f64 = 0.001;
+/// A fit times every sample some hundred times, so it takes the costliest shapes up to these limits.
+const MOST_SHAPES: usize = 200;
+const MOST_STEPS: u64 = 1_000_000;
+/// Up to this product of shapes and steps, each shape is left out by a whole new fit.
+const MOST_REFIT_STEPS: u64 = 600_000;
+/// With fewer shapes, leaving one out says little.
+const FEW_SHAPES: usize = 6;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CalibrateError {
+    #[error(
+        "there is nothing to fit: that takes a MUL_MAT, CONV_2D, CONV_2D_DW, CONT or CPY that the executor can run{0}"
+    )]
+    NothingToFit(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ConstantFit {
+    pub name: Constant,
+    pub before: f64,
+    pub value: f64,
+    /// False if the data could not determine it. It then keeps its value.
+    pub determined: bool,
+    /// The fit wanted it faster than the hardware's peak, though no op came near that, and it was held there.
+    pub at_roof: bool,
+    /// One standard error, relative, with the undetermined constants taken as right. `None` for those, and
+    /// for a constant that is at its roof or is read straight from the logs.
+    pub uncertainty: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Calibration {
+    #[serde(skip)]
+    pub fitted: Chip,
+    /// The name of the chip that it started from.
+    pub start: String,
+    pub constants: Vec<ConstantFit>,
+    pub undetermined: Vec<Constant>,
+    pub error_before: Option<ModelError>,
+    /// `None` with a single shape.
+    pub left_out_error: Option<ModelError>,
+    /// Whether the fits without each shape were estimated to first order, which large logs need.
+    pub left_out_linearised: bool,
+    /// The logs on the fitted chip.
+    #[serde(flatten)]
+    pub replay: Replay,
+}
+
+impl Observations {
+    /// `source` names the logs in the chip file. `tick` is called now and then.
+    pub fn calibrate(
+        &self,
+        start: &Chip,
+        options: ReplayOptions,
+        source: &str,
+        tick: &(dyn Fn() + Sync),
+    ) -> Result<Calibration, CalibrateError> {
+        let (samples, refused) = self.samples(start, options, tick);
+        if samples.is_empty() {
+            let example = refused
+                .first()
+                .map(|(seen, reason)| format!(". Of {} {}: {reason}", seen.shape.op, seen.shape.dims));
+            return Err(CalibrateError::NothingToFit(example.unwrap_or_default()));
+        }
+        let mut clocked = start.clone();
+        let read = self.read_directly(&mut clocked, source);
+        let fit = Fit::within_roofs(self.problem(samples.iter().collect(), &clocked), tick);
+        let uncertainties = fit.uncertainties();
+        let mut fitted = fitted_chip(&fit, start, &samples, source);
+        let steps: u64 = samples.iter().map(|sample| sample.program.steps()).sum();
+        let left_out_linearised = steps * samples.len() as u64 > MOST_REFIT_STEPS;
+        let left_out = self.left_out_errors(&samples, &clocked, left_out_linearised, tick);
+        fitted.mul_mat_error = mul_mat_error(&samples, &left_out).filter(|_| self.has_device_ops);
+
+        let constants: Vec<_> = Constant::ALL
+            .iter()
+            .filter(|name| !name.is_roof())
+            .map(|&name| {
+                let uncertainty = uncertainties.iter().find(|known| known.0 == name).map(|known| known.1);
+                let at_roof = fit.at_roof.contains(&name);
+                let determined = uncertainty.is_some() || read.contains(&name) || at_roof;
+                ConstantFit {
+                    name,
+                    before: start[name],
+                    value: fitted[name],
+                    determined,
+                    at_roof,
+                    uncertainty,
+                }
+            })
+            .collect();
+        let rows = samples.iter().enumerate().map(|(index, sample)| {
+            let mut row = sample.row(&fitted);
+            row.left_out_error = left_out.get(index).copied();
+            (sample.seen, Ok(row))
+        });
+        let mut replay = Replay::new(
+            self,
+            &fitted,
+            rows.chain(refused.into_iter().map(|(seen, reason)| (seen, Err(reason)))).collect(),
+        );
+        if samples.len() < FEW_SHAPES {
+            let shapes = counted(samples.len() as u64, "shape");
+            let message =
+                format!("the fit rests on {shapes}. Add logs with other sizes, of prefill and of decode.");
+            replay.warnings.push(Warning::new("few-shapes", message));
+        }
+        Ok(Calibration {
+            start: start.name.clone(),
+            undetermined: constants.iter().filter(|fit| !fit.determined).map(|fit| fit.name).collect(),
+            error_before: ModelError::of(samples.iter().map(|sample| sample.error(start))),
+            left_out_error: ModelError::of(left_out),
+            left_out_linearised,
+            constants,
+            replay,
+            fitted,
+        })
+    }
+
+    /// The ops to fit, and the others with the reason.
+    fn samples(
+        &self,
+        chip: &Chip,
+        options: ReplayOptions,
+        tick: &(dyn Fn() + Sync),
+    ) -> (Vec<Sample<'_>>, Vec<(&Observation, String)>) {
+        const TOO_MUCH: &str =
+            "the fit is full with costlier shapes, or it is too long to time over and over";
+        let mut by_cost: Vec<_> = self.ops.iter().collect();
+        by_cost.sort_by_key(|seen| Reverse(seen.total));
+        let (mut samples, mut refused, mut steps) = (Vec::new(), Vec::new(), 0);
+        for seen in by_cost {
+            tick();
+            let sample = if samples.len() < MOST_SHAPES {
+                Sample::new(seen, chip, options)
+            } else {
+                Err(TOO_MUCH.into())
+            };
+            match sample {
+                Ok(sample) if steps + sample.program.steps() <= MOST_STEPS => {
+                    steps += sample.program.steps();
+                    samples.push(sample);
+                }
+                other => refused.push((seen, other.err().unwrap_or_else(|| TOO_MUCH.into()))),
+            }
+        }
+        (samples, refused)
+    }
+
+    /// Sets the constants that the logs state outright, and returns them.
+    fn read_directly(&self, chip: &mut Chip, source: &str) -> Vec<Constant> {
+        let overhead = self.overheads.median().zip(self.mhz()).map(|((_, usec), mhz)| usec * mhz);
+        let mut read = Vec::new();
+        for (constant, value) in [(Constant::Clock, self.mhz()), (Constant::BatchFixed, overhead)] {
+            if let Some(value) = value.map(rounded).filter(|value| constant.range().contains(value)) {
+                let basis = if self.has_device_ops { Basis::Measured } else { Basis::Fitted };
+                *chip.figure_mut(constant) = Figure::new(value, basis, source);
+                read.push(constant);
+            }
+        }
+        read
+    }
+
+    fn problem<'a>(&self, samples: Vec<&'a Sample<'a>>, start: &Chip) -> Problem<'a> {
+        let is_free = |constant: &Constant| {
+            !constant.is_roof() && !matches!(constant, Constant::Clock | Constant::BatchFixed)
+        };
+        let noise = if self.has_device_ops { COARSE_NOISE } else { SIMULATED_NOISE };
+        Problem {
+            samples,
+            start: start.clone(),
+            free: Constant::ALL.iter().copied().filter(is_free).collect(),
+            noise,
+        }
+    }
+
+    /// These fits start from unfitted constants, since an earlier fit may have seen the very shape that is
+    /// left out. A preset has, for the log that it was fitted to.
+    fn left_out_errors(
+        &self,
+        samples: &[Sample],
+        start: &Chip,
+        linearised: bool,
+        tick: &(dyn Fn() + Sync),
+    ) -> Vec<f64> {
+        if samples.len() < 2 {
+            return Vec::new();
+        }
+        let mut unfitted = start.clone().unfitted();
+        *unfitted.figure_mut(Constant::Clock) = start.figure(Constant::Clock).clone();
+        let all = self.problem(samples.iter().collect(), &unfitted);
+        let whole = linearised.then(|| Fit::within_roofs(all.clone(), tick));
+        let without = |index: usize| {
+            let mut others = all.clone();
+            others.samples.remove(index);
+            whole
+                .as_ref()
+                .map_or_else(|| Fit::within_roofs(others, tick).chip(), |whole| whole.chip_without(index))
+        };
+        samples.par_iter().enumerate().map(|(index, sample)| sample.error(&without(index))).collect()
+    }
+}
+
+/// The fit's values, each with its provenance.
+fn fitted_chip(fit: &Fit, start: &Chip, samples: &[Sample], source: &str) -> Chip {
+    let refuted = samples.iter().filter(|sample| sample.verdict == PlannerVerdict::Refuted).count();
+    let caveat =
+        if refuted > 0 { format!(", {refuted} through a plan that the log refutes") } else { String::new() };
+    let source = format!("{source}: {}{caveat}", counted(samples.len() as u64, "shape"));
+    let mut chip = fit.chip();
+    for &constant in fit.problem.free.iter().chain(&fit.at_roof) {
+        *chip.figure_mut(constant) = Figure::new(rounded(chip[constant]), Basis::Fitted, &source);
+    }
+    // A rate that began at its roof and stays there has not been fitted.
+    for &rate in fit.at_roof.iter().filter(|&&rate| roofs::is_same(fit.problem.start[rate], start[rate])) {
+        *chip.figure_mut(rate) = start.figure(rate).clone();
+    }
+    roofs::raise(&mut chip, &source);
+    chip.name = format!("{}-calibrated", chip.name.trim_end_matches("-calibrated"));
+    chip
+}
+
+/// The error that a chip file states, if enough shapes bear it out.
+fn mul_mat_error(samples: &[Sample], left_out: &[f64]) -> Option<ModelError> {
+    let of_mul_mats = samples.iter().zip(left_out).filter(|(sample, _)| sample.plan.kind == OpKind::MulMat);
+    let errors: Vec<_> = of_mul_mats.map(|(_, error)| rounded(*error)).collect();
+    let is_enough = errors.len() >= FEW_SHAPES;
+    ModelError::of(errors).filter(|error| is_enough && ModelError::RANGE.contains(&error.worst))
+}
+
+/// To four significant digits.
+fn rounded(value: f64) -> f64 {
+    format!("{value:.3e}").parse().unwrap_or(value)
+}

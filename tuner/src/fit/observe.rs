@@ -1,0 +1,168 @@
+//! Folds a log's ops into one observation for each distinct op.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use hexprof_kernels_under_test::OpKind;
+use hexprof_model::{Batch, Cycles, EventKind, KernelParams, Micros, Op, RunInfo, Shape};
+
+/// Times by whole microsecond: how many, and the sum of their fractions.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Tally(BTreeMap<u64, (u64, f64)>);
+
+impl Tally {
+    fn add(&mut self, whole: u64, fraction: f64) {
+        let bucket = self.0.entry(whole).or_default();
+        *bucket = (bucket.0 + 1, bucket.1 + fraction);
+    }
+
+    pub(super) fn count(&self) -> u64 {
+        self.0.values().map(|bucket| bucket.0).sum()
+    }
+
+    /// By nearest rank: in whole microseconds, and with the mean fraction of the times that share those.
+    pub(super) fn median(&self) -> Option<(u64, f64)> {
+        let (rank, mut seen) = (self.count().div_ceil(2), 0);
+        self.0.iter().find_map(|(&whole, &(count, fractions))| {
+            seen += count;
+            (seen >= rank).then(|| (whole, whole as f64 + fractions / count as f64))
+        })
+    }
+}
+
+/// All executions of one op under one plan, on one size of chip.
+#[derive(Clone, Debug)]
+pub(super) struct Observation {
+    pub(super) shape: Arc<Shape>,
+    /// The plan that a simulated log states.
+    pub(super) plan: KernelParams,
+    pub(super) run: Arc<RunInfo>,
+    pub(super) times: Tally,
+    pub(super) total: Micros,
+    /// Microseconds in each kind of span, summed over the threads and over `traced` executions.
+    pub(super) phases: BTreeMap<EventKind, f64>,
+    pub(super) traced: u64,
+}
+
+/// An op's text, its plan, and the chip's threads and VTCM.
+type Key = ([String; 5], KernelParams, Option<u32>, Option<u64>);
+
+/// What one or several logs measured. Its size follows the distinct ops, not the length of the logs.
+#[derive(Clone, Debug, Default)]
+pub struct Observations {
+    pub(super) ops: Vec<Observation>,
+    by_text: HashMap<Key, usize>,
+    /// Spares building a key for each execution. It holds for one log, by run and shape id.
+    by_id: HashMap<(usize, usize), usize>,
+    /// The count and time of each op that no kernel runs.
+    pub(super) foreign: BTreeMap<String, (u64, Micros)>,
+    /// Each batch's time outside its ops.
+    pub(super) overheads: Tally,
+    cycles: f64,
+    usec: f64,
+    pub(super) has_device_ops: bool,
+}
+
+impl Observations {
+    /// Call it before each log: shape ids start again in each.
+    pub fn start_log(&mut self) {
+        self.by_id.clear();
+    }
+
+    /// `selected` are ops of `batch`.
+    pub fn add<'a>(&mut self, batch: &Batch, selected: impl IntoIterator<Item = &'a Op>) {
+        let mhz = batch.mhz();
+        let mut any = false;
+        for op in selected {
+            any = true;
+            self.add_op(batch, op, mhz);
+        }
+        self.has_device_ops |= any && !batch.run.simulated;
+        if let Some((cycles, mhz)) = batch.cycles.zip(mhz).filter(|_| any) {
+            let usec = (cycles - batch.ops.iter().map(|op| op.cycles).sum::<Cycles>()).0 as f64 / mhz;
+            self.overheads.add(usec as u64, usec.fract());
+        }
+    }
+
+    /// The mean core clock while the ops ran.
+    pub(super) fn mhz(&self) -> Option<f64> {
+        (self.usec > 0.0).then(|| self.cycles / self.usec)
+    }
+
+    fn add_op(&mut self, batch: &Batch, op: &Op, mhz: Option<f64>) {
+        let exact_usec = mhz.map(|mhz| op.cycles.0 as f64 / mhz);
+        if let Some(usec) = exact_usec {
+            (self.cycles, self.usec) = (self.cycles + op.cycles.0 as f64, self.usec + usec);
+        }
+        if OpKind::of(&op.shape().op).is_none() {
+            let (count, total) = self.foreign.entry(op.shape().op.clone()).or_default();
+            (*count, *total) = (*count + 1, *total + op.usec);
+            return;
+        }
+        let index = self.index_of(batch, op);
+        let seen = &mut self.ops[index];
+        // The log rounds microseconds down, which is a tenth of a short op. Its cycles tell by how much.
+        seen.times.add(op.usec.0, exact_usec.map_or(0.5, |usec| (usec - op.usec.0 as f64).clamp(0.0, 1.0)));
+        seen.total += op.usec;
+        if let Some(mhz) = mhz.filter(|_| batch.traced && op.complete) {
+            seen.traced += 1;
+            for span in
+                batch.spans_of(op).flat_map(|(_, spans)| spans).filter(|span| span.kind() != EventKind::DMA)
+            {
+                *seen.phases.entry(span.kind()).or_default() += span.cycles().0 as f64 / mhz;
+            }
+        }
+    }
+
+    fn index_of(&mut self, batch: &Batch, op: &Op) -> usize {
+        let (shape, run) = (&op.node.shape, &batch.run);
+        let plan = op.truth.as_ref().map(|truth| truth.plan.clone()).unwrap_or_default();
+        let id = (run.index, shape.id);
+        if let Some(&index) = self.by_id.get(&id).filter(|index| self.ops[**index].plan == plan) {
+            return index;
+        }
+        let text = [
+            Some(&*shape.op),
+            Some(&shape.dims),
+            shape.types.as_deref(),
+            shape.strides.as_deref(),
+            Some(shape.kernel.text()),
+        ];
+        let key = (
+            text.map(|text| text.unwrap_or_default().to_owned()),
+            plan.clone(),
+            run.hvx_threads,
+            run.vtcm_bytes,
+        );
+        let index = *self.by_text.entry(key).or_insert(self.ops.len());
+        if index == self.ops.len() {
+            let (shape, run) = (Arc::clone(shape), Arc::clone(run));
+            self.ops.push(Observation {
+                shape,
+                plan,
+                run,
+                times: Tally::default(),
+                total: Micros(0),
+                phases: BTreeMap::new(),
+                traced: 0,
+            });
+        }
+        self.by_id.insert(id, index);
+        index
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_median_is_by_nearest_rank_and_keeps_its_fraction() {
+        let mut tally = Tally::default();
+        assert_eq!(tally.median(), None);
+        for (whole, fraction) in [(900, 0.0), (9, 0.25), (9, 0.75), (8, 0.0)] {
+            tally.add(whole, fraction);
+        }
+        assert_eq!(tally.median(), Some((9, 9.5)));
+    }
+}

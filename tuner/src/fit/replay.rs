@@ -1,0 +1,205 @@
+//! The executor's times beside a log's.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use hexprof_kernels_under_test::{OpKind, Planner, StatedConv};
+use hexprof_model::chip::{Chip, Constant, ModelError};
+use hexprof_model::figures::{counted, number, percent};
+use hexprof_model::{Micros, Warning};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::observe::{Observation, Observations};
+use super::sample::Sample;
+
+/// A log's clock may be this far from the chip's before that explains errors.
+const CLOCK_TOLERANCE: f64 = 0.1;
+/// Beyond this median error, the executor's times say little of the device.
+const POOR_MATCH: f64 = 0.25;
+
+/// What a device's log leaves out. A simulated log's own plans take precedence.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct ReplayOptions {
+    pub planner: Planner,
+    pub conv: StatedConv,
+}
+
+/// Whether the VTCM size that the log prints is that of the plan that was replayed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum PlannerVerdict {
+    Confirmed,
+    Refuted,
+    Unchecked,
+}
+
+/// One distinct op. An error is predicted over measured time, less 1.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Row {
+    pub op: String,
+    pub dims: String,
+    pub types: String,
+    /// The path that was replayed, and with `params` its whole tiling.
+    pub kernel: &'static str,
+    pub params: String,
+    /// The log names no path, so the planner chose it.
+    pub kernel_inferred: bool,
+    /// A convolution's stride, padding and dilation, and whether others would fit the log too.
+    pub conv: Option<String>,
+    pub conv_inferred: bool,
+    pub planner: PlannerVerdict,
+    pub count: u64,
+    pub total_usec: Micros,
+    /// The median, in the log's whole microseconds.
+    pub measured_usec: u64,
+    /// With the fraction that the cycle counts give. Errors are against this.
+    pub measured_exact_usec: f64,
+    pub predicted_usec: f64,
+    pub error: f64,
+    /// In a calibration, the error of a fit that did not see this op.
+    pub left_out_error: Option<f64>,
+    /// Empty without events.
+    pub phases: Vec<PhaseRow>,
+}
+
+/// The mean time of one execution in one kind of span, summed over the threads.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PhaseRow {
+    pub phase: String,
+    pub measured_usec: f64,
+    pub predicted_usec: f64,
+    /// `None` unless both have the phase.
+    pub error: Option<f64>,
+}
+
+/// Executions that were not replayed, for one reason.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Skipped {
+    pub op: String,
+    pub reason: String,
+    pub count: u64,
+    pub total_usec: Micros,
+    /// Of all op time.
+    pub share: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Replay {
+    pub chip: String,
+    /// The costliest first.
+    pub rows: Vec<Row>,
+    pub error: Option<ModelError>,
+    pub op_usec: Micros,
+    /// The share of `op_usec` in `skipped`.
+    pub not_replayed_share: Option<f64>,
+    pub skipped: Vec<Skipped>,
+    #[serde(skip)]
+    pub warnings: Vec<Warning>,
+}
+
+impl Observations {
+    /// Runs each distinct op on `chip`, with the threads and VTCM that its log states. `tick` is called
+    /// once for each.
+    pub fn replay(&self, chip: &Chip, options: ReplayOptions, tick: &(dyn Fn() + Sync)) -> Replay {
+        let row = |seen| Sample::new(seen, chip, options).map(|sample| sample.row(chip));
+        let outcomes = self.ops.par_iter().map(|seen| (seen, row(seen))).inspect(|_| tick()).collect();
+        Replay::new(self, chip, outcomes)
+    }
+}
+
+impl Replay {
+    pub(super) fn new(
+        all: &Observations,
+        chip: &Chip,
+        outcomes: Vec<(&Observation, Result<Row, String>)>,
+    ) -> Self {
+        let foreign =
+            all.foreign.iter().map(|(op, totals)| ((op.clone(), "no kernel runs it".to_owned()), *totals));
+        let mut reasons: BTreeMap<_, _> = foreign.collect();
+        let mut rows = Vec::new();
+        for (seen, outcome) in outcomes {
+            match outcome {
+                Ok(row) => rows.push(row),
+                Err(reason) => {
+                    let (count, total) = reasons.entry((seen.shape.op.clone(), reason)).or_default();
+                    (*count, *total) = (*count + seen.times.count(), *total + seen.total);
+                }
+            }
+        }
+        rows.sort_by_key(|row| Reverse(row.total_usec));
+        let skipped_usec: Micros = reasons.values().map(|totals| totals.1).sum();
+        let op_usec = skipped_usec + rows.iter().map(|row| row.total_usec).sum();
+        let share = |part: Micros| (op_usec.0 > 0).then(|| part.0 as f64 / op_usec.0 as f64);
+        let skip = |((op, reason), (count, total_usec))| Skipped {
+            op,
+            reason,
+            count,
+            total_usec,
+            share: share(total_usec),
+        };
+        let mut skipped: Vec<_> = reasons.into_iter().map(skip).collect();
+        skipped.sort_by_key(|skipped| Reverse(skipped.total_usec));
+        Self {
+            chip: chip.name.clone(),
+            error: ModelError::of(rows.iter().map(|row| row.error)),
+            warnings: warnings(all, chip, &rows),
+            not_replayed_share: share(skipped_usec),
+            rows,
+            op_usec,
+            skipped,
+        }
+    }
+
+    /// Whether any row is a CONV_2D or CONV_2D_DW.
+    pub fn has_convolutions(&self) -> bool {
+        self.rows.iter().any(|row| OpKind::of(&row.op).is_some_and(OpKind::is_convolution))
+    }
+}
+
+fn warnings(all: &Observations, chip: &Chip, rows: &[Row]) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    let among = |holds: fn(&Row) -> bool| rows.iter().filter(|row| holds(row)).count() as u64;
+    let refuted = among(|row| row.planner == PlannerVerdict::Refuted);
+    if refuted > 0 {
+        let message = format!(
+            "for {} the log prints another VTCM size than the planner gives, so the device ran another tiling \
+             than the executor. Its build has another planner, or another VTCM size or thread count.",
+            counted(refuted, "shape")
+        );
+        warnings.push(Warning::new("planner-refuted", message));
+    }
+    let inferred = among(|row| row.conv_inferred);
+    if inferred > 0 {
+        let message = format!(
+            "the log leaves the params of {} open, and the most usual ones that fit were taken. State them \
+             with --stride, --pad and --dilation.",
+            counted(inferred, "convolution")
+        );
+        warnings.push(Warning::new("conv-params-inferred", message));
+    }
+    if let Some(error) = ModelError::of(rows.iter().map(|row| row.error)).filter(|e| e.median > POOR_MATCH) {
+        let message = format!(
+            "the median error is {}, so do not rely on this chip's times for that device. Check --chip and \
+             --planner; a build with other kernels than the executor's cannot be matched.",
+            percent(error.median)
+        );
+        warnings.push(Warning::new("poor-match", message));
+    }
+    let clock = chip[Constant::Clock];
+    if let Some(mhz) = all.mhz().filter(|mhz| !rows.is_empty() && (mhz / clock - 1.0).abs() > CLOCK_TOLERANCE)
+    {
+        let (mhz, clock) = (number(mhz), number(clock));
+        let message = format!(
+            "the log ran at {mhz} MHz, and the chip has {clock}. `hexprof calibrate` fits it to this device."
+        );
+        warnings.push(Warning::new("other-clock", message));
+    }
+    warnings
+}

@@ -1,0 +1,163 @@
+//! An observed op, planned and run once on the executor, ready to be timed on any chip.
+
+use hexprof_executor::Program;
+use hexprof_kernels_under_test::{OpKind, OpSpec, Plan, PlanOptions, Settings, StatedConv};
+use hexprof_model::chip::{Chip, Constant};
+use hexprof_model::{EventKind, GgmlType};
+
+use super::observe::Observation;
+use super::replay::{PhaseRow, PlannerVerdict, ReplayOptions, Row};
+
+/// Less than this in a phase is mostly the rounding of its stamps.
+const SHORTEST_PHASE_USEC: f64 = 0.5;
+
+pub(super) struct Sample<'a> {
+    pub(super) seen: &'a Observation,
+    pub(super) program: Program,
+    pub(super) plan: Plan,
+    pub(super) verdict: PlannerVerdict,
+    conv_inferred: bool,
+    /// The median, as logged and with its fraction.
+    pub(super) measured: (u64, f64),
+}
+
+impl<'a> Sample<'a> {
+    /// The error says why the op cannot be replayed.
+    pub(super) fn new(seen: &'a Observation, chip: &Chip, options: ReplayOptions) -> Result<Self, String> {
+        let measured =
+            seen.times.median().filter(|median| median.1 > 0.0).ok_or("it took no measurable time")?;
+        if seen.shape.types.is_none() {
+            return Err("this dialect of the log prints no types".into());
+        }
+        let mut chip = chip.clone().as_in_run(&seen.run);
+        // The log states VTCM in whole megabytes.
+        if let Some(planned) =
+            seen.plan.vtcm_bytes().filter(|bytes| bytes.saturating_sub(chip.vtcm_bytes) < 1 << 20)
+        {
+            chip.vtcm_bytes = chip.vtcm_bytes.max(planned);
+        }
+        let (op, conv_inferred) = spec(seen, options)?;
+        let mut planning = PlanOptions::for_chip(&chip);
+        planning.planner =
+            seen.plan.value("planner").and_then(|name| name.parse().ok()).unwrap_or(options.planner);
+        planning.settings = settings(seen, op.kind)?;
+        let plan = op.plan(&planning).map_err(|error| error.to_string())?;
+        let program = op.program(&plan, &chip).map_err(|error| error.to_string())?;
+        Ok(Self { seen, program, verdict: verdict(seen, &op, &plan), plan, conv_inferred, measured })
+    }
+
+    /// Each phase that the log or the executor has, with its measured and predicted microseconds.
+    fn timed(&self, chip: &Chip) -> (f64, Vec<(EventKind, f64, f64)>) {
+        let (timing, predicted) = self.program.time_phases(chip);
+        if self.seen.traced == 0 {
+            return (timing.usec, Vec::new());
+        }
+        let mut phases: Vec<_> = self
+            .seen
+            .phases
+            .iter()
+            .map(|(kind, usec)| (*kind, usec / self.seen.traced as f64, 0.0))
+            .collect();
+        for (kind, cycles) in predicted {
+            let usec = cycles / chip[Constant::Clock];
+            match phases.iter_mut().find(|phase| phase.0 == kind) {
+                Some(phase) => phase.2 = usec,
+                None => phases.push((kind, 0.0, usec)),
+            }
+        }
+        (timing.usec, phases)
+    }
+
+    /// The logarithm of predicted over measured time: for the op, and then for each phase of HVX or HMX
+    /// work that both have. Phases count half, since a device may draw their borders elsewhere.
+    pub(super) fn residuals(&self, chip: &Chip) -> Vec<f64> {
+        let (usec, phases) = self.timed(chip);
+        let comparable = phases.into_iter().filter(|&(kind, measured, predicted)| {
+            (kind.is_hvx() || kind == EventKind::HMX_COMP)
+                && measured >= SHORTEST_PHASE_USEC
+                && predicted > 0.0
+        });
+        let phases = comparable.map(|(_, measured, predicted)| (predicted / measured).ln() / 2.0);
+        std::iter::once((usec / self.measured.1).ln()).chain(phases).collect()
+    }
+
+    pub(super) fn error(&self, chip: &Chip) -> f64 {
+        self.program.time(chip).usec / self.measured.1 - 1.0
+    }
+
+    pub(super) fn row(&self, chip: &Chip) -> Row {
+        let (Observation { shape, run, .. }, (predicted_usec, phases)) = (self.seen, self.timed(chip));
+        let phase = |(kind, measured_usec, predicted_usec): (_, f64, f64)| PhaseRow {
+            phase: run.event_name(kind).to_owned(),
+            measured_usec,
+            predicted_usec,
+            error: (measured_usec > 0.0 && predicted_usec > 0.0)
+                .then(|| predicted_usec / measured_usec - 1.0),
+        };
+        Row {
+            op: shape.op.clone(),
+            dims: shape.dims.clone(),
+            types: shape.types.clone().unwrap_or_default(),
+            kernel: self.plan.path,
+            params: self.plan.settings().to_string(),
+            kernel_inferred: self
+                .seen
+                .plan
+                .path()
+                .or(shape.kernel.path())
+                .is_none_or(|path| path == "unknown"),
+            conv: self.plan.conv.map(|conv| conv.to_string()),
+            conv_inferred: self.conv_inferred,
+            planner: self.verdict,
+            count: self.seen.times.count(),
+            total_usec: self.seen.total,
+            measured_usec: self.measured.0,
+            measured_exact_usec: self.measured.1,
+            predicted_usec,
+            error: predicted_usec / self.measured.1 - 1.0,
+            left_out_error: None,
+            phases: phases.into_iter().map(phase).collect(),
+        }
+    }
+}
+
+/// The op, and whether a convolution's params are a choice among several that give its size.
+fn spec(seen: &Observation, options: ReplayOptions) -> Result<(OpSpec, bool), String> {
+    let stated = StatedConv::from_plan_text(&seen.plan).or(options.conv);
+    let (conv, inferred) = if OpKind::of(&seen.shape.op).is_some_and(OpKind::is_convolution) {
+        let candidates = stated.candidates(&seen.shape);
+        let first = candidates
+            .first()
+            .ok_or("no stride, padding and dilation give its output size: check those flags")?;
+        (*first, candidates.len() > 1)
+    } else {
+        (stated.or_default(), false)
+    };
+    Ok((OpSpec::from_shape(&seen.shape, conv).map_err(|error| error.to_string())?, inferred))
+}
+
+/// The path and the parameters that the log names.
+fn settings(seen: &Observation, kind: OpKind) -> Result<Settings, String> {
+    let mut settings = Settings::from_logged(&seen.shape.kernel);
+    if let Some(path) = seen.shape.kernel.path().filter(|path| kind == OpKind::MulMat && *path != "unknown") {
+        match (path.split('-').next(), path.rsplit('-').next()) {
+            (Some(unit @ ("hmx" | "hvx")), Some("tiled" | "flat")) => {
+                settings.set_path(&format!("{unit}-tiled"))
+            }
+            _ => return Err(format!("the executor has no kernel for the path {path}")),
+        };
+    }
+    settings.merge(&Settings::from_logged(&seen.plan));
+    Ok(settings)
+}
+
+fn verdict(seen: &Observation, op: &OpSpec, plan: &Plan) -> PlannerVerdict {
+    // Upstream's VTCM layout on HVX is known only for one quantised weight matrix.
+    let is_quantised = [GgmlType::Q4_0, GgmlType::Q8_0].contains(&op.inputs[0].tensor.ty);
+    let is_known = op.kind != OpKind::MulMat || (op.inputs.len() == 2 && (is_quantised || plan.hmx_jobs > 0));
+    match seen.plan.vtcm_bytes().or(seen.shape.kernel.vtcm_bytes()) {
+        Some(printed) if printed == plan.vtcm_bytes => PlannerVerdict::Confirmed,
+        Some(_) if is_known => PlannerVerdict::Refuted,
+        _ => PlannerVerdict::Unchecked,
+    }
+}
