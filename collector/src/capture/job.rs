@@ -21,6 +21,8 @@ pub struct Job {
     pub chip: Option<String>,
     /// Whether the program may read our standard input.
     pub reads_input: bool,
+    /// More settings for the capture to record. Each key is one word.
+    pub notes: Vec<(&'static str, String)>,
     pub(super) command: Vec<OsString>,
     pub(super) variables: BTreeMap<String, String>,
 }
@@ -29,7 +31,16 @@ impl Job {
     /// Runs `command` exactly as it stands, in mode 1.
     pub fn new(target: Target, command: Vec<OsString>) -> Self {
         let variables = BTreeMap::from([(PROFILE.to_owned(), "1".to_owned())]);
-        Self { target, folder: None, debug_build: false, chip: None, reads_input: false, command, variables }
+        Self {
+            target,
+            folder: None,
+            debug_build: false,
+            chip: None,
+            reads_input: false,
+            notes: Vec::new(),
+            command,
+            variables,
+        }
     }
 
     /// Sets an environment variable. The capture records it only if it is one of the backend's.
@@ -77,6 +88,7 @@ impl Job {
             None => pmu::parse_ids(mode).ok(),
         });
         settings.extend(ids.map(|ids| (setting::PMU_IDS.to_owned(), pmu::spell_ids(&ids))));
+        settings.extend(self.notes.iter().map(|(key, value)| ((*key).to_owned(), value.clone())));
         settings
     }
 

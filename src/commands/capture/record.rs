@@ -108,7 +108,9 @@ impl Record {
 }
 
 fn summarise(path: &Path, outcome: &Outcome) {
-    let mut facts = vec![console::spell(outcome.counts)];
+    // After a failed write, more lines were counted than kept.
+    let all_kept = !matches!(outcome.ending, Ending::WriteFailed(_));
+    let mut facts = Vec::from_iter(all_kept.then(|| console::spell(outcome.counts)));
     facts.extend(outcome.chip.clone());
     if outcome.temperatures != [None; 2] {
         let [before, after] = outcome.temperatures.map(|heat| or_unknown(heat, figures::number));
