@@ -1,1 +1,163 @@
-//! The results of `diff`, `check` and `sweep`.
+//! Comparisons, sweeps and budget checks.
+
+mod check;
+mod headline;
+mod moved;
+mod sweep;
+mod table;
+mod words;
+
+use hexprof_analyzer::Phase;
+use hexprof_analyzer::diff::{Diff, Per, Row, Section, Side, Verdict};
+use hexprof_model::figures::{counted, duration, number, or_unknown, percent};
+
+pub use self::check::check;
+pub use self::headline::headline;
+pub use self::sweep::sweep;
+use crate::document::Document;
+
+/// GitHub refuses a longer comment. It counts characters; counting bytes is on the safe side.
+pub const COMMENT_LIMIT: usize = 65_536;
+const SECTIONS_SHOWN: usize = 4;
+
+/// The verdict, and for each main kind of pass up to `top` rows that changed; with `all`, any rows.
+pub fn document(diff: &Diff, top: usize, all: bool) -> Document {
+    let mut page = Document::new();
+    page.paragraph(headline(diff));
+    let sections = ranked_sections(diff, if all { top.max(SECTIONS_SHOWN) } else { SECTIONS_SHOWN });
+    let mut shown: Vec<&Row> = Vec::new();
+    for &index in &sections {
+        let rows = table::chosen(diff, index, top, all);
+        page.append(section(diff, index, &rows));
+        shown.extend(rows);
+    }
+    if sections.len() < diff.sections.len() {
+        page.note(format!(
+            "{} more kinds of pass are in --format json.",
+            diff.sections.len() - sections.len()
+        ));
+    }
+    if let Some(moved) = moved::document(&shown) {
+        page.details("What moved, in one execution", moved);
+    }
+    page.details("How this was judged", method(diff, &shown));
+    page
+}
+
+/// Like [`document`], with the other rows folded under it, in at most `room` bytes of Markdown.
+pub fn comment(diff: &Diff, top: usize, all: bool, room: usize) -> Document {
+    let with_rows = |most: usize| {
+        let mut page = document(diff, top.min(most), all);
+        let sections = ranked_sections(diff, most).into_iter();
+        let listed: Vec<_> = sections.map(|index| (index, table::chosen(diff, index, most, true))).collect();
+        let count: usize = listed.iter().map(|(_, rows)| rows.len()).sum();
+        let above = ranked_sections(diff, SECTIONS_SHOWN).into_iter();
+        if !all && count > above.map(|index| table::chosen(diff, index, top.min(most), false).len()).sum() {
+            let mut tables = Document::new();
+            for (index, rows) in &listed {
+                tables.append(section(diff, *index, rows));
+            }
+            page.details(format!("{count} of {} rows", diff.rows.len()), tables);
+        }
+        page
+    };
+    let sizes =
+        std::iter::successors(Some(diff.rows.len().min(512)), |most| (*most > 0).then(|| most * 3 / 4));
+    sizes.map(with_rows).find(|page| page.to_markdown().len() <= room).unwrap_or_else(|| {
+        let mut page = Document::new();
+        page.paragraph(headline(diff));
+        page
+    })
+}
+
+/// The indices of at most `most` sections, in order: those with a verdict, and then the longest.
+fn ranked_sections(diff: &Diff, most: usize) -> Vec<usize> {
+    let urgency = |verdict: Verdict| u8::from(verdict.is_decided()) + u8::from(verdict == Verdict::Slower);
+    let weigh = |(index, section): (usize, &Section)| {
+        let time = section.figures.sides()[1] * section.after_passes as f64;
+        (index, urgency(section.figures.estimate.verdict), time)
+    };
+    let mut ranks: Vec<_> = diff.sections.iter().enumerate().map(weigh).collect();
+    for row in &diff.rows {
+        ranks[row.section].1 = ranks[row.section].1.max(urgency(row.verdict()));
+    }
+    ranks.sort_by(|a, b| b.1.cmp(&a.1).then(b.2.total_cmp(&a.2)));
+    let mut indices: Vec<usize> = ranks.into_iter().take(most).map(|rank| rank.0).collect();
+    indices.sort_unstable();
+    indices
+}
+
+fn section(diff: &Diff, index: usize, rows: &[&Row]) -> Document {
+    let (section, mut page) = (&diff.sections[index], Document::new());
+    let has_times = section.figures.before_usec.is_some();
+    let (whole, unit) = if has_times { ("Ops", "µs") } else { ("Nodes", "cycles summed over threads,") };
+    let is_named = diff.sections.len() > 1 || section.phase != Phase::Other;
+    let name = if is_named { words::capitalised(&section.name) } else { whole.to_owned() };
+    page.heading(format!("{name}: {unit} {}", words::per(section))).table(table::table(diff, index, rows));
+    let facts: Vec<_> = [wall(section), clock(section)].into_iter().flatten().collect();
+    if !facts.is_empty() {
+        page.fields(facts);
+    }
+    page
+}
+
+fn wall(section: &Section) -> Option<(&'static str, String)> {
+    let wall = section.wall?;
+    let [before, after] = [wall.before_usec, wall.after_usec].map(duration);
+    let (change, interval) =
+        (or_unknown(wall.estimate.change, words::change), words::interval(&wall.estimate));
+    let interval = if interval.is_empty() { interval } else { format!(" ({interval})") };
+    let label = if section.figures.before_usec.is_some() { "wall time" } else { "accelerator time" };
+    Some((label, format!("{before} → {after}, {change}{interval}, {}", wall.estimate.verdict.name())))
+}
+
+fn clock(section: &Section) -> Option<(&'static str, String)> {
+    let figures = &section.figures;
+    let change = figures.clock_change.filter(|_| figures.clock_moved).map(words::change)?;
+    Some(("clock", format!("{} → {} MHz, {change}", number(figures.before_mhz?), number(figures.after_mhz?))))
+}
+
+fn side(side: &Side, passes: Option<u64>) -> String {
+    let runs = counted(side.runs as u64, if side.simulated { "simulated run" } else { "run" });
+    let mut told = vec![passes.map_or(runs.clone(), |passes| format!("{runs}, {}", counted(passes, "pass")))];
+    let warmup = (side.warmup_passes > 0).then(|| counted(side.warmup_passes, "warm-up pass"));
+    let outliers = (side.outliers > 0)
+        .then(|| format!("{} worth {}", counted(side.outliers, "outlier"), percent(side.outlier_share)));
+    let left_out: Vec<_> = warmup.into_iter().chain(outliers).collect();
+    told.extend((!left_out.is_empty()).then(|| format!("left out: {}", left_out.join(" and "))));
+    told.join("; ")
+}
+
+fn method(diff: &Diff, shown: &[&Row]) -> Document {
+    let passes =
+        |of: fn(&Section) -> u64| diff.sections.iter().map(|own| (own.per != Per::Op).then(|| of(own))).sum();
+    let threshold = format!("{}%", words::times(diff.threshold * 100.0));
+    let mut notes = vec![match diff.total.estimate.interval {
+        Some(_) => format!(
+            "Intervals come from the spread between runs. Faster or slower needs a change of {threshold} or more \
+             that also stands out among this many rows."
+        ),
+        None if diff.before.simulated && diff.after.simulated => {
+            format!(
+                "A change under {threshold} is not called. The executor has no drift, so --threshold 0 is safe."
+            )
+        }
+        None => format!(
+            "One run a side cannot show drift, so a change under {threshold} is not called. For intervals, record \
+             with --repeat 3 and use --before and --after."
+        ),
+    }];
+    if shown.iter().any(|row| words::is_starred(&row.figures)) {
+        notes.push("A change marked * is in cycles: the op is too short for whole microseconds.".to_owned());
+    }
+    if diff.total.before_usec.is_some() && diff.rows.iter().any(|row| row.verdict() == Verdict::Removed) {
+        notes.push("A removed op may now run on the CPU, which only wall time shows.".to_owned());
+    }
+    let mut page = Document::new();
+    page.fields([
+        ("before", side(&diff.before, passes(|section| section.before_passes))),
+        ("after", side(&diff.after, passes(|section| section.after_passes))),
+    ]);
+    page.note(notes.join(" "));
+    page
+}

@@ -1,0 +1,201 @@
+//! What `[[op]]` and `[[pass]]` rules demand.
+
+use std::collections::BTreeSet;
+
+use hexprof_model::figures::counted;
+
+use super::Outcome;
+use super::file::{Limit, OpRule, PassRule, Pattern};
+use crate::Phase;
+use crate::diff::Run;
+use crate::diff::run::{Group, GroupKey, Kind, PassSet};
+
+const NO_TIMES: &str = "QNN's cycles are summed over threads and give no time: limit cycles";
+
+/// Figures, each with where it is from. `Err` says why the log does not give them.
+type Readings = Result<Vec<(f64, String)>, &'static str>;
+
+/// Holds the worst of `readings` against the limit, if there is one.
+fn limited(key: &'static str, limit: Option<Limit>, readings: impl FnOnce() -> Readings) -> Option<Outcome> {
+    let (Limit(limit), sign) = (limit?, if key.starts_with("min") { -1.0 } else { 1.0 });
+    let worst =
+        |all: Vec<(f64, String)>| all.into_iter().max_by(|a, b| (sign * a.0).total_cmp(&(sign * b.0)));
+    let (value, detail) = match readings() {
+        Ok(all) => worst(all).map(|(value, place)| (Some(value), place))?,
+        Err(why) => (None, why.to_owned()),
+    };
+    // Means are sums of fractions, and can miss a whole number by a rounding error.
+    let passed = value.is_some_and(|value| sign * (value - limit) <= 1e-9 * limit);
+    Some(Outcome { limit: Some(limit), value, ..Outcome::fact(key, passed, detail) })
+}
+
+/// Warm-up counts only for a rule that asks for it.
+fn selected(run: &Run, phase: Option<Phase>, tokens: Option<u32>) -> Vec<(&Kind, &PassSet)> {
+    let sets: Vec<_> = match phase {
+        Some(phase) => run.kinds.iter().filter(|(kind, _)| kind.phase == phase).collect(),
+        None => run.measured().collect(),
+    };
+    sets.into_iter().filter(|(kind, _)| tokens.is_none() || kind.tokens == tokens).collect()
+}
+
+/// For each kind of pass, the sum over the `wanted` groups' executions in one pass.
+fn per_pass(
+    sets: &[(&Kind, &PassSet)],
+    wanted: impl Fn(&Group) -> bool,
+    each: fn(&Group) -> f64,
+) -> Vec<(f64, String)> {
+    let of_set = |(kind, set): &(&Kind, &PassSet)| {
+        let passes = set.whole_passes();
+        let groups = set.groups.iter().filter(|group| wanted(group));
+        let sum = groups.fold(0.0, |sum, group| sum + group.count_in(&passes) * each(group));
+        (sum / passes.len() as f64, if kind.phase == Phase::Other { String::new() } else { kind.to_string() })
+    };
+    sets.iter().map(of_set).collect()
+}
+
+fn timed(run: &Run, readings: Vec<(f64, String)>) -> Readings {
+    if run.is_qnn { Err(NO_TIMES) } else { Ok(readings) }
+}
+
+/// A rule without demands of its own says that what it selects is there.
+fn finish(name: &str, found: Result<String, String>, demands: Vec<Option<Outcome>>) -> Vec<Outcome> {
+    let demands: Vec<Outcome> = demands.into_iter().flatten().collect();
+    let outcomes = match found {
+        Ok(_) if !demands.is_empty() => demands,
+        Ok(detail) => vec![Outcome::fact("present", true, detail)],
+        Err(detail) => vec![Outcome::fact("present", false, detail)],
+    };
+    outcomes.into_iter().map(|outcome| outcome.of_rule(name)).collect()
+}
+
+fn name_of(stated: Option<&String>, words: impl IntoIterator<Item = Option<String>>, all: &str) -> String {
+    let words: Vec<String> = words.into_iter().flatten().collect();
+    stated.cloned().unwrap_or_else(|| if words.is_empty() { all.to_owned() } else { words.join(" ") })
+}
+
+fn pass_words(phase: Option<Phase>, tokens: Option<u32>) -> [Option<String>; 2] {
+    [phase.map(|phase| phase.to_string()), tokens.map(|tokens| counted(tokens.into(), "token"))]
+}
+
+/// The first few, in order.
+fn some_of(texts: impl Iterator<Item = String>) -> String {
+    const MOST: usize = 4;
+    let texts: BTreeSet<String> = texts.collect();
+    let more = (texts.len() > MOST).then(|| format!("{} more", texts.len() - MOST));
+    let told: Vec<String> = texts.into_iter().take(MOST).chain(more).collect();
+    if told.is_empty() { "none".to_owned() } else { told.join("; ") }
+}
+
+fn spell(key: &GroupKey) -> String {
+    key.node.clone().unwrap_or_else(|| format!("{} {}", key.op, key.dims.as_deref().unwrap_or_default()))
+}
+
+impl PassRule {
+    pub(super) fn check(&self, run: &Run) -> Vec<Outcome> {
+        let sets = selected(run, self.phase, self.tokens);
+        let found = match sets.iter().map(|(_, set)| set.whole_passes().len() as u64).sum() {
+            0 => Err(format!(
+                "no pass matches; the log has {}",
+                some_of(run.kinds.keys().map(Kind::to_string))
+            )),
+            passes => Ok(counted(passes, "pass")),
+        };
+        let walls = || {
+            let walls = sets.iter().map(|(kind, set)| Some((set.wall?.usec, kind.to_string())));
+            walls
+                .collect::<Option<_>>()
+                .ok_or("unknown: it needs host timestamps, and a pass before this one")
+        };
+        let sums = |each| per_pass(&sets, |_| true, each);
+        let demands = vec![
+            limited("max_op_usec", self.max_op_usec, || timed(run, sums(|group| group.mean.usec))),
+            limited("max_cycles", self.max_cycles, || Ok(sums(|group| group.mean.cycles))),
+            limited("max_wall_usec", self.max_wall_usec, walls),
+        ];
+        finish(
+            &name_of(self.name.as_ref(), pass_words(self.phase, self.tokens), "every pass"),
+            found,
+            demands,
+        )
+    }
+}
+
+impl OpRule {
+    pub(super) fn check(&self, run: &Run) -> Vec<Outcome> {
+        let sets = selected(run, self.phase, self.tokens);
+        let groups: Vec<&Group> =
+            sets.iter().flat_map(|(_, set)| &set.groups).filter(|group| self.selects(group)).collect();
+        let found = match groups.iter().map(|group| group.mean.executions as u64).sum() {
+            0 => Err(self.near_misses(run)),
+            ops => Ok(counted(ops, "op")),
+        };
+        let each = |figure: fn(&Group) -> f64| {
+            groups.iter().map(|group| (figure(group), spell(&group.key))).collect()
+        };
+        let sums = |figure| per_pass(&sets, |group| self.selects(group), figure);
+        let demands = vec![
+            self.kernel.as_ref().map(|path| takes_path(&groups, path)),
+            limited("max_usec", self.max_usec, || timed(run, each(|group| group.mean.usec))),
+            limited("max_cycles", self.max_cycles, || Ok(each(|group| group.mean.cycles))),
+            limited("max_slowest_usec", self.max_slowest_usec, || {
+                timed(run, each(|group| group.slowest.0 as f64))
+            }),
+            limited("max_usec_per_pass", self.max_usec_per_pass, || {
+                timed(run, sums(|group| group.mean.usec))
+            }),
+            limited("max_cycles_per_pass", self.max_cycles_per_pass, || Ok(sums(|group| group.mean.cycles))),
+            limited("min_count_per_pass", self.min_count_per_pass, || Ok(sums(|_| 1.0))),
+            limited("max_count_per_pass", self.max_count_per_pass, || Ok(sums(|_| 1.0))),
+        ];
+        let patterns =
+            [&self.op, &self.node, &self.dims, &self.types].map(|own| Some(own.as_ref()?.text.clone()));
+        let words = patterns.into_iter().chain([self.layout.map(|layout| layout.to_string())]);
+        finish(
+            &name_of(self.name.as_ref(), words.chain(pass_words(self.phase, self.tokens)), "every op"),
+            found,
+            demands,
+        )
+    }
+
+    fn selects(&self, Group { key, .. }: &Group) -> bool {
+        let holds =
+            |pattern: &Option<Pattern>, text: Option<&String>, matches: fn(&Pattern, &str) -> bool| {
+                pattern.as_ref().is_none_or(|pattern| text.is_some_and(|text| matches(pattern, text)))
+            };
+        holds(&self.op, Some(&key.op), Pattern::matches)
+            && holds(&self.node, key.node.as_ref(), Pattern::matches)
+            && holds(&self.dims, key.dims.as_ref(), Pattern::matches_operands)
+            && holds(&self.types, key.types.as_ref(), Pattern::matches_operands)
+            && (self.layout.is_none() || self.layout == key.layout)
+    }
+
+    /// The op may have been fused, or have another shape.
+    fn near_misses(&self, run: &Run) -> String {
+        let stem = self.op.as_ref().map(|op| op.text.trim_matches('*').to_uppercase());
+        let keys = run.measured().flat_map(|(_, set)| &set.groups).map(|group| &group.key);
+        let mut near = keys
+            .filter(|key| stem.as_ref().is_some_and(|stem| key.op.to_uppercase().contains(stem)))
+            .peekable();
+        match near.peek() {
+            Some(_) => format!("no op matches; the log has {}", some_of(near.map(spell))),
+            None => "no op matches".to_owned(),
+        }
+    }
+}
+
+fn takes_path(groups: &[&Group], wanted: &Pattern) -> Outcome {
+    let paths =
+        groups.iter().flat_map(|group| group.kernels.iter().map(move |path| (group, path.as_deref())));
+    let others = paths.filter(|(_, path)| !path.is_some_and(|path| wanted.matches(path)));
+    let others: Vec<String> = others
+        .map(|(group, path)| {
+            format!("{} took {}", spell(&group.key), path.unwrap_or("a path that the log does not name"))
+        })
+        .collect();
+    match others.is_empty() {
+        true => Outcome::fact("kernel", true, wanted.text.clone()),
+        false => {
+            Outcome::fact("kernel", false, format!("not {}: {}", wanted.text, some_of(others.into_iter())))
+        }
+    }
+}

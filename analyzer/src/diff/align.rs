@@ -1,0 +1,93 @@
+//! Which passes of the two sides do the same work.
+//!
+//! A mean over all passes would move with the length of a run: with its share of prompt passes, and with
+//! attention's growing shapes. So passes are compared kind by kind, and ops are counted in as many passes as
+//! the shortest run has. Every pass still serves to time them.
+
+use std::collections::BTreeSet;
+
+use hexprof_model::Warning;
+use serde::Serialize;
+
+use super::run::{Kind, Run};
+use crate::Phase;
+
+/// What a section's figures are given for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Per {
+    Pass,
+    /// The sides' passes differ in size.
+    Token,
+    /// A benchmark repeats each op for a fixed time, so its counts mean nothing.
+    Op,
+}
+
+/// Passes that are compared with each other.
+#[derive(Clone, Debug)]
+pub(super) struct Match {
+    pub(super) name: Kind,
+    pub(super) kinds: BTreeSet<Kind>,
+    pub(super) per: Per,
+}
+
+pub(super) fn matches(sides: [&[Run]; 2], warnings: &mut Vec<Warning>) -> Vec<Match> {
+    let [before, after] = sides.map(|runs| -> BTreeSet<Kind> {
+        runs.iter().flat_map(Run::measured).map(|(kind, _)| *kind).collect()
+    });
+    let everything = |per| Match { name: Kind::new(Phase::Other, None), kinds: &before | &after, per };
+    if is_benchmark(sides) {
+        return vec![everything(Per::Op)];
+    }
+    let found: Vec<Match> = Phase::ALL.iter().flat_map(|phase| in_phase(*phase, [&before, &after])).collect();
+    if found.is_empty() {
+        let message = format!(
+            "the sides have no kind of pass in common ({} before, {} after), so all passes are compared as \
+             one kind. Run the same workload on both.",
+            listed(before.iter()),
+            listed(after.iter())
+        );
+        warnings.push(Warning::new("unmatched-passes", message));
+        return vec![everything(Per::Pass)];
+    }
+    for (side, kinds) in [("before", &before), ("after", &after)] {
+        let lone = listed(kinds.iter().filter(|kind| !found.iter().any(|found| found.kinds.contains(kind))));
+        if !lone.is_empty() {
+            let message = format!(
+                "passes that only the {side} side has are left out: {lone}. Run the same workload on both."
+            );
+            warnings.push(Warning::new("unmatched-passes", message));
+        }
+    }
+    found
+}
+
+/// `test-backend-ops perf` runs each op many times in a row.
+fn is_benchmark(sides: [&[Run]; 2]) -> bool {
+    let sum = |part: fn(&Run) -> u64| sides.into_iter().flatten().map(part).sum::<u64>() as f64;
+    sum(|run| run.repeated_ops) > 0.75 * sum(|run| run.ops)
+}
+
+fn in_phase(phase: Phase, sides: [&BTreeSet<Kind>; 2]) -> Vec<Match> {
+    let [before, after] = sides.map(|kinds| -> BTreeSet<Kind> {
+        kinds.iter().filter(|kind| kind.phase == phase).copied().collect()
+    });
+    if before.is_disjoint(&after) && !before.is_empty() && !after.is_empty() {
+        let kinds = &before | &after;
+        let per = if kinds.iter().all(|kind| kind.tokens > Some(0)) { Per::Token } else { Per::Pass };
+        return vec![Match { name: Kind::new(phase, None), kinds, per }];
+    }
+    let alone = |kind: &Kind| Match { name: *kind, kinds: BTreeSet::from([*kind]), per: Per::Pass };
+    before.intersection(&after).map(alone).collect()
+}
+
+fn listed<'a>(kinds: impl Iterator<Item = &'a Kind>) -> String {
+    const MOST: usize = 4;
+    let mut names: Vec<String> = kinds.map(Kind::to_string).collect();
+    if names.len() > MOST {
+        let more = names.split_off(MOST).len();
+        names.push(format!("{more} more"));
+    }
+    names.join(", ")
+}

@@ -1,0 +1,106 @@
+//! Whether the sides were measured alike.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hexprof_model::{RunInfo, Warning, figures, setting};
+
+use super::run::Run;
+
+/// Old builds run only the stages whose bits are set. With these, they run all.
+const STAGE_MASKS: [(&str, u64); 2] = [("GGML_HEXAGON_OPMASK", 0b111), ("GGML_HEXAGON_OPSTAGE", 0b11)];
+/// These have warnings of their own.
+const TOLD_APART: [&str; 2] = ["GGML_HEXAGON_PROFILE", "GGML_HEXAGON_ARCH"];
+
+const LONGEST_MESSAGE: usize = 2000;
+
+impl Run {
+    /// The setting, as `NAME=VALUE`, that made the backend skip its arithmetic.
+    pub(crate) fn skipped_arithmetic(&self) -> Option<String> {
+        let skips = |info: &RunInfo, (name, all): (&str, u64)| {
+            let value = info.setting(name)?;
+            let mask = match value.trim().to_ascii_lowercase().strip_prefix("0x") {
+                Some(digits) => u64::from_str_radix(digits, 16),
+                None => value.trim().parse(),
+            };
+            (mask.unwrap_or(0) & all != all).then(|| format!("{name}={value}"))
+        };
+        self.infos.iter().find_map(|info| STAGE_MASKS.into_iter().find_map(|mask| skips(info, mask)))
+    }
+
+    pub fn is_simulated(&self) -> bool {
+        self.infos.iter().any(|info| info.simulated)
+    }
+}
+
+type Infos<'a> = [Vec<&'a RunInfo>; 2];
+
+pub(super) fn warnings(sides: [&[Run]; 2]) -> Vec<Warning> {
+    let infos = sides.map(|runs| runs.iter().flat_map(|run| &run.infos).map(|info| &**info).collect());
+    let chip = |info: &RunInfo| {
+        info.arch.map(|arch| format!("v{arch}")).or(info.setting(setting::CHIP).map(str::to_owned))
+    };
+    let source = |run: &Run| if run.is_simulated() { "simulated" } else { "measured" }.to_owned();
+    let found = [
+        (
+            "partly-simulated",
+            spell(sides.map(|runs| runs.iter().map(source).collect())),
+            "the runs are",
+            "The change is mostly the executor's error: `replay` measures that.",
+        ),
+        ("chip-differs", difference(&infos, chip), "the chip is", "The change is not the code's alone."),
+        (
+            "mode-differs",
+            difference(&infos, |info| info.profile_mode.map(|mode| mode.to_string())),
+            "the profile mode is",
+            "Counters and events take time of their own: record both sides in one mode.",
+        ),
+        (
+            "settings-differ",
+            settings(&infos),
+            "the settings differ:",
+            "Ignore this if that is what you compare.",
+        ),
+    ];
+    let warning = |(code, difference, subject, advice): (_, Option<String>, _, _)| {
+        Some(Warning::new(code, format!("{subject} {}. {advice}", difference?)))
+    };
+    found.into_iter().filter_map(warning).collect()
+}
+
+/// `None` if all runs that state the value agree on it.
+fn difference(infos: &Infos, value: impl Fn(&RunInfo) -> Option<String>) -> Option<String> {
+    spell(infos.each_ref().map(|infos| infos.iter().filter_map(|info| value(info)).collect()))
+}
+
+fn spell([before, after]: [BTreeSet<String>; 2]) -> Option<String> {
+    let differ = before.union(&after).count() > 1;
+    let [before, after] = [before, after].map(|values| match values.is_empty() {
+        true => "unknown".to_owned(),
+        false => Vec::from_iter(values).join(" or "),
+    });
+    differ.then(|| format!("{before} before and {after} after"))
+}
+
+fn settings(infos: &Infos) -> Option<String> {
+    let names = infos.iter().flatten().flat_map(|info| info.settings.keys().map(String::as_str));
+    let names = names.filter(|name| name.starts_with(setting::BACKEND_PREFIX) && !TOLD_APART.contains(name));
+    let variable = |name| {
+        // Only a capture lists all its settings, so only there does a missing one mean that it was unset.
+        let value = |info: &RunInfo| {
+            info.setting(name).or(info.setting(setting::TARGET).map(|_| "unset")).map(str::to_owned)
+        };
+        (name, difference(infos, value))
+    };
+    let mut found: BTreeMap<_, _> = names.collect::<BTreeSet<_>>().into_iter().map(variable).collect();
+    let number = |value: Option<u32>| value.map(|value| value.to_string());
+    found.extend([
+        ("the HVX thread count", difference(infos, |info| number(info.hvx_threads))),
+        ("the HMX unit count", difference(infos, |info| number(info.hmx_units))),
+        ("the VTCM size", difference(infos, |info| info.vtcm_bytes.map(figures::memory))),
+        ("the power mode", difference(infos, |info| info.power_mode.clone())),
+        ("the op limit of a batch", difference(infos, |info| info.op_limit.map(figures::count))),
+    ]);
+    let told: Vec<_> =
+        found.into_iter().filter_map(|(name, values)| Some(format!("{name} is {}", values?))).collect();
+    (!told.is_empty()).then(|| told.join("; ").chars().take(LONGEST_MESSAGE).collect())
+}

@@ -1,0 +1,105 @@
+//! The figures of a row or a total, and what decides its verdict.
+
+use serde::Serialize;
+
+use super::sheet::{Amount, Amounts, TINY_USEC};
+use super::statistics::{Estimate, Series, Verdict};
+
+/// A step of the governor is more than this.
+const CLOCK_JITTER: f64 = 0.01;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Measure {
+    Time,
+    /// For ops too short for whole microseconds, and for QNN.
+    Cycles,
+}
+
+/// Means over each side's runs, for one pass or whatever else the section's [`super::Per`] says.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Figures {
+    /// `None` for QNN, whose cycles are summed over threads.
+    pub before_usec: Option<f64>,
+    pub after_usec: Option<f64>,
+    pub before_cycles: f64,
+    pub after_cycles: f64,
+    pub before_count: f64,
+    pub after_count: f64,
+    /// What the estimate is of.
+    pub measure: Measure,
+    #[serde(flatten)]
+    pub estimate: Estimate,
+    pub cycles_change: Option<f64>,
+    /// The core clock, from the ops that are long enough to show it.
+    pub before_mhz: Option<f64>,
+    pub after_mhz: Option<f64>,
+    pub clock_change: Option<f64>,
+    /// Whether that is more than the rounding of microseconds can explain.
+    pub clock_moved: bool,
+    /// The time changed beyond noise, but more through the clock than through cycles, so it is `unclear`.
+    pub by_clock: bool,
+}
+
+impl Figures {
+    pub(super) fn new(amounts: &Amounts, estimate: Estimate, has_times: bool) -> Self {
+        let [before, after] = [0, 1].map(|side| amounts.mean(side));
+        let mhz = |side: Amount| (side.long_cycles > 0.0).then(|| side.long_cycles / side.long_usec);
+        let clock_change = mhz(before).zip(mhz(after)).map(|(before, after)| after / before - 1.0);
+        let rounding = (before.count / before.usec).max(after.count / after.usec).min(1.0 / TINY_USEC);
+        let mut figures = Self {
+            before_usec: has_times.then_some(before.usec),
+            after_usec: has_times.then_some(after.usec),
+            before_cycles: before.cycles,
+            after_cycles: after.cycles,
+            before_count: before.count,
+            after_count: after.count,
+            measure: measure(amounts),
+            estimate,
+            cycles_change: (before.cycles > 0.0 && after.cycles > 0.0)
+                .then(|| after.cycles / before.cycles - 1.0),
+            before_mhz: mhz(before),
+            after_mhz: mhz(after),
+            clock_change,
+            clock_moved: clock_change.is_some_and(|change| change.abs() > CLOCK_JITTER + rounding),
+            by_clock: false,
+        };
+        let changes = estimate.change.zip(figures.cycles_change).filter(|_| estimate.verdict.is_decided());
+        figures.by_clock = changes.is_some_and(|(whole, cycles)| cycles.ln_1p() / whole.ln_1p() < 0.5);
+        figures.estimate.verdict = match estimate.verdict {
+            _ if before.count == 0.0 => Verdict::Added,
+            _ if after.count == 0.0 => Verdict::Removed,
+            _ if figures.by_clock => Verdict::Unclear,
+            verdict => verdict,
+        };
+        figures
+    }
+
+    /// Before and after, in microseconds; for QNN in cycles.
+    pub fn sides(&self) -> [f64; 2] {
+        [self.before_usec.unwrap_or(self.before_cycles), self.after_usec.unwrap_or(self.after_cycles)]
+    }
+
+    /// After less before, in the unit of [`Self::sides`].
+    pub fn delta(&self) -> f64 {
+        self.sides()[1] - self.sides()[0]
+    }
+}
+
+fn measure(amounts: &Amounts) -> Measure {
+    let sides = [0, 1].map(|side| amounts.mean(side));
+    let is_tiny = sides.iter().any(|side| side.long_cycles < side.cycles / 2.0);
+    let has_cycles = sides.iter().all(|side| side.cycles > 0.0 || side.usec == 0.0);
+    if is_tiny && has_cycles { Measure::Cycles } else { Measure::Time }
+}
+
+pub(super) fn series(amounts: &Amounts) -> Series {
+    let measure = measure(amounts);
+    let value = |amount: Amount| if measure == Measure::Cycles { amount.cycles } else { amount.usec };
+    let error = |side: Amount| if side.cycles > 0.0 { side.variance.sqrt() / side.cycles } else { 0.0 };
+    Series {
+        sides: amounts.0.each_ref().map(|runs| runs.iter().map(|amount| amount.map(value)).collect()),
+        error_within: error(amounts.mean(0)).hypot(error(amounts.mean(1))),
+    }
+}

@@ -1,0 +1,143 @@
+//! Puts a fused op and the ops that it replaced on one line.
+//!
+//! The log does not say what a fused op replaced. Its name lists the parts, so those are looked for among the
+//! groups with the same operands that run more often on the other side. Only the surplus executions move:
+//! an ADD that was not fused stays on its own line.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use hexprof_model::{GgmlType, Shape, Tensor};
+use serde::Serialize;
+
+use super::sheet::{Line, Sheet};
+
+/// Counts are means over passes and runs, so they can differ by a rounding error.
+const NOTHING: f64 = 1e-9;
+
+/// Which ops a row stands for on the side where they are apart. Inferred from names and shapes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Fusion {
+    /// True if the row's op is in the before side and its parts in the after side.
+    pub split: bool,
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Part {
+    pub op: String,
+    pub dims: Option<String>,
+    pub count: f64,
+}
+
+/// A ggml op; for a product, with its weight.
+type Piece<'a> = (&'a str, Option<(&'a GgmlType, [u64; 4])>);
+
+/// How often each occurs in one execution.
+fn pieces(shape: &Shape) -> HashMap<Piece<'_>, f64> {
+    let weights = shape.matmul_operands().map(|(weights, _)| weights).unwrap_or_default();
+    let mut weights = weights.into_iter().map(|weight| (&weight.ty, weight.dims));
+    let mut pieces = HashMap::new();
+    for part in shape.parts() {
+        let mut add = |piece| *pieces.entry(piece).or_default() += 1.0;
+        match part.strip_suffix("_NX") {
+            Some(product) => weights.by_ref().for_each(|weight| add((product, Some(weight)))),
+            None if part.starts_with("MUL_MAT") => add((part, weights.next())),
+            None => add((part, None)),
+        }
+    }
+    pieces
+}
+
+/// How many of `part`'s inputs are not among `fused`'s. `None` if they have no operands in common.
+fn distance(part: &Shape, fused: &Shape) -> Option<usize> {
+    let is_input = |tensor: &&Tensor| fused.inputs.iter().flatten().any(|input| input.dims == tensor.dims);
+    let foreign = part.inputs.iter().flatten().filter(|tensor| !is_input(tensor)).count();
+    let shares_output =
+        fused.outputs.iter().any(|output| Some(output.dims) == part.output().map(|own| own.dims));
+    (foreign == 0 || shares_output).then_some(foreign)
+}
+
+/// A line that runs more often on one side.
+struct Surplus<'a> {
+    line: usize,
+    side: usize,
+    count: f64,
+    shape: &'a Shape,
+    pieces: HashMap<Piece<'a>, f64>,
+}
+
+impl<'a> Surplus<'a> {
+    fn of((index, line): (usize, &Line<'a>)) -> Option<Self> {
+        let gain = line.amounts.mean(1).count - line.amounts.mean(0).count;
+        let side = usize::from(gain > 0.0);
+        let shape: &Shape = &line.groups[side].first().filter(|_| gain.abs() > NOTHING)?.shape;
+        Some(Self { line: index, side, count: gain.abs(), shape, pieces: pieces(shape) })
+    }
+
+    fn size(&self) -> usize {
+        self.pieces.values().sum::<f64>() as usize
+    }
+}
+
+pub(super) fn reconcile(sheet: &mut Sheet) {
+    let mut surpluses: Vec<Surplus> = sheet.lines.iter().enumerate().filter_map(Surplus::of).collect();
+    surpluses.sort_by_key(|surplus| (Reverse(surplus.size()), Reverse(surplus.side)));
+    for index in 0..surpluses.partition_point(|surplus| surplus.size() > 1) {
+        let parts = find_parts(&surpluses[index], &surpluses);
+        if !parts.is_empty() {
+            join(sheet, &mut surpluses, index, &parts);
+        }
+    }
+    sheet.lines.retain(|line| line.amounts.mean(0).count.max(line.amounts.mean(1).count) > NOTHING);
+}
+
+/// The surpluses that make up `fused`, each with its executions.
+fn find_parts(fused: &Surplus, surpluses: &[Surplus]) -> Vec<(usize, f64)> {
+    let mut wanted = fused.pieces.clone();
+    wanted.values_mut().for_each(|count| *count *= fused.count);
+    let rank = |(index, part): (usize, &Surplus)| {
+        let fits =
+            part.side != fused.side && part.pieces.keys().all(|piece| fused.pieces.contains_key(piece));
+        Some((Reverse(part.size()), fits.then(|| distance(part.shape, fused.shape))??, index))
+    };
+    let mut candidates: Vec<_> = surpluses.iter().enumerate().filter_map(rank).collect();
+    candidates.sort_unstable();
+    let mut parts = Vec::new();
+    for (.., index) in candidates {
+        let part = &surpluses[index];
+        let count = part.pieces.iter().map(|(piece, each)| wanted[piece] / each).fold(part.count, f64::min);
+        if count > NOTHING && !part.pieces.is_empty() {
+            for (piece, each) in &part.pieces {
+                wanted.entry(*piece).and_modify(|left| *left -= count * each);
+            }
+            parts.push((index, count));
+        }
+    }
+    // With a part missing, unlike work would be compared.
+    if wanted.values().any(|left| *left > 0.01 * fused.count) { Vec::new() } else { parts }
+}
+
+fn join(sheet: &mut Sheet, surpluses: &mut [Surplus], fused: usize, parts: &[(usize, f64)]) {
+    let (side, source) = (surpluses[fused].side, &sheet.lines[surpluses[fused].line]);
+    let mut joined = Line { amounts: sheet.blank.clone(), ..source.clone() };
+    joined.groups[1 - side].clear();
+    for &(index, count) in parts.iter().chain(&[(fused, surpluses[fused].count)]) {
+        let surplus = &mut surpluses[index];
+        let amounts = &mut sheet.lines[surplus.line].amounts;
+        let share = (count / amounts.mean(surplus.side).count).min(1.0);
+        joined.amounts.absorb(surplus.side, amounts, share);
+        amounts.scale(surplus.side, if 1.0 - share > NOTHING { 1.0 - share } else { 0.0 });
+        surplus.count -= count;
+    }
+    let part = |&(index, count): &(usize, f64)| {
+        let key = &sheet.lines[surpluses[index].line].key;
+        Part { op: key.op.clone(), dims: key.dims.clone(), count }
+    };
+    let mut parts: Vec<Part> = parts.iter().map(part).collect();
+    parts.sort_by_key(|part| joined.key.op.find(&part.op));
+    joined.fusion = Some(Fusion { split: side == 0, parts });
+    sheet.lines.push(joined);
+}

@@ -1,0 +1,155 @@
+//! The fold that makes a [`Run`] of a log.
+
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use hexprof_model::{Cycles, Micros, RunInfo, Shape};
+
+use super::run::{Group, GroupKey, Kind, PassSet, Run};
+use super::times::{Mean, Median, Times};
+use crate::hotspots::{Grouper, Key};
+use crate::memo::NodeMemo;
+use crate::passes::Passes;
+use crate::phases::Analyser;
+use crate::{Labelled, LabelledOp};
+
+/// A group's further nodes are averaged as one.
+const MOST_NODES_IN_GROUP: usize = 1024;
+/// Sessions' pieces of a pass come no further apart than this many passes.
+const PASSES_OPEN: usize = 32;
+
+pub struct Sampler {
+    grouper: Grouper,
+    /// A node's id can change within a log; the hash of its text cannot.
+    places: NodeMemo<u64>,
+    kinds: BTreeMap<Kind, OpenSet>,
+    passes: Passes,
+    analyser: Analyser,
+    last_node: Option<u64>,
+    run: Run,
+}
+
+impl Default for Sampler {
+    fn default() -> Self {
+        Self {
+            grouper: Grouper::new(&[Key::Op, Key::Shape]),
+            places: NodeMemo::default(),
+            kinds: BTreeMap::new(),
+            passes: Passes::detailed(),
+            analyser: Analyser::default(),
+            last_node: None,
+            run: Run::default(),
+        }
+    }
+}
+
+impl Sampler {
+    pub fn add(&mut self, labelled: &Labelled) {
+        self.passes.add(labelled);
+        for op in &labelled.batch.ops {
+            self.run.ops += 1;
+            self.run.repeated_ops += u64::from(self.last_node.replace(op.node.id) == Some(op.node.id));
+        }
+        labelled.ops().for_each(|op| self.add_op(op));
+    }
+
+    fn add_op(&mut self, labelled: LabelledOp) {
+        let LabelledOp { batch, op, label, .. } = labelled;
+        let hash = || foldhash::fast::FixedState::default().hash_one(&op.node.text);
+        let place = *self.places.get(&op.node, hash);
+        let set = self.kinds.entry(Kind::new(label.phase, label.tokens)).or_default();
+        let (open, pass) =
+            set.count(label.pass, self.grouper.group_of(labelled), || OpenGroup::of(&op.node.shape));
+        open.add(pass, place, op.usec, op.cycles);
+        if open.last_shape.replace(op.shape().id) != Some(op.shape().id) {
+            open.group.kernels.insert(op.shape().kernel.path().map(str::to_owned));
+        }
+        open.group.evidence.add(batch, op, &mut self.analyser);
+    }
+
+    /// `infos` is what the log says of its runs. Logs that were appended to each other count as one run.
+    pub fn finish(self, infos: &[Arc<RunInfo>]) -> Run {
+        let mut walls: BTreeMap<Kind, Vec<Micros>> = BTreeMap::new();
+        for pass in self.passes.finish(infos).passes {
+            walls.entry(Kind::new(pass.phase, pass.tokens)).or_default().extend(pass.wall_usec);
+        }
+        let close = |(kind, set): (Kind, OpenSet)| (kind, set.close(walls.remove(&kind).unwrap_or_default()));
+        Run { kinds: self.kinds.into_iter().map(close).collect(), infos: infos.to_vec(), ..self.run }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct OpenSet {
+    /// Each pass's number in the log, and its ops.
+    passes: Vec<(u32, u64)>,
+    groups: BTreeMap<usize, OpenGroup>,
+}
+
+impl OpenSet {
+    /// Counts an op. Gives its group, and its pass's number within this set.
+    pub(super) fn count(
+        &mut self,
+        pass: u32,
+        group: usize,
+        open: impl FnOnce() -> OpenGroup,
+    ) -> (&mut OpenGroup, usize) {
+        let mut recent = self.passes.iter().enumerate().rev().take(PASSES_OPEN);
+        let known = recent.find(|(_, (number, _))| *number == pass).map(|(index, _)| index);
+        let index = known.unwrap_or_else(|| {
+            self.passes.push((pass, 0));
+            self.passes.len() - 1
+        });
+        self.passes[index].1 += 1;
+        (self.groups.entry(group).or_insert_with(open), index)
+    }
+
+    pub(super) fn close(self, walls: Vec<Micros>) -> PassSet {
+        let close = |open: OpenGroup| Group { mean: Mean::of(open.nodes.iter()), ..open.group };
+        PassSet {
+            sizes: self.passes.iter().map(|(_, ops)| *ops).collect(),
+            wall: Median::of(walls),
+            groups: self.groups.into_values().map(close).collect(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct OpenGroup {
+    group: Group,
+    /// In order of appearance, so that sums come out the same every time.
+    nodes: Vec<Times>,
+    node_at: HashMap<u64, usize>,
+    last_shape: Option<usize>,
+}
+
+impl OpenGroup {
+    fn of(shape: &Arc<Shape>) -> Self {
+        let key = GroupKey {
+            op: shape.op.clone(),
+            node: None,
+            dims: Some(shape.dims.clone()),
+            types: shape.types.clone(),
+            layout: shape.layout,
+        };
+        Self::new(key, Arc::clone(shape))
+    }
+
+    pub(super) fn new(key: GroupKey, shape: Arc<Shape>) -> Self {
+        Self { group: Group { key, shape, ..Group::default() }, ..Self::default() }
+    }
+
+    pub(super) fn add(&mut self, pass: usize, place: u64, usec: Micros, cycles: Cycles) {
+        let node = match self.nodes.len() {
+            MOST_NODES_IN_GROUP => self.node_at.get(&place).copied().unwrap_or(MOST_NODES_IN_GROUP - 1),
+            next => *self.node_at.entry(place).or_insert(next),
+        };
+        if node == self.nodes.len() {
+            self.nodes.push(Times::default());
+        }
+        self.nodes[node].add(usec, cycles);
+        self.group.slowest = self.group.slowest.max(usec);
+        self.group.schedule.add(pass);
+    }
+}

@@ -1,0 +1,57 @@
+//! Several variants of one workload, each against the first.
+
+use hexprof_model::Warning;
+use serde::Serialize;
+
+use super::{Diff, DiffError, DiffOptions, Run, compare};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Sweep {
+    /// The name of the variant that the others are compared with: the first that has a run.
+    pub baseline: Option<String>,
+    /// The variant with the least op time among those that are `faster` with no section `slower`.
+    pub best: Option<String>,
+    pub variants: Vec<Variant>,
+    #[serde(skip)]
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Variant {
+    pub name: String,
+    pub runs: usize,
+    /// `None` for the baseline, and without runs.
+    pub diff: Option<Diff>,
+}
+
+impl Sweep {
+    /// The variants share one chance of a false alarm, so trying more of them does not turn noise into a winner.
+    pub fn new(variants: &[(String, Vec<Run>)], mut options: DiffOptions) -> Result<Self, DiffError> {
+        let measured = || variants.iter().enumerate().filter(|(_, (_, runs))| !runs.is_empty());
+        let baseline = measured().next();
+        options.other_comparisons = measured().count().saturating_sub(2);
+        let variant = |(index, (name, runs)): (usize, &(String, Vec<Run>))| {
+            let base = baseline.filter(|(first, _)| index != *first && !runs.is_empty());
+            let diff = base.map(|(_, (_, base))| compare(base, runs, options)).transpose()?;
+            Ok(Variant { name: name.clone(), runs: runs.len(), diff })
+        };
+        let variants = variants.iter().enumerate().map(variant).collect::<Result<Vec<_>, _>>()?;
+        let diffs = || variants.iter().filter_map(|variant| Some((&variant.name, variant.diff.as_ref()?)));
+        let change = |diff: &Diff| diff.total.estimate.change.unwrap_or(0.0);
+        let faster = diffs().filter(|(_, diff)| diff.verdict == super::Verdict::Faster);
+        Ok(Self {
+            baseline: baseline.map(|(_, (name, _))| name.clone()),
+            best: faster.min_by(|a, b| change(a.1).total_cmp(&change(b.1))).map(|(name, _)| name.clone()),
+            warnings: diffs().flat_map(|(name, diff)| warnings_of(name, diff)).collect(),
+            variants,
+        })
+    }
+}
+
+/// That settings differ is the point of a sweep.
+fn warnings_of<'a>(name: &'a str, diff: &'a Diff) -> impl Iterator<Item = Warning> + 'a {
+    let relevant = diff.warnings.iter().filter(|warning| warning.code != "settings-differ");
+    relevant.map(move |warning| Warning::new(warning.code, format!("{name}: {}", warning.message)))
+}

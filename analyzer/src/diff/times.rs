@@ -1,0 +1,146 @@
+//! The times of one node, without its outliers.
+//!
+//! A mean lets one stall decide a row. A group's median hides a layer that is slow on every pass, and does
+//! not add up to a total. So each node, a place in the graph, is averaged on its own, without the executions
+//! that are both far above its median and rare.
+
+use hexprof_model::{Cycles, Micros};
+
+const OUTLIER_FACTOR: f64 = 2.5;
+/// Besides one execution, one in this many can be an outlier. More are part of the workload.
+const RARE: f64 = 8.0;
+const FEWEST_WITH_OUTLIERS: f64 = 3.0;
+/// About a microsecond.
+const CYCLES_IN_SIZE: f64 = 2000.0;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Bin {
+    count: f64,
+    usec: f64,
+    cycles: f64,
+    squared_sizes: f64,
+}
+
+impl Bin {
+    /// Both clocks in one figure, since either can be missing or too coarse.
+    fn size(self) -> f64 {
+        self.usec + self.cycles / CYCLES_IN_SIZE
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self {
+            count: self.count + other.count,
+            usec: self.usec + other.usec,
+            cycles: self.cycles + other.cycles,
+            squared_sizes: self.squared_sizes + other.squared_sizes,
+        }
+    }
+
+    fn sum<'a>(bins: impl IntoIterator<Item = &'a (u16, Self)>) -> Self {
+        bins.into_iter().fold(Self::default(), |sum, (_, bin)| sum.plus(*bin))
+    }
+}
+
+/// Four bins to an octave, in rising order.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Times(Vec<(u16, Bin)>);
+
+impl Times {
+    pub(super) fn add(&mut self, usec: Micros, cycles: Cycles) {
+        let mut one = Bin { count: 1.0, usec: usec.0 as f64, cycles: cycles.0 as f64, squared_sizes: 0.0 };
+        one.squared_sizes = one.size().powi(2);
+        // The exponent and the first two bits of the mantissa.
+        let key = (one.size().to_bits() >> 50) as u16;
+        match self.0.binary_search_by_key(&key, |(key, _)| *key) {
+            Ok(index) => self.0[index].1 = self.0[index].1.plus(one),
+            Err(index) => self.0.insert(index, (key, one)),
+        }
+    }
+
+    /// The usual executions, and all of them.
+    fn usual_and_all(&self) -> (Bin, Bin) {
+        let (all, mut seen) = (Bin::sum(&self.0), 0.0);
+        let middle = self.0.iter().find(|(_, bin)| {
+            seen += bin.count;
+            2.0 * seen >= all.count
+        });
+        let limit = middle.map_or(0.0, |(_, bin)| OUTLIER_FACTOR * bin.size() / bin.count);
+        let usual = Bin::sum(self.0.iter().filter(|(_, bin)| bin.size() <= limit * bin.count));
+        let are_rare = all.count >= FEWEST_WITH_OUTLIERS && all.count - usual.count <= 1.0 + all.count / RARE;
+        (if are_rare { usual } else { all }, all)
+    }
+}
+
+/// One execution of a group, with each outlier counted at its node's usual time.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Mean {
+    pub(crate) usec: f64,
+    pub(crate) cycles: f64,
+    /// The standard error, as a share of the mean. It knows nothing of drift between runs.
+    pub(super) error: f64,
+    pub(crate) executions: f64,
+    pub(super) outliers: f64,
+    /// What the outliers took beyond the usual time, all together.
+    pub(super) excess_cycles: f64,
+}
+
+impl Mean {
+    pub(super) fn of<'a>(nodes: impl Iterator<Item = &'a Times>) -> Self {
+        let (mut mean, mut size, mut variance) = (Self::default(), 0.0, 0.0);
+        for (usual, all) in nodes.map(Times::usual_and_all) {
+            let weight = all.count / usual.count;
+            mean.usec += weight * usual.usec;
+            mean.cycles += weight * usual.cycles;
+            mean.executions += all.count;
+            mean.outliers += all.count - usual.count;
+            mean.excess_cycles += all.cycles - weight * usual.cycles;
+            size += weight * usual.size();
+            let scatter = (usual.squared_sizes - usual.size().powi(2) / usual.count).max(0.0);
+            variance += weight * all.count * scatter / (usual.count - 1.0).max(1.0);
+        }
+        let error = if size > 0.0 { variance.sqrt() / size } else { 0.0 };
+        Self { usec: mean.usec / mean.executions, cycles: mean.cycles / mean.executions, error, ..mean }
+    }
+}
+
+/// Of wall times, whose tail is too long for a mean.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Median {
+    pub(crate) usec: f64,
+    /// The standard error, as a share of the median.
+    pub(super) error: f64,
+}
+
+impl Median {
+    pub(super) fn of(mut times: Vec<Micros>) -> Option<Self> {
+        /// For normal data, a median's standard error is this many interquartile ranges over the root of the count.
+        const ERROR_IN_RANGES: f64 = 0.93;
+        times.sort_unstable();
+        let (last, count) = (times.len().checked_sub(1)?, times.len() as f64);
+        let [low, usec, high] = [last / 4, last / 2, last - last / 4].map(|rank| times[rank].0 as f64);
+        Some(Self { usec, error: ERROR_IN_RANGES * (high - low) / count.sqrt() / usec.max(1.0) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mean_of(nodes: &[&[u64]]) -> (f64, f64) {
+        let times = |samples: &&[u64]| {
+            let mut times = Times::default();
+            samples.iter().for_each(|usec| times.add(Micros(*usec), Cycles(usec * 1000)));
+            times
+        };
+        let mean = Mean::of(nodes.iter().map(times).collect::<Vec<_>>().iter());
+        (mean.usec, mean.outliers)
+    }
+
+    #[test]
+    fn only_a_rare_stall_is_an_outlier() {
+        assert_eq!(mean_of(&[&[90, 500, 110]]), (100.0, 1.0));
+        assert_eq!(mean_of(&[&[100, 100, 100, 500, 500]]), (260.0, 0.0));
+        assert_eq!(mean_of(&[&[100; 4], &[100; 4], &[100; 4], &[500; 4]]), (200.0, 0.0));
+        assert_eq!(mean_of(&[&[0, 0, 0]]), (0.0, 0.0));
+    }
+}

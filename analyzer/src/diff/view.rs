@@ -1,0 +1,159 @@
+//! The result of a comparison.
+
+use std::collections::BTreeSet;
+
+use hexprof_model::{Layout, Warning};
+use serde::Serialize;
+
+use super::align::Per;
+use super::evidence::{self, Evidence, Moved};
+use super::figures::Figures;
+use super::fusion::Fusion;
+use super::run::{Group, Run};
+use super::sheet::{Line, Sheet};
+use super::statistics::{Estimate, Verdict};
+use crate::Phase;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Diff {
+    /// `slower` if any section is; else `faster`, `unclear` or `same`, whichever comes first.
+    pub verdict: Verdict,
+    /// Whether any section or row is `slower`.
+    pub regressed: bool,
+    /// The setting that skipped the arithmetic. Nothing is then `faster`, `slower` or `same`.
+    pub refused: Option<String>,
+    /// No smaller change is `faster` or `slower`.
+    pub threshold: f64,
+    /// Of every interval.
+    pub confidence: f64,
+    pub before: Side,
+    pub after: Side,
+    /// The sum of all rows, which is one pass of each section.
+    pub total: Figures,
+    pub sections: Vec<Section>,
+    /// The largest change first.
+    pub rows: Vec<Row>,
+    /// About the comparison; each log has its own besides.
+    #[serde(skip)]
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Side {
+    pub runs: usize,
+    pub simulated: bool,
+    /// Left out, over all its runs.
+    pub warmup_passes: u64,
+    /// Executions that count at their usual time, and what they took beyond it, as a share of the rest.
+    pub outliers: u64,
+    pub outlier_share: f64,
+}
+
+impl Side {
+    pub(super) fn of(runs: &[Run]) -> Self {
+        let groups = || runs.iter().flat_map(Run::measured).flat_map(|(_, set)| &set.groups);
+        let sum = |part: fn(&Group) -> f64| groups().map(part).sum::<f64>();
+        let all = runs.iter().flat_map(|run| run.kinds.values()).map(|set| set.sizes.len()).sum::<usize>();
+        let measured = runs.iter().flat_map(Run::measured).map(|(_, set)| set.sizes.len()).sum::<usize>();
+        let cycles = sum(|group| group.mean.cycles * group.mean.executions);
+        Self {
+            runs: runs.len(),
+            simulated: runs.iter().any(Run::is_simulated),
+            warmup_passes: (all - measured) as u64,
+            outliers: sum(|group| group.mean.outliers) as u64,
+            outlier_share: sum(|group| group.mean.excess_cycles) / cycles.max(1.0),
+        }
+    }
+}
+
+/// One kind of pass. Its figures are the sum of its rows.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Section {
+    /// Such as `decode` or `prefill of 512 tokens`.
+    pub name: String,
+    pub phase: Phase,
+    pub tokens: Option<u32>,
+    pub per: Per,
+    /// Over all runs of the side.
+    pub before_passes: u64,
+    pub after_passes: u64,
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// `None` without host timestamps.
+    pub wall: Option<Wall>,
+}
+
+/// Host time for a pass: each run's median, averaged. It holds CPU ops, and the printing of the profile.
+/// For QNN it is the accelerator's time, which is elapsed time.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Wall {
+    pub before_usec: f64,
+    pub after_usec: f64,
+    #[serde(flatten)]
+    pub estimate: Estimate,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Row {
+    pub op: String,
+    /// For QNN, whose rows are single nodes.
+    pub node: Option<String>,
+    pub dims: Option<String>,
+    pub types: Option<String>,
+    pub layout: Option<Layout>,
+    /// The path in the after side; for an op that is gone, in the before side. Several are joined by `/`.
+    pub kernel: Option<String>,
+    pub before_kernel: Option<String>,
+    /// An index into [`Diff::sections`].
+    pub section: usize,
+    pub phase: Phase,
+    #[serde(flatten)]
+    pub figures: Figures,
+    pub fusion: Option<Fusion>,
+    pub moved: Vec<Moved>,
+}
+
+impl Row {
+    pub(super) fn new(line: &Line, section: usize, sheet: &Sheet, figures: Figures) -> Self {
+        let [before_kernel, after_kernel] = line.groups.each_ref().map(|groups| kernels(groups));
+        let [before, after] = line.groups.each_ref().map(|groups| {
+            let mut merged = Evidence::default();
+            groups.iter().for_each(|group| merged.merge(&group.evidence));
+            merged
+        });
+        Self {
+            op: line.key.op.clone(),
+            node: line.key.node.clone(),
+            dims: line.key.dims.clone(),
+            types: line.key.types.clone(),
+            layout: line.key.layout,
+            kernel: if line.groups[1].is_empty() { before_kernel.clone() } else { after_kernel },
+            before_kernel,
+            section,
+            phase: sheet.name.phase,
+            figures,
+            fusion: line.fusion.clone(),
+            moved: evidence::moved(&before, &after),
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.figures.estimate.verdict
+    }
+
+    /// Whether both sides name a path, and not the same.
+    pub fn changed_kernel(&self) -> bool {
+        self.before_kernel.is_some() && self.kernel.is_some() && self.before_kernel != self.kernel
+    }
+}
+
+fn kernels(groups: &[&Group]) -> Option<String> {
+    let paths: BTreeSet<&str> =
+        groups.iter().flat_map(|group| &group.kernels).flatten().map(String::as_str).collect();
+    (!paths.is_empty()).then(|| Vec::from_iter(paths).join("/"))
+}

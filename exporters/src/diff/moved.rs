@@ -1,0 +1,53 @@
+//! What changed inside the ops that changed.
+
+use hexprof_analyzer::diff::{Aspect, Moved, Reading, Row, Verdict};
+use hexprof_model::figures::number;
+
+use super::words;
+use crate::document::{Column, Document, Table};
+
+const MOST_OPS: usize = 5;
+const MOST_OF_ASPECT: usize = 6;
+
+pub(super) fn document(rows: &[&Row]) -> Option<Document> {
+    let changed = |row: &&&Row| row.verdict() != Verdict::Same || row.changed_kernel();
+    let mut rows = rows.iter().filter(changed).filter(|row| !row.moved.is_empty()).take(MOST_OPS).peekable();
+    rows.peek()?;
+    let mut page = Document::new();
+    for row in rows {
+        let mut table = Table::new([
+            Column::code(words::op(row)),
+            Column::words("unit"),
+            Column::number("before"),
+            Column::number("after"),
+            Column::number("change"),
+        ]);
+        for of_aspect in row.moved.chunk_by(|a, b| a.aspect == b.aspect) {
+            of_aspect.iter().take(MOST_OF_ASPECT).for_each(|moved| table.row(cells(moved)));
+        }
+        page.paragraph(words::op_and_dims(row)).table(table);
+    }
+    Some(page)
+}
+
+fn cells(moved: &Moved) -> [String; 5] {
+    let unit = match moved.aspect {
+        Aspect::Param => "parameter",
+        Aspect::Phase => "cycles",
+        Aspect::Counter => "PMU events",
+        _ => "count",
+    };
+    let spell = |reading: &Reading| match reading {
+        Reading::Number(value) if moved.aspect == Aspect::Count => words::times(*value),
+        Reading::Number(value) => number(*value),
+        Reading::Text(text) => words::clipped(text),
+    };
+    let change = match (&moved.before, &moved.after) {
+        (Reading::Number(before), Reading::Number(after)) if *before > 0.0 => {
+            words::change(after / before - 1.0)
+        }
+        _ => String::new(),
+    };
+    let unit = format!("{unit}{}", if moved.inferred { ", inferred" } else { "" });
+    [words::clipped(&moved.name), unit, spell(&moved.before), spell(&moved.after), change]
+}

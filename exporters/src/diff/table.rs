@@ -1,0 +1,102 @@
+//! A section's rows, which add up to its total.
+
+use hexprof_analyzer::diff::{Diff, Figures, Row, Verdict};
+use hexprof_model::figures::counted;
+
+use super::words::{self, amount, signed};
+use crate::document::{Column, Table};
+
+/// Where little has changed, the largest differences still show what the noise is like.
+const FEWEST_ROWS: usize = 3;
+
+/// The lower, the more a reader needs to see it.
+fn urgency(row: &Row) -> u8 {
+    match row.verdict() {
+        Verdict::Slower => 0,
+        Verdict::Faster | Verdict::Added | Verdict::Removed => 1,
+        _ if row.changed_kernel() || row.fusion.is_some() => 2,
+        _ => 3,
+    }
+}
+
+/// At most `most` rows of a section, the largest change first: those that changed, or with `all` any.
+pub(super) fn chosen(diff: &Diff, section: usize, most: usize, all: bool) -> Vec<&Row> {
+    let mut rows: Vec<_> = diff.rows.iter().filter(|row| row.section == section).enumerate().collect();
+    rows.retain(|(rank, row)| all || *rank < FEWEST_ROWS || urgency(row) < 3);
+    rows.sort_by_key(|(_, row)| urgency(row));
+    rows.truncate(most);
+    rows.sort_by_key(|(rank, _)| *rank);
+    rows.into_iter().map(|(_, row)| row).collect()
+}
+
+pub(super) fn table(diff: &Diff, section: usize, rows: &[&Row]) -> Table {
+    let total = &diff.sections[section].figures;
+    let (subject, unit) = if total.before_usec.is_some() { ("op", "µs") } else { ("node", "cycles") };
+    let mut table = Table::new([
+        Column::code(subject),
+        Column::code("shape").foldable(),
+        Column::code("kernel").foldable(),
+        Column::number("before"),
+        Column::number("after"),
+        Column::number(format!("Δ {unit}")),
+        Column::number("change"),
+        Column::number(format!("{:.0}% interval", diff.confidence * 100.0))
+            .foldable_with_title()
+            .kept_if_room(),
+        Column::words("verdict"),
+        Column::words("note").foldable(),
+    ]);
+    for row in rows {
+        table.row(
+            [words::op(row), words::shape(row), kernel(row)]
+                .into_iter()
+                .chain(cells(&row.figures))
+                .chain([note(row)]),
+        );
+    }
+    let label = |text: String| [text, String::new(), String::new()].into_iter();
+    let others = diff.rows.iter().filter(|row| row.section == section).count() - rows.len();
+    if others > 0 {
+        let rest =
+            |side: usize| total.sides()[side] - rows.iter().map(|row| row.figures.sides()[side]).sum::<f64>();
+        table.row(label(counted(others as u64, "other")).chain([
+            amount(rest(0)),
+            amount(rest(1)),
+            signed(rest(1) - rest(0)),
+        ]));
+    }
+    table.row(label("total".to_owned()).chain(cells(total)).chain(clock(total)));
+    table
+}
+
+fn cells(figures: &Figures) -> [String; 6] {
+    let [before, after] = figures.sides().map(amount);
+    let estimate = &figures.estimate;
+    let verdict = estimate.verdict.name().to_owned();
+    [before, after, signed(figures.delta()), words::change_of(figures), words::interval(estimate), verdict]
+}
+
+fn kernel(row: &Row) -> String {
+    let [before, after] = [&row.before_kernel, &row.kernel].map(|path| path.as_deref().unwrap_or_default());
+    words::clipped(&if row.changed_kernel() { format!("{before} → {after}") } else { after.to_owned() })
+}
+
+fn clock(figures: &Figures) -> Option<String> {
+    let clock = figures.clock_change.filter(|_| figures.clock_moved && !words::is_starred(figures))?;
+    Some(format!("cycles {}, clock {}", words::change(figures.cycles_change?), words::change(clock)))
+}
+
+fn note(row: &Row) -> String {
+    let (before, after) = (row.figures.before_count, row.figures.after_count);
+    let work = match &row.fusion {
+        Some(fusion) => {
+            let parts: Vec<_> =
+                fusion.parts.iter().map(|part| format!("{} {}", words::times(part.count), part.op)).collect();
+            let (verb, own) = if fusion.split { ("split into", before) } else { ("fused from", after) };
+            Some(words::clipped(&format!("{} {verb} {} (inferred)", words::times(own), parts.join(", "))))
+        }
+        None => (before > 0.0 && after > 0.0 && (after / before - 1.0).abs() > 0.005)
+            .then(|| format!("count {} → {}", words::times(before), words::times(after))),
+    };
+    Vec::from_iter(work.into_iter().chain(clock(&row.figures))).join("; ")
+}

@@ -1,0 +1,100 @@
+//! How changes and ops are spelled.
+
+use hexprof_analyzer::diff::{Estimate, Figures, Measure, Per, Row, Section, Verdict};
+use hexprof_model::Layout;
+use hexprof_model::figures::{UNKNOWN, count, duration, number};
+
+/// No real name or shape is this long, and one that is must not fill a comment.
+const LONGEST_TEXT: usize = 240;
+
+pub(super) fn clipped(text: &str) -> String {
+    match text.char_indices().nth(LONGEST_TEXT) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// `+3.2%`, `-27%`; from ten times on, `12x`.
+pub(super) fn change(fraction: f64) -> String {
+    match fraction * 100.0 {
+        percent if percent >= 1e6 => "+∞".to_owned(),
+        percent if percent >= 900.0 => format!("{:.0}x", fraction + 1.0),
+        percent if percent.abs() < 0.05 => "0.0%".to_owned(),
+        percent if percent.abs() < 99.95 => format!("{percent:+.1}%"),
+        percent => format!("{percent:+.0}%"),
+    }
+}
+
+pub(super) fn interval(estimate: &Estimate) -> String {
+    let end = |end: f64| {
+        if end.abs() < 0.0995 || end >= 9.0 { change(end) } else { format!("{:+.0}%", end * 100.0) }
+    };
+    estimate.interval.map(|[low, high]| format!("{} to {}", end(low), end(high))).unwrap_or_default()
+}
+
+/// Whether the change is not that of the times beside it.
+pub(super) fn is_starred(figures: &Figures) -> bool {
+    figures.measure == Measure::Cycles && figures.before_usec.is_some() && figures.estimate.change.is_some()
+}
+
+pub(super) fn change_of(figures: &Figures) -> String {
+    match figures.estimate.change {
+        Some(fraction) => format!("{}{}", if is_starred(figures) { "*" } else { "" }, change(fraction)),
+        None if figures.estimate.verdict == Verdict::Unclear => UNKNOWN.to_owned(),
+        None => String::new(),
+    }
+}
+
+/// The figures of a table, which add up by eye: whole, but for the smallest.
+pub(super) fn amount(value: f64) -> String {
+    match (value * 10.0).round() / 10.0 {
+        rounded if rounded.abs() >= 99.95 => number(rounded),
+        0.0 => "0".to_owned(),
+        rounded => format!("{rounded:.1}"),
+    }
+}
+
+pub(super) fn signed(value: f64) -> String {
+    format!("{}{}", if value >= 0.05 { "+" } else { "" }, amount(value))
+}
+
+/// A count in a pass, which need not be whole.
+pub(super) fn times(value: f64) -> String {
+    if (value - value.round()).abs() < 1e-6 { count(value.round() as u64) } else { number(value) }
+}
+
+/// Before and after, with their unit.
+pub(super) fn sides(figures: &Figures) -> [String; 2] {
+    let spell = |value| {
+        if figures.before_usec.is_some() { duration(value) } else { format!("{} cycles", number(value)) }
+    };
+    figures.sides().map(spell)
+}
+
+pub(super) fn per(section: &Section) -> &'static str {
+    match section.per {
+        Per::Token => "per token",
+        Per::Op => "with each op run once",
+        _ if section.figures.before_usec.is_none() => "per inference",
+        _ => "per pass",
+    }
+}
+
+pub(super) fn op(row: &Row) -> String {
+    clipped(row.node.as_ref().unwrap_or(&row.op))
+}
+
+pub(super) fn shape(row: &Row) -> String {
+    let layout = row.layout.filter(|layout| *layout != Layout::Contiguous).map(|layout| layout.to_string());
+    let parts: Vec<String> = [row.dims.clone(), row.types.clone(), layout].into_iter().flatten().collect();
+    clipped(&parts.join(", "))
+}
+
+pub(super) fn op_and_dims(row: &Row) -> String {
+    clipped(format!("{} {}", op(row), row.dims.as_deref().unwrap_or_default()).trim_end())
+}
+
+pub(super) fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().map(|first| first.to_uppercase().chain(letters).collect()).unwrap_or_default()
+}

@@ -1,0 +1,115 @@
+//! `hexprof diff`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use hexprof_analyzer::diff::{self, Verdict};
+use hexprof_exporters::diff::{COMMENT_LIMIT, comment, document};
+use hexprof_exporters::document::Document;
+use hexprof_model::figures::counted;
+
+use super::runs::{self, ThresholdFlag};
+use crate::failure::wrong_usage;
+use crate::files::is_standard_stream;
+use crate::log_input::{LogFlags, name_of};
+use crate::output::{Caveats, Format, FormatFlag};
+
+const ROWS_SHOWN: usize = 15;
+
+/// Whether a change is beyond noise, op by op
+#[derive(Args)]
+#[command(
+    override_usage = "hexprof diff [OPTIONS] <BEFORE> <AFTER>
+       hexprof diff [OPTIONS] --before <LOG>... --after <LOG>...",
+    after_help = "Examples:
+  hexprof diff before.log after.log --format markdown
+  hexprof diff --before old-*.log --after new-*.log --fail-on-regression"
+)]
+pub(crate) struct Diff {
+    /// The log or QNN profile from before the change, or - for standard input
+    #[arg(value_name = "BEFORE", requires = "second", conflicts_with_all = ["before", "after"])]
+    first: Option<PathBuf>,
+    /// The one from after it
+    #[arg(value_name = "AFTER")]
+    second: Option<PathBuf>,
+    /// Several runs from before the change, which give intervals
+    #[arg(long, value_name = "LOG", num_args = 1.., requires = "after")]
+    before: Vec<PathBuf>,
+    /// Several runs from after it
+    #[arg(long, value_name = "LOG", num_args = 1.., requires = "before")]
+    after: Vec<PathBuf>,
+    #[command(flatten)]
+    threshold: ThresholdFlag,
+    /// Exit with status 3 if an op or a pass is slower, or if there can be no verdict
+    #[arg(long)]
+    fail_on_regression: bool,
+    /// Show at most N rows for each kind of pass [default: 15; JSON has all]
+    #[arg(short = 'n', long, value_name = "N")]
+    top: Option<usize>,
+    /// Also show the rows that did not change
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    format: FormatFlag,
+    #[command(flatten)]
+    flags: LogFlags,
+}
+
+impl Diff {
+    pub(crate) fn run(mut self) -> Result<()> {
+        self.before.extend(self.first.take());
+        self.after.extend(self.second.take());
+        self.check_paths()?;
+        let mut warnings = Vec::new();
+        let before = runs::read_all("before", &self.before, &self.flags, &mut warnings)?;
+        let after = runs::read_all("after", &self.after, &self.flags, &mut warnings)?;
+        let diff = diff::compare(&before, &after, self.threshold.options())?;
+        warnings.extend(diff.warnings.iter().cloned());
+        let caveats =
+            Caveats { simulated: diff.before.simulated || diff.after.simulated, warnings: &warnings };
+        let top = self.top.unwrap_or(if self.all { usize::MAX } else { ROWS_SHOWN });
+        let printed = self.format.print(&diff, caveats, || match self.format.format {
+            Format::Markdown => {
+                // Two blank lines part the caveats from the body.
+                let room = COMMENT_LIMIT.saturating_sub(caveats.markdown(Document::new()).len() + 2);
+                comment(&diff, top, self.all, room)
+            }
+            _ => document(&diff, top, self.all),
+        });
+        super::gate(printed, regression(&diff).filter(|_| self.fail_on_regression))
+    }
+
+    fn check_paths(&self) -> Result<()> {
+        if self.before.is_empty() {
+            return Err(wrong_usage("name two logs, or several with --before and --after"));
+        }
+        if self.before.iter().chain(&self.after).filter(|path| is_standard_stream(path)).count() > 1 {
+            return Err(wrong_usage("only one log can come from standard input: name files for the others"));
+        }
+        for side in [&self.before, &self.after] {
+            for (index, path) in side.iter().enumerate().filter(|(_, path)| path.is_file()) {
+                let is_same = |other: &PathBuf| {
+                    other.is_file() && same_file::is_same_file(path, other).unwrap_or(false)
+                };
+                if side[..index].iter().any(is_same) {
+                    let name = name_of(path);
+                    return Err(wrong_usage(format!(
+                        "{name} is on one side twice, which would hide the noise: name it once"
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn regression(diff: &diff::Diff) -> Option<String> {
+    if diff.refused.is_some() {
+        return Some("there is no verdict, so a regression cannot be ruled out".to_owned());
+    }
+    diff.regressed.then(|| match diff.rows.iter().filter(|row| row.verdict() == Verdict::Slower).count() {
+        0 => "regression: a pass takes more op time".to_owned(),
+        rows => format!("regression: {} slower", counted(rows as u64, "row")),
+    })
+}
