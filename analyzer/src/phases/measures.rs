@@ -55,7 +55,7 @@ impl Measures {
         self.hvx += other.hvx;
         self.dma_in_flight += other.dma_in_flight;
         self.dma_wait += other.dma_wait;
-        other.split.parts().for_each(|(part, cycles)| self.split.add(part, cycles));
+        self.split.merge(&other.split);
         self.by_kind.merge(&other.by_kind);
         self.critical.merge(&other.critical);
         self.hvx_threads = self.hvx_threads.max(other.hvx_threads);

@@ -85,6 +85,10 @@ impl Split {
         shares
     }
 
+    pub(crate) fn merge(&mut self, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(own, cycles)| *own += cycles);
+    }
+
     pub(super) fn add(&mut self, part: Part, cycles: Cycles) {
         self.0[part as usize] += cycles;
     }
