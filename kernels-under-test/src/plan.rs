@@ -89,6 +89,9 @@ pub struct Plan {
     pub ddr_bytes: Vec<u64>,
     /// Of those, bytes that are certain to move while HMX is idle.
     pub exposed_ddr_bytes: u64,
+    /// For a step's size, the value at which one step holds a thread's whole share. A larger one only
+    /// takes more VTCM. None of them depends on another.
+    pub ceilings: Vec<(&'static str, u64)>,
 }
 
 impl Plan {
@@ -107,6 +110,7 @@ impl Plan {
             tile_multiplies: 0,
             ddr_bytes: Vec::new(),
             exposed_ddr_bytes: 0,
+            ceilings: Vec::new(),
         }
     }
 

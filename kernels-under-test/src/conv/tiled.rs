@@ -162,6 +162,7 @@ impl Tiled {
         let Blocking { rb, ct, nth } = blocking;
         let mut plan = Plan::new(op, options, TILED);
         plan.params = vec![("rb", rb), ("ct", ct), ("seg", seg), ("ns", ns), ("nth", nth)];
+        plan.ceilings = vec![("seg", ct.div_ceil(nth))];
         let fetched = |chunk| self.pixels_fetched(tiling, &chunk);
         let written = |chunk| self.segments(chunk, seg).map(|step| length(&step.columns)).sum();
         self.extent.describe(&mut plan, op, blocking, self.private_bytes(tiling), fetched, written);

@@ -206,6 +206,7 @@ impl Window {
         let Blocking { rb, ct, nth } = blocking;
         let mut plan = Plan::new(op, options, if self.folded { FOLDED } else { WINDOW });
         plan.params = vec![("rb", rb), ("ct", ct), ("sb", sb), ("st", st), ("cs", cs), ("nth", nth)];
+        plan.ceilings = vec![("sb", (ct + self.extent.halo).div_ceil(nth)), ("st", ct.div_ceil(nth))];
         let fetched = |chunk| self.pixels_fetched(&tiling, chunk);
         let written = |chunk: Range<u64>| self.output.pixels_in(&(SIDE * chunk.start..SIDE * chunk.end));
         self.extent.describe(&mut plan, op, blocking, self.private_bytes(&tiling), fetched, written);
