@@ -60,9 +60,17 @@ struct List<'a> {
 impl<'a> List<'a> {
     fn of(text: &'a str) -> Self {
         let (inputs, outputs) = text.split_once("->").unwrap_or((text, ""));
-        let items =
-            |text: &'a str| text.split(" x ").map(str::trim).filter(|item| !item.is_empty()).collect();
-        Self { inputs: items(inputs), outputs: items(outputs) }
+        Self { inputs: Self::items(inputs), outputs: Self::items(outputs) }
+    }
+
+    /// Any space will do around the `x`: text pasted from a web page has no-break ones.
+    fn items(text: &'a str) -> Vec<&'a str> {
+        let is_joint = |at: &usize| {
+            text[..*at].ends_with(char::is_whitespace) && text[at + 1..].starts_with(char::is_whitespace)
+        };
+        let ends = text.match_indices('x').map(|(at, _)| at).filter(is_joint).chain([text.len()]);
+        let items = ends.scan(0, |start, end| Some(text[std::mem::replace(start, end + 1)..end].trim()));
+        items.filter(|item| !item.is_empty()).collect()
     }
 
     /// An absent list is empty; any other must match the dims.

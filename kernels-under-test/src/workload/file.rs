@@ -50,7 +50,7 @@ fn read(name: &str, text: &str) -> Result<Workload, String> {
     let table: toml::Table = toml::from_str(text)
         .map_err(|error| format!("it is neither a case file nor TOML: {}", located(&error, text)))?;
     // A later format may have keys that this one refuses, so its number is looked at first.
-    if let Some(format) = table.get("format").filter(|format| format.as_integer() != Some(FORMAT)) {
+    if let Some(format) = table.get("format").and_then(Value::as_integer).filter(|format| *format != FORMAT) {
         return Err(format!("it has format {format}, and this hexprof reads format {FORMAT}"));
     }
     let file: File = toml::from_str(text).map_err(|error| located(&error, text))?;
@@ -160,6 +160,7 @@ mod tests {
     fn a_fault_is_named() {
         let faults = [
             ("format = 2\nnew = 1", "reads format 1"),
+            ("format = '1'", "line 1: invalid type: string"),
             ("format = 1", "no [[op]]"),
             ("[[op]]\nop = 'CONT 4'\npadding = 1", "line 3: unknown field `padding`"),
             ("[[op]]\nop = 'ROPE 4'", "op 1 (ROPE 4): no kernel runs ROPE"),
