@@ -1,8 +1,9 @@
 //! The convolution planners against figures derived from upstream's source, for 8 MiB and 8 threads.
 
 use hexprof_kernels_under_test::{
-    NamedLayout, OpSpec, Plan, PlanError, PlanOptions, Planner, Settings, StatedConv, WrittenOp,
+    NamedLayout, OpSpec, Pair, Plan, PlanError, PlanOptions, Planner, Settings, StatedConv, WrittenOp,
 };
+use hexprof_model::chip::Chip;
 
 /// `extras` holds an optional `cwhn` or `f32`, and the conv params as a plan's text has them.
 fn op(text: &str, extras: &str) -> OpSpec {
@@ -53,10 +54,18 @@ const FIRST_FIT: [(&str, &str, &str, &str); 8] = [
         "pixel_tiles 8224 ct 128 rb 4 halo 33 st 16 vtcm 8177664 jobs 65 multiplies 1184256"),
 ];
 
+/// Also runs the plan, which must do the jobs and multiplies that it promises.
+fn assert_plans_and_runs(op: &OpSpec, planner: Planner, path: &str, expected: &str) {
+    let plan = plan(op, planner, "").unwrap();
+    assert_has(&plan, path, expected);
+    let program = op.program(&plan, &Chip::preset("v81").unwrap()).unwrap();
+    assert_eq!((program.hmx_jobs, program.tile_multiplies), (plan.hmx_jobs, plan.tile_multiplies), "{op}");
+}
+
 #[test]
 fn first_fit_gives_the_derived_plans() {
     for (text, extras, path, expected) in FIRST_FIT {
-        assert_has(&plan(&op(text, extras), Planner::FirstFit, "").unwrap(), path, expected);
+        assert_plans_and_runs(&op(text, extras), Planner::FirstFit, path, expected);
     }
 }
 
@@ -68,7 +77,7 @@ fn cost_changes_two_of_them() {
             WIDE => "rb 16 ct 11 sb 1 st 4 nth 8 vtcm 7802880 jobs 12",
             _ => first_fit,
         };
-        assert_has(&plan(&op(text, extras), Planner::Cost, "").unwrap(), path, expected);
+        assert_plans_and_runs(&op(text, extras), Planner::Cost, path, expected);
     }
 }
 
@@ -127,4 +136,29 @@ fn a_plans_text_reads_back_and_unused_settings_are_named() {
     assert_eq!(StatedConv::from_plan_text(&stated.text()).or_default(), op.conv);
     let unused = "sb=2".parse::<Settings>().unwrap().check_used([&stated].into_iter()).unwrap_err();
     assert!(unused.to_string().ends_with("choose from rb, ct, seg, ns, nth, path"), "{unused}");
+}
+
+#[test]
+fn no_dims_overflow_a_planner() {
+    const SIZES: [u64; 12] = [1, 1, 1, 1, 3, 32, 4096, 1 << 20, 1 << 29, 1 << 32, (1 << 63) - 1, u64::MAX];
+    let (mut random, mut planned, mut too_large) = (fastrand::Rng::with_seed(1), 0, 0);
+    for _ in 0..3000 {
+        let [a, b, c, d, e, f, g] = [(); 7].map(|()| SIZES[random.usize(..SIZES.len())]);
+        let texts = [
+            format!("CONV_2D {a}:{b}:{c}:{d} x {e}:{f}:{c}:{g}"),
+            format!("CONV_2D_DW {a}:{b}:1:{c} x {e}:{f}:{c}:{g}"),
+            format!("MUL_MAT {a}:{b} x {a}:{c}:{d}:{e}"),
+            format!("CONT {a}:{b}:{c}:{d}"),
+        ];
+        let mut written = WrittenOp::new(random.choice(texts).unwrap());
+        if written.op.starts_with("CONV") {
+            let mut pair = || random.choice([1, 1, 2, 32767]).map(|size| Pair(size, size));
+            written.conv = StatedConv { stride: pair(), pad: pair(), dilation: pair() };
+        }
+        match written.spec().and_then(|op| plan(&op, Planner::Cost, "")) {
+            Ok(plan) => planned += u32::from(plan.vtcm_bytes <= 8 << 20),
+            Err(error) => too_large += u32::from(error.to_string().contains("more than 4 GiB")),
+        }
+    }
+    assert!(planned > 100 && too_large > 1000, "{planned} planned, {too_large} too large");
 }

@@ -4,4 +4,5 @@ mod pmu;
 mod qnn;
 mod report;
 mod samples;
+mod sim;
 mod support;
