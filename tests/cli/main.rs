@@ -6,3 +6,4 @@ mod report;
 mod samples;
 mod sim;
 mod support;
+mod tune;

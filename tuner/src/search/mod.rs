@@ -1,4 +1,113 @@
-//! The search over tilings.
+//! Searches an op's tilings on the executor, and takes a log's ops back to a device.
 
+mod explorer;
+mod logged;
+mod one_op;
+mod repro;
+mod result;
+mod space;
+mod strategy;
+mod subjects;
+mod verdict;
+
+#[cfg(test)]
+mod tests;
+
+use hexprof_kernels_under_test::{PlanOptions, Simulation, SimulationError, Workload};
 /// Results of the executor that the exporters present beside a search's own.
-pub use hexprof_kernels_under_test::{PlanSummary, Simulated, SimulatedOp};
+pub use hexprof_kernels_under_test::{Simulated, SimulatedOp};
+use hexprof_model::chip::Chip;
+
+pub use logged::LoggedOps;
+pub use repro::{LeftOut, ReproducedOp, Reproduction};
+pub use result::{Axis, Candidate, Check, Coverage, HeatMap, TunedOp, Tuning, Value, Verdict};
+pub use subjects::Subjects;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SearchOptions {
+    /// The planner gives the default plan, and the settings stay fixed throughout the search.
+    pub plan: PlanOptions,
+    /// The work to spend on each op, where 1 is at most a few seconds. `None` goes through every legal tiling.
+    pub effort: Option<u64>,
+    /// The most ops to tune, the costliest first.
+    pub ops: usize,
+    /// The most candidates to list for each.
+    pub candidates: usize,
+    /// For checking the best tiling with real arithmetic. `None` skips that.
+    pub seed: Option<u64>,
+}
+
+impl SearchOptions {
+    pub fn new(plan: PlanOptions) -> Self {
+        Self { plan, effort: Some(1), ops: usize::MAX, candidates: 5, seed: Some(1) }
+    }
+}
+
+/// Tunes the ops within the chip's VTCM and threads. `progress` is called for each tiling that runs.
+/// Also returns the workload with the best tilings in place of its own.
+pub fn tune(
+    subjects: &Subjects,
+    chip: &Chip,
+    options: &SearchOptions,
+    progress: &(dyn Fn() + Sync),
+) -> Result<(Tuning, Workload), SimulationError> {
+    let simulation = Simulation::plan(&subjects.workload, chip, &options.plan)?;
+    let mut tuned = subjects.workload.clone();
+    let mut ops = Vec::new();
+    for Share { group, count, logged_usec, .. } in
+        costliest_first(subjects, &simulation, chip)?.take(options.ops)
+    {
+        let (op, plan) = &simulation.plans()[group];
+        let found = one_op::tune((op, plan), chip, options, progress)
+            .map_err(|error| SimulationError::of_op(op, error))?;
+        let members = tuned.stages.iter_mut().flat_map(|stage| &mut stage.ops).zip(simulation.groups());
+        for ((_, settings), _) in members.filter(|(_, member)| **member == group) {
+            settings.clone_from(&found.best_settings);
+        }
+        ops.push(TunedOp { count, logged_usec: logged_usec.map(|total| total / count as f64), ..found });
+    }
+    let tuning = Tuning {
+        workload: subjects.workload.name.clone(),
+        chip: chip.name.clone(),
+        hvx_threads: chip.hvx_threads,
+        vtcm_bytes: chip.vtcm_bytes,
+        mul_mat_error: chip.mul_mat_error.map(|error| error.median),
+        candidates: ops.first().map(|op| op.candidates.clone()).unwrap_or_default(),
+        ops,
+    };
+    Ok((tuning, tuned))
+}
+
+/// A distinct op's part in the whole.
+struct Share {
+    group: usize,
+    count: u64,
+    logged_usec: Option<f64>,
+    usec: f64,
+}
+
+/// By their time in the log, or else by that of their default plans.
+fn costliest_first(
+    subjects: &Subjects,
+    simulation: &Simulation,
+    chip: &Chip,
+) -> Result<impl Iterator<Item = Share>, SimulationError> {
+    let share = |group| Share { group, count: 0, logged_usec: None, usec: 0.0 };
+    let mut shares: Vec<_> = (0..simulation.distinct_ops()).map(share).collect();
+    for (index, group) in simulation.groups().iter().enumerate() {
+        let (share, logged) = (&mut shares[*group], subjects.logged.get(index));
+        share.count += logged.map_or(1, |(count, _)| *count);
+        share.logged_usec = logged.map(|(_, total)| total + share.logged_usec.unwrap_or_default());
+    }
+    for (share, (op, plan)) in shares.iter_mut().zip(simulation.plans()) {
+        share.usec = if let Some(total) = share.logged_usec {
+            total
+        } else {
+            let program = op.program(plan, chip).map_err(|error| SimulationError::of_op(op, error))?;
+            program.time(chip).usec * share.count as f64
+        };
+    }
+    shares.sort_by(|a, b| b.usec.total_cmp(&a.usec));
+    Ok(shares.into_iter())
+}

@@ -1,0 +1,239 @@
+//! The results of `tune` and `repro`.
+
+mod heat_map;
+mod repro;
+
+use hexprof_model::figures::{count, counted, duration, memory, number, percent, traffic};
+use hexprof_tuner::search::{Candidate, Coverage, TunedOp, Tuning, Verdict};
+
+use crate::document::{Column, Document, Table};
+use crate::simulation::{chip_text, nmse_text};
+pub use heat_map::svg;
+pub use repro::repro_document;
+
+/// With several ops, a table of all, and then each one that has a better tiling.
+pub fn document(tuning: &Tuning) -> Document {
+    let mut page = Document::new();
+    page.fields([
+        ("Workload", tuning.workload.clone()),
+        ("Budget", chip_text(&tuning.chip, tuning.hvx_threads.into(), tuning.vtcm_bytes)),
+    ]);
+    if let [op] = &tuning.ops[..] {
+        page.heading(title(op)).append(details(op));
+    } else {
+        page.table(overview(&tuning.ops));
+        page.note("Each op with a better tiling follows in full. To see another so, tune it alone.");
+        for op in tuning.ops.iter().filter(|op| op.verdict == Verdict::Better) {
+            page.details(title(op), details(op));
+        }
+    }
+    page.note(rule(tuning));
+    page
+}
+
+/// How far to trust a verdict.
+fn rule(tuning: &Tuning) -> String {
+    let matmuls = tuning.ops.iter().filter(|op| op.op.starts_with("MUL_MAT")).count();
+    let error = tuning.mul_mat_error.filter(|_| matmuls > 0);
+    let known = error.map(|error| {
+        format!(
+            "MUL_MAT's times are off by a median {} on this chip, so a smaller gain is a tie. ",
+            percent(error)
+        )
+    });
+    let unknown = (error.is_none() || matmuls < tuning.ops.len()).then(|| {
+        format!(
+            "{} times have not been checked against a device, so a tiling is called better only if it stays \
+             so with each unmeasured constant of the chip halved and doubled. ",
+            if error.is_some() { "The other" } else { "These" }
+        )
+    });
+    format!(
+        "{}{}Measure before you change a planner.",
+        known.unwrap_or_default(),
+        unknown.unwrap_or_default()
+    )
+}
+
+fn title(op: &TunedOp) -> String {
+    format!("{} {}", op.op, op.dims)
+}
+
+fn time(candidate: &Candidate) -> String {
+    duration(candidate.usec.0 as f64)
+}
+
+fn speed_up(op: &TunedOp) -> f64 {
+    op.default.cycles.0 as f64 / op.best.cycles.0 as f64
+}
+
+fn overview(ops: &[TunedOp]) -> Table {
+    let numbers = ["Runs", "Default", "Best", "Speed-up"].map(Column::number);
+    let details = ["Dims", "Types", "Best tiling"].map(|title| Column::code(title).foldable());
+    let columns = [Column::words("Op")].into_iter().chain(numbers).chain([Column::words("Verdict")]);
+    let mut table = Table::new(columns.chain(details));
+    for op in ops {
+        let verdict = match op.verdict {
+            _ if op.check.is_some_and(|check| !check.passed) => "WRONG RESULT",
+            Verdict::Better => "better",
+            Verdict::Tie => "tie",
+            _ => "default is best",
+        };
+        table.row([
+            op.op.clone(),
+            count(op.count),
+            time(&op.default),
+            time(&op.best),
+            format!("{}x", number(speed_up(op))),
+            verdict.to_owned(),
+            op.dims.clone(),
+            op.types.clone(),
+            op.best.plan.params.to_string(),
+        ]);
+    }
+    table
+}
+
+fn details(op: &TunedOp) -> Document {
+    let mut page = Document::new();
+    page.paragraph(match op.verdict {
+        Verdict::Better => {
+            format!("The best tiling is {} times as fast as the default. {}", number(speed_up(op)), op.reason)
+        }
+        Verdict::Tie => format!(
+            "The best tiling takes {} less time than the default. {}",
+            percent(1.0 - 1.0 / speed_up(op)),
+            op.reason
+        ),
+        _ => op.reason.clone(),
+    });
+    page.fields(facts(op)).table(comparison(op));
+    page.heading("Fastest tilings").table(tilings(&op.candidates));
+    page.heading("Time against VTCM").table(tilings(&op.tradeoff));
+    page.append(heat_map::document(&op.heat_map));
+    if op.verdict != Verdict::Default {
+        page.append(how_to_try(op));
+    }
+    page
+}
+
+fn facts(op: &TunedOp) -> Vec<(&'static str, String)> {
+    let conv = op.conv.map(|conv| format!(", {conv}")).unwrap_or_default();
+    let check = op.check.map_or("skipped".to_owned(), |check| {
+        let outcome = if check.passed { "the best tiling's result is right" } else { "WRONG RESULT" };
+        format!("{outcome}: NMSE {}, limit {}", nmse_text(check.nmse), nmse_text(check.threshold))
+    });
+    let logged = op
+        .logged_usec
+        .map(|usec| ("In the log", format!("{}, {} each", counted(op.count, "run"), duration(usec))));
+    let facts = [
+        ("Default", op.default.plan.params.to_string()),
+        ("Best", op.best.plan.params.to_string()),
+        ("Check", check),
+        ("Search", coverage(&op.coverage)),
+    ];
+    [("Op", format!("{}{conv}", op.types))].into_iter().chain(logged).chain(facts).collect()
+}
+
+fn coverage(coverage: &Coverage) -> String {
+    let (paths, run, ruled_out) = (coverage.paths.join(", "), count(coverage.run), count(coverage.ruled_out));
+    match coverage.runs_to_complete {
+        None => format!("complete ({paths}): {run} ran, and exact bounds ruled out {ruled_out}"),
+        Some(runs) => {
+            let rounding = 10u64.pow(runs.max(10).ilog10() - 1);
+            format!(
+                "the likeliest tilings ({paths}): {run} ran, and exact bounds ruled out {ruled_out}. \
+                 --exhaustive would run about {}.",
+                count(runs.max(coverage.run).div_ceil(rounding).saturating_mul(rounding))
+            )
+        }
+    }
+}
+
+fn comparison(op: &TunedOp) -> Table {
+    type Row = (&'static str, &'static str, fn(&Candidate) -> Option<String>);
+    let rows: [Row; 6] = [
+        ("Simulated", "time", |it| Some(time(it))),
+        ("", "HMX occupancy", |it| it.hmx_occupancy.map(percent)),
+        ("Exact", "VTCM", |it| Some(memory(it.plan.vtcm_bytes))),
+        ("", "DDR bytes", |it| Some(traffic(it.plan.ddr_bytes))),
+        ("", "HMX jobs", |it| it.hmx_occupancy.map(|_| count(it.plan.hmx_jobs))),
+        ("", "tile multiplies", |it| it.hmx_occupancy.map(|_| count(it.plan.tile_multiplies))),
+    ];
+    let columns =
+        [Column::words("Kind"), Column::words("Figure"), Column::number("Default"), Column::number("Best")];
+    let mut table = Table::new(columns);
+    for (kind, label, figure) in rows {
+        let (default, best) = (figure(&op.default), figure(&op.best));
+        if default.is_some() || best.is_some() {
+            table.row([
+                kind.to_owned(),
+                label.to_owned(),
+                default.unwrap_or_default(),
+                best.unwrap_or_default(),
+            ]);
+        }
+    }
+    table
+}
+
+fn tilings(candidates: &[Candidate]) -> Table {
+    let numbers = ["Time", "VTCM", "DDR"].map(Column::number);
+    let mut table = Table::new(numbers.into_iter().chain([Column::code("Tiling"), Column::words("Note")]));
+    for it in candidates {
+        let notes = [it.default.then_some("default"), (it.tie == Some(true)).then_some("tie")];
+        let note = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        table.row([
+            time(it),
+            memory(it.plan.vtcm_bytes),
+            traffic(it.plan.ddr_bytes),
+            it.plan.params.to_string(),
+            note,
+        ]);
+    }
+    table
+}
+
+fn how_to_try(op: &TunedOp) -> Document {
+    let path = op.best.plan.params.path;
+    let values = op.values.iter().map(|value| {
+        let was =
+            value.default.filter(|default| *default != value.value).map(|default| format!(", was {default}"));
+        format!(
+            "  {:<12}// {}{}",
+            format!("{} = {};", value.name, value.value),
+            value.meaning,
+            was.unwrap_or_default()
+        )
+    });
+    let mut page = Document::new();
+    page.heading("Try it on a device");
+    page.paragraph(format!(
+        "No setting selects a tiling. Make the backend's planner take the {path} path for this shape, with:"
+    ));
+    page.drawing(values);
+    if let Some(arguments) = &op.confirm {
+        page.paragraph("Then record that build with --profile 3, and confirm that the device ran them:");
+        page.drawing(command_lines("hexprof tiling patched.log", arguments));
+    }
+    page
+}
+
+/// Continued with backslashes, so that it fits a terminal. No argument holds a quote.
+fn command_lines(command: &str, arguments: &[String]) -> Vec<String> {
+    const WIDTH: usize = 78;
+    let mut lines = vec![format!("  {command}")];
+    for pair in arguments.chunks(2) {
+        let quoted =
+            |word: &String| if word.contains(' ') { format!(" '{word}'") } else { format!(" {word}") };
+        let flag: String = pair.iter().map(quoted).collect();
+        let last = lines.len() - 1;
+        if lines[last].len() + flag.len() <= WIDTH {
+            lines[last].push_str(&flag);
+        } else {
+            lines[last].push_str(" \\");
+            lines.push(format!("   {flag}"));
+        }
+    }
+    lines
+}

@@ -1,0 +1,144 @@
+//! Runs tilings on the executor, each at most once, and skips those that an exact bound rules out.
+
+use std::collections::HashMap;
+
+use hexprof_executor::{Program, Timing};
+use hexprof_kernels_under_test::{OpSpec, Plan, PlanSummary};
+use hexprof_model::chip::{Chip, Constant};
+use rayon::prelude::*;
+
+use super::space::{Point, Space};
+
+/// Tilings run side by side between two looks at the best time and the budget. It is fixed, so that the
+/// result does not depend on the host's cores.
+const BATCH: usize = 16;
+/// What a run costs the host beside its descriptors, in descriptors.
+const RUN_OVERHEAD: u64 = 150;
+
+/// A tiling that has run.
+#[derive(Clone, Debug)]
+pub(super) struct Run {
+    /// An index into [`Explorer::spaces`].
+    pub(super) space: usize,
+    pub(super) point: Point,
+    pub(super) plan: PlanSummary,
+    pub(super) timing: Timing,
+    pub(super) descriptors: u64,
+}
+
+impl Run {
+    /// Of two that take the same time, the smaller is better.
+    pub(super) fn rank(&self) -> (u64, u64) {
+        (self.timing.cycles.0, self.plan.vtcm_bytes)
+    }
+}
+
+/// No run of `plan` can take less: HMX must do every multiply, and DDR must move every byte.
+pub(super) fn least_usec(plan: &Plan, chip: &Chip) -> f64 {
+    let moving = |bytes: u64| bytes as f64 / chip[Constant::DdrBandwidth];
+    let multiplying = plan.tile_multiplies as f64 * chip[Constant::HmxTile];
+    let nanoseconds = moving(plan.total_ddr_bytes()).max(multiplying + moving(plan.exposed_ddr_bytes));
+    nanoseconds / 1e3 + chip[Constant::OpFixed] / chip[Constant::Clock]
+}
+
+pub(super) struct Explorer<'a> {
+    op: &'a OpSpec,
+    pub(super) chip: &'a Chip,
+    pub(super) spaces: &'a [Space<'a>],
+    /// In the order that they ran.
+    pub(super) runs: Vec<Run>,
+    places: HashMap<(usize, Point), usize>,
+    pub(super) ruled_out: u64,
+    /// The host's work so far, in descriptors.
+    pub(super) work: u64,
+    progress: &'a (dyn Fn() + Sync),
+}
+
+/// What became of one tiling.
+enum Outcome {
+    Illegal,
+    RuledOut,
+    Known(usize),
+    Ran(Box<Run>),
+}
+
+impl<'a> Explorer<'a> {
+    pub(super) fn new(
+        op: &'a OpSpec,
+        chip: &'a Chip,
+        spaces: &'a [Space<'a>],
+        progress: &'a (dyn Fn() + Sync),
+    ) -> Self {
+        Self { op, chip, spaces, runs: Vec::new(), places: HashMap::new(), ruled_out: 0, work: 0, progress }
+    }
+
+    /// Runs those of `points` that could beat `to_beat` microseconds or each other, while `work` is under
+    /// `work_limit`. Returns the best that has run, now or before, and whether it got through them all.
+    pub(super) fn try_all(
+        &mut self,
+        space: usize,
+        points: &[Point],
+        mut to_beat: Option<f64>,
+        work_limit: u64,
+    ) -> (Option<Run>, bool) {
+        let mut best: Option<usize> = None;
+        let mut batches = points.chunks(BATCH).peekable();
+        while let Some(batch) = batches.next_if(|_| self.work < work_limit) {
+            let outcomes: Vec<_> =
+                batch.par_iter().map(|point| self.try_one(space, point, to_beat)).collect();
+            for place in outcomes.into_iter().filter_map(|outcome| self.record(outcome)).collect::<Vec<_>>() {
+                best = best.into_iter().chain([place]).min_by_key(|place| self.runs[*place].rank());
+                to_beat = to_beat.map(|usec| usec.min(self.runs[place].timing.usec));
+            }
+        }
+        (best.map(|place| self.runs[place].clone()), batches.peek().is_none())
+    }
+
+    fn try_one(&self, space: usize, point: &Point, to_beat: Option<f64>) -> Outcome {
+        if let Some(place) = self.places.get(&(space, point.clone())) {
+            return Outcome::Known(*place);
+        }
+        let Ok(plan) = self.spaces[space].plan(point) else { return Outcome::Illegal };
+        if to_beat.is_some_and(|usec| least_usec(&plan, self.chip) > usec) {
+            return Outcome::RuledOut;
+        }
+        // A tiling can have more steps than the executor takes.
+        let Ok(program) = self.op.program(&plan, self.chip) else { return Outcome::Illegal };
+        (self.progress)();
+        let (timing, descriptors) = (program.time(self.chip), program.descriptors);
+        Outcome::Ran(Box::new(Run { space, point: point.clone(), plan: plan.summary(), timing, descriptors }))
+    }
+
+    fn record(&mut self, outcome: Outcome) -> Option<usize> {
+        match outcome {
+            Outcome::Illegal => None,
+            Outcome::RuledOut => {
+                self.ruled_out += 1;
+                None
+            }
+            Outcome::Known(place) => Some(place),
+            Outcome::Ran(run) => {
+                let place = *self.places.entry((run.space, run.point.clone())).or_insert(self.runs.len());
+                if place == self.runs.len() {
+                    self.work += run.descriptors + RUN_OVERHEAD;
+                    self.runs.push(*run);
+                }
+                Some(place)
+            }
+        }
+    }
+
+    /// The fastest run that `accepts`, and the earliest of equals.
+    pub(super) fn best(&self, accepts: impl Fn(&Run) -> bool) -> Option<Run> {
+        self.runs.iter().filter(|run| accepts(run)).min_by_key(|run| run.rank()).cloned()
+    }
+
+    pub(super) fn plan_of(&self, run: &Run) -> Option<Plan> {
+        self.spaces[run.space].plan(&run.point).ok()
+    }
+
+    /// Programs are too large to keep, and quick to make again.
+    pub(super) fn program_of(&self, run: &Run) -> Option<Program> {
+        self.op.program(&self.plan_of(run)?, self.chip).ok()
+    }
+}

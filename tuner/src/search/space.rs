@@ -1,0 +1,151 @@
+//! The tilings of one op on one path.
+
+use hexprof_kernels_under_test::{Knob, OpSpec, Plan, PlanError, PlanOptions};
+
+/// A value for each knob of a space.
+pub(super) type Point = Vec<u64>;
+
+const THREADS: &str = "nth";
+
+pub(super) struct Space<'a> {
+    op: &'a OpSpec,
+    options: PlanOptions,
+    pub(super) path: &'static str,
+    pub(super) knobs: Vec<Knob>,
+    /// The planner's own choice on this path.
+    pub(super) planned: Point,
+    /// The knob of each of a plan's ceilings.
+    capped: Vec<usize>,
+}
+
+fn point_of(plan: &Plan) -> Point {
+    plan.params.iter().map(|(_, value)| *value).collect()
+}
+
+impl<'a> Space<'a> {
+    /// The space that `plan` lies in. What `options` states stays fixed.
+    pub(super) fn around(op: &'a OpSpec, plan: &Plan, options: &PlanOptions) -> Self {
+        let (mut knobs, planned) = (op.knobs(plan, options), point_of(plan));
+        for (knob, planned) in knobs.iter_mut().zip(&planned) {
+            if options.settings.get(knob.name).is_some() {
+                knob.values.clear();
+            }
+            if let Err(place) = knob.values.binary_search(planned) {
+                knob.values.insert(place, *planned);
+            }
+        }
+        let mut options = options.clone();
+        options.settings.set_path(plan.path);
+        let place = |(name, _): &(&str, u64)| knobs.iter().position(|knob| knob.name == *name);
+        let capped = plan.ceilings.iter().filter_map(place).collect();
+        Self { op, options, path: plan.path, knobs, planned, capped }
+    }
+
+    pub(super) fn plan(&self, point: &[u64]) -> Result<Plan, PlanError> {
+        let mut options = self.options.clone();
+        for (knob, value) in self.knobs.iter().zip(point) {
+            options.settings.set(knob.name, *value);
+        }
+        self.op.plan(&options)
+    }
+
+    /// A family is the tilings that differ only in the knobs that have a ceiling.
+    pub(super) fn families(&self) -> u64 {
+        (0..self.knobs.len()).fold(1, |size, knob| size.saturating_mul(self.family_values(knob).len() as u64))
+    }
+
+    fn family_values(&self, knob: usize) -> &[u64] {
+        let values = &self.knobs[knob].values;
+        if self.capped.contains(&knob) { &values[..1] } else { values }
+    }
+
+    /// The plan of a family's smallest tiling, and its tilings up to the ceilings. `None` if none fits.
+    pub(super) fn family(&self, mut index: u64) -> Option<(Plan, Vec<Point>)> {
+        let digit = |knob| {
+            let values = self.family_values(knob);
+            let value = values[(index % values.len() as u64) as usize];
+            index /= values.len() as u64;
+            value
+        };
+        let smallest: Point = (0..self.knobs.len()).map(digit).collect();
+        let plan = self.plan(&smallest).ok()?;
+        let mut points = vec![smallest];
+        for (knob, (_, ceiling)) in self.capped.iter().zip(&plan.ceilings) {
+            let values = &self.knobs[*knob].values;
+            let useful = values.iter().take(values.partition_point(|value| value < ceiling) + 1);
+            points = useful.flat_map(|value| points.iter().map(|point| with(point, *knob, *value))).collect();
+        }
+        Some((plan, points))
+    }
+
+    /// The `step`th of a sequence of families that covers the space evenly, however early it is cut.
+    pub(super) fn scattered_family(&self, step: u64) -> Option<(Plan, Vec<Point>)> {
+        const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+        self.family(
+            ((u128::from(step.wrapping_mul(GOLDEN_RATIO)) * u128::from(self.families())) >> 64) as u64,
+        )
+    }
+
+    fn vtcm_bytes(&self, point: &[u64]) -> Option<u64> {
+        match self.plan(point) {
+            Ok(plan) => Some(plan.vtcm_bytes),
+            Err(PlanError::Vtcm { needed, .. }) => Some(needed),
+            Err(_) => None,
+        }
+    }
+
+    /// Lowers knobs other than the `fixed` ones until the tiling fits `vtcm_bytes`. Each step takes the
+    /// knob that frees the most, and threads go last.
+    pub(super) fn fitted(&self, mut point: Point, fixed: &[usize], vtcm_bytes: u64) -> Option<Point> {
+        let mut needed = self.vtcm_bytes(&point)?;
+        while needed > vtcm_bytes {
+            let lowered = (0..point.len()).filter(|knob| !fixed.contains(knob)).filter_map(|knob| {
+                let most = point[knob] * 3 / 4;
+                let values = &self.knobs[knob].values;
+                let lower = values.iter().rfind(|value| **value <= most).or(values.first())?;
+                let point = (*lower < point[knob]).then(|| with(&point, knob, *lower))?;
+                Some((self.knobs[knob].name == THREADS, self.vtcm_bytes(&point)?, point))
+            });
+            (_, needed, point) = lowered.min()?;
+        }
+        Some(point)
+    }
+}
+
+pub(super) fn with(point: &[u64], knob: usize, value: u64) -> Point {
+    let mut point = point.to_vec();
+    point[knob] = value;
+    point
+}
+
+/// At most `count` of `values`: those in `keep`, the ends, and others spread evenly by ratio.
+pub(super) fn spread(values: &[u64], count: usize, keep: &[u64]) -> Vec<u64> {
+    let ends = values.first().into_iter().chain(values.last());
+    let mut chosen: Vec<_> = keep.iter().chain(ends).copied().collect();
+    chosen.sort_unstable();
+    chosen.dedup();
+    let distance = |value: u64, chosen: &[u64]| {
+        let ratios = chosen.iter().map(|other| (value.max(*other) << 16) / value.min(*other).max(1));
+        ratios.min().unwrap_or_default()
+    };
+    while chosen.len() < count {
+        let others = values.iter().copied().filter(|value| !chosen.contains(value));
+        let Some(furthest) = others.max_by_key(|value| distance(*value, &chosen)) else { break };
+        chosen.push(furthest);
+    }
+    chosen.sort_unstable();
+    chosen
+}
+
+#[cfg(test)]
+mod tests {
+    use super::spread;
+
+    #[test]
+    fn a_spread_is_even_by_ratio_and_keeps_what_it_must() {
+        let values: Vec<_> = (1..=256).collect();
+        assert_eq!(spread(&values, 5, &[]), [1, 4, 16, 64, 256]);
+        assert_eq!(spread(&values, 4, &[33]), [1, 6, 33, 256]);
+        assert_eq!(spread(&values[..3], 8, &[2]), [1, 2, 3]);
+    }
+}
