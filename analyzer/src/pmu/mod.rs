@@ -5,7 +5,6 @@
 mod checks;
 mod metric;
 mod tally;
-mod traced;
 mod view;
 
 use hexprof_model::pmu::{self, Ids};
@@ -17,6 +16,7 @@ use self::tally::{EventSet, Tally};
 pub use self::view::{Counter, Figures, Group, Source, SourceSummary, View};
 use crate::Labelled;
 use crate::hotspots::{Grouper, Key};
+use crate::phases::Analyser;
 
 /// How it is known which events a log's eight slots hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -33,6 +33,7 @@ pub enum Origin {
 #[derive(Clone, Debug, Default)]
 pub struct Counters {
     grouper: Grouper,
+    analyser: Analyser,
     stated_ids: Option<Ids>,
     /// One, unless runs with different events were appended to each other.
     sets: Vec<EventSet>,
@@ -56,7 +57,8 @@ impl Counters {
             }
             let counted = set.zip(op.op.pmu);
             let possible = counted.filter(|(set, values)| self.sets[*set].admit(op.op, values));
-            let traced = traced::engines(op);
+            let measures = self.analyser.measure(batch, op.op).filter(|_| op.op.complete);
+            let traced = measures.map(|measures| [measures.hmx.0, measures.hvx.0, measures.dma_in_flight.0]);
             for tally in [&mut self.all, &mut self.groups[group]] {
                 tally.add(op.op, possible, traced);
                 tally.impossible_ops += u64::from(counted.is_some() && possible.is_none());
