@@ -37,6 +37,13 @@ use crate::{Labelled, LabelledOp};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
+pub struct PhasesView {
+    /// The costliest first.
+    pub groups: Vec<GroupPhases>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct GroupPhases {
     #[serde(flatten)]
     pub identity: Identity,
@@ -129,6 +136,10 @@ impl Phases {
             tally.sums.get_or_insert_default().merge(measures);
             self.specimens.offer(group, batch, op);
         }
+    }
+
+    pub fn view(&self, bubbles: usize) -> PhasesView {
+        PhasesView { groups: self.groups(bubbles) }
     }
 
     /// The costliest first, each with the `bubbles` longest bubbles of its typical op.

@@ -26,7 +26,7 @@ pub struct Balance {
     pub threads_available: u16,
 }
 
-/// `None` stands where the log has no events. Where `complete` is false, cycles are lower bounds.
+/// `None` stands where the log has no events.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Profile {
@@ -42,6 +42,9 @@ pub struct Profile {
     pub fence_cycles: Option<Cycles>,
     pub untraced_cycles: Option<Cycles>,
     pub complete: bool,
+    /// A group is not complete if any op lost events, but its figures are exact if another lost none.
+    #[serde(skip)]
+    pub are_lower_bounds: bool,
     #[serde(flatten)]
     pub verdict: Verdict,
     pub split: Option<Split>,
@@ -79,6 +82,7 @@ impl Profile {
             fence_cycles: spans_of(Part::Fence),
             untraced_cycles: of(|measures| measures.split[Part::Untraced]),
             complete,
+            are_lower_bounds: !complete,
             verdict: Verdict::new(measures, complete, op, run),
             split: measures.map(|measures| measures.split),
             hvx_phases: measures.map_or_else(Vec::new, |measures| hvx_phases(measures, run)),

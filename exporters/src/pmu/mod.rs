@@ -2,13 +2,13 @@
 
 mod catalogue;
 
-use hexprof_analyzer::hotspots::Identity;
 use hexprof_analyzer::pmu::{Counter, Figures, Group, Origin, Reading, SourceSummary, Unit, View};
 use hexprof_model::figures::{self, UNKNOWN, count, counted, duration, number, or_unknown};
 use hexprof_model::pmu;
 
 pub use self::catalogue::Catalogue;
 use crate::document::{Column, Document, Table};
+use crate::phases::identity::{details, label};
 
 /// As many as fit 80 columns beside a group's number and op.
 const METRICS_PER_TABLE: usize = 5;
@@ -88,19 +88,6 @@ fn names_note(view: &View) -> String {
     note
 }
 
-/// Its keys, the one that names it best first.
-fn keys(identity: &Identity) -> impl Iterator<Item = String> {
-    let Identity { op, dims, types, kernel, role, session, tensor, .. } = identity.clone();
-    let layout = identity.layout.map(|layout| layout.to_string()).filter(|layout| layout != "contiguous");
-    let layer = identity.layer.map(|layer| format!("layer {layer}"));
-    let phase = identity.phase.map(|phase| phase.to_string());
-    [op, role, tensor, session, layer, phase, dims, types, layout, kernel].into_iter().flatten()
-}
-
-fn label(identity: &Identity) -> String {
-    keys(identity).next().unwrap_or_else(|| UNKNOWN.to_owned())
-}
-
 fn group_list(groups: &[Group]) -> Table {
     let flagged = groups.iter().any(|group| group.figures.impossible_ops > 0);
     let columns =
@@ -110,9 +97,8 @@ fn group_list(groups: &[Group]) -> Table {
     for (place, Group { identity, figures, .. }) in (1..).zip(groups) {
         let cells =
             [count(place), label(identity), count(figures.count), duration(figures.total_usec.0 as f64)];
-        let details: Vec<_> = keys(identity).skip(1).collect();
         let impossible = flagged.then(|| count(figures.impossible_ops));
-        table.row(cells.into_iter().chain(impossible).chain([details.join(", ")]));
+        table.row(cells.into_iter().chain(impossible).chain([details(identity)]));
     }
     table
 }

@@ -7,6 +7,8 @@ mod tiling;
 use anyhow::Result;
 use clap::Subcommand;
 
+use crate::output::{self, Format, FormatFlag};
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Phases(phases::Phases),
@@ -22,4 +24,9 @@ impl Command {
             Self::Pmu(command) => command.run(),
         }
     }
+}
+
+/// Markdown is read elsewhere than in this terminal.
+fn drawing_width(format: FormatFlag) -> usize {
+    if format.format == Format::Text { output::width() } else { 80 }
 }
