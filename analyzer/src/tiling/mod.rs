@@ -1,1 +1,148 @@
-//! How each op was cut into tiles and laid out in VTCM.
+//! How each op was cut into tiles and laid out in VTCM, and what each tile cost.
+//!
+//! [`Tile::all_of`] ties an op's spans into tiles. [`OpTiling`] recovers the tiling from them and checks
+//! the planners against it. [`Tilings`] does that for a typical op of each group.
+
+mod bounds;
+mod checks;
+mod convolution;
+mod hmx_tiles;
+mod hvx_tiles;
+mod layout;
+mod op_tiling;
+mod recovered;
+mod subject;
+mod tiles;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use hexprof_kernels_under_test::{OpKind, PlanError};
+use hexprof_model::{Cycles, EventKind, KernelParams, Micros, RunInfo, Shape};
+use serde::Serialize;
+
+pub use self::bounds::{Bounds, Spread};
+pub use self::checks::{Check, Outcome};
+pub use self::layout::{Layout, Source, Traffic};
+pub use self::op_tiling::{OpTiling, TilingOptions};
+pub use self::recovered::Recovered;
+pub use self::tiles::{Pipeline, Stage, Step, Tile, TileCost};
+use crate::hotspots::{Grouper, Identity};
+use crate::phases::Specimens;
+use crate::{Labelled, LabelledOp};
+
+/// An op is compared with this many of its group's latest rows, so that no log takes quadratic time.
+const TILINGS_COMPARED: usize = 256;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct TilingView {
+    /// The costliest first. Ops of one group that were plainly tiled in different ways get a row each.
+    pub ops: Vec<GroupTiling>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct GroupTiling {
+    #[serde(flatten)]
+    pub identity: Identity,
+    pub count: u64,
+    pub total_usec: Micros,
+    /// The op that `tiling` describes: one near the group's mean time.
+    pub typical_line: Option<u64>,
+    pub typical_cycles: Option<Cycles>,
+    #[serde(flatten)]
+    pub tiling: OpTiling,
+}
+
+#[derive(Clone, Debug)]
+struct Row {
+    group: usize,
+    shape: Arc<Shape>,
+    run: Arc<RunInfo>,
+    simulated_plan: Option<KernelParams>,
+    /// `None` until an op's events tell.
+    compute_steps: Option<usize>,
+    count: u64,
+    usec: Micros,
+}
+
+/// The fold.
+#[derive(Clone, Debug, Default)]
+pub struct Tilings {
+    grouper: Grouper,
+    rows: Vec<Row>,
+    rows_of_group: HashMap<usize, Vec<usize>>,
+    specimens: Specimens,
+}
+
+impl Tilings {
+    pub fn add(&mut self, labelled: &Labelled) {
+        let is_tiled =
+            |op: &LabelledOp| OpKind::of(&op.op.shape().op).is_some_and(|kind| kind != OpKind::Copy);
+        for op in labelled.ops().filter(is_tiled) {
+            let number = self.row_of(op);
+            self.rows[number].count += 1;
+            self.rows[number].usec += op.op.usec;
+            self.specimens.offer(number, op.batch, op.op);
+        }
+    }
+
+    fn row_of(&mut self, labelled: LabelledOp) -> usize {
+        let LabelledOp { batch, op, .. } = labelled;
+        let spans = batch.spans_of(op).flat_map(|(_, spans)| spans);
+        let steps = spans.filter(|span| matches!(span.kind(), EventKind::HMX_COMP | EventKind::HVX_COMP));
+        let compute_steps = (batch.traced && op.complete).then(|| steps.count());
+        let simulated_plan = op.truth.as_ref().map(|truth| &truth.plan);
+        let is_alike = |row: &Row| {
+            row.shape.kernel == op.shape().kernel
+                && row.simulated_plan.as_ref() == simulated_plan
+                && row.compute_steps.zip(compute_steps).is_none_or(|(held, new)| held == new)
+        };
+        let group = self.grouper.group_of(labelled);
+        let known = self.rows_of_group.entry(group).or_default();
+        let mut recent = known.iter().rev().take(TILINGS_COMPARED);
+        if let Some(&number) = recent.find(|number| is_alike(&self.rows[**number])) {
+            self.rows[number].compute_steps = self.rows[number].compute_steps.or(compute_steps);
+            return number;
+        }
+        known.push(self.rows.len());
+        self.rows.push(Row {
+            group,
+            shape: Arc::clone(&op.node.shape),
+            run: Arc::clone(&batch.run),
+            simulated_plan: simulated_plan.cloned(),
+            compute_steps,
+            count: 0,
+            usec: Micros(0),
+        });
+        self.rows.len() - 1
+    }
+
+    /// Fails on a stated parameter that no op has.
+    pub fn view(&self, options: &TilingOptions) -> Result<TilingView, PlanError> {
+        let group = |(number, row): (usize, &Row)| {
+            let typical = self.specimens.get(number).map(|typical| (typical.batch(), typical.op()));
+            Some(GroupTiling {
+                identity: self.grouper.identities()[row.group].clone(),
+                count: row.count,
+                total_usec: row.usec,
+                typical_line: typical.map(|(_, op)| op.line),
+                typical_cycles: typical.map(|(_, op)| op.cycles),
+                tiling: OpTiling::new(
+                    &row.shape,
+                    typical.map_or(&row.run, |(batch, _)| &batch.run),
+                    typical,
+                    options,
+                )?,
+            })
+        };
+        let mut ops: Vec<_> = self.rows.iter().enumerate().filter_map(group).collect();
+        ops.sort_by_key(|row| std::cmp::Reverse(row.total_usec));
+        let plans = ops.iter().flat_map(|row| &row.tiling.checks).flat_map(|check| &check.plan);
+        if plans.clone().next().is_some() {
+            options.settings.check_used(plans)?;
+        }
+        Ok(TilingView { ops })
+    }
+}

@@ -1,0 +1,106 @@
+//! What follows from a plan: its map of VTCM, and the work that it does twice or in vain.
+
+use hexprof_kernels_under_test::{Plan, PlanSummary};
+use hexprof_model::{Region, Shape, Tensor};
+use serde::Serialize;
+
+use super::Spread;
+use super::recovered::as_map;
+use crate::Cost;
+
+const FLOPS_PER_TILE_MULTIPLY: f64 = 65536.0;
+
+/// Where a plan, or a figure that follows from one, comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Source {
+    /// The executor logged it.
+    Simulated,
+    /// Inferred from the events.
+    Events,
+    /// Inferred from the parameters that the op's line prints.
+    Printed,
+    /// Inferred: a planner's, and the log agrees with it.
+    Confirmed,
+    /// A planner's, with nothing to check it against.
+    Predicted,
+}
+
+impl Source {
+    /// For people.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Simulated => "simulated",
+            Self::Events => "inferred from the events",
+            Self::Printed => "inferred from the printed parameters",
+            Self::Confirmed => "inferred: predicted, and the log agrees",
+            Self::Predicted => "predicted, not checked",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Layout {
+    pub source: Source,
+    #[serde(flatten)]
+    pub summary: PlanSummary,
+    /// Such as `blocks`, `chunks` and `tasks`.
+    #[serde(serialize_with = "as_map")]
+    pub counts: Vec<(&'static str, u64)>,
+    /// In the order of their offsets.
+    pub regions: Vec<Region>,
+    /// The chip's.
+    pub vtcm_limit: Option<u64>,
+}
+
+impl Layout {
+    pub(super) fn of(source: Source, plan: &Plan, vtcm_limit: Option<u64>) -> Self {
+        let (counts, regions) = (plan.counts.clone(), plan.regions.clone());
+        Self { source, summary: plan.summary(), counts, regions, vtcm_limit }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Traffic {
+    pub source: Source,
+    /// The bytes read of the input over its size: 1 is each byte once.
+    pub input_fetches: Spread,
+    pub weight_fetches: Spread,
+    /// All bytes read and written, over those of reading and writing each operand once.
+    pub over_minimum: Spread,
+    /// The share of HMX's multiplies that is spent on padding. `None` off HMX.
+    pub padding_waste: Option<Spread>,
+}
+
+impl Traffic {
+    /// `plans` are all that could be the op's.
+    pub(super) fn of(source: Source, shape: &Shape, plans: &[Plan]) -> Option<Self> {
+        let cost = Cost::of(shape);
+        let over = |least: u64, moved: &dyn Fn(&Plan) -> u64| {
+            Spread::of(plans.iter().map(|plan| moved(plan) as f64 / least.max(1) as f64))
+        };
+        let fetches = |operand: usize| {
+            let moved = |plan: &Plan| plan.ddr_bytes.get(operand).copied().unwrap_or(0);
+            over(shape.input(operand).and_then(Tensor::bytes)?, &moved)
+        };
+        let waste = plans.iter().filter(|plan| plan.tile_multiplies > 0).filter_map(|plan| {
+            Some(
+                (1.0 - cost.flops? as f64 / (plan.tile_multiplies as f64 * FLOPS_PER_TILE_MULTIPLY)).max(0.0),
+            )
+        });
+        Some(Self {
+            source,
+            input_fetches: fetches(if shape.op == "MUL_MAT_NX" {
+                shape.inputs.len().checked_sub(1)?
+            } else {
+                1
+            })?,
+            weight_fetches: fetches(0)?,
+            over_minimum: over(cost.bytes?, &Plan::total_ddr_bytes)?,
+            padding_waste: Spread::of(waste),
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! All that can be said of one op's tiling.
+
+use hexprof_kernels_under_test::{ConvParams, Plan, Settings, StatedConv};
+use hexprof_model::chip::Chip;
+use hexprof_model::{Batch, Op, RunInfo, Shape};
+use serde::Serialize;
+
+use super::checks::Evidence;
+use super::subject::Subject;
+use super::{Check, Layout, Outcome, Pipeline, Recovered, Source, Tile, TileCost, Traffic, tiles};
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TilingOptions {
+    /// For a log that does not state its VTCM size and thread count.
+    pub chip: Option<Chip>,
+    pub conv: StatedConv,
+    /// The tiling of someone who is testing their own.
+    pub settings: Settings,
+}
+
+impl TilingOptions {
+    pub fn new(chip: Option<&Chip>) -> Self {
+        Self { chip: chip.cloned(), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct OpTiling {
+    /// That of the stated tiling if there is one, or else the best of the checks.
+    pub planner: Outcome,
+    pub checks: Vec<Check>,
+    /// The kernel params on the op's line.
+    pub printed: Option<String>,
+    /// For a convolution, the strides and paddings that fit the sizes and the events, the most usual first.
+    pub candidates: Option<Vec<ConvParams>>,
+    /// Whether the user or the executor gave all of stride, padding and dilation.
+    pub candidates_stated: bool,
+    pub recovered: Option<Recovered>,
+    /// Why nothing was recovered, as a clause.
+    pub not_recovered: Option<&'static str>,
+    /// `None` if every plan was refuted.
+    pub plan: Option<Layout>,
+    pub traffic: Option<Traffic>,
+    pub pipeline: Option<Pipeline>,
+    /// As the events show it, or else as the plan has it.
+    pub tile_count: Option<u64>,
+    pub tiles: Vec<TileCost>,
+}
+
+impl OpTiling {
+    /// `None` unless the op is a CONV_2D, a CONV_2D_DW or a MUL_MAT. It runs planners, which can take
+    /// milliseconds: in a loop over a log, keep the result for each shape.
+    pub fn of(batch: &Batch, op: &Op, options: &TilingOptions) -> Option<Self> {
+        Self::new(op.shape(), &batch.run, Some((batch, op)), options)
+    }
+
+    /// Without a `sample`, only from what the op's line says.
+    pub(crate) fn new(
+        shape: &Shape,
+        run: &RunInfo,
+        sample: Option<(&Batch, &Op)>,
+        options: &TilingOptions,
+    ) -> Option<Self> {
+        let simulated = sample.and_then(|(_, op)| op.truth.as_ref()).map(|truth| &truth.plan);
+        let simulated = simulated.filter(|plan| plan.path().is_some());
+        let mut subject = Subject::of(shape, run, simulated, options)?;
+        let (tiles, not_recovered) = tiles_of(sample);
+        let recovered = Recovered::of(&subject, &tiles).filter(|_| not_recovered.is_none());
+        if let Some(left) = recovered.as_ref().map(|found| &found.candidates).filter(|left| !left.is_empty())
+        {
+            subject.candidates.retain(|conv| left.contains(conv));
+        }
+        let is_shared = sample.is_some_and(|(batch, _)| batch.group.is_some());
+        let logged = simulated.or((!is_shared).then_some(&shape.kernel));
+        let checks =
+            Evidence { subject: &subject, logged, recovered: recovered.as_ref() }.checks(&options.settings);
+        let deciding = deciding(&checks)?;
+        let own = simulated.zip(subject.candidates.first());
+        let own = own.and_then(|(plan, conv)| subject.roomy_plan(*conv, Settings::from_logged(plan)));
+        let known = own.map(|plan| (Source::Simulated, plan)).or_else(|| match deciding.outcome {
+            Outcome::Confirmed => Some((Source::Confirmed, deciding.plan.clone()?)),
+            Outcome::Unchecked => Some((Source::Predicted, deciding.plan.clone()?)),
+            Outcome::Refuted => None,
+        });
+        let planned_tiles = || planned_tiles(&known.as_ref()?.1, shape);
+        let tile_count = recovered.is_some().then_some(tiles.len() as u64).or_else(planned_tiles);
+        let vtcm_limit = subject.hardware.map(|(vtcm, _)| vtcm);
+        Some(Self {
+            planner: deciding.outcome,
+            printed: Some(shape.kernel.text().to_owned()).filter(|text| !text.is_empty()),
+            plan: known.as_ref().map(|(source, plan)| Layout::of(*source, plan, vtcm_limit)),
+            traffic: traffic(&subject, known, recovered.as_ref(), &checks),
+            candidates_stated: subject.is_stated,
+            candidates: subject.kind.is_convolution().then_some(subject.candidates),
+            pipeline: sample.and_then(|(_, op)| Pipeline::of(&tiles, op)),
+            tile_count,
+            tiles: sample.map_or_else(Vec::new, |(_, op)| tiles::costs(&tiles, op)),
+            checks,
+            recovered,
+            not_recovered,
+        })
+    }
+
+    /// `blocks`, `chunks`, `tasks` or `fetches`: as the events show it, or else as the plan has it.
+    pub fn count(&self, name: &str) -> Option<u64> {
+        let planned = || self.plan.as_ref()?.counts.iter().find(|count| count.0 == name).map(|count| count.1);
+        self.recovered.as_ref().and_then(|recovered| recovered.count(name)).or_else(planned)
+    }
+}
+
+/// With the reason why they say nothing of the whole op's tiling.
+fn tiles_of(sample: Option<(&Batch, &Op)>) -> (Vec<Tile>, Option<&'static str>) {
+    let Some((batch, op)) = sample else {
+        return (Vec::new(), Some("its events were not kept in so large a log: select it with --filter"));
+    };
+    let tiles = if op.complete { Tile::all_of(batch, op) } else { Vec::new() };
+    let reasons = [
+        (!batch.traced, "the log has no trace events (GGML_HEXAGON_PROFILE=3)"),
+        (!op.complete, "some of its events were lost"),
+        (tiles.is_empty(), "its kernel traced no compute step"),
+        (batch.group.is_some(), "several NPUs shared it, and these events are of one share"),
+    ];
+    (tiles, reasons.into_iter().find(|reason| reason.0).map(|reason| reason.1))
+}
+
+fn planned_tiles(plan: &Plan, shape: &Shape) -> Option<u64> {
+    let [.., across, deep] = shape.output()?.dims;
+    let fetches = || {
+        [plan.count("blocks")?, across, deep].into_iter().try_fold(plan.count("fetches")?, u64::checked_mul)
+    };
+    Some(plan.hmx_jobs).filter(|jobs| *jobs > 0).or(plan.count("tasks")).or_else(fetches)
+}
+
+fn deciding(checks: &[Check]) -> Option<&Check> {
+    let stated = checks.first().filter(|check| check.name == "stated" && check.plan.is_some());
+    stated.or_else(|| checks.iter().min_by_key(|check| (check.outcome, check.plan.is_none())))
+}
+
+/// The events come before a confirmed plan, since other tilings can give the same ones.
+fn traffic(
+    subject: &Subject,
+    known: Option<(Source, Plan)>,
+    recovered: Option<&Recovered>,
+    checks: &[Check],
+) -> Option<Traffic> {
+    let of_one = |(source, plan): (Source, Plan)| Traffic::of(source, subject.shape, &[plan]);
+    if matches!(known, Some((Source::Simulated, _))) {
+        return known.and_then(of_one);
+    }
+    let tilings = recovered.into_iter().flat_map(|recovered| &recovered.tilings);
+    let plans: Option<Vec<_>> =
+        tilings.map(|(conv, settings)| subject.roomy_plan(*conv, settings.clone())).collect();
+    let printed = || {
+        let check = checks.first().filter(|check| check.name == "printed" && recovered.is_none())?;
+        Some((Source::Printed, check.plan.clone()?))
+    };
+    let of_events = plans.and_then(|plans| Traffic::of(Source::Events, subject.shape, &plans));
+    of_events.or_else(|| known.or_else(printed).and_then(of_one))
+}

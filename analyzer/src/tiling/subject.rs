@@ -1,0 +1,71 @@
+//! A logged op as the planners take it.
+
+use hexprof_kernels_under_test::{
+    ConvParams, OpKind, OpSpec, Plan, PlanError, PlanOptions, Planner, Settings, StatedConv,
+};
+use hexprof_model::chip::MAX_HVX_THREADS;
+use hexprof_model::{KernelParams, RunInfo, Shape};
+
+use super::TilingOptions;
+
+/// The rest are odd ones, with other values along the width than along the height.
+const MOST_CANDIDATES: usize = 48;
+/// Any tiling that a device ran fits in this.
+const ROOMY_VTCM: u64 = 1 << 32;
+
+pub(super) struct Subject<'a> {
+    pub(super) shape: &'a Shape,
+    pub(super) kind: OpKind,
+    /// The most usual first. An op that is no convolution has one, which means nothing.
+    pub(super) candidates: Vec<ConvParams>,
+    pub(super) is_stated: bool,
+    /// The VTCM bytes and the HVX threads, where they are known.
+    pub(super) hardware: Option<(u64, u64)>,
+}
+
+impl<'a> Subject<'a> {
+    /// `None` for an op that is not tiled. `simulated` is the plan that the executor logged.
+    pub(super) fn of(
+        shape: &'a Shape,
+        run: &RunInfo,
+        simulated: Option<&KernelParams>,
+        options: &TilingOptions,
+    ) -> Option<Self> {
+        let kind = OpKind::of(&shape.op).filter(|kind| *kind != OpKind::Copy)?;
+        let stated = simulated.map(StatedConv::from_plan_text).unwrap_or_default().or(options.conv);
+        let mut candidates =
+            if kind.is_convolution() { stated.candidates(shape) } else { vec![ConvParams::default()] };
+        candidates.truncate(MOST_CANDIDATES);
+        let chip = options.chip.as_ref();
+        let vtcm = run.vtcm_bytes.filter(|bytes| (1..ROOMY_VTCM).contains(bytes));
+        let threads = run.hvx_threads.filter(|threads| (1..=MAX_HVX_THREADS).contains(threads));
+        let threads = threads.or(chip.map(|chip| chip.hvx_threads)).map(u64::from);
+        let hardware = vtcm.or(chip.map(|chip| chip.vtcm_bytes)).zip(threads);
+        let is_stated = stated.stride.and(stated.pad).and(stated.dilation).is_some();
+        Some(Self { shape, kind, candidates, is_stated, hardware })
+    }
+
+    pub(super) fn most_threads(&self) -> u64 {
+        self.hardware.map_or(MAX_HVX_THREADS.into(), |(_, threads)| threads)
+    }
+
+    /// `None` if the hardware is unknown.
+    pub(super) fn plan(
+        &self,
+        conv: ConvParams,
+        planner: Planner,
+        settings: Settings,
+    ) -> Option<Result<Plan, PlanError>> {
+        let (vtcm, threads) = self.hardware?;
+        let mut options = PlanOptions::new(vtcm, threads);
+        (options.planner, options.settings) = (planner, settings);
+        Some(OpSpec::from_shape(self.shape, conv).and_then(|op| op.plan(&options)))
+    }
+
+    /// For what follows from a tiling whatever the chip.
+    pub(super) fn roomy_plan(&self, conv: ConvParams, settings: Settings) -> Option<Plan> {
+        let mut options = PlanOptions::new(ROOMY_VTCM, MAX_HVX_THREADS.into());
+        options.settings = settings;
+        OpSpec::from_shape(self.shape, conv).ok()?.plan(&options).ok()
+    }
+}

@@ -1,0 +1,98 @@
+//! All about one op's tiling.
+
+use hexprof_analyzer::tiling::{OpTiling, Pipeline, Recovered, Traffic};
+use hexprof_model::Cycles;
+use hexprof_model::figures::{count, counted, percent};
+
+use super::{share, tiles, times, vtcm};
+use crate::document::Document;
+
+const CANDIDATES_SHOWN: usize = 4;
+
+/// With drawings of `width` columns, and at most `tiles` rows of tiles.
+pub fn op_document(tiling: &OpTiling, width: usize, tiles: usize) -> Document {
+    let unknown = || format!("unknown: {}", tiling.not_recovered.unwrap_or_default());
+    let mut fields = vec![("Events", tiling.recovered.as_ref().map_or_else(unknown, events))];
+    fields.extend(tiling.printed.clone().map(|text| ("Printed", text)));
+    fields.extend(candidates(tiling).map(|text| ("Params", text)));
+    for check in &tiling.checks {
+        fields.push(("Planner", format!("{} is {}: {}", check.name, check.outcome.name(), check.reason)));
+    }
+    if let Some(plan) = &tiling.plan {
+        fields.push(("Plan", format!("{} ({})", plan.summary.params, plan.source.name())));
+    }
+    fields.extend(tiling.traffic.as_ref().map(|found| ("Traffic", traffic(found))));
+    fields.extend(tiling.pipeline.as_ref().map(|found| ("Pipeline", pipeline(found))));
+    let mut page = Document::new();
+    page.fields(fields);
+    match &tiling.plan {
+        Some(plan) => page.drawing(vtcm::map(plan, width)),
+        None => page.note("The VTCM map needs a plan. If you know this build's tiling, state it with --set."),
+    };
+    page.append(tiles::document(tiling, tiles));
+    page
+}
+
+fn events(recovered: &Recovered) -> String {
+    let path = Some(recovered.paths.join(" or ")).filter(|path| !path.is_empty());
+    let jobs = (recovered.hmx_jobs > 0).then(|| counted(recovered.hmx_jobs, "HMX job"));
+    let counts = recovered.counts.iter().map(|&(name, value)| match name {
+        "blocks" => counted(value, "block"),
+        "chunks" => counted(value, "chunk") + " a block",
+        "fetches" => counted(value, "fetch") + " a block",
+        "tasks" => counted(value, "task"),
+        _ => format!("{name} {}", count(value)),
+    });
+    let threads = (recovered.threads_used > 0).then(|| counted(recovered.threads_used, "HVX thread"));
+    let mut text = path.into_iter().chain(jobs).chain(counts).chain(threads).collect::<Vec<_>>().join(", ");
+    if !recovered.params.is_empty() {
+        let params = recovered.params.iter().map(|(name, bounds)| format!("{name}={bounds}"));
+        text += &format!("; inferred: {}", params.collect::<Vec<_>>().join(", "));
+    }
+    if !recovered.known_order {
+        text += ". They follow no known kernel's order, so only their counts were used";
+    }
+    text
+}
+
+fn candidates(tiling: &OpTiling) -> Option<String> {
+    let candidates = tiling.candidates.as_ref()?;
+    let shown: Vec<_> = candidates.iter().take(CANDIDATES_SHOWN).map(ToString::to_string).collect();
+    Some(match candidates.len() {
+        0 => "no stride and padding give this output size. Check --stride, --pad and --dilation".to_owned(),
+        1 if tiling.candidates_stated => shown.concat(),
+        1 => format!("{} (inferred)", shown[0]),
+        all => {
+            let rest = (all > shown.len()).then(|| format!("{} more", all - shown.len()));
+            let listed = shown.into_iter().chain(rest).collect::<Vec<_>>().join("; or ");
+            format!("{listed} (inferred; --stride, --pad and --dilation state them)")
+        }
+    })
+}
+
+fn traffic(traffic: &Traffic) -> String {
+    let waste = traffic.padding_waste.map(|waste| format!("; {} of HMX's work is padding", share(waste)));
+    format!(
+        "input fetched {}, weights {}, {} the least bytes in all{} ({})",
+        times(traffic.input_fetches),
+        times(traffic.weight_fetches),
+        times(traffic.over_minimum),
+        waste.unwrap_or_default(),
+        traffic.source.name()
+    )
+}
+
+fn pipeline(pipeline: &Pipeline) -> String {
+    let whole = pipeline.fill_cycles + pipeline.steady_cycles + pipeline.drain_cycles;
+    let part = |cycles: Cycles| percent(cycles.0 as f64 / whole.0 as f64);
+    let engine = if pipeline.on_hmx { "HMX" } else { "the mean thread" };
+    let busy = pipeline.steady_busy.map(|busy| format!(" (with {engine} busy for {} of it)", percent(busy)));
+    format!(
+        "fill {}, steady state {}{}, drain {}, of {} cycles",
+        part(pipeline.fill_cycles),
+        part(pipeline.steady_cycles),
+        busy.unwrap_or_default(),
+        part(pipeline.drain_cycles),
+        count(whole.0)
+    )
+}
