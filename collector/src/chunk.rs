@@ -44,6 +44,10 @@ impl Chunker {
         }
         let mut chunk = Chunk::default();
         let mut filled = self.carried.len();
+        if text.is_empty() {
+            // Zeroed pages that a small log never touches cost nothing.
+            text = vec![0; filled + CHUNK_BYTES];
+        }
         text.resize(filled + CHUNK_BYTES, 0);
         text[..filled].copy_from_slice(&self.carried);
         let mut skipping = false;

@@ -109,7 +109,7 @@ impl OpenBatch {
         let earliest = if event.follows_op { thread.latest.max(self.latest_op.0) } else { thread.latest };
         let end = self.batch.cycles.unwrap_or(self.latest_op.1);
         let placed = unwrap::place(origin, earliest, end, event.stamp);
-        if may_be_cut && !placed.is_some_and(|time| (earliest..=end).contains(&time)) {
+        if may_be_cut && !unwrap::is_only_reading(origin, earliest, end, event.stamp) {
             return false;
         }
         (self.batch.traced, self.events_follow_ops) = (true, event.follows_op);

@@ -32,7 +32,7 @@ impl Assembler {
         let mhz = open.batch.mhz();
         let history = &mut self.sessions.0[self.session].history;
         (history.mhz, history.has_batch_lines) = (mhz, true);
-        history.optional_keys = usize::from(timings.has_mhz) + 1;
+        history.optional_keys = history.optional_keys.max(usize::from(timings.has_mhz) + 1);
         self.note_simulated(timings);
         Ok(())
     }
@@ -167,8 +167,9 @@ impl Assembler {
             return;
         }
         // No backend prints the pipe form without a start, so no batch line can be expected of it.
-        let made_by_hand =
-            timings.start.is_none() && node.text.as_bytes().get(node.shape.op.len()) == Some(&b'|');
+        let may_be_cut = open.is_none() && at.scanned.is_unterminated(at.line());
+        let is_pipe_form = node.text.as_bytes().get(node.shape.op.len()) == Some(&b'|');
+        let made_by_hand = is_pipe_form && timings.start.is_none() && !may_be_cut;
         let framing = if timings.unbatched || made_by_hand { Framing::None } else { Framing::Trailer };
         match open.filter(|open| open.framing == framing) {
             Some(open) if open.batch.ops.len() < CHUNK_OPS => return,

@@ -23,6 +23,18 @@ pub(super) fn place(origin: u32, earliest: Cycles, end: Cycles, stamp: u32) -> O
     }
 }
 
+/// For a stamp that may have lost its last digits: whether it lies in `earliest..=end`, and none that has
+/// more digits would.
+#[cold]
+pub(super) fn is_only_reading(origin: u32, earliest: Cycles, end: Cycles, stamp: u32) -> bool {
+    let first = origin.wrapping_add(earliest.0 as u32);
+    let longer_fits = |scale: u32| {
+        let lowest = stamp.checked_mul(scale).filter(|lowest| *lowest > 0)?;
+        Some(forward(origin, earliest, lowest) <= end || (lowest..lowest.saturating_add(scale)).contains(&first))
+    };
+    forward(origin, earliest, stamp) <= end && !(1..=9).any(|digits| longer_fits(10_u32.pow(digits)) == Some(true))
+}
+
 /// An op's `cycles` with the wraps that its microseconds show to be missing.
 pub(super) fn whole_cycles(cycles: u64, usec: Micros, mhz: f64) -> Cycles {
     let missing = (usec.0 as f64 * mhz - cycles as f64) / WRAP as f64;

@@ -134,7 +134,8 @@ impl Scanner<'_> {
         let line = &self.text[start..end];
         let Some(column) = find_keyword(line).or_else(|| record::find_keywordless_op(line)) else {
             let lost_its_head = [&b"|usec "[..], b" : usec ", b" : op-usec "];
-            let damaged = lost_its_head.iter().any(|mark| memmem::find(line, mark).is_some());
+            let damaged = lost_its_head.iter().any(|mark| memmem::find(line, mark).is_some())
+                || record::starts_keywordless_op(line);
             return self.push_other(start, end, damaged && !line.starts_with(Note::PREFIX.as_bytes()));
         };
         if let Some(record) = record::parse(&line[column..], self.details) {
@@ -143,7 +144,8 @@ impl Scanner<'_> {
         }
         // Prose that merely mentions a keyword is no damage.
         let after_keyword = line[column..].splitn(2, |byte| *byte == b' ').nth(1).unwrap_or_default();
-        let is_prose = after_keyword.first().is_some_and(|byte| !byte.is_ascii_uppercase() && *byte != b'n');
+        let is_prose = record::has_keyword_at(line, column)
+            && after_keyword.first().is_some_and(|byte| !byte.is_ascii_uppercase() && *byte != b'n');
         self.push_other(start, end, !is_prose);
         if let Some(rest) = glued_record(line, column) {
             self.unusual_line(start + rest, end);

@@ -68,6 +68,19 @@ pub(crate) fn find_keywordless_op(line: &[u8]) -> Option<usize> {
     Some(session + memchr::memchr(b' ', &head[session..])? + 1)
 }
 
+/// Whether the line begins as the oldest dialect's op lines do: a session, an op with no colon after it, and
+/// then a tensor's four dims.
+pub(crate) fn starts_keywordless_op(line: &[u8]) -> bool {
+    static TAG: LazyLock<Finder> = LazyLock::new(|| Finder::new("ggml-hex: HTP"));
+    let Some(tag) = TAG.find(line) else { return false };
+    let mut words = line[tag..].split(|byte| *byte == b' ').skip(2);
+    let is_op = |word: &[u8]| word == b"matmul-id" || (is_name(word) && !word.iter().any(u8::is_ascii_lowercase));
+    let is_dims = |word: &[u8]| {
+        memchr_iter(b':', word).count() == 3 && word.iter().all(|byte| *byte == b':' || byte.is_ascii_digit())
+    };
+    words.next().is_some_and(is_op) && words.any(is_dims)
+}
+
 /// `text` starts at a keyword, or at the name of a keywordless op.
 #[inline]
 pub(crate) fn parse(text: &[u8], details: &mut Vec<Detail>) -> Option<Record> {
