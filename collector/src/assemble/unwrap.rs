@@ -30,9 +30,13 @@ pub(super) fn is_only_reading(origin: u32, earliest: Cycles, end: Cycles, stamp:
     let first = origin.wrapping_add(earliest.0 as u32);
     let longer_fits = |scale: u32| {
         let lowest = stamp.checked_mul(scale).filter(|lowest| *lowest > 0)?;
-        Some(forward(origin, earliest, lowest) <= end || (lowest..lowest.saturating_add(scale)).contains(&first))
+        Some(
+            forward(origin, earliest, lowest) <= end
+                || (lowest..lowest.saturating_add(scale)).contains(&first),
+        )
     };
-    forward(origin, earliest, stamp) <= end && !(1..=9).any(|digits| longer_fits(10_u32.pow(digits)) == Some(true))
+    forward(origin, earliest, stamp) <= end
+        && !(1..=9).any(|digits| longer_fits(10_u32.pow(digits)) == Some(true))
 }
 
 /// An op's `cycles` with the wraps that its microseconds show to be missing.

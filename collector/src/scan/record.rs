@@ -74,7 +74,8 @@ pub(crate) fn starts_keywordless_op(line: &[u8]) -> bool {
     static TAG: LazyLock<Finder> = LazyLock::new(|| Finder::new("ggml-hex: HTP"));
     let Some(tag) = TAG.find(line) else { return false };
     let mut words = line[tag..].split(|byte| *byte == b' ').skip(2);
-    let is_op = |word: &[u8]| word == b"matmul-id" || (is_name(word) && !word.iter().any(u8::is_ascii_lowercase));
+    let is_op =
+        |word: &[u8]| word == b"matmul-id" || (is_name(word) && !word.iter().any(u8::is_ascii_lowercase));
     let is_dims = |word: &[u8]| {
         memchr_iter(b':', word).count() == 3 && word.iter().all(|byte| *byte == b':' || byte.is_ascii_digit())
     };

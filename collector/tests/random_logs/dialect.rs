@@ -64,14 +64,25 @@ impl Dialect {
     /// Only the newest builds print every output.
     fn list(self, op: &Op, field: impl Fn(&Operand) -> String) -> String {
         let outputs = if self == Self::G { &op.outputs[..] } else { &op.outputs[op.outputs.len() - 1..] };
-        format!("{} -> {}", joined(op.inputs.iter().map(&field), " x "), joined(outputs.iter().map(&field), " x "))
+        format!(
+            "{} -> {}",
+            joined(op.inputs.iter().map(&field), " x "),
+            joined(outputs.iter().map(&field), " x ")
+        )
     }
 
     pub(crate) fn facts(self, run: &Run) -> Vec<Facts> {
         let of_op = |batch: &Batch, op: &Op| {
             let span = |span: &crate::records::Span| {
                 let (is_hmx, info) = (span.thread == run.hmx_thread, span.info & !STOP_FLAG);
-                (span.thread, is_hmx, span.start - op.start, span.end - span.start, span.name.to_owned(), info)
+                (
+                    span.thread,
+                    is_hmx,
+                    span.start - op.start,
+                    span.end - span.start,
+                    span.name.to_owned(),
+                    info,
+                )
             };
             let mut spans: Vec<_> = op.spans.iter().filter(|_| self.is_traced(run)).map(span).collect();
             spans.sort();
@@ -103,8 +114,10 @@ impl Dialect {
     fn batch_lines(self, run: &Run, batch: &Batch) -> Vec<String> {
         let (mut lines, ops) = (Vec::new(), batch.ops.len());
         let traced = if self.is_traced(run) { &batch.ops[..] } else { &[] };
-        let count = |thread| 2 * traced.iter().flat_map(|op| &op.spans).filter(|span| span.thread == thread).count();
-        let counts = self.is_traced(run).then(|| joined((0..if self == Self::G { 10 } else { 11 }).map(count), ","));
+        let count =
+            |thread| 2 * traced.iter().flat_map(|op| &op.spans).filter(|span| span.thread == thread).count();
+        let counts =
+            self.is_traced(run).then(|| joined((0..if self == Self::G { 10 } else { 11 }).map(count), ","));
         if self >= Self::F {
             let counts = counts.as_ref().map_or("----".to_owned(), |counts| format!("evt-cnt {counts}"));
             let time = format!("usec {} cycles {} start {}", batch.cycles / MHZ, batch.cycles, batch.counter);
@@ -121,16 +134,26 @@ impl Dialect {
         } else if self >= Self::C {
             let usec: u64 = batch.ops.iter().map(Op::usec).sum();
             let counts = counts.map_or(String::new(), |counts| format!(" evt [{counts}]"));
-            lines.push(format!("profile-batch n-ops {ops} batch-dur-usec {} htp-ops-usec {usec}{counts}", usec + 150));
+            lines.push(format!(
+                "profile-batch n-ops {ops} batch-dur-usec {} htp-ops-usec {usec}{counts}",
+                usec + 150
+            ));
         }
         lines
     }
 
     fn op_line(self, run: &Run, batch: &Batch, op: &Op) -> String {
         let (name, usec, cycles) = (op.name, op.usec(), op.cycles);
-        let old_time = format!("op-usec {usec} op-cycles {cycles} op-pkts {} (2.500000) call-usec {}", cycles / 3, usec + 80);
+        let old_time = format!(
+            "op-usec {usec} op-cycles {cycles} op-pkts {} (2.500000) call-usec {}",
+            cycles / 3,
+            usec + 80
+        );
         let pmu = if run.mode == 2 { format!(" pmu [{}]", joined(op.pmu, ",")) } else { String::new() };
-        let time = format!("usec {usec} cycles {cycles} start {} mhz 2000.0{pmu}", (batch.counter + op.start) as u32);
+        let time = format!(
+            "usec {usec} cycles {cycles} start {} mhz 2000.0{pmu}",
+            (batch.counter + op.start) as u32
+        );
         let lists = [
             self.list(op, |operand| operand.name.to_owned()),
             self.list(op, dims),
@@ -140,7 +163,8 @@ impl Dialect {
         let colon_form = format!("profile-op {name}: {}", lists.join(" : "));
         match self {
             Self::A => {
-                let operands = self.list(op, |operand| format!("{} {}", operand.name, joined(operand.dims, ":")));
+                let operands =
+                    self.list(op, |operand| format!("{} {}", operand.name, joined(operand.dims, ":")));
                 format!("{name} {operands} : {old_time}")
             }
             Self::B => format!("{colon_form} : {} : {old_time}", self.list(op, |_| "HTP0-REPACK".to_owned())),
@@ -158,7 +182,11 @@ impl Dialect {
         for (op, span) in ops.iter().flat_map(|op| op.spans.iter().map(move |span| (op.name, span))) {
             let (thread, name, info) = (span.thread, span.name, span.info & !STOP_FLAG);
             for (time, is_stop) in [(span.start, span.info & STOP_FLAG != 0), (span.end, true)] {
-                let end = format!("info {info} {} {}", if is_stop { "stop" } else { "start" }, (batch.counter + time) as u32);
+                let end = format!(
+                    "info {info} {} {}",
+                    if is_stop { "stop" } else { "start" },
+                    (batch.counter + time) as u32
+                );
                 let line = if self >= Self::F {
                     format!("trace-evt {name}: thread {thread} {end}")
                 } else {

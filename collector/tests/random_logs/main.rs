@@ -93,10 +93,15 @@ fn a_log_of_many_chunks_reads_the_same_on_any_number_of_threads() {
     for (dialect, text) in [(Dialect::E, Text::Crlf), (Dialect::G, Text::PowerShell(119))] {
         let mut rng = Rng::with_seed(7);
         let run = Run { mode: 3, ..Run::random(&mut rng, 500, dialect.hmx_thread()) };
-        let bytes = Saving { prefix: Prefix::Llama, text, ..Saving::CLEAN }.save(&[&dialect.lines(&run)], &mut rng);
+        let bytes =
+            Saving { prefix: Prefix::Llama, text, ..Saving::CLEAN }.save(&[&dialect.lines(&run)], &mut rng);
         assert!(bytes.len() > 1 << 20);
         for threads in [1, 3] {
-            assert_reads_as(read_with(&bytes, threads), &dialect.facts(&run), &format!("{dialect:?} on {threads}"));
+            assert_reads_as(
+                read_with(&bytes, threads),
+                &dialect.facts(&run),
+                &format!("{dialect:?} on {threads}"),
+            );
         }
     }
 }
@@ -122,7 +127,11 @@ fn an_op_line_cut_short_is_named_and_the_other_ops_are_kept() {
         let op_lines: Vec<usize> = (0..lines.len()).filter(|index| lines[*index].contains(" -> ")).collect();
         let op = rng.usize(..op_lines.len());
         let line = &mut lines[op_lines[op]];
-        line.truncate(line.floor_char_boundary(rng.usize(line.find(" -> ").unwrap() + 4..line.find("cycles ").unwrap())));
+        line.truncate(
+            line.floor_char_boundary(
+                rng.usize(line.find(" -> ").unwrap() + 4..line.find("cycles ").unwrap()),
+            ),
+        );
         expected.remove(op);
         let (ops, warnings) = read(&Saving::CLEAN.save(&[&lines], &mut rng));
         let case = format!("{dialect:?}, seed {seed}: {}", lines[op_lines[op]]);

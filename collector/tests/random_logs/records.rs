@@ -99,10 +99,20 @@ impl Op {
             for index in 0..count {
                 let from = start + cycles / count * index + rng.u64(1..200);
                 let to = from + rng.u64(300..cycles / count - 900);
-                let (name, info) = if thread == hmx_thread { ("HMX_COMP", rng.u16(..16)) } else { (pick(rng, &WORK), rng.u16(..)) };
+                let (name, info) = if thread == hmx_thread {
+                    ("HMX_COMP", rng.u16(..16))
+                } else {
+                    (pick(rng, &WORK), rng.u16(..))
+                };
                 spans.push(Span { thread, name, info, start: from, end: to });
                 if thread != hmx_thread && rng.bool() {
-                    spans.push(Span { thread, name: "DMA", info: index as u16, start: from + 100, end: to + 400 });
+                    spans.push(Span {
+                        thread,
+                        name: "DMA",
+                        info: index as u16,
+                        start: from + 100,
+                        end: to + 400,
+                    });
                 }
             }
         }

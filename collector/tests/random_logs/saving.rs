@@ -44,11 +44,23 @@ pub(crate) struct Saving {
 }
 
 impl Saving {
-    pub(crate) const CLEAN: Self = Self { prefix: Prefix::None, has_chatter: false, text: Text::Utf8, packing: Packing::None };
+    pub(crate) const CLEAN: Self =
+        Self { prefix: Prefix::None, has_chatter: false, text: Text::Utf8, packing: Packing::None };
 
     pub(crate) fn random(rng: &mut Rng) -> Self {
         let wrapped = Text::PowerShell(rng.usize(79..200));
-        let text = pick(rng, &[Text::Utf8, Text::Crlf, Text::DoubleCr, Text::Marked, Text::Utf16Little, Text::Utf16Big, wrapped]);
+        let text = pick(
+            rng,
+            &[
+                Text::Utf8,
+                Text::Crlf,
+                Text::DoubleCr,
+                Text::Marked,
+                Text::Utf16Little,
+                Text::Utf16Big,
+                wrapped,
+            ],
+        );
         let prefixes = [Prefix::None, Prefix::Llama, Prefix::Coloured, Prefix::Logcat, Prefix::App];
         Self {
             prefix: pick(rng, &prefixes[..if text == wrapped { 2 } else { prefixes.len() }]),
@@ -63,7 +75,8 @@ impl Saving {
         let mut bytes = Vec::new();
         for (index, line) in runs.iter().flat_map(|lines| lines.iter().enumerate()) {
             if self.has_chatter && rng.u8(..4) == 0 {
-                let chatter: [&[u8]; 4] = [b"Once upon", b" a time \xe2\x80", b"\xff\xfe?", b"slot update: n_past = 12\n"];
+                let chatter: [&[u8]; 4] =
+                    [b"Once upon", b" a time \xe2\x80", b"\xff\xfe?", b"slot update: n_past = 12\n"];
                 bytes.extend(pick(rng, &chatter[usize::from(bytes.is_empty()) * 3..]));
             }
             bytes.extend(self.prefix.put_before(line, 2_000_000 + 700 * index as u64).bytes());
@@ -80,7 +93,11 @@ impl Prefix {
             Self::None => format!("{line}\n"),
             Self::Llama => format!("{stamp} D {line}\n"),
             Self::Coloured => format!("\x1b[34m{stamp}\x1b[0m \x1b[33mD {line}\n\x1b[0m"),
-            Self::Logcat => format!("12-24 18:{:02}:{:02}.{millis:03}  411  430 D llama: {line}\n", seconds / 60, seconds % 60),
+            Self::Logcat => format!(
+                "12-24 18:{:02}:{:02}.{millis:03}  411  430 D llama: {line}\n",
+                seconds / 60,
+                seconds % 60
+            ),
             Self::App => format!("[npu] {}\n", line.trim_start_matches("ggml-hex: ")),
         }
     }
