@@ -74,11 +74,12 @@ impl<W: Write> Sink for Chrome<W> {
         self.tracks.push((pid, name.clone()));
         match track.kind {
             TrackKind::Process => self.metadata(track.id, "process_name", "name", name),
+            TrackKind::MainLane { .. } => self.metadata(track.id, "thread_name", "name", name),
             TrackKind::Lane(lane) => {
                 self.metadata(track.id, "thread_name", "name", name)?;
                 self.metadata(track.id, "thread_sort_index", "sort_index", track.rank * 1000 + lane as u64)
             }
-            TrackKind::Folder | TrackKind::Counter => Ok(()),
+            TrackKind::Counter => Ok(()),
         }
     }
 

@@ -26,12 +26,12 @@ pub(super) struct EngineTracks {
 }
 
 impl EngineTracks {
-    pub(super) fn new(slices: TrackId, counters: TrackId) -> Self {
+    pub(super) fn new(process: TrackId) -> Self {
         Self {
-            parent: slices,
+            parent: process,
             threads: BTreeMap::new(),
-            depth: Counter::new("DMA depth", counters, 1),
-            lost: Counter::new("threads whose events were lost", counters, 2),
+            depth: Counter::new("DMA depth", process, 1),
+            lost: Counter::new("threads whose events were lost", process, 2),
             edges: Vec::new(),
         }
     }
@@ -78,10 +78,9 @@ impl EngineTracks {
             } else {
                 (format!("HVX {}", trace.thread), 3 + u64::from(trace.thread))
             };
-            let dma = if trace.is_hmx { "DMA of HMX".to_owned() } else { format!("DMA {}", trace.thread) };
             ThreadRows {
                 work: Row::nesting(name, Some(self.parent), rank),
-                dma: Row::flat(dma, Some(self.parent), 1000 + rank),
+                dma: Row::flat(format!("Thread {} DMA", trace.thread), Some(self.parent), 1000 + rank),
             }
         });
         for span in spans {

@@ -1,5 +1,7 @@
 //! Traces for Perfetto, written batch by batch. No slice is invented, stretched or moved: one that
 //! overlaps another gets a lane of its own.
+//!
+//! Perfetto lists a process's tracks by name, so the names are chosen to put the engines first.
 
 mod chrome;
 mod engines;
@@ -20,7 +22,7 @@ use self::engines::EngineTracks;
 use self::ops::OpTracks;
 use self::passes::PassTrack;
 use self::sink::TrackKind;
-use self::tracks::Canvas;
+use self::tracks::{Canvas, Row};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -101,16 +103,15 @@ impl<W: Write> TraceWriter<W> {
                     None,
                     self.processes,
                 )?;
-                let tracks = canvas.add_track(TrackKind::Folder, "NPU", Some(process), 0)?;
-                let counters = canvas.add_track(TrackKind::Folder, "NPU counters", Some(process), 1)?;
-                place.insert((OpTracks::new(batch, tracks, counters), EngineTracks::new(tracks, counters)))
+                let ops = Row::main(canvas, OpTracks::name(batch), process, self.processes)?;
+                // Perfetto opens a trace unfolded only if it has one group, so the passes get none of their own.
+                self.passes.get_or_insert_with(|| PassTrack::new(process));
+                place.insert((OpTracks::new(ops, process), EngineTracks::new(process)))
             }
         };
         ops.draw(canvas, labelled, &placement)?;
         engines.draw(canvas, labelled, &placement)?;
-        self.passes
-            .get_or_insert_with(|| PassTrack::new(title(label, "passes", batch)))
-            .add(canvas, labelled, &placement)
+        self.passes.as_mut().map_or(Ok(()), |passes| passes.add(canvas, labelled, &placement))
     }
 
     /// Gives the writer back, not yet flushed.

@@ -10,7 +10,7 @@ use super::sink::{Slice, TrackId, Value};
 use super::tracks::{Canvas, Counter, Row};
 
 pub(super) struct OpTracks {
-    counters: TrackId,
+    process: TrackId,
     ops: Row,
     vtcm: Counter,
     clock: Counter,
@@ -20,17 +20,16 @@ pub(super) struct OpTracks {
 }
 
 impl OpTracks {
-    pub(super) fn new(first: &Batch, slices: TrackId, counters: TrackId) -> Self {
-        let has_starts = first.counter_start.is_some();
+    pub(super) fn name(first: &Batch) -> &'static str {
+        if first.counter_start.is_some() { "ops" } else { "ops (no starts logged: laid end to end)" }
+    }
+
+    pub(super) fn new(ops: Row, process: TrackId) -> Self {
         Self {
-            counters,
-            ops: Row::nesting(
-                if has_starts { "ops" } else { "ops (no starts logged: laid end to end)" },
-                Some(slices),
-                0,
-            ),
-            vtcm: Counter::new("VTCM bytes (0: not logged)", counters, 0),
-            clock: Counter::new("clock MHz", counters, 3),
+            process,
+            ops,
+            vtcm: Counter::new("VTCM bytes (0: not logged)", process, 0),
+            clock: Counter::new("clock MHz", process, 3),
             pmu: None,
             name: String::new(),
         }
@@ -127,7 +126,7 @@ impl OpTracks {
         let Some(values) = op.pmu else { return Ok(()) };
         self.pmu.take_if(|(ids, _)| *ids != batch.run.pmu_ids);
         let counter =
-            |slot: usize| Some(Counter::new(pmu_name(&batch.run, slot)?, self.counters, 10 + slot as u64));
+            |slot: usize| Some(Counter::new(pmu_name(&batch.run, slot)?, self.process, 10 + slot as u64));
         let (_, counters) =
             self.pmu.get_or_insert_with(|| (batch.run.pmu_ids, (0..values.len()).map(counter).collect()));
         let mut pairs =

@@ -1,4 +1,4 @@
-//! The track of passes, which span sessions.
+//! The track of passes, which span sessions. It stands in the first one's process.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use hexprof_analyzer::{Label, Labelled, Placement};
 
-use super::sink::{Slice, Value};
+use super::sink::{Slice, TrackId, Value};
 use super::tracks::{Canvas, Row};
 
 /// Sessions' parts of a pass come no further apart than this many passes.
@@ -18,8 +18,8 @@ pub(super) struct PassTrack {
 }
 
 impl PassTrack {
-    pub(super) fn new(name: String) -> Self {
-        Self { row: Row::flat(name, None, 0), open: BTreeMap::new() }
+    pub(super) fn new(process: TrackId) -> Self {
+        Self { row: Row::flat("Graph passes", Some(process), 1), open: BTreeMap::new() }
     }
 
     /// A pass's slice reaches from the first of its selected ops to the last.

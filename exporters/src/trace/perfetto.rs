@@ -24,12 +24,16 @@ mod field {
     pub(super) const TRACK_UUID: u32 = 1;
     pub(super) const TRACK_NAME: u32 = 2;
     pub(super) const TRACK_PROCESS: u32 = 3;
+    pub(super) const TRACK_THREAD: u32 = 4;
     pub(super) const TRACK_PARENT: u32 = 5;
     pub(super) const TRACK_COUNTER: u32 = 8;
     pub(super) const TRACK_CHILD_ORDERING: u32 = 11;
     pub(super) const TRACK_RANK: u32 = 12;
     pub(super) const PROCESS_PID: u32 = 1;
     pub(super) const PROCESS_NAME: u32 = 6;
+    pub(super) const THREAD_PID: u32 = 1;
+    pub(super) const THREAD_TID: u32 = 2;
+    pub(super) const THREAD_NAME: u32 = 5;
 
     pub(super) const EVENT_CATEGORY_ID: u32 = 3;
     pub(super) const EVENT_ARG: u32 = 4;
@@ -221,20 +225,26 @@ impl<W: Write> Sink for Perfetto<W> {
         let describe = |descriptor: &mut Message| {
             descriptor.number(field::TRACK_UUID, track.id.0);
             if track.kind == TrackKind::Process {
+                descriptor.number(field::TRACK_CHILD_ORDERING, EXPLICIT_ORDER);
                 return descriptor.nested(field::TRACK_PROCESS, |process| {
                     process.number(field::PROCESS_PID, track.rank);
                     process.bytes(field::PROCESS_NAME, track.name.as_bytes());
                 });
             }
             descriptor.bytes(field::TRACK_NAME, track.name.as_bytes());
+            if let TrackKind::MainLane { pid } = track.kind {
+                return descriptor.nested(field::TRACK_THREAD, |thread| {
+                    thread.number(field::THREAD_PID, pid);
+                    thread.number(field::THREAD_TID, pid);
+                    thread.bytes(field::THREAD_NAME, track.name.as_bytes());
+                });
+            }
             descriptor.number(field::TRACK_RANK, track.rank);
             if let Some(parent) = track.parent {
                 descriptor.number(field::TRACK_PARENT, parent.0);
             }
-            match track.kind {
-                TrackKind::Folder => descriptor.number(field::TRACK_CHILD_ORDERING, EXPLICIT_ORDER),
-                TrackKind::Counter => descriptor.nested(field::TRACK_COUNTER, |_| {}),
-                TrackKind::Process | TrackKind::Lane(_) => {}
+            if track.kind == TrackKind::Counter {
+                descriptor.nested(field::TRACK_COUNTER, |_| {});
             }
         };
         self.block.nested(field::TRACE_PACKET, |packet| {

@@ -10,8 +10,10 @@ pub(super) struct TrackId(pub(super) u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum TrackKind {
     Process,
-    /// Holds tracks, in the order of their ranks.
-    Folder,
+    /// The lane that stands for its process in Perfetto's overview, and while the process is folded.
+    MainLane {
+        pid: u64,
+    },
     /// A lane of slices. Perfetto shows lanes of one name and parent as one track.
     Lane(usize),
     Counter,

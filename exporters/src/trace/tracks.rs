@@ -53,6 +53,13 @@ impl Row {
         Self { nests: false, ..Self::nesting(name, parent, rank) }
     }
 
+    /// A nesting row whose first lane is the process's main one.
+    pub(super) fn main(canvas: &mut Canvas, name: &str, process: TrackId, pid: u64) -> io::Result<Self> {
+        let id = canvas.add_track(TrackKind::MainLane { pid }, name, Some(process), 0)?;
+        let lanes = vec![Lane { id, latest_start: 0, open: Vec::new() }];
+        Ok(Self { lanes, ..Self::nesting(name, Some(process), 0) })
+    }
+
     #[inline]
     pub(super) fn draw(&mut self, canvas: &mut Canvas, slice: &Slice) -> io::Result<()> {
         let (start, end, nests) = (slice.window.start, slice.window.end, self.nests);
