@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use hexprof_exporters::trace::{TraceFormat, TraceWriter};
 
-use crate::files::OutputFile;
+use crate::files::{OutputFile, has_extension};
 
 pub(crate) enum TraceBytes {
     Plain(OutputFile),
@@ -38,9 +38,6 @@ pub(crate) struct TraceFile {
 
 impl TraceFile {
     pub(crate) fn create(path: &Path, inputs: &[&Path]) -> Result<Self> {
-        let has_extension = |path: &Path, wanted: &str| {
-            path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted))
-        };
         let is_gzip = has_extension(path, "gz");
         let is_json = has_extension(&if is_gzip { path.with_extension("") } else { path.to_owned() }, "json");
         let file = OutputFile::create(path, inputs)?;

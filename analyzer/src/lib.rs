@@ -17,6 +17,7 @@ pub mod pmu;
 pub mod qnn;
 pub mod report;
 mod roofline;
+pub mod stacks;
 mod stream;
 pub mod tables;
 pub mod tiling;

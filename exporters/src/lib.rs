@@ -4,6 +4,7 @@ pub mod document;
 pub mod json;
 
 pub mod diff;
+pub mod flame;
 pub mod page;
 pub mod passes;
 pub mod phases;

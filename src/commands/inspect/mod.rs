@@ -1,5 +1,6 @@
 //! Commands that show what is hot in a log.
 
+pub(crate) mod flame;
 mod passes;
 pub(crate) mod report;
 pub(crate) mod trace;
@@ -8,15 +9,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Subcommand;
+use hexprof_model::Warning;
 
-use crate::log_input::{self, Log};
-use crate::{files, output};
+use crate::log_input::{self, LogFlags};
+use crate::{failure, files, output};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Report(report::Report),
     Passes(passes::Passes),
     Trace(trace::Trace),
+    Flame(flame::Flame),
 }
 
 impl Command {
@@ -25,6 +28,7 @@ impl Command {
             Self::Report(command) => command.run(),
             Self::Passes(command) => command.run(),
             Self::Trace(command) => command.run(),
+            Self::Flame(command) => command.run(),
         }
     }
 }
@@ -38,6 +42,25 @@ fn without_repeats<T: Copy + PartialEq>(keys: &[T]) -> Vec<T> {
         .collect()
 }
 
+/// The files that `output` must not replace. Wrong usage is refused here, before any log is read.
+fn inputs<'a>(
+    log: &'a Path,
+    base: Option<&'a Path>,
+    output: &Path,
+    flags: &'a LogFlags,
+) -> Result<Vec<&'a Path>> {
+    if flags.selection.splits_sessions() && files::is_standard_stream(output) {
+        return Err(failure::wrong_usage("--device split writes a file for each session: give -o a name"));
+    }
+    if files::is_standard_stream(log) && base.is_some_and(files::is_standard_stream) {
+        return Err(failure::wrong_usage(
+            "only one log can come from standard input: give the other as a file",
+        ));
+    }
+    let inputs: Vec<&Path> = [Some(log), base, flags.chip.path()].into_iter().flatten().collect();
+    files::refuse_input_as_output(output, &inputs).map(|()| inputs)
+}
+
 /// With `--device split`, `run.pb.gz` becomes `run-HTP0_1.pb.gz`.
 fn path_for(path: &Path, session: Option<&str>) -> PathBuf {
     let Some(session) = session else { return path.to_owned() };
@@ -49,8 +72,8 @@ fn path_for(path: &Path, session: Option<&str>) -> PathBuf {
 }
 
 /// For commands that read two logs, where a warning must say which.
-fn warn_of(path: &Path, log: &Log) {
-    for warning in &log.warnings {
+fn warn_of(path: &Path, warnings: &[Warning]) {
+    for warning in warnings {
         output::tell(&format!("warning: {}: {warning}", log_input::name_of(path)));
     }
 }

@@ -8,7 +8,7 @@ use hexprof_exporters::report::{Width, document};
 use hexprof_model::Warning;
 
 use crate::failure;
-use crate::log_input::LogFlags;
+use crate::log_input::{Input, LogFlags};
 use crate::output::{Format, FormatFlag};
 
 const GROUPS_SHOWN: usize = 20;
@@ -63,9 +63,13 @@ impl Report {
 
 /// The short report that ends a capture or the demo.
 pub(crate) fn print_summary(log: &Path) -> Result<()> {
+    print_summary_as(log, FormatFlag::default())
+}
+
+pub(crate) fn print_summary_as(log: &Path, format: FormatFlag) -> Result<()> {
     let mut options = ReportOptions::default();
     options.top = Some(GROUPS_IN_SUMMARY);
-    print(log, &LogFlags::default(), &options, FormatFlag::default(), &[])
+    print(log, &LogFlags::default(), &options, format, &[])
 }
 
 fn print(
@@ -76,10 +80,14 @@ fn print(
     widths: &[Width],
 ) -> Result<()> {
     let start = |_: Option<&str>| Ok(report::Report::new(options.clone()));
-    let (reports, mut log) = flags.read_split(path, start, |report, labelled| {
+    let input = flags.read_split_or_qnn(path, start, |report, labelled| {
         report.add(labelled);
         Ok(())
     })?;
+    let (reports, mut log) = match input {
+        Input::Log(split) => split,
+        Input::Qnn(qnn) => return crate::commands::share::qnn_report::print(&qnn, options, format),
+    };
     if options.sort == Sort::Headroom && log.chip.is_none() {
         return Err(failure::wrong_usage(
             "headroom needs the chip's roofs, and the log names no chip: add --chip",

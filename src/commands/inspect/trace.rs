@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::log_input::LogFlags;
+use crate::output;
 use crate::trace_file::TraceFile;
-use crate::{failure, files, output};
 
 /// A trace for ui.perfetto.dev
 #[derive(Args)]
@@ -27,13 +27,7 @@ pub(crate) struct Trace {
 
 impl Trace {
     pub(crate) fn run(self) -> Result<()> {
-        let inputs: Vec<&Path> =
-            [Some(&*self.log), self.base.as_deref(), self.flags.chip.path()].into_iter().flatten().collect();
-        if self.flags.selection.splits_sessions() && files::is_standard_stream(&self.output) {
-            return Err(failure::wrong_usage(
-                "--device split writes a file for each session: give -o a name",
-            ));
-        }
+        let inputs = super::inputs(&self.log, self.base.as_deref(), &self.output, &self.flags)?;
         let Some(base) = &self.base else {
             let start =
                 |session: Option<&str>| TraceFile::create(&super::path_for(&self.output, session), &inputs);
@@ -47,11 +41,16 @@ impl Trace {
         for (label, path) in [("before", base), ("after", &self.log)] {
             trace.writer().begin_log(label)?;
             let log = self.flags.read(path, |labelled| Ok(trace.writer().add(&labelled)?))?;
-            super::warn_of(path, &log);
+            super::warn_of(path, &log.warnings);
             simulated |= log.simulated;
         }
         finish(trace, simulated)
     }
+}
+
+/// The trace of a whole log.
+pub(crate) fn write_whole(log: &Path, output: &Path) -> Result<()> {
+    Trace { log: log.into(), output: output.into(), base: None, flags: LogFlags::default() }.run()
 }
 
 fn finish(trace: TraceFile, simulated: bool) -> Result<()> {

@@ -1,0 +1,140 @@
+//! Flamegraphs: folded stacks, and an interactive SVG drawn from them by inferno.
+
+use std::hash::BuildHasher;
+use std::io::{self, Write};
+
+use foldhash::quality::FixedState;
+use hexprof_analyzer::phases::Part;
+use hexprof_analyzer::stacks::Stack;
+use hexprof_model::text::printable;
+use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
+use inferno::flamegraph::{self, Options, TextTruncateDirection};
+
+#[derive(Clone, Debug)]
+pub struct Flame<'a> {
+    stacks: &'a [Stack],
+    title: &'static str,
+    unit: &'static str,
+    simulated: bool,
+}
+
+impl<'a> Flame<'a> {
+    pub fn of_op_time(stacks: &'a [Stack], simulated: bool) -> Self {
+        Self { stacks, title: "Op time on the NPU", unit: "µs", simulated }
+    }
+
+    pub fn of_qnn_cycles(stacks: &'a [Stack]) -> Self {
+        Self {
+            stacks,
+            title: "QNN cycles, summed over threads: not latency",
+            unit: "cycles",
+            simulated: false,
+        }
+    }
+
+    pub fn is_simulated(&self) -> bool {
+        self.simulated
+    }
+
+    /// A line for each stack: its frames, in a comparison the earlier weight, and the weight.
+    pub fn write_folded(&self, mut out: impl Write) -> io::Result<()> {
+        self.lines().try_for_each(|line| writeln!(out, "{line}"))
+    }
+
+    pub fn write_svg(&self, out: impl Write) -> io::Result<()> {
+        let total: u128 = self
+            .stacks
+            .iter()
+            .map(|stack| u128::from(stack.weight) + u128::from(stack.base.unwrap_or(0)))
+            .sum();
+        if self.stacks.iter().all(|stack| stack.weight == 0) || total > i64::MAX.cast_unsigned().into() {
+            return Err(io::Error::other("the selected ops' time is 0, or too large to be a time"));
+        }
+        let is_comparison = self.stacks.iter().any(|stack| stack.base.is_some());
+        let notes = [
+            self.simulated
+                .then_some("SIMULATED: these times come from hexprof's executor, not from a device."),
+            is_comparison
+                .then_some("Widths are the later run's. Red took longer than before, and blue less."),
+        ];
+        let lines: Vec<String> = self.lines().collect();
+        let mut palette = palette(&lines);
+        let mut options = Options::default();
+        self.title.clone_into(&mut options.title);
+        self.unit.clone_into(&mut options.count_name);
+        options.subtitle =
+            Some(notes.into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty());
+        options.name_type = String::new();
+        options.text_truncate_direction = TextTruncateDirection::Right;
+        (options.deterministic, options.palette_map) = (true, Some(&mut palette));
+        options.bgcolors = Some(BackgroundColor::Flat(Color { r: 255, g: 255, b: 255 }));
+        flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), out)
+    }
+
+    fn lines(&self) -> impl Iterator<Item = String> {
+        self.stacks.iter().map(|stack| {
+            let mut frames: Vec<String> = stack.frames.iter().map(|frame| inert(frame)).collect();
+            if let Some(first) = frames.first_mut().filter(|_| self.simulated) {
+                first.push_str(" (simulated)");
+            }
+            let base = stack.base.map_or(String::new(), |base| format!(" {base}"));
+            format!("{}{base} {}", frames.join(";"), stack.weight)
+        })
+    }
+}
+
+/// The folded format has no escapes. In it `;` ends a frame, `# ` starts a comment, and a number after the last
+/// space is a weight.
+fn inert(frame: &str) -> String {
+    const NO_BREAK_SPACE: &str = "\u{a0}";
+    let mut text =
+        printable(frame.trim()).replace(';', "\u{ff1b}").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    let before_number = text.rfind(' ').filter(|space| text[space + 1..].parse::<f64>().is_ok());
+    for space in [before_number, text.starts_with("# ").then_some(1)].into_iter().flatten() {
+        if text[space..].starts_with(' ') {
+            text.replace_range(space..=space, NO_BREAK_SPACE);
+        }
+    }
+    text
+}
+
+/// Light enough for black text. A name always gets the same warm colour, and each engine a cool one.
+fn palette(lines: &[String]) -> PaletteMap {
+    let mut palette = PaletteMap::default();
+    let frames =
+        lines.iter().flat_map(|line| line.rsplit_once(' ')).flat_map(|(frames, _)| frames.split(';'));
+    for frame in frames {
+        let [g, b, ..] = FixedState::default().hash_one(frame).to_le_bytes();
+        palette.insert(frame, Color { r: 250, g: 150 + g / 3, b: 90 + b / 5 });
+    }
+    palette.insert("", Color { r: 225, g: 225, b: 225 });
+    for part in Part::ALL {
+        let (r, g, b) = match part {
+            Part::Overlap => (94, 200, 190),
+            Part::Hmx => (120, 170, 240),
+            Part::Hvx => (130, 205, 120),
+            Part::DmaWait => (200, 160, 230),
+            _ => (200, 200, 205),
+        };
+        palette.insert(part.name(), Color { r, g, b });
+    }
+    palette
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_never_read_as_a_frame_break_a_comment_or_a_weight() {
+        let names = ["# note", "a;b", "<script>\u{1b}", "tensor 12"];
+        let stacks = [Stack::new(names.map(str::to_owned).into(), 7)];
+        let (flame, mut folded, mut svg) = (Flame::of_op_time(&stacks, false), Vec::new(), Vec::new());
+        flame.write_folded(&mut folded).unwrap();
+        assert_eq!(String::from_utf8(folded).unwrap(), "#\u{a0}note;a；b;<script>\\u{1b};tensor\u{a0}12 7\n");
+        flame.write_svg(&mut svg).unwrap();
+        let svg = String::from_utf8(svg).unwrap();
+        assert!(svg.contains("<title>tensor\u{a0}12 (7 µs, 100.00%)</title>"));
+        assert!(svg.contains("<title>&lt;script&gt;"));
+    }
+}
