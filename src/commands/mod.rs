@@ -6,6 +6,7 @@ mod explain;
 mod explore;
 mod fit;
 mod inspect;
+mod manual;
 mod share;
 mod simulate;
 mod tune;
@@ -33,6 +34,8 @@ pub(crate) enum Command {
     Tune(tune::Command),
     #[command(flatten)]
     Fit(fit::Command),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 impl Command {
@@ -47,6 +50,7 @@ impl Command {
             Self::Simulate(command) => command.run(),
             Self::Tune(command) => command.run(),
             Self::Fit(command) => command.run(),
+            Self::Manual(command) => command.run(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Commands that run workloads on the executor.
 
+mod demo;
 pub(super) mod flags;
 mod sim;
 
@@ -8,12 +9,14 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    Demo(demo::Demo),
     Sim(Box<sim::Sim>),
 }
 
 impl Command {
     pub(crate) fn run(self) -> Result<()> {
         match self {
+            Self::Demo(command) => command.run(),
             Self::Sim(command) => command.run(),
         }
     }
