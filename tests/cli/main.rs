@@ -1,5 +1,11 @@
 //! The binary, end to end.
 
+mod bad_input;
+mod demo;
+mod findings;
+mod flame;
+mod logs;
+mod passes;
 mod pmu;
 mod qnn;
 mod report;

@@ -14,6 +14,17 @@ impl Scratch {
         Self(tempfile::tempdir().unwrap())
     }
 
+    /// With a copy of `sample-traces`.
+    pub(crate) fn with_samples() -> Self {
+        let scratch = Self::new();
+        std::fs::create_dir(scratch.path("sample-traces")).unwrap();
+        for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/sample-traces")).unwrap() {
+            let from = entry.unwrap().path();
+            std::fs::copy(&from, scratch.path("sample-traces").join(from.file_name().unwrap())).unwrap();
+        }
+        scratch
+    }
+
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

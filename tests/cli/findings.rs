@@ -1,0 +1,71 @@
+//! The rules that need no trace events, each where it fires and where it must not.
+
+use crate::logs::{Log, Op, op, pass, product};
+use crate::support::Scratch;
+
+fn finding(log: &Log, code: &str) -> Option<String> {
+    let report = Scratch::new().write("run.log", &log.text).json("report run.log --chip v79");
+    let found = report["findings"].as_array().unwrap().iter().find(|finding| finding["code"] == code)?;
+    Some(found["message"].as_str().unwrap().to_owned())
+}
+
+fn among(ops: &[Op], code: &str) -> Option<String> {
+    finding(Log::new().batch("HTP0", ops), code)
+}
+
+fn tokens(mut before_each: impl FnMut(&mut Log, u64)) -> Log {
+    let mut log = Log::new();
+    for token in 0..12 {
+        before_each(&mut log, token);
+        log.batch("HTP0", &pass(1, 500));
+    }
+    log
+}
+
+#[test]
+fn a_slow_transposing_copy_is_named_with_its_neighbours() {
+    let copy = |strides: &str, usec| {
+        let line = format!(
+            "CONT|glu (transposed) -> glu (cont)|512:512 -> 512:512|f32 -> f32|{strides} -> 4:2048|----"
+        );
+        let unary = |name, names| op(name, names, "512:512 -> 512:512", "f32 -> f32", "----", 40);
+        among(&[unary("SIGMOID", "x -> glu"), (line, usec), unary("SILU", "glu (cont) -> y")], "slow-copy")
+    };
+    assert!(copy("2048:4!", 3000).unwrap().contains("fed by SIGMOID (glu) and read by SILU (y)"));
+    assert_eq!([copy("2048:4!", 60), copy("4:2048", 3000)], [None, None]);
+}
+
+#[test]
+fn a_large_product_off_hmx_gets_its_likely_reason() {
+    let product = |dims, kernel| {
+        among(&[op("MUL_MAT", "w x x -> y", dims, "f16 x f32 -> f32", kernel, 9000)], "off-hmx")
+    };
+    assert!(
+        product("1000:1024 x 1000:256 -> 1024:256", "hvx-flat")
+            .unwrap()
+            .contains("K, 1000, is no multiple of 32")
+    );
+    assert_eq!(product("1024:1024 x 1024:256 -> 1024:256", "hmx-tiled"), None);
+    assert_eq!(product("8192:8192 x 8192:1 -> 8192:1", "hvx-flat"), None);
+}
+
+#[test]
+fn an_op_far_from_its_roof_is_named() {
+    assert!(among(&[product(0, "attn_q", 512, 50_000)], "far-from-roof").unwrap().contains("(inferred)"));
+    assert_eq!(among(&[product(0, "attn_q", 512, 200)], "far-from-roof"), None);
+}
+
+#[test]
+fn time_mostly_outside_the_npu_is_named() {
+    let with_host_work = |usec| finding(&tokens(|log, _| _ = log.host_work(usec)), "outside-npu");
+    assert!(with_host_work(3100).unwrap().starts_with("75% of a 4.16 ms decode token"));
+    assert_eq!(with_host_work(100), None);
+}
+
+#[test]
+fn a_falling_clock_is_named() {
+    let with_last_rate =
+        |mhz| finding(&tokens(|log, token| log.mhz = if token < 6 { 2000 } else { mhz }), "falling-clock");
+    assert!(with_last_rate(1400).unwrap().contains("from 2,000 to 1,400 MHz"));
+    assert_eq!([with_last_rate(1990), with_last_rate(2400)], [None, None]);
+}
