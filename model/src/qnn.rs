@@ -6,16 +6,29 @@ use serde::Serialize;
 
 use crate::{Cycles, Micros};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
     /// From ONNX Runtime or qnn-profile-viewer.
     #[default]
-    #[serde(rename = "qnn-csv")]
     EventCsv,
     /// The QNN HTP Analysis Summary of one inference.
-    #[serde(rename = "qhas")]
     Qhas,
+}
+
+impl Format {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::EventCsv => "qnn-csv",
+            Self::Qhas => "qhas",
+        }
+    }
+}
+
+impl Serialize for Format {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

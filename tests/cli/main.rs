@@ -12,4 +12,5 @@ mod report;
 mod samples;
 mod sim;
 mod support;
+mod tables;
 mod tune;
