@@ -7,6 +7,7 @@ use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use hexprof_exporters::trace::{TraceFormat, TraceWriter};
+use hexprof_model::chip::Chip;
 
 use crate::files::{OutputFile, has_extension};
 
@@ -49,6 +50,10 @@ impl TraceFile {
         };
         let writer = TraceWriter::new(bytes, if is_json { TraceFormat::ChromeJson } else { perfetto });
         Ok(Self { path: path.to_owned(), writer })
+    }
+
+    pub(crate) fn on_chip(self, chip: Option<Chip>) -> Self {
+        Self { writer: self.writer.on_chip(chip), ..self }
     }
 
     pub(crate) fn writer(&mut self) -> &mut TraceWriter<TraceBytes> {

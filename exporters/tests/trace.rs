@@ -171,3 +171,16 @@ fn chromes_format_has_the_same_slices_with_their_arguments() {
     let args = ["names", "kernel", "line"].map(|key| slices[1]["args"][key].to_string());
     assert_eq!(args, ["\"a x b -> c\"", "\"hvx vtcm 4096\"", "2"]);
 }
+
+#[test]
+fn arrows_link_a_tiles_steps_and_known_regions_have_counters() {
+    let picture = picture(include_str!("../../sample-traces/conv-after.log"), Selection::default());
+    let mut links: Vec<String> = picture.arrows.values().map(|ends| ends.join(" to ")).collect();
+    links.sort();
+    links.dedup();
+    assert_eq!(
+        links,
+        ["DMA to HVX_A_PREP", "HMX_COMP to HVX_O_PROC", "HVX_A_PREP to HMX_COMP", "HVX_O_PROC to DMA"]
+    );
+    assert!(picture.samples.iter().any(|sample| sample.starts_with("VTCM region ")));
+}

@@ -82,7 +82,7 @@ impl EventKind {
 
 /// A start paired with its stop, in cycles since the batch began. It takes 16 bytes, since one batch
 /// can hold millions.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Span {
     start_and_info: u64,
     end_and_kind: u64,

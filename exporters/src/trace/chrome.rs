@@ -100,7 +100,10 @@ impl<W: Write> Sink for Chrome<W> {
         for (phase, flows) in [('s', slice.flows_out), ('f', slice.flows_in)] {
             for flow in flows {
                 self.open(phase, lane)?;
-                write!(self.out, r#","ts":{start},"cat":"tile","name":"tile","bp":"e","id":{flow}}}"#)?;
+                write!(
+                    self.out,
+                    r#","ts":{start},"cat":"tile","name":"tile (inferred)","bp":"e","id":{flow}}}"#
+                )?;
             }
         }
         Ok(())

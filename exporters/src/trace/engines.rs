@@ -7,6 +7,7 @@ use std::ops::Range;
 use hexprof_analyzer::{Labelled, Placement};
 use hexprof_model::{Batch, EventKind, Span, ThreadTrace};
 
+use super::arrows::Arrows;
 use super::sink::{Slice, TrackId, Value};
 use super::tracks::{Canvas, Counter, Row};
 
@@ -42,16 +43,17 @@ impl EngineTracks {
         canvas: &mut Canvas,
         labelled: &Labelled,
         placement: &Placement,
+        arrows: &mut Arrows,
     ) -> io::Result<()> {
         let batch = &labelled.batch;
         let is_whole = labelled.labels.iter().all(|label| label.selected);
         for trace in &batch.threads {
             if is_whole {
-                self.draw_spans(canvas, batch, trace, &trace.spans, placement)?;
+                self.draw_spans(canvas, batch, trace, &trace.spans, placement, arrows)?;
                 continue;
             }
             for (start, end) in labelled.selected_ops().filter_map(|op| op.op.start.zip(op.op.end())) {
-                self.draw_spans(canvas, batch, trace, trace.spans_between(start, end), placement)?;
+                self.draw_spans(canvas, batch, trace, trace.spans_between(start, end), placement, arrows)?;
             }
         }
         self.draw_depth(canvas)?;
@@ -71,6 +73,7 @@ impl EngineTracks {
         trace: &ThreadTrace,
         spans: &[Span],
         placement: &Placement,
+        arrows: &mut Arrows,
     ) -> io::Result<()> {
         let rows = self.threads.entry((trace.is_hmx, trace.thread)).or_insert_with(|| {
             let (name, rank) = if trace.is_hmx {
@@ -92,10 +95,13 @@ impl EngineTracks {
                 &mut rows.work
             };
             let args = [("info", Value::Number(span.info().into()))];
-            row.draw(
-                canvas,
-                &Slice { args: &args, ..Slice::new(window, batch.run.event_name(span.kind()), "trace") },
-            )?;
+            let mut slice =
+                Slice { args: &args, ..Slice::new(window, batch.run.event_name(span.kind()), "trace") };
+            let ends = arrows.take(trace.thread, *span);
+            if let Some(ends) = &ends {
+                (slice.flows_out, slice.flows_in) = (&ends.outgoing, &ends.incoming);
+            }
+            row.draw(canvas, &slice)?;
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 //!
 //! Perfetto lists a process's tracks by name, so the names are chosen to put the engines first.
 
+mod arrows;
 mod chrome;
 mod engines;
 mod ops;
@@ -10,6 +11,7 @@ mod passes;
 mod perfetto;
 mod sink;
 mod tracks;
+mod vtcm;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -17,7 +19,9 @@ use std::io::{self, Write};
 
 use hexprof_analyzer::Labelled;
 use hexprof_model::Batch;
+use hexprof_model::chip::Chip;
 
+use self::arrows::Arrows;
 use self::engines::EngineTracks;
 use self::ops::OpTracks;
 use self::passes::PassTrack;
@@ -58,6 +62,8 @@ pub struct TraceWriter<W> {
     processes: u64,
     sessions: BTreeMap<usize, (OpTracks, EngineTracks)>,
     passes: Option<PassTrack>,
+    arrows: Arrows,
+    chip: Option<Chip>,
 }
 
 impl<W: Write> TraceWriter<W> {
@@ -75,7 +81,15 @@ impl<W: Write> TraceWriter<W> {
             processes: 0,
             sessions: BTreeMap::new(),
             passes: None,
+            arrows: Arrows::default(),
+            chip: None,
         }
+    }
+
+    /// The chip for inferring VTCM regions, in place of the one that a log names.
+    #[must_use]
+    pub fn on_chip(self, chip: Option<Chip>) -> Self {
+        Self { chip, ..self }
     }
 
     /// The batches from here on are another log's. It gets processes of its own, named after `label`, and
@@ -106,11 +120,17 @@ impl<W: Write> TraceWriter<W> {
                 let ops = Row::main(canvas, OpTracks::name(batch), process, self.processes)?;
                 // Perfetto opens a trace unfolded only if it has one group, so the passes get none of their own.
                 self.passes.get_or_insert_with(|| PassTrack::new(process));
-                place.insert((OpTracks::new(ops, process), EngineTracks::new(process)))
+                let chip = self
+                    .chip
+                    .clone()
+                    .map(|chip| chip.as_in_run(&batch.run))
+                    .or_else(|| Chip::of_run(&batch.run));
+                place.insert((OpTracks::new(ops, process, chip), EngineTracks::new(process)))
             }
         };
         ops.draw(canvas, labelled, &placement)?;
-        engines.draw(canvas, labelled, &placement)?;
+        self.arrows.link(labelled);
+        engines.draw(canvas, labelled, &placement, &mut self.arrows)?;
         self.passes.as_mut().map_or(Ok(()), |passes| passes.add(canvas, labelled, &placement))
     }
 
@@ -125,6 +145,7 @@ impl<W: Write> TraceWriter<W> {
 
     fn end_log(&mut self) -> io::Result<()> {
         self.sessions.clear();
+        self.arrows.begin_log();
         self.passes
             .take()
             .map_or(Ok(()), |mut passes| passes.draw_all_but(&mut self.encoder.canvas(&mut self.tracks), 0))

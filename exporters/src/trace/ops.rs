@@ -4,15 +4,17 @@ use std::io;
 use std::ops::Range;
 
 use hexprof_analyzer::{Basis, Labelled, LabelledOp, Placement};
+use hexprof_model::chip::Chip;
 use hexprof_model::{Batch, RunInfo, pmu, setting};
 
 use super::sink::{Slice, TrackId, Value};
 use super::tracks::{Canvas, Counter, Row};
+use super::vtcm::VtcmTracks;
 
 pub(super) struct OpTracks {
     process: TrackId,
     ops: Row,
-    vtcm: Counter,
+    vtcm: VtcmTracks,
     clock: Counter,
     /// With the run that named them. A slot that the executor does not count is `None`.
     pmu: Option<(Option<pmu::Ids>, Vec<Option<Counter>>)>,
@@ -24,11 +26,11 @@ impl OpTracks {
         if first.counter_start.is_some() { "ops" } else { "ops (no starts logged: laid end to end)" }
     }
 
-    pub(super) fn new(ops: Row, process: TrackId) -> Self {
+    pub(super) fn new(ops: Row, process: TrackId, chip: Option<Chip>) -> Self {
         Self {
             process,
             ops,
-            vtcm: Counter::new("VTCM bytes (0: not logged)", process, 0),
+            vtcm: VtcmTracks::new(process, chip),
             clock: Counter::new("clock MHz", process, 3),
             pmu: None,
             name: String::new(),
@@ -49,23 +51,13 @@ impl OpTracks {
             self.clock.set(canvas, placement.start_ns, mhz.round() as u64)?;
         }
         for (op, window) in labelled.all_ops().zip(placement.windows(&batch.ops)) {
-            let planned = || {
-                op.op
-                    .truth
-                    .as_ref()?
-                    .regions
-                    .iter()
-                    .map(|region| region.offset.saturating_add(region.bytes))
-                    .max()
-            };
-            let vtcm = op.op.shape().kernel.vtcm_bytes().or_else(planned).filter(|_| op.label.selected);
-            self.vtcm.set(canvas, window.start, vtcm.unwrap_or(0))?;
+            self.vtcm.draw(canvas, op.label.selected.then_some(op), window.start)?;
             if op.label.selected {
                 self.draw_pmu(canvas, op, window.start)?;
                 self.draw_op(canvas, op, window)?;
             }
         }
-        self.vtcm.set(canvas, placement.end_ns, 0)
+        self.vtcm.draw(canvas, None, placement.end_ns)
     }
 
     fn draw_batch(&mut self, canvas: &mut Canvas, batch: &Batch, placement: &Placement) -> io::Result<()> {

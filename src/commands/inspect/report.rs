@@ -7,6 +7,7 @@ use hexprof_analyzer::report::{self, ReportOptions};
 use hexprof_exporters::report::{Width, document};
 use hexprof_model::Warning;
 
+use crate::commands::explain::phases::{Timeline, print_timeline};
 use crate::failure;
 use crate::log_input::{Input, LogFlags};
 use crate::output::{Format, FormatFlag};
@@ -41,6 +42,9 @@ pub(crate) struct Report {
     /// The name for those columns
     #[arg(long, value_name = "NAME")]
     pmu_name: Option<String>,
+    /// Show what HMX, HVX and DMA did instead, as `phases` does
+    #[arg(long, value_name = "VIEW", num_args = 0..=1, default_missing_value = "summary")]
+    timeline: Option<Timeline>,
     #[command(flatten)]
     format: FormatFlag,
     #[command(flatten)]
@@ -49,11 +53,15 @@ pub(crate) struct Report {
 
 impl Report {
     pub(crate) fn run(self) -> Result<()> {
+        let keys = super::without_repeats(&self.by);
+        if let Some(timeline) = self.timeline {
+            return print_timeline(timeline, &self.log, &keys, self.top, self.format, &self.flags);
+        }
         if matches!(self.sort, Sort::MeanPmu | Sort::MaxPmu) && self.pmu_index.is_none() {
             return Err(failure::wrong_usage("sorting by a PMU counter needs --pmu-index, to say which"));
         }
         let mut options = ReportOptions::default();
-        options.keys = super::without_repeats(&self.by);
+        options.keys = keys;
         options.top = self.top.or((self.format.format != Format::Json).then_some(GROUPS_SHOWN));
         (options.sort, options.pmu_slot, options.pmu_name) =
             (self.sort, self.pmu_index.map(usize::from), self.pmu_name);
@@ -62,11 +70,7 @@ impl Report {
 }
 
 /// The short report that ends a capture or the demo.
-pub(crate) fn print_summary(log: &Path) -> Result<()> {
-    print_summary_as(log, FormatFlag::default())
-}
-
-pub(crate) fn print_summary_as(log: &Path, format: FormatFlag) -> Result<()> {
+pub(crate) fn print_summary(log: &Path, format: FormatFlag) -> Result<()> {
     let mut options = ReportOptions::default();
     options.top = Some(GROUPS_IN_SUMMARY);
     print(log, &LogFlags::default(), &options, format, &[])

@@ -28,16 +28,18 @@ pub(crate) struct Trace {
 impl Trace {
     pub(crate) fn run(self) -> Result<()> {
         let inputs = super::inputs(&self.log, self.base.as_deref(), &self.output, &self.flags)?;
+        let chip = self.flags.chip.load()?;
         let Some(base) = &self.base else {
-            let start =
-                |session: Option<&str>| TraceFile::create(&super::path_for(&self.output, session), &inputs);
+            let start = |session: Option<&str>| {
+                Ok(TraceFile::create(&super::path_for(&self.output, session), &inputs)?.on_chip(chip.clone()))
+            };
             let (traces, log) = self
                 .flags
                 .read_split(&self.log, start, |trace, labelled| Ok(trace.writer().add(labelled)?))?;
             output::warn(&log.warnings);
             return traces.into_iter().try_for_each(|(_, trace)| finish(trace, log.simulated));
         };
-        let (mut trace, mut simulated) = (TraceFile::create(&self.output, &inputs)?, false);
+        let (mut trace, mut simulated) = (TraceFile::create(&self.output, &inputs)?.on_chip(chip), false);
         for (label, path) in [("before", base), ("after", &self.log)] {
             trace.writer().begin_log(label)?;
             let log = self.flags.read(path, |labelled| Ok(trace.writer().add(&labelled)?))?;

@@ -38,7 +38,7 @@ impl Demo {
         let [log, trace, flame] = ["log", "perfetto-trace", "svg"]
             .map(|extension| self.output.join(WORKLOAD).with_extension(extension));
         simulate(&workload, &chip, &log)?;
-        report::print_summary_as(&log, self.format)?;
+        report::print_summary(&log, self.format)?;
         output::tell(&format!("\nwrote {} (simulated): every op's result was checked", log.display()));
         trace::write_whole(&log, &trace)?;
         flame::write_whole(&log, &flame)?;

@@ -1,0 +1,95 @@
+//! Counters for the VTCM that each op planned, and for each of its regions where those are known.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use foldhash::HashMap;
+use hexprof_analyzer::LabelledOp;
+use hexprof_analyzer::tiling::{OpTiling, Source, TilingOptions};
+use hexprof_model::Region;
+use hexprof_model::chip::Chip;
+
+use super::sink::TrackId;
+use super::tracks::{Canvas, Counter};
+
+/// Planning takes milliseconds, and a log can have a million shapes.
+const MOST_SHAPES_PLANNED: usize = 256;
+const MOST_REGION_TRACKS: usize = 64;
+
+pub(super) struct VtcmTracks {
+    process: TrackId,
+    chip: Option<Chip>,
+    total: Counter,
+    regions: BTreeMap<String, Counter>,
+    shows_regions: bool,
+    /// By shape id. Empty where the log bears out no plan.
+    inferred: HashMap<usize, Vec<Region>>,
+}
+
+impl VtcmTracks {
+    pub(super) fn new(process: TrackId, chip: Option<Chip>) -> Self {
+        let total = Counter::new("VTCM bytes (0: not logged)", process, 0);
+        Self {
+            process,
+            chip,
+            total,
+            regions: BTreeMap::new(),
+            shows_regions: false,
+            inferred: HashMap::default(),
+        }
+    }
+
+    /// From `time_ns` on, `op` holds the VTCM; or nothing that is shown does.
+    pub(super) fn draw(
+        &mut self,
+        canvas: &mut Canvas,
+        op: Option<LabelledOp>,
+        time_ns: u64,
+    ) -> io::Result<()> {
+        let simulated = op.and_then(|op| op.op.truth.as_ref()).map(|truth| &truth.regions[..]);
+        let extent = || simulated?.iter().map(|region| region.offset.saturating_add(region.bytes)).max();
+        let total = op.and_then(|op| op.op.shape().kernel.vtcm_bytes()).or_else(extent);
+        self.total.set(canvas, time_ns, total.unwrap_or(0))?;
+        let regions =
+            simulated.or_else(|| infer(&mut self.inferred, op?, self.chip.as_ref())).unwrap_or_default();
+        if !std::mem::replace(&mut self.shows_regions, !regions.is_empty()) && regions.is_empty() {
+            return Ok(());
+        }
+        let mut sizes: BTreeMap<String, u64> = BTreeMap::new();
+        for region in regions {
+            let bytes = sizes.entry(kind_of(region)).or_default();
+            *bytes = bytes.saturating_add(region.bytes);
+        }
+        for name in sizes.keys() {
+            if !self.regions.contains_key(name) && self.regions.len() < MOST_REGION_TRACKS {
+                let title =
+                    format!("VTCM region {name}{}", if simulated.is_some() { "" } else { " (inferred)" });
+                self.regions.insert(name.clone(), Counter::new(title, self.process, 1));
+            }
+        }
+        let size = |name: &str| sizes.get(name).copied().unwrap_or(0);
+        self.regions.iter_mut().try_for_each(|(name, counter)| counter.set(canvas, time_ns, size(name)))
+    }
+}
+
+/// Regions that differ only by their thread or their number share a track.
+fn kind_of(region: &Region) -> String {
+    let words = region.name.split(' ').filter(|word| *word != "thread" && word.parse::<u64>().is_err());
+    words.collect::<Vec<_>>().join(" ")
+}
+
+fn infer<'a>(
+    known: &'a mut HashMap<usize, Vec<Region>>,
+    op: LabelledOp,
+    chip: Option<&Chip>,
+) -> Option<&'a [Region]> {
+    let shape = op.op.shape().id;
+    if known.len() < MOST_SHAPES_PLANNED {
+        known.entry(shape).or_insert_with(|| {
+            let plan =
+                OpTiling::of(op.batch, op.op, &TilingOptions::new(chip)).and_then(|tiling| tiling.plan);
+            plan.filter(|plan| plan.source != Source::Predicted).map(|plan| plan.regions).unwrap_or_default()
+        });
+    }
+    known.get(&shape).map(Vec::as_slice)
+}
