@@ -14,6 +14,8 @@ use super::space::{Point, Space};
 const BATCH: usize = 16;
 /// What a run costs the host beside its descriptors, in descriptors.
 const RUN_OVERHEAD: u64 = 150;
+/// What it costs to find that a tiling has more steps than the executor takes.
+const TOO_LONG_WORK: u64 = 1_000_000;
 
 /// A tiling that has run.
 #[derive(Clone, Debug)]
@@ -31,6 +33,10 @@ impl Run {
     pub(super) fn rank(&self) -> (u64, u64) {
         (self.timing.cycles.0, self.plan.vtcm_bytes)
     }
+
+    pub(super) fn work(&self) -> u64 {
+        self.descriptors + RUN_OVERHEAD
+    }
 }
 
 /// No run of `plan` can take less: HMX must do every multiply, and DDR must move every byte.
@@ -47,7 +53,8 @@ pub(super) struct Explorer<'a> {
     pub(super) spaces: &'a [Space<'a>],
     /// In the order that they ran.
     pub(super) runs: Vec<Run>,
-    places: HashMap<(usize, Point), usize>,
+    /// `None` for a tiling that has more steps than the executor takes.
+    places: HashMap<(usize, Point), Option<usize>>,
     pub(super) ruled_out: u64,
     /// The host's work so far, in descriptors.
     pub(super) work: u64,
@@ -58,6 +65,7 @@ pub(super) struct Explorer<'a> {
 enum Outcome {
     Illegal,
     RuledOut,
+    TooLong(Point),
     Known(usize),
     Ran(Box<Run>),
 }
@@ -86,7 +94,9 @@ impl<'a> Explorer<'a> {
         while let Some(batch) = batches.next_if(|_| self.work < work_limit) {
             let outcomes: Vec<_> =
                 batch.par_iter().map(|point| self.try_one(space, point, to_beat)).collect();
-            for place in outcomes.into_iter().filter_map(|outcome| self.record(outcome)).collect::<Vec<_>>() {
+            for place in
+                outcomes.into_iter().filter_map(|outcome| self.record(space, outcome)).collect::<Vec<_>>()
+            {
                 best = best.into_iter().chain([place]).min_by_key(|place| self.runs[*place].rank());
                 to_beat = to_beat.map(|usec| usec.min(self.runs[place].timing.usec));
             }
@@ -96,34 +106,38 @@ impl<'a> Explorer<'a> {
 
     fn try_one(&self, space: usize, point: &Point, to_beat: Option<f64>) -> Outcome {
         if let Some(place) = self.places.get(&(space, point.clone())) {
-            return Outcome::Known(*place);
+            return place.map_or(Outcome::Illegal, Outcome::Known);
         }
         let Ok(plan) = self.spaces[space].plan(point) else { return Outcome::Illegal };
         if to_beat.is_some_and(|usec| least_usec(&plan, self.chip) > usec) {
             return Outcome::RuledOut;
         }
-        // A tiling can have more steps than the executor takes.
-        let Ok(program) = self.op.program(&plan, self.chip) else { return Outcome::Illegal };
+        let Ok(program) = self.op.program(&plan, self.chip) else { return Outcome::TooLong(point.clone()) };
         (self.progress)();
         let (timing, descriptors) = (program.time(self.chip), program.descriptors);
         Outcome::Ran(Box::new(Run { space, point: point.clone(), plan: plan.summary(), timing, descriptors }))
     }
 
-    fn record(&mut self, outcome: Outcome) -> Option<usize> {
+    fn record(&mut self, space: usize, outcome: Outcome) -> Option<usize> {
         match outcome {
             Outcome::Illegal => None,
             Outcome::RuledOut => {
                 self.ruled_out += 1;
                 None
             }
+            Outcome::TooLong(point) => {
+                self.work += TOO_LONG_WORK;
+                self.places.insert((space, point), None);
+                None
+            }
             Outcome::Known(place) => Some(place),
             Outcome::Ran(run) => {
-                let place = *self.places.entry((run.space, run.point.clone())).or_insert(self.runs.len());
-                if place == self.runs.len() {
-                    self.work += run.descriptors + RUN_OVERHEAD;
+                let place = *self.places.entry((space, run.point.clone())).or_insert(Some(self.runs.len()));
+                if place == Some(self.runs.len()) {
+                    self.work += run.work();
                     self.runs.push(*run);
                 }
-                Some(place)
+                place
             }
         }
     }

@@ -78,12 +78,9 @@ impl<'a> Space<'a> {
         Some((plan, points))
     }
 
-    /// The `step`th of a sequence of families that covers the space evenly, however early it is cut.
-    pub(super) fn scattered_family(&self, step: u64) -> Option<(Plan, Vec<Point>)> {
-        const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-        self.family(
-            ((u128::from(step.wrapping_mul(GOLDEN_RATIO)) * u128::from(self.families())) >> 64) as u64,
-        )
+    /// A family that is drawn by `seed`.
+    pub(super) fn any_family(&self, seed: u64) -> Option<(Plan, Vec<Point>)> {
+        self.family(fastrand::Rng::with_seed(seed).u64(..self.families()))
     }
 
     fn vtcm_bytes(&self, point: &[u64]) -> Option<u64> {
@@ -128,6 +125,10 @@ pub(super) fn spread(values: &[u64], count: usize, keep: &[u64]) -> Vec<u64> {
         let ratios = chosen.iter().map(|other| (value.max(*other) << 16) / value.min(*other).max(1));
         ratios.min().unwrap_or_default()
     };
+    // A knob can have millions of values, and those within 1% of each other serve alike.
+    let further =
+        |value: &u64| values.get(values.partition_point(|next| *next <= value + value / 100)).copied();
+    let values: Vec<_> = std::iter::successors(values.first().copied(), further).collect();
     while chosen.len() < count {
         let others = values.iter().copied().filter(|value| !chosen.contains(value));
         let Some(furthest) = others.max_by_key(|value| distance(*value, &chosen)) else { break };
@@ -143,9 +144,9 @@ mod tests {
 
     #[test]
     fn a_spread_is_even_by_ratio_and_keeps_what_it_must() {
-        let values: Vec<_> = (1..=256).collect();
-        assert_eq!(spread(&values, 5, &[]), [1, 4, 16, 64, 256]);
-        assert_eq!(spread(&values, 4, &[33]), [1, 6, 33, 256]);
+        let values: Vec<_> = (1..=81).collect();
+        assert_eq!(spread(&values, 5, &[]), [1, 3, 9, 27, 81]);
+        assert_eq!(spread(&values, 4, &[33]), [1, 6, 33, 81]);
         assert_eq!(spread(&values[..3], 8, &[2]), [1, 2, 3]);
     }
 }

@@ -10,10 +10,12 @@ use super::space::{Point, Space, spread, with};
 const WORK_PER_EFFORT: u64 = 4_000_000;
 /// However large the op, a unit of effort is worth this many runs of its default plan.
 const LEAST_RUNS: u64 = 200;
+/// A path whose own plan takes so many times the time of another's gets only the work that is left over.
+const HOPELESS: f64 = 30.0;
 const MAP_SIDE: usize = 8;
 /// Cells of the map, beside the planner's choice, that a descent starts from.
 const STARTS: usize = 3;
-/// For each unit of effort, the scattered tilings of each path that a further descent starts from.
+/// For each unit of effort, the random tilings of each path that a further descent starts from.
 const RESTARTS: u64 = 6;
 /// A line search tries so many neighbours on each side, and so many values further off.
 const NEIGHBOURS: usize = 4;
@@ -38,6 +40,9 @@ pub(super) fn search(explorer: &mut Explorer, default: &Run, effort: Option<u64>
     let mut starts: Vec<_> =
         spaces.clone().filter_map(|space| explorer.best(|run| run.space == space)).collect();
     starts.sort_by_key(Run::rank);
+    let fastest = starts.first().map_or(f64::INFINITY, |start| start.timing.usec);
+    starts.retain(|start| start.timing.usec <= HOPELESS * fastest);
+    let hopeful: Vec<_> = starts.iter().map(|start| start.space).collect();
     for (place, start) in starts.iter().enumerate() {
         descend(explorer, start, vtcm_bytes, limit / 2);
         if place == 0 {
@@ -48,12 +53,13 @@ pub(super) fn search(explorer: &mut Explorer, default: &Run, effort: Option<u64>
         descend_under(explorer, cap, limit / 4 * 3);
     }
     // Only a fraction of a large space would get its turn, and a corner at that.
-    let run_work = explorer.work / explorer.runs.len() as u64;
+    let run_work = explorer.best(|_| true).map_or(0, |best| best.work());
     let is_within_reach = contenders(explorer).saturating_mul(run_work) <= limit;
-    let complete = is_within_reach && spaces.into_iter().all(|space| try_everything(explorer, space, limit));
+    let mut in_turn = hopeful.iter().copied().chain(spaces.filter(|space| !hopeful.contains(space)));
+    let complete = is_within_reach && in_turn.all(|space| try_everything(explorer, space, limit));
     if !complete {
         try_main_plane(explorer, limit);
-        restart(explorer, effort.unwrap_or(1).saturating_mul(RESTARTS), limit);
+        restart(explorer, &hopeful, effort.unwrap_or(1).saturating_mul(RESTARTS), limit);
     }
     fill_map(explorer, default);
     complete
@@ -134,25 +140,24 @@ fn descend(explorer: &mut Explorer, start: &Run, cap: u64, limit: u64) {
 }
 
 /// A descent can end in a dip that is not the lowest, so more start from all over each space.
-fn restart(explorer: &mut Explorer, times: u64, limit: u64) {
-    let spaces = explorer.spaces;
-    for (step, space) in (1..=times).flat_map(|step| (0..spaces.len()).map(move |space| (step, space))) {
+fn restart(explorer: &mut Explorer, spaces: &[usize], times: u64, limit: u64) {
+    for (step, space) in (1..=times).flat_map(|step| spaces.iter().map(move |space| (step, *space))) {
         if explorer.work >= limit {
             return;
         }
-        let point = spaces[space].scattered_family(step).map(|(_, mut points)| points.swap_remove(0));
+        let point = explorer.spaces[space].any_family(step).map(|(_, mut points)| points.swap_remove(0));
         if let (Some(start), _) = explorer.try_all(space, point.as_slice(), None, limit) {
             descend(explorer, &start, explorer.chip.vtcm_bytes, limit);
         }
     }
 }
 
-/// About how many tilings the bounds leave, going by an evenly scattered sample of each space.
+/// About how many tilings the bounds leave, going by a sample of each space.
 pub(super) fn contenders(explorer: &Explorer) -> u64 {
     let to_beat = explorer.best(|_| true).map_or(f64::INFINITY, |best| best.timing.usec);
     let estimate = |space: &Space| {
         let sampled = (0..SAMPLE).into_par_iter().filter_map(|step| {
-            let (plan, points) = space.scattered_family(step)?;
+            let (plan, points) = space.any_family(step)?;
             (least_usec(&plan, explorer.chip) <= to_beat).then_some(points.len() as u64)
         });
         sampled.sum::<u64>().saturating_mul(space.families()) / SAMPLE

@@ -4,8 +4,9 @@ use hexprof_kernels_under_test::{
 use hexprof_model::chip::{Basis, Chip, Constant};
 use hexprof_model::figures::traffic;
 
-use super::explorer::least_usec;
+use super::explorer::{Explorer, least_usec};
 use super::space::{Space, with};
+use super::strategy::contenders;
 use super::verdict::Judge;
 use super::{SearchOptions, Subjects, TunedOp, Verdict, tune};
 
@@ -91,6 +92,17 @@ fn the_search_finds_the_tiled_transpose() {
     let reason = tuned(&op("CONT 64:100"), &chip, &options).reason;
     assert!(reason.starts_with("It takes the tiled path in place of elements, with "), "{reason}");
     assert!(reason.ends_with(" DMA transfers, not 6,400."), "{reason}");
+}
+
+#[test]
+fn the_estimate_of_a_complete_search_is_near_the_truth() {
+    let (op, chip) = (op("CONV_2D 3:3:32:128 x 32:15:32:1"), chip(2, 8 << 20));
+    let options = plan_options(&chip, "path=window");
+    let spaces = [Space::around(&op, &op.plan(&options).unwrap(), &options)];
+    let families = (0..spaces[0].families()).filter_map(|index| spaces[0].family(index));
+    let truth: usize = families.map(|(_, points)| points.len()).sum();
+    let ratio = contenders(&Explorer::new(&op, &chip, &spaces, &|| ())) as f64 / truth as f64;
+    assert!((0.8..1.25).contains(&ratio), "{ratio}");
 }
 
 #[test]
