@@ -3,10 +3,14 @@
 
 mod falling_clock;
 mod far_from_roof;
+mod idle_threads;
 mod neighbours;
 mod off_hmx;
 mod outside_npu;
+mod poor_tiling;
 mod slow_copy;
+mod starved_hmx;
+mod traced;
 
 use std::sync::Arc;
 
@@ -15,6 +19,7 @@ use hexprof_model::{Micros, RunInfo, Shape};
 use serde::Serialize;
 
 use self::neighbours::Neighbours;
+use self::traced::{Sample, Traced};
 use crate::hotspots::{Group, Hotspots, Key};
 use crate::passes::PassesView;
 use crate::{Labelled, Phase};
@@ -23,8 +28,16 @@ use crate::{Labelled, Phase};
 const WORTH_NAMING: f64 = 0.01;
 const MOST_LISTED: usize = 12;
 
-const RULES: [fn(&Evidence) -> Vec<Finding>; 5] =
-    [slow_copy::check, off_hmx::check, far_from_roof::check, outside_npu::check, falling_clock::check];
+const RULES: [fn(&Evidence) -> Vec<Finding>; 8] = [
+    slow_copy::check,
+    off_hmx::check,
+    far_from_roof::check,
+    outside_npu::check,
+    falling_clock::check,
+    starved_hmx::check,
+    poor_tiling::check,
+    idle_threads::check,
+];
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -55,6 +68,7 @@ struct Evidence<'a> {
     op_usec: Micros,
     passes: &'a PassesView,
     neighbours: &'a Neighbours,
+    traced: Traced<'a>,
     runs: &'a [Arc<RunInfo>],
     chip: Option<&'a Chip>,
 }
@@ -78,12 +92,17 @@ impl Evidence<'_> {
 pub(crate) struct Findings {
     hotspots: Hotspots,
     neighbours: Neighbours,
+    sample: Sample,
 }
 
 impl Default for Findings {
     fn default() -> Self {
-        let hotspots = Hotspots::new(&[Key::Op, Key::Shape, Key::Kernel, Key::Phase], None);
-        Self { hotspots, neighbours: Neighbours::default() }
+        let keys = [Key::Op, Key::Shape, Key::Kernel, Key::Phase];
+        Self {
+            hotspots: Hotspots::new(&keys, None),
+            neighbours: Neighbours::default(),
+            sample: Sample::new(&keys),
+        }
     }
 }
 
@@ -91,6 +110,7 @@ impl Findings {
     pub(crate) fn add(&mut self, labelled: &Labelled) {
         self.hotspots.add(labelled);
         self.neighbours.add(labelled);
+        self.sample.add(labelled);
     }
 
     pub(crate) fn list(
@@ -109,7 +129,8 @@ impl Findings {
             .map(|(shape, group)| (group, shape))
             .collect();
         let op_usec = self.hotspots.totals().op_usec;
-        let evidence = Evidence { groups, op_usec, passes, neighbours: &self.neighbours, runs, chip };
+        let (neighbours, traced) = (&self.neighbours, self.sample.traced());
+        let evidence = Evidence { groups, op_usec, passes, neighbours, traced, runs, chip };
         let mut findings: Vec<Finding> = RULES.iter().flat_map(|rule| rule(&evidence)).collect();
         findings.retain(|finding| {
             finding.at_stake_usec > 0.0 && finding.at_stake_usec >= WORTH_NAMING * op_usec.0 as f64

@@ -86,6 +86,7 @@ pub struct Phases {
     sample: Option<u64>,
     tallies: Vec<Tally>,
     specimens: Specimens,
+    skips_typical: bool,
     /// The latest traced run, which names the events.
     run: Arc<RunInfo>,
 }
@@ -101,6 +102,11 @@ impl Phases {
     #[must_use]
     pub fn sampled(self, ops: u64) -> Self {
         Self { sample: Some(ops.max(1)), ..self }
+    }
+
+    /// Keeps no op's spans.
+    pub(crate) fn without_typical(self) -> Self {
+        Self { skips_typical: true, ..self }
     }
 
     pub fn add(&mut self, labelled: &Labelled) {
@@ -134,7 +140,9 @@ impl Phases {
         {
             tally.analysed += 1;
             tally.sums.get_or_insert_default().merge(measures);
-            self.specimens.offer(group, batch, op);
+            if !self.skips_typical {
+                self.specimens.offer(group, batch, op);
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use hexprof_model::{Cycles, EventKind, RunInfo};
 use serde::Serialize;
 
 use super::analyser::part_of;
-use super::{Bubble, Measures, Part, Split, ThreadLoad, Verdict};
+use super::{Bubble, Limit, Measures, Part, Split, ThreadLoad, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -90,6 +90,12 @@ impl Profile {
             threads: measures.map_or_else(Vec::new, |measures| measures.threads.clone()),
             bubbles: Vec::new(),
         }
+    }
+
+    /// The share of the op's cycles that an engine holds on the critical path. Inferred.
+    pub(crate) fn critical_share(&self, engine: Limit) -> Option<f64> {
+        let path = self.verdict.critical_path.as_ref()?;
+        self.share(Some(path.iter().filter(|entry| entry.0 == engine).map(|entry| entry.1).sum()))
     }
 
     /// As a fraction of [`Self::cycles`].

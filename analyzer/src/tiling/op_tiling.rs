@@ -57,7 +57,7 @@ impl OpTiling {
     }
 
     /// Without a `sample`, only from what the op's line says.
-    pub(crate) fn new(
+    pub(super) fn new(
         shape: &Shape,
         run: &RunInfo,
         sample: Option<(&Batch, &Op)>,

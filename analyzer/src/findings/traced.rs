@@ -1,0 +1,89 @@
+//! What the rules know of trace events. It comes from a sample, so that a large log costs `report` little.
+
+use foldhash::HashMap;
+use hexprof_model::Shape;
+
+use crate::Labelled;
+use crate::hotspots::{Group, Identity, Key};
+use crate::phases::{Phases, Profile, Specimen, Specimens};
+
+const OPS_PER_GROUP: u64 = 4;
+
+#[derive(Clone)]
+pub(super) struct Sample {
+    phases: Phases,
+    /// By shape.
+    convolutions: Specimens,
+}
+
+impl Sample {
+    pub(super) fn new(keys: &[Key]) -> Self {
+        let phases = Phases::new(keys, None).sampled(OPS_PER_GROUP).without_typical();
+        Self { phases, convolutions: Specimens::default() }
+    }
+
+    pub(super) fn add(&mut self, labelled: &Labelled) {
+        if labelled.batch.traced {
+            self.phases.add(labelled);
+        }
+        for op in labelled.ops().filter(|op| op.op.shape().op == "CONV_2D") {
+            self.convolutions.offer(op.op.shape().id, op.batch, op.op);
+        }
+    }
+
+    pub(super) fn traced(&self) -> Traced<'_> {
+        let profiles = self.phases.groups(0).into_iter().map(|group| (group.identity, group.profile));
+        Traced { profiles: profiles.collect(), convolutions: &self.convolutions }
+    }
+}
+
+pub(super) struct Traced<'a> {
+    profiles: HashMap<Identity, Profile>,
+    convolutions: &'a Specimens,
+}
+
+impl Traced<'_> {
+    /// `None` unless some of the group's ops were traced in full.
+    pub(super) fn profile(&self, group: &Group) -> Option<&Profile> {
+        self.profiles.get(&group.identity).filter(|profile| !profile.are_lower_bounds)
+    }
+
+    /// A typical CONV_2D of this shape.
+    pub(super) fn convolution(&self, shape: &Shape) -> Option<&Specimen> {
+        self.convolutions.get(shape.id).map(AsRef::as_ref)
+    }
+}
+
+/// No more can be saved than the roof allows.
+pub(super) fn at_stake(group: &Group, share: f64) -> f64 {
+    let usec = group.total_usec.0 as f64 * share;
+    group.roofline.map_or(usec, |roofline| usec.min(roofline.headroom_usec))
+}
+
+#[cfg(test)]
+pub(super) mod simulated {
+    use hexprof_collector::Reader;
+    use hexprof_executor::Mode;
+    use hexprof_kernels_under_test::{PlanOptions, RunOptions, Simulation, Workload, WrittenOp};
+    use hexprof_model::chip::Chip;
+
+    use crate::report::Report;
+    use crate::{Selection, Stream};
+
+    /// The message of the finding `code` for one op's log, as a v79 device would print it.
+    pub(in crate::findings) fn finding(code: &str, op: &str, settings: &str, mode: Mode) -> Option<String> {
+        let chip = Chip::preset("v79").unwrap();
+        let workload =
+            Workload::of_ops("", [(WrittenOp::new(op).spec().unwrap(), settings.parse().unwrap())]);
+        let (mut log, mut run) = (Vec::new(), RunOptions::default());
+        (run.seed, run.log.mode) = (None, mode);
+        let simulation = Simulation::plan(&workload, &chip, &PlanOptions::for_chip(&chip)).unwrap();
+        simulation.run(&run, Some(&mut log), || ()).unwrap();
+        let log = String::from_utf8(log).unwrap();
+        let log: String = log.split_inclusive('\n').filter(|line| !line.contains("# hexprof")).collect();
+        let (mut reader, mut report) = (Reader::new(std::io::Cursor::new(log)).unwrap(), Report::default());
+        Stream::new(Selection::default()).label(&mut reader).for_each(|batch| report.add(&batch.unwrap()));
+        let findings = report.view(&reader.runs(), Some(&chip)).findings;
+        findings.into_iter().find(|finding| finding.code == code).map(|finding| finding.message)
+    }
+}
