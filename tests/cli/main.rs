@@ -7,6 +7,7 @@ mod findings;
 mod flame;
 mod logs;
 mod passes;
+mod compare;
 mod pmu;
 mod qnn;
 mod report;

@@ -78,6 +78,10 @@ impl Bench {
 
     /// `hexprof record` with `flags`, up to and including the `--`.
     pub(crate) fn record(&self, flags: &str) -> Command {
+        self.hexprof("record", flags)
+    }
+
+    pub(crate) fn hexprof(&self, verb: &str, flags: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hexprof"));
         command
             .current_dir(self.path(""))
@@ -85,11 +89,7 @@ impl Bench {
             .envs(self.variables.clone())
             .env("SEEN", self.path(""));
         command.env("PATH", format!("{}:{}", self.path("tools").display(), system_path()));
-        command
-            .arg("record")
-            .args(&self.target)
-            .arg("--env")
-            .arg(format!("SEEN={}", self.path("").display()));
+        command.arg(verb).args(&self.target).arg("--env").arg(format!("SEEN={}", self.path("").display()));
         command.args(flags.split_whitespace()).args(["--hex-opfilter", FILTER, "--"]);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -139,7 +139,9 @@ impl Bench {
         let output = command.arg("llama-bench").args(HOSTILE.map(OsStr::from_bytes)).output().unwrap();
         let said = said(&output, 0);
         assert!(said.contains("3 batches, 6 ops") && !said.contains("profile-op"), "{said}");
-        assert!(String::from_utf8_lossy(&output.stdout).contains("generated text\n"));
+        let printed = String::from_utf8_lossy(&output.stdout);
+        let (_, report) = printed.split_once("generated text\n").unwrap();
+        assert!(report.contains("ADD") && report.contains("60 µs"), "{report}");
 
         let arguments = [HOSTILE.join(&0), b"\0--device\0HTP0\0-v\0--progress\0".to_vec()].concat();
         assert_eq!(fs::read(self.path("arguments")).unwrap(), arguments);

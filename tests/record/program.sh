@@ -21,6 +21,7 @@ echo text
 case $THEN in
     crash)
         printf 'ggml-hex: HTP0 profile-op ADD|cut|usec 1' >&2
+        # shellcheck disable=SC3045 # Every shell that the tests use has it.
         ulimit -c 0
         kill -s SEGV $$
         ;;

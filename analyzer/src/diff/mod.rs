@@ -15,6 +15,8 @@ mod sheet;
 mod statistics;
 mod sweep;
 mod times;
+#[cfg(test)]
+mod trials;
 mod view;
 
 use hexprof_model::Warning;

@@ -1,3 +1,4 @@
+# shellcheck shell=dash
 # The device's side of a capture. The host sets $mark, which starts each line that is meant for it,
 # and $run, the folder for this run's files. Nothing may depend on the exit status: old adb drops it.
 
@@ -7,6 +8,7 @@ exec 4>&2 2>/dev/null
 # `halt_program` sets this.
 signal=
 
+# shellcheck disable=SC2154 # The host sets it.
 say() { echo "$mark $*"; }
 
 temperatures() {
@@ -46,6 +48,7 @@ greet() {
 
 finish() {
     temperatures
+    # shellcheck disable=SC2046 # Splitting drops the spaces that some versions of wc print.
     say end "$1 ${2:-none}" $(wc -c <"$run/log") $(wc -c <"$run/out")
 }
 
@@ -59,6 +62,7 @@ supervise() {
     for name in $(env | grep -o "^GGML_HEXAGON_[A-Z0-9_]*"); do unset "$name"; done
     ulimit -c unlimited
     detach=
+    # shellcheck disable=SC2034 # `launch` reads it.
     command -v setsid >/dev/null && detach=setsid
     exec 3<&0
     launch <&3 >>"$run/$out" 2>>"$run/log" 3<&- 4>&- &
@@ -95,15 +99,15 @@ fetch() {
     read -r program supervisor log_tail out_tail booted <"$run/pids"
     # After a reboot those numbers belong to others.
     if [ "$program" ] && [ "$booted" = "$(boot)" ]; then
-        alive $program && halt_program $program
-        gone $supervisor 30
-        [ -f "$run/status" ] || kill -s KILL $log_tail $out_tail
+        alive "$program" && halt_program "$program"
+        gone "$supervisor" 30
+        [ -f "$run/status" ] || kill -s KILL "$log_tail" "$out_tail"
     fi
     read -r why status <"$run/status"
     [ "$signal" ] && why=stopped
     tail -c "+$1" "$run/log"
     tail -c "+$2" "$run/out" >&4
-    finish "${why:-stopped}" $status
+    finish "${why:-stopped}" "$status"
 }
 
 remove() {

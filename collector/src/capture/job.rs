@@ -75,6 +75,19 @@ impl Job {
         }
     }
 
+    /// Tells jobs apart that run something else, or elsewhere, without giving their variables away.
+    pub fn fingerprint(&self) -> String {
+        let place =
+            [self.target.to_string(), self.folder.clone().unwrap_or_default(), self.debug_build.to_string()];
+        let variables = self.variables.iter().map(|(name, value)| format!("{name}={value}"));
+        let mut sum = flate2::Crc::new();
+        for part in place.into_iter().chain(variables).chain([shell::join(&self.command)]) {
+            sum.update(part.as_bytes());
+            sum.update(b"\0");
+        }
+        format!("{:08x}", sum.sum())
+    }
+
     /// What the capture says of this job, which runs as `command`.
     pub(super) fn settings(&self, command: &[OsString]) -> Vec<(String, String)> {
         let mut settings = vec![

@@ -1,3 +1,4 @@
+# shellcheck shell=dash
 # Ends a program with all that it started. Written for dash, mksh and busybox alike.
 
 # A zombie does not count.
@@ -30,7 +31,7 @@ send() {
 sweep() {
     kill -s KILL -- "-$1"
     [ "$2" ] || return
-    for file in $(grep -l "$2" /proc/[0-9]*/environ); do
+    grep -l "$2" /proc/[0-9]*/environ | while read -r file; do
         file=${file#/proc/}
         kill -s KILL "${file%/*}"
     done

@@ -14,7 +14,7 @@ use crate::failure::wrong_usage;
 pub(super) const PROFILE: &str = "GGML_HEXAGON_PROFILE";
 
 /// Each `--hex-NAME` sets `GGML_HEXAGON_NAME`.
-const BACKEND_FLAGS: [(&str, &str); 23] = [
+const BACKEND_FLAGS: [(&str, &str); 24] = [
     ("verbose", "1 logs each op and buffer, 2 descriptors too"),
     ("optrace", "Trace records per thread and batch, in mode 3"),
     ("nhvx", "HVX threads"),
@@ -29,6 +29,7 @@ const BACKEND_FLAGS: [(&str, &str); 23] = [
     ("rt-repack", "Whether weights are repacked at run time"),
     ("vmem", "The NPU's address space in MiB"),
     ("mbuf", "Buffer limits in MiB"),
+    ("vtcm-size", "The VTCM to use, such as 4M"),
     ("mm-select", "The kernel for MUL_MAT"),
     ("fa-select", "The kernel for attention"),
     ("fa-split", "Whether NPUs share attention by head"),

@@ -4,6 +4,8 @@ mod console;
 mod flags;
 mod record;
 mod runs;
+mod slot;
+mod sweep;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -15,12 +17,14 @@ pub(crate) use self::runs::ModeFlags;
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Record(Box<record::Record>),
+    Sweep(Box<sweep::Sweep>),
 }
 
 impl Command {
     pub(crate) fn run(self) -> Result<()> {
         match self {
             Self::Record(command) => command.run(),
+            Self::Sweep(command) => command.run(),
         }
     }
 }

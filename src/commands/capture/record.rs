@@ -14,6 +14,7 @@ use super::console::{self, Console};
 use super::runs;
 use super::{ModeFlags, TargetFlags};
 use crate::chip_flag::ChipFlag;
+use crate::commands::inspect::report::print_summary;
 use crate::failure::wrong_usage;
 use crate::interrupt::Deferral;
 use crate::output::{Format, FormatFlag, tell};
@@ -64,7 +65,7 @@ impl Record {
             return Err(wrong_usage("standard output carries the program's own output: name a file with -o"));
         }
         let modes = self.modes.modes(&self.target)?;
-        let chip = self.chip.load()?.map(|chip| format!("v{}", chip.arch));
+        let chip = stated_chip(&self.chip)?;
         let mut jobs = Vec::new();
         for (mode, path) in runs::plan(output, &modes, self.repeat) {
             let mut job = self.target.job(&self.command, &[mode.setting()])?;
@@ -84,30 +85,46 @@ impl Record {
             if jobs.len() > 1 && !self.quiet {
                 tell(&format!("run {} of {}: {}", index + 1, jobs.len(), path.display()));
             }
-            let outcome = self.capture(job, destination)?;
+            let outcome = capture(job, destination, self.quiet, self.format.format != Format::Text)?;
             summarise(path, &outcome);
-            judge(&outcome)?;
+            let verdict = judge(&outcome);
+            let is_last = verdict.is_err() || index + 1 == jobs.len();
+            // A pipe or a device cannot be read back.
+            let can_report = is_last && outcome.counts.ops > 0 && path.is_file();
+            let reported = if can_report { print_summary(path) } else { Ok(()) };
+            verdict.and(reported)?;
         }
         Ok(())
     }
-
-    fn capture(&self, job: &Job, destination: &Destination) -> Result<Outcome> {
-        let deferral = Deferral::new();
-        let mut console = (!self.quiet).then(|| Console::open(self.format.format != Format::Text));
-        let outcome = capture::record(job, Some(destination), deferral.flag(), &mut |event| {
-            if let Some(console) = &mut console {
-                console.hear(event);
-            }
-        });
-        drop(deferral);
-        if let Some(console) = console {
-            console.close();
-        }
-        Ok(outcome?)
-    }
 }
 
-fn summarise(path: &Path, outcome: &Outcome) {
+/// The chip that `--chip` names, as a capture spells it.
+pub(super) fn stated_chip(flag: &ChipFlag) -> Result<Option<String>> {
+    Ok(flag.load()?.map(|chip| format!("v{}", chip.arch)))
+}
+
+/// With `keep_stdout_clear`, all of the program's output goes to standard error.
+pub(super) fn capture(
+    job: &Job,
+    destination: &Destination,
+    quiet: bool,
+    keep_stdout_clear: bool,
+) -> Result<Outcome> {
+    let deferral = Deferral::new();
+    let mut console = (!quiet).then(|| Console::open(keep_stdout_clear));
+    let outcome = capture::record(job, Some(destination), deferral.flag(), &mut |event| {
+        if let Some(console) = &mut console {
+            console.hear(event);
+        }
+    });
+    drop(deferral);
+    if let Some(console) = console {
+        console.close();
+    }
+    Ok(outcome?)
+}
+
+pub(super) fn summarise(path: &Path, outcome: &Outcome) {
     // After a failed write, more lines were counted than kept.
     let all_kept = !matches!(outcome.ending, Ending::WriteFailed(_));
     let mut facts = Vec::from_iter(all_kept.then(|| console::spell(outcome.counts)));

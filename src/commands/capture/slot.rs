@@ -1,0 +1,72 @@
+//! One run's place in a sweep's folder. The captures are the sweep's only state: each says which job made it,
+//! and how it ended.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use hexprof_collector::Reader;
+use hexprof_collector::capture::Job;
+use hexprof_model::setting;
+
+const VARIANT_NOTE: &str = "sweep-variant";
+const JOB_NOTE: &str = "sweep-job";
+const UNFINISHED_FOLDER: &str = "unfinished";
+
+pub(super) struct Slot {
+    pub(super) path: PathBuf,
+    pub(super) variant: usize,
+    /// It holds a run that ended well.
+    pub(super) is_whole: bool,
+}
+
+impl Slot {
+    /// Makes the job's captures say whose they are.
+    pub(super) fn mark(job: &mut Job, variant: &str) {
+        job.notes = vec![(VARIANT_NOTE, variant.to_owned()), (JOB_NOTE, job.fingerprint())];
+    }
+
+    /// Unless `afresh` is set, a file that `job` did not make is an error.
+    pub(super) fn open(path: PathBuf, variant: usize, job: &Job, afresh: bool) -> Result<Self> {
+        let has_content = !afresh && path.metadata().is_ok_and(|found| found.len() > 0);
+        let is_whole = has_content && holds_whole_run(&path, job)?;
+        Ok(Self { path, variant, is_whole })
+    }
+
+    pub(super) fn clear(&self) -> Result<()> {
+        if self.path.is_file() {
+            fs::remove_file(&self.path).with_context(|| format!("cannot remove {}", self.path.display()))?;
+        }
+        Ok(())
+    }
+
+    /// Keeps the capture of a run that was cut or failed, where no pattern for the whole ones finds it.
+    pub(super) fn set_aside(&self) -> Result<()> {
+        let Some(name) = self.path.file_name().filter(|_| self.path.is_file()) else { return Ok(()) };
+        let folder = self.path.with_file_name(UNFINISHED_FOLDER);
+        let mut attempts = (1..=u32::MAX).map(|attempt| folder.join(format!("{attempt}-{}", name.display())));
+        let free = attempts.find(|path| !path.exists()).unwrap_or_default();
+        fs::create_dir_all(&folder)
+            .and_then(|()| fs::rename(&self.path, free))
+            .with_context(|| format!("cannot move {} to {}", self.path.display(), folder.display()))
+    }
+}
+
+fn holds_whole_run(path: &Path, job: &Job) -> Result<bool> {
+    let cannot_read = || format!("cannot read {}", path.display());
+    let mut reader = Reader::new(File::open(path).with_context(cannot_read)?).with_context(cannot_read)?;
+    let mut has_ops = false;
+    for batch in &mut reader {
+        has_ops |= !batch.with_context(cannot_read)?.ops.is_empty();
+    }
+    let runs = reader.runs();
+    let says = |key: &str, value: &str| runs.iter().any(|run| run.setting(key) == Some(value));
+    if !says(JOB_NOTE, &job.fingerprint()) {
+        bail!(
+            "{} was recorded with another command, target or settings: choose another folder, or start afresh \
+             with --force",
+            path.display()
+        );
+    }
+    Ok(has_ops && says(setting::ENDED, setting::ENDED_WELL))
+}

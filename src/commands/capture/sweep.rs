@@ -1,0 +1,197 @@
+//! `hexprof sweep`.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use hexprof_analyzer::diff;
+use hexprof_collector::capture::{Destination, Ending, Job};
+use hexprof_model::figures::counted;
+use hexprof_model::text::printable;
+use hexprof_tuner::sweep::{self, Build, Setting, Variant};
+
+use super::flags::PROFILE;
+use super::slot::Slot;
+use super::{ModeFlags, TargetFlags, record};
+use crate::commands::compare::runs::{self, ThresholdFlag};
+use crate::failure::wrong_usage;
+use crate::log_input::LogFlags;
+use crate::output::{Caveats, FormatFlag, tell};
+
+const EXAMPLES: &str = "Examples:
+  hexprof sweep --target adb -o threads --vary NHVX=6,4,2 \\
+      -- llama-bench -m model.gguf
+  hexprof sweep --target adb -o builds --build old=/data/local/tmp/old \\
+      --build new=/data/local/tmp/new -- test-backend-ops perf -o CONV_2D
+
+Run the same command again to resume. --help also lists the --hex-* flags.";
+
+/// Measures settings or builds against each other on a device
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Sweep {
+    /// The folder for the captures. Runs that it already holds are not repeated
+    #[arg(short, long, value_name = "DIR", required_unless_present = "dry_run")]
+    output: Option<PathBuf>,
+    /// A backend setting or any other variable, and its values; the first is the baseline. An empty value
+    /// leaves the default. May be repeated
+    #[arg(long, value_name = "NAME=A,B", required_unless_present = "build")]
+    vary: Vec<Setting>,
+    /// A folder on the target with llama.cpp's bin and lib; the first is the baseline. May be repeated
+    #[arg(long, value_name = "[NAME=]DIR", conflicts_with_all = ["target_dir", "install_dir"])]
+    build: Vec<Build>,
+    /// Runs of each variant, in turns
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    repeat: u32,
+    /// Wait between runs, to let the device cool
+    #[arg(long, value_name = "SECONDS", default_value_t = 0)]
+    pause: u32,
+    #[command(flatten)]
+    modes: ModeFlags,
+    #[command(flatten)]
+    threshold: ThresholdFlag,
+    /// Write .log.zst files
+    #[arg(long)]
+    compress: bool,
+    /// Start afresh, and overwrite this sweep's captures
+    #[arg(long)]
+    force: bool,
+    /// Print each variant's command and run nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Show neither the program's output nor progress
+    #[arg(short, long)]
+    quiet: bool,
+    #[command(flatten)]
+    format: FormatFlag,
+    /// The program and its arguments
+    #[arg(last = true, required = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    flags: LogFlags,
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+impl Sweep {
+    pub(crate) fn run(self) -> Result<()> {
+        if self.flags.selection.splits_sessions() {
+            return Err(wrong_usage(
+                "a sweep gives one table: name the sessions instead, as in --device HTP0",
+            ));
+        }
+        let variants =
+            sweep::variants(&self.build, &self.vary).map_err(|error| wrong_usage(error.to_string()))?;
+        let jobs = variants.iter().map(|variant| self.job(variant)).collect::<Result<Vec<_>>>()?;
+        let Some(folder) = self.output.as_ref().filter(|_| !self.dry_run) else {
+            return Ok(jobs.iter().try_for_each(|job| writeln!(io::stdout(), "{}", job.command_line()))?);
+        };
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot make the folder {}", folder.display()))?;
+        let slot = |(round, index): (u32, usize)| {
+            let name =
+                format!("{}-run{round}.log{}", variants[index].stem, if self.compress { ".zst" } else { "" });
+            Slot::open(folder.join(name), index, &jobs[index], self.force)
+        };
+        let mut slots =
+            sweep::order(variants.len(), self.repeat).into_iter().map(slot).collect::<Result<Vec<_>>>()?;
+        if self.force {
+            // Otherwise an interrupted sweep would resume with old captures among the new.
+            slots.iter().try_for_each(Slot::clear)?;
+        }
+        let failed = self.measure(&mut slots, &variants, &jobs)?;
+        self.report(&slots, &variants)?;
+        if !failed.is_empty() {
+            bail!(
+                "{} failed: {}. Run the same command to try again",
+                counted(failed.len() as u64, "variant"),
+                failed.join(", ")
+            );
+        }
+        Ok(())
+    }
+
+    fn job(&self, variant: &Variant) -> Result<Job> {
+        let [mode] = &self.modes.modes(&self.target)?[..] else {
+            return Err(wrong_usage("a sweep compares runs of one mode: give one --profile or --pmu"));
+        };
+        if variant.variables.iter().any(|(name, _)| name == PROFILE) {
+            return Err(wrong_usage("a sweep compares runs of one mode: set it with --profile, not --vary"));
+        }
+        let varied = variant.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let mut job = self.target.job(&self.command, &varied.chain([mode.setting()]).collect::<Vec<_>>())?;
+        job.folder = variant.folder.clone().or(job.folder);
+        job.chip = record::stated_chip(&self.flags.chip)?;
+        Slot::mark(&mut job, &variant.name);
+        Ok(job)
+    }
+
+    /// Fills the empty slots. A variant whose program fails gets no more turns; gives the names of those.
+    fn measure<'a>(&self, slots: &mut [Slot], variants: &'a [Variant], jobs: &[Job]) -> Result<Vec<&'a str>> {
+        let (all, mut whole) = (slots.len(), slots.iter().filter(|slot| slot.is_whole).count());
+        if whole > 0 && !self.quiet {
+            tell(&format!("resuming: {whole} of {all} runs are there"));
+        }
+        let (mut failed, mut pause) = (Vec::new(), Duration::ZERO);
+        for (index, slot) in slots.iter_mut().enumerate().filter(|(_, slot)| !slot.is_whole) {
+            let name = variants[slot.variant].name.as_str();
+            if failed.contains(&name) {
+                continue;
+            }
+            std::thread::sleep(std::mem::replace(&mut pause, Duration::from_secs(self.pause.into())));
+            if !self.quiet {
+                tell(&printable(&format!("run {} of {all}: {name}", index + 1)));
+            }
+            let stopped = || {
+                format!(
+                    "the sweep stopped at {name}, with {whole} of {all} runs kept; the same command resumes it"
+                )
+            };
+            match self.fill(slot, &jobs[slot.variant]).with_context(stopped)? {
+                true => whole += 1,
+                false => failed.push(name),
+            }
+        }
+        Ok(failed)
+    }
+
+    /// False if the program failed. Any other trouble would meet the next run too, and is an error.
+    fn fill(&self, slot: &mut Slot, job: &Job) -> Result<bool> {
+        slot.set_aside()?;
+        let outcome = record::capture(job, &Destination::new(slot.path.clone(), false)?, self.quiet, true)?;
+        let verdict = record::judge(&outcome);
+        if verdict.is_err() || !self.quiet {
+            record::summarise(&slot.path, &outcome);
+        }
+        match verdict {
+            Ok(()) => slot.is_whole = true,
+            Err(error) if matches!(outcome.ending, Ending::Exited(_) | Ending::Signalled(_)) => {
+                tell(&format!("warning: {error}"));
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(slot.is_whole)
+    }
+
+    fn report(&self, slots: &[Slot], variants: &[Variant]) -> Result<()> {
+        let mut warnings = Vec::new();
+        let mut measured = Vec::new();
+        for (index, variant) in variants.iter().enumerate() {
+            let whole = slots.iter().filter(|slot| slot.is_whole && slot.variant == index);
+            let paths: Vec<_> = whole.map(|slot| &slot.path).collect();
+            measured.push((
+                variant.name.clone(),
+                runs::read_all(&variant.name, &paths, &self.flags, &mut warnings)?,
+            ));
+        }
+        let sweep = diff::Sweep::new(&measured, self.threshold.options())?;
+        warnings.extend(sweep.warnings.iter().cloned());
+        let simulated = measured.iter().flat_map(|(_, runs)| runs).any(diff::Run::is_simulated);
+        self.format.print(&sweep, Caveats { simulated, warnings: &warnings }, || {
+            hexprof_exporters::diff::sweep(&sweep)
+        })
+    }
+}

@@ -1,0 +1,125 @@
+use std::fs;
+use std::process::Output;
+
+use serde_json::{Value, json};
+
+use crate::bench::{Bench, said, signal, wait_until};
+
+/// Its op takes 1200 µs over `$GGML_HEXAGON_NHVX`, or over `$CT`. It lists its runs in `runs`, fails for 5,
+/// and hangs in the run whose number is in `hang`.
+const PROGRAM: &str = r#"#!/bin/sh
+threads=${GGML_HEXAGON_NHVX:-${CT:-DEFAULT}}
+echo "$threads" >>"$SEEN/runs"
+run=$(($(wc -l <"$SEEN/runs")))
+echo chatter
+[ "$threads" = 5 ] && exit 7
+usec=$((1200 / threads + run % 3))
+for batch in 1 2 3; do
+    echo "ggml-hex: HTP0 profile-op OPBATCH|----|n-ops 1|----|----|----|usec 2000 cycles 4000000 start ${batch}0000000 mhz 2000.0"
+    echo "ggml-hex: HTP0 profile-op ADD|a x b -> c|64:1 x 64:1 -> 64:1|f32 x f32 -> f32|4:256 x 4:256 -> 4:256|----|usec $usec cycles $((usec * 2000)) start ${batch}0000100 mhz 2000.0"
+done >&2
+[ "$run" = "$(cat "$SEEN/hang" 2>/dev/null)" ] && exec sleep 600
+exit 0
+"#;
+
+fn bench(target: &[&str]) -> Bench {
+    let bench = Bench::new(target);
+    bench.install("llama.cpp/bin/llama-bench", &PROGRAM.replace("DEFAULT", "4"));
+    bench
+}
+
+fn sweep(bench: &Bench, flags: &str) -> Output {
+    bench.hexprof("sweep", &format!("-o out {flags}")).arg("llama-bench").output().unwrap()
+}
+
+fn runs(bench: &Bench) -> String {
+    fs::read_to_string(bench.path("runs")).unwrap_or_default().replace('\n', "")
+}
+
+fn verdicts(output: &Output) -> (Value, Value) {
+    let result: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let verdicts =
+        result["variants"].as_array().unwrap().iter().map(|variant| variant["diff"]["verdict"].clone());
+    (result["best"].clone(), verdicts.collect())
+}
+
+#[test]
+fn values_take_turns_and_are_judged_against_the_first() {
+    let bench = bench(&[]).with_folder();
+    let output = sweep(&bench, "--vary NHVX=,2,4,6 --format json");
+    said(&output, 0);
+    assert_eq!(runs(&bench), "424664244246");
+    assert_eq!(verdicts(&output), (json!("NHVX=6"), json!([null, "slower", "same", "faster"])));
+    let capture = bench.capture("out/NHVX=2-run3.log");
+    assert_eq!(capture.setting("GGML_HEXAGON_NHVX").as_deref(), Some("2"));
+
+    let text = String::from_utf8(sweep(&bench, "--vary NHVX=,2,4,6").stdout).unwrap();
+    assert!(text.starts_with("Least op time: NHVX=6, -33.") && text.contains("baseline"), "{text}");
+    assert_eq!(runs(&bench).len(), 12);
+}
+
+#[test]
+fn builds_are_compared_over_adb() {
+    let mut bench = bench(&["--target", "adb"]);
+    bench.install("tools/adb", include_str!("adb.sh"));
+    bench.install("new/bin/llama-bench", &PROGRAM.replace("DEFAULT", "8"));
+    bench.variables = vec![("DEVICES", "A1=device".into()), ("DEVICE_PATH", crate::bench::system_path())];
+    let output = sweep(&bench, "--build old=llama.cpp --build new --repeat 2 --compress --format json");
+    said(&output, 0);
+    assert_eq!((runs(&bench).as_str(), verdicts(&output).0), ("4884", json!("new")));
+    assert_eq!(bench.capture("out/old-run2.log.zst").ended(), "exit 0");
+}
+
+#[test]
+fn an_interrupted_sweep_keeps_its_captures_and_resumes() {
+    let bench = bench(&[]).with_folder();
+    fs::write(bench.path("hang"), "3").unwrap();
+    let child = bench.hexprof("sweep", "-o out --vary CT=1,2").arg("llama-bench").spawn().unwrap();
+    let hangs = || fs::read_to_string(bench.path("out/CT=2-run2.log")).is_ok_and(|text| text.contains("ADD"));
+    wait_until("the third run hangs", hangs);
+    signal("INT", child.id());
+    assert!(said(&child.wait_with_output().unwrap(), 1).contains("2 of 6 runs kept"));
+
+    let output = sweep(&bench, "--vary CT=1,2 --format json");
+    assert!(said(&output, 0).contains("resuming: 2 of 6"));
+    assert_eq!((runs(&bench).as_str(), verdicts(&output).0), ("1222112", json!("CT=2")));
+    assert_eq!(bench.capture("out/unfinished/1-CT=2-run2.log").ended(), "interrupted");
+}
+
+#[test]
+fn captures_of_another_job_are_never_mixed_in() {
+    let bench = bench(&[]).with_folder();
+    said(&sweep(&bench, "--vary CT=1,2 --repeat 1"), 0);
+    assert!(said(&sweep(&bench, "--vary CT=1,2 --repeat 1 --env OTHER=1"), 1).contains("--force"));
+    assert_eq!(runs(&bench), "12");
+    said(&sweep(&bench, "--vary CT=1,2 --repeat 1 --env OTHER=1 --force"), 0);
+    said(&sweep(&bench, "--vary CT=1,2,3 --repeat 1 --env OTHER=1"), 0);
+    assert_eq!(runs(&bench), "12123");
+}
+
+#[test]
+fn a_value_that_fails_does_not_stop_the_others() {
+    let bench = bench(&[]).with_folder();
+    let output = sweep(&bench, "--vary NHVX=4,5,6 --repeat 2");
+    assert!(said(&output, 1).contains("1 variant failed: NHVX=5"));
+    assert_eq!(runs(&bench), "45664");
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert!(text.contains("failed") && text.contains("faster") && !text.contains("chatter"), "{text}");
+}
+
+#[test]
+fn wrong_usage_and_a_dry_run_start_nothing() {
+    let bench = bench(&[]).with_folder();
+    for flags in [
+        "--vary NHVX=4",
+        "--vary NHVX",
+        "--vary A;B=1,2",
+        "--vary PROFILE=1,3",
+        "--vary CT=1,2 --profile 1,3",
+    ] {
+        said(&sweep(&bench, flags), 2);
+    }
+    let printed = String::from_utf8(sweep(&bench, "--vary vtcm-size=4M,8M --dry-run").stdout).unwrap();
+    assert!(printed.lines().nth(1).unwrap().contains("GGML_HEXAGON_VTCM_SIZE=8M"), "{printed}");
+    assert!(runs(&bench).is_empty() && !bench.path("out").exists());
+}
