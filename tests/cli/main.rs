@@ -1,13 +1,13 @@
 //! The binary, end to end.
 
 mod bad_input;
+mod compare;
 mod demo;
 mod explain;
 mod findings;
 mod flame;
 mod logs;
 mod passes;
-mod compare;
 mod pmu;
 mod qnn;
 mod report;

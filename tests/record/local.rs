@@ -36,6 +36,16 @@ fn a_crash_an_interrupt_and_a_missing_program_are_told_apart() {
 }
 
 #[test]
+fn json_holds_only_the_report_of_the_last_run_even_if_it_failed() {
+    for (flags, status) in [("--repeat 2", 0), ("--env THEN=fail", 1)] {
+        let output = bench().run(&format!("-o run.log --format json {flags}"));
+        assert!(said(&output, status).contains("generated text"));
+        let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(report["totals"]["op_usec"], 60);
+    }
+}
+
+#[test]
 fn a_run_without_profile_lines_says_what_to_check() {
     assert!(said(&bench().run("-o run.log --env BATCHES=0"), 1).contains("no profile lines"));
 }

@@ -14,6 +14,8 @@ pub(super) const CONFIDENCE: f64 = 0.95;
 const TAIL: f64 = (1.0 - CONFIDENCE) / 2.0;
 pub(super) const ONE_RUN_THRESHOLD: f64 = 0.10;
 pub(super) const REPEATS_THRESHOLD: f64 = 0.02;
+/// Drift that just stays within its margin can still carry the noisiest row over, so it gets less than all.
+const DRIFT_PART: f64 = 0.75;
 /// Stands in for the degrees of freedom of a variance that is as good as known.
 const MANY: f64 = 40.0;
 
@@ -136,8 +138,8 @@ impl Noise {
         if freedom == 0.0 {
             return StudentsT::ppf(1.0 - each, MANY) * error_within;
         }
-        let common =
-            spread.margin(self.drift.iter().map(|run| run * run).sum::<f64>() / freedom, freedom, self.tail);
+        let drift = self.drift.iter().map(|run| run * run).sum::<f64>() / freedom;
+        let common = spread.margin(drift, freedom, DRIFT_PART * self.tail);
         let (own, pooled) = (spread.variance_around(|run| self.drift[run]), freedom + self.usual_freedom);
         let moderated = (own * freedom + self.usual_variance * self.usual_freedom) / pooled;
         // A steady op among noisy ones is better off alone. Each way gets half the chance.

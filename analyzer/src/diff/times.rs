@@ -7,9 +7,8 @@
 use hexprof_model::{Cycles, Micros};
 
 const OUTLIER_FACTOR: f64 = 2.5;
-/// Besides one execution, one in this many can be an outlier. More are part of the workload.
-const RARE: f64 = 8.0;
-const FEWEST_WITH_OUTLIERS: f64 = 3.0;
+/// Besides two executions, one in this many can be an outlier. More are part of the workload.
+const RARE: f64 = 10.0;
 /// About a microsecond.
 const CYCLES_IN_SIZE: f64 = 2000.0;
 
@@ -66,7 +65,8 @@ impl Times {
         });
         let limit = middle.map_or(0.0, |(_, bin)| OUTLIER_FACTOR * bin.size() / bin.count);
         let usual = Bin::sum(self.0.iter().filter(|(_, bin)| bin.size() <= limit * bin.count));
-        let are_rare = all.count >= FEWEST_WITH_OUTLIERS && all.count - usual.count <= 1.0 + all.count / RARE;
+        let outliers = all.count - usual.count;
+        let are_rare = outliers < usual.count && outliers <= 2.0 + all.count / RARE;
         (if are_rare { usual } else { all }, all)
     }
 }
@@ -139,7 +139,8 @@ mod tests {
     #[test]
     fn only_a_rare_stall_is_an_outlier() {
         assert_eq!(mean_of(&[&[90, 500, 110]]), (100.0, 1.0));
-        assert_eq!(mean_of(&[&[100, 100, 100, 500, 500]]), (260.0, 0.0));
+        assert_eq!(mean_of(&[&[100, 500]]), (300.0, 0.0));
+        assert_eq!(mean_of(&[&[100, 100, 100, 500].repeat(10)]), (200.0, 0.0));
         assert_eq!(mean_of(&[&[100; 4], &[100; 4], &[100; 4], &[500; 4]]), (200.0, 0.0));
         assert_eq!(mean_of(&[&[0, 0, 0]]), (0.0, 0.0));
     }

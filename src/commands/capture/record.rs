@@ -91,7 +91,7 @@ impl Record {
             let is_last = verdict.is_err() || index + 1 == jobs.len();
             // A pipe or a device cannot be read back.
             let can_report = is_last && outcome.counts.ops > 0 && path.is_file();
-            let reported = if can_report { print_summary(path) } else { Ok(()) };
+            let reported = if can_report { print_summary(path, self.format) } else { Ok(()) };
             verdict.and(reported)?;
         }
         Ok(())
