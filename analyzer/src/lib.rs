@@ -7,6 +7,7 @@
 pub mod budget;
 mod cost;
 pub mod diff;
+pub mod excerpt;
 mod findings;
 pub mod hotspots;
 mod memo;

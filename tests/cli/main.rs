@@ -1,12 +1,16 @@
 //! The binary, end to end.
 
 mod bad_input;
+mod browser;
+mod bundle;
 mod compare;
 mod demo;
 mod explain;
 mod findings;
 mod flame;
+mod hostile_names;
 mod logs;
+mod page;
 mod passes;
 mod pmu;
 mod qnn;

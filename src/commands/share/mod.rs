@@ -1,5 +1,6 @@
 //! Commands that hand a log's data to other people and tools.
 
+mod bundle;
 mod export;
 pub(crate) mod qnn_report;
 mod query;
@@ -10,6 +11,7 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    Bundle(bundle::Bundle),
     Export(export::Export),
     Query(query::Query),
 }
@@ -17,6 +19,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> Result<()> {
         match self {
+            Self::Bundle(command) => command.run(),
             Self::Export(command) => command.run(),
             Self::Query(command) => command.run(),
         }

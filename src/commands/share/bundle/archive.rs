@@ -1,0 +1,112 @@
+//! The bundle's files, and their zip.
+
+use std::fs;
+use std::io::{Cursor, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use hexprof_exporters::page::{FLAME_FILE, PAGE_FILE, TRACE_FILE};
+use hexprof_model::figures::traffic;
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
+
+use crate::{failure, files, output};
+
+const SUMMARY_FILE: &str = "summary.md";
+const ZIP_FILE: &str = "bundle.zip";
+/// GitHub's limit for an attachment that is not a picture or a video.
+const ATTACHMENT_BYTES: usize = 25_000_000;
+
+/// Before the logs are read, which can take a while.
+pub(super) fn check_folder(folder: &Path, inputs: &[&Path]) -> Result<()> {
+    if files::is_standard_stream(folder) || folder.metadata().is_ok_and(|found| !found.is_dir()) {
+        return Err(failure::wrong_usage(format!(
+            "-o {} is not a folder: a bundle is five files",
+            folder.display()
+        )));
+    }
+    let names = [SUMMARY_FILE, PAGE_FILE, FLAME_FILE, TRACE_FILE, ZIP_FILE];
+    names.iter().try_for_each(|name| files::refuse_input_as_output(&folder.join(name), inputs))
+}
+
+pub(super) struct Contents {
+    pub(super) summary: String,
+    pub(super) page: Vec<u8>,
+    pub(super) flame: Vec<u8>,
+    pub(super) trace: Vec<u8>,
+    pub(super) trace_note: String,
+    pub(super) simulated: bool,
+}
+
+impl Contents {
+    pub(super) fn write(&self, folder: &Path, inputs: &[&Path]) -> Result<()> {
+        let loose: [(&str, &[u8]); 4] = [
+            (SUMMARY_FILE, self.summary.as_bytes()),
+            (PAGE_FILE, &self.page),
+            (FLAME_FILE, &self.flame),
+            (TRACE_FILE, &self.trace),
+        ];
+        let (zip, has_trace) = zip_within(&loose, ATTACHMENT_BYTES)?;
+        fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+        let uses = [
+            "paste it into the pull request",
+            "open it in a browser",
+            "the flamegraph",
+            "for Perfetto",
+            "attach it",
+        ];
+        let all: Vec<_> = loose.into_iter().chain([(ZIP_FILE, &zip[..])]).collect();
+        all.iter().try_for_each(|(name, bytes)| files::write_whole(&folder.join(name), inputs, bytes))?;
+        output::tell(&format!(
+            "wrote {}{}:",
+            folder.display(),
+            if self.simulated { " (simulated)" } else { "" }
+        ));
+        for ((name, bytes), what_for) in all.iter().zip(uses) {
+            output::tell(&format!("  {name:<21}{:>8}  {what_for}", traffic(bytes.len() as u64)));
+        }
+        output::tell(&self.trace_note);
+        if zip.len() > ATTACHMENT_BYTES {
+            output::tell("warning: the zip is over GitHub's 25 MB. Lower --trace-limit.");
+        } else if !has_trace {
+            output::tell("The zip has the trace only inside report.html, which can save it.");
+        }
+        Ok(())
+    }
+}
+
+/// The page holds the trace too, so the last file, the loose trace, is left out if both do not fit. Also
+/// gives whether it is in.
+fn zip_within(files: &[(&str, &[u8]); 4], limit: usize) -> Result<(Vec<u8>, bool)> {
+    let whole = zip(files)?;
+    if whole.len() <= limit { Ok((whole, true)) } else { Ok((zip(&files[..3])?, false)) }
+}
+
+fn zip(files: &[(&str, &[u8])]) -> Result<Vec<u8>> {
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in files {
+        zip.start_file(*name, SimpleFileOptions::default())?;
+        zip.write_all(bytes)?;
+    }
+    Ok(zip.finish()?.into_inner())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_zip_that_is_too_large_drops_its_second_copy_of_the_trace() {
+        let mut trace = vec![0; 4000];
+        fastrand::Rng::with_seed(1).fill(&mut trace);
+        let files = [("s", &b"s"[..]), ("page", &trace), ("f", b"f"), ("trace", &trace)];
+        for (limit, entries) in [(9000, 4), (5000, 3)] {
+            let (bytes, has_trace) = zip_within(&files, limit).unwrap();
+            assert!(bytes.len() <= limit);
+            assert_eq!(
+                (zip::ZipArchive::new(Cursor::new(bytes)).unwrap().len(), has_trace),
+                (entries, entries == 4)
+            );
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Keeps a bundle free of what identifies a person or a machine.
+//!
+//! A bundle is drawn from profile records alone, so prompts, generated text, the command and the logs' file
+//! names never reach it. Only warnings and the chip's description can quote anything else, and they pass
+//! through here.
+
+use std::cmp::Reverse;
+use std::sync::{Arc, LazyLock};
+
+use hexprof_model::{RunInfo, setting};
+use regex::Regex;
+
+const REMOVED: &str = "(removed)";
+/// The parts of a target that only say how it is reached.
+const TARGET_WORDS: [&str; 4] = ["local", "adb", "ubuntu", "linux"];
+
+pub(super) struct Secrets {
+    /// The longest first, since one can hold another.
+    texts: Vec<String>,
+}
+
+impl Secrets {
+    pub(super) fn of<'a>(runs: impl Iterator<Item = &'a Arc<RunInfo>>) -> Self {
+        let mut texts = Vec::new();
+        for run in runs {
+            let values = run.settings.values().map(String::as_str);
+            let paths = values.filter(|value| value.contains(['/', '\\', '@']));
+            let target = run.setting(setting::TARGET).unwrap_or_default().split([':', '@']);
+            let machines = target.filter(|part| !part.is_empty() && !TARGET_WORDS.contains(part));
+            texts.extend(paths.chain(machines).map(str::to_owned));
+        }
+        texts.sort_by_key(|text| Reverse(text.len()));
+        Self { texts }
+    }
+
+    pub(super) fn remove_from(&self, text: &mut String) {
+        static PATH: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(^|[\s"'`=(:])(~?/|[A-Za-z]:[\\/]|\\\\)[^\s"'`)]*[^\s"'`).,;:]"#)
+                .expect("a valid pattern")
+        });
+        for secret in &self.texts {
+            *text = without_word(text, secret);
+        }
+        *text = PATH.replace_all(text, format!("${{1}}{REMOVED}")).into_owned();
+    }
+}
+
+/// A host called `pi` leaves `pipes` alone.
+fn without_word(text: &str, word: &str) -> String {
+    let (mut kept, mut end) = (String::new(), 0);
+    for (start, _) in text.match_indices(word) {
+        let (before, after) = (&text[..start], &text[start + word.len()..]);
+        if !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric) {
+            kept.extend([&text[end..start], REMOVED]);
+            end = start + word.len();
+        }
+    }
+    kept + &text[end..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_hosts_and_serials_go_and_units_stay() {
+        let mut run = RunInfo::default();
+        let settings = [("target", "linux:ann@pi"), ("GGML_HEXAGON_X", r"C:\Users\Ann Lee\x")];
+        run.settings = settings.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
+        let mut text = r"pipes on pi: 5 GB/s; X is C:\Users\Ann Lee\x; see /home/bo/a.log, ~/b.".to_owned();
+        Secrets::of([Arc::new(run)].iter()).remove_from(&mut text);
+        assert_eq!(text, "pipes on (removed): 5 GB/s; X is (removed); see (removed), (removed).");
+    }
+}
