@@ -168,7 +168,7 @@ impl OpSpec {
         self.listed(|operand| operand.tensor.dims_text())
     }
 
-    pub fn names_text(&self) -> String {
+    pub(crate) fn names_text(&self) -> String {
         self.listed(|operand| operand.name.clone())
     }
 

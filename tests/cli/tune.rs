@@ -157,3 +157,20 @@ fn the_manuals_table_has_each_built_in_convolution_with_todays_times() {
         }
     }
 }
+
+#[test]
+fn the_printed_command_confirms_only_a_log_that_ran_the_winner() {
+    let scratch = Scratch::new();
+    for op in [CONV, "'MUL_MAT 512:512 x 512:125' --types 'q8_0 x f32'"] {
+        let result = scratch.json(&format!("tune {op} --timing-only -o out"));
+        let arguments: Vec<String> = serde_json::from_value(result["ops"][0]["confirm"].clone()).unwrap();
+        for (name, planner) in [("best", "confirmed"), ("default", "refuted")] {
+            // A device does not state its plan.
+            let log = scratch.read(&format!("out/{name}.log"));
+            let lines: String = log.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect();
+            scratch.write("device.log", lines.replace(" sim 1", ""));
+            let tiling = scratch.json(&format!("tiling device.log {}", shell_words::join(&arguments)));
+            assert_eq!(column(&tiling["ops"], "planner"), json!([planner]), "{op}: {name}");
+        }
+    }
+}
