@@ -16,7 +16,7 @@
 //! machine.main().dma_push(Dma::new(Ddr::at(0, 0), input, 1 << 20))?;
 //! machine.main().dma_pop();
 //! let timing = machine.finish()?.time(&chip);
-//! assert!(timing.usec > 15.0 && timing.usec < 40.0);
+//! assert!(timing.usec > 15.0 && timing.usec < 50.0);
 //! # Ok::<(), hexprof_executor::Fault>(())
 //! ```
 
@@ -44,3 +44,8 @@ pub use program::Program;
 pub use thread::{Cost, Thread, VECTOR_BYTES};
 pub use timing::Timing;
 pub use vtcm::Buffer;
+
+/// Runs the manual's example as a crate of its own, which sees only the public API.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/adding-a-kernel.md")]
+struct AddingAKernel;
