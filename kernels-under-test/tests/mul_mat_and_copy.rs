@@ -41,6 +41,38 @@ fn laid_out(ty: &str, dims: [u64; 4], order: [usize; 4], gap: u64) -> Operand {
     Operand::new("", &Tensor::new(ty, dims, Some(strides))).expect("a small tensor")
 }
 
+/// The result must be right, and the run must do the work that the plan says, with or without data.
+fn check(op: &OpSpec, plan: &Plan, chip: &Chip, seed: u64) {
+    let case = format!("{op} {} {} {}", op.types_text(), op.strides_text(), plan.settings());
+    let checked = op.check(plan, chip, seed).unwrap_or_else(|error| panic!("{case}: {error}"));
+    assert!(checked.passed(), "{case}: NMSE {}", checked.nmse);
+    let run = checked.program;
+    assert_eq!(
+        (run.hmx_jobs, run.tile_multiplies, &run.ddr_bytes),
+        (plan.hmx_jobs, plan.tile_multiplies, &plan.ddr_bytes),
+        "{case}"
+    );
+    assert!(op.program(plan, chip) == Ok(run), "{case}: timing-only differs");
+}
+
+/// Checks every combination of the knobs' values on `path`, and returns their number.
+fn check_every_tiling(op: &OpSpec, path: &str) -> usize {
+    let mut chip = chip();
+    (chip.hvx_threads, chip.vtcm_bytes) = (3, 1 << 20);
+    let mut options = PlanOptions::for_chip(&chip);
+    options.settings.set_path(path);
+    let knobs = op.knobs(&op.plan(&options).expect("an op for that path"), &options);
+    let tilings = knobs.iter().map(|knob| knob.values.len()).product();
+    for tiling in 0..tilings {
+        knobs.iter().fold(tiling, |rest, knob| {
+            options.settings.set(knob.name, knob.values[rest % knob.values.len()]);
+            rest / knob.values.len()
+        });
+        check(op, &op.plan(&options).expect("small ops fit under any tiling"), &chip, tiling as u64);
+    }
+    tilings
+}
+
 /// Runs the default plan and a random tiling on each path that takes the op, and returns those paths.
 fn check_every_path(op: &OpSpec, random: &mut Rng) -> Vec<&'static str> {
     let chip = chip();
@@ -53,17 +85,7 @@ fn check_every_path(op: &OpSpec, random: &mut Rng) -> Vec<&'static str> {
             options.settings.set(knob.name, pick(random, &knob.values));
         }
         for plan in [default, op.plan(&options).expect("small ops fit under any tiling")] {
-            let case = format!("{op} {} {} {}", op.types_text(), op.strides_text(), plan.settings());
-            let checked =
-                op.check(&plan, &chip, random.u64(..)).unwrap_or_else(|error| panic!("{case}: {error}"));
-            assert!(checked.passed(), "{case}: NMSE {}", checked.nmse);
-            let run = checked.program;
-            assert_eq!(
-                (run.hmx_jobs, run.tile_multiplies, &run.ddr_bytes),
-                (plan.hmx_jobs, plan.tile_multiplies, &plan.ddr_bytes),
-                "{case}"
-            );
-            assert!(op.program(&plan, &chip) == Ok(run), "{case}: timing-only differs");
+            check(op, &plan, &chip, random.u64(..));
         }
         paths.push(path);
     }
@@ -161,6 +183,35 @@ fn matmuls_match_the_reference_under_any_tiling() {
 #[test]
 fn copies_match_the_reference_under_any_tiling() {
     assert_eq!(check_random_ops(400, random_copy), ["convert", "dma", "elements", "gather", "tiled"]);
+}
+
+#[test]
+fn awkward_matmuls_match_the_reference_under_every_tiling() {
+    for ty in ["f16", "f32", "q8_0", "q4_0"] {
+        let op = |dims| written(dims, &format!("{ty} x f32")).spec().unwrap();
+        assert_eq!(check_every_tiling(&op("MUL_MAT 96:70 x 96:67"), "hmx-tiled"), 3 * 3 * 2 * 3 * 3);
+        assert_eq!(check_every_tiling(&op("MUL_MAT 96:130 x 96:1"), "hvx-tiled"), 32 * 3);
+        assert_eq!(check_every_tiling(&op("MUL_MAT 32:130 x 32:3"), "hvx-tiled"), 32 * 3 * 3);
+    }
+}
+
+#[test]
+fn awkward_copies_match_the_reference_under_every_tiling() {
+    let (in_order, transposed) = ([0, 1, 2, 3], [1, 0, 2, 3]);
+    let cases = [
+        ("convert", "f32", "f16", [130, 7, 2, 1], in_order),
+        ("gather", "f32", "f32", [5, 33, 2, 1], in_order),
+        ("dma", "i32", "i32", [70, 3, 5, 2], [0, 2, 1, 3]),
+        ("tiled", "f32", "f32", [131, 97, 2, 1], transposed),
+        ("tiled", "f16", "f16", [131, 70, 1, 1], transposed),
+        ("elements", "f16", "f16", [33, 17, 2, 1], transposed),
+    ];
+    for (path, from, to, dims, order) in cases {
+        let target = laid_out(to, dims, in_order, 0);
+        let inputs = vec![laid_out(from, dims, order, 1), target.clone()];
+        let op = OpSpec::new("CPY", inputs, vec![target], ConvParams::default()).unwrap();
+        assert!(check_every_tiling(&op, path) >= 12, "{path}");
+    }
 }
 
 #[test]
