@@ -45,7 +45,7 @@ constants! {
     HvxDequantise "hvx_dequantise_cycles" "Making one fp16 tile of MUL_MAT weights",
     HvxQuantise "hvx_quantise_cycles" "Quantising a vector of f32 to 8 bits",
     HvxNibbles "hvx_nibbles_cycles" "Widening a tile of 4-bit weights to 8 bits",
-    HvxDotQ4 "hvx_dot_q4_cycles" "That widened tile times one activation row",
+    HvxDotQ4 "hvx_dot_q4_cycles" "A widened tile of q4_0 weights times one activation row",
     HvxDotQ8 "hvx_dot_q8_cycles" "A tile of q8_0 weights times one activation row",
     HvxMac "hvx_mac_cycles" "A floating-point multiply-add of two vectors",
     Fork "fork_cycles" "Starting the workers of a parallel step and joining them",

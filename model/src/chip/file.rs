@@ -30,9 +30,13 @@ pub enum ChipError {
     #[error("{}", .0.to_string().trim_end())]
     Toml(#[from] toml::de::Error),
     #[error("it has format {0}, and this hexprof reads format {FORMAT}: use a newer hexprof")]
-    Format(Value),
+    Format(i64),
     #[error("it needs `base` or `arch` to name one of the presets: {}", preset_list())]
     NoBase,
+    #[error("there is no preset `{0}` to start from: set `base` to one of {presets}", presets = preset_list())]
+    UnknownBase(String),
+    #[error("`{key}` is a constant: put it under `[constants]`")]
+    Misplaced { key: &'static str },
     #[error("`{key}` is not a constant; these are: {}", constant_list())]
     UnknownConstant { key: String },
     #[error("`{key}` needs a number, or a table of `value`, `basis` and `source`: {problem}")]
@@ -67,9 +71,15 @@ struct ChipFile {
 impl ChipFile {
     fn parse(text: &str) -> Result<Self, ChipError> {
         // The version comes first: a later format may have keys that this one refuses.
-        match text.parse::<toml::Table>()?.remove("format") {
-            Some(format) if format.as_integer() != Some(FORMAT) => Err(ChipError::Format(format)),
-            _ => Ok(toml::from_str(text)?),
+        let table: toml::Table = text.parse()?;
+        if let Some(format) =
+            table.get("format").and_then(Value::as_integer).filter(|format| *format != FORMAT)
+        {
+            return Err(ChipError::Format(format));
+        }
+        match Constant::ALL.iter().map(|constant| constant.key()).find(|key| table.contains_key(*key)) {
+            Some(key) => Err(ChipError::Misplaced { key }),
+            None => Ok(toml::from_str(text)?),
         }
     }
 
@@ -140,8 +150,9 @@ impl Constant {
 impl Chip {
     pub fn from_toml(text: &str) -> Result<Self, ChipError> {
         let file = ChipFile::parse(text)?;
-        let base = file.base.clone().or_else(|| file.arch.map(|arch| arch.to_string()));
-        let mut base = base.and_then(|name| Self::preset(&name)).ok_or(ChipError::NoBase)?;
+        let base = file.base.clone().or_else(|| file.arch.map(|arch| format!("v{arch}")));
+        let base = base.ok_or(ChipError::NoBase)?;
+        let mut base = Self::preset(&base).ok_or(ChipError::UnknownBase(base))?;
         base.name += "-custom";
         file.over(base)
     }
@@ -228,6 +239,7 @@ mod tests {
     fn bad_files_name_their_fault() {
         let cases = [
             ("format = 2\nvoltage = 1", "format 2"),
+            ("format = '1'", "invalid type: string"),
             ("name = 'x'", "v73, v75, v79, v81"),
             ("arch = 75\nthreads = 4", "unknown field `threads`"),
             ("arch = 75\nhvx_threads = 0", "`hvx_threads` is 0, but must be from 1 to 10"),
