@@ -7,6 +7,7 @@ mod compare;
 mod demo;
 mod explain;
 mod findings;
+mod fit;
 mod flame;
 mod hostile_names;
 mod logs;

@@ -26,7 +26,7 @@ pub fn calibration_document(calibration: &Calibration, top: usize) -> Document {
             names.join(", ")
         ));
         page.note(
-            "A fitted constant also makes up for any error in those; the uncertainties leave that out.",
+            "A fitted constant also makes up for any error in those, and its uncertainty allows for that.",
         );
     }
 

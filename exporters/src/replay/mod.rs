@@ -84,12 +84,13 @@ fn phases(replay: &Replay, top: usize) -> Document {
     let mut table = Table::new(described.into_iter().chain(times));
     let traced: Vec<_> = replay.rows.iter().take(top).filter(|row| !row.phases.is_empty()).collect();
     for row in &traced {
-        let mut described = [row.op.clone(), row.dims.clone()];
+        let whole = [duration(row.measured_exact_usec), duration(row.predicted_usec), signed(row.error)];
+        table.row([row.op.clone(), row.dims.clone(), "whole op".to_owned()].into_iter().chain(whole));
         for phase in &row.phases {
             let time = |usec: f64| if usec > 0.0 { duration(usec) } else { "no events".to_owned() };
             let error = phase.error.map(signed).unwrap_or_default();
             let cells = [phase.phase.clone(), time(phase.measured_usec), time(phase.predicted_usec), error];
-            table.row(std::mem::take(&mut described).into_iter().chain(cells));
+            table.row([String::new(), String::new()].into_iter().chain(cells));
         }
     }
     if !traced.is_empty() {

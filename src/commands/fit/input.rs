@@ -34,7 +34,7 @@ pub(super) struct Input {
     pub(super) observations: Observations,
     pub(super) chip: Chip,
     pub(super) warnings: Vec<Warning>,
-    /// Whether any log is the executor's own.
+    /// Whether the logs are the executor's own.
     pub(super) simulated: bool,
 }
 
@@ -58,7 +58,7 @@ impl FitFlags {
     pub(super) fn read(&self, paths: &[&Path]) -> Result<Input> {
         let (mut observations, mut warnings) = (Observations::default(), Vec::new());
         let (mut chip, mut simulated) = (None::<Chip>, false);
-        for path in paths {
+        for (index, path) in paths.iter().enumerate() {
             observations.start_log();
             let mut log = self.log.read(path, |labelled| {
                 observations.add(&labelled.batch, labelled.ops().map(|selected| selected.op));
@@ -72,13 +72,16 @@ impl FitFlags {
                     "{name} is from a v{other} chip, and an earlier log from a v{first}: fit each chip on its own"
                 );
             }
+            if index > 0 && log.simulated != simulated {
+                bail!("some of these logs are simulated and some are a device's: fit one kind at a time");
+            }
             if paths.len() > 1 {
                 log.warnings
                     .iter_mut()
                     .for_each(|warning| warning.message.insert_str(0, &format!("{}: ", name_of(path))));
             }
             warnings.append(&mut log.warnings);
-            (chip, simulated) = (chip.or(log.chip), simulated || log.simulated);
+            (chip, simulated) = (chip.or(log.chip), log.simulated);
         }
         let Some(chip) = chip else {
             let presets = Chip::preset_names().collect::<Vec<_>>().join(", ");

@@ -45,7 +45,7 @@ pub struct ConstantFit {
     pub determined: bool,
     /// The fit wanted it faster than the hardware's peak, though no op came near that, and it was held there.
     pub at_roof: bool,
-    /// One standard error, relative, with the undetermined constants taken as right. `None` for those, and
+    /// One standard error, relative, allowing for error in the undetermined constants. `None` for those, and
     /// for a constant that is at its roof or is read straight from the logs.
     pub uncertainty: Option<f64>,
 }
@@ -87,8 +87,11 @@ impl Observations {
         }
         let mut clocked = start.clone();
         let read = self.read_directly(&mut clocked, source);
-        let fit = Fit::within_roofs(self.problem(samples.iter().collect(), &clocked), tick);
-        let uncertainties = fit.uncertainties();
+        let mut problem = self.problem(samples.iter().collect(), &clocked);
+        problem.tries_other_valleys =
+            !self.has_device_ops && samples.iter().any(|sample| sample.seen.traced == 0);
+        let fit = Fit::within_roofs(problem.clone(), tick);
+        let uncertainties = fit.uncertainties_within(&problem);
         let mut fitted = fitted_chip(&fit, start, &samples, source);
         let steps: u64 = samples.iter().map(|sample| sample.program.steps()).sum();
         let left_out_linearised = steps * samples.len() as u64 > MOST_REFIT_STEPS;
@@ -194,6 +197,7 @@ impl Observations {
             start: start.clone(),
             free: Constant::ALL.iter().copied().filter(is_free).collect(),
             noise,
+            tries_other_valleys: false,
         }
     }
 

@@ -13,6 +13,7 @@ const MOST_STEPS: usize = 25;
 /// One step changes no constant by more than a factor of e.
 const LONGEST_STEP: f64 = 1.0;
 const JUMPS: [f64; 4] = [-1.4, -0.5, 0.5, 1.4];
+const RIVALS: [Constant; 3] = [Constant::HmxTile, Constant::HvxDequantise, Constant::DmaRow];
 /// The noise of the first descent, and the least of a device's times.
 pub(super) const COARSE_NOISE: f64 = 0.03;
 
@@ -26,6 +27,8 @@ pub(super) struct Problem<'a> {
     pub(super) free: Vec<Constant>,
     /// The relative error that a time is expected to have.
     pub(super) noise: f64,
+    /// Several times slower.
+    pub(super) tries_other_valleys: bool,
 }
 
 /// The normal equations at a point: the curvature, and the downhill direction.
@@ -127,7 +130,33 @@ impl Problem<'_> {
                 point = stage.refine(jumped, tick);
             }
         }
-        point
+        self.escape(point, tick)
+    }
+
+    /// Without events, an op's time can be put down to DMA, to HMX or to the HVX work beside it, and each
+    /// story is a valley of its own. Exact times can tell them apart, so the fit tries each rate elsewhere.
+    fn escape(&self, mut best: Vec<f64>, tick: &(dyn Fn() + Sync)) -> Vec<f64> {
+        if !self.tries_other_valleys {
+            return best;
+        }
+        let mut lowest = self.loss(&best);
+        let rivals = (0..best.len()).filter(|&index| RIVALS.contains(&self.free[index]));
+        for (index, by) in rivals.flat_map(|index| [(index, 0.5), (index, -0.5)]) {
+            let mut pinned = self.clone();
+            let constant = pinned.free.remove(index);
+            let mut point = moved(&best, index, by);
+            *pinned.start.figure_mut(constant) = self.chip_at(&point).figure(constant).clone();
+            let shift = point.remove(index);
+            pinned.noise *= 5.0;
+            point = pinned.descend(vec![0.0; point.len()], 0.1, tick);
+            point.insert(index, shift);
+            point = self.refine(Self { noise: pinned.noise, ..self.clone() }.refine(point, tick), tick);
+            let loss = self.loss(&point);
+            if loss < lowest {
+                (lowest, best) = (loss, point);
+            }
+        }
+        best
     }
 
     pub(super) fn refine(&self, point: Vec<f64>, tick: &(dyn Fn() + Sync)) -> Vec<f64> {

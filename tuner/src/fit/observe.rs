@@ -44,8 +44,8 @@ pub(super) struct Observation {
     pub(super) traced: u64,
 }
 
-/// An op's text, its plan, and the chip's threads and VTCM.
-type Key = ([String; 5], KernelParams, Option<u32>, Option<u64>);
+/// An op's text, its plan, and the chip's HVX threads, HMX units and VTCM.
+type Key = ([String; 5], KernelParams, [Option<u32>; 2], Option<u64>);
 
 /// What one or several logs measured. Its size follows the distinct ops, not the length of the logs.
 #[derive(Clone, Debug, Default)]
@@ -54,8 +54,8 @@ pub struct Observations {
     by_text: HashMap<Key, usize>,
     /// Spares building a key for each execution. It holds for one log, by run and shape id.
     by_id: HashMap<(usize, usize), usize>,
-    /// The count and time of each op that no kernel runs.
-    pub(super) foreign: BTreeMap<String, (u64, Micros)>,
+    /// The count and time of the ops that cannot be replayed whatever their shape, by name and reason.
+    pub(super) foreign: BTreeMap<(String, &'static str), (u64, Micros)>,
     /// Each batch's time outside its ops.
     pub(super) overheads: Tally,
     cycles: f64,
@@ -71,7 +71,10 @@ impl Observations {
 
     /// `selected` are ops of `batch`.
     pub fn add<'a>(&mut self, batch: &Batch, selected: impl IntoIterator<Item = &'a Op>) {
-        let mhz = batch.mhz();
+        // A batch line's microseconds are rounded down too, which makes a short batch's clock look fast.
+        let stated = batch.usec.zip(batch.cycles).filter(|(usec, cycles)| usec.0 > 0 && cycles.0 > 0);
+        let mhz =
+            stated.map(|(usec, cycles)| cycles.0 as f64 / (usec.0 as f64 + 0.5)).or_else(|| batch.mhz());
         let mut any = false;
         for op in selected {
             any = true;
@@ -94,8 +97,13 @@ impl Observations {
         if let Some(usec) = exact_usec {
             (self.cycles, self.usec) = (self.cycles + op.cycles.0 as f64, self.usec + usec);
         }
-        if OpKind::of(&op.shape().op).is_none() {
-            let (count, total) = self.foreign.entry(op.shape().op.clone()).or_default();
+        let obstacle = if OpKind::of(&op.shape().op).is_none() {
+            Some("no kernel runs it")
+        } else {
+            batch.group.as_ref().map(|_| "several NPUs shared it by rows, and the executor is one")
+        };
+        if let Some(reason) = obstacle {
+            let (count, total) = self.foreign.entry((op.shape().op.clone(), reason)).or_default();
             (*count, *total) = (*count + 1, *total + op.usec);
             return;
         }
@@ -131,7 +139,7 @@ impl Observations {
         let key = (
             text.map(|text| text.unwrap_or_default().to_owned()),
             plan.clone(),
-            run.hvx_threads,
+            [run.hvx_threads, run.hmx_units],
             run.vtcm_bytes,
         );
         let index = *self.by_text.entry(key).or_insert(self.ops.len());

@@ -121,7 +121,7 @@ impl Replay {
         outcomes: Vec<(&Observation, Result<Row, String>)>,
     ) -> Self {
         let foreign =
-            all.foreign.iter().map(|(op, totals)| ((op.clone(), "no kernel runs it".to_owned()), *totals));
+            all.foreign.iter().map(|((op, reason), totals)| ((op.clone(), (*reason).to_owned()), *totals));
         let mut reasons: BTreeMap<_, _> = foreign.collect();
         let mut rows = Vec::new();
         for (seen, outcome) in outcomes {

@@ -146,6 +146,8 @@ fn settings(seen: &Observation, kind: OpKind) -> Result<Settings, String> {
             }
             _ => return Err(format!("the executor has no kernel for the path {path}")),
         };
+    } else if kind == OpKind::MulMat && seen.run.hmx_units == Some(0) {
+        settings.set_path("hvx-tiled");
     }
     settings.merge(&Settings::from_logged(&seen.plan));
     Ok(settings)

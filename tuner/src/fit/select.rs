@@ -54,8 +54,18 @@ impl<'a> Fit<'a> {
         self.problem.chip_at(&self.point)
     }
 
-    /// Each determined constant, with the standard error of its logarithm.
-    pub(super) fn uncertainties(&self) -> Vec<(Constant, f64)> {
+    /// Each determined constant, with the standard error of its logarithm while all of `whole`'s are unsure.
+    /// One that stands in for a constant that was put back is far less sure than it seems on its own.
+    pub(super) fn uncertainties_within(&self, whole: &Problem) -> Vec<(Constant, f64)> {
+        let around = Problem { start: self.chip(), ..whole.clone() };
+        let point = vec![0.0; around.free.len()];
+        let equations = around.linearise(&point, around.noise);
+        let all = Fit { problem: around, at_roof: Vec::new(), point, equations }.uncertainties();
+        all.into_iter().filter(|(constant, _)| self.problem.free.contains(constant)).collect()
+    }
+
+    /// Each free constant, with the standard error of its logarithm.
+    fn uncertainties(&self) -> Vec<(Constant, f64)> {
         let covariance = self.problem.normal(&self.point, self.equations.iter().flatten(), 0.0).covariance;
         self.problem
             .free
