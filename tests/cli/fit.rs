@@ -71,10 +71,11 @@ fn replay_takes_the_path_that_the_log_names() {
 fn an_op_that_several_npus_shared_is_not_replayed_as_one_npus() {
     let member = |index: usize| {
         format!(
-            "ggml-hex: HTP{index} profile-op OPBATCH|----|n-ops 2|----|----|----|usec 30 cycles 58260 start 0\n\
+            "ggml-hex: HTP{index} profile-op OPBATCH|----|n-ops 2|----|----|----|usec 30 cycles 58260 \
+             start 0 mhz 1942.0\n\
              ggml-hex: HTP{index} profile-op MDEV_GROUP|f -> f|32:1 -> 32:1|i32 -> i32|4:128 -> 4:128|\
-             idx {index} count 2|usec 1 cycles 1942\n{}",
-            matmul(64, "hmx-tiled", 20).replace("HTP0", &format!("HTP{index}"))
+             idx {index} count 2|usec 1 cycles 1942 start 10 mhz 1942.0\n{} start 2000 mhz 1942.0\n",
+            matmul(64, "hmx-tiled", 20).trim_end().replace("HTP0", &format!("HTP{index}"))
         )
     };
     let replay = Scratch::new().write("a.log", member(0) + &member(1)).json("replay a.log --chip v75");

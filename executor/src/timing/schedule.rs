@@ -130,7 +130,7 @@ impl<'a> Schedule<'a> {
     fn execute(&mut self, thread: usize, command: Command) -> Option<()> {
         match command {
             Command::Spend(constant, count) => {
-                self.threads[thread].spent += self.chip[constant] * count as f64
+                self.threads[thread].spent += self.chip[constant] * count as f64;
             }
             Command::Work { event, info, ddr_bytes } => self.work(thread, event, info, ddr_bytes)?,
             Command::Init => self.span(0, EventKind::INIT, 0, self.threads[0].now / 2.0, self.threads[0].now),

@@ -79,11 +79,9 @@ fn granule(problem: &Problem, path: &str) -> u64 {
 
 /// A tile of the whole plane, in whole granules.
 fn largest(problem: &Problem, path: &'static str, nth: u64) -> Tiling {
-    let mut tiling = Tiling { path, rows: 1, cols: 1, nth };
-    let extents = [tiling.row_dim(problem), 0]
-        .map(|dim| problem.from.dims[dim].next_multiple_of(granule(problem, path)));
-    [tiling.rows, tiling.cols] = extents;
-    tiling
+    let [rows, cols] =
+        [problem.row_dim(), 0].map(|dim| problem.from.dims[dim].next_multiple_of(granule(problem, path)));
+    Tiling { path, rows, cols, nth }
 }
 
 fn staged_tiling(problem: &Problem, path: &'static str, options: &PlanOptions) -> Result<Tiling, PlanError> {

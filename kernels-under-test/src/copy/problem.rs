@@ -123,4 +123,15 @@ impl Problem {
         let dense = (1..4).find(|&dim| from.dims[dim] > 1 && from.strides[dim] == from.element.bytes());
         dense.filter(|_| from.dims == to.dims && to.has_dense_rows() && !from.has_dense_rows())
     }
+
+    /// The dim that a tile's rows step along.
+    pub(super) fn row_dim(&self) -> usize {
+        self.transposed_dim().unwrap_or(1)
+    }
+
+    /// The rows of a plane, and the planes.
+    pub(super) fn extents(&self) -> (u64, u64) {
+        let plane_rows = self.from.dims[self.row_dim()];
+        (plane_rows, self.elements() / self.from.dims[0] / plane_rows)
+    }
 }

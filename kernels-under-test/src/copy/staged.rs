@@ -29,11 +29,6 @@ struct Tile {
 }
 
 impl Tiling {
-    /// The dim that a tile's rows step along.
-    pub(super) fn row_dim(self, problem: &Problem) -> usize {
-        problem.transposed_dim().unwrap_or(1)
-    }
-
     /// From one row of a buffer to the next, for the input and the output.
     pub(super) fn pitches(self, problem: &Problem) -> [u64; 2] {
         let (from, to) = (problem.from.element.bytes(), problem.to.element.bytes());
@@ -50,15 +45,9 @@ impl Tiling {
         [input_rows * input, self.rows * output].map(|bytes| bytes.next_multiple_of(VECTOR_BYTES))
     }
 
-    /// The rows of a plane, and the planes.
-    fn extents(self, problem: &Problem) -> (u64, u64) {
-        let plane_rows = problem.from.dims[self.row_dim(problem)];
-        (plane_rows, problem.elements() / problem.from.dims[0] / plane_rows)
-    }
-
     /// What the threads share: a transpose's tiles, or else rows.
     pub(super) fn shared_units(self, problem: &Problem) -> u64 {
-        let (plane_rows, planes) = self.extents(problem);
+        let (plane_rows, planes) = problem.extents();
         if self.path == TILED {
             planes * plane_rows.div_ceil(self.rows) * problem.from.dims[0].div_ceil(self.cols)
         } else {
@@ -67,7 +56,7 @@ impl Tiling {
     }
 
     pub(super) fn tile_count(self, problem: &Problem) -> u64 {
-        let (units, (plane_rows, _)) = (self.shared_units(problem), self.extents(problem));
+        let (units, (plane_rows, _)) = (self.shared_units(problem), problem.extents());
         if self.path == TILED {
             return units;
         }
@@ -82,7 +71,7 @@ impl Tiling {
 
     fn tiles(self, problem: &Problem, thread: u64) -> impl Iterator<Item = Tile> {
         let (own, (plane_rows, planes)) =
-            (share(&(0..self.shared_units(problem)), thread, self.nth), self.extents(problem));
+            (share(&(0..self.shared_units(problem)), thread, self.nth), problem.extents());
         let (rows, tiles) =
             if self.path == TILED { (0..planes * plane_rows, own) } else { (own, 0..u64::MAX) };
         let columns = pieces(0..problem.from.dims[0], self.cols);
@@ -143,7 +132,7 @@ impl Lane<'_> {
 
     /// The tile's first element.
     fn corner(&self, tile: &Tile) -> [u64; 4] {
-        let (row_dim, dims) = (self.tiling.row_dim(self.problem), self.problem.from.dims);
+        let (row_dim, dims) = (self.problem.row_dim(), self.problem.from.dims);
         let (mut index, mut rest) = ([tile.cols.start; 4], tile.rows.start);
         for dim in std::iter::once(row_dim).chain((1..4).filter(|dim| *dim != row_dim)) {
             (index[dim], rest) = (rest % dims[dim], rest / dims[dim]);
@@ -169,8 +158,7 @@ impl Lane<'_> {
     fn write(&self, tile: &Tile, output: Buffer) -> Dma {
         let to = &self.problem.to;
         let (address, row_bytes) = (to.at(self.corner(tile)), length(&tile.cols) * to.element.bytes());
-        let (pitch, stride) =
-            (self.tiling.pitches(self.problem)[1], to.strides[self.tiling.row_dim(self.problem)]);
+        let (pitch, stride) = (self.tiling.pitches(self.problem)[1], to.strides[self.problem.row_dim()]);
         if self.tiling.path == GATHER && stride == row_bytes {
             Dma::new(output, address, row_bytes * length(&tile.rows))
         } else {
@@ -208,16 +196,16 @@ fn convert(from: Element, to: Element, source: &[u8], target: &mut [u8]) {
     let word = || [source[0], source[1], source[2], source[3]];
     match (from, to) {
         (Element::F32, Element::F16) => {
-            target.copy_from_slice(&f16::from_f32(f32::from_le_bytes(word())).to_le_bytes())
+            target.copy_from_slice(&f16::from_f32(f32::from_le_bytes(word())).to_le_bytes());
         }
         (Element::F32, Element::I32) => {
-            target.copy_from_slice(&(f32::from_le_bytes(word()) as i32).to_le_bytes())
+            target.copy_from_slice(&(f32::from_le_bytes(word()) as i32).to_le_bytes());
         }
         (Element::F16, Element::F32) => {
-            target.copy_from_slice(&f16::from_le_bytes([source[0], source[1]]).to_f32().to_le_bytes())
+            target.copy_from_slice(&f16::from_le_bytes([source[0], source[1]]).to_f32().to_le_bytes());
         }
         (Element::I32, Element::F32) => {
-            target.copy_from_slice(&(i32::from_le_bytes(word()) as f32).to_le_bytes())
+            target.copy_from_slice(&(i32::from_le_bytes(word()) as f32).to_le_bytes());
         }
         _ => target.copy_from_slice(source),
     }

@@ -55,7 +55,7 @@ impl Format {
     pub(super) fn decode(self, bytes: &[u8], values: &mut [f32]) {
         match self {
             Self::F32 => {
-                values.iter_mut().zip(bytes.as_chunks().0).for_each(|(v, b)| *v = f32::from_le_bytes(*b))
+                values.iter_mut().zip(bytes.as_chunks().0).for_each(|(v, b)| *v = f32::from_le_bytes(*b));
             }
             Self::F16 => values
                 .iter_mut()
@@ -93,7 +93,7 @@ impl Format {
     pub(super) fn encode(self, values: &[f32], bytes: &mut [u8]) {
         match self {
             Self::F32 => {
-                bytes.as_chunks_mut().0.iter_mut().zip(values).for_each(|(b, v)| *b = v.to_le_bytes())
+                bytes.as_chunks_mut().0.iter_mut().zip(values).for_each(|(b, v)| *b = v.to_le_bytes());
             }
             Self::F16 => bytes
                 .as_chunks_mut()

@@ -209,7 +209,9 @@ fn invert(mut matrix: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
     for pivot in 0..matrix.len() {
         let mut pivot_row = std::mem::take(&mut matrix[pivot]);
         let scale = std::mem::replace(&mut pivot_row[pivot], 1.0);
-        pivot_row.iter_mut().for_each(|value| *value /= scale);
+        for value in &mut pivot_row {
+            *value /= scale;
+        }
         for row in matrix.iter_mut().filter(|row| !row.is_empty()) {
             let factor = std::mem::take(&mut row[pivot]);
             row.iter_mut().zip(&pivot_row).for_each(|(value, above)| *value -= factor * above);
