@@ -20,4 +20,5 @@ mod samples;
 mod sim;
 mod support;
 mod tables;
+mod tui;
 mod tune;

@@ -1,0 +1,133 @@
+//! `hexprof tui`.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use hexprof_analyzer::hotspots::Key;
+use hexprof_collector::Follow;
+use hexprof_collector::capture::{Destination, Ending, Live};
+use hexprof_model::pmu::{self, Ids};
+use hexprof_model::text::printable;
+
+use super::last_words::LastWords;
+use super::session::{Session, require_terminal};
+use crate::commands::capture::{ModeFlags, TargetFlags, judge};
+use crate::failure::wrong_usage;
+use crate::interrupt::Deferral;
+use crate::log_input::{self, LogFlags};
+use crate::{files, output};
+
+const EXAMPLES: &str = "Examples:
+  hexprof tui run.log
+  hexprof tui --follow run.log
+  hexprof tui --target adb --profile 3 -o run.log -- llama-bench -m model.gguf
+
+Press ? in it for the keys. NO_COLOR=1 turns colour off.";
+
+/// Explores a log in the terminal, finished or while it is written
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+#[command(mut_group("TargetFlags", |flags| flags.requires("command")))]
+pub(crate) struct Tui {
+    /// The log or QNN profile [default: standard input]
+    #[arg(conflicts_with = "command")]
+    log: Option<PathBuf>,
+    /// Keep reading as the file grows
+    #[arg(short, long, requires = "log", conflicts_with = "tail")]
+    follow: bool,
+    /// Group hotspots by any of op, shape, kernel, layer, role, session, tensor, phase
+    #[arg(long, value_name = "KEYS", value_delimiter = ',', default_value = "op,shape,kernel")]
+    by: Vec<Key>,
+    /// What the PMU counted, if the log does not say: a preset or 8 ids
+    #[arg(long, value_name = "PRESET|IDS", value_parser = pmu::parse_ids)]
+    events: Option<Ids>,
+    /// Keep PROGRAM's capture in this file; .zst and .gz compress
+    #[arg(short, long, value_name = "LOG", requires = "command")]
+    output: Option<PathBuf>,
+    /// Overwrite an existing capture
+    #[arg(long, requires = "output")]
+    force: bool,
+    #[command(flatten)]
+    modes: ModeFlags,
+    /// A program to run and watch, with its arguments
+    #[arg(last = true, value_name = "PROGRAM", conflicts_with = "tail")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    flags: LogFlags,
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+impl Tui {
+    pub(crate) fn run(self) -> Result<()> {
+        if self.flags.selection.splits_sessions() {
+            return Err(wrong_usage(
+                "the timeline keeps sessions apart already; for the hotspots use --by session",
+            ));
+        }
+        require_terminal()?;
+        if self.command.is_empty() { self.show_log() } else { self.show_program() }
+    }
+
+    fn session(&self, name: String, path: Option<&Path>) -> Result<Session> {
+        let mut session = Session::new(name, path, self.flags.clone())?;
+        session.options.pmu_ids = self.events;
+        session.options.keys.clear();
+        for key in &self.by {
+            session.options.keys.extend((!session.options.keys.contains(key)).then_some(key));
+        }
+        Ok(session)
+    }
+
+    fn show_log(&self) -> Result<()> {
+        let path = self.log.as_deref().unwrap_or(Path::new("-"));
+        let is_stdin = files::is_standard_stream(path);
+        if is_stdin && io::stdin().is_terminal() {
+            return Err(wrong_usage("name a log, pipe one in, or give a program to run after --"));
+        }
+        let (mut source, size) = log_input::open(path)?;
+        if self.follow && !is_stdin && size.is_some() {
+            let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+            source = Box::new(Follow::new(file));
+        }
+        let mut session = self.session(log_input::name_of(path), Some(path).filter(|_| !is_stdin))?;
+        session.follows = self.follow;
+        session.options.live = self.follow || size.is_none();
+        session.show(source, size.filter(|_| !self.follow))
+    }
+
+    fn show_program(&self) -> Result<()> {
+        let [mode] = &self.modes.modes(&self.target)?[..] else {
+            return Err(wrong_usage(
+                "tui watches one run: give one mode or preset, or use `record` for several",
+            ));
+        };
+        if self.output.as_deref().is_some_and(files::is_standard_stream) {
+            return Err(wrong_usage("standard output is the screen: name a file with -o"));
+        }
+        let mut job = self.target.job(&self.command, &[mode.setting()])?;
+        job.chip = self.flags.chip.load()?.map(|chip| format!("v{}", chip.arch));
+        let destination = self.output.clone().map(|path| Destination::new(path, self.force)).transpose()?;
+        let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
+        let mut session = self.session(shell_words::join(words), self.output.as_deref())?;
+        session.options.live = true;
+
+        // Until the program has been stopped, an interrupt must not end this process.
+        let _deferral = Deferral::new();
+        let (live, bytes) = Live::start(job, destination)?;
+        let last_words = LastWords::default();
+        let shown = session.show(Box::new(last_words.overhear(bytes)), None);
+        let outcome = live.finish()?;
+        if let Some(path) = &self.output {
+            output::tell(&printable(&format!("captured {}: {}", path.display(), outcome.ending)));
+        }
+        if outcome.ending != Ending::Interrupted {
+            judge(&outcome).inspect_err(|_| last_words.tell())?;
+        }
+        shown
+    }
+}

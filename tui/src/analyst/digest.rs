@@ -1,0 +1,118 @@
+//! The analyzer's results for a whole log, in the one form in which the views show ggml's and QNN's.
+
+use hexprof_analyzer::hotspots::Grouper;
+use hexprof_analyzer::pmu;
+use hexprof_analyzer::stacks::Frame;
+use hexprof_exporters::document::Document;
+use hexprof_model::Warning;
+use hexprof_model::figures::{count, duration};
+
+use super::Listing;
+
+/// What can be selected: an op by its line in the log, or a QNN node by its number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Anchor(pub(crate) u64);
+
+#[derive(Default)]
+pub(crate) struct Digest {
+    pub(crate) has_ops: bool,
+    pub(crate) simulated: bool,
+    pub(crate) traced: bool,
+    pub(crate) progress: Option<f64>,
+    /// `None` while more may come.
+    pub(crate) ending: Option<Result<(), String>>,
+    /// How a captured program ended, as its capture says.
+    pub(crate) program_ending: Option<String>,
+    pub(crate) warnings: Vec<Warning>,
+    pub(crate) summary: Document,
+    pub(crate) series: Series,
+    pub(crate) findings: Vec<Entry>,
+    pub(crate) listing: Listing,
+    pub(crate) members: Members,
+    pub(crate) flame: Branch,
+    pub(crate) flame_unit: Unit,
+    pub(crate) pmu: Option<(pmu::View, Document)>,
+}
+
+impl Digest {
+    pub(crate) fn is_qnn(&self) -> bool {
+        matches!(self.members, Members::Nodes(_))
+    }
+}
+
+/// Tells the number of the group that something selected is in.
+pub(crate) enum Members {
+    Ops(Box<Grouper>),
+    /// By the node's number.
+    Nodes(Vec<usize>),
+}
+
+impl Default for Members {
+    fn default() -> Self {
+        Self::Ops(Box::default())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Unit {
+    #[default]
+    Micros,
+    /// Summed over threads.
+    BusyCycles,
+}
+
+impl Unit {
+    pub(crate) fn spell(self, amount: u64) -> String {
+        match self {
+            Self::Micros => duration(amount as f64),
+            Self::BusyCycles => format!("{} cycles", count(amount)),
+        }
+    }
+}
+
+pub(crate) struct Entry {
+    pub(crate) text: String,
+    pub(crate) anchor: Option<Anchor>,
+}
+
+/// A bar for each pass or inference, in microseconds.
+#[derive(Default)]
+pub(crate) struct Series {
+    pub(crate) title: String,
+    pub(crate) remark: String,
+    pub(crate) points: Vec<Point>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Point {
+    pub(crate) number: u32,
+    /// The part of `whole` that the NPU spent in ops.
+    pub(crate) busy: u64,
+    /// Wall time.
+    pub(crate) whole: Option<u64>,
+    pub(crate) anchor: Option<Anchor>,
+}
+
+impl Point {
+    pub(crate) fn height(&self) -> u64 {
+        self.busy.max(self.whole.unwrap_or(0))
+    }
+}
+
+/// A frame of the flamegraph.
+#[derive(Default)]
+pub(crate) struct Branch {
+    pub(crate) name: String,
+    pub(crate) weight: u64,
+    /// The slowest op, or the costliest node, under it.
+    pub(crate) anchor: Option<Anchor>,
+    /// The heaviest first.
+    pub(crate) children: Vec<Branch>,
+}
+
+impl From<Frame> for Branch {
+    fn from(frame: Frame) -> Self {
+        let children = frame.children.into_iter().map(Self::from).collect();
+        Self { name: frame.name, weight: frame.weight, anchor: frame.slowest_line.map(Anchor), children }
+    }
+}

@@ -1,0 +1,198 @@
+//! The analyzer's folds over a ggml log.
+
+use std::sync::Arc;
+
+use hexprof_analyzer::hotspots::{Grouper, Key};
+use hexprof_analyzer::passes::{Account, Pass, Passes, PassesView};
+use hexprof_analyzer::pmu::{self, Counters, Source};
+use hexprof_analyzer::report::{Report, ReportOptions};
+use hexprof_analyzer::stacks::{Frame, Level, Stacks};
+use hexprof_analyzer::{Finding, Labelled, Phase};
+use hexprof_exporters::document::Document;
+use hexprof_exporters::report;
+use hexprof_model::figures::{counted, duration, number};
+use hexprof_model::pmu::Ids;
+use hexprof_model::setting;
+
+use super::digest::Point;
+use super::{
+    Anchor, Arrangement, Digest, Entry, ExportAction, Format, Inspection, Listing, Members, Question, Scope,
+    Series, Subject,
+};
+use crate::feed::Facts;
+use crate::store::{Indexed, Stored};
+
+const PMU_GROUPS_SHOWN: usize = 20;
+
+/// The folds that start again when the user groups by other keys.
+pub(super) struct Grouped {
+    /// It numbers groups as the others do, since it meets the same ops in the same order.
+    pub(super) grouper: Grouper,
+    report: Report,
+    counters: Counters,
+}
+
+impl Grouped {
+    fn new(keys: &[Key], pmu_ids: Option<Ids>) -> Self {
+        Self { grouper: Grouper::new(keys), report: report_by(keys), counters: Counters::new(keys, pmu_ids) }
+    }
+
+    fn add(&mut self, labelled: &Labelled) {
+        self.report.add(labelled);
+        for op in labelled.ops() {
+            self.grouper.group_of(op);
+        }
+        if labelled.batch.ops.iter().any(|op| op.pmu.is_some()) {
+            self.counters.add(labelled);
+        }
+    }
+}
+
+pub(super) fn report_by(keys: &[Key]) -> Report {
+    let mut options = ReportOptions::default();
+    options.keys = keys.to_vec();
+    Report::new(options)
+}
+
+pub(super) struct LogFolds {
+    name: String,
+    pmu_ids: Option<Ids>,
+    pub(super) batches: Vec<Arc<Stored>>,
+    pub(super) grouped: Grouped,
+    passes: Passes,
+    pub(super) stacks: Stacks,
+    levels: Vec<Level>,
+    has_ops: bool,
+    traced: bool,
+    pub(super) simulated: bool,
+}
+
+impl LogFolds {
+    pub(super) fn new(name: String, arrangement: &Arrangement, pmu_ids: Option<Ids>) -> Self {
+        Self {
+            name,
+            pmu_ids,
+            batches: Vec::new(),
+            grouped: Grouped::new(&arrangement.keys, pmu_ids),
+            passes: Passes::detailed(),
+            stacks: Stacks::new(&arrangement.levels),
+            levels: arrangement.levels.clone(),
+            has_ops: false,
+            traced: false,
+            simulated: false,
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.batches.is_empty()
+    }
+
+    pub(super) fn add(&mut self, stored: Arc<Stored>) -> Indexed {
+        let labelled = &stored.labelled;
+        self.grouped.add(labelled);
+        self.passes.add(labelled);
+        self.stacks.add(labelled);
+        self.has_ops |= !labelled.labels.is_empty();
+        self.traced |= labelled.batch.traced;
+        self.simulated |= labelled.batch.run.simulated;
+        self.batches.push(Arc::clone(&stored));
+        Indexed::new(self.batches.len() - 1, stored)
+    }
+
+    fn pmu(&self, facts: &Facts) -> Option<pmu::View> {
+        let counters = Some(&self.grouped.counters).filter(|counters| counters.has_counters())?;
+        let arch = facts.chip.as_ref().map(|chip| chip.arch).or(facts.runs.iter().find_map(|run| run.arch));
+        Some(pmu::View::merge(&[Source::new(&self.name, counters, arch)]))
+    }
+}
+
+impl Subject for LogFolds {
+    fn digest(&mut self, arrangement: &Arrangement, facts: &Facts) -> Digest {
+        if self.grouped.grouper.keys() != arrangement.keys {
+            self.grouped = Grouped::new(&arrangement.keys, self.pmu_ids);
+            self.batches.iter().for_each(|stored| self.grouped.add(&stored.labelled));
+        }
+        if self.levels != arrangement.levels {
+            (self.stacks, self.levels) = (Stacks::new(&arrangement.levels), arrangement.levels.clone());
+            self.batches.iter().for_each(|stored| self.stacks.add(&stored.labelled));
+        }
+        let (view, pmu) = (self.grouped.report.view(&facts.runs, facts.chip.as_ref()), self.pmu(facts));
+        Digest {
+            has_ops: self.has_ops,
+            simulated: self.simulated,
+            traced: self.traced,
+            program_ending: facts.runs.last().and_then(|run| run.setting(setting::ENDED)).map(str::to_owned),
+            warnings: facts
+                .warnings
+                .iter()
+                .chain(pmu.iter().flat_map(|pmu| &pmu.warnings))
+                .cloned()
+                .collect(),
+            summary: report::header(&view),
+            series: series(&self.passes.clone().finish(&facts.runs)),
+            findings: view.findings.iter().map(entry).collect(),
+            listing: Listing::of_report(&view, arrangement.sort),
+            members: Members::Ops(Box::new(self.grouped.grouper.clone())),
+            flame: Frame::root(&self.stacks.stacks()).into(),
+            pmu: pmu.map(with_document),
+            ..Digest::default()
+        }
+    }
+
+    fn inspect(&self, question: Question, facts: &Facts) -> Inspection {
+        Inspection::of_op(self, question, facts)
+    }
+
+    fn export(
+        &self,
+        scope: &Scope,
+        format: Format,
+        facts: &Facts,
+        action: &mut ExportAction,
+    ) -> Result<String, String> {
+        super::export::of_log(self, scope, format, facts, action)
+    }
+}
+
+/// The page holds the costliest groups. The view keeps all, for whichever is selected.
+fn with_document(mut view: pmu::View) -> (pmu::View, Document) {
+    let mut rest = view.groups.split_off(PMU_GROUPS_SHOWN.min(view.groups.len()));
+    let mut page = hexprof_exporters::pmu::document(&view, PMU_GROUPS_SHOWN);
+    if !rest.is_empty() {
+        page.note(format!("Not listed: {}.", counted(rest.len() as u64, "cheaper group")));
+    }
+    view.groups.append(&mut rest);
+    (view, page)
+}
+
+fn entry(finding: &Finding) -> Entry {
+    let text = format!("{} At stake: up to {}.", finding.message, duration(finding.at_stake_usec.round()));
+    Entry { text, anchor: finding.line.map(Anchor) }
+}
+
+/// Of one phase, since a prompt's pass would flatten every token's.
+fn series(view: &PassesView) -> Series {
+    let rank =
+        |account: &&Account| (account.phase == Phase::Decode, account.phase != Phase::Warmup, account.passes);
+    let Some(account) = view.phases.iter().max_by_key(rank) else { return Series::default() };
+    let point = |pass: &Pass| Point {
+        number: pass.index,
+        busy: pass.npu_usec.0,
+        whole: pass.wall_usec.map(|wall| wall.0),
+        anchor: Some(Anchor(pass.line)),
+    };
+    let remarks = [
+        Some(format!("mean {} in ops", duration(account.op_usec))),
+        account.wall_usec.map(|wall| format!(" of {}", duration(wall))),
+        account.tokens_per_second.map(|rate| format!(", {} tokens/s", number(rate))),
+    ];
+    Series {
+        title: match account.phase {
+            Phase::Decode => "Token time".to_owned(),
+            Phase::Other => "Pass time".to_owned(),
+            phase => format!("Pass time ({phase})"),
+        },
+        remark: remarks.into_iter().flatten().collect(),
+        points: view.passes.iter().filter(|pass| pass.phase == account.phase).map(point).collect(),
+    }
+}

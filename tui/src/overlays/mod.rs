@@ -1,0 +1,165 @@
+//! Boxes over the view: the help, and menus for sorting, grouping and exporting.
+
+mod help;
+mod menu;
+
+use std::ops::Range;
+
+use hexprof_analyzer::hotspots::{Key, Sort};
+use hexprof_analyzer::stacks::Level;
+use hexprof_model::figures::{counted, duration};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Rect};
+use ratatui::widgets::{Block, Clear, Padding, Widget};
+
+use self::menu::Menu;
+use crate::analyst::{Arrangement, Format, Scope};
+use crate::keys::Action;
+use crate::model::Model;
+use crate::theme::{HEADING, LABEL};
+use crate::views::View;
+use crate::widgets::{Hints, Scroll, cut};
+
+const GROUPINGS: [&[Key]; 10] = [
+    &Key::DEFAULT,
+    &[Key::Op],
+    &[Key::Op, Key::Kernel],
+    &[Key::Op, Key::Phase],
+    &[Key::Op, Key::Phase, Key::Shape, Key::Kernel],
+    &[Key::Role],
+    &[Key::Layer],
+    &[Key::Tensor, Key::Op],
+    &[Key::Phase],
+    &[Key::Session],
+];
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Choice {
+    Sort(Sort),
+    Keys(Vec<Key>),
+    Levels(Vec<Level>),
+    Export(Scope, Format),
+}
+
+pub(crate) enum Reaction {
+    Stay,
+    Close,
+    Quit,
+    Choose(Choice),
+}
+
+pub(crate) enum Overlay {
+    Help(Scroll),
+    Menu(Menu),
+}
+
+impl Overlay {
+    pub(crate) fn help() -> Self {
+        Self::Help(Scroll::default())
+    }
+
+    pub(crate) fn sorts(model: &Model) -> Self {
+        let figures =
+            model.digest.listing.headings.iter().filter_map(|heading| Some((heading.title, heading.sort?)));
+        let items = figures
+            .chain([("op name", Sort::Op)])
+            .map(|(title, sort)| (title.to_owned(), Choice::Sort(sort)));
+        Self::Menu(Menu::new("Sort by", items.collect(), &Choice::Sort(model.arrangement.sort)))
+    }
+
+    pub(crate) fn groupings(model: &Model) -> Self {
+        let item = |keys: &[Key]| (names(keys, ", "), Choice::Keys(keys.to_vec()));
+        let items = if model.digest.is_qnn() {
+            vec![("node".to_owned(), Choice::Keys(Key::DEFAULT.to_vec())), item(&[Key::Op])]
+        } else {
+            GROUPINGS.into_iter().map(item).collect()
+        };
+        Self::Menu(Menu::new("Group by", items, &Choice::Keys(model.arrangement.keys.clone())))
+    }
+
+    pub(crate) fn stackings(model: &Model) -> Self {
+        let item = |keys| (names(keys, " › ") + " › engine", Choice::Levels(Arrangement::levels(keys)));
+        let items = Arrangement::STACKINGS.into_iter().map(item).collect();
+        Self::Menu(Menu::new("Stack by", items, &Choice::Levels(model.arrangement.levels.clone())))
+    }
+
+    /// It opens on what the view shows.
+    pub(crate) fn exports(model: &Model, view: View, time: Option<Range<u64>>) -> Self {
+        let (is_qnn, row) = (model.digest.is_qnn(), model.selected_row().and_then(|place| model.row(place)));
+        let one = model.selected().map(|selected| Scope::One(selected.anchor));
+        let group = model.selected().map(|selected| Scope::Groups([selected.group].into()));
+        let matches = (!model.search().is_empty() && model.rows().len() > 0)
+            .then(|| Scope::Groups(model.rows().map(|row| row.group).collect()));
+        let time = time.filter(|_| view == View::Timeline);
+        let length = time.as_ref().map_or(0.0, |time| (time.end - time.start) as f64 / 1e3);
+        let time = time.map(Scope::Time);
+        let usual = match view {
+            View::Overview => None,
+            View::Timeline => time.clone(),
+            View::Op => one.clone(),
+            _ => group.clone(),
+        };
+        let scopes = [
+            (format!("the selected {}", if is_qnn { "node" } else { "op" }), one),
+            (row.map_or("its group".to_owned(), |row| format!("its group, {}", cut(&row.name, 24))), group),
+            (format!("the {} found", counted(model.rows().len() as u64, "group")), matches),
+            (format!("the {} in view", duration(length)), time),
+            ("everything".to_owned(), Some(Scope::All)),
+        ];
+        // A trace needs start times, which QNN does not give.
+        let formats =
+            &[("Markdown", Format::Markdown), ("Trace   ", Format::Trace)][..if is_qnn { 1 } else { 2 }];
+        let mut items = Vec::new();
+        for (name, scope) in scopes.into_iter().filter_map(|(name, scope)| Some((name, scope?))) {
+            let item = |(word, format): &(&str, Format)| {
+                (format!("{word} of {name}"), Choice::Export(scope.clone(), *format))
+            };
+            items.extend(formats.iter().map(item));
+        }
+        Self::Menu(Menu::new("Export", items, &Choice::Export(usual.unwrap_or(Scope::All), Format::Markdown)))
+    }
+
+    pub(crate) fn react(&mut self, action: Action) -> Reaction {
+        match (self, action) {
+            (_, Action::Interrupt) => Reaction::Quit,
+            (_, Action::Back | Action::Quit) => Reaction::Close,
+            (Self::Menu(menu), _) => menu.react(action),
+            (Self::Help(scroll), _) => {
+                if scroll.act(action) {
+                    Reaction::Stay
+                } else {
+                    Reaction::Close
+                }
+            }
+        }
+    }
+
+    pub(crate) fn hints(&self) -> Hints {
+        match self {
+            Self::Help(_) => &[("Esc", "close"), ("↑↓", "scroll")],
+            Self::Menu(_) => &[("Enter", "choose"), ("Esc", "close")],
+        }
+    }
+
+    pub(crate) fn draw(&mut self, area: Rect, buffer: &mut Buffer) {
+        match self {
+            Self::Help(scroll) => help::draw(scroll, area, buffer),
+            Self::Menu(menu) => menu.draw(area, buffer),
+        }
+    }
+}
+
+fn names(keys: &[Key], separator: &str) -> String {
+    keys.iter().map(|key| key.name()).collect::<Vec<_>>().join(separator)
+}
+
+/// Draws a box in the middle of `area`, and gives its inside.
+fn open_box(title: &str, (width, height): (usize, usize), area: Rect, buffer: &mut Buffer) -> Rect {
+    let outside = area.centered(Constraint::Length(width as u16 + 4), Constraint::Length(height as u16 + 2));
+    let block = Block::bordered().border_style(LABEL).padding(Padding::horizontal(1));
+    let block = block.title(format!(" {title} ")).title_style(HEADING);
+    let inside = block.inner(outside);
+    Clear.render(outside, buffer);
+    block.render(outside, buffer);
+    inside
+}

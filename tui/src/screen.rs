@@ -1,0 +1,282 @@
+//! The frame around the views, and the keys that work in all of them.
+//!
+//! ```text
+//! hexprof  run.log  SIMULATED                    state of the input
+//! 1 Overview  2 Hotspots  3 Timeline  4 Op  5 Flame  6 PMU
+//! the view, with any overlay on top
+//! the search prompt, a message, or hints
+//! ```
+
+use hexprof_model::figures::counted;
+use hexprof_model::text::printable;
+use ratatui::Frame;
+use ratatui::buffer::Buffer;
+use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Widget;
+
+use crate::Options;
+use crate::analyst::{Arrangement, Question, Request};
+use crate::keys::Action;
+use crate::model::Model;
+use crate::overlays::{Choice, Overlay, Reaction};
+use crate::store::Direction;
+use crate::theme::{self, CHOSEN, HEADING, LABEL, NOTICE, RUNNING, TROUBLE};
+use crate::views::{Effect, View, Views};
+use crate::widgets::{cut_start, hints, left_and_right, notice, ruled};
+
+const SMALLEST: (u16, u16) = (60, 16);
+const TABS_ROW: u16 = 1;
+
+pub(crate) struct Screen {
+    options: Options,
+    pub(crate) model: Model,
+    views: Views,
+    view: View,
+    /// The views that Enter has left, for Esc to return to.
+    trail: Vec<View>,
+    overlay: Option<Overlay>,
+    is_typing: bool,
+    message: Option<Span<'static>>,
+    is_paused: bool,
+    has_quit: bool,
+}
+
+impl Screen {
+    pub(crate) fn new(options: Options) -> Self {
+        Self {
+            model: Model::new(Arrangement::new(&options.keys), options.live),
+            options,
+            views: Views::default(),
+            view: View::Overview,
+            trail: Vec::new(),
+            overlay: None,
+            is_typing: false,
+            message: None,
+            is_paused: false,
+            has_quit: false,
+        }
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.has_quit || (self.model.digest.ending.is_some() && !self.model.digest.has_ops)
+    }
+
+    /// What the view needs to know of the selection.
+    pub(crate) fn question(&self, width: u16) -> Option<Question> {
+        let selected =
+            self.model.selected().filter(|_| matches!(self.view, View::Timeline | View::Op | View::Flame))?;
+        Some(Question {
+            anchor: selected.anchor,
+            op: selected.op,
+            width: usize::from(width).saturating_sub(1),
+        })
+    }
+
+    pub(crate) fn exported(&mut self, result: Result<String, String>) {
+        self.message = Some(match result {
+            Ok(name) => Span::styled(format!("Wrote {}", printable(&name)), HEADING),
+            Err(why) => Span::styled(printable(&why).into_owned(), TROUBLE),
+        });
+    }
+
+    pub(crate) fn handle(&mut self, event: &Event) -> Option<Request> {
+        let action = match event {
+            Event::Key(key) if key.kind == KeyEventKind::Release => return None,
+            Event::Key(key) if self.is_typing && self.type_search(*key) => return None,
+            Event::Key(key) => Action::of_key(*key)?,
+            Event::Mouse(mouse) => Action::of_mouse(*mouse)?,
+            _ => return None,
+        };
+        self.message = None;
+        let Some(overlay) = &mut self.overlay else { return self.act(action) };
+        let reaction = overlay.react(action);
+        self.overlay.take_if(|_| !matches!(reaction, Reaction::Stay));
+        match reaction {
+            Reaction::Stay | Reaction::Close => None,
+            Reaction::Quit => self.act(Action::Quit),
+            Reaction::Choose(choice) => Some(self.choose(choice)),
+        }
+    }
+
+    /// False for a key that keeps its usual meaning.
+    fn type_search(&mut self, key: KeyEvent) -> bool {
+        let mut search = self.model.search().to_owned();
+        match (key.code, key.modifiers == KeyModifiers::CONTROL) {
+            (KeyCode::Char('u'), true) | (KeyCode::Esc, _) => search.clear(),
+            (KeyCode::Char(letter), false) => search.push(letter),
+            (KeyCode::Backspace, _) => drop(search.pop()),
+            (KeyCode::Enter, _) => {}
+            _ => return false,
+        }
+        self.is_typing = !matches!(key.code, KeyCode::Enter | KeyCode::Esc);
+        self.model.set_search(search);
+        true
+    }
+
+    fn choose(&mut self, choice: Choice) -> Request {
+        match choice {
+            Choice::Sort(sort) => self.model.arrangement.sort = sort,
+            Choice::Keys(keys) => self.model.arrangement.keys = keys,
+            Choice::Levels(levels) => self.model.restack(levels),
+            Choice::Export(scope, format) => {
+                self.message = Some("Exporting…".into());
+                return Request::Export(scope, format);
+            }
+        }
+        Request::Arrange(self.model.arrangement.clone())
+    }
+
+    fn act(&mut self, action: Action) -> Option<Request> {
+        match action {
+            Action::Quit | Action::Interrupt => self.has_quit = true,
+            Action::Help => self.overlay = Some(Overlay::help()),
+            Action::Show(view) => self.show(view),
+            Action::CycleView(direction) => {
+                let step = if direction == Direction::Later { 1 } else { View::ALL.len() - 1 };
+                self.show(View::ALL[(self.view as usize + step) % View::ALL.len()]);
+            }
+            Action::Click(at) if at.y == TABS_ROW => self.show(tab_at(at)?),
+            Action::Back => match self.trail.pop() {
+                Some(view) => self.view = view,
+                None => self.model.set_search(String::new()),
+            },
+            Action::Pause if self.model.digest.ending.is_none() || self.is_paused => {
+                self.is_paused = !self.is_paused;
+                return Some(Request::Pause(self.is_paused));
+            }
+            Action::Pause => self.message = Some("The log has ended, so there is nothing to pause.".into()),
+            _ if !self.model.digest.has_ops => {}
+            Action::Search => {
+                self.is_typing = true;
+                self.show(if self.view == View::Flame { View::Flame } else { View::Hotspots });
+            }
+            Action::Sort => self.arrange(Overlay::sorts(&self.model)),
+            Action::GroupBy if self.view == View::Flame && !self.model.digest.is_qnn() => {
+                self.overlay = Some(Overlay::stackings(&self.model));
+            }
+            Action::GroupBy => self.arrange(Overlay::groupings(&self.model)),
+            Action::Export => {
+                self.overlay =
+                    Some(Overlay::exports(&self.model, self.view, self.views.time_in_view(&self.model)))
+            }
+            _ => match self.views.get(self.view).act(action, &mut self.model)? {
+                Effect::Open(view) => {
+                    self.views.open(view, &self.model);
+                    self.trail.push(std::mem::replace(&mut self.view, view));
+                }
+                Effect::Sort(sort) => return Some(self.choose(Choice::Sort(sort))),
+                Effect::Say(text) => self.message = Some(text.into()),
+            },
+        }
+        None
+    }
+
+    fn show(&mut self, view: View) {
+        self.view = view;
+        self.trail.clear();
+    }
+
+    fn arrange(&mut self, menu: Overlay) {
+        self.show(View::Hotspots);
+        self.overlay = Some(menu);
+    }
+
+    pub(crate) fn draw(&mut self, frame: &mut Frame) {
+        let (area, buffer) = (frame.area(), frame.buffer_mut());
+        if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
+            let text =
+                format!("The terminal is too small: hexprof needs {}x{}. q quits.", SMALLEST.0, SMALLEST.1);
+            return notice(&text, area, buffer);
+        }
+        let rows = [Constraint::Length(1), Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)];
+        let [title, tabs, body, footer] = Layout::vertical(rows).areas(area);
+        self.draw_title(title, buffer);
+        self.draw_tabs(tabs, buffer);
+        if self.model.digest.has_ops {
+            self.views.get(self.view).draw(&self.model, body, buffer);
+        } else if self.options.live {
+            let text =
+                "Waiting for profile lines. The program needs GGML_HEXAGON_PROFILE and -v to print them.";
+            notice(text, body, buffer);
+        } else {
+            notice("Reading…", body, buffer);
+        }
+        if let Some(overlay) = &mut self.overlay {
+            overlay.draw(body, buffer);
+        }
+        self.draw_footer(footer, buffer);
+        if !self.options.colour {
+            theme::remove_colour(buffer);
+        }
+    }
+
+    fn draw_title(&self, area: Rect, buffer: &mut Buffer) {
+        let digest = &self.model.digest;
+        let state = match (&digest.ending, digest.progress) {
+            _ if self.is_paused => Some(Span::styled(" PAUSED ", NOTICE)),
+            (None, _) if self.options.live => Some(Span::styled(" LIVE ", RUNNING)),
+            (None, Some(read)) => Some(Span::styled(format!(" reading {:.0}% ", read * 100.0), RUNNING)),
+            (None, None) => Some(Span::styled(" reading ", RUNNING)),
+            (Some(Err(_)), _) => Some(Span::styled("cut short by an error", TROUBLE)),
+            (Some(Ok(())), _) => self.options.live.then(|| match &digest.program_ending {
+                Some(ending) => format!("ended: {}", printable(ending)).into(),
+                None => "ended".into(),
+            }),
+        };
+        let warnings = Some(digest.warnings.len() as u64).filter(|count| *count > 0);
+        let badges = [
+            warnings.map(|count| Span::styled(counted(count, "warning"), TROUBLE)),
+            state,
+            digest.simulated.then(|| Span::styled(" SIMULATED ", NOTICE)),
+        ];
+        let right: Line = badges.into_iter().flatten().flat_map(|badge| [" ".into(), badge]).collect();
+        let room = usize::from(area.width).saturating_sub(right.width() + "hexprof ".len());
+        let name = cut_start(&printable(&self.options.name), room);
+        left_and_right(Line::from(vec![Span::styled("hexprof ", HEADING), name.into()]), right, area, buffer);
+    }
+
+    fn draw_tabs(&self, area: Rect, buffer: &mut Buffer) {
+        let tab = |view| Span::styled(tab_title(view), if view == self.view { CHOSEN } else { LABEL });
+        ruled(View::ALL.into_iter().map(tab).collect(), area.width).render(area, buffer);
+    }
+
+    fn draw_footer(&mut self, area: Rect, buffer: &mut Buffer) {
+        if self.is_typing {
+            let typed = cut_start(&printable(self.model.search()), usize::from(area.width) / 2);
+            let prompt = Line::from(vec![Span::styled("/", LABEL), typed.into(), Span::styled(" ", CHOSEN)]);
+            return left_and_right(
+                prompt,
+                hints(&[("Enter", "keep"), ("Esc", "clear")], usize::MAX),
+                area,
+                buffer,
+            );
+        }
+        if let Some(message) = &self.message {
+            return message.render(area, buffer);
+        }
+        let pause = ("Space", if self.is_paused { "resume" } else { "pause" });
+        let always = [pause, ("?", "help"), ("q", "quit")];
+        let right = hints(&always[usize::from(self.model.digest.ending.is_some())..], usize::MAX);
+        let keys = match &self.overlay {
+            Some(overlay) => overlay.hints(),
+            None if self.model.digest.is_qnn() => self.view.hints_for_qnn(),
+            None => self.views.get(self.view).hints(),
+        };
+        let left = hints(keys, usize::from(area.width).saturating_sub(right.width() + 2));
+        left_and_right(left, right, area, buffer);
+    }
+}
+
+fn tab_title(view: View) -> String {
+    format!(" {} {} ", view as usize + 1, view.name())
+}
+
+fn tab_at(at: Position) -> Option<View> {
+    let mut end = 0;
+    View::ALL.into_iter().find(|view| {
+        end += tab_title(*view).len();
+        usize::from(at.x) < end
+    })
+}

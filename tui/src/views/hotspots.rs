@@ -1,0 +1,183 @@
+//! The table of groups, with the cursor's group in full under it.
+
+use std::ops::Range;
+
+use hexprof_analyzer::hotspots::Sort;
+use hexprof_model::figures::{count, counted, or_unknown, percent};
+use hexprof_model::text::printable;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span, Text};
+use ratatui::widgets::Widget;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Effect, Pane, open_selection};
+use crate::analyst::{Heading, Listing, Row};
+use crate::keys::Action;
+use crate::model::Model;
+use crate::theme::{CHOSEN, FAINT, HEADING, LABEL};
+use crate::widgets::{Hints, Scroll, cut, fit, gauge, left_and_right, notice, pointer, section, wrap};
+
+const DETAIL_ROWS: u16 = 5;
+
+/// The pointer and the share.
+const LEAD_WIDTH: usize = 9;
+
+#[derive(Default)]
+pub(super) struct Hotspots {
+    scroll: Scroll,
+    /// As last drawn: the titles' row, and what a click on each sorts by.
+    titles_row: u16,
+    sorters: Vec<(Range<usize>, Sort)>,
+}
+
+/// How the width is shared out.
+struct Grid {
+    gauge: usize,
+    /// The name's part of `label`.
+    name: usize,
+    label: usize,
+    /// Places among the listing's headings, with their widths.
+    figures: Vec<(usize, usize)>,
+    largest_share: f64,
+}
+
+impl Grid {
+    fn new(listing: &Listing, width: usize) -> Self {
+        let gauge = if width < 100 { 4 } else { 10 };
+        let sample = || listing.rows.iter().take(200);
+        let name = sample().map(|row| row.name.width()).max().unwrap_or(0);
+        let wanted = name + 2 + sample().map(|row| row.qualifier.width()).max().unwrap_or(0);
+        let column = |place: usize| {
+            let widest = sample().map(|row| row.cells[place].width()).max().unwrap_or(0);
+            (place, (widest + 2).max(listing.headings[place].title.len() + 2))
+        };
+        // The column that sets the order is always there.
+        let mut places: Vec<usize> = (0..listing.headings.len()).collect();
+        places.sort_by_key(|place| *place > 0 && listing.headings[*place].sort != Some(listing.sort));
+        let (mut label, mut figures) = (width - LEAD_WIDTH - gauge - 1, Vec::new());
+        let least_label = wanted.min((width * 9 / 20).max(48));
+        for (place, width) in places.into_iter().map(column) {
+            if figures.len() >= 2 && label < least_label + width {
+                break;
+            }
+            label = label.saturating_sub(width);
+            figures.push((place, width));
+        }
+        figures.sort_unstable();
+        let largest_share = listing.rows.iter().filter_map(|row| row.share).fold(0.0, f64::max);
+        Self {
+            gauge,
+            name: name.min(if wanted > name + 2 { 16.max(label / 3) } else { label }),
+            label,
+            figures,
+            largest_share,
+        }
+    }
+
+    fn row(&self, row: &Row, is_chosen: bool) -> Line<'static> {
+        let name = fit(&row.name, row.name.width().max(self.name).min(self.label));
+        let room = self.label - name.width();
+        let qualifier = fit(&format!(" {}", row.qualifier_within(room.saturating_sub(1))), room);
+        let figure = |&(place, width): &(usize, usize)| format!("{:>width$}", row.cells[place]);
+        let [plain, faint] = if is_chosen { [CHOSEN; 2] } else { [Style::new(), FAINT] };
+        Line::from(vec![
+            pointer(is_chosen),
+            format!("{:>6} ", or_unknown(row.share, percent)).into(),
+            gauge(row.share.unwrap_or(0.0) / self.largest_share, self.gauge, row.family.colour()),
+            " ".into(),
+            Span::styled(name, plain),
+            Span::styled(qualifier, faint),
+            Span::styled(self.figures.iter().map(figure).collect::<String>(), plain),
+        ])
+    }
+}
+
+impl Hotspots {
+    fn draw_titles(&mut self, listing: &Listing, grid: &Grid, area: Rect, buffer: &mut Buffer) {
+        let mut line = Line::from(fit("   share", LEAD_WIDTH + grid.gauge + 1)).style(HEADING);
+        let mut add = |text: String, sort: Option<Sort>| {
+            let start = line.width();
+            line.push_span(Span::styled(text, if sort == Some(listing.sort) { LABEL } else { Style::new() }));
+            Some((start..line.width(), sort?))
+        };
+        let arrow = |sort| if sort == Some(listing.sort) { "▾" } else { "" };
+        let label = fit(&format!("{}{}", arrow(Some(Sort::Op)), listing.grouped_by), grid.label);
+        self.sorters = add(label, Some(Sort::Op)).into_iter().collect();
+        for &(place, width) in &grid.figures {
+            let Heading { title, sort } = listing.headings[place];
+            self.sorters.extend(add(format!("{:>width$}", format!("{}{title}", arrow(sort))), sort));
+        }
+        self.titles_row = area.y;
+        line.render(area, buffer);
+    }
+}
+
+impl Pane for Hotspots {
+    fn hints(&self) -> Hints {
+        &[("Enter", "slowest op"), ("s", "sort"), ("b", "group by"), ("/", "search"), ("e", "export")]
+    }
+
+    fn act(&mut self, action: Action, model: &mut Model) -> Option<Effect> {
+        let cursor = model.selected_row();
+        let (place, opens) = match action {
+            Action::Open => (cursor.unwrap_or(0), true),
+            Action::Click(at) if at.y == self.titles_row => {
+                let clicked = self.sorters.iter().find(|(columns, _)| columns.contains(&at.x.into()));
+                return clicked.map(|(_, sort)| Effect::Sort(*sort));
+            }
+            Action::Click(at) => self.scroll.row_at(at).map(|place| (place, Some(place) == cursor))?,
+            _ => (action.moves(cursor.unwrap_or(0), model.rows().len(), self.scroll.page())?, false),
+        };
+        model.select(model.row(place)?.anchor);
+        if opens { open_selection(model) } else { None }
+    }
+
+    fn draw(&mut self, model: &Model, area: Rect, buffer: &mut Buffer) {
+        let rows = [
+            Constraint::Length(1),
+            Constraint::Fill(1),
+            Constraint::Length(1),
+            Constraint::Length(DETAIL_ROWS - 1),
+        ];
+        let [titles, table, rule, details] = Layout::vertical(rows).areas(area);
+        let (listing, cursor, found) = (&model.digest.listing, model.selected_row(), model.rows().len());
+        let grid = Grid::new(listing, usize::from(area.width) - 1);
+        self.draw_titles(listing, &grid, titles, buffer);
+        if let Some(cursor) = cursor {
+            self.scroll.reveal(cursor..cursor + 1, table);
+        }
+        let line =
+            |place| model.row(place).map_or_else(Line::default, |row| grid.row(row, Some(place) == cursor));
+        self.scroll.draw(found, table, buffer, line);
+        if found == 0 {
+            let is_searching = !model.search().is_empty();
+            let why = if is_searching {
+                "No group matches. Esc clears the search."
+            } else {
+                "Nothing is selected: see the overview's warnings."
+            };
+            notice(why, table, buffer);
+        }
+
+        let place = cursor.map_or(String::new(), |cursor| format!("{} of ", count(cursor as u64 + 1)));
+        let search = Some(model.search()).filter(|search| !search.is_empty());
+        let search =
+            search.map_or(String::new(), |search| format!("that match /{}", cut(&printable(search), 24)));
+        let has_star = grid.figures.iter().any(|(place, _)| listing.headings[*place].title.ends_with('*'));
+        let footnote =
+            if has_star || model.digest.is_qnn() { format!(" {}", listing.footnote) } else { String::new() };
+        let heading = section(&(place + &counted(found as u64, "group")), &search, area.width);
+        left_and_right(heading, Line::styled(footnote, FAINT), rule, buffer);
+        if let Some(row) = cursor.and_then(|cursor| model.row(cursor)) {
+            describe(row, details.width.into()).render(details, buffer);
+        }
+    }
+}
+
+fn describe(row: &Row, width: usize) -> Text<'static> {
+    let name = wrap(&format!("{}  {}", row.name, row.qualifier), width).into_iter().take(2);
+    let details = row.details.iter().flat_map(|text| wrap(text, width)).map(Line::from);
+    name.map(|line| Line::styled(line, LABEL)).chain(details).collect()
+}

@@ -1,0 +1,118 @@
+//! A file for each view. Each keeps only its own cursor and zoom: the selection is the model's.
+
+mod chart;
+mod flame;
+mod hotspots;
+mod op;
+mod overview;
+mod pmu;
+mod timeline;
+
+use std::ops::Range;
+
+use hexprof_analyzer::hotspots::Sort;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use crate::keys::Action;
+use crate::model::Model;
+use crate::widgets::Hints;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum View {
+    Overview,
+    Hotspots,
+    Timeline,
+    Op,
+    Flame,
+    Pmu,
+}
+
+impl View {
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Overview, Self::Hotspots, Self::Timeline, Self::Op, Self::Flame, Self::Pmu];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["Overview", "Hotspots", "Timeline", "Op", "Flame", "PMU"][self as usize]
+    }
+
+    /// A QNN profile has nodes in place of ops, and nothing inside them.
+    pub(crate) fn hints_for_qnn(self) -> Hints {
+        match self {
+            Self::Hotspots => {
+                &[("Enter", "node"), ("s", "sort"), ("b", "group by"), ("/", "search"), ("e", "export")]
+            }
+            Self::Flame => {
+                &[("arrows", "move"), ("+ -", "zoom"), ("Enter", "node"), ("/", "search"), ("e", "export")]
+            }
+            _ => &[("Tab", "next view"), ("e", "export")],
+        }
+    }
+}
+
+/// What a view asks of the screen around it.
+pub(crate) enum Effect {
+    Open(View),
+    Sort(Sort),
+    Say(&'static str),
+}
+
+pub(crate) trait Pane {
+    fn hints(&self) -> Hints;
+    fn act(&mut self, action: Action, model: &mut Model) -> Option<Effect>;
+    fn draw(&mut self, model: &Model, area: Rect, buffer: &mut Buffer);
+}
+
+#[derive(Default)]
+pub(crate) struct Views {
+    overview: overview::Overview,
+    hotspots: hotspots::Hotspots,
+    timeline: timeline::Timeline,
+    op: op::OpDetail,
+    flame: flame::Flame,
+    pmu: pmu::Pmu,
+}
+
+impl Views {
+    pub(crate) fn get(&mut self, view: View) -> &mut dyn Pane {
+        match view {
+            View::Overview => &mut self.overview,
+            View::Hotspots => &mut self.hotspots,
+            View::Timeline => &mut self.timeline,
+            View::Op => &mut self.op,
+            View::Flame => &mut self.flame,
+            View::Pmu => &mut self.pmu,
+        }
+    }
+
+    /// Prepares a view that Enter leads to.
+    pub(crate) fn open(&mut self, view: View, model: &Model) {
+        match view {
+            View::Timeline => self.timeline.fit(model),
+            View::Op => self.op.turn_to_tiles(),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn time_in_view(&self, model: &Model) -> Option<Range<u64>> {
+        self.timeline.time(model)
+    }
+}
+
+/// Where Enter leads from a group, a finding or a frame.
+fn open_selection(model: &mut Model) -> Option<Effect> {
+    model.select(model.selected()?.anchor);
+    Some(Effect::Open(if model.digest.is_qnn() { View::Op } else { View::Timeline }))
+}
+
+/// The keys that go from op to op. `None` for any other.
+fn step(action: Action, model: &mut Model) -> Option<Result<(), Effect>> {
+    let (moved, complaint) = match action {
+        Action::StepOp(direction) => (model.step(direction, false), "There is no op further this way."),
+        Action::StepInGroup(direction) => {
+            (model.step(direction, true), "Its group has no op further this way.")
+        }
+        _ => return None,
+    };
+    Some(if moved { Ok(()) } else { Err(Effect::Say(complaint)) })
+}

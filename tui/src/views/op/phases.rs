@@ -1,0 +1,29 @@
+//! Where the op's cycles went.
+
+use hexprof_analyzer::phases::{Part, Split};
+use hexprof_model::figures::{count, percent};
+use ratatui::text::{Line, Span};
+
+use crate::analyst::Inspection;
+use crate::theme::{self, FAINT};
+use crate::widgets::{document_lines, gauge};
+
+pub(super) fn lines(inspection: &Inspection, width: usize) -> Vec<Line<'static>> {
+    let split = inspection.profile.as_ref().and_then(|profile| profile.split);
+    let mut lines =
+        split.map_or_else(Vec::new, |split| [parts(&split, width), vec![Line::default()]].concat());
+    lines.extend(document_lines(&inspection.page, width));
+    lines
+}
+
+pub(in crate::views) fn parts(split: &Split, width: usize) -> Vec<Line<'static>> {
+    let line = |(part, tenths): (Part, u64)| {
+        let share = tenths as f64 / 1000.0;
+        Line::from(vec![
+            format!("{:20}{:>6} ", part.name(), percent(share)).into(),
+            gauge(share, width.saturating_sub(47), theme::of_part(part)),
+            Span::styled(format!("{:>13} cycles", count(split[part].0)), FAINT),
+        ])
+    };
+    split.shares(1000).into_iter().map(line).collect()
+}

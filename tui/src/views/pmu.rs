@@ -1,0 +1,81 @@
+//! The selected op's counters beside its group's, and then what `hexprof pmu` prints.
+
+use hexprof_analyzer::pmu::View;
+use hexprof_exporters::document::{Column, Document, Table};
+use hexprof_model::figures::{UNKNOWN, count, number, or_unknown};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::Text;
+use ratatui::widgets::Widget;
+
+use super::{Effect, Pane, op, open_selection, step};
+use crate::analyst::Members;
+use crate::keys::Action;
+use crate::model::Model;
+use crate::widgets::{Hints, Scroll, document_lines, notice, ruled};
+
+#[derive(Default)]
+pub(super) struct Pmu {
+    scroll: Scroll,
+}
+
+impl Pane for Pmu {
+    fn hints(&self) -> Hints {
+        &[("↑↓", "scroll"), ("←→", "group"), ("[ ]", "op"), ("n N", "in group"), ("e", "export")]
+    }
+
+    fn act(&mut self, action: Action, model: &mut Model) -> Option<Effect> {
+        let row = match action {
+            Action::Open => return open_selection(model),
+            Action::Left => model.selected_row()?.checked_sub(1)?,
+            Action::Right => model.selected_row().map_or(0, |row| row + 1),
+            _ if self.scroll.act(action) => return None,
+            _ => return step(action, model)?.err(),
+        };
+        model.select(model.row(row)?.anchor);
+        None
+    }
+
+    fn draw(&mut self, model: &Model, area: Rect, buffer: &mut Buffer) {
+        let Some((view, document)) = &model.digest.pmu else {
+            let log =
+                "This log has no PMU counters. Record with --pmu PRESET, or run with GGML_HEXAGON_PROFILE=2.";
+            return notice(
+                if model.digest.is_qnn() { "A QNN profile has no PMU counters." } else { log },
+                area,
+                buffer,
+            );
+        };
+        let [heading, body] = Layout::vertical([Constraint::Length(3), Constraint::Fill(1)]).areas(area);
+        let mut caption = model.selected_op().map_or_else(Vec::new, |op| op::caption(op, area.width.into()));
+        caption.push(ruled(ratatui::text::Line::default(), area.width));
+        Text::from(caption).render(heading, buffer);
+        let mut page = selection(model, view).unwrap_or_default();
+        page.append(document.clone());
+        self.scroll.draw_lines(document_lines(&page, usize::from(area.width) - 1), body, buffer);
+    }
+}
+
+fn selection(model: &Model, view: &View) -> Option<Document> {
+    let (op, Members::Ops(grouper)) = (model.selected_op()?, &model.digest.members) else { return None };
+    let identity = grouper.identities().get(model.selected()?.group)?;
+    let group = view.groups.iter().find(|group| group.identity == *identity)?;
+    let (values, ids) = (op.op.pmu?, op.batch.run.pmu_ids.or(view.logs.first()?.ids)?);
+    let event = if view.ids_assumed { "Event (assumed)" } else { "Event" };
+    let numbers = ["This op", "Its group", "Per cycle"].map(Column::number);
+    let mut table = Table::new([Column::code("Id"), Column::code(event)].into_iter().chain(numbers));
+    for (id, value) in ids.into_iter().zip(values) {
+        let counter = group.figures.counters.iter().find(|counter| counter.id == id)?;
+        table.row([
+            format!("{id:#x}"),
+            counter.name.unwrap_or(UNKNOWN).to_owned(),
+            // Without a total the slot holds no count: the event is not modelled, or its values are impossible.
+            or_unknown(counter.total.and(Some(value.into())), count),
+            or_unknown(counter.total, count),
+            or_unknown(counter.per_cycle, number),
+        ]);
+    }
+    let mut page = Document::new();
+    page.table(table);
+    Some(page)
+}

@@ -1,0 +1,126 @@
+//! The rows of the timeline, and how their columns become text.
+
+use hexprof_model::text::printable;
+use hexprof_model::{EventKind, Span as Event};
+use ratatui::style::Color;
+use ratatui::text::Span;
+
+use crate::store::{Column, Columns, Item, LaneId, LaneKind, Paint, Store};
+use crate::theme::{self, TROUBLE};
+use crate::widgets::{labelled_bar, level};
+
+pub(super) enum Row {
+    Session(usize),
+    /// Several lanes only where DMA queues share a row.
+    Lanes(Vec<LaneId>),
+    /// Under a session's ops, for the bracket that marks the selected one.
+    Marker(usize),
+}
+
+impl Row {
+    /// Each thread's DMA queue gets a row of its own if `height` has room for all.
+    pub(super) fn all(store: &Store, height: usize) -> Vec<Self> {
+        let rows = Self::arranged(store, false);
+        if rows.len() <= height { rows } else { Self::arranged(store, true) }
+    }
+
+    fn arranged(store: &Store, merges_dma: bool) -> Vec<Self> {
+        let is_dma = |lane: &LaneId| matches!(lane.kind, LaneKind::Dma(_));
+        let mut rows = Vec::new();
+        for lane in store.lanes() {
+            match (rows.last_mut(), lane.session) {
+                (Some(Self::Lanes(lanes)), _) if merges_dma && is_dma(&lane) && is_dma(&lanes[0]) => {
+                    lanes.push(lane)
+                }
+                (_, Some(session)) if lane.kind == LaneKind::Ops => {
+                    rows.extend((store.sessions().len() > 1).then_some(Self::Session(session)));
+                    rows.extend([Self::Lanes(vec![lane]), Self::Marker(session)]);
+                }
+                _ => rows.push(Self::Lanes(vec![lane])),
+            }
+        }
+        rows
+    }
+}
+
+pub(super) fn title(lanes: &[LaneId]) -> String {
+    match lanes[0].kind {
+        LaneKind::Passes => "pass".into(),
+        LaneKind::Ops => "op".into(),
+        LaneKind::Hmx(_) => "HMX".into(),
+        LaneKind::Hvx(thread) => format!("HVX {thread}"),
+        LaneKind::Dma(_) if lanes.len() > 1 => "DMA".into(),
+        LaneKind::Dma(thread) => format!("DMA {thread}"),
+    }
+}
+
+/// Of several lanes, each column shows the fullest.
+pub(super) fn paint(store: &Store, lanes: &[LaneId], blank: impl Fn() -> Columns) -> Vec<Column> {
+    let mut painted = lanes.iter().map(|lane| {
+        let mut columns = blank();
+        store.paint(*lane, &mut columns);
+        columns.cells
+    });
+    let mut fullest = painted.next().unwrap_or_default();
+    for cells in painted {
+        for (kept, cell) in fullest.iter_mut().zip(cells) {
+            *kept = if cell.fill > kept.fill { cell } else { *kept };
+        }
+    }
+    fullest
+}
+
+pub(super) fn event(store: &Store, item: Item) -> Option<(Event, &str)> {
+    let Item::Span { batch, thread, index } = item else { return None };
+    let batch = &store.batch(batch).labelled.batch;
+    let span = batch.threads[thread].spans[index];
+    Some((span, batch.run.event_name(span.kind())))
+}
+
+pub(super) fn colour(paint: Paint) -> Color {
+    match paint {
+        Paint::Pass(phase) => theme::of_phase(phase),
+        Paint::Op(family) => family.colour(),
+        Paint::Event(kind) => theme::of_event(kind),
+        Paint::Lost => Color::Red,
+    }
+}
+
+/// Without the engine, which the row's title gives.
+pub(super) fn short_name(name: &str) -> &str {
+    name.strip_prefix("HVX_").or(name.strip_prefix("HMX_")).unwrap_or(name)
+}
+
+/// A bar that is wide enough gets its label. Elsewhere a column's height is the share of it that is busy.
+pub(super) fn spans(store: &Store, cells: &[Column]) -> Vec<Span<'static>> {
+    // Descriptors overlap, so no one of them owns a column.
+    let bar = |cell: &Column| {
+        cell.bar.filter(|(_, paint)| !matches!(paint, Paint::Event(EventKind::DMA) | Paint::Lost))
+    };
+    let mut spans = Vec::new();
+    for run in cells.chunk_by(|a, b| bar(a).is_some() && bar(a) == bar(b)) {
+        spans.push(match (bar(&run[0]), run[0].paint()) {
+            (Some((item, paint)), _) if run.len() > 1 => {
+                labelled_bar(&label(store, item, run.len()), run.len(), colour(paint))
+            }
+            (_, Some(Paint::Lost)) => Span::styled("?", TROUBLE),
+            (_, Some(paint)) => {
+                Span::styled(level(((run[0].fill * 7.0).round() as usize).clamp(1, 7)), colour(paint))
+            }
+            (_, None) => " ".into(),
+        });
+    }
+    spans
+}
+
+fn label(store: &Store, item: Item, width: usize) -> String {
+    let (name, more) = match item {
+        Item::Pass(number, phase) => (phase.to_string(), format!("#{number}")),
+        Item::Op(id) => (store.op(id).op.shape().op.clone(), store.op(id).op.shape().dims.clone()),
+        _ => event(store, item)
+            .map(|(span, name)| (short_name(name).to_owned(), span.info().to_string()))
+            .unwrap_or_default(),
+    };
+    let whole = printable(&format!("{name} {more}")).into_owned();
+    if whole.len() < width { whole } else { name }
+}

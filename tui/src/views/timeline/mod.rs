@@ -1,0 +1,222 @@
+//! Passes, ops and each engine's events on one clock.
+
+mod lanes;
+mod notes;
+mod ruler;
+mod viewport;
+
+use std::ops::Range;
+
+use hexprof_model::text::printable;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::text::{Line, Span, Text};
+use ratatui::widgets::Widget;
+
+use self::lanes::Row;
+use self::notes::Legend;
+use self::viewport::{Viewport, length, middle};
+use super::{Effect, Pane, View, step};
+use crate::keys::Action;
+use crate::model::Model;
+use crate::store::{Columns, Item, OpId};
+use crate::theme::{FAINT, HEADING, LABEL};
+use crate::widgets::{Hints, Scroll, fit, notice, section};
+
+const TITLE_WIDTH: u16 = 7;
+const CAPTION_ROWS: u16 = 3;
+
+#[derive(Default)]
+pub(super) struct Timeline {
+    viewport: Viewport,
+    /// The selection as this view last knew it. One made elsewhere is brought into view.
+    known: Option<OpId>,
+    /// The event that was clicked.
+    event: Option<Item>,
+    grip: Option<Position>,
+    scroll: Scroll,
+    /// As last drawn.
+    plot: Rect,
+    rows: Vec<Row>,
+}
+
+fn chosen(model: &Model) -> Option<OpId> {
+    model.selected()?.op.filter(|_| model.is_chosen)
+}
+
+impl Timeline {
+    pub(super) fn time(&self, model: &Model) -> Option<Range<u64>> {
+        Some(self.viewport.time(&model.store.extent()?))
+    }
+
+    pub(super) fn fit(&mut self, model: &Model) {
+        if let Some((id, extent)) =
+            model.selected().and_then(|selected| selected.op).zip(model.store.extent())
+        {
+            self.viewport = Viewport::fitting(&model.store.window(id), &extent);
+            (self.known, self.event) = (Some(id), None);
+        }
+    }
+
+    /// Shows the selected op at the same zoom, if it can be made out at that zoom.
+    fn follow(&mut self, model: &Model) -> Option<()> {
+        let (window, time) = (model.store.window(chosen(model)?), self.time(model)?);
+        if length(&window) > length(&time)
+            || length(&window) < length(&time) / u64::from(self.plot.width.max(1))
+        {
+            self.fit(model);
+        } else if window.start < time.start || window.end > time.end {
+            self.viewport = Viewport::around(middle(&window), 0.5, length(&time), &model.store.extent()?);
+        }
+        Some(())
+    }
+
+    /// The selected op's part in view; `None` if it is out of view.
+    fn selection_in_view(&self, model: &Model) -> Option<Range<u64>> {
+        let (window, time) = (model.store.window(model.selected()?.op?), self.time(model)?);
+        (window.start <= time.end && window.end >= time.start)
+            .then(|| window.start.max(time.start)..window.end.min(time.end))
+    }
+
+    /// Once the selected op has left the view, the one in the middle takes its place.
+    fn keep_selection_in_view(&self, model: &mut Model) -> Option<()> {
+        if self.selection_in_view(model).is_none() {
+            let session = model.selected_op()?.batch.session.id;
+            model.select_op(model.store.op_near(session, middle(&self.time(model)?))?);
+        }
+        Some(())
+    }
+
+    fn time_at(&self, at: Position, time: &Range<u64>) -> u64 {
+        let share = (f64::from(at.x.saturating_sub(self.plot.x)) + 0.5) / f64::from(self.plot.width.max(1));
+        time.start.saturating_add((length(time) as f64 * share.min(1.0)) as u64)
+    }
+
+    fn click(&mut self, at: Position, model: &mut Model) -> Option<Effect> {
+        self.grip = Some(at).filter(|at| self.plot.contains(*at));
+        let (time, row) = (self.time(model)?, &self.rows[self.scroll.row_at(self.grip?)?]);
+        let (session, item) = match row {
+            Row::Session(session) | Row::Marker(session) => (Some(*session), None),
+            Row::Lanes(lanes) => {
+                let cells =
+                    lanes::paint(&model.store, lanes, || Columns::new(time.clone(), self.plot.width.into()));
+                (lanes[0].session, cells[usize::from(at.x - self.plot.x)].bar.map(|bar| bar.0))
+            }
+        };
+        let session = session.or(model.selected_op().map(|op| op.batch.session.id))?;
+        let id = if let Some(Item::Op(id)) = item {
+            id
+        } else {
+            model.store.op_near(session, self.time_at(at, &time))?
+        };
+        let opens = item == Some(Item::Op(id)) && chosen(model) == Some(id);
+        self.event = item;
+        model.select_op(id);
+        opens.then_some(Effect::Open(View::Op))
+    }
+
+    fn navigate(&mut self, action: Action, model: &mut Model) -> Option<()> {
+        let (extent, time) = (model.store.extent()?, self.time(model)?);
+        let pivot = middle(&self.selection_in_view(model).unwrap_or(time.clone()));
+        match action {
+            Action::Up | Action::ZoomIn => self.viewport.zoom(0.5, pivot, &extent),
+            Action::Down | Action::ZoomOut => self.viewport.zoom(2.0, pivot, &extent),
+            Action::WheelUp(at) => self.viewport.zoom(0.7, self.time_at(at, &time), &extent),
+            Action::WheelDown(at) => self.viewport.zoom(1.0 / 0.7, self.time_at(at, &time), &extent),
+            Action::Left => self.viewport.pan(-0.2, &extent),
+            Action::Right => self.viewport.pan(0.2, &extent),
+            Action::Drag(at) => {
+                let columns = f64::from(self.grip?.x) - f64::from(at.x);
+                self.viewport.pan(columns / f64::from(self.plot.width), &extent);
+                self.grip = Some(at);
+            }
+            Action::First => self.viewport = Viewport::Whole,
+            Action::Last => {
+                let is_whole = self.viewport == Viewport::Whole;
+                self.viewport = Viewport::Newest(length(&time) / if is_whole { 4 } else { 1 });
+            }
+            Action::Fit => self.fit(model),
+            Action::PageUp | Action::PageDown => drop(self.scroll.act(action)),
+            _ => return None,
+        }
+        self.keep_selection_in_view(model)
+    }
+
+    fn draw_lanes(&mut self, model: &Model, time: &Range<u64>, area: Rect, buffer: &mut Buffer) -> Legend {
+        let (store, width) = (&model.store, usize::from(self.plot.width));
+        let blank = || Columns::new(time.clone(), width);
+        let selected = self.selection_in_view(model).zip(model.selected_op().map(|op| op.batch.session.id));
+        let mut legend = Legend::default();
+
+        self.scroll.draw(self.rows.len(), area, buffer, |place| match &self.rows[place] {
+            Row::Session(session) => section(&printable(&store.sessions()[session]), "", area.width),
+            Row::Marker(session) => match &selected {
+                Some((window, owner)) if owner == session => bracket(window, &blank()),
+                _ => Line::default(),
+            },
+            Row::Lanes(lanes) => {
+                let cells = lanes::paint(store, lanes, blank);
+                legend.add(&cells);
+                let title = Span::styled(fit(&lanes::title(lanes), TITLE_WIDTH.into()), LABEL);
+                std::iter::once(title).chain(lanes::spans(store, &cells)).collect()
+            }
+        });
+        legend
+    }
+}
+
+impl Pane for Timeline {
+    fn hints(&self) -> Hints {
+        &[
+            ("←→", "pan"),
+            ("↑↓", "zoom"),
+            ("[ ]", "op"),
+            ("Enter", "tiles"),
+            ("f", "fit"),
+            ("g", "all"),
+            ("G", "newest"),
+            ("n N", "in group"),
+            ("e", "export"),
+        ]
+    }
+
+    fn act(&mut self, action: Action, model: &mut Model) -> Option<Effect> {
+        self.event.take_if(|_| !matches!(action, Action::Drag(_)));
+        let effect = match (action, step(action, model)) {
+            (_, Some(stepped)) => stepped.map(|()| self.follow(model)).err(),
+            (Action::Open, _) => Some(Effect::Open(View::Op)),
+            (Action::Click(at), _) => self.click(at, model),
+            _ => self.navigate(action, model).and(None),
+        };
+        self.known = chosen(model);
+        effect
+    }
+
+    fn draw(&mut self, model: &Model, area: Rect, buffer: &mut Buffer) {
+        if chosen(model).is_some_and(|id| Some(id) != self.known) {
+            self.fit(model);
+        }
+        let Some(time) = self.time(model) else {
+            let qnn = "A QNN profile has no start times, so it has no timeline. Its cycles are under Hotspots and Flame.";
+            return notice(if model.digest.is_qnn() { qnn } else { "No op is selected." }, area, buffer);
+        };
+        let room = area.height - 3 - CAPTION_ROWS;
+        self.rows = Row::all(&model.store, room.into());
+        let [one, lanes] = [1, self.rows.len().min(room.into()) as u16].map(Constraint::Length);
+        let [axis, body, legend, rule, caption] =
+            Layout::vertical([one, lanes, one, one, Constraint::Fill(1)]).areas(area);
+        self.plot = Rect { x: body.x + TITLE_WIDTH, width: body.width - TITLE_WIDTH - 1, ..body };
+        buffer.set_string(self.plot.x, axis.y, ruler::ticks(&time, self.plot.width.into()), FAINT);
+        self.draw_lanes(model, &time, body, buffer).draw(model, legend, buffer);
+        notes::draw_rule(&self.viewport, &time, model, rule, buffer);
+        Text::from(notes::caption(model, self.event, caption)).render(caption, buffer);
+    }
+}
+
+fn bracket(window: &Range<u64>, columns: &Columns) -> Line<'static> {
+    let last = columns.cells.len();
+    let [from, to] = [window.start, window.end].map(|time| columns.position(time).round() as usize);
+    let mark =
+        if to >= from + 2 { format!("╰{}╯", "─".repeat(to - from - 2)) } else { "▲".to_owned() };
+    Line::styled(" ".repeat(usize::from(TITLE_WIDTH) + from.min(last - 1)) + &mark, HEADING)
+}

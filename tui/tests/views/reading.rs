@@ -1,0 +1,27 @@
+//! Feeds an explorer as the binary does.
+
+use std::io::Read;
+
+use hexprof_analyzer::{Selection, Stream};
+use hexprof_collector::Reader;
+use hexprof_collector::qnn::Sniffed;
+use hexprof_model::chip::Chip;
+use hexprof_tui::{Facts, Feed};
+
+/// It leaves the feed open.
+pub(crate) fn read(log: impl Read + Send + 'static, selection: Selection, feed: &Feed) {
+    let source = Sniffed::new(log).unwrap();
+    if source.is_qnn() {
+        return feed.qnn(source.read_qnn().unwrap().0);
+    }
+    let (mut reader, mut facts) = (Reader::new(source).unwrap(), Facts::default());
+    for labelled in Stream::new(selection).label(&mut reader).map(Result::unwrap) {
+        if facts.runs.is_empty() {
+            (facts.chip, facts.runs) = (Chip::of_run(&labelled.batch.run), vec![labelled.batch.run.clone()]);
+            feed.facts(facts.clone());
+        }
+        feed.batch(labelled);
+    }
+    (facts.runs, facts.warnings) = (reader.runs(), reader.warnings());
+    feed.facts(facts);
+}
