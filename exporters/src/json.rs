@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use hexprof_model::Warning;
+use hexprof_model::text::steers;
 use serde::Serialize;
 
 const SCHEMA: u32 = 1;
@@ -23,6 +24,31 @@ pub fn write(
     simulated: bool,
     warnings: &[Warning],
 ) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut out, &Envelope { schema: SCHEMA, simulated, warnings, view })?;
+    serde_json::to_writer_pretty(Inert(&mut out), &Envelope { schema: SCHEMA, simulated, warnings, view })?;
     writeln!(out)
+}
+
+/// On one line, and without the envelope.
+pub(crate) fn write_value(out: impl Write, value: &(impl Serialize + ?Sized)) -> io::Result<()> {
+    Ok(serde_json::to_writer(Inert(out), value)?)
+}
+
+/// Escapes the characters that steer a terminal and that JSON lets through. The values stay the same.
+struct Inert<W>(W);
+
+impl<W: Write> Write for Inert<W> {
+    /// The serialiser never splits a character between two writes.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.iter().all(|byte| *byte < 0x7f) {
+            return self.0.write(bytes);
+        }
+        for c in String::from_utf8_lossy(bytes).chars() {
+            if steers(c) { write!(self.0, "\\u{:04x}", u32::from(c))? } else { write!(self.0, "{c}")? }
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }

@@ -3,7 +3,10 @@
 use std::fmt;
 use std::io::{self, Write};
 
+use hexprof_model::text::printable;
+
 use super::sink::{Sink, Slice, Track, TrackId, TrackKind, Value};
+use crate::json::write_value;
 
 /// For tracks that belong to no session.
 const SHARED_PID: u64 = 0;
@@ -67,10 +70,10 @@ impl<W: Write> Sink for Chrome<W> {
             TrackKind::Process => track.rank,
             _ => self.tracks[track.parent.map_or(0, |parent| parent.0 as usize)].0,
         };
-        let name = serde_json::to_string(&match track.kind {
+        let name = serde_json::to_string(&printable(&match track.kind {
             TrackKind::Lane(lane @ 1..) => format!("{} {}", track.name, lane + 1),
             _ => track.name.to_owned(),
-        })?;
+        }))?;
         self.tracks.push((pid, name.clone()));
         match track.kind {
             TrackKind::Process => self.metadata(track.id, "process_name", "name", name),
@@ -87,12 +90,12 @@ impl<W: Write> Sink for Chrome<W> {
         let (start, length) = (Usec(slice.window.start), Usec(slice.window.end - slice.window.start));
         self.open('X', lane)?;
         write!(self.out, r#","ts":{start},"dur":{length},"cat":"{}","name":"#, slice.category)?;
-        serde_json::to_writer(&mut self.out, slice.name)?;
+        write_value(&mut self.out, slice.name)?;
         self.out.write_all(br#","args":{"#)?;
         for (index, (key, value)) in slice.args.iter().enumerate() {
             write!(self.out, "{}\"{key}\":", if index > 0 { "," } else { "" })?;
             match value {
-                Value::Text(text) => serde_json::to_writer(&mut self.out, text)?,
+                Value::Text(text) => write_value(&mut self.out, text)?,
                 Value::Number(number) => write!(self.out, "{number}")?,
             }
         }
