@@ -1,7 +1,9 @@
 //! `hexprof demo`.
 
-use std::io::Write;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -9,28 +11,38 @@ use hexprof_kernels_under_test::{PlanOptions, RunOptions, Simulation, Workload};
 use hexprof_model::chip::Chip;
 
 use super::flags::default_chip;
+use crate::commands::explore;
 use crate::commands::inspect::{flame, report, trace};
 use crate::files::OutputFile;
 use crate::output::{self, FormatFlag};
 use crate::progress::Progress;
 
 const WORKLOAD: &str = "speech-encoder";
+const LIVE_WORKLOAD: &str = "speech-llm";
+const LIVE_REPEATS: u32 = 20;
+const LIVE_BYTES_PER_SECOND: f64 = 6e6;
 
 /// A tour that needs no device: simulates a speech encoder, and shows its report, trace and flamegraph
 #[derive(Args)]
 #[command(after_help = "Examples:
   hexprof demo
-  hexprof demo -o tour")]
+  hexprof demo --tui")]
 pub(crate) struct Demo {
     /// The folder for the log, the trace and the flamegraph
     #[arg(short, long, value_name = "DIR", default_value = "hexprof-demo")]
     output: PathBuf,
+    /// Watch the executor run a speech encoder and a language model in the terminal, and write nothing
+    #[arg(long, conflicts_with_all = ["output", "format"])]
+    tui: bool,
     #[command(flatten)]
     format: FormatFlag,
 }
 
 impl Demo {
     pub(super) fn run(self) -> Result<()> {
+        if self.tui {
+            return show_live();
+        }
         let (workload, chip) = (Workload::built_in(WORKLOAD).context("no such workload")?, default_chip()?);
         std::fs::create_dir_all(&self.output).with_context(|| {
             format!("cannot make the folder {}: choose another with -o", self.output.display())
@@ -44,6 +56,39 @@ impl Demo {
         flame::write_whole(&log, &flame)?;
         output::tell(&next_steps(&log));
         Ok(())
+    }
+}
+
+fn show_live() -> Result<()> {
+    explore::require_terminal()?;
+    let (mut workload, chip) =
+        (Workload::built_in(LIVE_WORKLOAD).context("no such workload")?, default_chip()?);
+    workload.repeat = LIVE_REPEATS;
+    let (reader, writer) = io::pipe()?;
+    // Never joined: it ends with the program, or when the pipe closes.
+    let executor = thread::spawn(move || -> Result<()> {
+        let mut options = RunOptions::default();
+        options.seed = None;
+        let simulation = Simulation::plan(&workload, &chip, &PlanOptions::for_chip(&chip))?;
+        simulation.run(&options, Some(&mut BufWriter::new(Paced(writer))), || {})?;
+        Ok(())
+    });
+    explore::show_live(LIVE_WORKLOAD, reader)?;
+    executor.is_finished().then(|| executor.join().ok()).flatten().unwrap_or(Ok(()))
+}
+
+/// Slows the log to a pace that can be watched.
+struct Paced<W>(W);
+
+impl<W: Write> Write for Paced<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.0.write(bytes)?;
+        thread::sleep(Duration::from_secs_f64(written as f64 / LIVE_BYTES_PER_SECOND));
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }
 
