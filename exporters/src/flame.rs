@@ -47,7 +47,7 @@ impl<'a> Flame<'a> {
             .iter()
             .map(|stack| u128::from(stack.weight) + u128::from(stack.base.unwrap_or(0)))
             .sum();
-        if self.stacks.iter().all(|stack| stack.weight == 0) || total > i64::MAX.cast_unsigned().into() {
+        if self.stacks.iter().all(|stack| stack.weight == 0) || total > u128::from(i64::MAX.cast_unsigned()) {
             return Err(io::Error::other("the selected ops' time is 0, or too large to be a time"));
         }
         let is_comparison = self.stacks.iter().any(|stack| stack.base.is_some());
