@@ -54,7 +54,11 @@ fn values_take_turns_and_are_judged_against_the_first() {
     assert_eq!(capture.setting("GGML_HEXAGON_NHVX").as_deref(), Some("2"));
 
     let text = String::from_utf8(sweep(&bench, "--vary NHVX=,2,4,6").stdout).unwrap();
-    assert!(text.starts_with("Least op time: NHVX=6, -33.") && text.contains("baseline"), "{text}");
+    assert!(
+        text.starts_with("Least op time: NHVX=6. Against NHVX=default: op time -33.")
+            && text.contains("baseline"),
+        "{text}"
+    );
     assert_eq!(runs(&bench).len(), 12);
 }
 

@@ -102,9 +102,7 @@ impl PassRule {
         };
         let walls = || {
             let walls = sets.iter().map(|(kind, set)| Some((set.wall?.usec, kind.to_string())));
-            walls
-                .collect::<Option<_>>()
-                .ok_or("unknown: it needs host timestamps, and a pass before this one")
+            walls.collect::<Option<_>>().ok_or("unknown: it needs host timestamps, and several passes")
         };
         let sums = |each| per_pass(&sets, |_| true, each);
         let demands = vec![
@@ -192,10 +190,8 @@ fn takes_path(groups: &[&Group], wanted: &Pattern) -> Outcome {
             format!("{} took {}", spell(&group.key), path.unwrap_or("a path that the log does not name"))
         })
         .collect();
-    match others.is_empty() {
-        true => Outcome::fact("kernel", true, wanted.text.clone()),
-        false => {
-            Outcome::fact("kernel", false, format!("not {}: {}", wanted.text, some_of(others.into_iter())))
-        }
+    if others.is_empty() {
+        return Outcome::fact("kernel", true, wanted.text.clone());
     }
+    Outcome::fact("kernel", false, format!("not {}: {}", wanted.text, some_of(others.into_iter())))
 }

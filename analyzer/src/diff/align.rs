@@ -32,6 +32,13 @@ pub(super) struct Match {
     pub(super) per: Per,
 }
 
+impl Match {
+    /// Whether its passes are all alike, so that any one stands for the others.
+    pub(super) fn is_one_kind(&self) -> bool {
+        self.per == Per::Pass && self.kinds.len() == 1
+    }
+}
+
 pub(super) fn matches(sides: [&[Run]; 2], warnings: &mut Vec<Warning>) -> Vec<Match> {
     let [before, after] = sides.map(|runs| -> BTreeSet<Kind> {
         runs.iter().flat_map(Run::measured).map(|(kind, _)| *kind).collect()

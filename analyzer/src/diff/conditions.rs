@@ -74,9 +74,8 @@ fn difference(infos: &Infos, value: impl Fn(&RunInfo) -> Option<String>) -> Opti
 
 fn spell([before, after]: [BTreeSet<String>; 2]) -> Option<String> {
     let differ = before.union(&after).count() > 1;
-    let [before, after] = [before, after].map(|values| match values.is_empty() {
-        true => "unknown".to_owned(),
-        false => Vec::from_iter(values).join(" or "),
+    let [before, after] = [before, after].map(|values| {
+        if values.is_empty() { "unknown".to_owned() } else { Vec::from_iter(values).join(" or ") }
     });
     differ.then(|| format!("{before} before and {after} after"))
 }

@@ -6,6 +6,7 @@ use hexprof_model::{Batch, EventKind, KernelParams, Op, RunInfo, pmu, setting};
 use serde::Serialize;
 
 use crate::phases::Analyser;
+use crate::tiling::Tile;
 
 /// This many of a group's first ops are all examined; later ones ever more rarely.
 const SAMPLE: u64 = 32;
@@ -18,7 +19,7 @@ const SERIAL_PARAMS: [&str; 2] = ["seq", "idx"];
 pub enum Aspect {
     /// A kernel parameter, or one of the executor's plan.
     Param,
-    /// A number of spans: HMX jobs, HVX steps or DMA transfers.
+    /// A number of tiles, HMX jobs, HVX steps or DMA transfers.
     Count,
     /// In cycles.
     Phase,
@@ -46,6 +47,7 @@ pub struct Moved {
 
 type Quantity = (Aspect, String);
 
+const TILES: &str = "tiles";
 const DMA_WAIT: &str = "DMA wait";
 
 #[derive(Clone, Debug, Default)]
@@ -90,6 +92,7 @@ impl Evidence {
         let spans = |wanted: fn(EventKind) -> bool| {
             batch.spans_of(op).flat_map(|(_, spans)| spans).filter(|span| wanted(span.kind())).count() as u64
         };
+        add(Aspect::Count, TILES, Tile::all_of(batch, op).len() as u64);
         add(Aspect::Count, "HMX jobs", spans(|kind| kind == EventKind::HMX_COMP));
         add(Aspect::Count, "HVX steps", spans(EventKind::is_hvx));
         add(Aspect::Count, "DMA transfers", spans(|kind| kind == EventKind::DMA));
@@ -181,7 +184,9 @@ fn events(before: &Evidence, after: &Evidence) -> Vec<(Moved, f64)> {
         let is_phase = quantity.0 == Aspect::Phase;
         let size = if is_phase { (means[1] - means[0]).abs() / op_cycles } else { relative_move(means) };
         let has_moved = size >= LEAST_SHARE_OF_OP && (!is_phase || relative_move(means) >= LEAST_MOVE);
-        has_moved.then(|| (number(quantity, means, quantity.1 == DMA_WAIT), size))
+        // Finding no tiles means that they could not be told from the events.
+        let is_known = quantity.1 != TILES || means.iter().all(|tiles| *tiles > 0.0);
+        (has_moved && is_known).then(|| (number(quantity, means, quantity.1 == DMA_WAIT), size))
     };
     quantities.into_iter().filter_map(compare).collect()
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::sheet::{Amount, Amounts, TINY_USEC};
+use super::amount::{Amount, Amounts, TINY_USEC};
 use super::statistics::{Estimate, Series, Verdict};
 
 /// A step of the governor is more than this.

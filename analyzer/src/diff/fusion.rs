@@ -97,7 +97,9 @@ pub(super) fn reconcile(sheet: &mut Sheet) {
 /// The surpluses that make up `fused`, each with its executions.
 fn find_parts(fused: &Surplus, surpluses: &[Surplus]) -> Vec<(usize, f64)> {
     let mut wanted = fused.pieces.clone();
-    wanted.values_mut().for_each(|count| *count *= fused.count);
+    for count in wanted.values_mut() {
+        *count *= fused.count;
+    }
     let rank = |(index, part): (usize, &Surplus)| {
         let fits =
             part.side != fused.side && part.pieces.keys().all(|piece| fused.pieces.contains_key(piece));

@@ -8,6 +8,7 @@ use hexprof_model::qnn::Profile;
 
 use super::run::{GroupKey, Kind, Run};
 use super::sampler::{OpenGroup, OpenSet};
+use super::times::WallTime;
 use crate::Phase;
 
 impl Run {
@@ -28,7 +29,10 @@ impl Run {
                 group.add(pass, 0, Micros(0), sample.cycles);
             }
         }
-        let kinds = sets.into_iter().map(|(kind, (set, latencies))| (kind, set.close(latencies))).collect();
+        let kinds = sets
+            .into_iter()
+            .map(|(kind, (set, latencies))| (kind, set.close(WallTime::median(latencies))))
+            .collect();
         Self { kinds, is_qnn: true, ..Self::default() }
     }
 }

@@ -10,7 +10,7 @@ use hexprof_model::{Layout, Micros, RunInfo, Shape};
 
 use super::evidence::Evidence;
 use super::schedule::Schedule;
-use super::times::{Mean, Median};
+use super::times::{Mean, WallTime};
 use crate::Phase;
 
 /// One log's ops, by kind of pass and by group. A [`super::Sampler`] makes it.
@@ -62,7 +62,7 @@ pub(crate) struct PassSet {
     /// The selected ops of each.
     pub(super) sizes: Vec<u64>,
     /// For QNN, of the accelerator's time.
-    pub(crate) wall: Option<Median>,
+    pub(crate) wall: Option<WallTime>,
     pub(crate) groups: Vec<Group>,
 }
 

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use hexprof_model::{Cycles, Micros, RunInfo, Shape};
 
 use super::run::{Group, GroupKey, Kind, PassSet, Run};
-use super::times::{Mean, Median, Times};
+use super::times::{Mean, Times, WallTime};
 use crate::hotspots::{Grouper, Key};
 use crate::memo::NodeMemo;
 use crate::passes::Passes;
@@ -72,10 +72,21 @@ impl Sampler {
     /// `infos` is what the log says of its runs. Logs that were appended to each other count as one run.
     pub fn finish(self, infos: &[Arc<RunInfo>]) -> Run {
         let mut walls: BTreeMap<Kind, Vec<Micros>> = BTreeMap::new();
-        for pass in self.passes.finish(infos).passes {
+        let view = self.passes.finish(infos);
+        for pass in view.passes {
             walls.entry(Kind::new(pass.phase, pass.tokens)).or_default().extend(pass.wall_usec);
         }
-        let close = |(kind, set): (Kind, OpenSet)| (kind, set.close(walls.remove(&kind).unwrap_or_default()));
+        let close = |(kind, set): (Kind, OpenSet)| {
+            let times = walls.remove(&kind).unwrap_or_default();
+            (
+                kind,
+                set.close(if view.timed_on_arrival {
+                    WallTime::on_arrival(&times)
+                } else {
+                    WallTime::median(times)
+                }),
+            )
+        };
         Run { kinds: self.kinds.into_iter().map(close).collect(), infos: infos.to_vec(), ..self.run }
     }
 }
@@ -105,11 +116,11 @@ impl OpenSet {
         (self.groups.entry(group).or_insert_with(open), index)
     }
 
-    pub(super) fn close(self, walls: Vec<Micros>) -> PassSet {
+    pub(super) fn close(self, wall: Option<WallTime>) -> PassSet {
         let close = |open: OpenGroup| Group { mean: Mean::of(open.nodes.iter()), ..open.group };
         PassSet {
             sizes: self.passes.iter().map(|(_, ops)| *ops).collect(),
-            wall: Median::of(walls),
+            wall,
             groups: self.groups.into_values().map(close).collect(),
         }
     }

@@ -103,22 +103,37 @@ impl Mean {
     }
 }
 
-/// Of wall times, whose tail is too long for a mean.
+/// A pass's usual wall time.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Median {
+pub(crate) struct WallTime {
     pub(crate) usec: f64,
-    /// The standard error, as a share of the median.
+    /// The standard error, as a share of that.
     pub(super) error: f64,
+    /// It rests on when lines reached `hexprof record`.
+    pub(super) on_arrival: bool,
 }
 
-impl Median {
-    pub(super) fn of(mut times: Vec<Micros>) -> Option<Self> {
+impl WallTime {
+    /// Wall times have too long a tail for a mean.
+    pub(super) fn median(mut times: Vec<Micros>) -> Option<Self> {
         /// For normal data, a median's standard error is this many interquartile ranges over the root of the count.
         const ERROR_IN_RANGES: f64 = 0.93;
         times.sort_unstable();
         let (last, count) = (times.len().checked_sub(1)?, times.len() as f64);
         let [low, usec, high] = [last / 4, last / 2, last - last / 4].map(|rank| times[rank].0 as f64);
-        Some(Self { usec, error: ERROR_IN_RANGES * (high - low) / count.sqrt() / usec.max(1.0) })
+        Some(Self {
+            usec,
+            error: ERROR_IN_RANGES * (high - low) / count.sqrt() / usec.max(1.0),
+            on_arrival: false,
+        })
+    }
+
+    /// Lines arrive in bursts, so single times mean nothing, and their sum is off by up to the longest gap.
+    /// `None` if that could be most of it.
+    pub(super) fn on_arrival(times: &[Micros]) -> Option<Self> {
+        let sum = times.iter().copied().sum::<Micros>().0 as f64;
+        let error = times.iter().max()?.0 as f64 / sum;
+        (error <= 0.5).then(|| Self { usec: sum / times.len() as f64, error, on_arrival: true })
     }
 }
 
@@ -134,6 +149,15 @@ mod tests {
         };
         let mean = Mean::of(nodes.iter().map(times).collect::<Vec<_>>().iter());
         (mean.usec, mean.outliers)
+    }
+
+    #[test]
+    fn passes_that_arrive_in_bursts_still_have_their_mean_wall_time() {
+        let wall = |gaps: &[u64]| {
+            WallTime::on_arrival(&gaps.iter().copied().map(Micros).collect::<Vec<_>>()).map(|wall| wall.usec)
+        };
+        assert_eq!(wall(&[0, 0, 0, 1000].repeat(5)), Some(250.0));
+        assert_eq!([wall(&[0, 0, 0, 1000]), wall(&[0, 0]), wall(&[])], [None; 3]);
     }
 
     #[test]

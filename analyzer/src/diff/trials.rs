@@ -51,10 +51,7 @@ fn run(rng: &mut Rng, shared: f64, slowed: Option<usize>) -> Run {
             group.add(pass, 0, Micros(usec as u64), Cycles((usec * 2000.0) as u64));
         }
     }
-    Run {
-        kinds: BTreeMap::from([(Kind::new(Phase::Decode, Some(1)), set.close(Vec::new()))]),
-        ..Run::default()
-    }
+    Run { kinds: BTreeMap::from([(Kind::new(Phase::Decode, Some(1)), set.close(None))]), ..Run::default() }
 }
 
 fn covers(figures: &Figures, truth: f64) -> usize {

@@ -93,6 +93,8 @@ pub struct Section {
 pub struct Wall {
     pub before_usec: f64,
     pub after_usec: f64,
+    /// Inferred from when lines reached `hexprof record`, as a mean.
+    pub on_arrival: bool,
     #[serde(flatten)]
     pub estimate: Estimate,
 }
@@ -123,7 +125,9 @@ impl Row {
         let [before_kernel, after_kernel] = line.groups.each_ref().map(|groups| kernels(groups));
         let [before, after] = line.groups.each_ref().map(|groups| {
             let mut merged = Evidence::default();
-            groups.iter().for_each(|group| merged.merge(&group.evidence));
+            for group in groups {
+                merged.merge(&group.evidence);
+            }
             merged
         });
         Self {

@@ -36,13 +36,7 @@ fn cells(outcome: &Outcome) -> [String; 6] {
         }
         (Some(limit), Some(value)) => (words::times(limit), words::times(value)),
     };
+    let detail = if outcome.detail == outcome.rule { String::new() } else { clipped(&outcome.detail) };
     let result = if outcome.passed { "ok" } else { "FAILED" };
-    [
-        result.to_owned(),
-        clipped(&outcome.rule),
-        outcome.key.to_owned(),
-        limit,
-        found,
-        clipped(&outcome.detail),
-    ]
+    [result.to_owned(), clipped(&outcome.rule), outcome.key.to_owned(), limit, found, detail]
 }

@@ -22,16 +22,20 @@ pub fn headline(diff: &Diff) -> String {
         Verdict::Same => "No change",
         _ => "Unclear",
     };
-    let totals = match diff.sections.as_slice() {
-        [only] => in_full(only),
-        _ => {
-            let named = ranked_sections(diff, SECTIONS_NAMED).into_iter().map(|index| &diff.sections[index]);
-            let named: Vec<_> =
-                named.map(|section| format!("{} {}", section.name, change(section))).collect();
-            format!("op time of {}", named.join(", "))
-        }
-    };
-    format!("{word}: {totals}.{}", groups(diff))
+    format!("{word}: {}.{}", totals(diff), groups(diff))
+}
+
+/// The change of the main kinds of pass, those with a verdict first.
+pub(super) fn totals(diff: &Diff) -> String {
+    if let [only] = diff.sections.as_slice() {
+        return in_full(only);
+    }
+    let mut named: Vec<_> =
+        ranked_sections(diff, SECTIONS_NAMED).into_iter().map(|index| &diff.sections[index]).collect();
+    named.sort_by_key(|section| !section.figures.estimate.verdict.is_decided());
+    let named: Vec<_> =
+        named.into_iter().map(|section| format!("{} {}", section.name, change(section))).collect();
+    format!("op time of {}", named.join(", "))
 }
 
 fn change(section: &Section) -> String {

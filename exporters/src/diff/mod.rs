@@ -107,7 +107,11 @@ fn wall(section: &Section) -> Option<(&'static str, String)> {
     let (change, interval) =
         (or_unknown(wall.estimate.change, words::change), words::interval(&wall.estimate));
     let interval = if interval.is_empty() { interval } else { format!(" ({interval})") };
-    let label = if section.figures.before_usec.is_some() { "wall time" } else { "accelerator time" };
+    let label = match section.figures.before_usec {
+        None => "accelerator time",
+        Some(_) if wall.on_arrival => "wall time, inferred from arrival",
+        Some(_) => "wall time",
+    };
     Some((label, format!("{before} → {after}, {change}{interval}, {}", wall.estimate.verdict.name())))
 }
 

@@ -1,118 +1,139 @@
 //! A sweep's variants in one table.
 
-use hexprof_analyzer::diff::{Diff, Section, Sweep, Variant, Verdict};
-use hexprof_model::figures::{duration, number, or_unknown};
+use hexprof_analyzer::diff::{Diff, Row, Section, Sweep, Variant, Verdict};
+use hexprof_model::figures::{counted, duration, number, or_unknown};
 
+use super::headline::totals;
 use super::{SECTIONS_SHOWN, ranked_sections, words};
 use crate::document::{Column, Document, Table};
 
 pub fn sweep(sweep: &Sweep) -> Document {
-    let diffs = || sweep.variants.iter().filter_map(|variant| variant.diff.as_ref());
+    let diffs: Vec<&Diff> = sweep.variants.iter().filter_map(|variant| variant.diff.as_ref()).collect();
     let mut page = Document::new();
-    page.paragraph(headline(sweep));
-    let Some(first) = diffs().next() else { return page };
+    let Some((baseline, first)) = sweep.baseline.as_ref().zip(diffs.first()) else {
+        page.paragraph("Nothing to compare: fewer than two variants have a whole run.");
+        return page;
+    };
+    let best = sweep.variants.iter().find(|variant| Some(&variant.name) == sweep.best.as_ref());
+    page.paragraph(match best.and_then(|best| Some((&best.name, best.diff.as_ref()?))) {
+        Some((name, diff)) => format!("Least op time: {name}. Against {baseline}: {}.", totals(diff)),
+        None => format!("No variant is faster than {baseline} beyond noise."),
+    });
+    let mut kinds: Vec<&Section> = Vec::new();
+    for diff in &diffs {
+        for section in ranked_sections(diff, SECTIONS_SHOWN).into_iter().map(|index| &diff.sections[index]) {
+            kinds.extend(kinds.iter().all(|kind| kind.name != section.name).then_some(section));
+        }
+    }
+    let clock_moved = diffs.iter().flat_map(|diff| &diff.sections).any(|section| section.figures.clock_moved);
+    page.table(table(sweep, &kinds, first.confidence, clock_moved)).note(note(sweep, &diffs, &kinds));
+    page
+}
+
+/// `kinds` has one section for each kind of pass, whose before side is the baseline.
+fn table(sweep: &Sweep, kinds: &[&Section], confidence: f64, with_clock: bool) -> Table {
     let mut table = Table::new([
         Column::code("variant"),
-        Column::words("pass").foldable().kept_if_room(),
-        Column::number("runs").foldable_with_title().kept_if_room(),
+        Column::words("pass"),
         Column::number("op time"),
         Column::number("change"),
-        Column::number(format!("{:.0}% interval", first.confidence * 100.0)),
+        Column::number(format!("{:.0}% interval", confidence * 100.0)),
         Column::words("verdict"),
         Column::number("wall").foldable_with_title().kept_if_room(),
         Column::number("MHz").foldable_with_title().kept_if_room(),
         Column::code("largest change").foldable(),
     ]);
-    let mut kinds: Vec<&Section> = Vec::new();
-    for section in diffs()
-        .flat_map(|diff| ranked_sections(diff, SECTIONS_SHOWN).into_iter().map(|index| &diff.sections[index]))
-    {
-        kinds.extend(kinds.iter().all(|kind| kind.name != section.name).then_some(section));
-    }
-    for kind in &kinds {
+    for kind in kinds {
+        let pass = match kind.tokens {
+            _ if kinds.len() == 1 => String::new(),
+            Some(tokens) if tokens > 1 => format!("{} {tokens}", kind.phase),
+            _ => kind.name.clone(),
+        };
         for variant in &sweep.variants {
-            let pass = if kinds.len() > 1 { kind.name.clone() } else { String::new() };
             let is_baseline = Some(&variant.name) == sweep.baseline.as_ref();
-            let figures = if is_baseline { baseline(kind) } else { compared(variant, kind) };
-            table.row(
-                [words::clipped(&variant.name), pass, variant.runs.to_string()].into_iter().chain(figures),
-            );
+            let cells = if is_baseline { Cells::of_baseline(kind) } else { Cells::of(variant, kind) };
+            let mhz = if with_clock && !cells.time.is_empty() {
+                or_unknown(cells.mhz, number)
+            } else {
+                String::new()
+            };
+            let wall = cells.wall_usec.map(duration).unwrap_or_default();
+            let Cells { time, change, interval, verdict, largest, .. } = cells;
+            table.row([
+                words::clipped(&variant.name),
+                pass.clone(),
+                time,
+                change,
+                interval,
+                verdict.to_owned(),
+                wall,
+                mhz,
+                largest,
+            ]);
         }
     }
-    page.table(table).note(note(
-        first,
-        &kinds,
-        diffs().any(|diff| diff.rows.iter().any(|row| row.verdict() == Verdict::Removed)),
-    ));
-    page
+    table
 }
 
-fn headline(sweep: &Sweep) -> String {
-    let diffs = || sweep.variants.iter().filter_map(|variant| Some((&variant.name, variant.diff.as_ref()?)));
-    let Some(baseline) = sweep.baseline.as_ref().filter(|_| diffs().next().is_some()) else {
-        return "Nothing to compare: fewer than two variants have a whole run.".to_owned();
-    };
-    match diffs().find(|(name, _)| Some(*name) == sweep.best.as_ref()) {
-        Some((name, diff)) => {
-            let change = or_unknown(diff.total.estimate.change, words::change);
-            format!("Least op time: {name}, {change} against {baseline}.")
+#[derive(Default)]
+struct Cells {
+    time: String,
+    change: String,
+    interval: String,
+    verdict: &'static str,
+    wall_usec: Option<f64>,
+    mhz: Option<f64>,
+    largest: String,
+}
+
+impl Cells {
+    fn of_baseline(Section { figures, wall, .. }: &Section) -> Self {
+        let ([time, _], wall_usec) = (words::sides(figures), wall.map(|wall| wall.before_usec));
+        Self { time, verdict: "baseline", wall_usec, mhz: figures.before_mhz, ..Self::default() }
+    }
+
+    fn of(variant: &Variant, kind: &Section) -> Self {
+        let Some(diff) = &variant.diff else { return Self { verdict: "failed", ..Self::default() } };
+        let Some(index) = diff.sections.iter().position(|own| own.name == kind.name) else {
+            return Self { verdict: "no match", ..Self::default() };
+        };
+        let Section { figures, wall, .. } = &diff.sections[index];
+        let has_changed = |row: &&Row| !matches!(row.verdict(), Verdict::Same | Verdict::Unclear);
+        let largest = diff.rows.iter().filter(has_changed).find(|row| row.section == index).map(|row| {
+            let change =
+                row.figures.estimate.change.map_or_else(|| row.verdict().name().to_owned(), words::change);
+            format!("{change} {}", words::op_and_dims(row))
+        });
+        let [_, time] = words::sides(figures);
+        Self {
+            time,
+            change: words::change_of(figures),
+            interval: words::interval(&figures.estimate),
+            verdict: if figures.by_clock { "clock" } else { figures.estimate.verdict.name() },
+            wall_usec: wall.map(|wall| wall.after_usec),
+            mhz: figures.after_mhz,
+            largest: largest.unwrap_or_default(),
         }
-        None => format!("No variant is faster than {baseline} beyond noise."),
     }
 }
 
-fn baseline(section: &Section) -> Vec<String> {
-    let [time, _] = words::sides(&section.figures);
-    let wall = section.wall.map(|wall| duration(wall.before_usec)).unwrap_or_default();
-    let mhz = or_unknown(section.figures.before_mhz, number);
-    vec![time, String::new(), String::new(), "baseline".to_owned(), wall, mhz]
-}
-
-fn compared(variant: &Variant, kind: &Section) -> Vec<String> {
-    let found = variant
-        .diff
-        .as_ref()
-        .and_then(|diff| Some((diff, diff.sections.iter().position(|own| own.name == kind.name)?)));
-    let Some((diff, index)) = found else {
-        let why = if variant.runs == 0 { "failed" } else { "no match" };
-        return ["", "", "", why].map(str::to_owned).to_vec();
-    };
-    let Section { figures, wall, .. } = &diff.sections[index];
-    let [_, time] = words::sides(figures);
-    let verdict = if figures.by_clock { "clock" } else { figures.estimate.verdict.name() };
-    let mut changed =
-        diff.rows.iter().filter(|row| !matches!(row.verdict(), Verdict::Same | Verdict::Unclear));
-    let largest = changed.find(|row| row.section == index).map(|row| {
-        let change =
-            row.figures.estimate.change.map_or_else(|| row.verdict().name().to_owned(), words::change);
-        format!("{change} {}", words::op_and_dims(row))
-    });
-    vec![
-        time,
-        words::change_of(figures),
-        words::interval(&figures.estimate),
-        verdict.to_owned(),
-        wall.map(|wall| duration(wall.after_usec)).unwrap_or_default(),
-        or_unknown(figures.after_mhz, number),
-        largest.unwrap_or_default(),
-    ]
-}
-
-fn note(diff: &Diff, kinds: &[&Section], has_removed: bool) -> String {
-    let mut notes = vec![format!("Times are {}.", kinds.first().map_or("per pass", |kind| words::per(kind)))];
-    notes.push(match diff.total.estimate.interval {
-        Some(_) => "Intervals come from the spread between runs.".to_owned(),
-        None => "One run of each cannot show drift: use --repeat 3.".to_owned(),
-    });
-    notes.extend(
-        kinds
-            .iter()
-            .any(|kind| words::is_starred(&kind.figures))
-            .then(|| "A change marked * is in cycles.".to_owned()),
-    );
-    notes.extend(
-        has_removed.then(|| "A removed op may now run on the CPU, which only wall time shows.".to_owned()),
-    );
-    notes.push("`diff --before … --after …` on two variants' captures shows every op.".to_owned());
-    notes.join(" ")
+fn note(sweep: &Sweep, diffs: &[&Diff], kinds: &[&Section]) -> String {
+    let runs = || sweep.variants.iter().map(|variant| variant.runs as u64).filter(|runs| *runs > 0);
+    let (fewest, most) = (runs().min().unwrap_or(0), runs().max().unwrap_or(0));
+    let from = if fewest < most { format!("{fewest} to ") } else { String::new() };
+    let per = kinds.first().map_or("per pass", |kind| words::per(kind));
+    let sections = || diffs.iter().flat_map(|diff| &diff.sections);
+    let has_removed = diffs.iter().flat_map(|diff| &diff.rows).any(|row| row.verdict() == Verdict::Removed);
+    let remarks = [
+        (most == 1, "One run cannot show drift: use --repeat 3."),
+        (sections().any(|section| words::is_starred(&section.figures)), "A change marked * is in cycles."),
+        (
+            sections().any(|section| section.wall.is_some_and(|wall| wall.on_arrival)),
+            "Wall time is inferred from when lines arrived.",
+        ),
+        (has_removed, "A removed op may now run on the CPU, which only wall time shows."),
+        (true, "For every op, give two variants' captures to diff."),
+    ];
+    let remarks: Vec<_> = remarks.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text).collect();
+    format!("Times are {per}, from {from}{} of each variant. {}", counted(most, "run"), remarks.join(" "))
 }

@@ -22,7 +22,11 @@ fn urgency(row: &Row) -> u8 {
 /// At most `most` rows of a section, the largest change first: those that changed, or with `all` any.
 pub(super) fn chosen(diff: &Diff, section: usize, most: usize, all: bool) -> Vec<&Row> {
     let mut rows: Vec<_> = diff.rows.iter().filter(|row| row.section == section).enumerate().collect();
-    rows.retain(|(rank, row)| all || *rank < FEWEST_ROWS || urgency(row) < 3);
+    let is_wanted = |(rank, row): &(usize, &Row)| all || *rank < FEWEST_ROWS || urgency(row) < 3;
+    // A single row is no longer than the line that would stand for it.
+    if rows.iter().filter(|row| !is_wanted(row)).count() > 1 {
+        rows.retain(is_wanted);
+    }
     rows.sort_by_key(|(_, row)| urgency(row));
     rows.truncate(most);
     rows.sort_by_key(|(rank, _)| *rank);
@@ -98,5 +102,5 @@ fn note(row: &Row) -> String {
         None => (before > 0.0 && after > 0.0 && (after / before - 1.0).abs() > 0.005)
             .then(|| format!("count {} → {}", words::times(before), words::times(after))),
     };
-    Vec::from_iter(work.into_iter().chain(clock(&row.figures))).join("; ")
+    work.into_iter().chain(clock(&row.figures)).collect::<Vec<_>>().join("; ")
 }

@@ -31,7 +31,12 @@ Run the same command again to resume. --help also lists the --hex-* flags.";
 
 /// Measures settings or builds against each other on a device
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(
+    after_help = EXAMPLES,
+    mut_arg("profile", |flag| flag.help("1 times each op, 2 adds PMU counters, 3 adds trace events [default: 1]")),
+    mut_arg("pmu", |flag| flag.help("Count PMU events: 8 ids, or one preset"))
+)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(crate) struct Sweep {
     /// The folder for the captures. Runs that it already holds are not repeated
     #[arg(short, long, value_name = "DIR", required_unless_present = "dry_run")]
@@ -150,9 +155,10 @@ impl Sweep {
                     "the sweep stopped at {name}, with {whole} of {all} runs kept; the same command resumes it"
                 )
             };
-            match self.fill(slot, &jobs[slot.variant]).with_context(stopped)? {
-                true => whole += 1,
-                false => failed.push(name),
+            if self.fill(slot, &jobs[slot.variant]).with_context(stopped)? {
+                whole += 1;
+            } else {
+                failed.push(name);
             }
         }
         Ok(failed)

@@ -21,7 +21,7 @@ const EXAMPLE: &str = r#"It exits with status 3 if a rule is not met, or matches
 
   [[op]]
   op = "MUL_MAT*"
-  phase = "prefill"
+  dims = "* x *:512"
   kernel = "hmx-*"
   max_usec = 2500
 

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{Op, add, capture, decode, log, log_at, mul_mat, op, prefill, repeated};
+use crate::logs;
 use crate::qnn::onnx_csv;
 use crate::support::{Scratch, V75_LOG, column, corpus};
 
@@ -205,7 +206,7 @@ fn phases_tiles_and_counters_that_moved_are_named() {
     };
     let traced = moved("--profile 3");
     assert!(
-        [r#""param" "ct""#, r#""count" "HMX jobs""#, r#""phase""#].iter().all(|text| traced.contains(text)),
+        [r#""param" "ct""#, r#""count" "tiles""#, r#""phase""#].iter().all(|text| traced.contains(text)),
         "{traced}"
     );
 
@@ -244,6 +245,26 @@ fn skipped_arithmetic_gets_no_verdict_and_passes_no_gate() {
     let scratch = pair(&before, &after("1"));
     assert!(scratch.text("diff a b").starts_with("No verdict: GGML_HEXAGON_OPSTAGE=1"));
     scratch.failure("diff a b --fail-on-regression", 3);
+}
+
+#[test]
+fn unrelated_workloads_are_warned_of() {
+    let result = diff(&log(&[vec![add("c", 50.0)]]), &log(&[prefill(64, 100.0)]));
+    assert_eq!(column(&result["warnings"], "code"), json!(["unmatched-passes", "no-common-op"]));
+}
+
+#[test]
+fn wall_time_shows_what_an_op_costs_on_the_cpu() {
+    let run = |ops: usize, host_usec| {
+        let mut log = logs::Log::new();
+        for _ in 0..5 {
+            log.host_work(host_usec).batch("HTP0", &logs::pass(1, 1000)[..ops]);
+        }
+        log.text
+    };
+    let wall = &diff(&run(4, 1000), &run(3, 5000))["sections"][0]["wall"];
+    assert_eq!([&wall["before_usec"], &wall["after_usec"]], [3060.0, 7045.0]);
+    assert_eq!(wall["verdict"], "slower");
 }
 
 #[test]

@@ -5,14 +5,11 @@ mod diff;
 
 use std::fmt::Write;
 
-/// An op line without its timings, and its time in µs.
+/// An op line without its timings, and its time in µs, with the fraction that only its cycles show.
 type Op = (String, f64);
 
 fn op(name: &str, names: &str, dims: &str, types: &str, kernel: &str, usec: f64) -> Op {
-    let strides = |dims: &str| format!("4:{}", 4 * dims.split(':').next().unwrap().parse::<u64>().unwrap());
-    let (inputs, output) = dims.split_once(" -> ").unwrap();
-    let inputs: Vec<_> = inputs.split(" x ").map(strides).collect();
-    (format!("{name}|{names}|{dims}|{types}|{} -> {}|{kernel}", inputs.join(" x "), strides(output)), usec)
+    (crate::logs::op(name, names, dims, types, kernel, 0).0, usec)
 }
 
 fn mul_mat(layer: u32, tokens: u32, kernel: &str, usec: f64) -> Op {

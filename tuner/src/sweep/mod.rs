@@ -38,7 +38,7 @@ pub struct Variant {
 
 impl Variant {
     fn named(mut self, word: &str) -> Self {
-        self.name = format!("{} {word}", self.name).trim_start().to_owned();
+        self.name.extend([if self.name.is_empty() { "" } else { " " }, word]);
         self
     }
 }

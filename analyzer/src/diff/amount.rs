@@ -1,0 +1,86 @@
+//! What ops take in a pass, in each run.
+
+use super::run::Group;
+
+/// Below this, rounding to whole microseconds can move an op's time by 5%.
+pub(super) const TINY_USEC: f64 = 20.0;
+
+/// What some ops of one run take in a pass.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Amount {
+    pub(super) count: f64,
+    pub(super) usec: f64,
+    pub(super) cycles: f64,
+    /// The part of those two that ops took which are not tiny.
+    pub(super) long_usec: f64,
+    pub(super) long_cycles: f64,
+    /// Of `cycles`, from the scatter within the run.
+    pub(super) variance: f64,
+}
+
+impl Amount {
+    pub(super) fn of_one(group: &Group) -> Self {
+        let (usec, cycles) = (group.mean.usec, group.mean.cycles);
+        let (long_usec, long_cycles) = if usec < TINY_USEC { (0.0, 0.0) } else { (usec, cycles) };
+        Self {
+            count: 1.0,
+            usec,
+            cycles,
+            long_usec,
+            long_cycles,
+            variance: (group.mean.error * cycles).powi(2),
+        }
+    }
+
+    pub(super) fn times(self, factor: f64) -> Self {
+        Self::default().plus(self, factor)
+    }
+
+    pub(super) fn plus(self, other: Self, factor: f64) -> Self {
+        Self {
+            count: self.count + factor * other.count,
+            usec: self.usec + factor * other.usec,
+            cycles: self.cycles + factor * other.cycles,
+            long_usec: self.long_usec + factor * other.long_usec,
+            long_cycles: self.long_cycles + factor * other.long_cycles,
+            variance: self.variance + factor * factor * other.variance,
+        }
+    }
+}
+
+/// For each side, each run's amount; `None` for a run without such passes.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Amounts(pub(super) [Vec<Option<Amount>>; 2]);
+
+impl Amounts {
+    pub(super) fn mean(&self, side: usize) -> Amount {
+        let runs = self.0[side].iter().flatten();
+        let share = 1.0 / runs.clone().count() as f64;
+        runs.fold(Amount::default(), |mean, amount| mean.plus(*amount, share))
+    }
+
+    /// Of the run that has the most; `None` if no run has any.
+    pub(super) fn highest_count(&self) -> Option<f64> {
+        let counts = self.0.iter().flatten().flatten().map(|amount| amount.count);
+        counts.filter(|count| *count > 0.0).reduce(f64::max)
+    }
+
+    /// Adds `factor` of one side of `other`.
+    pub(super) fn absorb(&mut self, side: usize, other: &Self, factor: f64) {
+        for (own, other) in self.0[side].iter_mut().zip(&other.0[side]) {
+            *own = own.zip(*other).map(|(own, other)| own.plus(other, factor));
+        }
+    }
+
+    pub(super) fn scale(&mut self, side: usize, factor: f64) {
+        self.0[side].iter_mut().flatten().for_each(|amount| *amount = amount.times(factor));
+    }
+
+    pub(super) fn sum<'a>(blank: &Self, parts: impl Iterator<Item = &'a Self>) -> Self {
+        parts.fold(blank.clone(), |mut sum, part| {
+            sum.absorb(0, part, 1.0);
+            sum.absorb(1, part, 1.0);
+            sum
+        })
+    }
+}
