@@ -10,7 +10,9 @@ fn without_a_terminal_it_points_to_report() {
 #[test]
 fn flags_for_a_capture_need_a_program() {
     for flags in ["--target adb", "--profile 3", "-o other.log", "--hex-nhvx 2"] {
-        assert!(Scratch::new().failure(&format!("tui run.log {flags}"), 2).contains("PROGRAM"), "{flags}");
+        let failure = |line: String| Scratch::new().failure(&line, 2);
+        assert!(failure(format!("tui {flags}")).contains("<PROGRAM>"), "{flags}");
+        assert!(failure(format!("tui run.log {flags}")).contains("cannot be used with"), "{flags}");
     }
 }
 
@@ -26,7 +28,7 @@ mod on_a_terminal {
     use crate::support::Scratch;
 
     /// Only a hang takes this long.
-    const PATIENCE: Duration = Duration::from_secs(60);
+    const PATIENCE: Duration = Duration::from_mins(1);
 
     /// Two ops, of 10 and 30 µs.
     fn batch(number: u64) -> String {

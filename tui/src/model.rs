@@ -45,7 +45,9 @@ impl Model {
     }
 
     pub(crate) fn grow(&mut self, batches: Vec<Indexed>, digest: Digest) {
-        batches.into_iter().for_each(|batch| self.store.add(batch));
+        for batch in batches {
+            self.store.add(batch);
+        }
         self.digest = digest;
         self.find_matches();
         let anchor = self.selected.filter(|_| self.is_chosen).map(|selected| selected.anchor);

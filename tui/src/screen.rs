@@ -159,7 +159,7 @@ impl Screen {
             Action::GroupBy => self.arrange(Overlay::groupings(&self.model)),
             Action::Export => {
                 self.overlay =
-                    Some(Overlay::exports(&self.model, self.view, self.views.time_in_view(&self.model)))
+                    Some(Overlay::exports(&self.model, self.view, self.views.time_in_view(&self.model)));
             }
             _ => match self.views.get(self.view).act(action, &mut self.model)? {
                 Effect::Open(view) => {

@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap::Args;
+use clap::{Arg, Args, Command};
 use hexprof_analyzer::hotspots::Key;
 use hexprof_collector::Follow;
 use hexprof_collector::capture::{Destination, Ending, Live};
@@ -30,8 +30,9 @@ Press ? in it for the keys. NO_COLOR=1 turns colour off.";
 
 /// Explores a log in the terminal, finished or while it is written
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
-#[command(mut_group("TargetFlags", |flags| flags.requires("command")))]
+#[command(after_help = EXAMPLES, mut_args(tie_to_program()))]
+#[command(mut_arg("profile", |flag| flag.help("1 times each op, 2 adds PMU counters, 3 trace events [default: 1]")))]
+#[command(mut_arg("pmu", |flag| flag.help("Count PMU events: 8 ids, or a preset that `pmu --list` names")))]
 pub(crate) struct Tui {
     /// The log or QNN profile [default: standard input]
     #[arg(conflicts_with = "command")]
@@ -46,10 +47,10 @@ pub(crate) struct Tui {
     #[arg(long, value_name = "PRESET|IDS", value_parser = pmu::parse_ids)]
     events: Option<Ids>,
     /// Keep PROGRAM's capture in this file; .zst and .gz compress
-    #[arg(short, long, value_name = "LOG", requires = "command")]
+    #[arg(short, long, value_name = "LOG")]
     output: Option<PathBuf>,
     /// Overwrite an existing capture
-    #[arg(long, requires = "output")]
+    #[arg(long, requires = "output", conflicts_with = "log")]
     force: bool,
     #[command(flatten)]
     modes: ModeFlags,
@@ -60,6 +61,16 @@ pub(crate) struct Tui {
     flags: LogFlags,
     #[command(flatten)]
     target: TargetFlags,
+}
+
+/// Makes the flags of a capture an error without a program, where they would do nothing.
+fn tie_to_program() -> impl Fn(Arg) -> Arg {
+    let capture =
+        TargetFlags::augment_args(ModeFlags::augment_args(Command::new("").arg(Arg::new("output"))));
+    move |flag| {
+        let is_for_capture = capture.get_arguments().any(|known| known.get_id() == flag.get_id());
+        if is_for_capture { flag.requires("command").conflicts_with("log") } else { flag }
+    }
 }
 
 impl Tui {

@@ -8,7 +8,7 @@ use hexprof_analyzer::tiling::{OpTiling, Stage, Tile, TilingOptions};
 use hexprof_exporters::document::{Document, TextStyle};
 use hexprof_exporters::{phases, tiling};
 use hexprof_model::figures::{count, duration};
-use hexprof_model::{Cycles, Op};
+use hexprof_model::{Cycles, Op, Span};
 
 use super::Anchor;
 use super::log::LogFolds;
@@ -75,11 +75,7 @@ fn stages(tile: &Tile, op: &Op) -> Vec<(Stage, Range<Cycles>)> {
     let order = [Stage::Resident, Stage::Fetch, Stage::Store, Stage::Prepare, Stage::Output, Stage::Compute];
     let extent = |stage| {
         let spans = tile.steps(stage).map(|step| step.span);
-        Some((
-            stage,
-            spans.clone().map(|span| span.start()).min()? - origin
-                ..spans.map(|span| span.end()).max()? - origin,
-        ))
+        Some((stage, spans.clone().map(Span::start).min()? - origin..spans.map(Span::end).max()? - origin))
     };
     order.into_iter().filter_map(extent).collect()
 }

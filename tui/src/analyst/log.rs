@@ -182,9 +182,10 @@ fn series(view: &PassesView) -> Series {
         anchor: Some(Anchor(pass.line)),
     };
     let remarks = [
-        Some(format!("mean {} in ops", duration(account.op_usec))),
-        account.wall_usec.map(|wall| format!(" of {}", duration(wall))),
-        account.tokens_per_second.map(|rate| format!(", {} tokens/s", number(rate))),
+        Some("mean ".to_owned()),
+        account.wall_usec.map(|wall| format!("{}, of which ", duration(wall))),
+        Some(format!("{} in ops", duration(account.op_usec))),
+        account.tokens_per_second.map(|rate| format!("; {} tokens/s", number(rate))),
     ];
     Series {
         title: match account.phase {

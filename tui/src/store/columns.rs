@@ -12,12 +12,12 @@ pub(super) struct Votes([Option<(Paint, f32)>; 4]);
 impl Votes {
     #[inline]
     pub(super) fn add(&mut self, paint: Paint, weight: f32) {
-        match self.0.iter_mut().find(|slot| slot.is_none_or(|(held, _)| held == paint)) {
-            Some(slot) => slot.get_or_insert((paint, 0.0)).1 += weight,
-            None => {
-                let weakest = self.0.iter_mut().flatten().min_by(|a, b| a.1.total_cmp(&b.1));
-                weakest.into_iter().filter(|vote| vote.1 < weight).for_each(|vote| *vote = (paint, weight));
-            }
+        if let Some(slot) = self.0.iter_mut().find(|slot| slot.is_none_or(|(held, _)| held == paint)) {
+            slot.get_or_insert((paint, 0.0)).1 += weight;
+        } else if let Some(weakest) = self.0.iter_mut().flatten().min_by(|a, b| a.1.total_cmp(&b.1))
+            && weakest.1 < weight
+        {
+            *weakest = (paint, weight);
         }
     }
 

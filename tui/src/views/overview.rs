@@ -122,7 +122,8 @@ fn entries(digest: &Digest, width: u16) -> Vec<Entry> {
         findings.map(|(place, found)| prose(format!("{place}. "), FAINT, &found.text, found.anchor));
     let mut hottest: Vec<&Row> = digest.listing.rows.iter().collect();
     hottest.sort_by(|a, b| b.share.unwrap_or(0.0).total_cmp(&a.share.unwrap_or(0.0)));
-    let hottest = hottest.into_iter().take(HOTSPOTS_SHOWN).map(|row| hotspot(row, room));
+    let largest = hottest.first().and_then(|row| row.share).unwrap_or(1.0);
+    let hottest = hottest.into_iter().take(HOTSPOTS_SHOWN).map(|row| hotspot(row, largest, room));
 
     let sections: [(_, Vec<_>); 3] =
         [("Warnings", warnings.collect()), ("Findings", findings.collect()), ("Hottest", hottest.collect())];
@@ -136,9 +137,9 @@ fn entries(digest: &Digest, width: u16) -> Vec<Entry> {
     all
 }
 
-fn hotspot(row: &Row, room: usize) -> Entry {
+fn hotspot(row: &Row, largest_share: f64, room: usize) -> Entry {
     let share = format!("{:>6} ", or_unknown(row.share, percent));
-    let bar = gauge(row.share.unwrap_or(0.0), 10, row.family.colour());
+    let bar = gauge(row.share.unwrap_or(0.0) / largest_share, 10, row.family.colour());
     let mut line = Line::from(vec![share.into(), bar, format!(" {}  ", cut(&row.name, room - 20)).into()]);
     line.push_span(Span::styled(row.qualifier_within(room.saturating_sub(line.width())), FAINT));
     Entry { heading: None, lines: vec![line], anchor: Some(row.anchor) }

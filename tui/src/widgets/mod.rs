@@ -121,10 +121,17 @@ pub(crate) fn labelled_bar(label: &str, width: usize, colour: Color) -> Span<'st
     Span::styled(bar_text('▏', label, width), theme::on(colour).underlined())
 }
 
-/// Exactly `width` wide. A short label cannot spare a cell for an ellipsis.
+/// Exactly `width` wide.
 pub(crate) fn bar_text(edge: char, label: &str, width: usize) -> String {
-    let text = format!("{edge}{}", if width > 3 { printable(label) } else { "".into() });
-    fit(&if width < 9 { within(text.chars(), width).collect() } else { text }, width)
+    let text = format!("{edge}{}", printable(label));
+    match width {
+        ..=3 if text.width() > width => fit(&edge.to_string(), width),
+        // A short word cannot spare a cell for an ellipsis, but a number would mislead without one.
+        ..=8 if !label.ends_with(|letter: char| letter.is_ascii_digit()) && !label.contains(':') => {
+            fit(&within(text.chars(), width).collect::<String>(), width)
+        }
+        _ => fit(&text, width),
+    }
 }
 
 #[cfg(test)]

@@ -142,28 +142,34 @@ fn a_pause_freezes_the_figures_and_loses_nothing() {
     driver.wait_until(|driver| !driver.explorer.is_reading()).shows("50 ops").shows("the cable came out");
 }
 
-/// With 40 passes each HVX lane has parents above its leaves, so this reads summaries and not spans.
 #[test]
 fn a_lane_is_as_full_from_afar_as_its_spans_make_it() {
-    let log = log(3, 40);
-    let batches = batches(&log);
+    let (whole, early) = (log(3, 40), log(3, 39));
+    check_fill(&whole);
+    // A late last pass squeezes the others into a few columns, which are drawn from summaries of summaries.
+    check_fill(&(early.clone() + &whole[early.len()..].replace("0.01.", "0.03.")));
+}
+
+fn check_fill(log: &str) {
+    const COLUMNS: usize = 72;
+    let batches = batches(log);
     let time = |labelled: &Labelled, cycles| labelled.placement.at(cycles) as f64;
-    let (first, last) = (&batches[0], &batches[39]);
+    let (first, last) = (&batches[0], &batches[batches.len() - 1]);
     let start = time(first, first.batch.ops[0].start.unwrap());
-    let column = (time(last, last.batch.ops[9].end().unwrap()) - start) / 72.0;
-    let mut busy = [0.0; 72];
+    let column = (time(last, last.batch.ops[9].end().unwrap()) - start) / COLUMNS as f64;
+    let mut busy = [0.0; COLUMNS];
     for labelled in &batches {
         for span in labelled.batch.threads[0].spans.iter().filter(|span| span.kind().is_hvx()) {
             let [from, to] =
                 [span.start(), span.end()].map(|cycles| (time(labelled, cycles) - start) / column);
-            (0..72).for_each(|place| {
-                busy[place] += (to.min(place as f64 + 1.0) - from.max(place as f64)).max(0.0)
-            });
+            for (left, share) in (0..).map(f64::from).zip(&mut busy) {
+                *share += (to.min(left + 1.0) - from.max(left)).max(0.0);
+            }
         }
     }
-    let screen = Driver::open(&log).press("3").text();
+    let screen = Driver::open(log).press("3").text();
     let row = screen.lines().find_map(|line| line.strip_prefix("HVX 0  ")).unwrap();
-    assert_eq!(row.chars().count(), 72);
+    assert_eq!(row.chars().count(), COLUMNS);
     for (symbol, share) in row.chars().zip(busy) {
         let height = " ▁▂▃▄▅▆▇".chars().position(|level| level == symbol).unwrap() as f64;
         assert!((height - share * 7.0).abs() <= 1.0, "{symbol} stands for {share} in {row}");
@@ -196,14 +202,9 @@ fn without_colour_nothing_is_coloured_and_bars_still_show() {
     for view in ["1", "2", "\n", "\n", "5"] {
         let cells = &driver.press(view).buffer().content;
         assert!(cells.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)));
-        assert!(
-            cells
-                .iter()
-                .filter(|cell| cell.symbol() == "M")
-                .any(|cell| cell.modifier.contains(Modifier::REVERSED))
-                || view != "5"
-        );
     }
+    let mut second_frame = (0..80).map(|x| &driver.buffer()[(x, 3)]);
+    assert!(second_frame.all(|cell| cell.modifier.contains(Modifier::REVERSED)));
 }
 
 #[test]

@@ -15,7 +15,7 @@ use ratatui::style::Modifier;
 use crate::made_up::Passes;
 
 /// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_mins(2);
 
 pub(crate) enum Exported {
     Trace(Vec<Labelled>),

@@ -123,9 +123,10 @@ impl Pane for OpDetail {
         let [heading, tabs, body] =
             Layout::vertical([Constraint::Length(2), Constraint::Length(1), Constraint::Fill(1)]).areas(area);
         Text::from(caption(op, width)).render(heading, buffer);
-        let tab = |(page, name): (Page, &str)| match page == self.page {
-            true => Span::styled(format!("{:^TAB_WIDTH$}", format!("[{name}]")), CHOSEN),
-            false => Span::styled(format!("{name:^TAB_WIDTH$}"), LABEL),
+        let tab = |(page, name): (Page, &str)| {
+            let (name, style) =
+                if page == self.page { (format!("[{name}]"), CHOSEN) } else { (name.to_owned(), LABEL) };
+            Span::styled(format!("{name:^TAB_WIDTH$}"), style)
         };
         ruled(PAGES.into_iter().map(tab).collect(), area.width).render(tabs, buffer);
         self.tabs_row = tabs.y;

@@ -33,10 +33,10 @@ fn look(stage: Stage, on_hmx: bool) -> (&'static str, &'static str, Style) {
     let solid = |kind| theme::on(theme::of_event(kind));
     match stage {
         Stage::Resident => ("r", "resident", theme::on(BLUE)),
-        Stage::Fetch => ("·", "fetch", theme::of_event(EventKind::DMA).into()),
+        Stage::Fetch => ("═", "fetch", theme::of_event(EventKind::DMA).into()),
         Stage::Prepare => ("p", "prepare", solid(EventKind::HVX_A_PREP)),
         Stage::Output => ("o", "output", solid(EventKind::HVX_O_PROC)),
-        Stage::Store => ("-", "store", theme::of_event(EventKind::DMA).into()),
+        Stage::Store => ("━", "store", theme::of_event(EventKind::DMA).into()),
         _ if on_hmx => ("█", "HMX", theme::of_event(EventKind::HMX_COMP).into()),
         _ => ("█", "HVX", theme::of_event(EventKind::HVX_COMP).into()),
     }

@@ -30,7 +30,7 @@ impl Row {
         for lane in store.lanes() {
             match (rows.last_mut(), lane.session) {
                 (Some(Self::Lanes(lanes)), _) if merges_dma && is_dma(&lane) && is_dma(&lanes[0]) => {
-                    lanes.push(lane)
+                    lanes.push(lane);
                 }
                 (_, Some(session)) if lane.kind == LaneKind::Ops => {
                     rows.extend((store.sessions().len() > 1).then_some(Self::Session(session)));
@@ -86,9 +86,14 @@ pub(super) fn colour(paint: Paint) -> Color {
     }
 }
 
-/// Without the engine, which the row's title gives.
+/// `A_PREP` for `HVX_A_PREP`: the row's title gives the engine.
 pub(super) fn short_name(name: &str) -> &str {
-    name.strip_prefix("HVX_").or(name.strip_prefix("HMX_")).unwrap_or(name)
+    name.strip_prefix("HVX_").unwrap_or(if name == "HMX_COMP" { "HMX" } else { name })
+}
+
+/// All that a narrow bar has room for. Without colour, nothing else tells its kind.
+pub(super) fn initial(name: &str) -> String {
+    printable(name).chars().take(1).collect()
 }
 
 /// A bar that is wide enough gets its label. Elsewhere a column's height is the share of it that is busy.
@@ -122,5 +127,9 @@ fn label(store: &Store, item: Item, width: usize) -> String {
             .unwrap_or_default(),
     };
     let whole = printable(&format!("{name} {more}")).into_owned();
-    if whole.len() < width { whole } else { name }
+    match width {
+        _ if whole.len() < width => whole,
+        ..=3 if matches!(item, Item::Span { .. }) => initial(&name),
+        _ => name,
+    }
 }

@@ -15,7 +15,7 @@ use super::{lanes, ruler};
 use crate::analyst::operands;
 use crate::model::Model;
 use crate::store::{Column, Item, Paint, Store};
-use crate::theme::FAINT;
+use crate::theme::{self, FAINT, TROUBLE};
 use crate::views::op;
 use crate::widgets::{cut, document_lines, left_and_right, section, wrap};
 
@@ -36,23 +36,24 @@ impl Legend {
 
     /// The rarest kinds are left out if there is no room.
     pub(super) fn draw(mut self, model: &Model, area: Rect, buffer: &mut Buffer) {
-        let remark = match model.digest.traced {
-            true => "blank: untraced",
-            false => "No trace events: record with --profile 3 for HMX, HVX and DMA lanes.",
-        };
+        let untraced = "No trace events: record with --profile 3 for HMX, HVX and DMA lanes.";
+        let remark = if model.digest.traced { "blank: untraced" } else { untraced };
         self.0.sort_by_key(|(paint, columns)| (*paint != Paint::Lost, std::cmp::Reverse(*columns)));
         let run = model.selected_op().map(|op| op.batch.run.clone()).unwrap_or_default();
         let mut line = Line::default();
         for (paint, _) in self.0 {
-            let (symbol, name) = match paint {
-                Paint::Event(EventKind::DMA) => ("▇", "DMA in flight"),
-                Paint::Event(EventKind::HMX_COMP) => ("▇", "HMX"),
-                Paint::Event(kind) => ("▇", lanes::short_name(run.event_name(kind))),
-                _ => ("?", "events lost"),
+            let lettered = |name| Span::styled(lanes::initial(name), theme::on(lanes::colour(paint)));
+            let (swatch, name) = match paint {
+                Paint::Event(EventKind::DMA) => (Span::styled("▇", lanes::colour(paint)), "DMA in flight"),
+                Paint::Event(kind) => {
+                    let name = lanes::short_name(run.event_name(kind));
+                    (lettered(name), name)
+                }
+                _ => (Span::styled("?", TROUBLE), "events lost"),
             };
             let name = Span::styled(format!(" {}  ", printable(name)), FAINT);
             if line.width() + 1 + name.width() + remark.len() <= area.width.into() {
-                line.extend([Span::styled(symbol, lanes::colour(paint)), name]);
+                line.extend([swatch, name]);
             }
         }
         left_and_right(line, Line::styled(remark, FAINT), area, buffer);
