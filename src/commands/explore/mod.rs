@@ -2,6 +2,7 @@
 
 mod export;
 mod last_words;
+mod reading;
 mod session;
 mod tui;
 

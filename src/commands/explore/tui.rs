@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -12,8 +12,10 @@ use hexprof_collector::Follow;
 use hexprof_collector::capture::{Destination, Ending, Live};
 use hexprof_model::pmu::{self, Ids};
 use hexprof_model::text::printable;
+use hexprof_tui::Options;
 
 use super::last_words::LastWords;
+use super::reading::Extent;
 use super::session::{Session, require_terminal};
 use crate::commands::capture::{ModeFlags, TargetFlags, judge};
 use crate::failure::wrong_usage;
@@ -84,14 +86,13 @@ impl Tui {
         if self.command.is_empty() { self.show_log() } else { self.show_program() }
     }
 
-    fn session(&self, name: String, path: Option<&Path>) -> Result<Session> {
-        let mut session = Session::new(name, path, self.flags.clone())?;
-        session.options.pmu_ids = self.events;
-        session.options.keys.clear();
+    fn session(&self, name: String, path: Option<&Path>, extent: Extent) -> Result<Session> {
+        let mut options = Options::new(name);
+        (options.pmu_ids, options.keys) = (self.events, Vec::new());
         for key in &self.by {
-            session.options.keys.extend((!session.options.keys.contains(key)).then_some(key));
+            options.keys.extend((!options.keys.contains(key)).then_some(key));
         }
-        Ok(session)
+        Session::new(options, path, self.flags.clone(), extent)
     }
 
     fn show_log(&self) -> Result<()> {
@@ -100,15 +101,16 @@ impl Tui {
         if is_stdin && io::stdin().is_terminal() {
             return Err(wrong_usage("name a log, pipe one in, or give a program to run after --"));
         }
-        let (mut source, size) = log_input::open(path)?;
-        if self.follow && !is_stdin && size.is_some() {
-            let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-            source = Box::new(Follow::new(file));
-        }
-        let mut session = self.session(log_input::name_of(path), Some(path).filter(|_| !is_stdin))?;
-        session.follows = self.follow;
-        session.options.live = self.follow || size.is_none();
-        session.show(source, size.filter(|_| !self.follow))
+        let (source, size) = log_input::open(path)?;
+        let (source, extent): (Box<dyn Read + Send>, _) = match size {
+            None => (source, Extent::Open),
+            Some(size) if !self.follow => (source, Extent::Known(size)),
+            Some(_) => {
+                let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+                (Box::new(Follow::new(file)), Extent::Endless)
+            }
+        };
+        self.session(log_input::name_of(path), Some(path).filter(|_| !is_stdin), extent)?.show(source)
     }
 
     fn show_program(&self) -> Result<()> {
@@ -124,14 +126,13 @@ impl Tui {
         job.chip = self.flags.chip.load()?.map(|chip| format!("v{}", chip.arch));
         let destination = self.output.clone().map(|path| Destination::new(path, self.force)).transpose()?;
         let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
-        let mut session = self.session(shell_words::join(words), self.output.as_deref())?;
-        session.options.live = true;
+        let session = self.session(shell_words::join(words), self.output.as_deref(), Extent::Open)?;
 
         // Until the program has been stopped, an interrupt must not end this process.
         let _deferral = Deferral::new();
         let (live, bytes) = Live::start(job, destination)?;
         let last_words = LastWords::default();
-        let shown = session.show(Box::new(last_words.overhear(bytes)), None);
+        let shown = session.show(Box::new(last_words.overhear(bytes)));
         let outcome = live.finish()?;
         if let Some(path) = &self.output {
             output::tell(&printable(&format!("captured {}: {}", path.display(), outcome.ending)));

@@ -17,6 +17,8 @@ pub(crate) use self::bars::{Indexed, Item, LaneId, LaneKind, Paint};
 pub(crate) use self::columns::{Column, Columns};
 use self::lane::Lane;
 
+const LARGE_LIST: usize = 1 << 16;
+
 pub(crate) struct Stored {
     pub(crate) labelled: Labelled,
     /// Where each op lies on the log's clock, in nanoseconds.
@@ -25,8 +27,13 @@ pub(crate) struct Stored {
 
 impl Stored {
     pub(crate) fn new(mut labelled: Labelled) -> Self {
-        // A copy fits exactly, where shrinking in place would leave holes between the batches.
-        labelled.batch.threads = labelled.batch.threads.clone();
+        for thread in &mut labelled.batch.threads {
+            // Shrinking a small list in place would leave a hole beside it, and copying a large one double it.
+            if thread.spans.len() < LARGE_LIST {
+                thread.spans = thread.spans.clone();
+            }
+            thread.spans.shrink_to_fit();
+        }
         labelled.batch.ops.shrink_to_fit();
         labelled.labels.shrink_to_fit();
         Self { windows: labelled.placement.windows(&labelled.batch.ops).collect(), labelled }
