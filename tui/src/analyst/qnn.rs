@@ -170,6 +170,10 @@ impl Subject for QnnFolds {
             Scope::Time(_) | Scope::All => true,
         };
         profile.inferences.iter_mut().for_each(|inference| inference.samples.retain(holds));
+        if let Some(analysis) = profile.analysis.as_mut().filter(|_| *scope != Scope::All) {
+            // These tables are of the whole graph.
+            (analysis.op_types, analysis.kernels) = (Vec::new(), Vec::new());
+        }
         let document =
             hexprof_exporters::qnn::document(&self.report(&profile, Sort::default(), Some(GROUPS_EXPORTED)));
         action(scope.word(), Export::Markdown { document, simulated: false, warnings: &facts.warnings })

@@ -225,11 +225,8 @@ fn no_key_click_or_size_panics() {
     let two_sessions =
         log(3, 2) + &log(3, 2).replace("HTP0", "HTP1").replace("ggml-hex: Hexagon Arch version v73\n", "");
     let keys: Vec<char> = "123456334hjklhjkl+++--fgG[]nN\n\n\n\x1b\x1b/sbe? ".chars().collect();
-    let mut state = 1_u64;
-    let mut random = move |below: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (state >> 33) as usize % below
-    };
+    let mut seeded = fastrand::Rng::with_seed(1);
+    let mut random = |below: usize| seeded.usize(..below);
     for log in [two_sessions, log(2, 3), huge, qnn_csv()] {
         let mut driver = Driver::open(&log);
         for _ in 0..400 {
