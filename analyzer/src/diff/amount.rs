@@ -65,22 +65,25 @@ impl Amounts {
         counts.filter(|count| *count > 0.0).reduce(f64::max)
     }
 
-    /// Adds `factor` of one side of `other`.
-    pub(super) fn absorb(&mut self, side: usize, other: &Self, factor: f64) {
-        for (own, other) in self.0[side].iter_mut().zip(&other.0[side]) {
-            *own = own.zip(*other).map(|(own, other)| own.plus(other, factor));
+    /// Takes a share of one side's executions, which have `time_share` of its time, and adds them to `other`.
+    pub(super) fn give(&mut self, side: usize, other: &mut Self, [count_share, time_share]: [f64; 2]) {
+        let part = |amount: Amount, count: f64, time: f64| Amount {
+            count: amount.count * count,
+            ..amount.times(time)
+        };
+        for (own, other) in self.0[side].iter_mut().flatten().zip(other.0[side].iter_mut().flatten()) {
+            *other = other.plus(part(*own, count_share, time_share), 1.0);
+            *own = part(*own, 1.0 - count_share, 1.0 - time_share);
         }
     }
 
-    pub(super) fn scale(&mut self, side: usize, factor: f64) {
-        self.0[side].iter_mut().flatten().for_each(|amount| *amount = amount.times(factor));
-    }
-
     pub(super) fn sum<'a>(blank: &Self, parts: impl Iterator<Item = &'a Self>) -> Self {
-        parts.fold(blank.clone(), |mut sum, part| {
-            sum.absorb(0, part, 1.0);
-            sum.absorb(1, part, 1.0);
-            sum
-        })
+        let mut sum = blank.clone();
+        for part in parts {
+            for (sum, part) in sum.0.iter_mut().flatten().zip(part.0.iter().flatten()) {
+                *sum = sum.zip(*part).map(|(sum, part)| sum.plus(part, 1.0));
+            }
+        }
+        sum
     }
 }

@@ -5,12 +5,13 @@
 //! an ADD that was not fused stays on its own line.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use hexprof_model::{GgmlType, Shape, Tensor};
 use serde::Serialize;
 
 use super::sheet::{Line, Sheet};
+use super::times::Mean;
 
 /// Counts are means over passes and runs, so they can differ by a rounding error.
 const NOTHING: f64 = 1e-9;
@@ -65,6 +66,8 @@ struct Surplus<'a> {
     line: usize,
     side: usize,
     count: f64,
+    /// The part of the line's time that these executions take.
+    time_share: f64,
     shape: &'a Shape,
     pieces: HashMap<Piece<'a>, f64>,
 }
@@ -74,11 +77,36 @@ impl<'a> Surplus<'a> {
         let gain = line.amounts.mean(1).count - line.amounts.mean(0).count;
         let side = usize::from(gain > 0.0);
         let shape: &Shape = &line.groups[side].first().filter(|_| gain.abs() > NOTHING)?.shape;
-        Some(Self { line: index, side, count: gain.abs(), shape, pieces: pieces(shape) })
+        Some(Self {
+            line: index,
+            side,
+            count: gain.abs(),
+            time_share: time_share(line, side, gain.abs()),
+            shape,
+            pieces: pieces(shape),
+        })
     }
 
     fn size(&self) -> usize {
         self.pieces.values().sum::<f64>() as usize
+    }
+}
+
+/// Ops of one shape differ in time by where they stand, as attention's query and output products do. If names
+/// tell which of them only `side` has, the surplus is those. Otherwise it takes the mean time.
+fn time_share(line: &Line, side: usize, surplus: f64) -> f64 {
+    let nodes = |side: usize| line.groups[side].iter().flat_map(|group| &group.nodes);
+    let shared: HashSet<u64> = nodes(1 - side).map(|(tensor, _)| *tensor).collect();
+    let share = |size: fn(&Mean) -> f64| {
+        let lone = nodes(side).filter(|(tensor, _)| !shared.contains(tensor));
+        lone.map(|(_, mean)| size(mean)).sum::<f64>() / nodes(side).map(|(_, mean)| size(mean)).sum::<f64>()
+    };
+    let by_count = surplus / line.amounts.mean(side).count;
+    let by_names = share(|mean| mean.executions * mean.cycles);
+    if (share(|mean| mean.executions) - by_count).abs() < 0.01 && by_names.is_finite() {
+        by_names
+    } else {
+        by_count
     }
 }
 
@@ -129,9 +157,10 @@ fn join(sheet: &mut Sheet, surpluses: &mut [Surplus], fused: usize, parts: &[(us
     for &(index, count) in parts.iter().chain(&[(fused, surpluses[fused].count)]) {
         let surplus = &mut surpluses[index];
         let amounts = &mut sheet.lines[surplus.line].amounts;
-        let share = (count / amounts.mean(surplus.side).count).min(1.0);
-        joined.amounts.absorb(surplus.side, amounts, share);
-        amounts.scale(surplus.side, if 1.0 - share > NOTHING { 1.0 - share } else { 0.0 });
+        let taken = [count / amounts.mean(surplus.side).count, surplus.time_share * count / surplus.count];
+        let taken = if 1.0 - taken[0] > NOTHING { taken } else { [1.0; 2] };
+        amounts.give(surplus.side, &mut joined.amounts, taken);
+        surplus.time_share = (surplus.time_share - taken[1]) / (1.0 - taken[1]).max(NOTHING);
         surplus.count -= count;
     }
     let part = |&(index, count): &(usize, f64)| {

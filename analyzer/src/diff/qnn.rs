@@ -7,7 +7,7 @@ use hexprof_model::Micros;
 use hexprof_model::qnn::Profile;
 
 use super::run::{GroupKey, Kind, Run};
-use super::sampler::{OpenGroup, OpenSet};
+use super::sampler::{OpenGroup, OpenSet, Place};
 use super::times::WallTime;
 use crate::Phase;
 
@@ -26,7 +26,7 @@ impl Run {
                     || GroupKey { op: node.op.clone(), node: Some(node.name.clone()), ..GroupKey::default() };
                 let (group, pass) =
                     set.count(inference.index, sample.node, || OpenGroup::new(key(), Arc::default()));
-                group.add(pass, 0, Micros(0), sample.cycles);
+                group.add(pass, Place::default(), Micros(0), sample.cycles);
             }
         }
         let kinds = sets

@@ -96,6 +96,8 @@ pub(crate) struct Group {
     pub(crate) kernels: BTreeSet<Option<String>>,
     pub(crate) mean: Mean,
     pub(crate) slowest: Micros,
+    /// Each node's own mean, under the hash of its tensor's name.
+    pub(super) nodes: Vec<(u64, Mean)>,
     pub(super) schedule: Schedule,
     pub(super) evidence: Evidence,
 }

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use hexprof_model::{Cycles, Micros, RunInfo, Shape};
+use hexprof_model::{Cycles, Micros, Node, RunInfo, Shape};
 
 use super::run::{Group, GroupKey, Kind, PassSet, Run};
 use super::times::{Mean, Times, WallTime};
@@ -13,17 +13,32 @@ use crate::hotspots::{Grouper, Key};
 use crate::memo::NodeMemo;
 use crate::passes::Passes;
 use crate::phases::Analyser;
-use crate::{Labelled, LabelledOp};
+use crate::{Labelled, LabelledOp, names};
 
 /// A group's further nodes are averaged as one.
 const MOST_NODES_IN_GROUP: usize = 1024;
 /// Sessions' pieces of a pass come no further apart than this many passes.
 const PASSES_OPEN: usize = 32;
 
+/// Hashes that tell a node. Its id can change within a log.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Place {
+    /// Of all its text.
+    node: u64,
+    /// Of its weights' names or else its result's, which other builds share.
+    tensor: u64,
+}
+
+impl Place {
+    fn of(node: &Node) -> Self {
+        let hash = |text: &str| foldhash::fast::FixedState::default().hash_one(text);
+        Self { node: hash(&node.text), tensor: hash(&names::tensor(node)) }
+    }
+}
+
 pub struct Sampler {
     grouper: Grouper,
-    /// A node's id can change within a log; the hash of its text cannot.
-    places: NodeMemo<u64>,
+    places: NodeMemo<Place>,
     kinds: BTreeMap<Kind, OpenSet>,
     passes: Passes,
     analyser: Analyser,
@@ -57,8 +72,7 @@ impl Sampler {
 
     fn add_op(&mut self, labelled: LabelledOp) {
         let LabelledOp { batch, op, label, .. } = labelled;
-        let hash = || foldhash::fast::FixedState::default().hash_one(&op.node.text);
-        let place = *self.places.get(&op.node, hash);
+        let place = *self.places.get(&op.node, || Place::of(&op.node));
         let set = self.kinds.entry(Kind::new(label.phase, label.tokens)).or_default();
         let (open, pass) =
             set.count(label.pass, self.grouper.group_of(labelled), || OpenGroup::of(&op.node.shape));
@@ -117,7 +131,15 @@ impl OpenSet {
     }
 
     pub(super) fn close(self, wall: Option<WallTime>) -> PassSet {
-        let close = |open: OpenGroup| Group { mean: Mean::of(open.nodes.iter()), ..open.group };
+        let close = |open: OpenGroup| Group {
+            mean: Mean::of(open.nodes.iter().map(|(_, times)| times)),
+            nodes: open
+                .nodes
+                .iter()
+                .map(|(tensor, times)| (*tensor, Mean::of(std::iter::once(times))))
+                .collect(),
+            ..open.group
+        };
         PassSet {
             sizes: self.passes.iter().map(|(_, ops)| *ops).collect(),
             wall,
@@ -130,7 +152,7 @@ impl OpenSet {
 pub(super) struct OpenGroup {
     group: Group,
     /// In order of appearance, so that sums come out the same every time.
-    nodes: Vec<Times>,
+    nodes: Vec<(u64, Times)>,
     node_at: HashMap<u64, usize>,
     last_shape: Option<usize>,
 }
@@ -151,15 +173,15 @@ impl OpenGroup {
         Self { group: Group { key, shape, ..Group::default() }, ..Self::default() }
     }
 
-    pub(super) fn add(&mut self, pass: usize, place: u64, usec: Micros, cycles: Cycles) {
+    pub(super) fn add(&mut self, pass: usize, place: Place, usec: Micros, cycles: Cycles) {
         let node = match self.nodes.len() {
-            MOST_NODES_IN_GROUP => self.node_at.get(&place).copied().unwrap_or(MOST_NODES_IN_GROUP - 1),
-            next => *self.node_at.entry(place).or_insert(next),
+            MOST_NODES_IN_GROUP => self.node_at.get(&place.node).copied().unwrap_or(MOST_NODES_IN_GROUP - 1),
+            next => *self.node_at.entry(place.node).or_insert(next),
         };
         if node == self.nodes.len() {
-            self.nodes.push(Times::default());
+            self.nodes.push((place.tensor, Times::default()));
         }
-        self.nodes[node].add(usec, cycles);
+        self.nodes[node].1.add(usec, cycles);
         self.group.slowest = self.group.slowest.max(usec);
         self.group.schedule.add(pass);
     }

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use hexprof_model::{Cycles, Micros};
 
 use super::run::{GroupKey, Kind};
-use super::sampler::{OpenGroup, OpenSet};
+use super::sampler::{OpenGroup, OpenSet, Place};
 use super::{Diff, DiffOptions, Figures, Run, Verdict, compare};
 use crate::Phase;
 
@@ -48,7 +48,7 @@ fn run(rng: &mut Rng, shared: f64, slowed: Option<usize>) -> Run {
             let open =
                 || OpenGroup::new(GroupKey { op: index.to_string(), ..GroupKey::default() }, Arc::default());
             let (group, pass) = set.count(pass, index, open);
-            group.add(pass, 0, Micros(usec as u64), Cycles((usec * 2000.0) as u64));
+            group.add(pass, Place::default(), Micros(usec as u64), Cycles((usec * 2000.0) as u64));
         }
     }
     Run { kinds: BTreeMap::from([(Kind::new(Phase::Decode, Some(1)), set.close(None))]), ..Run::default() }

@@ -134,11 +134,11 @@ fn fused_ops_take_their_parts_and_leave_the_rest() {
         )
     };
     let gone = op("SCALE", "a -> b", "64:1 -> 64:1", "f32 -> f32", "----", 30.0);
-    let apart = repeated([decode(100.0, 50.0), vec![add("rest", 50.0), gone]].concat(), 3);
-    let together = repeated(vec![fused(0), fused(1), add("rest", 50.0)], 3);
+    let apart = repeated([decode(100.0, 50.0), vec![add("rest", 200.0), gone]].concat(), 3);
+    let together = repeated(vec![fused(0), fused(1), add("rest", 200.0)], 3);
     let result = diff(&apart, &together);
     let expected =
-        json!([["MUL_MAT+ADD", 300, 220, "faster"], ["SCALE", 30, 0, "removed"], ["ADD", 50, 50, "same"]]);
+        json!([["MUL_MAT+ADD", 300, 220, "faster"], ["SCALE", 30, 0, "removed"], ["ADD", 200, 200, "same"]]);
     assert_eq!(rows(&result, &FIGURES), expected);
     assert_eq!(column(&result["rows"][0]["fusion"]["parts"], "op"), json!(["MUL_MAT", "ADD"]));
     let back = diff(&together, &apart);
