@@ -105,13 +105,11 @@ impl QnnFolds {
         let (mut alone, mut inference) = (Profile::default(), Inference::default());
         inference.samples.push(Sample::new(0, Cycles(1)));
         (alone.nodes, alone.inferences) = (vec![self.profile.nodes[number].clone()], vec![inference]);
-        qnn::stacks(&alone).pop().map(|stack| stack.0).unwrap_or_default()
+        stacks(&alone).pop().map(|stack| stack.frames).unwrap_or_default()
     }
 
     fn flame(&self) -> Branch {
-        let stacks =
-            qnn::stacks(&self.profile).into_iter().map(|(frames, cycles)| Stack::new(frames, cycles.0));
-        let mut root = Branch::from(Frame::root(&stacks.collect::<Vec<_>>()));
+        let mut root = Branch::from(Frame::root(&stacks(&self.profile)));
         for (number, _) in &self.nodes {
             let (mut frame, mut path) = (Some(&mut root), self.frames_of(*number).into_iter());
             while let Some(branch) = frame {
@@ -178,6 +176,15 @@ impl Subject for QnnFolds {
             hexprof_exporters::qnn::document(&self.report(&profile, Sort::default(), Some(GROUPS_EXPORTED)));
         action(scope.word(), Export::Markdown { document, simulated: false, warnings: &facts.warnings })
     }
+}
+
+/// A name can have any number of parts, and trees are walked by recursion, so the deepest are left out.
+fn stacks(profile: &Profile) -> Vec<Stack> {
+    const DEEPEST: usize = 64;
+    let stack = |(frames, cycles): (Vec<String>, Cycles)| {
+        Stack::new(frames.into_iter().take(DEEPEST).collect(), cycles.0)
+    };
+    qnn::stacks(profile).into_iter().map(stack).collect()
 }
 
 fn fields(group: &QnnGroup) -> Vec<(&'static str, String)> {

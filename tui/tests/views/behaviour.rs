@@ -129,6 +129,12 @@ fn a_qnn_node_is_exported_and_found_from_the_flamegraph() {
 }
 
 #[test]
+fn a_qnn_name_of_very_many_parts_does_not_overflow_the_stack() {
+    let profile = qnn_csv().replace("/encoder/conv1", &"/a".repeat(20_000));
+    Driver::open(&profile).press("5j").shows("24,000 cycles");
+}
+
+#[test]
 fn a_pause_freezes_the_figures_and_loses_nothing() {
     let mut options = Options::new("live");
     options.live = true;
