@@ -73,7 +73,7 @@ fn nothing_private_gets_in() {
              # hexprof set GGML_HEXAGON_DUMP \"{home}/dump\"\n\
              llama_model_loader: loaded {home}/m.gguf\nSECRET answer{}\
              # hexprof set ended \"cannot write {home}/run.log on {}\"\n",
-            chat(3, 100),
+            chat(3, 100).replace("mhz 2000.0\n", "mhz 2000.0 SECRET 42\n"),
             target.rsplit([':', '@']).next().unwrap()
         )
     };

@@ -101,6 +101,14 @@ fn a_csv_reads_the_same_after_a_spreadsheet_or_windows() {
 }
 
 #[test]
+fn powering_on_while_compiling_is_no_inference() {
+    let set_up = "Optimizations\n0,BACKEND,4,COUNT,BACKEND,ROOT,Number of HVX threads used\n\
+                  0,BACKEND,900,US,BACKEND,ROOT,Time for HVX + HMX power on and acquire";
+    let report = Scratch::new().write("p", onnx_csv(2, 1).replace("Optimizations", set_up)).json("report p");
+    assert_eq!([&report["totals"]["inferences"], &report["first_latency"]["qnn_usec"]], [2, 15]);
+}
+
+#[test]
 fn a_cut_file_says_so() {
     let (scratch, whole) = (Scratch::new(), onnx_csv(2, 1));
     let report = scratch.write("p", &whole[..whole.find(",1400,").unwrap() + 3]).json("report p");

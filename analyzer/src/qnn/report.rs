@@ -6,7 +6,6 @@ use foldhash::{HashMap, HashSet};
 use hexprof_model::qnn::{Analysis, Detail, Format, Inference, Latency, Node, OpType, Profile, Stage};
 use hexprof_model::{Cycles, Micros};
 use serde::Serialize;
-use serde::ser::SerializeMap;
 
 use super::findings::{self, QnnFinding};
 use crate::hotspots::{Histogram, Sort};
@@ -29,8 +28,8 @@ pub struct QnnTotals {
     pub nodes: u64,
     pub ops: u64,
     pub cycles: Cycles,
-    #[serde(flatten, serialize_with = "unknown_totals")]
-    unknown: (),
+    #[serde(flatten)]
+    unknown: UnknownTotals,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -50,8 +49,8 @@ pub struct QnnGroup {
     pub max_cycles: Cycles,
     #[serde(flatten)]
     pub detail: Detail,
-    #[serde(flatten, serialize_with = "unknown_figures")]
-    unknown: (),
+    #[serde(flatten)]
+    unknown: UnknownFigures,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -98,7 +97,7 @@ impl QnnReport {
             nodes: samples().map(|sample| sample.node).collect::<HashSet<_>>().len() as u64,
             ops: samples().count() as u64,
             cycles: samples().map(|sample| sample.cycles).sum(),
-            unknown: (),
+            unknown: UnknownTotals::default(),
         };
         let whole =
             profile.inferences.iter().map(|each| each.cycles().max(each.stated_cycles.unwrap_or_default()));
@@ -170,7 +169,7 @@ fn groups(profile: &Profile, by_op: bool, whole: Cycles) -> Vec<QnnGroup> {
                 median_cycles: median,
                 p95_cycles: p95,
                 max_cycles: max,
-                unknown: (),
+                unknown: UnknownFigures::default(),
             })
         };
     let mut groups: Vec<_> = profile.nodes.iter().zip(tallies).filter_map(group).collect();
@@ -237,16 +236,21 @@ fn median_latency(inferences: &[Inference]) -> Latency {
     latency
 }
 
-fn nulls<S: serde::Serializer>(keys: &[&str], serializer: S) -> Result<S::Ok, S::Error> {
-    let mut map = serializer.serialize_map(Some(keys.len()))?;
-    keys.iter().try_for_each(|key| map.serialize_entry(key, &()))?;
-    map.end()
+/// Keys of a log's report, each `null`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+struct UnknownTotals {
+    batches: (),
+    events: (),
+    op_usec: (),
 }
 
-fn unknown_totals<S: serde::Serializer>((): &(), serializer: S) -> Result<S::Ok, S::Error> {
-    nulls(&["batches", "events", "op_usec"], serializer)
-}
-
-fn unknown_figures<S: serde::Serializer>((): &(), serializer: S) -> Result<S::Ok, S::Error> {
-    nulls(&["dims", "types", "layout", "kernel", "total_usec", "flops", "bytes"], serializer)
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+struct UnknownFigures {
+    dims: (),
+    types: (),
+    layout: (),
+    kernel: (),
+    total_usec: (),
+    flops: (),
+    bytes: (),
 }

@@ -126,16 +126,25 @@ impl Events {
         self.open.samples.push(Sample::new(place, cycles));
     }
 
+    /// Setting a graph up can also count threads and power the NPU on, which makes no inference.
     fn close_if(&mut self, is_over: bool) {
-        if is_over {
-            self.profile.inferences.push(std::mem::take(&mut self.open));
-            self.open.index = self.profile.inferences.len() as u32;
+        if !is_over {
+            return;
         }
+        let inference = std::mem::take(&mut self.open);
+        let mut of_the_call = inference.latency;
+        of_the_call.power_on_usec = None;
+        if !inference.samples.is_empty()
+            || inference.stated_cycles.is_some()
+            || of_the_call != Latency::default()
+        {
+            self.profile.inferences.push(inference);
+        }
+        self.open.index = self.profile.inferences.len() as u32;
     }
 
     fn finish(mut self) -> (Profile, Vec<Warning>) {
-        let Inference { samples, latency, stated_cycles, .. } = &self.open;
-        self.close_if(!samples.is_empty() || *latency != Latency::default() || stated_cycles.is_some());
+        self.close_if(true);
         let damaged = self.damaged.map(|(line, lines)| {
             let message =
                 format!("{} of the CSV could not be read, the first at line {line}.", counted(lines, "line"));

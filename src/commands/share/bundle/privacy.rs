@@ -1,18 +1,25 @@
 //! Keeps a bundle free of what identifies a person or a machine.
 //!
 //! A bundle is drawn from profile records alone, so prompts, generated text, the command and the logs' file
-//! names never reach it. Only warnings and the chip's description can quote anything else, and they pass
-//! through here.
+//! names never reach it. Only warnings, the chip's description and the ends of op lines can hold anything
+//! else, and they pass through here.
 
 use std::cmp::Reverse;
 use std::sync::{Arc, LazyLock};
 
+use hexprof_analyzer::Labelled;
 use hexprof_model::{RunInfo, setting};
 use regex::Regex;
 
 const REMOVED: &str = "(removed)";
 /// The parts of a target that only say how it is reached.
 const TARGET_WORDS: [&str; 4] = ["local", "adb", "ubuntu", "linux"];
+
+/// Generated text that lands after an op's last figure can pass for timings that hexprof does not know.
+pub(super) fn without_stray_text(mut labelled: Labelled) -> Labelled {
+    labelled.batch.ops.iter_mut().for_each(|op| op.other_timings = None);
+    labelled
+}
 
 pub(super) struct Secrets {
     /// The longest first, since one can hold another.

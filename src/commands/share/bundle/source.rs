@@ -32,7 +32,8 @@ impl<'a> Source<'a> {
         Ok(Self { label, path, copy, flags })
     }
 
-    pub(super) fn read(&self, fold: impl FnMut(Labelled) -> Result<()>) -> Result<Log> {
+    pub(super) fn read(&self, mut fold: impl FnMut(Labelled) -> Result<()>) -> Result<Log> {
+        let fold = |labelled| fold(super::privacy::without_stray_text(labelled));
         let Some(copy) = &self.copy else { return self.flags.read(self.path, fold) };
         self.flags.read(copy, fold).map_err(|error| {
             let (message, copy) = (format!("{error:#}"), copy.display().to_string());
