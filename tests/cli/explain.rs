@@ -125,6 +125,16 @@ fn another_tiling_refutes_the_planners_until_it_is_stated() {
 }
 
 #[test]
+fn tile_indices_past_15_bits_are_followed() {
+    let scratch = Scratch::new();
+    let sim = "sim 'CONV_2D 1:1:1:1 x 2048:2100:1:1' --stride 2 --set ct=500,seg=32,nth=2 --timing-only";
+    device_log(&scratch, sim, "run.log");
+    let recovered = &scratch.json("tiling run.log")["ops"][0]["recovered"];
+    assert_eq!(keys(recovered, &["known_order", "hmx_jobs"]), json!([true, 68]));
+    assert_eq!(recovered["params"]["ct"], json!({"least": 500, "most": 500}));
+}
+
+#[test]
 fn two_tilings_of_one_shape_get_a_row_each() {
     let scratch = Scratch::new();
     let logs = ["ct=26", "ct=10"].map(|ct| device_log(&scratch, &format!("{CONV} --set {ct}"), "run.log"));

@@ -172,7 +172,9 @@ fn span_fits(recovered: &mut Recovered, fits: &[Fit], rb: u64) {
         recovered.candidates.push(cut.conv);
         let mut settings = Settings::default();
         settings.set_path(cut.path).set("rb", rb);
-        for (name, bounds) in params {
+        // Left to the planner, since they move no more bytes and it refuses very large ones.
+        let is_free = |name: &str| name == "st" || (name == "sb" && cut.path == "window");
+        for (name, bounds) in params.iter().filter(|param| !is_free(param.0)) {
             settings.set(name, bounds.least);
         }
         recovered.tilings.push((cut.conv, settings));

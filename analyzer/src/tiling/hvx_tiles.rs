@@ -24,7 +24,7 @@ fn of_thread(thread: u16, spans: &[Span], stores: bool) -> Vec<Tile> {
     for &span in spans {
         match (span.kind(), tiles.last_mut()) {
             (EventKind::DMA, Some(tile)) if stores && has_computed => {
-                tile.steps.push(step(Stage::Store, span))
+                tile.steps.push(step(Stage::Store, span));
             }
             (EventKind::DMA, _) => reads.push(span),
             (EventKind::HVX_A_QUANT | EventKind::HVX_A_PREP, _) => resident.push(step(Stage::Resident, span)),

@@ -10,7 +10,7 @@ use super::{Bounds, Stage, Tile, convolution};
 /// The side of an HMX tile.
 pub(super) const SIDE: u64 = 32;
 /// With more tilings than this left open, their traffic is not worked out.
-const MOST_TILINGS: usize = 1024;
+const MOST_TILINGS: usize = 4096;
 
 /// Inferred: it assumes that the kernel orders and labels its events as upstream's does.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -86,7 +86,9 @@ impl Recovered {
     ) -> Option<(u64, u64)> {
         tiles.iter().flat_map(|tile| tile.steps(Stage::Resident)).next()?;
         let mut sizes = vec![0; tiles.iter().map(|tile| tile.block).max()? + 1];
-        tiles.iter().for_each(|tile| sizes[tile.block] += 1);
+        for tile in tiles {
+            sizes[tile.block] += 1;
+        }
         let all_blocks = Some(sizes.len() as u64).filter(|blocks| blocks.is_multiple_of(batches))?;
         self.counts.push(("blocks", all_blocks / batches));
         let size = Some(sizes[0]).filter(|first| sizes.iter().all(|size| size == first))?;

@@ -86,6 +86,7 @@ impl Tile {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct TileCost {
+    /// How often the events show the resident data being loaded anew before it.
     pub block: usize,
     /// The thread that computed it.
     pub thread: u16,

@@ -95,9 +95,12 @@ fn read(log: String) -> Batch {
 
 /// A preset, often with one engine slowed down, so that each engine limits some ops.
 fn chip(random: &mut Rng) -> Chip {
-    let chip = Chip::preset(random.choice(["v73", "v75", "v79", "v81"]).unwrap()).unwrap();
+    let mut chip = Chip::preset(random.choice(["v73", "v75", "v79", "v81"]).unwrap()).unwrap();
     match random.choice([Some(Limit::Hmx), Some(Limit::Hvx), Some(Limit::Dma), None, None, None]).unwrap() {
-        Some(Limit::Hmx) => faster(&chip, Limit::Hmx, 1.0 / 16.0),
+        Some(Limit::Hmx) => {
+            chip.figure_mut(Constant::HmxTile).value *= 16.0;
+            chip
+        }
         Some(limit) => faster(&chip, limit, 0.25),
         None => chip,
     }
@@ -123,7 +126,7 @@ fn image(random: &mut Rng, op: &str, side: u64, kernel_cin: u64, cin: u64, cout:
         WrittenOp::new(format!("{op} {side}:{side}:{kernel_cin}:{cout} x {width}:{height}:{cin}:{images}"));
     let (stride, dilation) = (pick(random, [1, 1, 2]), if side > 1 { pick(random, [1, 1, 1, 2]) } else { 1 });
     let pad = pick(random, [0, 1, 1]) * dilation * (side / 2);
-    op.conv.stride = Some(Pair(stride, stride));
+    op.conv.stride = Some(Pair(if random.u8(0..4) == 0 { 1 } else { stride }, stride));
     (op.conv.pad, op.conv.dilation) = (Some(Pair(pad, pad)), Some(Pair(dilation, dilation)));
     op.layout = (random.u8(0..3) == 0).then_some(NamedLayout::Cwhn);
     op

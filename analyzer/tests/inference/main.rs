@@ -75,7 +75,7 @@ fn check_recovered(case: &Case, tiling: &OpTiling, rates: &mut Rates) {
 
 /// Against the bytes that the executor moved and the multiplies that it ran.
 fn check_traffic(case: &Case, tiling: &OpTiling) {
-    let traffic = tiling.traffic.as_ref().unwrap();
+    let traffic = tiling.traffic.as_ref().unwrap_or_else(|| panic!("{case}: no traffic"));
     let holds = |spread: Spread, truth: f64| spread.least - 1e-9 <= truth && truth <= spread.most + 1e-9;
     for (operand, spread) in [traffic.weight_fetches, traffic.input_fetches].into_iter().enumerate() {
         let truth = case.program.ddr_bytes[operand] as f64 / case.spec.inputs[operand].bytes() as f64;

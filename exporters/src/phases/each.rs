@@ -6,7 +6,7 @@ use hexprof_analyzer::phases::OpPhases;
 use hexprof_model::Warning;
 use hexprof_model::figures::{count, duration};
 
-use super::{cells, columns};
+use super::{LEGEND, cells, columns};
 use crate::document::{Column, Document, Table};
 use crate::json;
 
@@ -20,7 +20,7 @@ impl OpRows {
     pub fn add(&mut self, op: &OpPhases) {
         let details = [Some(op.dims), op.types, op.kernel, Some(op.session)].into_iter().flatten();
         let own = [count(op.line), op.op.to_owned(), duration(op.usec.0 as f64)];
-        let details = details.collect::<Vec<_>>().join("  ");
+        let details = details.collect::<Vec<_>>().join(", ");
         self.rows.push(own.into_iter().chain(cells(&op.profile)).chain([details]).collect());
     }
 
@@ -37,7 +37,7 @@ impl OpRows {
             let details = Column::code("details").foldable();
             let mut table = Table::new(own.into_iter().chain(columns()).chain([details]));
             self.rows.drain(..).for_each(|row| table.row(row));
-            page.table(table);
+            page.table(table).note(LEGEND);
         }
         page
     }

@@ -5,6 +5,8 @@ mod each;
 pub(crate) mod identity;
 mod timeline;
 
+use std::fmt::Write;
+
 use hexprof_analyzer::phases::{GroupPhases, Limit, PhasesView, Profile};
 use hexprof_model::Cycles;
 use hexprof_model::figures::{UNKNOWN, count, counted, duration, or_unknown};
@@ -14,7 +16,7 @@ pub use self::each::{OpRows, OpsJson};
 use crate::document::{Column, Document, Table};
 
 /// What the columns of both tables mean.
-pub const LEGEND: &str = "Percent of the op's cycles in which HMX works, any HVX thread works, both do, a DMA \
+const LEGEND: &str = "Percent of the op's cycles in which HMX works, any HVX thread works, both do, a DMA \
     transfer is in flight, a thread may be waiting for one (inferred, an upper bound), and no event says what \
     happens (untraced, not idle). The limit is inferred. ? is unknown; + is a lower bound, where events were lost.";
 
@@ -70,7 +72,7 @@ fn provenance(group: &GroupPhases) -> String {
     if group.incomplete > 0 {
         let effect =
             if group.profile.are_lower_bounds { "so figures are lower bounds" } else { "and is left out" };
-        note += &format!(" Of the group, {} lost events, {effect}.", counted(group.incomplete, "op"));
+        let _ = write!(note, " Of the group, {} lost events, {effect}.", counted(group.incomplete, "op"));
     }
     note
 }

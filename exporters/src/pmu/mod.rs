@@ -2,6 +2,8 @@
 
 mod catalogue;
 
+use std::fmt::Write;
+
 use hexprof_analyzer::pmu::{Counter, Figures, Group, Origin, Reading, SourceSummary, Unit, View};
 use hexprof_model::figures::{self, UNKNOWN, count, counted, duration, number, or_unknown};
 use hexprof_model::pmu;
@@ -81,7 +83,7 @@ fn names_note(view: &View) -> String {
         (_, Some(table)) => format!("Names are v{table}'s."),
     };
     if view.all.impossible_ops > 0 {
-        note += &format!(" Left out: {} with impossible values.", counted(view.all.impossible_ops, "op"));
+        let _ = write!(note, " Left out: {} with impossible values.", counted(view.all.impossible_ops, "op"));
     } else if view.all.count > 0 && view.all.counters.iter().any(|counter| counter.total.is_none()) {
         note += " A total is ? where the executor does not model the event.";
     }

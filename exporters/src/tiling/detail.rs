@@ -1,5 +1,7 @@
 //! All about one op's tiling.
 
+use std::fmt::Write;
+
 use hexprof_analyzer::tiling::{OpTiling, Pipeline, Recovered, Traffic};
 use hexprof_model::Cycles;
 use hexprof_model::figures::{count, counted, percent};
@@ -47,7 +49,7 @@ fn events(recovered: &Recovered) -> String {
     let mut text = path.into_iter().chain(jobs).chain(counts).chain(threads).collect::<Vec<_>>().join(", ");
     if !recovered.params.is_empty() {
         let params = recovered.params.iter().map(|(name, bounds)| format!("{name}={bounds}"));
-        text += &format!("; inferred: {}", params.collect::<Vec<_>>().join(", "));
+        let _ = write!(text, "; inferred: {}", params.collect::<Vec<_>>().join(", "));
     }
     if !recovered.known_order {
         text += ". They follow no known kernel's order, so only their counts were used";

@@ -15,11 +15,16 @@ pub(super) fn document(tiling: &OpTiling, most: usize) -> Document {
     let (owner, engine) = if on_hmx { ("block", "HMX") } else { ("thread", "HVX") };
     let titles = ["tile", owner, "gap", "resident", "fetch", "prepare", engine, "output", "store"];
     let mut table = Table::new(titles.map(Column::number));
+    let has_blocks = tiles.iter().any(|tile| tile.resident_cycles.is_some());
     let hidden = most.div_ceil(2)..tiles.len().saturating_sub(most / 2);
     for (index, tile) in tiles.iter().enumerate() {
         if !hidden.contains(&index) {
-            let owner = if on_hmx { tile.block as u64 } else { tile.thread.into() };
-            table.row([count(index as u64), count(owner)].into_iter().chain(stages(tile)));
+            let owner = if on_hmx { has_blocks.then_some(tile.block) } else { Some(tile.thread.into()) };
+            table.row(
+                [count(index as u64), owner.map(|owner| count(owner as u64)).unwrap_or_default()]
+                    .into_iter()
+                    .chain(stages(tile)),
+            );
         } else if index == hidden.start {
             table.row(["...".to_owned()]);
         }

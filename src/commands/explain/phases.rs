@@ -131,7 +131,7 @@ impl Phases {
             Ok(())
         })?;
         let mut page = rows.take();
-        page.note(exporter::LEGEND).append(sections);
+        page.append(sections);
         self.format.print(&(), log.caveats(), || page)
     }
 
