@@ -10,6 +10,7 @@ use super::{Stage, Step, Tile};
 
 /// A larger fall in `info` is its 15 bits wrapping.
 const LARGEST_RESTART: u16 = 1 << 14;
+const SHORTEST_JOIN: Cycles = Cycles(500);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kernel {
@@ -62,6 +63,17 @@ fn second_share(batch: &Batch, op: &Op) -> Option<u16> {
     first.map(|span| span.info())
 }
 
+/// Whether a join lies between two like spans of a convolution that follow each other on thread 0.
+fn begins_step(earlier: Span, span: Span, ring: &Ring, second_share: Option<u16>) -> bool {
+    let fall = earlier.info().checked_sub(span.info()).filter(|fall| *fall < LARGEST_RESTART);
+    if span.kind() != EventKind::HVX_O_PROC {
+        return fall.is_some() || second_share.is_some_and(|at| earlier.info() < at && at < span.info());
+    }
+    // A step that is all padding writes nothing, so only the pause shows its end.
+    let has_paused = !ring.pushed && span.start() - earlier.end().max(ring.busy_until) > SHORTEST_JOIN;
+    fall > Some(0) || ring.has_drained_by(span.start()) || has_paused
+}
+
 struct Schedule {
     kernel: Kernel,
     jobs: Vec<Span>,
@@ -94,15 +106,9 @@ impl Schedule {
                 continue;
             };
             let goes_on = previous.is_some_and(|(earlier_stage, earlier)| {
-                let fall = earlier.info().checked_sub(span.info()).filter(|fall| *fall < LARGEST_RESTART);
-                let has_ended = match stage {
-                    Stage::Output => fall > Some(0) || ring.has_drained_by(span.start()),
-                    _ => {
-                        fall.is_some()
-                            || second_share.is_some_and(|at| earlier.info() < at && at < span.info())
-                    }
-                };
-                self.kernel == Kernel::Convolution && earlier_stage == stage && !has_ended
+                self.kernel == Kernel::Convolution
+                    && earlier_stage == stage
+                    && !begins_step(earlier, span, &ring, second_share)
             });
             let counted = if stage == Stage::Output { next_written } else { next_prepared };
             let tile = self.tile_of(stage, span, Some(counted.saturating_sub(usize::from(goes_on))));

@@ -58,7 +58,7 @@ impl<W: Write> OpsJson<W> {
     pub fn add(&mut self, op: &OpPhases) -> io::Result<()> {
         let was_open = std::mem::replace(&mut self.is_open, true);
         self.out.write_all(if was_open { b",\n    " } else { b"{\n  \"ops\": [\n    " })?;
-        Ok(serde_json::to_writer(&mut self.out, op)?)
+        json::write_value(&mut self.out, op)
     }
 
     pub fn finish(mut self, simulated: bool, warnings: &[Warning]) -> io::Result<()> {
