@@ -17,7 +17,7 @@ use clap::Parser;
 
 /// Profiles and traces llama.cpp on Qualcomm's Hexagon NPU, from its GGML_HEXAGON_PROFILE log.
 #[derive(Parser)]
-#[command(version, max_term_width = 100)]
+#[command(version, max_term_width = 100, after_help = "Start with `hexprof demo`, which needs no device.")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

@@ -171,7 +171,7 @@ fn splits(view: &PassesView) -> Document {
     if view.splits.is_empty() {
         if let Some(splits) = &view.split_count {
             page.heading("Graph splits").paragraph(format!(
-                "{splits}. Run with GGML_SCHED_DEBUG=2 to list them and the CPU's nodes."
+                "The scheduler counted {splits}. Run with GGML_SCHED_DEBUG=2 to list them and the CPU's nodes."
             ));
         }
         return page;

@@ -17,17 +17,17 @@ use clap::Subcommand;
 #[derive(Subcommand)]
 pub(crate) enum Command {
     #[command(flatten)]
+    Capture(capture::Command),
+    #[command(flatten)]
     Inspect(inspect::Command),
     #[command(flatten)]
     Explain(explain::Command),
     #[command(flatten)]
+    Explore(explore::Command),
+    #[command(flatten)]
     Compare(compare::Command),
     #[command(flatten)]
     Share(share::Command),
-    #[command(flatten)]
-    Explore(explore::Command),
-    #[command(flatten)]
-    Capture(capture::Command),
     #[command(flatten)]
     Simulate(simulate::Command),
     #[command(flatten)]

@@ -69,3 +69,17 @@ fn a_falling_clock_is_named() {
     assert!(with_last_rate(1400).unwrap().contains("from 2,000 to 1,400 MHz"));
     assert_eq!([with_last_rate(1990), with_last_rate(2400)], [None, None]);
 }
+
+#[test]
+fn time_outside_the_npu_that_rests_on_arrival_times_says_so() {
+    let mut log = tokens(|_, _| ());
+    let unstamped = log.text.lines().map(|line| line.split_once(" D ").unwrap().1);
+    let arrival = |(index, line): (usize, &str)| {
+        let note = line.contains("OPBATCH").then(|| format!("# hexprof arrival {}\n", index * 1000));
+        [&note.unwrap_or_default(), line, "\n"].concat()
+    };
+    log.text = unstamped.enumerate().map(arrival).collect();
+    assert!(
+        finding(&log, "outside-npu").unwrap().contains("(inferred from when batches reached the recorder)")
+    );
+}

@@ -28,12 +28,17 @@ pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
             _ => "`hexprof passes`, which lists the CPU's ops",
         };
         let message = format!(
-            "{:.0}% of a {} {pass} is spent outside the NPU: {}{}. Try {advice}.",
+            "{:.0}% of a {} {pass} is spent outside the NPU: {}{}{}. Try {advice}.",
             100.0 * outside / wall,
             duration(wall),
             duration(outside),
             printing
                 .map_or(String::new(), |usec| format!(", {} of it in printing this profile", duration(usec))),
+            if evidence.passes.timed_on_arrival {
+                " (inferred from when batches reached the recorder)"
+            } else {
+                ""
+            },
         );
         Some(Finding::new("outside-npu", outside * account.accounted_passes as f64, message))
     });

@@ -25,7 +25,7 @@ pub enum Sort {
 }
 
 impl Sort {
-    pub const NAMED: [(&str, Self); 14] = [
+    const NAMED: [(&str, Self); 14] = [
         ("tot-usec", Self::TotalUsec),
         ("headroom", Self::Headroom),
         ("count", Self::Count),

@@ -36,7 +36,7 @@ pub struct Account {
 
 impl Account {
     /// Printing and other time together.
-    pub fn outside_usec(&self) -> Option<f64> {
+    pub(crate) fn outside_usec(&self) -> Option<f64> {
         Some(self.other_usec? + self.printing_usec.unwrap_or(0.0))
     }
 }

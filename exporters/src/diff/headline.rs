@@ -8,7 +8,7 @@ use super::{ranked_sections, words};
 
 const SECTIONS_NAMED: usize = 3;
 
-pub fn headline(diff: &Diff) -> String {
+pub(super) fn headline(diff: &Diff) -> String {
     if let Some(setting) = &diff.refused {
         return format!("No verdict: {} skipped the arithmetic.", words::clipped(setting));
     }

@@ -12,7 +12,7 @@ use hexprof_analyzer::diff::{Diff, Per, Row, Section, Side, Verdict};
 use hexprof_model::figures::{counted, duration, number, or_unknown, percent};
 
 pub use self::check::check;
-pub use self::headline::headline;
+use self::headline::headline;
 pub use self::sweep::sweep;
 use crate::document::Document;
 

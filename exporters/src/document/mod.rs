@@ -132,19 +132,19 @@ impl Column {
 
     /// In a terminal too narrow for the table, its cells move to a line under their row.
     #[must_use]
-    pub fn foldable(self) -> Self {
+    pub(crate) fn foldable(self) -> Self {
         Self { fold_label: Some(String::new()), ..self }
     }
 
     /// A foldable column that stays in its row if the others' folding makes room.
     #[must_use]
-    pub fn kept_if_room(self) -> Self {
+    pub(crate) fn kept_if_room(self) -> Self {
         Self { folds_last: true, ..self }
     }
 
     /// Like [`Self::foldable`], for cells that need their column's title to be understood.
     #[must_use]
-    pub fn foldable_with_title(self) -> Self {
+    pub(crate) fn foldable_with_title(self) -> Self {
         Self { fold_label: Some(format!("{} ", self.title)), ..self }
     }
 }
