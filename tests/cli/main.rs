@@ -5,6 +5,7 @@ mod browser;
 mod bundle;
 mod compare;
 mod demo;
+mod docs;
 mod explain;
 mod findings;
 mod fit;
