@@ -65,8 +65,7 @@ fn inert_output(scratch: &Scratch, line: &str) -> String {
     let output = scratch.run(line);
     let [printed, told] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(output.status.success(), "hexprof {line}: {told}");
-    // JSON's own escapes cover only ASCII's control characters.
-    let steers = |c: &char| c.is_control() && *c != '\n' && (c.is_ascii() || !line.ends_with("json"));
+    let steers = |c: &char| c.is_control() && *c != '\n';
     for text in [&printed, &told] {
         assert_eq!(text.chars().find(steers), None, "hexprof {line}");
     }
