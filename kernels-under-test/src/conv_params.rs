@@ -141,9 +141,11 @@ impl StatedConv {
 
     fn solve_axis(self, axis: usize, kernel: u64, input: u64, output: u64) -> Vec<Axis> {
         let stated = |pair: Option<Pair>| pair.map(|pair| vec![pair.along(axis)]);
+        // The height of a 1D convolution has nothing to stride over.
+        let can_stride = input > 1 || kernel > 1;
         // A patch embedding strides by its kernel; a pointwise layer strides by the ratio of the sizes.
-        let mut strides: Vec<_> = (1..=if output > 1 { LIKELY_STRIDE } else { 1 }).collect();
-        strides.extend([kernel, input / output.max(1)].into_iter().filter(|s| output > 1 && *s <= LARGEST));
+        let mut strides: Vec<_> = (1..=if can_stride { LIKELY_STRIDE } else { 1 }).collect();
+        strides.extend([kernel, input / output.max(1)].into_iter().filter(|s| (1..=LARGEST).contains(s)));
         strides.sort_unstable();
         strides.dedup();
         let dilations = (1..=if kernel > 1 { LIKELY_DILATION } else { 1 }).collect();
@@ -207,6 +209,9 @@ mod tests {
             ([3, 3], [64, 500], [32, 250], "stride 2 pad 1 dilation 1"),
             ([14, 14], [224, 224], [16, 16], "stride 14 pad 0 dilation 1"),
             ([3, 3], [56, 56], [56, 28], "stride 1,2 pad 1 dilation 1"),
+            ([3, 3], [4, 4], [1, 1], "stride 2 pad 0 dilation 1"),
+            ([3, 3], [16, 2], [8, 1], "stride 2 pad 1 dilation 1"),
+            ([7, 7], [7, 7], [1, 1], "stride 1 pad 0 dilation 1"),
             ([3, 1], [3000, 1], [1500, 1], "stride 2,1 pad 1,0 dilation 1"),
         ];
         for (kernel, input, output, first) in layers {
