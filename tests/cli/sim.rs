@@ -104,3 +104,24 @@ fn what_cannot_run_is_refused_with_its_limit() {
         assert!(!scratch.path("a.log").exists());
     }
 }
+
+#[test]
+fn no_output_replaces_a_capture() {
+    use std::io::Write;
+
+    let scratch = Scratch::new();
+    let sim = "sim 'MUL_MAT 256:64 x 256:1' --timing-only";
+    let plain = b"# hexprof format 1\n# hexprof set target \"adb\"\n".to_vec();
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed.write_all(&plain).unwrap();
+    // A simulated log can be made again, and is replaced.
+    scratch.text(&format!("{sim} -o own.log"));
+    scratch.text(&format!("{sim} -o own.log"));
+    for capture in [packed.finish().unwrap(), plain] {
+        for command in [sim, "repro own.log", "calibrate own.log"] {
+            let said = scratch.write("kept", &capture).failure(&format!("{command} -o kept"), 2);
+            assert!(said.contains("kept is a capture") && said.contains("remove it first"), "{said}");
+            assert_eq!(std::fs::read(scratch.path("kept")).unwrap(), capture);
+        }
+    }
+}

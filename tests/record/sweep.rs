@@ -127,3 +127,20 @@ fn wrong_usage_and_a_dry_run_start_nothing() {
     assert!(printed.lines().nth(1).unwrap().contains("GGML_HEXAGON_VTCM_SIZE=8M"), "{printed}");
     assert!(runs(&bench).is_empty() && !bench.path("out").exists());
 }
+
+#[test]
+fn force_gives_up_the_old_captures_only_for_a_whole_sweep() {
+    let bench = bench(&[]).with_folder();
+    let flags = "--vary CT=1,2 --repeat 1 --force";
+    said(&sweep(&bench, flags), 0);
+    let read = |name: &str| fs::read(bench.path(name)).unwrap();
+    let old = read("out/CT=2-run1.log");
+    said(&bench.hexprof("sweep", &format!("-o out {flags}")).arg("llama-bnech").output().unwrap(), 1);
+    assert_eq!(read("out/CT=2-run1.log"), old);
+    said(&sweep(&bench, flags), 0);
+    assert!(!bench.path("out/replaced").exists());
+
+    let old = read("out/CT=2-run1.log");
+    assert!(said(&sweep(&bench, &format!("{flags} --env GGML_HEXAGON_NHVX=5")), 1).contains("are kept in"));
+    assert_eq!(read("out/replaced/1-CT=2-run1.log"), old);
+}

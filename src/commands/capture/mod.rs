@@ -3,6 +3,7 @@
 mod console;
 mod flags;
 mod record;
+mod replaced;
 mod runs;
 mod slot;
 mod sweep;

@@ -33,22 +33,21 @@ impl Slot {
         Ok(Self { path, variant, is_whole })
     }
 
-    pub(super) fn clear(&self) -> Result<()> {
-        if self.path.is_file() {
-            fs::remove_file(&self.path).with_context(|| format!("cannot remove {}", self.path.display()))?;
-        }
-        Ok(())
-    }
-
     /// Keeps the capture of a run that was cut or failed, where no pattern for the whole ones finds it.
     pub(super) fn set_aside(&self) -> Result<()> {
-        let Some(name) = self.path.file_name().filter(|_| self.path.is_file()) else { return Ok(()) };
-        let folder = self.path.with_file_name(UNFINISHED_FOLDER);
+        self.move_into(UNFINISHED_FOLDER).map(drop)
+    }
+
+    /// Gives its capture a free name in a folder beside it. `None` if it has no capture.
+    pub(super) fn move_into(&self, folder: &str) -> Result<Option<PathBuf>> {
+        let Some(name) = self.path.file_name().filter(|_| self.path.is_file()) else { return Ok(None) };
+        let folder = self.path.with_file_name(folder);
         let mut attempts = (1..=u32::MAX).map(|attempt| folder.join(format!("{attempt}-{}", name.display())));
         let free = attempts.find(|path| !path.exists()).unwrap_or_default();
         fs::create_dir_all(&folder)
-            .and_then(|()| fs::rename(&self.path, free))
-            .with_context(|| format!("cannot move {} to {}", self.path.display(), folder.display()))
+            .and_then(|()| fs::rename(&self.path, &free))
+            .with_context(|| format!("cannot move {} to {}", self.path.display(), folder.display()))?;
+        Ok(Some(free))
     }
 }
 

@@ -14,6 +14,7 @@ use hexprof_model::text::printable;
 use hexprof_tuner::sweep::{self, Build, Setting, Variant};
 
 use super::flags::PROFILE;
+use super::replaced::Replaced;
 use super::slot::Slot;
 use super::{ModeFlags, TargetFlags, record};
 use crate::commands::compare::runs::{self, ThresholdFlag};
@@ -103,11 +104,10 @@ impl Sweep {
         };
         let mut slots =
             sweep::order(variants.len(), self.repeat).into_iter().map(slot).collect::<Result<Vec<_>>>()?;
-        if self.force {
-            // Otherwise an interrupted sweep would resume with old captures among the new.
-            slots.iter().try_for_each(Slot::clear)?;
-        }
-        let failed = self.measure(&mut slots, &variants, &jobs)?;
+        let replaced = if self.force { Replaced::take(&slots)? } else { Replaced::default() };
+        let measured = self.measure(&mut slots, &variants, &jobs);
+        replaced.settle(&slots)?;
+        let failed = measured?;
         self.report(&slots, &variants)?;
         if !failed.is_empty() {
             bail!(
