@@ -286,3 +286,30 @@ fn the_v75_preset_is_the_fit_of_its_log() {
 fn the_v79_preset_is_the_fit_of_its_means() {
     check_preset("v79", V79_MEANS, 12);
 }
+
+#[test]
+fn a_plan_that_the_events_refute_is_warned_of_and_not_fitted() {
+    let scratch = Scratch::new();
+    // A device does not state its plan.
+    let device_log = |name: &str, op: &str| {
+        scratch.text(&format!("sim {op} --pad 1 --timing-only --profile 3 -o {name}"));
+        let log = scratch.read(name).replace(" sim 1", "");
+        scratch
+            .write(name, log.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect::<String>());
+    };
+    device_log("usual.log", "'CONV_2D 3:3:64:64 x 32:16:64:1'");
+    device_log("other.log", "'CONV_2D 3:3:64:64 x 64:16:64:1' --set ct=2");
+    let has = |result: &Value, code: &str| warnings(result).as_array().unwrap().contains(&json!(code));
+    for (log, verdict) in [("usual.log", "confirmed"), ("other.log", "refuted")] {
+        let (replay, tune) = (
+            scratch.json(&format!("replay {log}")),
+            scratch.json(&format!("tune --from {log} --timing-only")),
+        );
+        assert_eq!(replay["rows"][0]["planner"], verdict);
+        assert_eq!([has(&replay, "planner-refuted"), has(&tune, "other-default")], [verdict == "refuted"; 2]);
+    }
+    assert!(scratch.failure("calibrate other.log -o fit.toml", 1).contains("its events refute"));
+    let both = scratch.json("calibrate usual.log other.log -o fit.toml");
+    assert!(has(&both, "ops-left-out"));
+    assert_eq!(column(&both["rows"], "planner"), json!(["confirmed"]));
+}

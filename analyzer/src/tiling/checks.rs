@@ -123,25 +123,39 @@ impl Evidence<'_> {
     }
 }
 
+impl Recovered {
+    /// The first difference from any plan of this op, as a clause.
+    pub fn refutation(&self, plan: &Plan) -> Option<String> {
+        // Paths and sizes were worked out for certain strides and paddings. Counts hold for any.
+        let has_same_conv = plan.conv.is_none_or(|conv| self.candidates.contains(&conv));
+        if has_same_conv { against_events(plan, self) } else { against_counts(plan, self) }
+    }
+}
+
+fn differs(predicted: &str, seen: &str) -> String {
+    format!("it predicts {predicted}; the events show {seen}")
+}
+
 /// The first difference.
 fn against_events(plan: &Plan, recovered: &Recovered) -> Option<String> {
-    let differs =
-        |predicted: String, seen: String| format!("it predicts {predicted}; the events show {seen}");
     if !recovered.paths.is_empty() && !recovered.paths.contains(&plan.path) {
-        return Some(differs(format!("the path {}", plan.path), recovered.paths.join(" or ")));
+        return Some(differs(&format!("the path {}", plan.path), &recovered.paths.join(" or ")));
     }
-    if plan.hmx_jobs != recovered.hmx_jobs {
-        return Some(differs(counted(plan.hmx_jobs, "HMX job"), count(recovered.hmx_jobs)));
-    }
-    let of_counts = recovered.counts.iter().find_map(|&(name, seen)| {
-        let predicted = plan.count(name).filter(|predicted| *predicted != seen)?;
-        Some(differs(format!("{name}: {}", count(predicted)), count(seen)))
-    });
-    of_counts.or_else(|| {
+    against_counts(plan, recovered).or_else(|| {
         recovered.params.iter().find_map(|&(name, seen)| {
             let predicted = plan.param(name).filter(|predicted| !seen.contains(*predicted))?;
-            Some(differs(format!("{name}={predicted}"), seen.to_string()))
+            Some(differs(&format!("{name}={predicted}"), &seen.to_string()))
         })
+    })
+}
+
+fn against_counts(plan: &Plan, recovered: &Recovered) -> Option<String> {
+    if plan.hmx_jobs != recovered.hmx_jobs {
+        return Some(differs(&counted(plan.hmx_jobs, "HMX job"), &count(recovered.hmx_jobs)));
+    }
+    recovered.counts.iter().find_map(|&(name, seen)| {
+        let predicted = plan.count(name).filter(|predicted| *predicted != seen)?;
+        Some(differs(&format!("{name}: {}", count(predicted)), &count(seen)))
     })
 }
 

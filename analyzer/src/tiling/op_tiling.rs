@@ -111,7 +111,7 @@ impl OpTiling {
 }
 
 /// With the reason why they say nothing of the whole op's tiling.
-fn tiles_of(sample: Option<(&Batch, &Op)>) -> (Vec<Tile>, Option<&'static str>) {
+pub(super) fn tiles_of(sample: Option<(&Batch, &Op)>) -> (Vec<Tile>, Option<&'static str>) {
     let Some((batch, op)) = sample else {
         return (Vec::new(), Some("its events were not kept in so large a log: select it with --filter"));
     };

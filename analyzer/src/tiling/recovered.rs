@@ -1,11 +1,12 @@
 //! What an op's events say of its tiling, without any planner's choices.
 
 use hexprof_kernels_under_test::{ConvParams, OpKind, Settings};
-use hexprof_model::EventKind;
+use hexprof_model::{Batch, EventKind, Op};
 use serde::{Serialize, Serializer};
 
+use super::op_tiling::tiles_of;
 use super::subject::Subject;
-use super::{Bounds, Stage, Tile, convolution};
+use super::{Bounds, Stage, Tile, TilingOptions, convolution};
 
 /// The side of an HMX tile.
 pub(super) const SIDE: u64 = 32;
@@ -42,6 +43,12 @@ pub(super) fn as_map<S: Serializer, V: Serialize>(pairs: &[(&str, V)], to: S) ->
 }
 
 impl Recovered {
+    /// `None` unless the op is tiled, and its events are those of all of it.
+    pub fn of_op(batch: &Batch, op: &Op) -> Option<Self> {
+        let (tiles, None) = tiles_of(Some((batch, op))) else { return None };
+        Self::of(&Subject::of(op.shape(), &batch.run, None, &TilingOptions::default())?, &tiles)
+    }
+
     /// `tiles` are those of a complete op.
     pub(super) fn of(subject: &Subject, tiles: &[Tile]) -> Option<Self> {
         let on_hmx = tiles.first()?.compute.span.kind() == EventKind::HMX_COMP;

@@ -56,7 +56,7 @@ fn rows(replay: &Replay, top: usize) -> Document {
     page.table(table).append(more(replay.rows.len(), top));
     page.note("Measured is the log's median. Predicted is simulated.");
     if replay.rows.iter().take(top).any(|row| row.planner == PlannerVerdict::Refuted) {
-        page.note("(refuted): the log's VTCM size shows that the device ran another tiling.");
+        page.note("(refuted): the log's events or VTCM size show that the device ran another tiling.");
     }
     if replay.rows.iter().take(top).any(|row| row.kernel_inferred) {
         page.note("(inferred): the log names no path, so this is the planner's choice.");

@@ -29,7 +29,7 @@ impl Command {
 fn read_ops(flags: &LogFlags, path: &Path) -> Result<(LoggedOps, Log)> {
     let mut ops = LoggedOps::default();
     let log = flags.read(path, |labelled| {
-        labelled.ops().for_each(|selected| ops.add(selected.op));
+        labelled.ops().for_each(|selected| ops.add(selected.batch, selected.op));
         Ok(())
     })?;
     Ok((ops, log))

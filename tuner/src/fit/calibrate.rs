@@ -25,6 +25,8 @@ const MOST_STEPS: u64 = 1_000_000;
 const MOST_REFIT_STEPS: u64 = 600_000;
 /// With fewer shapes, leaving one out says little.
 const FEW_SHAPES: usize = 6;
+/// A fit would bend the constants until the wrong number of tiles took the measured time.
+const REFUTED: &str = "its events refute the planner's tiling";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -120,11 +122,13 @@ impl Observations {
             row.left_out_error = left_out.get(index).copied();
             (sample.seen, Ok(row))
         });
+        let refuted = refuted_warning(&refused);
         let mut replay = Replay::new(
             self,
             &fitted,
             rows.chain(refused.into_iter().map(|(seen, reason)| (seen, Err(reason)))).collect(),
         );
+        replay.warnings.extend(refuted);
         if samples.len() < FEW_SHAPES {
             let shapes = counted(samples.len() as u64, "shape");
             let message =
@@ -158,7 +162,10 @@ impl Observations {
         for seen in by_cost {
             tick();
             let sample = if samples.len() < MOST_SHAPES {
-                Sample::new(seen, chip, options)
+                Sample::new(seen, chip, options).and_then(|sample| match &sample.refutation {
+                    Some(difference) => Err(format!("{REFUTED} ({difference})")),
+                    None => Ok(sample),
+                })
             } else {
                 Err(TOO_MUCH.into())
             };
@@ -226,6 +233,16 @@ impl Observations {
         };
         samples.par_iter().enumerate().map(|(index, sample)| sample.error(&without(index))).collect()
     }
+}
+
+fn refuted_warning(refused: &[(&Observation, String)]) -> Option<Warning> {
+    let shapes = refused.iter().filter(|(_, reason)| reason.starts_with(REFUTED)).count() as u64;
+    let message = format!(
+        "the fit leaves out {} whose events refute the planner's tiling. Check --planner, --stride and --pad; \
+         `hexprof tiling` shows what ran.",
+        counted(shapes, "shape")
+    );
+    (shapes > 0).then(|| Warning::new("ops-left-out", message))
 }
 
 /// The fit's values, each with its provenance.

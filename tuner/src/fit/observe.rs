@@ -6,6 +6,8 @@ use std::sync::Arc;
 use hexprof_kernels_under_test::OpKind;
 use hexprof_model::{Batch, Cycles, EventKind, KernelParams, Micros, Op, RunInfo, Shape};
 
+use crate::traced::Traced;
+
 /// Times by whole microsecond: how many, and the sum of their fractions.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tally(BTreeMap<u64, (u64, f64)>);
@@ -42,6 +44,7 @@ pub(super) struct Observation {
     /// Microseconds in each kind of span, summed over the threads and over `traced` executions.
     pub(super) phases: BTreeMap<EventKind, f64>,
     pub(super) traced: u64,
+    pub(super) events: Traced,
 }
 
 /// An op's text, its plan, and the chip's HVX threads, HMX units and VTCM.
@@ -112,6 +115,7 @@ impl Observations {
         // The log rounds microseconds down, which is a tenth of a short op. Its cycles tell by how much.
         seen.times.add(op.usec.0, exact_usec.map_or(0.5, |usec| (usec - op.usec.0 as f64).clamp(0.0, 1.0)));
         seen.total += op.usec;
+        seen.events.add(batch, op);
         if let Some(mhz) = mhz.filter(|_| batch.traced && op.complete) {
             seen.traced += 1;
             for span in
@@ -153,6 +157,7 @@ impl Observations {
                 total: Micros(0),
                 phases: BTreeMap::new(),
                 traced: 0,
+                events: Traced::default(),
             });
         }
         self.by_id.insert(id, index);

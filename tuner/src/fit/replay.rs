@@ -26,7 +26,7 @@ pub struct ReplayOptions {
     pub conv: StatedConv,
 }
 
-/// Whether the VTCM size that the log prints is that of the plan that was replayed.
+/// Whether the events, and the VTCM size that the log prints, are those of the plan that was replayed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -52,6 +52,8 @@ pub struct Row {
     pub conv: Option<String>,
     pub conv_inferred: bool,
     pub planner: PlannerVerdict,
+    /// How the events differ from the plan, as a clause.
+    pub refutation: Option<String>,
     pub count: u64,
     pub total_usec: Micros,
     /// The median, in the log's whole microseconds.
@@ -168,8 +170,12 @@ fn warnings(all: &Observations, chip: &Chip, rows: &[Row]) -> Vec<Warning> {
     let among = |holds: fn(&Row) -> bool| rows.iter().filter(|row| holds(row)).count() as u64;
     let refuted = among(|row| row.planner == PlannerVerdict::Refuted);
     if refuted > 0 {
+        let evidence = rows.iter().find_map(|row| row.refutation.as_ref()).map_or_else(
+            || "prints another VTCM size than the planner gives".to_owned(),
+            |difference| format!("refutes the planner ({difference})"),
+        );
         let message = format!(
-            "for {} the log prints another VTCM size than the planner gives, so the device ran another tiling \
+            "for {} the log {evidence}, so the device ran another tiling \
              than the executor. Its build has another planner, or another VTCM size or thread count.",
             counted(refuted, "shape")
         );

@@ -16,6 +16,8 @@ pub(super) struct Sample<'a> {
     pub(super) program: Program,
     pub(super) plan: Plan,
     pub(super) verdict: PlannerVerdict,
+    /// How the op's events differ from the plan.
+    pub(super) refutation: Option<String>,
     conv_inferred: bool,
     /// The median, as logged and with its fraction.
     pub(super) measured: (u64, f64),
@@ -43,7 +45,9 @@ impl<'a> Sample<'a> {
         planning.settings = settings(seen, op.kind)?;
         let plan = op.plan(&planning).map_err(|error| error.to_string())?;
         let program = op.program(&plan, &chip).map_err(|error| error.to_string())?;
-        Ok(Self { seen, program, verdict: verdict(seen, &op, &plan), plan, conv_inferred, measured })
+        let refutation = seen.events.refutation(&plan);
+        let verdict = if refutation.is_some() { PlannerVerdict::Refuted } else { verdict(seen, &op, &plan) };
+        Ok(Self { seen, program, verdict, refutation, plan, conv_inferred, measured })
     }
 
     /// Each phase that the log or the executor has, with its measured and predicted microseconds.
@@ -109,6 +113,7 @@ impl<'a> Sample<'a> {
             conv: self.plan.conv.map(|conv| conv.to_string()),
             conv_inferred: self.conv_inferred,
             planner: self.verdict,
+            refutation: self.refutation.clone(),
             count: self.seen.times.count(),
             total_usec: self.seen.total,
             measured_usec: self.measured.0,
@@ -153,6 +158,7 @@ fn settings(seen: &Observation, kind: OpKind) -> Result<Settings, String> {
     Ok(settings)
 }
 
+/// Of a plan that no events refute.
 fn verdict(seen: &Observation, op: &OpSpec, plan: &Plan) -> PlannerVerdict {
     // Upstream's VTCM layout on HVX is known only for one quantised weight matrix.
     let is_quantised = [GgmlType::Q4_0, GgmlType::Q8_0].contains(&op.inputs[0].tensor.ty);
@@ -160,6 +166,7 @@ fn verdict(seen: &Observation, op: &OpSpec, plan: &Plan) -> PlannerVerdict {
     match seen.plan.vtcm_bytes().or(seen.shape.kernel.vtcm_bytes()) {
         Some(printed) if printed == plan.vtcm_bytes => PlannerVerdict::Confirmed,
         Some(_) if is_known => PlannerVerdict::Refuted,
+        _ if seen.events.shows_a_tiling() => PlannerVerdict::Confirmed,
         _ => PlannerVerdict::Unchecked,
     }
 }

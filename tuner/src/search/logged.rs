@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use hexprof_kernels_under_test::{ConvParams, Settings, StatedConv};
-use hexprof_model::{KernelParams, Micros, Node, Op, Shape};
+use hexprof_model::{Batch, KernelParams, Micros, Node, Op, Shape};
+
+use crate::traced::Traced;
 
 /// A fold over a log's ops.
 #[derive(Debug, Default)]
@@ -22,10 +24,11 @@ pub(super) struct LoggedOp {
     plan: Option<KernelParams>,
     pub(super) count: u64,
     pub(super) total: Micros,
+    pub(super) events: Traced,
 }
 
 impl LoggedOps {
-    pub fn add(&mut self, op: &Op) {
+    pub fn add(&mut self, batch: &Batch, op: &Op) {
         let plan = op.truth.as_ref().map(|truth| &truth.plan).filter(|plan| !plan.text().is_empty());
         let places = self.places.entry(op.shape().id).or_default();
         let known = places.iter().rev().copied().find(|place| self.ops[*place].plan.as_ref() == plan);
@@ -36,11 +39,13 @@ impl LoggedOps {
                 plan: plan.cloned(),
                 count: 0,
                 total: Micros(0),
+                events: Traced::default(),
             });
             self.ops.len() - 1
         });
         self.ops[place].count += 1;
         self.ops[place].total += op.usec;
+        self.ops[place].events.add(batch, op);
     }
 
     pub(super) fn hottest_first(&self) -> Vec<&LoggedOp> {

@@ -92,6 +92,13 @@ fn subject(
             plan.vtcm_bytes
         );
         warn(warnings, "other-default", &message);
+    } else if let Some(difference) = op.events.refutation(&plan) {
+        let message = format!(
+            "{} ran in another tiling than its default plan here ({difference}), so the gain is not over the \
+             device's tiling. `hexprof tiling` shows what ran.",
+            op.title()
+        );
+        warn(warnings, "other-default", &message);
     }
     Ok((spec, plan.settings()))
 }

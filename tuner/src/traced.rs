@@ -1,0 +1,36 @@
+//! What the events of one distinct op say of its tiling.
+
+use hexprof_analyzer::tiling::Recovered;
+use hexprof_kernels_under_test::Plan;
+use hexprof_model::{Batch, EventKind, Op};
+
+/// Recovering a tiling takes milliseconds, and of two that differ one already refutes any plan.
+const MOST_TILINGS: usize = 4;
+
+/// One execution for each number of compute steps that the op ran in.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Traced(Vec<(usize, Option<Recovered>)>);
+
+impl Traced {
+    pub(crate) fn add(&mut self, batch: &Batch, op: &Op) {
+        let states_its_plan = op.truth.as_ref().is_some_and(|truth| truth.plan.path().is_some());
+        if !batch.traced || !op.complete || states_its_plan || self.0.len() == MOST_TILINGS {
+            return;
+        }
+        let spans = batch.spans_of(op).flat_map(|(_, spans)| spans);
+        let steps =
+            spans.filter(|span| matches!(span.kind(), EventKind::HMX_COMP | EventKind::HVX_COMP)).count();
+        if self.0.iter().all(|(known, _)| *known != steps) {
+            self.0.push((steps, Recovered::of_op(batch, op)));
+        }
+    }
+
+    pub(crate) fn shows_a_tiling(&self) -> bool {
+        self.0.iter().any(|(_, recovered)| recovered.is_some())
+    }
+
+    /// The first difference from `plan`, as a clause.
+    pub(crate) fn refutation(&self, plan: &Plan) -> Option<String> {
+        self.0.iter().find_map(|(_, recovered)| recovered.as_ref()?.refutation(plan))
+    }
+}
