@@ -152,3 +152,14 @@ fn the_real_resnet_profile_has_its_known_totals() {
     let share = Scratch::new().json(&format!("report {qhas}"))["groups"][0]["share"].as_f64().unwrap();
     assert!((share - 0.178_716).abs() < 1e-6, "QHAS itself says 17.8716%, not {share}");
 }
+
+#[test]
+fn a_cut_name_is_no_node_but_a_whole_last_row_needs_no_line_ending() {
+    let (scratch, whole) = (Scratch::new(), onnx_csv(2, 1));
+    let row = "/enc/Transpose_2:OpId_11 (cycles)";
+    let (first, last) = (whole.find(row).unwrap(), whole.rfind(row).unwrap());
+    for (end, nodes, ops) in [(last, 3, 5), (last + 9, 3, 5), (first + 9, 2, 2), (first + row.len(), 3, 3)] {
+        let totals = scratch.write("p", &whole[..end]).json("report p")["totals"].take();
+        assert_eq!([&totals["nodes"], &totals["ops"]], [nodes, ops], "{end}");
+    }
+}

@@ -24,12 +24,14 @@ const TIMES: [(&str, TimeField); 5] = [
 ];
 const THREADS: &str = "Number of HVX threads used";
 const TOTAL_CYCLES: &str = "Accelerator (execute) time (cycles)";
+const NODE_ENDING: &str = "(cycles)";
 const MOST_NAMES: usize = 64;
 
 pub(super) fn read(text: impl BufRead) -> Result<(Profile, Vec<Warning>), QnnError> {
     let (mut events, mut header) = (Events::default(), None);
-    rows::for_each_line(text, |text, line| {
+    rows::for_each_line(text, |text, line, is_ended| {
         let row = header.as_ref().and_then(|header: &Header| header.row(text, line));
+        let row = row.filter(|row| is_ended || !events.has_cut_name(row));
         if let Some(row) = row.filter(|row| matches!(row.level.as_str(), "ROOT" | "SUB-EVENT")) {
             return events.add(&row);
         }
@@ -55,6 +57,15 @@ struct Events {
 }
 
 impl Events {
+    /// Of a last row without a line ending, which an editor may also have dropped from a whole file.
+    fn has_cut_name(&self, row: &Row) -> bool {
+        let is_new_node =
+            row.level == "SUB-EVENT" && row.unit == "CYCLES" && !self.nodes.contains_key(&row.identifier);
+        let lacks_ending = !row.identifier.ends_with(NODE_ENDING)
+            && self.nodes.keys().all(|name| name.ends_with(NODE_ENDING));
+        is_new_node && (lacks_ending || self.nodes.keys().any(|name| name.starts_with(&row.identifier)))
+    }
+
     fn add(&mut self, row: &Row) -> Result<(), QnnError> {
         self.rows += 1;
         if self.rows > limits::RECORDS_PER_BATCH || self.nodes.len() > limits::SHAPES {

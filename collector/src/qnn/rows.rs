@@ -123,15 +123,16 @@ fn whole_number(text: &str) -> Option<u64> {
     (groups.len() == 1 || in_thousands).then(|| groups.concat().parse().ok())?
 }
 
-/// Lines that end in LF, CRLF or CR. Of an overlong one, only the start is kept.
+/// Lines that end in LF, CRLF or CR. Of an overlong one, only the start is kept. `visit` gets each
+/// with its number, and whether it has its ending.
 pub(super) fn for_each_line(
     mut text: impl BufRead,
-    mut visit: impl FnMut(&str, u64) -> Result<(), QnnError>,
+    mut visit: impl FnMut(&str, u64, bool) -> Result<(), QnnError>,
 ) -> Result<(), QnnError> {
     let (mut line, mut number, mut after_return) = (Vec::new(), 1, false);
     loop {
         let bytes = match text.fill_buf() {
-            Ok([]) => return visit(&String::from_utf8_lossy(&line), number),
+            Ok([]) => return visit(&String::from_utf8_lossy(&line), number, false),
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             other => other?,
         };
@@ -140,7 +141,7 @@ pub(super) fn for_each_line(
         line.extend(&bytes[..length.min(limits::LINE_BYTES - line.len())]);
         if let Some(ending) = end.map(|end| bytes[end]) {
             if !(after_return && ending == b'\n' && line.is_empty()) {
-                visit(&String::from_utf8_lossy(&line), number)?;
+                visit(&String::from_utf8_lossy(&line), number, true)?;
                 number += 1;
             }
             line.clear();
