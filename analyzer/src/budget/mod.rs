@@ -11,11 +11,14 @@ use serde::Serialize;
 
 pub use self::file::{Budget, BudgetError};
 use crate::diff::Run;
+use crate::diff::flaws::Flaw;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Check {
     pub passed: bool,
+    /// Why the run passes no budget, as a clause.
+    pub refused: Option<String>,
     /// One for each thing that a rule demands.
     pub results: Vec<Outcome>,
 }
@@ -25,7 +28,7 @@ pub struct Check {
 pub struct Outcome {
     /// The rule's name, or what it selects.
     pub rule: String,
-    /// The budget's key; or `present` for the rule's own ops or passes, or `arithmetic`.
+    /// The budget's key; or `present` for the rule's own ops or passes; or `arithmetic` or `whole_run`.
     pub key: &'static str,
     pub passed: bool,
     /// For a limit on a figure: the limit, and the worst figure, if the log gives it.
@@ -48,21 +51,26 @@ impl Outcome {
 impl Budget {
     /// `warnings` are those of the run's log.
     pub fn check(&self, run: &Run, warnings: &[Warning]) -> Check {
-        let skipped = run.skipped_arithmetic().map(|setting| {
-            let detail = format!("{setting} skipped it, so the times mean nothing");
-            Outcome::fact("arithmetic", false, detail).of_rule("the log")
-        });
-        let mut results = Vec::from_iter(skipped);
+        let flaws = run.flaws.iter().filter(|flaw| !flaw.log_warning().is_some_and(|code| self.allows(code)));
+        let failed = |flaw: &Flaw| {
+            let key = if matches!(flaw, Flaw::SkippedArithmetic(_)) { "arithmetic" } else { "whole_run" };
+            Outcome::fact(key, false, flaw.told("the run")).of_rule("the log")
+        };
+        let mut results: Vec<_> = flaws.map(failed).collect();
+        let refused = results.first().map(|outcome| outcome.detail.clone());
         results.extend(self.pass.iter().flat_map(|rule| rule.check(run)));
         results.extend(self.op.iter().flat_map(|rule| rule.check(run)));
         results.extend(self.no_warnings.then(|| self.check_warnings(warnings)));
-        Check { passed: results.iter().all(|outcome| outcome.passed), results }
+        Check { passed: results.iter().all(|outcome| outcome.passed), refused, results }
+    }
+
+    fn allows(&self, code: &str) -> bool {
+        self.allow_warnings.iter().any(|allowed| allowed == code)
     }
 
     fn check_warnings(&self, warnings: &[Warning]) -> Outcome {
         let codes = warnings.iter().map(|warning| warning.code);
-        let codes: Vec<_> =
-            codes.filter(|code| !self.allow_warnings.iter().any(|allowed| allowed == code)).collect();
+        let codes: Vec<_> = codes.filter(|code| !self.allows(code)).collect();
         Outcome::fact("no_warnings", codes.is_empty(), codes.join(", ")).of_rule("the log")
     }
 }

@@ -102,7 +102,9 @@ impl PassRule {
         };
         let walls = || {
             let walls = sets.iter().map(|(kind, set)| Some((set.wall?.usec, kind.to_string())));
-            walls.collect::<Option<_>>().ok_or("unknown: it needs host timestamps, and several passes")
+            walls
+                .collect::<Option<_>>()
+                .ok_or("unknown: it needs host timestamps, or passes that arrived apart")
         };
         let sums = |each| per_pass(&sets, |_| true, each);
         let demands = vec![

@@ -6,27 +6,12 @@ use hexprof_model::{RunInfo, Warning, figures, setting};
 
 use super::run::Run;
 
-/// Old builds run only the stages whose bits are set. With these, they run all.
-const STAGE_MASKS: [(&str, u64); 2] = [("GGML_HEXAGON_OPMASK", 0b111), ("GGML_HEXAGON_OPSTAGE", 0b11)];
 /// These have warnings of their own.
 const TOLD_APART: [&str; 2] = ["GGML_HEXAGON_PROFILE", "GGML_HEXAGON_ARCH"];
 
 const LONGEST_MESSAGE: usize = 2000;
 
 impl Run {
-    /// The setting, as `NAME=VALUE`, that made the backend skip its arithmetic.
-    pub(crate) fn skipped_arithmetic(&self) -> Option<String> {
-        let skips = |info: &RunInfo, (name, all): (&str, u64)| {
-            let value = info.setting(name)?;
-            let mask = match value.trim().to_ascii_lowercase().strip_prefix("0x") {
-                Some(digits) => u64::from_str_radix(digits, 16),
-                None => value.trim().parse(),
-            };
-            (mask.unwrap_or(0) & all != all).then(|| format!("{name}={value}"))
-        };
-        self.infos.iter().find_map(|info| STAGE_MASKS.into_iter().find_map(|mask| skips(info, mask)))
-    }
-
     pub fn is_simulated(&self) -> bool {
         self.infos.iter().any(|info| info.simulated)
     }

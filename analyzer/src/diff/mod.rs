@@ -7,6 +7,7 @@ mod amount;
 mod conditions;
 mod evidence;
 mod figures;
+pub(crate) mod flaws;
 mod fusion;
 mod judge;
 mod qnn;
@@ -70,10 +71,12 @@ pub fn compare(before: &[Run], after: &[Run], options: DiffOptions) -> Result<Di
     sheets.iter_mut().filter(|sheet| sheet.per != Per::Op).for_each(fusion::reconcile);
     let has_repeats = before.len() > 1 && after.len() > 1;
     let usual = if has_repeats { statistics::REPEATS_THRESHOLD } else { statistics::ONE_RUN_THRESHOLD };
+    let (refused, warning) = flaws::refusal(sides).unzip();
+    warnings.extend(warning);
     let judge = Judge {
         threshold: options.threshold.unwrap_or(usual),
         comparisons: options.other_comparisons + 1,
-        refused: before.iter().chain(after).find_map(Run::skipped_arithmetic),
+        refused,
         has_times: !before[0].is_qnn,
     };
     let mut diff = judge.diff(&sheets, sides);
@@ -86,10 +89,6 @@ pub fn compare(before: &[Run], after: &[Run], options: DiffOptions) -> Result<Di
 fn blind_spots(diff: &Diff, sheets: &[Sheet]) -> Vec<Warning> {
     const NOTABLE_SHARE: f64 = 0.05;
     let mut warnings = Vec::new();
-    if let Some(setting) = &diff.refused {
-        let message = format!("{setting} skipped the arithmetic, so there is no verdict. Record without it.");
-        warnings.push(Warning::new("arithmetic-skipped", message));
-    }
     if diff.rows.iter().all(|row| matches!(row.verdict(), Verdict::Added | Verdict::Removed)) {
         let message =
             "no op has the same name, dims, types and layout on both sides, so only the totals compare.";

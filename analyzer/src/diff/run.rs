@@ -9,6 +9,7 @@ use hexprof_model::figures::counted;
 use hexprof_model::{Layout, Micros, RunInfo, Shape};
 
 use super::evidence::Evidence;
+use super::flaws::Flaw;
 use super::schedule::Schedule;
 use super::times::{Mean, WallTime};
 use crate::Phase;
@@ -18,6 +19,7 @@ use crate::Phase;
 pub struct Run {
     pub(crate) kinds: BTreeMap<Kind, PassSet>,
     pub(super) infos: Vec<Arc<RunInfo>>,
+    pub(crate) flaws: Vec<Flaw>,
     /// Its cycles are summed over threads, and it has no times.
     pub(crate) is_qnn: bool,
     /// Selected or not; and of those, the ones that ran the same node as the op before.
@@ -28,7 +30,7 @@ pub struct Run {
 impl Run {
     /// Warm-up is left out, unless the run has nothing else.
     pub(crate) fn measured(&self) -> impl Iterator<Item = (&Kind, &PassSet)> + Clone {
-        let only_warms_up = self.kinds.keys().all(|kind| kind.phase == Phase::Warmup);
+        let only_warms_up = self.only_warms_up();
         self.kinds.iter().filter(move |(kind, _)| only_warms_up || kind.phase != Phase::Warmup)
     }
 }

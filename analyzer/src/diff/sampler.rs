@@ -7,8 +7,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use hexprof_model::{Cycles, Micros, Node, RunInfo, Shape};
 
+use super::flaws;
 use super::run::{Group, GroupKey, Kind, PassSet, Run};
-use super::times::{Mean, Times, WallTime};
+use super::times::{Jitter, Mean, Times, WallTime};
 use crate::hotspots::{Grouper, Key};
 use crate::memo::NodeMemo;
 use crate::passes::Passes;
@@ -90,18 +91,19 @@ impl Sampler {
         for pass in view.passes {
             walls.entry(Kind::new(pass.phase, pass.tokens)).or_default().extend(pass.wall_usec);
         }
+        let jitter = if infos.iter().any(|info| info.simulated) { Jitter::NONE } else { Jitter::OF_OPS };
         let close = |(kind, set): (Kind, OpenSet)| {
             let times = walls.remove(&kind).unwrap_or_default();
-            (
-                kind,
-                set.close(if view.timed_on_arrival {
-                    WallTime::on_arrival(&times)
-                } else {
-                    WallTime::median(times)
-                }),
-            )
+            let wall =
+                if view.timed_on_arrival { WallTime::on_arrival(&times) } else { WallTime::median(times) };
+            (kind, set.close(wall, jitter))
         };
-        Run { kinds: self.kinds.into_iter().map(close).collect(), infos: infos.to_vec(), ..self.run }
+        Run {
+            kinds: self.kinds.into_iter().map(close).collect(),
+            infos: infos.to_vec(),
+            flaws: flaws::of_infos(infos.iter().map(|info| &**info)),
+            ..self.run
+        }
     }
 }
 
@@ -130,13 +132,13 @@ impl OpenSet {
         (self.groups.entry(group).or_insert_with(open), index)
     }
 
-    pub(super) fn close(self, wall: Option<WallTime>) -> PassSet {
+    pub(super) fn close(self, wall: Option<WallTime>, jitter: Jitter) -> PassSet {
         let close = |open: OpenGroup| Group {
-            mean: Mean::of(open.nodes.iter().map(|(_, times)| times)),
+            mean: Mean::of(open.nodes.iter().map(|(_, times)| times), jitter),
             nodes: open
                 .nodes
                 .iter()
-                .map(|(tensor, times)| (*tensor, Mean::of(std::iter::once(times))))
+                .map(|(tensor, times)| (*tensor, Mean::of(std::iter::once(times), jitter)))
                 .collect(),
             ..open.group
         };

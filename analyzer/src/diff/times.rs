@@ -12,6 +12,30 @@ const RARE: f64 = 10.0;
 /// About a microsecond.
 const CYCLES_IN_SIZE: f64 = 2000.0;
 
+/// How much one execution is taken to vary until a node's own executions show it. It weighs as much as one of
+/// them, so that one or two that happen to agree do not pass for exact.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Jitter {
+    /// As a [`Bin::size`], which counts a microsecond twice.
+    size: f64,
+    share: f64,
+}
+
+impl Jitter {
+    /// Ops of 2 to 5 µs scatter by half a microsecond on a v75.
+    pub(super) const OF_OPS: Self = Self { size: 1.0, share: 0.05 };
+    pub(super) const OF_QNN_NODES: Self = Self { size: 0.0, ..Self::OF_OPS };
+    /// The executor gives the same time every time.
+    pub(super) const NONE: Self = Self { size: 0.0, share: 0.0 };
+
+    /// Of one execution of a node.
+    fn variance(self, usual: Bin) -> f64 {
+        let scatter = (usual.squared_sizes - usual.size().powi(2) / usual.count).max(0.0);
+        let assumed = self.size.powi(2) + (self.share * usual.size() / usual.count).powi(2);
+        (scatter / (usual.count - 1.0).max(1.0)).max(assumed / usual.count)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 struct Bin {
     count: f64,
@@ -85,7 +109,7 @@ pub(crate) struct Mean {
 }
 
 impl Mean {
-    pub(super) fn of<'a>(nodes: impl Iterator<Item = &'a Times>) -> Self {
+    pub(super) fn of<'a>(nodes: impl Iterator<Item = &'a Times>, jitter: Jitter) -> Self {
         let (mut mean, mut size, mut variance) = (Self::default(), 0.0, 0.0);
         for (usual, all) in nodes.map(Times::usual_and_all) {
             let weight = all.count / usual.count;
@@ -95,8 +119,7 @@ impl Mean {
             mean.outliers += all.count - usual.count;
             mean.excess_cycles += all.cycles - weight * usual.cycles;
             size += weight * usual.size();
-            let scatter = (usual.squared_sizes - usual.size().powi(2) / usual.count).max(0.0);
-            variance += weight * all.count * scatter / (usual.count - 1.0).max(1.0);
+            variance += weight * all.count * jitter.variance(usual);
         }
         let error = if size > 0.0 { variance.sqrt() / size } else { 0.0 };
         Self { usec: mean.usec / mean.executions, cycles: mean.cycles / mean.executions, error, ..mean }
@@ -114,16 +137,16 @@ pub(crate) struct WallTime {
 }
 
 impl WallTime {
-    /// Wall times have too long a tail for a mean.
+    /// Wall times have too long a tail for a mean. `None` for 0, which only stamps that came in a burst give.
     pub(super) fn median(mut times: Vec<Micros>) -> Option<Self> {
         /// For normal data, a median's standard error is this many interquartile ranges over the root of the count.
         const ERROR_IN_RANGES: f64 = 0.93;
         times.sort_unstable();
         let (last, count) = (times.len().checked_sub(1)?, times.len() as f64);
         let [low, usec, high] = [last / 4, last / 2, last - last / 4].map(|rank| times[rank].0 as f64);
-        Some(Self {
+        (usec > 0.0).then(|| Self {
             usec,
-            error: ERROR_IN_RANGES * (high - low) / count.sqrt() / usec.max(1.0),
+            error: ERROR_IN_RANGES * (high - low) / count.sqrt() / usec,
             on_arrival: false,
         })
     }
@@ -147,7 +170,7 @@ mod tests {
             samples.iter().for_each(|usec| times.add(Micros(*usec), Cycles(usec * 1000)));
             times
         };
-        let mean = Mean::of(nodes.iter().map(times).collect::<Vec<_>>().iter());
+        let mean = Mean::of(nodes.iter().map(times).collect::<Vec<_>>().iter(), Jitter::NONE);
         (mean.usec, mean.outliers)
     }
 

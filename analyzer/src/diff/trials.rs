@@ -8,6 +8,7 @@ use hexprof_model::{Cycles, Micros};
 
 use super::run::{GroupKey, Kind};
 use super::sampler::{OpenGroup, OpenSet, Place};
+use super::times::Jitter;
 use super::{Diff, DiffOptions, Figures, Run, Verdict, compare};
 use crate::Phase;
 
@@ -51,7 +52,10 @@ fn run(rng: &mut Rng, shared: f64, slowed: Option<usize>) -> Run {
             group.add(pass, Place::default(), Micros(usec as u64), Cycles((usec * 2000.0) as u64));
         }
     }
-    Run { kinds: BTreeMap::from([(Kind::new(Phase::Decode, Some(1)), set.close(None))]), ..Run::default() }
+    Run {
+        kinds: BTreeMap::from([(Kind::new(Phase::Decode, Some(1)), set.close(None, Jitter::OF_OPS))]),
+        ..Run::default()
+    }
 }
 
 fn covers(figures: &Figures, truth: f64) -> usize {

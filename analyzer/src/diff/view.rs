@@ -21,7 +21,7 @@ pub struct Diff {
     pub verdict: Verdict,
     /// Whether any section or row is `slower`.
     pub regressed: bool,
-    /// The setting that skipped the arithmetic. Nothing is then `faster`, `slower` or `same`.
+    /// Why there is no verdict, as a clause. Nothing is then `faster`, `slower` or `same`.
     pub refused: Option<String>,
     /// No smaller change is `faster` or `slower`.
     pub threshold: f64,

@@ -9,9 +9,10 @@ use crate::document::{Column, Document, Table};
 pub fn check(check: &Check) -> Document {
     let all = counted(check.results.len() as u64, "check");
     let mut page = Document::new();
-    page.paragraph(match check.results.iter().filter(|outcome| !outcome.passed).count() {
-        0 => format!("Within budget: {all} passed."),
-        failed => format!("Over budget: {failed} of {all} failed."),
+    page.paragraph(match (&check.refused, check.results.iter().filter(|outcome| !outcome.passed).count()) {
+        (Some(reason), _) => format!("No verdict: {reason}."),
+        (None, 0) => format!("Within budget: {all} passed."),
+        (None, failed) => format!("Over budget: {failed} of {all} failed."),
     });
     let mut table = Table::new([
         Column::words("result"),

@@ -9,8 +9,8 @@ use super::{ranked_sections, words};
 const SECTIONS_NAMED: usize = 3;
 
 pub(super) fn headline(diff: &Diff) -> String {
-    if let Some(setting) = &diff.refused {
-        return format!("No verdict: {} skipped the arithmetic.", words::clipped(setting));
+    if let Some(reason) = &diff.refused {
+        return format!("No verdict: {reason}.");
     }
     let any = |verdict| diff.sections.iter().any(|section| section.figures.estimate.verdict == verdict);
     let word = match diff.verdict {

@@ -94,6 +94,9 @@ impl Cells {
 
     fn of(variant: &Variant, kind: &Section) -> Self {
         let Some(diff) = &variant.diff else { return Self { verdict: "failed", ..Self::default() } };
+        if diff.refused.is_some() {
+            return Self { verdict: "no verdict", ..Self::default() };
+        }
         let Some(index) = diff.sections.iter().position(|own| own.name == kind.name) else {
             return Self { verdict: "no match", ..Self::default() };
         };

@@ -11,7 +11,8 @@ use crate::files;
 use crate::log_input::{LogFlags, name_of};
 use crate::output::{Caveats, FormatFlag};
 
-const EXAMPLE: &str = r#"It exits with status 3 if a rule is not met, or matches nothing. A budget:
+const EXAMPLE: &str = r#"It exits with status 3 if a rule is not met or matches nothing, or if the run
+failed. A budget:
   format = 1
   no_warnings = true
 
@@ -51,9 +52,7 @@ impl Check {
         let check = budget.check(&run, &warnings);
         let caveats = Caveats { simulated: run.is_simulated(), warnings: &warnings };
         let printed = self.format.print(&check, caveats, || hexprof_exporters::diff::check(&check));
-        super::gate(
-            printed,
-            (!check.passed).then(|| format!("{} is not within its budget", name_of(&self.log))),
-        )
+        let miss = if check.refused.is_some() { "cannot be held against" } else { "is not within" };
+        super::gate(printed, (!check.passed).then(|| format!("{} {miss} its budget", name_of(&self.log))))
     }
 }

@@ -36,7 +36,7 @@ pub(crate) fn read(path: &Path, flags: &LogFlags) -> Result<(Run, Vec<Warning>)>
         Ok(())
     })?;
     Ok(match input {
-        Input::Log(log) => (sampler.finish(&log.runs), log.warnings),
+        Input::Log(log) => (sampler.finish(&log.runs).warned_of(&log.warnings), log.warnings),
         Input::Qnn(qnn) if qnn.profile.nodes.is_empty() => {
             bail!("{} has no nodes' cycles: record it at QNN's `detailed` profiling level", name_of(path))
         }

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::{capture, decode, log, prefill};
 use crate::qnn::onnx_csv;
-use crate::support::Scratch;
+use crate::support::{Scratch, V75_LOG, corpus};
 
 fn run() -> String {
     log(&[vec![prefill(2, 90_000.0), prefill(64, 5000.0)], vec![decode(100.0, 50.0); 4]].concat())
@@ -116,4 +116,45 @@ fn a_closed_pipe_does_not_open_the_gate() {
         scratch.command("check log -b b.toml").stdout(writer).output().unwrap().status.code(),
         Some(3)
     );
+}
+
+#[test]
+fn a_run_that_failed_is_within_no_budget() {
+    let (scratch, whole) = (Scratch::new(), capture(&[], &run()));
+    for (log, reason) in [
+        (
+            format!("{}ggml-hex: HTP0 dspcall : dsp-rsp VTCM-TOO-SMALL\n", run()),
+            "the NPU rejected ops of the run",
+        ),
+        (whole.replace("exit 0", "exit 1"), "the run did not end well: exit 1"),
+    ] {
+        let output =
+            scratch.write("log", log).write("b.toml", "[[op]]\nop = 'ADD'").run("check log -b b.toml");
+        assert!(String::from_utf8_lossy(&output.stdout).starts_with(&format!("No verdict: {reason}.")));
+        assert_eq!(output.status.code(), Some(3));
+    }
+    let stopped = whole.replace("exit 0", "interrupted");
+    assert_eq!(checked(&stopped, "[[op]]\nop = 'ADD'"), json!([["present", true, null]]));
+}
+
+#[test]
+fn lines_that_arrived_in_a_burst_give_no_wall_time() {
+    let stamped = |pass: &str, usec: u32| format!("{pass}# hexprof arrival {usec}\n");
+    let text = log(&vec![decode(100.0, 50.0); 8]);
+    let lines: Vec<_> = text.split_inclusive('\n').collect();
+    let wall = |arrivals: [u32; 8]| {
+        let passes = lines.chunks(5).zip(arrivals).map(|(pass, usec)| stamped(&pass.concat(), usec));
+        checked(&capture(&[], &passes.collect::<String>()), "[[pass]]\nmax_wall_usec = 2000")[0].clone()
+    };
+    assert_eq!(wall([9, 9, 9, 9, 9, 9, 9, 90_000]), json!(["max_wall_usec", false, null]));
+    assert_eq!(wall([1, 2, 3, 4, 5, 6, 7, 8].map(|n| n * 1000)), json!(["max_wall_usec", true, 1000.0]));
+}
+
+#[test]
+fn the_documented_budget_holds_for_a_healthy_real_log() {
+    let Some(real) = corpus(V75_LOG) else { return };
+    let (_, rest) = include_str!("../../../docs/comparing.md").split_once("# budget.toml").unwrap();
+    Scratch::new()
+        .write("b.toml", rest.split("```").next().unwrap())
+        .text(&format!("check {real} -b b.toml"));
 }

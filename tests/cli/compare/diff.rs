@@ -338,3 +338,70 @@ fn a_real_log_has_its_known_passes() {
     assert_eq!(column(&result["sections"], "tokens"), json!([208, 512, 1]));
     assert!((result["sections"][2]["before_usec"].as_f64().unwrap() - 36_400.0).abs() < 200.0);
 }
+
+#[test]
+fn a_run_that_failed_gets_no_verdict_and_passes_no_gate() {
+    let passes = [vec![prefill(2, 10.0), prefill(64, 5000.0)], vec![decode(100.0, 50.0); 4]].concat();
+    let warmup =
+        format!("common_init_from_params: warming up the model with an empty run\n{}", log(&passes[..1]));
+    let whole = capture(&[], &log(&passes));
+    let rejected = format!("ggml-hex: HTP0 dspcall : dsp-rsp VTCM-TOO-SMALL\n{}", log(&passes));
+    for (after, reason) in [
+        (
+            whole.replace("exit 0", "killed by signal 11"),
+            "the after run did not end well: killed by signal 11",
+        ),
+        (whole.replace("exit 0", "exit 1"), "the after run did not end well: exit 1"),
+        (
+            whole.replace("# hexprof set ended \"exit 0\"\n", ""),
+            "the after run stops without saying how it ended",
+        ),
+        (capture(&[], &warmup).replace("exit 0", "interrupted"), "the after run has nothing but warm-up"),
+        (warmup, "the after run has nothing but warm-up"),
+        (rejected, "the NPU rejected ops of the after run"),
+    ] {
+        let scratch = pair(&whole, &after);
+        for format in ["text", "markdown"] {
+            let text = scratch.text(&format!("diff a b --format {format}"));
+            assert!(text.contains(&format!("No verdict: {reason}.")) && !text.contains("faster"), "{text}");
+        }
+        scratch.failure("diff a b --fail-on-regression", 3);
+        scratch.failure("diff b a --fail-on-regression", 3);
+    }
+    let stopped = capture(&[], &log(&passes[..5])).replace("exit 0", "interrupted");
+    assert_eq!(pair(&whole, &stopped).json("diff a b --fail-on-regression")["verdict"], "same");
+}
+
+#[test]
+fn one_or_two_executions_decide_only_a_large_change() {
+    let verdict = |before: f64, after: f64, passes| {
+        let run = |usec, passes| repeated(vec![mul_mat(0, 1, "----", 5000.0), add("z", usec)], passes);
+        let result = diff(&run(before, passes), &run(after, 12));
+        result["rows"][0]["verdict"].clone()
+    };
+    assert_eq!([1, 2, 12].map(|passes| verdict(3.6, 4.3, passes)), ["unclear", "unclear", "slower"]);
+    assert_eq!([112.0, 150.0].map(|after| verdict(100.0, after, 1)), ["unclear", "slower"]);
+}
+
+#[test]
+fn a_cut_qnn_inference_is_not_compared() {
+    let cut = |text: &str| text[..text.rfind("l.0/Conv").unwrap()].to_owned();
+    let result = diff(&onnx_csv(2, 1), &cut(&onnx_csv(3, 1)));
+    assert_eq!(column(&result["rows"], "verdict"), json!(["same", "same", "same"]));
+    for (inferences, reason) in [(2, "has nothing but warm-up"), (1, "is cut in its only inference")] {
+        let result = diff(&onnx_csv(2, 1), &cut(&onnx_csv(inferences, 1)));
+        assert_eq!(result["refused"], format!("the after run {reason}"));
+    }
+}
+
+#[test]
+fn a_real_log_does_not_regress_against_its_own_beginning() {
+    let Some(whole) = corpus(V75_LOG) else { return };
+    let scratch = Scratch::new();
+    let text = std::fs::read(&shell_words::split(&whole).unwrap()[0]).unwrap();
+    let text = String::from_utf8_lossy(&text);
+    for (end, _) in text.match_indices("profile-batch").skip(3).take(3) {
+        scratch.write("start", &text[..=end + text[end..].find('\n').unwrap()]);
+        scratch.text(&format!("diff start {whole} --fail-on-regression"));
+    }
+}
