@@ -209,7 +209,6 @@ mod tests {
             ([3, 3], [64, 500], [32, 250], "stride 2 pad 1 dilation 1"),
             ([14, 14], [224, 224], [16, 16], "stride 14 pad 0 dilation 1"),
             ([3, 3], [56, 56], [56, 28], "stride 1,2 pad 1 dilation 1"),
-            ([3, 3], [4, 4], [1, 1], "stride 2 pad 0 dilation 1"),
             ([3, 3], [16, 2], [8, 1], "stride 2 pad 1 dilation 1"),
             ([7, 7], [7, 7], [1, 1], "stride 1 pad 0 dilation 1"),
             ([3, 1], [3000, 1], [1500, 1], "stride 2,1 pad 1,0 dilation 1"),
@@ -217,6 +216,14 @@ mod tests {
         for (kernel, input, output, first) in layers {
             assert_eq!(solve(StatedConv::default(), kernel, input, output)[0], first);
         }
+    }
+
+    #[test]
+    fn a_single_output_can_come_from_any_stride_that_passes_the_edge() {
+        let stated = StatedConv { pad: Some(Pair(0, 0)), ..StatedConv::default() };
+        let found = solve(stated, [3, 3], [4, 4], [1, 1]);
+        let has = |stride: u64| found.contains(&format!("stride {stride} pad 0 dilation 1"));
+        assert_eq!([1, 2, 3].map(has), [false, true, true]);
     }
 
     #[test]
