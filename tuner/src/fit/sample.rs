@@ -47,7 +47,7 @@ impl<'a> Sample<'a> {
         let program = op.program(&plan, &chip).map_err(|error| error.to_string())?;
         let refutation = seen.events.refutation(&plan);
         let verdict = if refutation.is_some() { PlannerVerdict::Refuted } else { verdict(seen, &op, &plan) };
-        Ok(Self { seen, program, verdict, refutation, plan, conv_inferred, measured })
+        Ok(Self { seen, program, plan, verdict, refutation, conv_inferred, measured })
     }
 
     /// Each phase that the log or the executor has, with its measured and predicted microseconds.
