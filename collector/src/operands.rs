@@ -41,6 +41,33 @@ fn is_number_list(list: &str) -> bool {
     inputs.iter().all(|text| *text == ABSENT || is_tensor(text)) && outputs.iter().all(is_tensor)
 }
 
+fn is_word_list(list: &str, is_word: impl Fn(&str) -> bool) -> bool {
+    let (inputs, outputs) = split_list(list);
+    inputs.into_iter().chain(outputs).all(is_word)
+}
+
+fn is_buffer_list(field: &str) -> bool {
+    field.contains(" -> ") && is_word_list(field, |word| !word.contains(' '))
+}
+
+/// Any path word and any keys are taken. Prose shows in a spoilt `----` or count, or in words without figures.
+fn is_kernel_params(field: &str) -> bool {
+    /// A key, a word for its value, and the next key.
+    const MOST_WORDS_IN_A_ROW: usize = 3;
+    let words: Vec<&str> = field.split_whitespace().collect();
+    let is_plain = |word: &&str| word.bytes().all(|byte| byte.is_ascii_lowercase() || b"_-".contains(&byte));
+    let is_prose =
+        |row: &[&str]| row.len() > MOST_WORDS_IN_A_ROW || (row.len() > 1 && !row.iter().all(is_plain));
+    let is_spoilt_count =
+        |pair: &[&str]| ["vtcm", "nth", "nhvx"].contains(&pair[0]) && pair[1].parse::<i64>().is_err();
+    let after_first = words.get(1..).unwrap_or_default();
+    words == ["----"]
+        || !(field.starts_with('-')
+            || field.ends_with('-')
+            || words.windows(2).any(is_spoilt_count)
+            || after_first.split(|word| word.contains(|c: char| c.is_ascii_digit())).any(is_prose))
+}
+
 impl Operands {
     pub(crate) fn split(text: &str) -> Option<Self> {
         let (op, rest) = text.split_at(text.find(['|', ':', ' '])?);
@@ -58,8 +85,13 @@ impl Operands {
         let fields: Vec<&str> = text.split(separator).collect();
         let is_dims_to_strides = |at: &usize| is_number_list(fields[*at]) && is_number_list(fields[at + 2]);
         let dims = (1..fields.len().checked_sub(2)?).rev().take(3).find(is_dims_to_strides)?;
-        let is_buffers = |field: &&&str| field.contains(" -> ") && !field.starts_with("seq ");
-        let kernel = fields[dims + 3..].last().filter(|field| !is_buffers(field));
+        let last_fields = &fields[dims + 3..];
+        if !is_word_list(fields[dims + 1], |ty| is_name(ty.as_bytes()))
+            || !last_fields.iter().all(|field| is_buffer_list(field) || is_kernel_params(field))
+        {
+            return None;
+        }
+        let kernel = last_fields.last().filter(|field| !is_buffer_list(field));
         Some(Self {
             op: op.to_owned(),
             names: fields[..dims].join(separator),
@@ -197,6 +229,23 @@ mod tests {
         );
         assert_eq!(names, ["w", "a (view)", "ids", "y"]);
         assert_eq!(shape.layout, None);
+    }
+
+    #[test]
+    fn unknown_words_are_taken_and_prose_is_damage() {
+        let is_read = |types: &str, kernel: &str| {
+            Operands::split(&format!("SILU|a -> b|8:1 -> 8:1|{types}|4:32 -> 4:32|{kernel}")).is_some()
+        };
+        for kernel in
+            ["----", "", "new", "seq 0x1 -> 0x2", "? nth 4 tile 8 x2 vtcm 1", "hmx mode fast vtcm 3"]
+        {
+            assert!(is_read("zz9_X -> f32", kernel), "{kernel}");
+        }
+        for kernel in ["----Once", "--on--", "hvx vtcm 1Once2", "hvx Once upon vtcm 1", "it was a dark night"]
+        {
+            assert!(!is_read("f32 -> f32", kernel), "{kernel}");
+        }
+        assert!(!is_read("fmy password32 -> f32", "----"));
     }
 
     #[test]

@@ -93,7 +93,11 @@ impl Assembler {
         for (position, line) in scanned.lines.iter().enumerate() {
             let at = At { scanned, position, number: self.lines_before + u64::from(line.index) + 1 };
             if line.is_record() && !line.same_session {
-                self.session = self.sessions.of_prefix(scanned.prefix(line), at.number)?;
+                let Some(session) = self.sessions.of_record(at)? else {
+                    self.damaged(at);
+                    continue;
+                };
+                self.session = session;
             }
             let detail = |index: u32| &scanned.details[index as usize];
             match line.record {
@@ -166,7 +170,7 @@ impl Assembler {
             Arc::make_mut(&mut self.run).profile_mode = Some(mode);
         }
         open.batch.run = Arc::clone(&self.run);
-        let batch = open.finish(uncovered && for_good, &mut state.history.trace_capacity, &mut self.losses);
+        let batch = open.finish(uncovered && for_good, &mut state.history.trace_buffers, &mut self.losses);
         self.groups.pass(batch, &mut self.ready, &mut self.losses);
     }
 

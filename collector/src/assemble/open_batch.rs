@@ -4,7 +4,7 @@ use hexprof_model::figures::{count, counted};
 use hexprof_model::{Batch, Cycles, EventKind, Micros, Op, Span, ThreadTrace};
 
 use super::pairing::Pairing;
-use super::trace_loss::{self, Tally};
+use super::trace_loss::{self, Buffers, Tally};
 use super::unwrap;
 use crate::losses::{Loss, Losses};
 use crate::scan::{Event, Line, Timings};
@@ -72,6 +72,10 @@ impl OpenBatch {
         self.framing == Framing::Header && self.declared_ops > Some(self.batch.ops.len() as u64)
     }
 
+    pub(super) fn expects_lines(&self) -> bool {
+        self.framing == Framing::Header && !self.is_whole()
+    }
+
     /// Whether every line that its OPBATCH line announced has come.
     pub(super) fn is_whole(&self) -> bool {
         let declared: u64 = self.declared_events.iter().flatten().map(|count| u64::from(*count)).sum();
@@ -132,11 +136,11 @@ impl OpenBatch {
     pub(super) fn finish(
         mut self,
         lacks_batch_line: bool,
-        capacity: &mut Option<u64>,
+        buffers: &mut Buffers,
         losses: &mut Losses,
     ) -> Batch {
         let (mut tallies, unpaired) = self.tally_threads();
-        let verdict = trace_loss::judge(&self.batch, &mut tallies, capacity);
+        let verdict = trace_loss::judge(&self.batch, &mut tallies, buffers);
         let mut batch = self.batch;
         let (line, ops) = (batch.line, batch.ops.len() as u64);
         let gap = match self.declared_ops {

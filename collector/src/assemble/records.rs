@@ -8,6 +8,7 @@ use hexprof_model::{Cycles, Micros, Node, Op, limits};
 use super::open_batch::Framing;
 use super::{Assembler, At, unwrap};
 use crate::ReadError;
+use crate::host_time::Stamp;
 use crate::losses::Loss;
 use crate::scan::{Detail, Event, Scanned, Timings, event_name, glued_record};
 
@@ -15,6 +16,18 @@ use crate::scan::{Detail, Event, Scanned, Timings, event_name, glued_record};
 const CHUNK_OPS: usize = 1 << 15;
 /// No Hexagon runs this slowly, so fewer cycles per microsecond mean that digits are missing.
 const SLOWEST_MHZ: u64 = 300;
+/// For an op that may have outlasted a wrap, where no shorter op shows the rate.
+const USUAL_MHZ: f64 = 1800.0;
+/// No op that is shorter outlasts a wrap of the counter.
+const LONG_OP_USEC: u32 = 1_000_000;
+/// More host time than this between two ops is not just the call and its line.
+const HOST_GAP: Micros = Micros(300);
+
+/// The clock, from an op that is long enough to show it and too short to have wrapped.
+fn rate_of(timings: &Timings) -> Option<f64> {
+    let usec = timings.usec.filter(|usec| (20..LONG_OP_USEC).contains(usec))?;
+    Some(timings.cycles? as f64 / f64::from(usec))
+}
 
 impl Assembler {
     pub(super) fn read_batch_start(&mut self, at: At, timings: &Timings) -> Result<(), ReadError> {
@@ -63,8 +76,12 @@ impl Assembler {
         let state = &mut self.sessions.0[self.session];
         let (history, Some(open)) = (&mut state.history, &mut state.open) else { return Ok(()) };
         let (usec, cycles) = (Micros(timings.usec.unwrap_or(0).into()), timings.cycles.unwrap_or(0));
-        if open.framing != Framing::Header && (20..1_000_000).contains(&usec.0) {
-            history.mhz = Some(cycles as f64 / usec.0 as f64);
+        if open.framing != Framing::Header {
+            history.mhz = rate_of(timings).or(history.mhz);
+            if history.mhz.is_none() && timings.usec >= Some(LONG_OP_USEC) {
+                let nearby = at.scanned.details.iter().find_map(|detail| rate_of(&detail.timings));
+                history.mhz = nearby.or(Some(USUAL_MHZ));
+            }
         }
         let mut op = Op::new(node);
         (op.line, op.usec, op.pmu) = (at.number, usec, timings.pmu);
@@ -75,6 +92,8 @@ impl Assembler {
         if let Some(stamp) = stamp.filter(|_| open.framing != Framing::Header) {
             history.op_counter = unwrap::forward(0, history.op_counter, stamp);
             open.batch.counter_start.get_or_insert(history.op_counter);
+            // The next start is then less than a wrap away.
+            history.op_counter += op.cycles - Cycles(unwrap::WRAP / 2);
         }
         history.optional_keys = timings.optional_keys();
         open.latest_line = Some(*at.line());
@@ -171,12 +190,28 @@ impl Assembler {
         let is_pipe_form = node.text.as_bytes().get(node.shape.op.len()) == Some(&b'|');
         let made_by_hand = is_pipe_form && timings.start.is_none() && !may_be_cut;
         let framing = if timings.unbatched || made_by_hand { Framing::None } else { Framing::Trailer };
-        match open.filter(|open| open.framing == framing) {
-            Some(open) if open.batch.ops.len() < CHUNK_OPS => return,
+        let host_took_over = timings.unbatched && self.host_took_over(at, node, timings);
+        match self.sessions.0[self.session].open.as_ref().filter(|open| open.framing == framing) {
+            Some(open) if open.batch.ops.len() < CHUNK_OPS && !host_took_over => return,
             Some(_) => self.close(self.session, at.scanned, false),
             None => {}
         }
         self.open(at, framing, None);
+    }
+
+    /// A chunk keeps only its first and last timestamps. So where each op is printed as it ends, a chunk ends
+    /// at a gap in host time, and where the graph starts again.
+    fn host_took_over(&mut self, at: At, node: &Node, timings: &Timings) -> bool {
+        let state = &mut self.sessions.0[self.session];
+        let before = state.history.op_time;
+        let Some(stamp) = Stamp::find(at.scanned.prefix(at.line())) else { return false };
+        let now = *state.history.op_time.insert(stamp.near(before.map(Stamp::exact)));
+        let usec = Micros(timings.usec.unwrap_or(0).into());
+        let is_gap = before.is_some_and(|before| now.since(before).is_none_or(|time| time - usec > HOST_GAP));
+        let ops = state.open.as_ref().map_or(&[][..], |open| &open.batch.ops);
+        let starts_again =
+            matches!(ops, [first, .., last] if first.node.id == node.id && last.node.id != node.id);
+        is_gap || (starts_again && node.output_names.iter().any(|name| !name.is_empty()))
     }
 
     fn note_simulated(&mut self, timings: &Timings) {

@@ -1,11 +1,14 @@
 //! What is remembered of each session. Other threads can put lines in between, so nothing is shared.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use hexprof_model::{Cycles, HostTime, Node, Session, Truth, limits};
 use memchr::{memmem, memrchr};
 
+use super::At;
 use super::open_batch::OpenBatch;
+use super::trace_loss::Buffers;
 use crate::ReadError;
 use crate::scan::Timings;
 
@@ -27,8 +30,10 @@ pub(super) struct History {
     pub(super) batch_counter: Option<Cycles>,
     /// The counter at the latest op's start, for dialects that print only its low bits.
     pub(super) op_counter: Cycles,
+    /// When the latest op was printed, in the dialects that print each as it ends.
+    pub(super) op_time: Option<HostTime>,
     pub(super) mhz: Option<f64>,
-    pub(super) trace_capacity: Option<u64>,
+    pub(super) trace_buffers: Buffers,
     pub(super) has_batch_lines: bool,
     pub(super) has_stray_events: bool,
     /// Ops that left in chunks since the last batch line.
@@ -41,19 +46,23 @@ pub(super) struct History {
 pub(super) struct Sessions(pub(super) Vec<SessionState>);
 
 impl Sessions {
-    /// The session that a record's prefix ends with.
-    pub(super) fn of_prefix(&mut self, prefix: &[u8], line: u64) -> Result<usize, ReadError> {
-        let prefix = prefix.trim_ascii_end();
-        let (before, word) = prefix.split_at(memrchr(b' ', prefix).map_or(0, |space| space + 1));
-        let name = if word.is_empty() || word.ends_with(b":") {
-            UNNAMED
-        } else if before.ends_with(b"ggml-hex: ") {
-            word
+    /// The session of a record. `None` if other text has landed in its name.
+    pub(super) fn of_record(&mut self, at: At) -> Result<Option<usize>, ReadError> {
+        let name = name_in(at.scanned.prefix(at.line()));
+        let is_known = self.0.iter().any(|state| *state.session.name == *name);
+        if is_known || is_usual(&name) || self.is_borne_out(&name, at) {
+            self.named(&name, at.number).map(Some)
         } else {
-            // Without the backend's tag in front, other text can be glued to the name itself.
-            &word[memmem::rfind(word, b"HTP").unwrap_or(0)..]
-        };
-        self.named(&String::from_utf8_lossy(name), line)
+            Ok(None)
+        }
+    }
+
+    /// A group can have any name, but its lines come together, while stray text spoils a single line.
+    fn is_borne_out(&self, name: &str, at: At) -> bool {
+        match at.scanned.lines[at.position + 1..].iter().find(|line| line.is_record()) {
+            Some(next) => name_in(at.scanned.prefix(next)) == name,
+            None => !self.0.iter().filter_map(|state| state.open.as_ref()).any(OpenBatch::expects_lines),
+        }
     }
 
     pub(super) fn named(&mut self, name: &str, line: u64) -> Result<usize, ReadError> {
@@ -69,4 +78,23 @@ impl Sessions {
         self.0.push(state);
         Ok(id)
     }
+}
+
+/// The name that a record's prefix ends with.
+fn name_in(prefix: &[u8]) -> Cow<'_, str> {
+    let prefix = prefix.trim_ascii_end();
+    let (before, word) = prefix.split_at(memrchr(b' ', prefix).map_or(0, |space| space + 1));
+    String::from_utf8_lossy(if word.is_empty() || word.ends_with(b":") {
+        UNNAMED
+    } else if before.ends_with(b"ggml-hex: ") {
+        word
+    } else {
+        // Without the backend's tag in front, other text can be glued to the name itself.
+        &word[memmem::rfind(word, b"HTP").unwrap_or(0)..]
+    })
+}
+
+/// `HTP0` or `HTP0:1`.
+fn is_usual(name: &str) -> bool {
+    name.strip_prefix("HTP").is_some_and(|rest| rest.split(':').all(|number| number.parse::<u32>().is_ok()))
 }

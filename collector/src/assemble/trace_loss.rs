@@ -1,7 +1,7 @@
 //! Which threads lost events. The backend never says that a buffer was full, so it is inferred.
 
 use foldhash::HashSet;
-use hexprof_model::{Batch, Cycles, EventKind, Op, RunInfo, ThreadTrace};
+use hexprof_model::{Batch, Cycles, EventKind, Op, RunInfo, Shape, ThreadTrace};
 
 /// The default of `GGML_HEXAGON_OPTRACE` in each generation of the backend.
 const DEFAULT_CAPACITIES: [u64; 4] = [131_072, 262_144, 327_680, 655_360];
@@ -29,8 +29,53 @@ pub(super) struct Verdict {
     pub(super) missing_lines: u64,
 }
 
-/// Sets each thread's `lost_from`. `capacity` is the buffer's size where an earlier batch has shown it.
-pub(super) fn judge(batch: &Batch, threads: &mut [Tally], capacity: &mut Option<u64>) -> Verdict {
+/// What a session's earlier batches have shown of its buffers.
+#[derive(Default)]
+pub(super) struct Buffers {
+    capacity: Option<u64>,
+    /// The most events that any thread has kept in a batch.
+    most_kept: u64,
+    /// Where threads with that many stopped, at most one place a batch.
+    stops: Vec<Stop>,
+}
+
+/// The ops begun by a thread's last event, and its spans in the last of them. Identical tokens repeat their
+/// counts, but they repeat this too.
+type Stop = (usize, usize);
+
+impl Buffers {
+    /// Two batches can reach the same count by chance.
+    const STOPS_NEEDED: usize = 3;
+
+    fn note(&mut self, threads: &[Tally], ops: &[Op]) {
+        let Some(busiest) = threads.iter().max_by_key(|thread| thread.read) else { return };
+        if busiest.read > self.most_kept {
+            self.most_kept = busiest.read;
+            self.capacity = self.capacity.filter(|capacity| *capacity >= busiest.read);
+            self.stops.clear();
+        }
+        if busiest.read == self.most_kept && self.stops.len() < Self::STOPS_NEEDED {
+            let stop = early_stop(busiest, ops).filter(|stop| !self.stops.contains(stop));
+            self.stops.extend(stop);
+        }
+    }
+
+    fn is_recurring_maximum(&self, count: u64) -> bool {
+        count == self.most_kept && self.stops.len() == Self::STOPS_NEEDED
+    }
+}
+
+/// `None` unless the thread is silent for the last tenth of the batch or more.
+fn early_stop(thread: &Tally, ops: &[Op]) -> Option<Stop> {
+    let end = ops.last()?.end()?;
+    let begun = ops.partition_point(|op| op.start <= Some(thread.latest));
+    let spans = thread.trace.spans_between(ops[..begun].last()?.start?, thread.latest).len();
+    ((end - thread.latest).0 >= end.0 / 10).then_some((begun, spans))
+}
+
+/// Sets each thread's `lost_from`.
+pub(super) fn judge(batch: &Batch, threads: &mut [Tally], buffers: &mut Buffers) -> Verdict {
+    buffers.note(threads, &batch.ops);
     let mut verdict = Verdict::default();
     // Only OPBATCH counts are counts of lines: older builds print no event that falls between ops.
     let counts_lines = batch.cycles.is_some();
@@ -40,16 +85,19 @@ pub(super) fn judge(batch: &Batch, threads: &mut [Tally], capacity: &mut Option<
         let short = if counts_lines { thread.count().saturating_sub(thread.read) } else { 0 };
         let kept = thread.count() - short;
         let closing = closing_flush(&thread.trace, &batch.ops);
-        let at_capacity = Some(kept) == *capacity || is_known_capacity(kept, &batch.run);
+        let at_capacity = Some(kept) == buffers.capacity || is_known_capacity(kept, &batch.run);
         let full = if short > 0 {
             // Some builds count on past the capacity.
             at_capacity || (closing == Some(false) && position < last_read)
         } else {
-            let silent = || kept >= SMALLEST_LIKELY_CAPACITY && falls_silent(thread, &batch.ops);
+            let silent = || {
+                kept >= SMALLEST_LIKELY_CAPACITY
+                    && (buffers.is_recurring_maximum(kept) || falls_silent(thread, &batch.ops))
+            };
             kept == highest && closing.map_or_else(|| at_capacity || silent(), |closed| !closed)
         };
         if full && kept > 0 {
-            *capacity = Some(kept);
+            buffers.capacity = Some(kept);
             verdict.overflowed.get_or_insert((thread.trace.thread, kept));
             thread.trace.lost_from = Some(thread.latest);
         } else if short > 0 {
@@ -80,14 +128,33 @@ fn closing_flush(trace: &ThreadTrace, ops: &[Op]) -> Option<bool> {
     opening.map(|_| after_ops.any(|span| span.kind() == EventKind::L2FLUSH))
 }
 
-/// The same shape runs the same plan, so a thread that worked on it before would have done so again.
+/// The same shape runs the same plan, so a thread that worked on it before would have done so again. So
+/// would it on more work for the same kernel.
 fn falls_silent(thread: &Tally, ops: &[Op]) -> bool {
+    const MOST_KERNELS_COMPARED: usize = 32;
     let (before, after) = ops.split_at(ops.partition_point(|op| op.start <= Some(thread.latest)));
-    let later_shapes: HashSet<usize> = after.iter().map(|op| op.shape().id).collect();
+    if after.is_empty() {
+        return false;
+    }
+    let (mut later_ids, mut earlier_ids) = (HashSet::default(), HashSet::default());
+    let mut later: Vec<&Shape> =
+        after.iter().map(Op::shape).filter(|shape| later_ids.insert(shape.id)).collect();
+    later.retain(|shape| shape.kernel.path().is_some());
+    later.truncate(MOST_KERNELS_COMPARED);
+    let comes_again =
+        |shape: &Shape| later_ids.contains(&shape.id) || later.iter().any(|next| is_more_of(next, shape));
     let worked_on = |op: &Op| {
         let spans =
             op.start.zip(op.end()).map_or(&[][..], |(start, end)| thread.trace.spans_between(start, end));
         spans.iter().any(|span| span.kind() != EventKind::L2FLUSH)
     };
-    before.iter().any(|op| later_shapes.contains(&op.shape().id) && worked_on(op))
+    before.iter().any(|op| earlier_ids.insert(op.shape().id) && comes_again(op.shape()) && worked_on(op))
+}
+
+fn is_more_of(larger: &Shape, shape: &Shape) -> bool {
+    let outputs = larger.output().zip(shape.output());
+    (&larger.op, &larger.types, larger.layout) == (&shape.op, &shape.types, shape.layout)
+        && larger.kernel.path() == shape.kernel.path()
+        && larger.kernel.hvx_threads() >= shape.kernel.hvx_threads()
+        && outputs.is_some_and(|(larger, own)| larger.dims.iter().zip(&own.dims).all(|(a, b)| a >= b))
 }

@@ -2,7 +2,7 @@
 
 use hexprof_model::{RunInfo, setting};
 
-use super::{after, number_after};
+use super::{after, after_last, number_after};
 
 /// No capture has nearly as many.
 const MOST_SETTINGS: usize = 1024;
@@ -23,7 +23,7 @@ pub(super) fn read(landmark: &str, line: &str, run: &mut RunInfo) {
             run.pmu_ids = pmu_ids(list).filter(|_| run.profile_mode == Some(2)).or(run.pmu_ids);
         }
         "op batching:" => run.op_limit = number_after(line, "n-ops "),
-        "power mode:" => run.power_mode = after(line, landmark).split_whitespace().next().map(str::to_owned),
+        "power mode:" => run.power_mode = Some(after_last(line, landmark).trim().to_owned()),
         "phys-idx" => {
             let session = line.split_once(" allocating").and_then(|(head, _)| head.rsplit(' ').next());
             let npu = number_after(line, landmark).filter(|_| run.physical_npus.len() < MOST_SETTINGS);

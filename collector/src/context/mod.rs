@@ -4,10 +4,10 @@ mod backend;
 mod program;
 mod scheduler;
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use hexprof_model::{Marker, RunInfo};
-use regex::bytes::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 
 pub(crate) use backend::apply_setting;
 
@@ -23,9 +23,28 @@ pub(crate) enum Meaning<'a> {
     Facts,
 }
 
-const LANDMARKS: &str = "# hexprof |allocating new registry|Loading driver|Arch version|Profiling mode\
-    |hwinfo:|libggml-htp-v|op batching:|power mode:|phys-idx|dspcall\
-    |n_ubatch |graph splits =|eval time =|warming up the model|llama-bench: benchmark|## SPLIT #|node #|^\\| ";
+/// A phrase, and the form of a line that holds it. Prompts and generated text can hold any phrase.
+const LANDMARKS: [(&str, &str); 19] = [
+    ("# hexprof ", ""),
+    ("allocating new registry", r"registry : ndev [0-9]"),
+    ("Loading driver", r"ggml-hex: Loading driver|Loading driver [^ ]*rpc\."),
+    ("Arch version", r"Hexagon Arch version v[0-9]"),
+    ("Profiling mode", r"Profiling mode [0-9]+ : pmu-evt|ggml-hex: Profiling mode [0-9]"),
+    ("hwinfo:", r"hwinfo: threads [0-9]+, hvx [0-9]"),
+    ("libggml-htp-v", r"libggml-htp-v[0-9]+\."),
+    ("op batching:", r"op batching:( [a-z-]+ [0-9]+)* n-ops [0-9]"),
+    ("power mode:", r"(ggml-hex: [^ ]+|HTP[0-9:]+) power mode: [a-z_]{1,32} *$"),
+    ("phys-idx", r" allocating new session : .*phys-idx [0-9]"),
+    ("dspcall", r"dspcall ?: dsp-rsp"),
+    ("n_ubatch ", r"n_ubatch += [0-9]+ *$"),
+    ("graph splits =", r"graph splits =( [0-9]+( \(with bs=[0-9]+\),?)?)+ *$"),
+    ("eval time =", r"eval time = +[0-9.]+ ms / +[0-9]+ (tokens|runs)"),
+    ("warming up the model", r"warming up the model( with an empty run| *$)"),
+    ("llama-bench: benchmark", r"benchmark [0-9]+/[0-9]+: "),
+    ("## SPLIT #", r"## SPLIT #[0-9]+: [^ ]+ # [0-9]+ inputs"),
+    ("node #", r"node # *[0-9]+ \( *[A-Z0-9_]+\):"),
+    ("| ", r"^\| "),
+];
 
 #[derive(Default)]
 pub(crate) struct Context {
@@ -35,8 +54,22 @@ pub(crate) struct Context {
 impl Context {
     /// Most lines hold nothing of use, and this tells so at a glance.
     pub(crate) fn landmark(line: &[u8]) -> Option<&str> {
-        static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(LANDMARKS).expect("a valid pattern"));
-        str::from_utf8(PATTERN.find(line)?.as_bytes()).ok()
+        /// Text glued in front of a line can hold a phrase too.
+        const MOST_TRIED: usize = 4;
+        static FORMS: [OnceLock<Regex>; LANDMARKS.len()] = [const { OnceLock::new() }; LANDMARKS.len()];
+        static PHRASES: LazyLock<Regex> = LazyLock::new(|| {
+            let pattern = |(phrase, form): (&str, &str)| match phrase {
+                "| " => form.to_owned(),
+                _ => regex::escape(phrase),
+            };
+            Regex::new(&LANDMARKS.map(pattern).join("|")).expect("a valid pattern")
+        });
+        PHRASES.find_iter(line).take(MOST_TRIED).find_map(|found| {
+            let index = LANDMARKS.iter().position(|(phrase, _)| phrase.as_bytes() == found.as_bytes())?;
+            let (phrase, form) = LANDMARKS[index];
+            let compile = || RegexBuilder::new(form).unicode(false).build().expect("a valid pattern");
+            FORMS[index].get_or_init(compile).is_match(line).then_some(phrase)
+        })
     }
 
     pub(crate) fn meaning<'a>(landmark: &str, line: &'a str) -> Meaning<'a> {
@@ -46,8 +79,12 @@ impl Context {
             "allocating new registry" | "Loading driver" | "Arch version" | "Profiling mode" => {
                 Meaning::StartUp
             }
-            "dspcall" if rest.contains("dsp-rsp") => {
-                Meaning::DspError(after(rest, "dsp-rsp").trim_matches([':', ' ']))
+            "dspcall" => {
+                let status = after(rest, "dsp-rsp").trim_start_matches([':', ' ']);
+                let is_code = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || "-_".contains(c);
+                let code =
+                    status.split(' ').next().filter(|word| !word.is_empty() && word.chars().all(is_code));
+                Meaning::DspError(code.unwrap_or("with an error"))
             }
             "warming up the model" => Meaning::Marker(Marker::Warmup),
             "llama-bench: benchmark" => program::bench_marker(rest).map_or(Meaning::Facts, Meaning::Marker),
@@ -57,7 +94,7 @@ impl Context {
 
     pub(crate) fn read_facts(&mut self, landmark: &str, line: &str, run: &mut RunInfo) {
         match landmark {
-            "## SPLIT #" => scheduler::read_split(after(line, landmark), run),
+            "## SPLIT #" => scheduler::read_split(after_last(line, landmark), run),
             "node #" => scheduler::read_node(after(line, landmark), run),
             "| " => self.bench_table.read_row(line, run),
             "n_ubatch " | "graph splits =" | "eval time =" => program::read(landmark, line, run),
@@ -69,6 +106,11 @@ impl Context {
 /// Empty if `mark` is not there.
 fn after<'a>(line: &'a str, mark: &str) -> &'a str {
     line.split_once(mark).map_or("", |(_, rest)| rest)
+}
+
+/// Empty if `mark` is not there. A line's form vouches only for what follows the last one.
+fn after_last<'a>(line: &'a str, mark: &str) -> &'a str {
+    line.rsplit_once(mark).map_or("", |(_, rest)| rest)
 }
 
 /// The number that follows `mark`, past any spaces and `=`.

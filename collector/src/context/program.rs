@@ -2,14 +2,14 @@
 
 use hexprof_model::{BenchRow, Marker, ProgramTiming, RunInfo};
 
-use super::{after, number_after};
+use super::{after_last, number_after};
 
 const MOST_BENCH_ROWS: usize = 1024;
 
 pub(super) fn read(landmark: &str, line: &str, run: &mut RunInfo) {
     match landmark {
         "n_ubatch " => run.ubatch = number_after(line, landmark).or(run.ubatch),
-        "graph splits =" => run.split_count = Some(after(line, landmark).trim().to_owned()),
+        "graph splits =" => run.split_count = Some(after_last(line, landmark).trim().to_owned()),
         _ => {
             let total = if line.contains("prompt eval time") { &mut run.prompt_eval } else { &mut run.eval };
             if let Some((millis, tokens)) =
@@ -33,6 +33,14 @@ pub(super) fn bench_marker(progress: &str) -> Option<Marker> {
     kinds.into_iter().find(|(words, _)| progress.contains(words)).map(|(_, marker)| marker)
 }
 
+/// `pp512`, `tg128` or `pp512+tg128`, perhaps with ` @ d4096`.
+fn is_test_name(name: &str) -> bool {
+    name.split(['+', '@']).all(|part| {
+        let count = ["pp", "tg", " d"].iter().find_map(|kind| part.strip_prefix(kind));
+        count.is_some_and(|count| count.trim().parse::<u64>().is_ok())
+    })
+}
+
 /// llama-bench's columns vary, so its header says where they are.
 #[derive(Default)]
 pub(super) struct BenchTable {
@@ -48,7 +56,7 @@ impl BenchTable {
             let mut row = BenchRow::default();
             row.tokens_per_second = cells.get(speed)?.split(' ').next()?.parse().ok()?;
             (*cells.get(test)?).clone_into(&mut row.test);
-            Some(row)
+            (is_test_name(&row.test) && row.tokens_per_second.is_finite()).then_some(row)
         });
         run.bench_rows.extend(row.filter(|_| run.bench_rows.len() < MOST_BENCH_ROWS));
     }
