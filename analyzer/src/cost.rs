@@ -54,21 +54,47 @@ fn flops(shape: &Shape) -> Option<u64> {
 }
 
 fn bytes(shape: &Shape) -> Option<u64> {
-    let inputs = || shape.inputs.iter().flatten().map(Tensor::bytes);
-    let outputs = || shape.outputs.iter().map(Tensor::bytes);
+    let output = shape.output()?;
+    // Every operand whole, but for `part` bytes of one input.
+    let with_part = |index: usize, part: Option<u64>| {
+        let inputs = shape.inputs.iter().enumerate().filter_map(|(at, input)| Some((at, input.as_ref()?)));
+        let read = inputs
+            .map(|(at, input)| if at == index { Some(part?.min(input.bytes()?)) } else { input.bytes() });
+        sum(read.chain(shape.outputs.iter().map(Tensor::bytes)))
+    };
     // The rows of `part`, stored as `whole` stores them.
-    let part_of = |whole: &Tensor, part: &Tensor| whole.ty.bytes(part.dims[0])?.checked_mul(part.rows()?);
+    let rows_of = |whole: &Tensor, part: &Tensor| whole.ty.bytes(part.dims[0])?.checked_mul(part.rows()?);
+    // A mask can be padded to more rows than there are tokens.
+    let with_mask = |index: usize| {
+        let tokens = shape.input(0)?.dims[1];
+        with_part(index, shape.input(index).and_then(|mask| slices(mask, 1, tokens)))
+    };
     match shape.op.as_str() {
-        "CPY" => sum(inputs().take(1).chain(outputs())),
-        "SET_ROWS" => sum(inputs().take(2).chain([part_of(shape.output()?, shape.input(0)?)])),
-        "GET_ROWS" => {
-            sum(inputs().skip(1).chain(outputs()).chain([part_of(shape.input(0)?, shape.output()?)]))
+        "CPY" => with_part(1, Some(0)),
+        // Their first input gives only a size.
+        "IM2COL" | "IM2COL_3D" | "FILL" => with_part(0, Some(0)),
+        "SET_ROWS" => {
+            let read = shape.inputs.iter().flatten().take(2).map(Tensor::bytes);
+            sum(read.chain([rows_of(output, shape.input(0)?)]))
         }
+        "GET_ROWS" | "REPEAT+GET_ROWS" => with_part(0, rows_of(shape.input(0)?, output)),
+        "ADD_ID" => with_part(1, rows_of(shape.input(1)?, output)),
+        // The cache has a state for each slot, and each sequence reads one.
+        "SSM_SCAN" => with_part(0, slices(shape.input(0)?, 3, shape.input(1)?.dims[3])),
+        "SOFT_MAX" => with_mask(1),
+        "FLASH_ATTN_EXT" => with_mask(3),
+        // How much of the result these write depends on params that no log prints.
+        "SET" | "ACC" | "GATED_DELTA_NET+CPY" => None,
         _ => match shape.matmul_operands() {
             Some((weights, _)) => matmul_bytes(shape, &weights),
-            None => sum(inputs().chain(outputs())),
+            None => sum(shape.inputs.iter().flatten().chain(&shape.outputs).map(Tensor::bytes)),
         },
     }
+}
+
+/// The bytes of at most `count` slices along `dim`.
+fn slices(tensor: &Tensor, dim: usize, count: u64) -> Option<u64> {
+    (tensor.bytes()? / tensor.dims[dim].max(1)).checked_mul(count.min(tensor.dims[dim]))
 }
 
 /// Older builds print one result of a fused op that wrote several. Of a set of experts, at most as many

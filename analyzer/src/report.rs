@@ -60,6 +60,8 @@ pub struct ReportView {
     pub by: Vec<Key>,
     pub sort: &'static str,
     pub pmu_name: Option<String>,
+    /// The log's runs counted different events in that slot, or only some say which.
+    pub pmu_events_differ: bool,
     /// Before any were left out.
     pub group_count: usize,
     pub groups: Vec<Group>,
@@ -109,20 +111,27 @@ impl Report {
             by: self.options.keys.clone(),
             sort: self.options.sort.name(),
             pmu_name: self.options.pmu_slot.map(|slot| self.pmu_name(slot, runs, chip)),
+            pmu_events_differ: self.options.pmu_slot.is_some_and(|slot| events_differ(slot, runs)),
             group_count,
             groups,
         }
     }
 
-    /// An event is named only if the log says which one the slot held.
+    /// An event is named only if the log says which one the slot held, and it held no other.
     fn pmu_name(&self, slot: usize, runs: &[Arc<RunInfo>], chip: Option<&Chip>) -> String {
         let of_event = || pmu::event_name(*runs.iter().find_map(|run| run.pmu_ids)?.get(slot)?, chip?.arch);
         self.options
             .pmu_name
             .clone()
-            .or_else(|| of_event().map(str::to_owned))
+            .or_else(|| of_event().filter(|_| !events_differ(slot, runs)).map(str::to_owned))
             .unwrap_or_else(|| format!("#{slot}"))
     }
+}
+
+fn events_differ(slot: usize, runs: &[Arc<RunInfo>]) -> bool {
+    let counted = runs.iter().filter(|run| run.profile_mode == Some(2));
+    let mut events = counted.map(|run| run.pmu_ids?.get(slot).copied());
+    events.next().is_some_and(|first| events.any(|event| event != first))
 }
 
 fn device(runs: &[Arc<RunInfo>], chip: Option<&Chip>) -> Device {

@@ -82,6 +82,12 @@ fn account_note(view: &PassesView) -> String {
         view.timed_on_arrival
             .then_some("Host times are when batches reached the recorder, so printing is part of other."),
     );
+    let overlaps = |account: &Account| account.wall_usec.is_some() && account.other_usec.is_none();
+    notes.extend(view.phases.iter().any(overlaps).then_some(if view.sessions.len() > 1 {
+        "Where the parts exceed the wall time, NPUs overlap: one starts the next pass while another ends this one."
+    } else {
+        "Where the parts exceed the wall time, passes overlap: one ran before the host had read the last one's answer."
+    }));
     let has_warmup = view.phases.iter().any(|account| account.phase == Phase::Warmup);
     notes.extend(
         (!view.bench.is_empty() && !has_warmup).then_some(

@@ -150,6 +150,36 @@ fn host_time_places_batches_and_a_selection_moves_nothing() {
     );
 }
 
+/// Where the slices whose names start with `name` lie.
+fn windows(log: &str, name: &str) -> Vec<String> {
+    let slices = picture(log, Selection::default()).slices;
+    let named = slices.iter().filter(|slice| slice.starts_with(&format!("ops: {name}")));
+    named.map(|slice| slice.rsplit(' ').next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn virtual_sessions_share_a_counter_and_npus_do_not() {
+    let batch = |session: &str, start: u64| {
+        let time = format!("usec 100 cycles 100000 start {start} mhz 1000.0");
+        let head = format!("ggml-hex: {session} profile-op");
+        format!("{head} OPBATCH|----|n-ops 1|----|----|----|{time}\n{head} ADD|{OPERANDS}|{time}\n")
+    };
+    let (early, late) = (batch("HTP0:0", 500_000), batch("HTP0:1", 650_000));
+    assert_eq!(windows(&[&*early, &late].concat(), "batch"), ["0+100000", "150000+100000"]);
+    assert_eq!(windows(&[&*late, &early].concat(), "batch"), ["0+100000", "150000+100000"]);
+    assert_eq!(windows(&(early + &batch("HTP1:0", 650_000)), "batch"), ["0+100000", "0+100000"]);
+}
+
+#[test]
+fn a_first_op_that_outlasts_the_counter_keeps_its_wrap() {
+    let op = |usec: u64, start: u64| {
+        let (cycles, start) = ((usec * 2000) as u32, (start * 2000) as u32);
+        format!("HTP0 profile-op ADD|{OPERANDS}|usec {usec} cycles {cycles} start {start} mhz 1.0\n")
+    };
+    let log = op(2_500_000, 0) + &op(100, 2_500_000) + "HTP0 profile-batch n-ops 2 htp-ops-usec 2500100\n";
+    assert_eq!(windows(&log, "ADD"), ["0+2500000000", "2500000000+100000"]);
+}
+
 #[test]
 fn a_large_trace_is_deflated_and_holds_the_same() {
     let log: String = (1..3000).map(|millis| batch("HTP0", millis)).collect();

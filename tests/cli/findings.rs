@@ -63,6 +63,39 @@ fn time_mostly_outside_the_npu_is_named() {
 }
 
 #[test]
+fn the_wait_for_a_prompt_is_no_finding_but_host_time_inside_one_is() {
+    let chat = |inside| {
+        let (mut log, prompt) = (Log::new(), pass(64, 500));
+        for _ in 0..3 {
+            log.host_work(20_000_000)
+                .batch("HTP0", &prompt[..2])
+                .host_work(inside)
+                .batch("HTP0", &prompt[2..]);
+            log.batch("HTP0", &pass(1, 500)).host_work(5_000_000).batch("HTP0", &pass(1, 500));
+        }
+        finding(&log, "outside-npu")
+    };
+    assert_eq!(chat(0), None);
+    assert!(chat(3170).unwrap().starts_with("75% of a 4.24 ms prefill pass"));
+}
+
+#[test]
+fn an_op_that_waits_for_other_npus_is_not_far_from_a_roof() {
+    let slow =
+        |name| among(&[op(name, "a -> b", "64:64 -> 64:64", "f32 -> f32", "----", 900)], "far-from-roof");
+    assert_eq!(["ALLREDUCE", "FENCE_WAIT", "SCALE"].map(|name| slow(name).is_some()), [false, false, true]);
+}
+
+#[test]
+fn a_slower_second_run_is_no_falling_clock() {
+    let mut log = tokens(|_, _| ());
+    log.text += &tokens(|log, _| log.mhz = 1400).text;
+    assert_eq!(finding(&log, "falling-clock"), None);
+    log.text += &tokens(|log, token| log.mhz = if token < 6 { 1800 } else { 1200 }).text;
+    assert!(finding(&log, "falling-clock").unwrap().contains("from 1,800 to 1,200 MHz"));
+}
+
+#[test]
 fn a_falling_clock_is_named() {
     let with_last_rate =
         |mhz| finding(&tokens(|log, token| log.mhz = if token < 6 { 2000 } else { mhz }), "falling-clock");

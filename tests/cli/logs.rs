@@ -64,6 +64,12 @@ impl Log {
         self
     }
 
+    /// The next batch began this long ago, while the host was printing.
+    pub(crate) fn queued(&mut self, usec: u64) -> &mut Self {
+        self.host_usec -= usec;
+        self
+    }
+
     pub(crate) fn batch(&mut self, session: &str, ops: &[Op]) -> &mut Self {
         let (mhz, usec) = (self.mhz, ops.iter().map(|op| op.1).sum::<u64>() + Self::OVERHEAD);
         let time =
@@ -80,4 +86,9 @@ impl Log {
         }
         self
     }
+}
+
+/// The log as a program without timestamps prints it.
+pub(crate) fn unstamped(log: &Log) -> String {
+    log.text.lines().flat_map(|line| [line.split_once(" D ").unwrap().1, "\n"]).collect()
 }

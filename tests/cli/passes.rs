@@ -87,3 +87,64 @@ fn a_slow_token_is_named_with_the_op_that_made_it_slow() {
     assert_eq!(column(outliers, "pass"), json!([13]));
     assert_eq!(outliers[0]["ops"][0]["op"], "MUL_MAT");
 }
+
+#[test]
+fn parallel_decoding_is_told_by_the_last_norm_even_on_another_session() {
+    for last_session in ["HTP0", "HTP0:1"] {
+        let mut log = Log::new();
+        for (tokens, rows) in [(64, 1), (4, 4), (4, 4), (4, 1)] {
+            let (ops, dims) = (pass(tokens, 100), format!("1024:{rows} -> 1024:{rows}"));
+            let norm = op("RMS_NORM", "l_out-1 -> result_norm", &dims, "f32 -> f32", "----", 5);
+            log.batch("HTP0", &ops[..2]).batch(last_session, &[&ops[2..], &[norm]].concat());
+        }
+        assert_eq!(
+            column(&passes(&log)["passes"], "phase"),
+            json!(["prefill", "decode", "decode", "prefill"])
+        );
+    }
+}
+
+#[test]
+fn a_convolutions_channels_are_not_tokens() {
+    let graph = [
+        op("IM2COL", "k x mel -> node_0", "3:80 x 3000:80 -> 240:3000", "f16 x f32 -> f16", "----", 5),
+        op("MUL_MAT", "a x b -> node_3", "240:3000 x 240:384 -> 3000:384", "f16 x f16 -> f32", "----", 5),
+        op("MUL_MAT", "w x x -> node_9", "384:384 x 384:1500 -> 384:1500", "f16 x f32 -> f32", "----", 5),
+    ];
+    assert_eq!(column(&passes(Log::new().batch("HTP0", &graph))["passes"], "tokens"), json!([1500]));
+}
+
+#[test]
+fn printing_while_a_queued_batch_runs_costs_nothing() {
+    let (mut log, ops) = (Log::new(), pass(1, 100));
+    for _ in 0..4 {
+        log.host_work(700).batch("HTP0", &ops[..2]).queued(2 * Log::PRINTING).batch("HTP0", &ops[2..]);
+    }
+    let account = &passes(&log)["phases"][0];
+    let parts = ["wall_usec", "printing_usec", "other_usec"].map(|key| account[key].as_f64().unwrap());
+    assert_eq!(parts, [970.0, 10.0, 700.0]);
+}
+
+#[test]
+fn npus_that_overlap_are_said_to() {
+    let (mut log, ops) = (Log::new(), pass(64, 400));
+    for _ in 0..4 {
+        log.batch("HTP0:0", &ops[..2]).queued(420).batch("HTP1:0", &ops[2..]);
+    }
+    let text = Scratch::new().write("run.log", &log.text).text("passes run.log");
+    assert!(text.split_whitespace().collect::<Vec<_>>().join(" ").contains("NPUs overlap"), "{text}");
+}
+
+#[test]
+fn ops_without_batches_have_wall_times() {
+    let mut log = Log::new();
+    for (tokens, gap) in [(64, 0), (1, 5000), (1, 5000), (1, 100)] {
+        log.host_work(gap);
+        for (index, (text, usec)) in pass(tokens, 100).into_iter().enumerate() {
+            let fields = text.trim_end_matches(|c| c != '|').replacen('|', ": ", 1).replace('|', " : ");
+            let times = format!("op-usec {usec} op-cycles {} op-pkts {index} (2.0) call-usec 1", usec * 2000);
+            log.host_work(usec + 50).line(&format!("ggml-hex: HTP0 profile-op {fields}{times}"));
+        }
+    }
+    assert_eq!(column(&passes(&log)["passes"], "wall_usec"), json!([null, 5420, 5420, 520]));
+}

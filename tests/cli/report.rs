@@ -1,8 +1,10 @@
 //! `hexprof report`, and the selection flags that every command shares.
 
+use std::fmt::Write;
+
 use serde_json::{Value, json};
 
-use crate::logs::{Log, op, pass, product};
+use crate::logs::{Log, op, pass, product, unstamped};
 use crate::support::{Scratch, V75_LOG, column, corpus};
 
 /// A prompt of 64 tokens and then three tokens, the last two between marker lines.
@@ -122,6 +124,118 @@ fn a_group_of_npus_counts_each_op_once_at_its_slowest() {
     let report = Scratch::new().write("run.log", &log.text).json("report run.log");
     assert_eq!(pick(&report["totals"], "ops op_usec"), json!([3, 100]));
     assert_eq!(column(&report["sessions"], "op_usec"), json!([80, 90]));
+}
+
+#[test]
+fn only_the_part_of_an_operand_that_is_touched_counts() {
+    for (name, dims, elements) in [
+        ("ADD_ID", "64:4 x 64:128 x 4:1 -> 64:4", Some(3 * 256 + 4)),
+        ("IM2COL", "3:3:8:512 x 4:4:8:1 -> 72:4:4:1", Some(128 + 1152)),
+        ("REPEAT+GET_ROWS", "64:5000 x 1:1 -> 64:1", Some(64 + 1 + 64)),
+        ("GET_ROWS", "64:2 x 10:1 -> 64:10", Some(128 + 10 + 640)),
+        ("SSM_SCAN", "4:4:2:8 x 4:2 -> 40:1", Some(32 + 8 + 40)),
+        ("SOFT_MAX", "256:1:8:1 x 256:64 -> 256:1:8:1", Some(2 * 2048 + 256)),
+        ("FILL", "8:8 -> 8:8", Some(64)),
+        ("SET", "64:4096 x 64:1 -> 64:4096", None),
+    ] {
+        let list = |word| format!("{} -> {word}", vec![word; dims.split(" x ").count()].join(" x "));
+        let ops = [op(name, &list("a"), dims, &list("f32"), "----", 5)];
+        let report =
+            Scratch::new().write("run.log", &Log::new().batch("HTP0", &ops).text).json("report run.log");
+        assert_eq!(report["groups"][0]["bytes"], json!(elements.map(|count| 4 * count)), "{name}");
+    }
+}
+
+#[test]
+fn a_programs_own_text_is_not_taken_for_the_backends() {
+    let mut log = Log::new();
+    log.line("ggml-hex: HTP0 power mode: burst").batch("HTP0", &pass(1, 100));
+    for line in [
+        "Set the power mode: secret",
+        "graph splits = 2 secret",
+        "| test | t/s |",
+        "| secret | 12.0 |",
+        "## SPLIT #0: secret plan # 2",
+        "a dspcall gave dsp-rsp secret",
+        "Loading driver updates, Arch version v2, Profiling mode 2",
+    ] {
+        log.line(line);
+    }
+    let scratch = Scratch::new();
+    scratch.write("run.log", &log.batch("HTP0", &pass(1, 100)).text);
+    let report = scratch.json("report run.log");
+    assert_eq!(pick(&report, "runs warnings"), json!([1, []]));
+    assert_eq!(pick(&report["chip"], "name power_mode"), json!([null, "burst"]));
+    assert!(!scratch.text("passes run.log --format json").contains("secret"));
+}
+
+#[test]
+fn text_spliced_into_an_op_line_is_damage_and_a_groups_name_is_not() {
+    let mut log = Log::new();
+    log.batch("HTP0", &pass(1, 100)).batch("mine", &pass(1, 100));
+    for (whole, spliced) in [
+        ("f16 x", "fmy secret16 x"),
+        ("|----|usec 10 ", "|----secret|usec 10 "),
+        ("vtcm 65536", "vtcm 655secret36"),
+        ("HTP0 profile-op ADD", "secret profile-op ADD"),
+        ("HTP0 profile-op ADD", "HTP0secret profile-op ADD"),
+    ] {
+        let report =
+            Scratch::new().write("run.log", log.text.replacen(whole, spliced, 1)).json("report run.log");
+        assert_eq!(report["warnings"][0]["code"], "damaged-line", "{spliced}");
+        assert_eq!(column(&report["sessions"], "name"), json!(["HTP0", "mine"]));
+        assert!(report["totals"]["ops"] == 7 && !report.to_string().contains("secret"), "{spliced}");
+    }
+}
+
+#[test]
+fn runs_that_count_different_events_in_a_slot_are_warned_of() {
+    let run = |first_id| {
+        let ops = unstamped(Log::new().batch("HTP0", &pass(1, 100)));
+        format!("ggml-hex: Profiling mode 2 : pmu-evt [ {first_id},0x111,3,4,5,6,7,8 ]\n")
+            + &ops.replace("2000.0\n", "2000.0 pmu [1,2,3,4,5,6,7,8]\n")
+    };
+    let scratch = Scratch::new();
+    scratch.write("run.log", run("0x3") + &run("0x200"));
+    let slot = |slot| {
+        let report = scratch.json(&format!("report run.log --chip v79 --pmu-index {slot}"));
+        json!([report["pmu_name"], column(&report["warnings"], "code")])
+    };
+    assert_eq!([slot(0), slot(1)], [json!(["#0", ["mixed-pmu"]]), json!(["HVX_PKT", []])]);
+}
+
+/// Three ops of 100 µs a batch, on which thread 1 would have these many spans. It keeps 200 events.
+fn overflowing(kernel: &str, batches: &[[u64; 3]]) -> Value {
+    let mut text = String::new();
+    for (batch, spans) in batches.iter().enumerate() {
+        let (start, count) = (1_000_000 * batch as u64, (2 * spans.iter().sum::<u64>()).min(200));
+        let mut line = |record: String| writeln!(text, "ggml-hex: HTP0 {record}").unwrap();
+        let time =
+            |usec: u64, start: u64| format!("usec {usec} cycles {} start {start} mhz 1000.0", usec * 1000);
+        line(format!("profile-op OPBATCH|----|n-ops 3|evt-cnt 0,{count}|----|----|{}", time(300, start)));
+        for index in 0..3 {
+            let dims = format!("64:{0} -> 64:{0}", 8 << index);
+            let (operands, _) = op("SCALE", "a -> b", &dims, "f32 -> f32", kernel, 0);
+            line(format!("profile-op {operands}|{}", time(100, start + index * 100_000)));
+        }
+        let stamps =
+            (0..).zip(spans).flat_map(|(op, spans)| (0..2 * spans).map(move |at| op * 100_000 + at * 100));
+        for (stamp, end) in stamps.zip(["start", "stop"].into_iter().cycle()).take(200) {
+            line(format!("trace-evt HVX_COMP: thread 1 info 0 {end} {}", start + stamp + 10));
+        }
+    }
+    let view = Scratch::new().write("run.log", text).json("phases run.log --each");
+    let incomplete = view["ops"].as_array().unwrap().iter().filter(|op| op["complete"] == false);
+    json!([column(&view["warnings"], "code"), incomplete.count()])
+}
+
+#[test]
+fn a_workers_full_buffer_is_told_from_tokens_that_repeat() {
+    assert_eq!(overflowing("row-block", &[[60, 61, 62]]), json!([["trace-overflow"], 2]));
+    let varied = [[60, 61, 62], [70, 71, 72], [80, 81, 82], [90, 91, 92]];
+    assert_eq!(overflowing("----", &varied), json!([["trace-overflow"], 4]));
+    assert_eq!(overflowing("----", &[[60, 40, 0]; 4]), json!([[], 0]));
+    assert_eq!(overflowing("row-block", &[[30, 30, 40]; 4]), json!([[], 0]));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A core clock that is lower at the end of the log than at its start.
+//! A core clock that is lower at the end of a run than at its start.
 
 use hexprof_model::figures::number;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use hexprof_model::Micros;
 use hexprof_model::figures::{duration, number};
+use hexprof_model::{Micros, Shape};
 
 use super::{Evidence, Finding};
 use crate::RoofKind;
@@ -13,9 +13,15 @@ pub(super) const CODE: &str = "far-from-roof";
 const LARGE_SHARE: f64 = 0.15;
 const FAR: f64 = 0.25;
 
+/// Such an op's time is mostly a wait for another NPU, which no roof bounds.
+fn waits(shape: &Shape) -> bool {
+    shape.parts().any(|part| part.starts_with("FENCE") || ["ALLREDUCE", "MDEV_GROUP"].contains(&part))
+}
+
 pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
     let mut by_op: BTreeMap<_, Vec<&Group>> = BTreeMap::new();
-    for (group, shape) in evidence.groups.iter().filter(|(group, _)| group.roofline.is_some()) {
+    let with_roof = evidence.groups.iter().filter(|(group, shape)| group.roofline.is_some() && !waits(shape));
+    for (group, shape) in with_roof {
         by_op.entry((group.identity.phase, shape.op.as_str())).or_default().push(group);
     }
     let findings = by_op.into_iter().filter_map(|((phase, op), groups)| {

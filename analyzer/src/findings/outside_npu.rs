@@ -9,7 +9,8 @@ const LARGE_SHARE: f64 = 0.3;
 
 pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
     let findings = evidence.passes.phases.iter().filter_map(|account| {
-        let (outside, wall) = (account.outside_usec()?, account.wall_usec?);
+        let at_work = account.outside?;
+        let (outside, wall) = (at_work.usec, at_work.wall_usec);
         // The time before a phase's only pass can be anything: loading, or waiting for a prompt.
         if account.phase == Phase::Warmup || account.accounted_passes < 2 || outside < LARGE_SHARE * wall {
             return None;
@@ -19,7 +20,7 @@ pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
             Phase::Other => "pass".to_owned(),
             phase => format!("{phase} pass"),
         };
-        let printing = account.printing_usec.filter(|printing| *printing >= 0.05 * outside);
+        let printing = at_work.printing_usec.filter(|printing| *printing >= 0.05 * outside);
         let advice = match printing {
             Some(printing) if printing > outside / 2.0 => "a run without profiling for the true speed",
             _ if evidence.passes.splits.is_empty() => {
@@ -28,9 +29,10 @@ pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
             _ => "`hexprof passes`, which lists the CPU's ops",
         };
         let message = format!(
-            "{:.0}% of a {} {pass} is spent outside the NPU: {}{}{}. Try {advice}.",
+            "{:.0}% of a {} {pass}{} is spent outside the NPU: {}{}{}. Try {advice}.",
             100.0 * outside / wall,
             duration(wall),
+            if account.wall_usec > Some(wall) { ", not counting waits before it," } else { "" },
             duration(outside),
             printing
                 .map_or(String::new(), |usec| format!(", {} of it in printing this profile", duration(usec))),

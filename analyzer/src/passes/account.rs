@@ -32,13 +32,17 @@ pub struct Account {
     pub tokens_per_second: Option<f64>,
     /// From the program's own summary.
     pub program_tokens_per_second: Option<f64>,
+    #[serde(skip)]
+    pub(crate) outside: Option<Outside>,
 }
 
-impl Account {
+/// Means that leave out the time in which the program may have been waiting for input.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Outside {
+    pub(crate) wall_usec: f64,
     /// Printing and other time together.
-    pub(crate) fn outside_usec(&self) -> Option<f64> {
-        Some(self.other_usec? + self.printing_usec.unwrap_or(0.0))
-    }
+    pub(crate) usec: f64,
+    pub(crate) printing_usec: Option<f64>,
 }
 
 /// Sums that turn unknown with the first unknown term.
@@ -64,21 +68,33 @@ impl Sums {
         self.overhead = self.overhead.zip(pass.overhead_usec).map(|(a, b)| a + b);
         self.printing = self.printing.zip(pass.printing_usec).map(|(a, b)| a + b);
     }
+
+    fn outside(&self) -> Option<Outside> {
+        let mean = |usec: Micros| usec.0 as f64 / self.passes as f64;
+        (self.passes > 0).then(|| Outside {
+            wall_usec: mean(self.wall),
+            usec: mean(self.wall - self.op - self.overhead.unwrap_or_default()),
+            printing_usec: self.printing.map(mean),
+        })
+    }
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ledger {
     all: Sums,
     timed: Sums,
+    at_work: Sums,
     selected_usec: Micros,
 }
 
 impl Ledger {
-    pub(super) fn add(&mut self, pass: &Pass) {
+    /// `at_work` is the pass without any wait for input before it.
+    pub(super) fn add(&mut self, pass: &Pass, at_work: &Pass) {
         self.all.add(pass);
         self.selected_usec += pass.op_usec;
         if pass.wall_usec.is_some() {
             self.timed.add(pass);
+            self.at_work.add(at_work);
         }
     }
 
@@ -104,6 +120,7 @@ impl Ledger {
                 .zip(sums.tokens)
                 .map(|(wall, tokens)| tokens as f64 * 1e6 / wall.0 as f64),
             program_tokens_per_second: program_speed(phase, runs),
+            outside: self.at_work.outside(),
         }
     }
 }
@@ -126,7 +143,8 @@ fn program_speed(phase: Phase, runs: &[Arc<RunInfo>]) -> Option<f64> {
     (millis > 0.0).then(|| tokens * 1000.0 / millis).or(only_row.map(|row| row.tokens_per_second))
 }
 
-/// The core clock early and late in the log. HMX has a clock of its own, which no log shows.
+/// The core clock early and late in a run: the one that a fall cost most, or else the first. HMX has a
+/// clock of its own, which no log shows.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ClockTrend {
@@ -140,6 +158,8 @@ pub struct ClockTrend {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct ClockWatch {
+    run: usize,
+    of_earlier_runs: Option<ClockTrend>,
     passes: usize,
     first: Vec<f64>,
     last: VecDeque<f64>,
@@ -152,7 +172,10 @@ impl ClockWatch {
     /// Rates fitted to ops differ by well under this; a step of the governor is more.
     const FALL: f64 = 0.04;
 
-    pub(super) fn add(&mut self, pass: &Pass) {
+    pub(super) fn add(&mut self, pass: &Pass, run: usize) {
+        if run != self.run {
+            *self = Self { run, of_earlier_runs: self.trend(), ..Self::default() };
+        }
         let Some(mhz) = pass.mhz.filter(|_| pass.phase != Phase::Warmup) else { return };
         self.passes += 1;
         self.first.extend(Some(mhz).filter(|_| self.first.len() < Self::SAMPLES));
@@ -163,6 +186,12 @@ impl ClockWatch {
     }
 
     pub(super) fn trend(&self) -> Option<ClockTrend> {
+        let loss = |trend: &ClockTrend| trend.falling.then_some(trend.lost_usec);
+        let trends = self.of_earlier_runs.into_iter().chain(self.trend_of_run());
+        trends.reduce(|earlier, later| if loss(&later) > loss(&earlier) { later } else { earlier })
+    }
+
+    fn trend_of_run(&self) -> Option<ClockTrend> {
         let samples = self.passes.div_ceil(4);
         let first_mhz = median(self.first.iter().copied().take(samples))?;
         let last_mhz = median(self.last.iter().copied().take(samples))?;

@@ -19,6 +19,8 @@ use crate::{Labelled, Phase};
 
 /// Sessions' pieces of a pass come no further apart than this many passes.
 const PASSES_OPEN: usize = 32;
+/// A program that leaves the NPU alone for this long before a pass is waiting for input.
+const IDLE: Micros = Micros(2_000_000);
 
 /// One run of the graph.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -39,6 +41,7 @@ pub struct Pass {
     pub npu_usec: Micros,
     pub overhead_usec: Option<Micros>,
     /// Printing that fell within `wall_usec`: the previous pass's last batch, and its own earlier ones.
+    /// What went on while a queued batch ran is left out.
     pub printing_usec: Option<Micros>,
     pub mhz: Option<f64>,
 }
@@ -152,7 +155,9 @@ impl Passes {
             .take()
             .filter(|(before, pass)| before.checked_add(1) == Some(index) && pass.run == open.run);
         let ends = previous.and_then(|(_, pass)| pass.end).zip(open.end);
-        let (npu_usec, overhead_usec) = open.critical_path();
+        let path = open.critical_path();
+        let gap = ends.zip(open.start).map(|((before, _), start)| start.since(before.0).unwrap_or_default());
+        let own_printing = ends.and_then(|(_, own)| Some(open.printing? - own.1? - path.hidden_printing));
         let pass = Pass {
             index,
             phase: open.phase,
@@ -162,15 +167,23 @@ impl Passes {
             ops: open.selected_ops,
             op_usec: open.selected_usec,
             wall_usec: ends.and_then(|(before, own)| own.0.since(before.0)),
-            npu_usec,
-            overhead_usec,
-            printing_usec: ends.and_then(|(before, own)| Some(before.1? + open.printing? - own.1?)),
+            npu_usec: path.op_usec,
+            overhead_usec: path.overhead,
+            printing_usec: ends.and_then(|(before, _)| Some(before.1?.min(gap?) + own_printing?)),
             mhz: open.mhz(),
         };
+        // Before a prompt, an image or a sound, the program may have waited for it.
+        let wait = gap.filter(|gap| matches!(pass.phase, Phase::Prefill | Phase::Encoder) || *gap >= IDLE);
+        let at_work = wait.map_or(pass, |wait| Pass {
+            wall_usec: pass.wall_usec.map(|wall| wall - wait),
+            printing_usec: own_printing,
+            ..pass
+        });
+        let run = open.run;
         self.previous = Some((index, open));
         if pass.ops > 0 {
-            self.ledgers.entry(pass.phase).or_default().add(&pass);
-            self.clock.add(&pass);
+            self.ledgers.entry(pass.phase).or_default().add(&pass, &at_work);
+            self.clock.add(&pass, run);
             if let Some(outliers) = &mut self.outliers {
                 outliers.close(&pass);
                 self.listed.push(pass);

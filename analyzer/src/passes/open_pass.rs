@@ -13,6 +13,32 @@ struct Share {
     op_usec: Micros,
     overhead: Option<Micros>,
     in_group: bool,
+    /// When its latest batch was answered, and the pass's printing up to then.
+    answered: Option<(HostTime, Micros)>,
+    /// Printing during which its later batches may have run.
+    open_printing: Micros,
+    /// Printing during which they must have run.
+    hidden_printing: Micros,
+}
+
+impl Share {
+    /// A batch that took longer than the host waited for it was queued, and ran while earlier ones printed.
+    fn add_answer(&mut self, time: HostTime, printing_so_far: Micros, length: Micros) {
+        let Some((before, printing_then)) = self.answered.replace((time, printing_so_far)) else { return };
+        let printing = printing_so_far - printing_then;
+        let waited = time.since(before).unwrap_or_default() - printing;
+        let hidden = (length - waited).min(self.open_printing + printing);
+        self.hidden_printing += hidden;
+        self.open_printing = if length > waited { self.open_printing + printing - hidden } else { Micros(0) };
+    }
+}
+
+/// What a pass waited for: of NPUs side by side, the slowest one's.
+pub(super) struct CriticalPath {
+    pub(super) op_usec: Micros,
+    pub(super) overhead: Option<Micros>,
+    /// Printing that went on while those ops ran, and so cost nothing.
+    pub(super) hidden_printing: Micros,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -24,6 +50,8 @@ pub(super) struct OpenPass {
     pub(super) batches: u32,
     pub(super) selected_ops: u64,
     pub(super) selected_usec: Micros,
+    /// The latest moment at which its first batch can have begun.
+    pub(super) start: Option<HostTime>,
     /// When its last batch's first line was written, and how long that batch then took to print.
     pub(super) end: Option<(HostTime, Option<Micros>)>,
     /// Of all its batches.
@@ -48,8 +76,12 @@ impl OpenPass {
             (self.line, self.run, self.printing) = (ops[0].line, batch.run.index, Some(Micros(0)));
         }
         (self.phase, self.tokens, self.batches) = (*phase, *tokens, self.batches.saturating_add(1));
-        let mut usec = Micros(0);
-        for (op, label) in ops.iter().zip(labels).filter(|(_, label)| label.counted) {
+        let (mut usec, mut length) = (Micros(0), overhead.unwrap_or_default());
+        for (op, label) in ops.iter().zip(labels) {
+            length += op.usec;
+            if !label.counted {
+                continue;
+            }
             usec += op.usec;
             if label.selected {
                 self.selected_ops += 1;
@@ -59,12 +91,18 @@ impl OpenPass {
         if let Some(mhz) = batch.mhz() {
             self.clock = (self.clock.0 + mhz * usec.0 as f64, self.clock.1 + usec.0 as f64);
         }
+        let printing_so_far = self.printing;
         let share = self.share_of(batch);
         share.first_layer = share.first_layer.or_else(|| labels.iter().find_map(|label| label.layer));
         share.op_usec += usec;
         share.overhead = share.overhead.zip(overhead).map(|(a, b)| if ends_batch { a + b } else { a });
         // A batch that runs on into the next pass says nothing of when this one ended.
         let (answered, printing) = answer_of(batch).filter(|_| ends_batch).unzip();
+        if let Some((time, printing_so_far)) = answered.zip(printing_so_far) {
+            share.add_answer(time, printing_so_far, length);
+        }
+        let start = answered.map(|time| HostTime(time.0.saturating_sub(length.0)));
+        self.start = self.start.into_iter().chain(start).min();
         self.printing = self.printing.zip(printing.flatten()).map(|(a, b)| a + b);
         if answered.is_none() || answered >= self.end.map(|end| end.0) {
             self.end = answered.map(|time| (time, printing.flatten()));
@@ -85,9 +123,8 @@ impl OpenPass {
         (self.clock.1 > 0.0).then(|| self.clock.0 / self.clock.1)
     }
 
-    /// The op time and batch overhead that the pass waited for: of NPUs side by side, the slowest one's.
-    pub(super) fn critical_path(&self) -> (Micros, Option<Micros>) {
-        let (mut op_usec, mut overhead) = (Micros(0), Some(Micros(0)));
+    pub(super) fn critical_path(&self) -> CriticalPath {
+        let (mut op_usec, mut overhead, mut hidden_printing) = (Micros(0), Some(Micros(0)), Micros(0));
         for (index, share) in self.shares.iter().enumerate() {
             let is_beside = |other: &&Share| match share.in_group {
                 true => other.in_group,
@@ -103,9 +140,10 @@ impl OpenPass {
             }
             if is_critical {
                 overhead = overhead.zip(share.overhead).map(|(a, b)| a + b);
+                hidden_printing += share.hidden_printing;
             }
         }
-        (op_usec, overhead)
+        CriticalPath { op_usec, overhead, hidden_printing }
     }
 }
 

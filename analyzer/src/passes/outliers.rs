@@ -102,7 +102,9 @@ impl Outliers {
     pub(super) fn among(&self, passes: &[Pass]) -> Vec<Outlier> {
         let mut alike: BTreeMap<_, Vec<&Pass>> = BTreeMap::new();
         for pass in passes.iter().filter(|pass| !matches!(pass.phase, Phase::Warmup | Phase::Other)) {
-            alike.entry((pass.phase, pass.tokens)).or_default().push(pass);
+            // whisper.cpp runs two graphs over the same frames: the encoder, and the decoder's view of it.
+            let graph = (pass.phase == Phase::Encoder).then_some(pass.ops);
+            alike.entry((pass.phase, pass.tokens, graph)).or_default().push(pass);
         }
         let judged =
             alike.values().flat_map(|alike| (0..alike.len()).filter_map(|index| judge(alike, index)));

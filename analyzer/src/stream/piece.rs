@@ -39,7 +39,8 @@ impl Signs {
         let is_whisper_encoder = mentions(&["mel", "embd_conv", "embd_enc"]);
         let weight = names::weights(node).find(|weight| weight.layer.is_some());
         let weight_dims = node.shape.matmul_operands().map(|(weights, _)| weights[0].dims);
-        let tokens = tokens(node).and_then(|tokens| tokens.try_into().ok());
+        let tokens = tokens(node).filter(|_| weight.is_some() || !is_convolution(node));
+        let tokens = tokens.and_then(|tokens| tokens.try_into().ok());
         Self {
             node: node.id,
             place,
@@ -58,9 +59,16 @@ impl Signs {
     }
 }
 
+/// After IM2COL, a product has its f16 kernel where the activation usually is. Its rows are channels.
+fn is_convolution(node: &Node) -> bool {
+    node.shape.matmul_operands().is_some_and(|(_, second)| second.ty.name() == "f16")
+}
+
 fn tokens(node: &Node) -> Option<u64> {
     let shape = &node.shape;
     match shape.matmul_operands() {
+        // The product that gives the logits often runs on the CPU. This is its input.
+        None if names::output(node) == "result_norm" => shape.output()?.rows(),
         Some(_) if shape.op.starts_with("MUL_MAT_ID") => Some(shape.inputs.last()?.as_ref()?.dims[1]),
         // A batched first operand is attention's keys or values, not a weight.
         Some((weights, activation)) => activation.rows().filter(|_| weights[0].dims[2] == 1),
@@ -80,7 +88,7 @@ pub(super) struct Evidence {
     pub(super) tokens: Option<u32>,
     pub(super) tokens_are_sure: bool,
     pub(super) has_tail: bool,
-    /// The rows of the product that gives the logits.
+    /// The rows that get logits.
     pub(super) output_rows: Option<u32>,
     pub(super) is_decoder: bool,
 }

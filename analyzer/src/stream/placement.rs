@@ -75,6 +75,7 @@ impl Placement {
 struct SessionEnd {
     ns: u64,
     counter: Option<Cycles>,
+    npu: Option<u32>,
 }
 
 #[derive(Default)]
@@ -117,6 +118,7 @@ impl Clock {
             self.sessions.resize(batch.session.id + 1, None);
         }
         let previous = self.sessions[batch.session.id];
+        let npu = previous.map_or_else(|| physical_npu(batch), |end| end.npu);
         let (start, basis) = if let Some(host_start) = latest_host_start(labelled, later) {
             let offset = *self.host_offset_ns.get_or_insert_with(|| {
                 let peers =
@@ -124,13 +126,11 @@ impl Clock {
                 (i128::from(self.run_start_ns) - peers.fold(host_start, i128::min)).max(0)
             });
             (u64::try_from((host_start + offset).max(0)).unwrap_or(u64::MAX), Basis::HostTime)
-        } else if let Some((end, counter)) =
-            previous.and_then(|end| Some((end, batch.counter_start? - end.counter?)))
-        {
-            (Placement { start_ns: end.ns, ..labelled.placement }.at(counter), Basis::Counter)
+        } else if let Some(start) = self.start_by_counter(labelled, npu) {
+            (start, Basis::Counter)
         } else {
             let alongside = batch.counter_start.is_some() || batch.group.is_some();
-            let first = previous.map_or(self.run_start_ns, |end| end.ns);
+            let first = previous.map_or_else(|| self.first_start(labelled, npu, later), |end| end.ns);
             (if alongside { first } else { self.latest_end_ns }, Basis::Order)
         };
         let start = start.max(previous.map_or(0, |end| end.ns));
@@ -139,9 +139,49 @@ impl Clock {
             (start, start.saturating_add(length), basis);
         let cycles = batch.cycles.or_else(|| batch.ops.last()?.end());
         let counter = batch.counter_start.zip(cycles).map(|(start, cycles)| start + cycles);
-        self.sessions[batch.session.id] = Some(SessionEnd { ns: placement.end_ns, counter });
+        self.sessions[batch.session.id] = Some(SessionEnd { ns: placement.end_ns, counter, npu });
         self.latest_end_ns = self.latest_end_ns.max(placement.end_ns);
     }
+
+    /// Virtual sessions of one NPU read one counter, so the batch that last ended on any of them is the anchor.
+    fn start_by_counter(&self, labelled: &Labelled, npu: Option<u32>) -> Option<u64> {
+        let (batch, start) = (&labelled.batch, labelled.batch.counter_start?);
+        let ends =
+            self.sessions.iter().enumerate().filter_map(|(id, end)| Some((id == batch.session.id, (*end)?)));
+        let (is_own, end) = ends
+            .filter(|(is_own, end)| end.counter.is_some() && (*is_own || (npu.is_some() && end.npu == npu)))
+            .max_by_key(|(is_own, end)| (end.ns, *is_own))?;
+        let counter = end.counter?;
+        let (ahead, behind) = match batch.cycles {
+            _ if is_own => (start - counter, Cycles(0)),
+            Some(_) => (start - counter, counter - start),
+            // Without OPBATCH lines, sessions agree only in the counter's low 32 bits.
+            None => {
+                let ahead = (start.0.wrapping_sub(counter.0) as u32).cast_signed();
+                (Cycles(ahead.max(0).unsigned_abs().into()), Cycles(ahead.min(0).unsigned_abs().into()))
+            }
+        };
+        let from = |start_ns| Placement { start_ns, ..labelled.placement };
+        Some(from(end.ns).at(ahead).saturating_sub(from(0).at(behind)).max(self.run_start_ns))
+    }
+
+    /// Leaves room for batches of the same NPU that ran earlier and are printed later.
+    fn first_start(&self, labelled: &Labelled, npu: Option<u32>, later: &VecDeque<Labelled>) -> u64 {
+        let full_counter = |batch: &Batch| batch.counter_start.filter(|_| batch.cycles.is_some());
+        let is_peer =
+            |next: &&Batch| next.run.index == self.run && npu.is_some() && physical_npu(next) == npu;
+        let earliest = later.iter().map(|next| &next.batch).filter(is_peer).filter_map(full_counter).min();
+        let lead = full_counter(&labelled.batch).zip(earliest).map(|(own, earliest)| own - earliest);
+        Placement { start_ns: self.run_start_ns, ..labelled.placement }.at(lead.unwrap_or_default())
+    }
+}
+
+/// A bare `HTP1` can be NPU 1 or a second session of NPU 0, so only the log can settle it.
+fn physical_npu(batch: &Batch) -> Option<u32> {
+    let name = &*batch.session.name;
+    let in_name = || name.strip_prefix("HTP")?.split_once(':')?.0.parse().ok();
+    let npu = batch.run.physical_npus.get(name).copied().or_else(in_name).or((name == "HTP0").then_some(0));
+    npu.filter(|_| batch.group.is_none())
 }
 
 fn own_host_start(labelled: &Labelled) -> Option<i128> {

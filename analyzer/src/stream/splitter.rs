@@ -217,6 +217,14 @@ impl Splitter {
             .map(|(_, next)| next)
             .find(|next| next.session == piece.session);
         let next = next.filter(|next| next.epoch == piece.epoch).map(|next| next.evidence);
+        // Where sessions split the layers, the last one has the output.
+        let rest_of_pass = self.pieces.range(serial..).skip(1).map(|(_, next)| next);
+        let mut rest_of_pass = rest_of_pass.take_while(|next| next.session != piece.session);
+        let output_rows = output_rows.or_else(|| {
+            rest_of_pass.find_map(|next| {
+                next.evidence.output_rows.filter(|_| continues(&piece.evidence, &next.evidence))
+            })
+        });
         match (piece.marker, tokens) {
             (Some(Marker::BenchWarmup), _) => Phase::Warmup,
             (Some(Marker::Warmup), None | Some(..=2)) if previous.is_none() => Phase::Warmup,

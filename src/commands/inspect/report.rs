@@ -103,5 +103,12 @@ fn print(
     }
     let view = |(session, report): (_, report::Report)| (session, report.view(&log.runs, log.chip.as_ref()));
     let views: Vec<_> = reports.into_iter().map(view).collect();
+    if views.iter().any(|(_, view)| view.pmu_events_differ) {
+        log.warnings.push(Warning::new(
+            "mixed-pmu",
+            "the log's runs do not all name the same event for this PMU slot, so its columns may mix \
+             different events. `hexprof pmu` keeps them apart.",
+        ));
+    }
     format.print_split(&views, log.caveats(), |view| document(view, widths))
 }
