@@ -1,5 +1,6 @@
 //! Operand text repeats on every token, so each distinct text is parsed once.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -7,7 +8,7 @@ use hexprof_model::{Node, Shape, limits};
 
 use crate::ReadError;
 use crate::operands::Operands;
-use crate::scan::find_keyword;
+use crate::scan::{OperandText, find_keyword};
 
 /// Names have no limit of their own, so their cache starts afresh when its keys reach this size.
 const NODE_CACHE_BYTES: usize = 8 << 20;
@@ -17,12 +18,25 @@ pub(crate) struct Interner {
     nodes: HashMap<Box<[u8]>, Arc<Node>>,
     node_bytes: usize,
     nodes_made: u64,
+    /// Rises when the cache starts afresh, so that no node depends on which scanner remembers it.
+    generation: u64,
     shapes: HashMap<String, Arc<Shape>>,
 }
 
 impl Interner {
     /// `None` if the text is damaged.
-    pub(crate) fn node(&mut self, text: &[u8], line: u64) -> Result<Option<Arc<Node>>, ReadError> {
+    #[inline]
+    pub(crate) fn node(&mut self, operands: OperandText, line: u64) -> Result<Option<Arc<Node>>, ReadError> {
+        let Some(mut slot) = operands.slot.map(RefCell::borrow_mut) else {
+            return self.look_up(operands.text, line);
+        };
+        if slot.as_ref().is_none_or(|(generation, _)| *generation != self.generation) {
+            *slot = self.look_up(operands.text, line)?.map(|node| (self.generation, node));
+        }
+        Ok(slot.as_ref().map(|(_, node)| Arc::clone(node)))
+    }
+
+    fn look_up(&mut self, text: &[u8], line: u64) -> Result<Option<Arc<Node>>, ReadError> {
         if let Some(node) = self.nodes.get(text) {
             return Ok(Some(Arc::clone(node)));
         }
@@ -38,7 +52,7 @@ impl Interner {
         self.node_bytes += text.len();
         if self.node_bytes > NODE_CACHE_BYTES {
             self.nodes.clear();
-            self.node_bytes = text.len();
+            (self.node_bytes, self.generation) = (text.len(), self.generation + 1);
         }
         Ok(Some(Arc::clone(self.nodes.entry(text.into()).or_insert(Arc::new(node)))))
     }

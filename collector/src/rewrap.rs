@@ -150,7 +150,7 @@ fn keys(text: &[u8]) -> Option<usize> {
         Record::Event(_) => Some(0),
         Record::Op(index) | Record::BatchStart(index) | Record::BatchEnd(index) => {
             let detail = &scanned.details[index as usize];
-            let operands = String::from_utf8_lossy(scanned.operands(line, detail));
+            let operands = String::from_utf8_lossy(scanned.operands(line, detail).text);
             let sound = !matches!(line.record, Record::Op(_)) || Operands::split(&operands).is_some();
             sound.then(|| detail.timings.optional_keys())
         }

@@ -1,3 +1,7 @@
+#![expect(clippy::inline_always, reason = "a call costs as much as reading a number")]
+
+use wide::u8x16;
+
 /// Reads the words and numbers of a line from left to right.
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'a>(pub(crate) &'a [u8]);
@@ -17,20 +21,46 @@ impl<'a> Cursor<'a> {
         taken
     }
 
-    /// `None` without a digit, or if the number is too large for `T`.
+    /// Up to `end`, or all that is left.
     #[inline]
+    pub(crate) fn take_until(&mut self, end: u8) -> &'a [u8] {
+        let found = self
+            .0
+            .first_chunk()
+            .map(|bytes| u8x16::from_array(*bytes).simd_eq(u8x16::splat(end)).to_bitmask());
+        let Some(found @ 1..) = found else { return self.take_while(|byte| byte != end) };
+        let (taken, rest) = self.0.split_at(found.trailing_zeros() as usize);
+        self.0 = rest;
+        taken
+    }
+
+    /// `None` without a digit, or if the number is too large for `T`.
+    #[inline(always)]
     pub(crate) fn number<T: TryFrom<u64>>(&mut self) -> Option<T> {
-        const SAFE_DIGITS: usize = 19;
-        let (mut value, mut length) = (0_u64, 0);
+        let Some(bytes) = self.0.first_chunk() else { return self.short_number() };
+        let (value, length) = leading_digits(*bytes);
+        if (1..8).contains(&length) {
+            self.0 = &self.0[length..];
+            return T::try_from(value).ok();
+        }
+        self.finish_number(value, length)
+    }
+
+    /// Like [`Self::number`], and faster for one or two digits.
+    #[inline]
+    pub(crate) fn short_number<T: TryFrom<u64>>(&mut self) -> Option<T> {
+        self.finish_number(0, 0)
+    }
+
+    /// The first `length` digits make `value`.
+    #[inline(always)]
+    fn finish_number<T: TryFrom<u64>>(&mut self, mut value: u64, mut length: usize) -> Option<T> {
         while let Some(digit) = self.0.get(length).map(|byte| byte.wrapping_sub(b'0')).filter(|d| *d < 10) {
-            value = value.wrapping_mul(10).wrapping_add(u64::from(digit));
+            value = value.checked_mul(10)?.checked_add(u64::from(digit))?;
             length += 1;
         }
-        if length == 0 || length > SAFE_DIGITS {
-            value = str::from_utf8(&self.0[..length]).ok()?.parse().ok()?;
-        }
         self.0 = &self.0[length..];
-        T::try_from(value).ok()
+        T::try_from(value).ok().filter(|_| length > 0)
     }
 
     /// `1,2,3`, with or without spaces after the commas.
@@ -46,5 +76,39 @@ impl<'a> Cursor<'a> {
 
     pub(crate) fn at_word_end(self) -> bool {
         self.0.first().is_none_or(|byte| *byte == b' ')
+    }
+}
+
+/// The number that the bytes start with, and how many digits it has. All eight are worked on at once, with no
+/// branch on the length to mispredict.
+#[inline(always)]
+fn leading_digits(bytes: [u8; 8]) -> (u64, usize) {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    let digits = u64::from_le_bytes(bytes) ^ (EACH * u64::from(b'0'));
+    let over_nine = (digits.wrapping_add(EACH * 0x76) | digits) & (EACH * 0x80);
+    let length = over_nine.trailing_zeros() / 8;
+    let digits = digits.unbounded_shl(64 - 8 * length);
+    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    (fours.wrapping_mul(10_000 << 32 | 1) >> 32, length as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_of_any_length_reads_as_the_standard_library_reads_it() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let digits: String = (0..rng.usize(..23)).map(|_| rng.digit(10)).collect();
+            let rest: Vec<u8> =
+                (0..rng.usize(..10)).map(|_| rng.u8(..)).skip_while(u8::is_ascii_digit).collect();
+            let text = [digits.as_bytes(), &rest].concat();
+            let mut cursor = Cursor(&text);
+            let number = cursor.number::<u64>();
+            assert_eq!(number, digits.parse().ok(), "{text:?}");
+            assert!(number.is_none() || cursor.0 == rest);
+        }
     }
 }

@@ -1,19 +1,22 @@
 //! Sorts a chunk's lines into records. This is the hot loop: it allocates nothing for a line.
 
 mod cursor;
+mod line_ends;
+mod operand_texts;
 mod record;
 mod timings;
 
 use hexprof_model::Note;
-use memchr::{memchr_iter, memchr2, memmem, memrchr};
+use memchr::{memmem, memrchr};
 
 pub(crate) use cursor::Cursor;
+pub(crate) use operand_texts::OperandText;
 pub(crate) use record::{Detail, Event, KEYWORDS, Record, event_name, find_keyword, is_name};
 pub(crate) use timings::Timings;
 
+use self::operand_texts::OperandTexts;
+use self::record::Details;
 use crate::chunk::Chunk;
-
-const ESCAPE: u8 = 0x1b;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Line {
@@ -47,6 +50,9 @@ pub(crate) struct Scanned {
     pub(crate) newlines: u32,
     /// Some line is not a record, so it may be a piece of one.
     pub(crate) has_other_lines: bool,
+    line_ends: Vec<u32>,
+    /// Kept from one chunk to the next.
+    operand_texts: OperandTexts,
 }
 
 impl Scanned {
@@ -69,8 +75,10 @@ impl Scanned {
         &self.chunk.text[line.keyword as usize..line.end as usize]
     }
 
-    pub(crate) fn operands(&self, line: &Line, detail: &Detail) -> &[u8] {
-        &self.record_text(line)[detail.operands.clone()]
+    #[inline]
+    pub(crate) fn operands(&self, line: &Line, detail: &Detail) -> OperandText<'_> {
+        let slot = detail.entry.map(|entry| self.operand_texts.slot(entry as usize));
+        OperandText { text: &self.record_text(line)[detail.operands.clone()], slot }
     }
 
     /// The stream ended in this line, so its last figure may be cut.
@@ -79,21 +87,23 @@ impl Scanned {
     }
 
     pub(crate) fn scan(&mut self) {
-        strip_colours_and_nulls(&mut self.chunk.text);
+        line_ends::find(&mut self.chunk.text, &mut self.line_ends);
+        self.operand_texts.bound();
         self.lines.clear();
         self.details.clear();
         let text = &self.chunk.text[..];
         let mut scanner = Scanner {
             text,
             lines: &mut self.lines,
-            details: &mut self.details,
+            details: Details { list: &mut self.details, texts: &mut self.operand_texts },
             index: 0,
             keyword_column: 0,
             session: b"\n",
+            session_word: 0,
             has_other_lines: false,
         };
         let mut start = 0;
-        for newline in memchr_iter(b'\n', text) {
+        for newline in self.line_ends.iter().map(|end| *end as usize) {
             scanner.line(start, newline);
             (start, scanner.index) = (newline + 1, scanner.index + 1);
         }
@@ -105,24 +115,29 @@ impl Scanned {
 struct Scanner<'a> {
     text: &'a [u8],
     lines: &'a mut Vec<Line>,
-    details: &'a mut Vec<Detail>,
+    details: Details<'a>,
     index: u32,
     /// Nearly every line has its keyword where the last one had it, which saves the search.
     keyword_column: usize,
     /// The previous record's session word, with the spaces on both sides.
     session: &'a [u8],
+    /// The eight bytes that end with it, or 0.
+    session_word: u64,
     has_other_lines: bool,
 }
 
 impl Scanner<'_> {
-    #[inline]
+    #[inline(always)]
+    #[expect(clippy::inline_always, reason = "a call for each line is a tenth of the scan")]
     fn line(&mut self, start: usize, mut end: usize) {
         while end > start && self.text[end - 1] == b'\r' {
             end -= 1;
         }
         let line = &self.text[start..end];
-        let guessed = self.keyword_column > 0 && record::has_keyword_at(line, self.keyword_column);
-        if guessed && let Some(record) = record::parse(&line[self.keyword_column..], self.details) {
+        let guessed = line.get(self.keyword_column.wrapping_sub(1)) == Some(&b' ');
+        if guessed
+            && let Some(record) = record::parse_from_keyword(&line[self.keyword_column..], &mut self.details)
+        {
             self.push_record(start, start + self.keyword_column, end, record);
         } else if start < end {
             self.unusual_line(start, end);
@@ -138,7 +153,7 @@ impl Scanner<'_> {
                 || record::starts_keywordless_op(line);
             return self.push_other(start, end, damaged && !line.starts_with(Note::PREFIX.as_bytes()));
         };
-        if let Some(record) = record::parse(&line[column..], self.details) {
+        if let Some(record) = record::parse(&line[column..], &mut self.details) {
             self.keyword_column = column;
             return self.push_record(start, start + column, end, record);
         }
@@ -155,11 +170,15 @@ impl Scanner<'_> {
     #[inline]
     fn push_record(&mut self, start: usize, keyword: usize, end: usize, record: Record) {
         let prefix = &self.text[start..keyword];
-        let same_session = prefix.len() >= self.session.len()
-            && prefix.iter().rev().zip(self.session.iter().rev()).all(|(a, b)| a == b);
+        let word = prefix.last_chunk().map(|word| u64::from_le_bytes(*word));
+        let same_session = match word.filter(|_| self.session.len() <= size_of::<u64>()) {
+            Some(word) => (word ^ self.session_word) >> (64 - 8 * self.session.len()) == 0,
+            None => prefix.ends_with(self.session),
+        };
         if !same_session {
             let space = memrchr(b' ', &prefix[..prefix.len().saturating_sub(1)]);
             self.session = space.map_or(b"\n", |space| &prefix[space..]);
+            self.session_word = word.filter(|_| space.is_some()).unwrap_or(0);
         }
         let (start, keyword, end) = (start as u32, keyword as u32, end as u32);
         self.lines.push(Line { index: self.index, start, keyword, end, same_session, record });
@@ -181,22 +200,4 @@ pub(crate) fn glued_record(line: &[u8], first_keyword: usize) -> Option<usize> {
         (previous, last) = (Some(last), last + 1 + next);
     }
     Some((previous? + 1).max(last.saturating_sub(PREFIX_ROOM)))
-}
-
-/// Nulls are what is left of UTF-16 text that was appended to a UTF-8 file.
-fn strip_colours_and_nulls(text: &mut Vec<u8>) {
-    let (mut read, mut written) = (0, 0);
-    while let Some(found) = memchr2(ESCAPE, 0, &text[read..]) {
-        let at = read + found;
-        let mut code = Cursor(&text[at..]);
-        let is_colour = code.eat(&[ESCAPE, b'[']).is_some_and(|()| {
-            code.take_while(|byte| byte.is_ascii_digit() || byte == b';');
-            code.eat(b"m").or_else(|| code.eat(b"K")).is_some()
-        });
-        let next = if is_colour { text.len() - code.0.len() } else { at + 1 };
-        let kept = if is_colour || text[at] == 0 { at } else { next };
-        text.copy_within(read..kept, written);
-        (read, written) = (next, written + kept - read);
-    }
-    text.drain(written..read);
 }

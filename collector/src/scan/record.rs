@@ -7,6 +7,7 @@ use hexprof_model::EventKind;
 use memchr::memmem::{self, Finder};
 use memchr::{memchr_iter, memrchr};
 
+use super::operand_texts::OperandTexts;
 use super::{Cursor, Timings};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,10 +40,18 @@ pub(crate) struct Event {
 pub(crate) struct Detail {
     /// From the op's name up to its timings, counted from the keyword.
     pub(crate) operands: Range<usize>,
+    /// Their number among the texts that the scanner has met.
+    pub(super) entry: Option<u32>,
     pub(crate) timings: Timings,
 }
 
-pub(crate) const KEYWORDS: [&[u8]; 4] = [b"profile-op ", b"profile-batch ", b"trace-evt ", b"trace-op "];
+pub(super) struct Details<'a> {
+    pub(super) list: &'a mut Vec<Detail>,
+    pub(super) texts: &'a mut OperandTexts,
+}
+
+const OP_KEYWORD: &[u8; 11] = b"profile-op ";
+pub(crate) const KEYWORDS: [&[u8]; 4] = [OP_KEYWORD, b"profile-batch ", b"trace-evt ", b"trace-op "];
 
 /// The first keyword that starts a word.
 pub(crate) fn find_keyword(line: &[u8]) -> Option<usize> {
@@ -83,27 +92,50 @@ pub(crate) fn starts_keywordless_op(line: &[u8]) -> bool {
 }
 
 /// `text` starts at a keyword, or at the name of a keywordless op.
+pub(super) fn parse(text: &[u8], details: &mut Details) -> Option<Record> {
+    if has_keyword_at(text, 0) { parse_from_keyword(text, details) } else { op_or_batch(text, 0, details) }
+}
+
+/// `None` also if `text` starts with no keyword.
 #[inline]
-pub(crate) fn parse(text: &[u8], details: &mut Vec<Detail>) -> Option<Record> {
+pub(super) fn parse_from_keyword(text: &[u8], details: &mut Details) -> Option<Record> {
     let mut cursor = Cursor(text);
     if cursor.eat(b"trace-evt ").is_some() {
         let kind = event_kind(&mut cursor, b':')?;
         cursor.eat(b": thread ")?;
-        let thread = cursor.number()?;
-        return event(cursor, kind.known, thread, false);
-    }
-    if cursor.eat(b"trace-op ").is_some() {
-        cursor.take_while(|byte| byte != b':');
+        let thread = cursor.short_number()?;
+        event(cursor, kind.known, thread, false)
+    } else if cursor.eat(b"trace-op ").is_some() {
+        cursor.take_until(b':');
         cursor.eat(b": thread ")?;
-        let thread = cursor.number()?;
+        let thread = cursor.short_number()?;
         cursor.eat(b" event ")?;
         let kind = event_kind(&mut cursor, b' ')?;
-        return event(cursor, kind.known, thread, true);
+        event(cursor, kind.known, thread, true)
+    } else if cursor.eat(OP_KEYWORD).is_some() {
+        expected_op(cursor.0, details).or_else(|| op_or_batch(text, OP_KEYWORD.len(), details))
+    } else {
+        cursor.eat(b"profile-batch ")?;
+        let timings = Timings::parse(cursor.0).filter(|t| t.op_count.is_some() && t.ops_usec.is_some())?;
+        Some(Record::BatchEnd(details.push(Detail { operands: 0..0, entry: None, timings })))
     }
-    let index = details.len() as u32;
-    let (record, detail) = op_or_batch(text, index)?;
-    details.push(detail);
-    Some(record)
+}
+
+impl Details<'_> {
+    #[inline]
+    fn push(&mut self, detail: Detail) -> u32 {
+        self.list.push(detail);
+        self.list.len() as u32 - 1
+    }
+}
+
+#[inline(never)]
+fn expected_op(text: &[u8], details: &mut Details) -> Option<Record> {
+    let (entry, length, pairs) = details.texts.expected(text)?;
+    let timings = Timings::of_usual_op(pairs)?;
+    details.texts.advance(entry);
+    let operands = OP_KEYWORD.len()..OP_KEYWORD.len() + length;
+    Some(Record::Op(details.push(Detail { operands, entry: Some(entry as u32), timings })))
 }
 
 struct EventName {
@@ -112,8 +144,15 @@ struct EventName {
 
 #[inline]
 fn event_kind(cursor: &mut Cursor, end: u8) -> Option<EventName> {
-    let name = cursor.take_while(|byte| byte != end);
-    let known = EventKind::known(name);
+    let name = cursor.take_until(end);
+    // The commonest, which comparisons of fixed length find fastest.
+    let known = match name.len() {
+        3 if name == b"DMA" => Some(EventKind::DMA),
+        8 if name == b"HVX_COMP" => Some(EventKind::HVX_COMP),
+        8 if name == b"HMX_COMP" => Some(EventKind::HMX_COMP),
+        13 if name == b"HVX_W_DEQUANT" => Some(EventKind::HVX_W_DEQUANT),
+        _ => EventKind::known(name),
+    };
     (known.is_some() || is_name(name)).then_some(EventName { known })
 }
 
@@ -129,10 +168,11 @@ pub(crate) fn event_name(text: &[u8]) -> &[u8] {
     word.strip_suffix(b":").unwrap_or(word)
 }
 
-#[inline]
+#[inline(always)]
+#[expect(clippy::inline_always, reason = "a call for each line is a tenth of the scan")]
 fn event(mut cursor: Cursor, kind: Option<EventKind>, thread: u8, follows_op: bool) -> Option<Record> {
     cursor.eat(b" info ")?;
-    let info = cursor.number()?;
+    let info = cursor.short_number()?;
     let is_stop = cursor.eat(b" stop ").is_some();
     if !is_stop {
         cursor.eat(b" start ")?;
@@ -142,25 +182,22 @@ fn event(mut cursor: Cursor, kind: Option<EventKind>, thread: u8, follows_op: bo
     ends_well.then_some(Record::Event(Event { kind, stamp, thread, info, is_stop, follows_op }))
 }
 
-fn op_or_batch(text: &[u8], index: u32) -> Option<(Record, Detail)> {
-    if let Some(pairs) = text.strip_prefix(b"profile-batch ") {
-        let timings = Timings::parse(pairs).filter(|t| t.op_count.is_some() && t.ops_usec.is_some())?;
-        return Some((Record::BatchEnd(index), Detail { operands: 0..0, timings }));
-    }
-    let name = if text.starts_with(b"profile-op ") { "profile-op ".len() } else { 0 };
+/// The op's name starts at `name`.
+#[inline(never)]
+fn op_or_batch(text: &[u8], name: usize, details: &mut Details) -> Option<Record> {
     let (end, pairs) = match text[name..].iter().find(|byte| b"|: ".contains(byte))? {
         b'|' => memrchr(b'|', text).map(|at| (at, at + 1))?,
         _ => memmem::rfind(text, b" : ").map(|at| (at, at + 3))?,
     };
     let mut timings = Timings::parse(&text[pairs..]).filter(|t| t.usec.is_some() && t.cycles.is_some())?;
     let operands = text.get(name..end)?;
-    let record = if operands.starts_with(b"OPBATCH|") {
+    if operands.starts_with(b"OPBATCH|") {
         read_batch_counts(operands, &mut timings)?;
-        Record::BatchStart(index)
-    } else {
-        u32::try_from(timings.cycles?).is_ok().then_some(Record::Op(index))?
-    };
-    Some((record, Detail { operands: name..end, timings }))
+        return Some(Record::BatchStart(details.push(Detail { operands: name..end, entry: None, timings })));
+    }
+    u32::try_from(timings.cycles?).ok()?;
+    let entry = Some(details.texts.meet(&text[name..pairs], operands.len()) as u32);
+    Some(Record::Op(details.push(Detail { operands: name..end, entry, timings })))
 }
 
 fn read_batch_counts(fields: &[u8], timings: &mut Timings) -> Option<()> {

@@ -42,12 +42,44 @@ impl Timings {
         }
     }
 
+    /// The same as [`Self::parse`] for the form that nearly every op line has, and `None` for any other.
+    #[inline]
+    pub(super) fn of_usual_op(text: &[u8]) -> Option<Self> {
+        let mut cursor = Cursor(text);
+        cursor.eat(b"usec ")?;
+        let usec = cursor.number()?;
+        cursor.eat(b" cycles ")?;
+        let cycles: u32 = cursor.number()?;
+        cursor.eat(b" start ")?;
+        let start = cursor.number()?;
+        cursor.eat(b" mhz ")?;
+        cursor.take_while(|byte| byte.is_ascii_digit() || byte == b'.').first()?;
+        let mut pmu = None;
+        if cursor.eat(b" pmu [").is_some() {
+            for (value, end) in pmu.insert([0; 8]).iter_mut().zip(b",,,,,,,]") {
+                *value = cursor.number()?;
+                cursor.eat(&[*end])?;
+            }
+        }
+        let simulated = cursor.eat(b" sim 1").is_some();
+        let (usec, cycles, start) = (Some(usec), Some(cycles.into()), Some(start));
+        cursor.0.is_empty().then(|| Self {
+            usec,
+            cycles,
+            start,
+            has_mhz: true,
+            pmu,
+            simulated,
+            ..Self::default()
+        })
+    }
+
     /// How many of the keys that a cut could remove are present.
     pub(crate) fn optional_keys(&self) -> usize {
         let present = [self.start.is_some(), self.has_mhz, self.pmu.is_some(), self.simulated];
         present.into_iter().filter(|present| *present).count()
             + usize::from(self.event_counts.is_some())
-            + usize::from(self.others.contains("call-usec"))
+            + usize::from(self.unbatched && self.others.contains("call-usec"))
     }
 
     fn read_pair(&mut self, key: &[u8], cursor: &mut Cursor) -> Option<()> {

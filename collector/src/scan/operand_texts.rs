@@ -1,0 +1,79 @@
+//! The operand texts that a scanner has met. They repeat on every token and nearly always in one order, so
+//! an op line is usually recognised by one comparison, and its node found with no look at its text.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use hexprof_model::Node;
+
+/// Past this the table starts afresh.
+const MOST_BYTES: usize = 1 << 20;
+
+/// A text's node, and the generation of the interner that gave it.
+pub(crate) type NodeSlot = RefCell<Option<(u64, Arc<Node>)>>;
+
+struct Entry {
+    /// With the separator that comes before the timings.
+    text: Arc<[u8]>,
+    /// Without it.
+    length: usize,
+    /// The entry that came after this one last time.
+    next: usize,
+    node: NodeSlot,
+}
+
+#[derive(Default)]
+pub(crate) struct OperandTexts {
+    entries: Vec<Entry>,
+    by_text: HashMap<Arc<[u8]>, usize>,
+    bytes: usize,
+    latest: usize,
+}
+
+impl OperandTexts {
+    /// Call it between chunks, since it forgets the entries' numbers.
+    pub(super) fn bound(&mut self) {
+        if self.bytes > MOST_BYTES {
+            *self = Self::default();
+        }
+    }
+
+    /// If `line` starts with the expected text: its entry, its length, and what follows its separator.
+    #[inline]
+    pub(super) fn expected<'a>(&self, line: &'a [u8]) -> Option<(usize, usize, &'a [u8])> {
+        let index = self.entries.get(self.latest)?.next;
+        let entry = &self.entries[index];
+        Some((index, entry.length, line.strip_prefix(&*entry.text)?))
+    }
+
+    #[inline]
+    pub(super) fn advance(&mut self, entry: usize) {
+        self.latest = entry;
+    }
+
+    /// `text` is `length` bytes of operands, and then their separator.
+    pub(super) fn meet(&mut self, text: &[u8], length: usize) -> usize {
+        let index = self.by_text.get(text).copied().unwrap_or_else(|| {
+            let (text, index) = (Arc::<[u8]>::from(text), self.entries.len());
+            self.bytes += text.len();
+            self.by_text.insert(Arc::clone(&text), index);
+            self.entries.push(Entry { text, length, next: index, node: NodeSlot::default() });
+            index
+        });
+        self.entries[self.latest].next = index;
+        self.latest = index;
+        index
+    }
+
+    pub(super) fn slot(&self, entry: usize) -> &NodeSlot {
+        &self.entries[entry].node
+    }
+}
+
+/// An op line's text from its name up to its timings.
+#[derive(Clone, Copy)]
+pub(crate) struct OperandText<'a> {
+    pub(crate) text: &'a [u8],
+    pub(crate) slot: Option<&'a NodeSlot>,
+}
