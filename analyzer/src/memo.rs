@@ -15,12 +15,17 @@ impl<T> NodeMemo<T> {
 
     #[inline]
     pub(crate) fn get(&mut self, node: &Node, compute: impl FnOnce() -> T) -> &T {
+        self.get_mut(node, compute)
+    }
+
+    #[inline]
+    pub(crate) fn get_mut(&mut self, node: &Node, compute: impl FnOnce() -> T) -> &mut T {
         let index = (node.id % Self::SLOTS) as usize;
         if self.0.len() <= index {
             self.0.resize_with(index + 1, || None);
         }
         let slot = &mut self.0[index];
         slot.take_if(|(id, _)| *id != node.id);
-        &slot.get_or_insert_with(|| (node.id, compute())).1
+        &mut slot.get_or_insert_with(|| (node.id, compute())).1
     }
 }

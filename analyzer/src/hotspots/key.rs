@@ -114,15 +114,24 @@ impl Identity {
     }
 }
 
+/// The keys that depend on more than the node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Context {
+    layer: Option<Layer>,
+    session: Option<usize>,
+    phase: Option<Phase>,
+}
+
 /// Numbers the groups of one log from 0, in order of first appearance. Views index their tables with that.
 #[derive(Clone, Debug)]
 pub struct Grouper {
     keys: Vec<Key>,
-    /// Whether a key depends on more than the node.
-    by_context: bool,
-    of_node: NodeMemo<usize>,
+    /// Whether the layer, the session and the phase are keys.
+    by_context: [bool; 3],
+    /// The number of the node's own identity, and its latest group, which is usually its next one too.
+    of_node: NodeMemo<(usize, Option<(Context, usize)>)>,
     by_node_identity: HashMap<Identity, usize>,
-    by_node_and_context: HashMap<(usize, Option<Layer>, Option<usize>, Option<Phase>), usize>,
+    by_node_and_context: HashMap<(usize, Context), usize>,
     identities: Vec<Identity>,
 }
 
@@ -136,7 +145,7 @@ impl Grouper {
     pub fn new(keys: &[Key]) -> Self {
         Self {
             keys: keys.to_vec(),
-            by_context: keys.iter().any(|key| matches!(key, Key::Layer | Key::Session | Key::Phase)),
+            by_context: [Key::Layer, Key::Session, Key::Phase].map(|key| keys.contains(&key)),
             of_node: NodeMemo::default(),
             by_node_identity: HashMap::default(),
             by_node_and_context: HashMap::default(),
@@ -156,22 +165,26 @@ impl Grouper {
     #[inline]
     pub fn group_of(&mut self, op: LabelledOp) -> usize {
         let (node, keys) = (&op.op.node, &self.keys);
-        let of_node = *self.of_node.get(node, || {
+        let (of_node, latest) = self.of_node.get_mut(node, || {
             let next = self.by_node_identity.len();
-            *self.by_node_identity.entry(Identity::of_node(node, keys)).or_insert(next)
+            (*self.by_node_identity.entry(Identity::of_node(node, keys)).or_insert(next), None)
         });
-        let (mut group, mut layer, mut session, mut phase) = (of_node, None, None, None);
-        if self.by_context {
-            layer = op.label.layer.filter(|_| keys.contains(&Key::Layer));
-            session = keys.contains(&Key::Session).then_some(&op.batch.session);
-            phase = keys.contains(&Key::Phase).then_some(op.label.phase);
-            let context = (of_node, layer, session.map(|session| session.id), phase);
-            group = *self.by_node_and_context.entry(context).or_insert(self.identities.len());
+        let [by_layer, by_session, by_phase] = self.by_context;
+        let context = Context {
+            layer: op.label.layer.filter(|_| by_layer),
+            session: by_session.then_some(op.batch.session.id),
+            phase: by_phase.then_some(op.label.phase),
+        };
+        if let Some((_, group)) = latest.filter(|(before, _)| *before == context) {
+            return group;
         }
+        let group = *self.by_node_and_context.entry((*of_node, context)).or_insert(self.identities.len());
         if group == self.identities.len() {
-            let session = session.map(|session| session.name.to_string());
+            let session = by_session.then(|| op.batch.session.name.to_string());
+            let Context { layer, phase, .. } = context;
             self.identities.push(Identity { layer, session, phase, ..Identity::of_node(node, keys) });
         }
+        *latest = Some((context, group));
         group
     }
 }
