@@ -92,7 +92,9 @@ impl<W: Write> Sink for Chrome<W> {
         write!(self.out, r#","ts":{start},"dur":{length},"cat":"{}","name":"#, slice.category)?;
         write_value(&mut self.out, slice.name)?;
         self.out.write_all(br#","args":{"#)?;
-        for (index, (key, value)) in slice.args.iter().enumerate() {
+        let recurring =
+            slice.recurring.iter().flat_map(|(_, args)| *args).map(|(key, text)| (*key, Value::Text(text)));
+        for (index, (key, value)) in recurring.chain(slice.args.iter().copied()).enumerate() {
             write!(self.out, "{}\"{key}\":", if index > 0 { "," } else { "" })?;
             match value {
                 Value::Text(text) => write_value(&mut self.out, text)?,

@@ -6,6 +6,7 @@
 mod arrows;
 mod chrome;
 mod engines;
+mod message;
 mod ops;
 mod passes;
 mod perfetto;

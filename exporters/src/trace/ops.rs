@@ -1,11 +1,13 @@
 //! A session's batches and ops, and the counters that follow them.
 
+use std::borrow::Cow;
 use std::io;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use hexprof_analyzer::{Basis, Labelled, LabelledOp, Placement};
 use hexprof_model::chip::Chip;
-use hexprof_model::{Batch, RunInfo, pmu, setting};
+use hexprof_model::{Batch, Node, RunInfo, pmu, setting};
 
 use super::sink::{Slice, TrackId, Value};
 use super::tracks::{Canvas, Counter, Row};
@@ -18,7 +20,35 @@ pub(super) struct OpTracks {
     clock: Counter,
     /// With the run that named them. A slot that the executor does not count is `None`.
     pmu: Option<(Option<pmu::Ids>, Vec<Option<Counter>>)>,
+    /// By node id.
+    captions: HashMap<u64, Caption>,
+}
+
+/// What every op of one node has in common.
+struct Caption {
     name: String,
+    args: Vec<(&'static str, String)>,
+    vtcm_bytes: Option<u64>,
+}
+
+impl Caption {
+    const MOST_KEPT: usize = 1 << 14;
+
+    fn of(node: &Node) -> Self {
+        let shape = &node.shape;
+        let texts = [
+            ("names", node.names()),
+            ("dims", shape.dims.clone()),
+            ("types", shape.types.clone().unwrap_or_default()),
+            ("strides", shape.strides.clone().unwrap_or_default()),
+            ("kernel", shape.kernel.text().to_owned()),
+        ];
+        Self {
+            name: format!("{} ({})", shape.op, shape.dims),
+            args: texts.into_iter().filter(|(_, text)| !text.is_empty()).collect(),
+            vtcm_bytes: shape.kernel.vtcm_bytes(),
+        }
+    }
 }
 
 impl OpTracks {
@@ -33,7 +63,7 @@ impl OpTracks {
             vtcm: VtcmTracks::new(process, chip),
             clock: Counter::new("clock MHz", process, 3),
             pmu: None,
-            name: String::new(),
+            captions: HashMap::default(),
         }
     }
 
@@ -51,10 +81,11 @@ impl OpTracks {
             self.clock.set(canvas, placement.start_ns, mhz.round() as u64)?;
         }
         for (op, window) in labelled.all_ops().zip(placement.windows(&batch.ops)) {
-            self.vtcm.draw(canvas, op.label.selected.then_some(op), window.start)?;
             if op.label.selected {
                 self.draw_pmu(canvas, op, window.start)?;
                 self.draw_op(canvas, op, window)?;
+            } else {
+                self.vtcm.draw(canvas, None, window.start)?;
             }
         }
         self.vtcm.draw(canvas, None, placement.end_ns)
@@ -80,33 +111,29 @@ impl OpTracks {
         self.ops.draw(canvas, &Slice { args: &args, ..Slice::new(placement.start_ns..end, "batch", "batch") })
     }
 
-    fn draw_op(
-        &mut self,
-        canvas: &mut Canvas,
-        LabelledOp { op, .. }: LabelledOp,
-        window: Range<u64>,
-    ) -> io::Result<()> {
-        let (shape, names) = (op.shape(), op.node.names());
+    fn draw_op(&mut self, canvas: &mut Canvas, labelled: LabelledOp, window: Range<u64>) -> io::Result<()> {
+        let op = labelled.op;
+        if self.captions.len() == Caption::MOST_KEPT {
+            self.captions.clear();
+        }
+        let caption = self.captions.entry(op.node.id).or_insert_with(|| Caption::of(&op.node));
+        self.vtcm.draw(canvas, Some((labelled, caption.vtcm_bytes)), window.start)?;
+        let numbers = [("line", op.line), ("usec", op.usec.0), ("cycles", op.cycles.0)]
+            .map(|(key, number)| (key, Value::Number(number)));
         let texts = [
-            ("names", Some(names.as_str())),
-            ("dims", Some(shape.dims.as_str())),
-            ("types", shape.types.as_deref()),
-            ("strides", shape.strides.as_deref()),
-            ("kernel", Some(shape.kernel.text())),
             ("plan", op.truth.as_ref().map(|truth| truth.plan.text())),
             ("other_timings", op.other_timings.as_deref()),
             ("events", (!op.complete).then_some("some were lost")),
         ];
-        let mut args = [("", Value::Number(0)); 11];
-        let texts = texts
-            .into_iter()
-            .filter_map(|(key, text)| Some((key, Value::Text(text.filter(|text| !text.is_empty())?))));
-        let numbers = [("line", op.line), ("usec", op.usec.0), ("cycles", op.cycles.0)]
-            .map(|(key, number)| (key, Value::Number(number)));
-        let count = args.iter_mut().zip(texts.chain(numbers)).map(|(slot, arg)| *slot = arg).count();
-        self.name.clear();
-        self.name.extend([&shape.op, " (", &shape.dims, ")"]);
-        self.ops.draw(canvas, &Slice { args: &args[..count], ..Slice::new(window, &self.name, "operator") })
+        let mut args = Cow::Borrowed(&numbers[..]);
+        for (key, text) in texts {
+            if let Some(text) = text {
+                args.to_mut().push((key, Value::Text(text)));
+            }
+        }
+        let recurring = Some((op.node.id, &caption.args[..]));
+        self.ops
+            .draw(canvas, &Slice { args: &args, recurring, ..Slice::new(window, &caption.name, "operator") })
     }
 
     fn draw_pmu(

@@ -7,6 +7,7 @@ use flate2::Compression;
 use flate2::write::ZlibEncoder;
 use foldhash::HashMap;
 
+use super::message::Message;
 use super::sink::{Sink, Slice, Track, TrackId, TrackKind, Value};
 
 /// Field numbers, by message.
@@ -68,52 +69,7 @@ const BLOCK_BYTES: usize = 256 << 10;
 const PLAIN_BYTES: usize = 1 << 20;
 const MOST_TEXTS_REMEMBERED: usize = 1 << 16;
 
-#[derive(Default)]
-struct Message(Vec<u8>);
-
 impl Message {
-    #[inline]
-    fn varint(&mut self, mut value: u64) {
-        while value >= 0x80 {
-            self.0.push(value as u8 | 0x80);
-            value >>= 7;
-        }
-        self.0.push(value as u8);
-    }
-
-    #[inline]
-    fn number(&mut self, field: u32, value: u64) {
-        self.varint(u64::from(field << 3));
-        self.varint(value);
-    }
-
-    fn fixed(&mut self, field: u32, value: u64) {
-        self.varint(u64::from(field << 3 | 1));
-        self.0.extend(value.to_le_bytes());
-    }
-
-    fn bytes(&mut self, field: u32, bytes: &[u8]) {
-        self.varint(u64::from(field << 3 | 2));
-        self.varint(bytes.len() as u64);
-        self.0.extend_from_slice(bytes);
-    }
-
-    #[inline]
-    fn nested(&mut self, field: u32, fill: impl FnOnce(&mut Self)) {
-        self.varint(u64::from(field << 3 | 2));
-        self.0.push(0);
-        let start = self.0.len();
-        fill(self);
-        match self.0.len() - start {
-            length @ ..0x80 => self.0[start - 1] = length as u8,
-            length => {
-                let mut prefix = Self::default();
-                prefix.varint(length as u64);
-                self.0.splice(start - 1..start, prefix.0);
-            }
-        }
-    }
-
     #[inline]
     fn event(&mut self, time_ns: u64, track: TrackId, kind: u64, fill: impl FnOnce(&mut Self)) {
         self.nested(field::TRACE_PACKET, |packet| {
@@ -132,12 +88,24 @@ impl Message {
 struct Texts {
     field: u32,
     ids: HashMap<Box<str>, u64>,
+    /// Found by their addresses, which is quicker than a hash.
+    literals: Vec<(&'static str, u64)>,
     sent: u64,
 }
 
 impl Texts {
     fn new(field: u32) -> Self {
-        Self { field, ids: HashMap::default(), sent: 0 }
+        Self { field, ids: HashMap::default(), literals: Vec::new(), sent: 0 }
+    }
+
+    #[inline]
+    fn id_of_literal(&mut self, text: &'static str, block: &mut Message) -> u64 {
+        let known = self.literals.iter().find(|(literal, _)| std::ptr::eq(*literal, text)).map(|(_, id)| *id);
+        known.unwrap_or_else(|| {
+            let id = self.id(text, block);
+            self.literals.push((text, id));
+            id
+        })
     }
 
     #[inline]
@@ -173,7 +141,10 @@ pub(super) struct Perfetto<W> {
     names: Texts,
     arg_names: Texts,
     arg_texts: Texts,
-    args: Vec<(u64, u32, u64)>,
+    /// The encoded name and arguments of recurring slices, by lane and number.
+    recurring: HashMap<(u64, u64), Vec<u8>>,
+    /// Those of the slice at hand.
+    fields: Message,
 }
 
 impl<W: Write> Perfetto<W> {
@@ -191,12 +162,41 @@ impl<W: Write> Perfetto<W> {
             names: Texts::new(field::INTERNED_EVENT_NAME),
             arg_names: Texts::new(field::INTERNED_ARG_NAME),
             arg_texts: Texts::new(field::INTERNED_ARG_TEXT),
-            args: Vec::new(),
+            recurring: HashMap::default(),
+            fields: Message::default(),
         }
     }
 
     pub(super) fn finish(mut self) -> io::Result<W> {
         self.write_block().map(|()| self.out)
+    }
+
+    #[inline]
+    fn add_caption(&mut self, lane: TrackId, slice: &Slice) {
+        self.fields.number(field::EVENT_NAME_ID, self.names.id(slice.name, &mut self.block));
+        self.fields
+            .number(field::EVENT_CATEGORY_ID, self.categories.id_of_literal(slice.category, &mut self.block));
+        let Some((number, args)) = slice.recurring else { return };
+        for (key, text) in args {
+            self.add_arg(key, Value::Text(text));
+        }
+        if self.recurring.len() == MOST_TEXTS_REMEMBERED {
+            self.recurring.clear();
+        }
+        self.recurring.insert((lane.0, number), self.fields.0.clone());
+    }
+
+    #[inline]
+    fn add_arg(&mut self, key: &'static str, value: Value) {
+        let (kind, value) = match value {
+            Value::Text(text) => (field::ARG_TEXT_ID, self.arg_texts.id(text, &mut self.block)),
+            Value::Number(number) => (field::ARG_NUMBER, number),
+        };
+        let key = self.arg_names.id_of_literal(key, &mut self.block);
+        self.fields.nested(field::EVENT_ARG, |arg| {
+            arg.number(field::ARG_NAME_ID, key);
+            arg.number(kind, value);
+        });
     }
 
     #[inline]
@@ -256,25 +256,17 @@ impl<W: Write> Sink for Perfetto<W> {
 
     /// Perfetto sorts by time and keeps the order of equal times, so an end can follow its begin at once.
     fn slice(&mut self, lane: TrackId, slice: &Slice) -> io::Result<()> {
-        let block = &mut self.block;
-        let (name, category) = (self.names.id(slice.name, block), self.categories.id(slice.category, block));
-        self.args.clear();
-        for (key, value) in slice.args {
-            let (kind, value) = match value {
-                Value::Text(text) => (field::ARG_TEXT_ID, self.arg_texts.id(text, block)),
-                Value::Number(number) => (field::ARG_NUMBER, *number),
-            };
-            self.args.push((self.arg_names.id(key, block), kind, value));
+        self.fields.0.clear();
+        match slice.recurring.and_then(|(number, _)| self.recurring.get(&(lane.0, number))) {
+            Some(fields) => self.fields.0.extend_from_slice(fields),
+            None => self.add_caption(lane, slice),
         }
+        for (key, value) in slice.args {
+            self.add_arg(key, *value);
+        }
+        let block = &mut self.block;
         block.event(slice.window.start, lane, SLICE_BEGIN, |event| {
-            event.number(field::EVENT_NAME_ID, name);
-            event.number(field::EVENT_CATEGORY_ID, category);
-            for &(key, kind, value) in &self.args {
-                event.nested(field::EVENT_ARG, |arg| {
-                    arg.number(field::ARG_NAME_ID, key);
-                    arg.number(kind, value);
-                });
-            }
+            event.0.extend_from_slice(&self.fields.0);
             slice.flows_out.iter().for_each(|flow| event.fixed(field::EVENT_FLOW, *flow));
             slice.flows_in.iter().for_each(|flow| event.fixed(field::EVENT_FLOW_END, *flow));
         });

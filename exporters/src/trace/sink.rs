@@ -39,6 +39,8 @@ pub(super) struct Slice<'a> {
     pub(super) name: &'a str,
     pub(super) category: &'static str,
     pub(super) args: &'a [(&'static str, Value<'a>)],
+    /// More arguments, which every slice of this lane with this number has, as it has this name.
+    pub(super) recurring: Option<(u64, &'a [(&'static str, String)])>,
     /// Arrows that start here, and arrows that end here.
     pub(super) flows_out: &'a [u64],
     pub(super) flows_in: &'a [u64],
@@ -46,7 +48,7 @@ pub(super) struct Slice<'a> {
 
 impl<'a> Slice<'a> {
     pub(super) fn new(window: Range<u64>, name: &'a str, category: &'static str) -> Self {
-        Self { window, name, category, args: &[], flows_out: &[], flows_in: &[] }
+        Self { window, name, category, args: &[], recurring: None, flows_out: &[], flows_in: &[] }
     }
 }
 

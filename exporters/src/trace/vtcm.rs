@@ -39,16 +39,17 @@ impl VtcmTracks {
         }
     }
 
-    /// From `time_ns` on, `op` holds the VTCM; or nothing that is shown does.
+    /// From `time_ns` on, an op holds the VTCM, with the bytes that its line gives; or nothing that is shown does.
     pub(super) fn draw(
         &mut self,
         canvas: &mut Canvas,
-        op: Option<LabelledOp>,
+        holder: Option<(LabelledOp, Option<u64>)>,
         time_ns: u64,
     ) -> io::Result<()> {
+        let (op, logged_bytes) = holder.unzip();
         let simulated = op.and_then(|op| op.op.truth.as_ref()).map(|truth| &truth.regions[..]);
         let extent = || simulated?.iter().map(|region| region.offset.saturating_add(region.bytes)).max();
-        let total = op.and_then(|op| op.op.shape().kernel.vtcm_bytes()).or_else(extent);
+        let total = logged_bytes.flatten().or_else(extent);
         self.total.set(canvas, time_ns, total.unwrap_or(0))?;
         let regions =
             simulated.or_else(|| infer(&mut self.inferred, op?, self.chip.as_ref())).unwrap_or_default();
