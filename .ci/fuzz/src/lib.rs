@@ -1,6 +1,7 @@
 //! Takes what a parser accepted through to every view. Any panic or overflow on the way is a fault.
 
 use std::io::{self, Cursor};
+use std::sync::{Arc, LazyLock};
 
 use hexprof_analyzer::diff::{DiffOptions, Sampler, compare};
 use hexprof_analyzer::hotspots::Key;
@@ -9,7 +10,7 @@ use hexprof_analyzer::phases::Phases;
 use hexprof_analyzer::report::Report;
 use hexprof_analyzer::stacks::Stacks;
 use hexprof_analyzer::tiling::{TilingOptions, Tilings};
-use hexprof_analyzer::{Selection, Stream, pmu};
+use hexprof_analyzer::{Labelled, Selection, Stream, pmu};
 use hexprof_collector::{ReadOptions, Reader};
 use hexprof_exporters as export;
 use hexprof_exporters::document::{Document, TextStyle};
@@ -17,11 +18,10 @@ use hexprof_exporters::flame::Flame;
 use hexprof_exporters::phases::Extent;
 use hexprof_exporters::trace::{TraceFormat, TraceWriter};
 use hexprof_kernels_under_test::{PlanOptions, RunOptions, Simulation, Workload};
+use hexprof_model::RunInfo;
 use hexprof_model::chip::Chip;
 
-pub fn v79() -> Chip {
-    Chip::preset("v79").expect("a preset")
-}
+pub static V79: LazyLock<Chip> = LazyLock::new(|| Chip::preset("v79").expect("a preset"));
 
 pub fn present(view: &impl serde::Serialize, document: &Document) {
     export::json::write(io::sink(), view, false, &[]).expect("every view is valid JSON");
@@ -39,41 +39,67 @@ pub fn view_log(bytes: &[u8]) {
     if batches.is_empty() {
         return;
     }
-    let (runs, chip, extent) = (reader.runs(), v79(), Extent::new(10, 2, 80));
-    let (mut report, mut passes, mut stacks) = (Report::default(), Passes::detailed(), Stacks::default());
-    let (mut phases, mut tilings) = (Phases::new(&Key::DEFAULT, Some(&chip)), Tilings::default());
-    let (mut counters, mut sampler) = (pmu::Counters::new(&Key::DEFAULT, None), Sampler::default());
-    let format = if bytes.len().is_multiple_of(2) { TraceFormat::Perfetto } else { TraceFormat::ChromeJson };
-    let mut trace = TraceWriter::new(io::sink(), format);
-    for labelled in &batches {
-        report.add(labelled);
-        passes.add(labelled);
-        stacks.add(labelled);
-        phases.add(labelled);
-        tilings.add(labelled);
-        counters.add(labelled);
-        sampler.add(labelled);
-        trace.add(labelled).expect("a sink takes anything");
-    }
-    trace.finish().expect("a sink takes anything");
+    VIEWS[bytes.len() % VIEWS.len()](&batches, &reader.runs());
+}
 
-    let report = report.view(&runs, Some(&chip));
-    present(&report, &export::report::document(&report, &[]));
-    let stacks = stacks.stacks();
-    assert_eq!(stacks.iter().map(|stack| stack.weight).sum::<u64>(), report.totals.op_usec.0);
-    assert_eq!(Flame::of_op_time(&stacks, false).write_svg(io::sink()).is_ok(), !stacks.is_empty());
-    let passes = passes.finish(&runs);
-    present(&passes, &export::passes::document(&passes, 10));
-    let phases = phases.view(3);
-    present(&phases, &export::phases::document(&phases, extent));
-    if let Ok(tilings) = tilings.view(&TilingOptions::new(Some(&chip))) {
-        present(&tilings, &export::tiling::document(&tilings, extent, 4));
+type Runs = [Arc<RunInfo>];
+
+/// An input's length picks one. Through all of them at once, the fuzzer would try far fewer inputs.
+const VIEWS: [fn(&[Labelled], &Runs); 8] = [report, passes, phases, tiling, counters, diff, flame, trace];
+
+fn fold<F>(mut fold: F, add: fn(&mut F, &Labelled), batches: &[Labelled]) -> F {
+    for labelled in batches {
+        add(&mut fold, labelled);
     }
-    let counters = pmu::View::merge(&[pmu::Source::new("log", &counters, Some(79))]);
-    present(&counters, &export::pmu::document(&counters, 5));
-    let run = [sampler.finish(&runs)];
-    if let Ok(diff) = compare(&run, &run, DiffOptions::default()) {
-        present(&diff, &export::diff::document(&diff, 10, true));
+    fold
+}
+
+fn report(batches: &[Labelled], runs: &Runs) {
+    let view = fold(Report::default(), Report::add, batches).view(runs, Some(&V79));
+    present(&view, &export::report::document(&view, &[]));
+}
+
+fn passes(batches: &[Labelled], runs: &Runs) {
+    let view = fold(Passes::detailed(), Passes::add, batches).finish(runs);
+    present(&view, &export::passes::document(&view, 10));
+}
+
+fn phases(batches: &[Labelled], _: &Runs) {
+    let view = fold(Phases::new(&Key::DEFAULT, Some(&V79)), Phases::add, batches).view(3);
+    present(&view, &export::phases::document(&view, Extent::new(10, 2, 80)));
+}
+
+fn tiling(batches: &[Labelled], _: &Runs) {
+    if let Ok(view) = fold(Tilings::default(), Tilings::add, batches).view(&TilingOptions::new(Some(&V79))) {
+        present(&view, &export::tiling::document(&view, Extent::new(10, 2, 80), 4));
+    }
+}
+
+fn counters(batches: &[Labelled], _: &Runs) {
+    let counters = fold(pmu::Counters::new(&Key::DEFAULT, None), pmu::Counters::add, batches);
+    let view = pmu::View::merge(&[pmu::Source::new("log", &counters, Some(79))]);
+    present(&view, &export::pmu::document(&view, 5));
+}
+
+fn diff(batches: &[Labelled], runs: &Runs) {
+    let run = [fold(Sampler::default(), Sampler::add, batches).finish(runs)];
+    if let Ok(view) = compare(&run, &run, DiffOptions::default()) {
+        present(&view, &export::diff::document(&view, 10, true));
+    }
+}
+
+fn flame(batches: &[Labelled], _: &Runs) {
+    let stacks = fold(Stacks::default(), Stacks::add, batches).stacks();
+    let op_usec: u64 = batches.iter().flat_map(Labelled::ops).map(|op| op.op.usec.0).sum();
+    assert_eq!(stacks.iter().map(|stack| stack.weight).sum::<u64>(), op_usec);
+    assert_eq!(Flame::of_op_time(&stacks, false).write_svg(io::sink()).is_ok(), op_usec > 0);
+}
+
+fn trace(batches: &[Labelled], _: &Runs) {
+    for format in [TraceFormat::Perfetto, TraceFormat::ChromeJson] {
+        let writer = TraceWriter::new(io::sink(), format).on_chip(Some(V79.clone()));
+        let add = |writer: &mut TraceWriter<_>, labelled: &Labelled| writer.add(labelled).expect("a sink");
+        fold(writer, add, batches).finish().expect("a sink");
     }
 }
 
