@@ -9,6 +9,8 @@ use crate::document::{Column, Document, Table};
 
 const CPU_NODES_SHOWN: usize = 12;
 
+type Cell<'a> = &'a dyn Fn(&Account) -> String;
+
 /// Lists at most `most_passes` passes: the first and the last ones.
 pub fn document(view: &PassesView, most_passes: usize) -> Document {
     let mut page = account(view);
@@ -17,9 +19,10 @@ pub fn document(view: &PassesView, most_passes: usize) -> Document {
     }
     if let Some(clock) = view.clock {
         let (first, last) = (number(clock.first_mhz), number(clock.last_mhz));
-        page.heading("Clock").paragraph(match clock.falling {
-            true => format!("Falling: {first} MHz in the first passes, {last} MHz in the last."),
-            false => format!("Not falling: {first} MHz in the first passes, {last} MHz in the last."),
+        page.heading("Clock").paragraph(if clock.falling {
+            format!("Falling: {first} MHz in the first passes, {last} MHz in the last.")
+        } else {
+            format!("Not falling: {first} MHz in the first passes, {last} MHz in the last.")
         });
     }
     if view.sessions.len() > 1 {
@@ -53,7 +56,7 @@ pub fn account(view: &PassesView) -> Document {
         Phase::Prefill | Phase::Decode => or_unknown(value, number),
         _ => String::new(),
     };
-    let rows: [(&str, &dyn Fn(&Account) -> String); 9] = [
+    let rows: [(&str, Cell); 9] = [
         ("passes", &|a| count(a.passes)),
         ("tokens", &|a| or_unknown(a.tokens, count)),
         ("wall time a pass", &|a| part(a.wall_usec, a)),

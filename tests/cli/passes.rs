@@ -31,10 +31,7 @@ fn a_token_is_accounted_for_beside_the_programs_own_speed() {
         "tokens_per_second",
         "program_tokens_per_second",
     ];
-    assert_eq!(
-        keys.map(|key| view["phases"][2][key].as_f64().unwrap()),
-        [220.0, 20.0, 20.0, 740.0, 1000.0, 1000.0]
-    );
+    assert_eq!(keys.map(|key| view["phases"][2][key].clone()), [220.0, 20.0, 20.0, 740.0, 1000.0, 1000.0]);
 }
 
 #[test]
@@ -121,7 +118,7 @@ fn printing_while_a_queued_batch_runs_costs_nothing() {
         log.host_work(700).batch("HTP0", &ops[..2]).queued(2 * Log::PRINTING).batch("HTP0", &ops[2..]);
     }
     let account = &passes(&log)["phases"][0];
-    let parts = ["wall_usec", "printing_usec", "other_usec"].map(|key| account[key].as_f64().unwrap());
+    let parts = ["wall_usec", "printing_usec", "other_usec"].map(|key| account[key].clone());
     assert_eq!(parts, [970.0, 10.0, 700.0]);
 }
 
@@ -147,4 +144,16 @@ fn ops_without_batches_have_wall_times() {
         }
     }
     assert_eq!(column(&passes(&log)["passes"], "wall_usec"), json!([null, 5420, 5420, 520]));
+}
+
+#[test]
+fn an_encoders_two_graphs_are_not_each_others_outliers() {
+    let step = |name: &str| op("GELU", name, "8:8 -> 8:8", "f32 -> f32", "----", 100);
+    let graph = [step("mel -> a"), step("a -> b"), step("b -> c")];
+    let mut log = Log::new();
+    for ops in [2, 2, 2, 3, 2, 2] {
+        log.batch("HTP0", &graph[..ops]);
+    }
+    let view = passes(&log);
+    assert_eq!((&view["passes"][3]["phase"], &view["outliers"]), (&json!("encoder"), &json!([])));
 }

@@ -126,9 +126,12 @@ impl OpenPass {
     pub(super) fn critical_path(&self) -> CriticalPath {
         let (mut op_usec, mut overhead, mut hidden_printing) = (Micros(0), Some(Micros(0)), Micros(0));
         for (index, share) in self.shares.iter().enumerate() {
-            let is_beside = |other: &&Share| match share.in_group {
-                true => other.in_group,
-                false => other.first_layer.is_some() && other.first_layer == share.first_layer,
+            let is_beside = |other: &&Share| {
+                if share.in_group {
+                    other.in_group
+                } else {
+                    other.first_layer.is_some() && other.first_layer == share.first_layer
+                }
             };
             let rank = |(index, share): (usize, &Share)| (share.op_usec, index);
             let slowest =

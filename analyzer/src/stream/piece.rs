@@ -175,7 +175,7 @@ impl Piece {
                 evidence.first_layer.get_or_insert(layer);
             }
             Place::Tail => {
-                (evidence.has_tail, evidence.output_rows) = (true, signs.tokens.or(evidence.output_rows))
+                (evidence.has_tail, evidence.output_rows) = (true, signs.tokens.or(evidence.output_rows));
             }
             Place::Front | Place::Unknown => {}
         }

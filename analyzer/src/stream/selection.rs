@@ -91,9 +91,12 @@ impl Selector {
             label.selected = batch_is_wanted
                 && (phases.is_empty() || phases.contains(&label.phase))
                 && (passes.is_empty() || passes.iter().any(|range| range.contains(&label.pass)))
-                && filter.as_ref().is_none_or(|filter| match self.filter_reads_timings {
-                    true => filter.is_match(&whole_line(batch, op)),
-                    false => *self.matches.get(&op.node, || filter.is_match(&op.node.text)),
+                && filter.as_ref().is_none_or(|filter| {
+                    if self.filter_reads_timings {
+                        filter.is_match(&whole_line(batch, op))
+                    } else {
+                        *self.matches.get(&op.node, || filter.is_match(&op.node.text))
+                    }
                 });
         }
     }

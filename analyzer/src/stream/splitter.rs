@@ -173,7 +173,9 @@ impl Splitter {
         if let Some(label) = piece.label {
             // A piece decided early, in a live stream or a very long pass, can learn its tokens later.
             let open = self.recent_passes.iter_mut().rfind(|pass| pass.label.pass == label.pass);
-            open.into_iter().for_each(|pass| pass.evidence.merge(&evidence));
+            if let Some(pass) = open {
+                pass.evidence.merge(&evidence);
+            }
             if label.tokens.is_none() && label.phase == Phase::Other {
                 return (
                     serial,

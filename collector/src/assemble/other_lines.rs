@@ -88,7 +88,7 @@ impl Assembler {
             Some(Note::Plan { session, plan }) => self.truth_of(&session, at)?.plan = plan,
             Some(Note::Region { session, region }) => self.truth_of(&session, at)?.regions.push(region),
             Some(Note::Transfer { session, transfer }) => {
-                self.truth_of(&session, at)?.transfers.push(transfer)
+                self.truth_of(&session, at)?.transfers.push(transfer);
             }
             Some(Note::Wait { session, wait }) => self.truth_of(&session, at)?.waits.push(wait),
             _ => {}
