@@ -120,7 +120,7 @@ fn read(source: &Source, trace: &mut FirstTry, mut fold: impl FnMut(&Labelled)) 
         trace.add(&labelled)
     })?;
     ensure!(has_selected, "no op is selected, so there is nothing to bundle: loosen the selection flags");
-    Ok(Side { stacks, run: sampler.finish(&log.runs), log })
+    Ok(Side { stacks, run: sampler.finish(&log.runs).warned_of(&log.warnings), log })
 }
 
 fn warnings(before: Option<&Side>, after: &Side, diff: Option<&diff::Diff>) -> Vec<Warning> {
