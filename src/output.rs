@@ -63,7 +63,7 @@ impl FormatFlag {
         let colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
         if colour {
             // Switches a Windows console to escape codes.
-            drop(anstream::stdout());
+            let _ = anstream::stdout();
         }
         let mut out = BufWriter::new(io::stdout().lock());
         let printed = match self.format {

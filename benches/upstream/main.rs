@@ -60,10 +60,8 @@ impl Cost {
         for _ in 0..runs {
             command.stdout(File::create(stdout)?).stderr(Stdio::null());
             let started = Instant::now();
-            let used = command
-                .spawn()
-                .and_then(|mut child| child.wait4())
-                .with_context(|| format!("cannot run {command:?}"))?;
+            let used =
+                command.spawn().and_then(Wait4::wait4).with_context(|| format!("cannot run {command:?}"))?;
             ensure!(used.status.success(), "{command:?} failed: {}", used.status);
             costs.push(Self { seconds: started.elapsed().as_secs_f64(), memory_bytes: used.rusage.maxrss });
         }

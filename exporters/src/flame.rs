@@ -102,7 +102,7 @@ fn inert(frame: &str) -> String {
 fn palette(lines: &[String]) -> PaletteMap {
     let mut palette = PaletteMap::default();
     let frames =
-        lines.iter().flat_map(|line| line.rsplit_once(' ')).flat_map(|(frames, _)| frames.split(';'));
+        lines.iter().filter_map(|line| line.rsplit_once(' ')).flat_map(|(frames, _)| frames.split(';'));
     for frame in frames {
         let [g, b, ..] = FixedState::default().hash_one(frame).to_le_bytes();
         palette.insert(frame, Color { r: 250, g: 150 + g / 3, b: 90 + b / 5 });

@@ -33,7 +33,7 @@ impl Command {
         let mut text = Vec::new();
         match self {
             Self::Completions { shell } => {
-                clap_complete::generate(shell, &mut Cli::command(), "hexprof", &mut text)
+                clap_complete::generate(shell, &mut Cli::command(), "hexprof", &mut text);
             }
             Self::Man { output: None } => clap_mangen::Man::new(Cli::command()).render(&mut text)?,
             Self::Man { output: Some(folder) } => {

@@ -56,10 +56,10 @@ fn read(bytes: &[u8]) -> (Vec<Facts>, Vec<Warning>) {
     read_with(bytes, 1)
 }
 
-fn assert_reads_as(read: (Vec<Facts>, Vec<Warning>), expected: &[Facts], case: &str) {
-    assert_eq!(read.1, [], "{case}");
-    read.0.iter().zip(expected).for_each(|(found, expected)| assert_eq!(found, expected, "{case}"));
-    assert_eq!(read.0.len(), expected.len(), "{case}");
+fn assert_reads_as((ops, warnings): (Vec<Facts>, Vec<Warning>), expected: &[Facts], case: &str) {
+    assert_eq!(warnings, [], "{case}");
+    ops.iter().zip(expected).for_each(|(found, expected)| assert_eq!(found, expected, "{case}"));
+    assert_eq!(ops.len(), expected.len(), "{case}");
 }
 
 /// Each dialect with each of `seeds` seeds. `HEXPROF_SEEDS` multiplies them, for a longer search.

@@ -79,7 +79,7 @@ impl Run {
                 time += op.cycles + rng.u64(..500);
                 op
             };
-            let ops = (0..1 + counter % 5).map(op).collect();
+            let ops = (0..=(counter % 5)).map(op).collect();
             let batch = Batch { session: pick(rng, sessions), counter, cycles: time + 4000, ops };
             counter += batch.cycles + rng.u64(..100_000);
             batch

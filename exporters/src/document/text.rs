@@ -167,7 +167,7 @@ impl Grid {
             let words = self.shown.iter().filter(|&&index| table.columns[index].kind != ColumnKind::Number);
             match words.max_by_key(|&&index| self.widths[index]) {
                 Some(&index) if self.widths[index] > narrowest => {
-                    self.widths[index] = (self.widths[index] - 1).min(room)
+                    self.widths[index] = (self.widths[index] - 1).min(room);
                 }
                 _ => break,
             }
