@@ -99,7 +99,7 @@ impl Default for Findings {
     fn default() -> Self {
         let keys = [Key::Op, Key::Shape, Key::Kernel, Key::Phase];
         Self {
-            hotspots: Hotspots::new(&keys, None),
+            hotspots: Hotspots::without_percentiles(&keys),
             neighbours: Neighbours::default(),
             sample: Sample::new(&keys),
         }

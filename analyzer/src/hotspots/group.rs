@@ -63,7 +63,7 @@ pub(super) struct Tally {
     cycles: Cycles,
     max_cycles: Cycles,
     slowest: (Micros, u64),
-    times: Histogram,
+    pub(super) times: Histogram,
     /// Each shape with its executions, and the NPUs that shared them.
     shapes: Vec<(Arc<Shape>, usize, u64)>,
     shape_index: foldhash::HashMap<(usize, usize), usize>,
@@ -80,7 +80,6 @@ impl Tally {
         if op.usec > self.slowest.0 || self.count == 1 {
             self.slowest = (op.usec, op.line);
         }
-        self.times.add(op.usec.0);
         let key = (op.shape().id, batch.group.as_ref().map_or(1, |group| group.size));
         let index = match self.shapes.first() {
             Some((shape, npus, _)) if (shape.id, *npus) == key => 0,

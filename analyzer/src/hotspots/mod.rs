@@ -43,6 +43,7 @@ pub struct SessionTotals {
 pub struct Hotspots {
     grouper: Grouper,
     pmu_slot: Option<usize>,
+    skips_percentiles: bool,
     tallies: Vec<Tally>,
     totals: Totals,
     sessions: Vec<SessionTotals>,
@@ -52,6 +53,11 @@ impl Hotspots {
     /// `pmu_slot` is the counter, from 0, whose mean and maximum each group reports.
     pub fn new(keys: &[Key], pmu_slot: Option<usize>) -> Self {
         Self { grouper: Grouper::new(keys), pmu_slot, ..Self::default() }
+    }
+
+    /// Quicker, for groups that nobody sees: their medians and p95s are 0.
+    pub(crate) fn without_percentiles(keys: &[Key]) -> Self {
+        Self { skips_percentiles: true, ..Self::new(keys, None) }
     }
 
     pub fn add(&mut self, labelled: &Labelled) {
@@ -72,6 +78,9 @@ impl Hotspots {
                     self.tallies.push(Tally::default());
                 }
                 self.tallies[group].add(op, self.pmu_slot);
+                if !self.skips_percentiles {
+                    self.tallies[group].times.add(op.op.usec.0);
+                }
             }
         }
         let selected = session.ops - ops_before;

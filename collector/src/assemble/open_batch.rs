@@ -54,17 +54,17 @@ impl OpenBatch {
     pub(super) fn read_batch_line(&mut self, timings: &Timings, ops_passed_on: u64) {
         let batch = &mut self.batch;
         batch.has_batch_line = true;
-        batch.traced |= timings.event_counts.is_some();
+        batch.traced |= timings.rare().event_counts.is_some();
         let own_ops = |all: u64| all.checked_sub(ops_passed_on).filter(|ops| *ops == batch.ops.len() as u64);
-        self.declared_ops = timings.op_count.map(|all| own_ops(all).unwrap_or(all));
-        self.declared_events.clone_from(&timings.event_counts);
+        self.declared_ops = timings.rare().op_count.map(|all| own_ops(all).unwrap_or(all));
+        self.declared_events.clone_from(&timings.rare().event_counts);
         if self.framing == Framing::Header {
             (batch.usec, batch.cycles) =
                 (timings.usec.map(|usec| Micros(usec.into())), timings.cycles.map(Cycles));
             batch.counter_start = timings.start.map(Cycles);
-            batch.ops.reserve(timings.op_count.unwrap_or(0).min(4096) as usize);
-        } else if timings.op_count >= Some(batch.ops.len() as u64) {
-            batch.round_trip = timings.round_trip_usec.map(Micros);
+            batch.ops.reserve(timings.rare().op_count.unwrap_or(0).min(4096) as usize);
+        } else if timings.rare().op_count >= Some(batch.ops.len() as u64) {
+            batch.round_trip = timings.rare().round_trip_usec.map(Micros);
         }
     }
 

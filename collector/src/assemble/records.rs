@@ -31,7 +31,7 @@ fn rate_of(timings: &Timings) -> Option<f64> {
 
 impl Assembler {
     pub(super) fn read_batch_start(&mut self, at: At, timings: &Timings) -> Result<(), ReadError> {
-        if timings.op_count > Some(limits::RECORDS_PER_BATCH as u64) {
+        if timings.rare().op_count > Some(limits::RECORDS_PER_BATCH as u64) {
             return Err(ReadError::TooManyRecords { line: at.number });
         }
         let cut = !timings.has_mhz && at.scanned.is_unterminated(at.line());
@@ -86,7 +86,7 @@ impl Assembler {
         let mut op = Op::new(node);
         (op.line, op.usec, op.pmu) = (at.number, usec, timings.pmu);
         op.cycles = history.mhz.map_or(Cycles(cycles), |mhz| unwrap::whole_cycles(cycles, usec, mhz));
-        op.other_timings = (!timings.others.is_empty()).then(|| timings.others.as_str().into());
+        op.other_timings = (!timings.rare().others.is_empty()).then(|| timings.rare().others.as_str().into());
         op.truth = state.truth.take().map(Arc::new);
         let stamp = timings.start.map(|start| start as u32);
         if let Some(stamp) = stamp.filter(|_| open.framing != Framing::Header) {
@@ -224,7 +224,7 @@ impl Assembler {
     fn check_opsync(&mut self, at: At, node: &Arc<Node>, timings: &Timings) {
         let previous =
             self.sessions.0[self.session].history.unbatched_op.replace((Arc::clone(node), timings.clone()));
-        let packets = |timings: &Timings| timings.others.split(" call-usec").next().map(str::to_owned);
+        let packets = |timings: &Timings| timings.rare().others.split(" call-usec").next().map(str::to_owned);
         let repeats = previous.is_some_and(|(other, before)| {
             (before.usec, before.cycles) == (timings.usec, timings.cycles)
                 && other.id != node.id

@@ -116,7 +116,8 @@ pub(super) fn parse_from_keyword(text: &[u8], details: &mut Details) -> Option<R
         expected_op(cursor.0, details).or_else(|| op_or_batch(text, OP_KEYWORD.len(), details))
     } else {
         cursor.eat(b"profile-batch ")?;
-        let timings = Timings::parse(cursor.0).filter(|t| t.op_count.is_some() && t.ops_usec.is_some())?;
+        let timings = Timings::parse(cursor.0)
+            .filter(|t| t.rare().op_count.is_some() && t.rare().ops_usec.is_some())?;
         Some(Record::BatchEnd(details.push(Detail { operands: 0..0, entry: None, timings })))
     }
 }
@@ -207,12 +208,12 @@ fn read_batch_counts(fields: &[u8], timings: &mut Timings) -> Option<()> {
     for bar in memchr_iter(b'|', fields) {
         let mut field = Cursor(&fields[bar + 1..]);
         if field.eat(b"n-ops ").is_some() {
-            timings.op_count = Some(field.number()?);
+            timings.rare_mut().op_count = Some(field.number()?);
         } else if field.eat(b"evt-cnt ").is_some() {
             let mut counts = Vec::new();
             field.list(|count| counts.push(count))?;
-            timings.event_counts = Some(counts);
+            timings.rare_mut().event_counts = Some(counts);
         }
     }
-    timings.op_count.map(drop)
+    timings.rare().op_count.map(drop)
 }

@@ -12,6 +12,12 @@ pub(crate) struct Timings {
     pub(crate) simulated: bool,
     /// The `op-usec` spelling of the two oldest dialects, which have no batches.
     pub(crate) unbatched: bool,
+    rare: Option<Box<RareTimings>>,
+}
+
+/// What few lines have. It is kept apart, since every line's timings pass from one core to another.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct RareTimings {
     pub(crate) op_count: Option<u64>,
     pub(crate) round_trip_usec: Option<u64>,
     pub(crate) ops_usec: Option<u32>,
@@ -24,6 +30,22 @@ pub(crate) struct Timings {
 const LATE_KEYS: [&[u8]; 3] = [b"pmu", b"sim", b"evt"];
 
 impl Timings {
+    #[inline]
+    pub(crate) fn rare(&self) -> &RareTimings {
+        static NONE: RareTimings = RareTimings {
+            op_count: None,
+            round_trip_usec: None,
+            ops_usec: None,
+            event_counts: None,
+            others: String::new(),
+        };
+        self.rare.as_deref().unwrap_or(&NONE)
+    }
+
+    pub(super) fn rare_mut(&mut self) -> &mut RareTimings {
+        self.rare.get_or_insert_default()
+    }
+
     pub(crate) fn parse(text: &[u8]) -> Option<Self> {
         let mut timings = Self::default();
         let mut cursor = Cursor(text);
@@ -78,8 +100,8 @@ impl Timings {
     pub(crate) fn optional_keys(&self) -> usize {
         let present = [self.start.is_some(), self.has_mhz, self.pmu.is_some(), self.simulated];
         present.into_iter().filter(|present| *present).count()
-            + usize::from(self.event_counts.is_some())
-            + usize::from(self.unbatched && self.others.contains("call-usec"))
+            + usize::from(self.rare().event_counts.is_some())
+            + usize::from(self.unbatched && self.rare().others.contains("call-usec"))
     }
 
     fn read_pair(&mut self, key: &[u8], cursor: &mut Cursor) -> Option<()> {
@@ -100,17 +122,17 @@ impl Timings {
                 return self.has_mhz.then_some(());
             }
             b"sim" => self.simulated = cursor.number::<u64>()? != 0,
-            b"n-ops" => self.op_count = Some(cursor.number()?),
-            b"htp-ops-usec" => self.ops_usec = Some(cursor.number()?),
+            b"n-ops" => self.rare_mut().op_count = Some(cursor.number()?),
+            b"htp-ops-usec" => self.rare_mut().ops_usec = Some(cursor.number()?),
             b"batch-dur-usec" => {
                 let clock_stepped_back = cursor.eat(b"-").is_some();
-                self.round_trip_usec = Some(cursor.number()?).filter(|_| !clock_stepped_back);
+                self.rare_mut().round_trip_usec = Some(cursor.number()?).filter(|_| !clock_stepped_back);
             }
             b"pmu" => return self.read_pmu(cursor),
             b"evt" => {
                 let mut counts = Vec::new();
                 bracketed(cursor, |count| counts.push(count))?;
-                self.event_counts = Some(counts);
+                self.rare_mut().event_counts = Some(counts);
             }
             _ => {
                 let in_brackets = cursor.0.starts_with(b"[");
@@ -140,11 +162,12 @@ impl Timings {
     }
 
     fn keep(&mut self, key: &[u8], value: &[u8]) {
+        let others = &mut self.rare_mut().others;
         for word in [key, value] {
-            if !self.others.is_empty() {
-                self.others.push(' ');
+            if !others.is_empty() {
+                others.push(' ');
             }
-            self.others.push_str(&String::from_utf8_lossy(word));
+            others.push_str(&String::from_utf8_lossy(word));
         }
     }
 }
