@@ -32,7 +32,11 @@ impl Flaw {
         match self {
             Self::SkippedArithmetic(setting) => format!("{} skipped the arithmetic in {run}", quote(setting)),
             Self::RejectedOps => format!("the NPU rejected ops of {run}"),
-            Self::EndedBadly(Some(how)) => format!("{run} did not end well: {}", quote(how)),
+            Self::EndedBadly(Some(how)) if how.starts_with("exit ") || how.starts_with("killed by ") => {
+                format!("{run} did not end well: {}", quote(how))
+            }
+            // Other endings can name a path or a host, and a verdict gets published. The log's warning has them.
+            Self::EndedBadly(Some(_)) => format!("{run} did not end well"),
             Self::EndedBadly(None) => format!("{run} stops without saying how it ended"),
             Self::CutInference => format!("{run} is cut in its only inference"),
             Self::OnlyWarmsUp => format!("{run} has nothing but warm-up"),
