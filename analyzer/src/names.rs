@@ -39,7 +39,8 @@ pub(crate) enum Place {
 pub(crate) fn bare(name: &str) -> &str {
     let name =
         name.split_once('#').and_then(|(_, rest)| rest.rsplit_once('#')).map_or(name, |(inner, _)| inner);
-    name.split(" (").next().unwrap_or(name)
+    let before_suffix = name.match_indices('(').find_map(|(at, _)| name[..at].strip_suffix(' '));
+    before_suffix.unwrap_or(name)
 }
 
 pub(crate) struct Weight<'a> {

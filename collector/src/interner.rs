@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use hexprof_model::{Node, Shape, limits};
 
 use crate::ReadError;
-use crate::operands::Operands;
+use crate::operands::{Operands, names_and_shape_key, split_names};
 use crate::scan::{OperandText, find_keyword};
 
 /// Names have no limit of their own, so their cache starts afresh when its keys reach this size.
@@ -42,11 +42,20 @@ impl Interner {
         }
         let mut node = Node::default();
         node.text = String::from_utf8_lossy(text).into_owned();
-        let Some(operands) = Operands::split(&node.text).filter(|_| find_keyword(text).is_none()) else {
+        if find_keyword(text).is_some() {
             return Ok(None);
+        }
+        // Most new nodes are another layer's, with a shape that is known.
+        let known =
+            names_and_shape_key(&node.text).and_then(|(names, key)| Some((names, self.shapes.get(&key)?)));
+        let (names, shape) = if let Some((names, shape)) = known.filter(|(_, shape)| shape.types.is_some()) {
+            (split_names(names, shape), Arc::clone(shape))
+        } else {
+            let Some(operands) = Operands::split(&node.text) else { return Ok(None) };
+            let Some(shape) = self.shape(&operands, line)? else { return Ok(None) };
+            (split_names(operands.names(), &shape), shape)
         };
-        let Some(shape) = self.shape(&operands, line)? else { return Ok(None) };
-        (node.input_names, node.output_names) = operands.names(&shape);
+        (node.input_names, node.output_names) = names;
         (node.id, node.shape) = (self.nodes_made, shape);
         self.nodes_made += 1;
         self.node_bytes += text.len();

@@ -174,19 +174,30 @@ impl Operands {
         Some(shape)
     }
 
-    /// A name for each input and each output. A name that holds ` x ` or ` -> ` is ambiguous; the first
-    /// name of its side then takes the surplus, so no text is lost.
-    pub(crate) fn names(&self, shape: &Shape) -> (Vec<String>, Vec<String>) {
-        let fit = |side: &str, count: usize| {
-            let mut names: Vec<String> = side.rsplitn(count, " x ").map(str::to_owned).collect();
-            names.reverse();
-            names.resize(count, String::new());
-            names
-        };
-        let sides = self.names.rsplit_once(" -> ").filter(|_| !shape.inputs.is_empty());
-        let (inputs, outputs) = sides.unwrap_or(("", &self.names));
-        (fit(inputs, shape.inputs.len()), fit(outputs, shape.outputs.len()))
+    pub(crate) fn names(&self) -> &str {
+        &self.names
     }
+}
+
+/// For the usual line, its names and what would be its [`Operands::shape_key`], with nothing parsed.
+pub(crate) fn names_and_shape_key(text: &str) -> Option<(&str, String)> {
+    let (op, rest) = text.split_once('|')?;
+    let (names, rest) = rest.split_once('|')?;
+    Some((names, [op, "|", rest].concat()))
+}
+
+/// A name for each input and each output. A name that holds ` x ` or ` -> ` is ambiguous; the first
+/// name of its side then takes the surplus, so no text is lost.
+pub(crate) fn split_names(list: &str, shape: &Shape) -> (Vec<String>, Vec<String>) {
+    let fit = |side: &str, count: usize| {
+        let mut names: Vec<String> = side.rsplitn(count, " x ").map(str::to_owned).collect();
+        names.reverse();
+        names.resize(count, String::new());
+        names
+    };
+    let sides = list.rsplit_once(" -> ").filter(|_| !shape.inputs.is_empty());
+    let (inputs, outputs) = sides.unwrap_or(("", list));
+    (fit(inputs, shape.inputs.len()), fit(outputs, shape.outputs.len()))
 }
 
 #[cfg(test)]
@@ -196,7 +207,7 @@ mod tests {
     fn read(text: &str) -> (Shape, Vec<String>) {
         let operands = Operands::split(text).unwrap();
         let shape = operands.shape(0).unwrap();
-        let (inputs, outputs) = operands.names(&shape);
+        let (inputs, outputs) = split_names(operands.names(), &shape);
         (shape, [inputs, outputs].concat())
     }
 
