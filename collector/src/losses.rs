@@ -12,6 +12,7 @@ pub(crate) enum Loss {
     TraceOverflow,
     UnpairedEvent,
     MisplacedStamp,
+    AssumedClock,
     DspError,
     NoOpsync,
     UnfinishedCapture,
@@ -53,6 +54,12 @@ impl Loss {
                 "misplaced-stamp",
                 Some("line"),
                 "It is not placed in time. Check that lines were not reordered or edited",
+            ),
+            Self::AssumedClock => (
+                "assumed-clock",
+                Some("op"),
+                "Microseconds are as measured, but cycles, the clock and places in time may be wrong. Run a \
+                 shorter op first, or use a build that prints OPBATCH lines",
             ),
             Self::DspError => (
                 "dsp-error",

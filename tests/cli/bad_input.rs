@@ -48,6 +48,30 @@ fn each_kind_of_loss_is_one_counted_warning_with_its_line() {
 }
 
 #[test]
+fn an_assumed_clock_is_warned_of_only_where_it_decides_the_wraps() {
+    let report = |ops: &[(u64, u64)]| {
+        let (mut log, mut start) = ("a line of start-up\n".to_owned(), 0);
+        for (usec, mhz) in ops {
+            let (text, cycles) = (op("SILU", "a -> b", "8:1 -> 8:1", "f32 -> f32", "----", 0).0, usec * mhz);
+            let figures = format!("usec {usec} cycles {} start {} mhz 1.0", cycles as u32, start as u32);
+            writeln!(log, "ggml-hex: HTP0 profile-op {text}|{figures}").unwrap();
+            start += cycles;
+        }
+        writeln!(log, "ggml-hex: HTP0 profile-batch n-ops {} batch-dur-usec 1 htp-ops-usec 1", ops.len())
+            .unwrap();
+        Scratch::new().write("x.log", log).json("report x.log")
+    };
+    let warnings = |ops| ["code", "line", "count"].map(|key| column(&report(ops)["warnings"], key));
+    let wrapped = [(5_000_000, 2000), (1_200_000, 2000), (6_000_000, 2000)];
+    assert_eq!(warnings(&wrapped), [json!(["assumed-clock"]), json!([2]), json!([2])]);
+    assert_eq!(report(&wrapped)["groups"][0]["max_cycles"], 12_000_000_000_u64);
+    // 1,100 MHz with no wrap, or 2,485 MHz with one.
+    assert_eq!(warnings(&[(3_100_000, 1100)])[0], json!(["assumed-clock"]));
+    assert_eq!(warnings(&[(1_200_000, 2000)])[0], json!([]));
+    assert_eq!(warnings(&[(5_000_000, 2000), (100, 2000), (6_000_000, 2000)])[0], json!([]));
+}
+
+#[test]
 fn a_limit_is_refused_by_name() {
     let mut sessions = String::new();
     for session in 0..100 {

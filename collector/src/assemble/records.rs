@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hexprof_model::figures::counted;
+use hexprof_model::figures::{count, counted};
 use hexprof_model::{Cycles, Micros, Node, Op, limits};
 
 use super::open_batch::Framing;
@@ -17,7 +17,9 @@ const CHUNK_OPS: usize = 1 << 15;
 /// No Hexagon runs this slowly, so fewer cycles per microsecond mean that digits are missing.
 const SLOWEST_MHZ: u64 = 300;
 /// For an op that may have outlasted a wrap, where no shorter op shows the rate.
-const USUAL_MHZ: f64 = 1800.0;
+const USUAL_MHZ: u64 = 1800;
+/// No Hexagon runs faster, so an op holds no wrap that would take more.
+const FASTEST_MHZ: u64 = 2600;
 /// No op that is shorter outlasts a wrap of the counter.
 const LONG_OP_USEC: u32 = 1_000_000;
 /// More host time than this between two ops is not just the call and its line.
@@ -44,7 +46,7 @@ impl Assembler {
         open.latest_line = Some(*at.line());
         let mhz = open.batch.mhz();
         let history = &mut self.sessions.0[self.session].history;
-        (history.mhz, history.has_batch_lines) = (mhz, true);
+        (history.mhz, history.mhz_is_assumed, history.has_batch_lines) = (mhz, false, true);
         history.optional_keys = history.optional_keys.max(usize::from(timings.has_mhz) + 1);
         self.note_simulated(timings);
         Ok(())
@@ -77,15 +79,26 @@ impl Assembler {
         let (history, Some(open)) = (&mut state.history, &mut state.open) else { return Ok(()) };
         let (usec, cycles) = (Micros(timings.usec.unwrap_or(0).into()), timings.cycles.unwrap_or(0));
         if open.framing != Framing::Header {
-            history.mhz = rate_of(timings).or(history.mhz);
+            if let Some(mhz) = rate_of(timings) {
+                (history.mhz, history.mhz_is_assumed) = (Some(mhz), false);
+            }
             if history.mhz.is_none() && timings.usec >= Some(LONG_OP_USEC) {
                 let nearby = at.scanned.details.iter().find_map(|detail| rate_of(&detail.timings));
-                history.mhz = nearby.or(Some(USUAL_MHZ));
+                (history.mhz, history.mhz_is_assumed) = (nearby.or(Some(USUAL_MHZ as f64)), nearby.is_none());
             }
         }
         let mut op = Op::new(node);
         (op.line, op.usec, op.pmu) = (at.number, usec, timings.pmu);
         op.cycles = history.mhz.map_or(Cycles(cycles), |mhz| unwrap::whole_cycles(cycles, usec, mhz));
+        if history.mhz_is_assumed && (op.cycles.0 > cycles || cycles + unwrap::WRAP <= usec.0 * FASTEST_MHZ) {
+            self.losses.add(Loss::AssumedClock, at.number, || {
+                format!(
+                    "this op is long enough to wrap the cycle counter and no shorter op shows the clock, so \
+                     its wraps are inferred from an assumed {} MHz",
+                    count(USUAL_MHZ)
+                )
+            });
+        }
         op.other_timings = (!timings.rare().others.is_empty()).then(|| timings.rare().others.as_str().into());
         op.truth = state.truth.take().map(Arc::new);
         let stamp = timings.start.map(|start| start as u32);

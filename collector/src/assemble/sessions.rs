@@ -33,6 +33,8 @@ pub(super) struct History {
     /// When the latest op was printed, in the dialects that print each as it ends.
     pub(super) op_time: Option<HostTime>,
     pub(super) mhz: Option<f64>,
+    /// No op has shown the clock yet, so `mhz` is only the usual one.
+    pub(super) mhz_is_assumed: bool,
     pub(super) trace_buffers: Buffers,
     pub(super) has_batch_lines: bool,
     pub(super) has_stray_events: bool,
