@@ -19,7 +19,8 @@ impl Cost {
 }
 
 pub(crate) fn is_copy(shape: &Shape) -> bool {
-    matches!(shape.parts().next(), Some("CPY" | "CONT" | "DUP"))
+    let rest = ["CPY", "CONT", "DUP"].into_iter().find_map(|name| shape.op.strip_prefix(name));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('+'))
 }
 
 fn product(factors: impl IntoIterator<Item = u64>) -> Option<u64> {

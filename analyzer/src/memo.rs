@@ -13,6 +13,13 @@ impl<T> Default for NodeMemo<T> {
 impl<T> NodeMemo<T> {
     const SLOTS: u64 = 1 << 15;
 
+    /// The value, if it is remembered.
+    #[inline]
+    pub(crate) fn peek(&self, node: &Node) -> Option<&T> {
+        let slot = self.0.get((node.id % Self::SLOTS) as usize)?;
+        slot.as_ref().filter(|(id, _)| *id == node.id).map(|(_, value)| value)
+    }
+
     #[inline]
     pub(crate) fn get(&mut self, node: &Node, compute: impl FnOnce() -> T) -> &T {
         self.get_mut(node, compute)

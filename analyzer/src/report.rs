@@ -106,7 +106,7 @@ impl Report {
             runs: runs.last().map_or(0, |run| run.index + 1),
             totals: self.hotspots.totals(),
             sessions: self.hotspots.sessions(),
-            findings: self.findings.list(&passes, runs, chip),
+            findings: self.findings.list(&self.hotspots, &passes, runs, chip),
             phases: passes.phases,
             by: self.options.keys.clone(),
             sort: self.options.sort.name(),

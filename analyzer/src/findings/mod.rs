@@ -27,6 +27,7 @@ use crate::{Labelled, Phase};
 /// Less than this share of the op time is not worth a reader's attention.
 const WORTH_NAMING: f64 = 0.01;
 const MOST_LISTED: usize = 12;
+const KEYS: [Key; 4] = [Key::Op, Key::Shape, Key::Kernel, Key::Phase];
 
 const RULES: [fn(&Evidence) -> Vec<Finding>; 8] = [
     slow_copy::check,
@@ -90,45 +91,32 @@ impl Evidence<'_> {
 
 #[derive(Clone)]
 pub(crate) struct Findings {
-    hotspots: Hotspots,
     neighbours: Neighbours,
     sample: Sample,
 }
 
 impl Default for Findings {
     fn default() -> Self {
-        let keys = [Key::Op, Key::Shape, Key::Kernel, Key::Phase];
-        Self {
-            hotspots: Hotspots::without_percentiles(&keys),
-            neighbours: Neighbours::default(),
-            sample: Sample::new(&keys),
-        }
+        Self { neighbours: Neighbours::default(), sample: Sample::new(&KEYS) }
     }
 }
 
 impl Findings {
     pub(crate) fn add(&mut self, labelled: &Labelled) {
-        self.hotspots.add(labelled);
         self.neighbours.add(labelled);
         self.sample.add(labelled);
     }
 
     pub(crate) fn list(
         &self,
+        hotspots: &Hotspots,
         passes: &PassesView,
         runs: &[Arc<RunInfo>],
         chip: Option<&Chip>,
     ) -> Vec<Finding> {
-        let groups = self
-            .hotspots
-            .groups(chip)
-            .into_iter()
-            .filter(|group| group.identity.phase != Some(Phase::Warmup));
-        let groups = groups
-            .map(|group| (self.hotspots.shape_of(&group), group))
-            .map(|(shape, group)| (group, shape))
-            .collect();
-        let op_usec = self.hotspots.totals().op_usec;
+        let mut groups = hotspots.groups_by(&KEYS, chip);
+        groups.retain(|(group, _)| group.identity.phase != Some(Phase::Warmup));
+        let op_usec = hotspots.totals().op_usec;
         let (neighbours, traced) = (&self.neighbours, self.sample.traced());
         let evidence = Evidence { groups, op_usec, passes, neighbours, traced, runs, chip };
         let mut findings: Vec<Finding> = RULES.iter().flat_map(|rule| rule(&evidence)).collect();

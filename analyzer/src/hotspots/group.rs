@@ -1,14 +1,15 @@
 //! The figures of one group of ops.
 
-use std::sync::Arc;
+use std::cmp::Reverse;
 
 use hexprof_model::chip::Chip;
 use hexprof_model::{Cycles, Micros, Shape};
 use serde::Serialize;
 
 use super::Identity;
+use super::cells::{Cell, Counter, Slowest};
 use super::histogram::Histogram;
-use crate::{Cost, LabelledOp, Roof, RoofKind};
+use crate::{Cost, Roof, RoofKind};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -56,53 +57,41 @@ pub struct Roofline {
     pub headroom_usec: f64,
 }
 
-#[derive(Clone, Debug, Default)]
-pub(super) struct Tally {
-    pub(super) count: u64,
-    pub(super) usec: Micros,
+/// The sum of a group's cells.
+#[derive(Default)]
+pub(super) struct Tally<'a> {
+    cells: &'a [&'a Cell],
+    count: u64,
+    usec: Micros,
     cycles: Cycles,
     max_cycles: Cycles,
-    slowest: (Micros, u64),
-    pub(super) times: Histogram,
-    /// Each shape with its executions, and the NPUs that shared them.
-    shapes: Vec<(Arc<Shape>, usize, u64)>,
-    shape_index: foldhash::HashMap<(usize, usize), usize>,
-    pmu: Option<(u64, u64, u32)>,
+    slowest: Slowest,
+    /// Each shape with the NPUs that shared it, and its executions.
+    shapes: Vec<(&'a Shape, usize, u64)>,
+    pmu: Counter,
 }
 
-impl Tally {
-    #[inline]
-    pub(super) fn add(&mut self, LabelledOp { op, batch, .. }: LabelledOp, pmu_slot: Option<usize>) {
-        self.count += 1;
-        self.usec += op.usec;
-        self.cycles += op.cycles;
-        self.max_cycles = self.max_cycles.max(op.cycles);
-        if op.usec > self.slowest.0 || self.count == 1 {
-            self.slowest = (op.usec, op.line);
+impl<'a> Tally<'a> {
+    pub(super) fn of(cells: &'a [&'a Cell]) -> Self {
+        let slowest = cells.iter().map(|cell| cell.slowest).max_by_key(|op| (op.usec, Reverse(op.order)));
+        let mut tally = Self { cells, slowest: slowest.unwrap_or_default(), ..Self::default() };
+        let mut shape_index = foldhash::HashMap::default();
+        for cell in cells {
+            tally.count += cell.count;
+            tally.usec += cell.usec;
+            tally.cycles += cell.cycles;
+            tally.max_cycles = tally.max_cycles.max(cell.max_cycles);
+            tally.pmu = tally.pmu.and(cell.pmu);
+            let index = *shape_index.entry((cell.shape.id, cell.npus())).or_insert_with(|| {
+                tally.shapes.push((&cell.shape, cell.npus(), 0));
+                tally.shapes.len() - 1
+            });
+            tally.shapes[index].2 += cell.count;
         }
-        let key = (op.shape().id, batch.group.as_ref().map_or(1, |group| group.size));
-        let index = match self.shapes.first() {
-            Some((shape, npus, _)) if (shape.id, *npus) == key => 0,
-            Some(_) => *self.shape_index.entry(key).or_insert(self.shapes.len()),
-            None => 0,
-        };
-        if index == self.shapes.len() {
-            self.shapes.push((Arc::clone(&op.node.shape), key.1, 0));
-        }
-        self.shapes[index].2 += 1;
-        if let Some(value) = pmu_slot.and_then(|slot| op.pmu?.get(slot).copied()) {
-            let (count, sum, max) = self.pmu.unwrap_or_default();
-            self.pmu = Some((count + 1, sum.saturating_add(value.into()), max.max(value)));
-        }
+        tally
     }
 
-    pub(super) fn group(
-        &self,
-        number: usize,
-        identity: &Identity,
-        all: Micros,
-        chip: Option<&Chip>,
-    ) -> Group {
+    pub(super) fn group(&self, number: usize, identity: Identity, all: Micros, chip: Option<&Chip>) -> Group {
         let costs: Vec<Cost> = self.shapes.iter().map(|(shape, ..)| Cost::of(shape)).collect();
         let total = |part: fn(&Cost) -> Option<u64>| -> Option<u128> {
             costs
@@ -115,7 +104,8 @@ impl Tally {
         let mean =
             |total: u128| ((total + u128::from(self.count / 2)) / u128::from(self.count.max(1))) as u64;
         let usec = Some(self.usec.0 as f64).filter(|usec| *usec > 0.0);
-        let [median, p95] = self.times.percentiles([50, 95]);
+        let [median, p95] = Histogram::percentiles_of(self.cells.iter().map(|cell| &cell.times), [50, 95]);
+        let pmu = Some(self.pmu).filter(|pmu| pmu.ops > 0);
         Group {
             identity: self.with_common_fields(identity),
             number,
@@ -125,23 +115,19 @@ impl Tally {
             mean_usec: self.usec.0 as f64 / self.count as f64,
             median_usec: Micros(median),
             p95_usec: Micros(p95),
-            max_usec: self.slowest.0,
+            max_usec: self.slowest.usec,
             mean_cycles: self.cycles.0 as f64 / self.count as f64,
             max_cycles: self.max_cycles,
-            slowest_line: self.slowest.1,
+            slowest_line: self.slowest.line,
             vtcm_bytes: self.shapes.iter().filter_map(|(shape, ..)| shape.kernel.vtcm_bytes()).max(),
             flops: flops.map(mean),
             bytes: bytes.map(mean),
             gbps: bytes.zip(usec).map(|(bytes, usec)| bytes as f64 / usec / 1e3),
             tflops: flops.zip(usec).map(|(flops, usec)| flops as f64 / usec / 1e6),
             roofline: chip.zip(usec).and_then(|(chip, usec)| self.roofline(&costs, chip, usec)),
-            mean_pmu: self.pmu.map(|(count, sum, _)| sum as f64 / count as f64),
-            max_pmu: self.pmu.map(|(.., max)| max),
+            mean_pmu: pmu.map(|pmu| pmu.sum as f64 / pmu.ops as f64),
+            max_pmu: pmu.map(|pmu| pmu.max),
         }
-    }
-
-    pub(super) fn first_shape(&self) -> Arc<Shape> {
-        self.shapes.first().map(|(shape, ..)| Arc::clone(shape)).unwrap_or_default()
     }
 
     fn roofline(&self, costs: &[Cost], chip: &Chip, usec: f64) -> Option<Roofline> {
@@ -156,18 +142,18 @@ impl Tally {
         Some(Roofline { roof, fraction: least / usec, headroom_usec: (usec - least).max(0.0) })
     }
 
-    fn with_common_fields(&self, identity: &Identity) -> Identity {
+    fn with_common_fields(&self, identity: Identity) -> Identity {
         Identity {
             op: self.common(|shape| Some(shape.op.as_str())).map(str::to_owned),
             dims: self.common(|shape| Some(shape.dims.as_str())).map(str::to_owned),
             types: self.common(|shape| shape.types.as_deref()).map(str::to_owned),
             layout: self.common(|shape| shape.layout),
             kernel: self.common(|shape| shape.kernel.path()).map(str::to_owned),
-            ..identity.clone()
+            ..identity
         }
     }
 
-    fn common<'a, T: PartialEq>(&'a self, field: impl Fn(&'a Shape) -> Option<T>) -> Option<T> {
+    fn common<T: PartialEq>(&self, field: impl Fn(&'a Shape) -> Option<T>) -> Option<T> {
         let mut values = self.shapes.iter().map(|(shape, ..)| field(shape));
         let first = values.next()?;
         if values.all(|value| value == first) { first } else { None }

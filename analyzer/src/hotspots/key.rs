@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use foldhash::HashMap;
-use hexprof_model::{Layout, Node};
+use hexprof_model::{Layout, Node, Shape};
 use serde::Serialize;
 
 use crate::memo::NodeMemo;
@@ -98,19 +98,39 @@ fn layer_keys<S: serde::Serializer>(layer: &Option<Layer>, serializer: S) -> Res
     keys.end()
 }
 
+/// The keys that come from a node's tensor names. Each is `None` if it is no key.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Names {
+    role: Option<String>,
+    tensor: Option<String>,
+}
+
+impl Names {
+    pub(super) fn of(node: &Node, keys: &[Key]) -> Self {
+        Self {
+            role: keys.contains(&Key::Role).then(|| names::role(node)).flatten(),
+            tensor: keys.contains(&Key::Tensor).then(|| names::tensor(node)),
+        }
+    }
+}
+
 impl Identity {
-    fn of_node(node: &Node, keys: &[Key]) -> Self {
-        let (shape, by) = (&node.shape, |key: Key| keys.contains(&key));
+    pub(super) fn of(shape: &Shape, names: &Names, keys: &[Key]) -> Self {
+        let by = |key: Key| keys.contains(&key);
         Self {
             op: by(Key::Op).then(|| shape.op.clone()),
             dims: by(Key::Shape).then(|| shape.dims.clone()),
             types: shape.types.clone().filter(|_| by(Key::Shape)),
             layout: shape.layout.filter(|_| by(Key::Shape)),
             kernel: shape.kernel.path().filter(|_| by(Key::Kernel)).map(str::to_owned),
-            role: by(Key::Role).then(|| names::role(node)).flatten(),
-            tensor: by(Key::Tensor).then(|| names::tensor(node)),
+            role: names.role.clone().filter(|_| by(Key::Role)),
+            tensor: names.tensor.clone().filter(|_| by(Key::Tensor)),
             ..Self::default()
         }
+    }
+
+    fn of_node(node: &Node, keys: &[Key]) -> Self {
+        Self::of(&node.shape, &Names::of(node, keys), keys)
     }
 }
 

@@ -1,16 +1,19 @@
 //! Op time by group.
 
+mod cells;
 mod group;
 mod histogram;
 mod key;
 mod sort;
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use hexprof_model::chip::Chip;
 use hexprof_model::{Micros, Shape};
 use serde::Serialize;
 
+use self::cells::Cells;
 use self::group::Tally;
 pub use self::group::{Group, Roofline};
 pub(crate) use self::histogram::Histogram;
@@ -39,25 +42,24 @@ pub struct SessionTotals {
     pub op_usec: Micros,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Hotspots {
-    grouper: Grouper,
+    cells: Cells,
     pmu_slot: Option<usize>,
-    skips_percentiles: bool,
-    tallies: Vec<Tally>,
     totals: Totals,
     sessions: Vec<SessionTotals>,
+}
+
+impl Default for Hotspots {
+    fn default() -> Self {
+        Self::new(&Key::DEFAULT, None)
+    }
 }
 
 impl Hotspots {
     /// `pmu_slot` is the counter, from 0, whose mean and maximum each group reports.
     pub fn new(keys: &[Key], pmu_slot: Option<usize>) -> Self {
-        Self { grouper: Grouper::new(keys), pmu_slot, ..Self::default() }
-    }
-
-    /// Quicker, for groups that nobody sees: their medians and p95s are 0.
-    pub(crate) fn without_percentiles(keys: &[Key]) -> Self {
-        Self { skips_percentiles: true, ..Self::new(keys, None) }
+        Self { cells: Cells::new(keys), pmu_slot, totals: Totals::default(), sessions: Vec::new() }
     }
 
     pub fn add(&mut self, labelled: &Labelled) {
@@ -71,16 +73,9 @@ impl Hotspots {
             session.ops += 1;
             session.op_usec += op.op.usec;
             if op.label.counted {
+                self.cells.of(op).add(op.op, self.totals.ops, self.pmu_slot);
                 self.totals.ops += 1;
                 self.totals.op_usec += op.op.usec;
-                let group = self.grouper.group_of(op);
-                if group == self.tallies.len() {
-                    self.tallies.push(Tally::default());
-                }
-                self.tallies[group].add(op, self.pmu_slot);
-                if !self.skips_percentiles {
-                    self.tallies[group].times.add(op.op.usec.0);
-                }
             }
         }
         let selected = session.ops - ops_before;
@@ -100,7 +95,7 @@ impl Hotspots {
     }
 
     pub fn keys(&self) -> &[Key] {
-        self.grouper.keys()
+        &self.cells.keys
     }
 
     pub fn totals(&self) -> Totals {
@@ -114,18 +109,22 @@ impl Hotspots {
         sessions
     }
 
-    /// The shape of the group's first op.
-    pub(crate) fn shape_of(&self, group: &Group) -> Arc<Shape> {
-        self.tallies[group.number].first_shape()
-    }
-
     /// The costliest first.
     pub fn groups(&self, chip: Option<&Chip>) -> Vec<Group> {
-        let tallies = self.tallies.iter().zip(self.grouper.identities()).enumerate();
-        let mut groups: Vec<Group> = tallies
-            .map(|(number, (tally, identity))| tally.group(number, identity, self.totals.op_usec, chip))
+        self.groups_by(self.keys(), chip).into_iter().map(|(group, _)| group).collect()
+    }
+
+    /// The costliest first, each with the shape of its first op. Any of op, shape, kernel and phase can be
+    /// among `keys`, and any of its own.
+    pub(crate) fn groups_by(&self, keys: &[Key], chip: Option<&Chip>) -> Vec<(Group, Arc<Shape>)> {
+        let grouped = self.cells.grouped(keys, &self.sessions).into_iter().enumerate();
+        let mut groups: Vec<_> = grouped
+            .map(|(number, (identity, cells))| {
+                let group = Tally::of(&cells).group(number, identity, self.totals.op_usec, chip);
+                (group, Arc::clone(&cells[0].shape))
+            })
             .collect();
-        Sort::TotalUsec.apply(&mut groups);
+        groups.sort_by_cached_key(|(group, _)| Reverse(group.total_usec));
         groups
     }
 }

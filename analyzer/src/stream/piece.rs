@@ -126,6 +126,31 @@ impl Piece {
         self.layer != self.evidence.first_layer
     }
 
+    /// Whether it is amid its layers, and has shown all that ops of layers can show.
+    pub(super) fn knows_its_graph(&self) -> bool {
+        let Evidence { model, tokens_are_sure, has_tail, .. } = self.evidence;
+        self.layer.is_some() && self.first_weight.is_some() && model.is_some() && tokens_are_sure && !has_tail
+    }
+
+    /// A short way to [`Self::ends_before`] and [`Self::add`], for a piece that [`Self::knows_its_graph`].
+    /// False, with nothing added, where those must decide.
+    #[inline]
+    pub(super) fn goes_on_with(&mut self, signs: &Signs) -> bool {
+        let layer = match signs.place {
+            Place::Layer(next) => Some(next),
+            Place::Unknown => self.layer,
+            Place::Front | Place::Tail => return false,
+        };
+        let is_usual = layer >= self.layer
+            && signs.weight != self.first_weight
+            && (signs.model.is_none() || signs.model == self.evidence.model);
+        if is_usual {
+            (self.layer, self.ops) = (layer, self.ops + 1);
+            self.evidence.is_decoder |= signs.is_decoder;
+        }
+        is_usual
+    }
+
     /// Whether an op with these signs belongs to the next pass. `is_deep` says that this session's graph has
     /// shown several layers, so a weight that comes twice is merely used twice.
     #[inline]

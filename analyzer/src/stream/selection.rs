@@ -87,6 +87,10 @@ impl Selector {
             }
         }
         let batch_is_wanted = self.in_range && self.selection.names_session_of(batch);
+        if batch_is_wanted && filter.is_none() && phases.is_empty() && passes.is_empty() {
+            // Labels come selected.
+            return;
+        }
         for (op, label) in batch.ops.iter().zip(labels) {
             label.selected = batch_is_wanted
                 && (phases.is_empty() || phases.contains(&label.phase))

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use hexprof_model::{Batch, Marker};
+use hexprof_model::{Batch, Marker, Op};
 
 use super::piece::{Evidence, Piece, Signs};
 use super::{Label, Labelled, Layer, Phase};
@@ -27,6 +27,32 @@ struct Lane {
     /// so if a new one turns out to have begun, it began there.
     unclaimed_from: Option<u64>,
     latest_pass: Option<u32>,
+}
+
+impl Lane {
+    /// For the op that was just added to the piece.
+    #[inline]
+    fn label(&mut self, place: Place) -> Label {
+        if place != Place::Unknown {
+            self.unclaimed_from = None;
+        }
+        let in_layer = self.piece.layer.filter(|_| !self.piece.evidence.has_tail && place != Place::Front);
+        let layer = in_layer.map(|number| Layer { model: Model::Language, number });
+        Label { pass: self.serial.unwrap_or(0), layer, selected: true, counted: true, ..Label::default() }
+    }
+
+    /// Takes the first `ops` that neither end the piece nor teach it anything but their layer.
+    fn label_rest_of_layers(&mut self, ops: &[Op], signs: &NodeMemo<Signs>, labels: &mut Vec<Label>) {
+        if !self.piece.knows_its_graph() {
+            return;
+        }
+        for op in ops {
+            match signs.peek(&op.node) {
+                Some(signs) if self.piece.goes_on_with(signs) => labels.push(self.label(signs.place)),
+                _ => break,
+            }
+        }
+    }
 }
 
 struct PieceRecord {
@@ -69,30 +95,19 @@ impl Splitter {
             self.lanes.resize_with(session + 1, Lane::default);
         }
         let mut labels = Vec::with_capacity(batch.ops.len());
-        for (index, op) in batch.ops.iter().enumerate() {
+        while let Some(op) = batch.ops.get(labels.len()) {
             let signs = *self.signs.get(&op.node, || Signs::of(&op.node));
-            let lane = &mut self.lanes[session];
-            if index == 0 && lane.piece.layer.is_some() {
+            let (lane, starts_batch) = (&mut self.lanes[session], labels.is_empty());
+            if starts_batch && lane.piece.layer.is_some() {
                 lane.unclaimed_from.get_or_insert(batch.line);
             }
-            if lane.serial.is_none() || lane.piece.ends_before(&signs, index == 0, lane.is_deep) {
+            if lane.serial.is_none() || lane.piece.ends_before(&signs, starts_batch, lane.is_deep) {
                 self.start_piece(batch, &mut labels, held);
             }
             let lane = &mut self.lanes[session];
             lane.piece.add(&signs);
-            if signs.place != Place::Unknown {
-                lane.unclaimed_from = None;
-            }
-            let in_layer =
-                lane.piece.layer.filter(|_| !lane.piece.evidence.has_tail && signs.place != Place::Front);
-            let layer = in_layer.map(|number| Layer { model: Model::Language, number });
-            labels.push(Label {
-                pass: lane.serial.unwrap_or(0),
-                layer,
-                selected: true,
-                counted: true,
-                ..Label::default()
-            });
+            labels.push(lane.label(signs.place));
+            lane.label_rest_of_layers(&batch.ops[labels.len()..], &self.signs, &mut labels);
         }
         self.record_evidence(session);
         labels
@@ -166,7 +181,7 @@ impl Splitter {
 
     fn label_of(&mut self, serial: u32) -> (u32, Label, Model) {
         let Some(piece) = self.pieces.get(&serial) else {
-            return (serial, Label::default(), Model::Language);
+            return (serial, Label { selected: true, ..Label::default() }, Model::Language);
         };
         let (session, epoch, evidence) = (piece.session, piece.epoch, piece.evidence);
         let model = evidence.model.unwrap_or_default();

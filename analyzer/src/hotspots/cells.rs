@@ -1,0 +1,174 @@
+//! Ops are summed in cells, finer than any group: one shape, in one phase, with one value of each other key.
+//! So one pass over the ops serves the user's groups and those of the findings, and no text is copied until
+//! a view is asked for.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use hexprof_model::{Cycles, Micros, Node, Op, Shape};
+
+use super::SessionTotals;
+use super::histogram::Histogram;
+use super::key::{Identity, Key, Names};
+use crate::memo::NodeMemo;
+use crate::{LabelledOp, Layer, Phase};
+
+/// What of a cell depends on more than the node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Context {
+    /// `None` unless it is a key.
+    layer: Option<Layer>,
+    /// 0 unless it is a key.
+    session: u16,
+    /// How many shared each op.
+    npus: u8,
+    phase: Phase,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Slowest {
+    pub(super) usec: Micros,
+    /// How many ops were added before it, to any cell. Of equally slow ops, the first is named.
+    pub(super) order: u64,
+    pub(super) line: u64,
+}
+
+/// Of one PMU slot, over the ops that have counters.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Counter {
+    pub(super) ops: u64,
+    pub(super) sum: u64,
+    pub(super) max: u32,
+}
+
+impl Counter {
+    pub(super) fn and(self, other: Self) -> Self {
+        let (ops, sum) = (self.ops + other.ops, self.sum.saturating_add(other.sum));
+        Self { ops, sum, max: self.max.max(other.max) }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Cell {
+    pub(super) shape: Arc<Shape>,
+    names: u32,
+    context: Context,
+    pub(super) count: u64,
+    pub(super) usec: Micros,
+    pub(super) cycles: Cycles,
+    pub(super) max_cycles: Cycles,
+    pub(super) slowest: Slowest,
+    pub(super) times: Histogram,
+    pub(super) pmu: Counter,
+}
+
+impl Cell {
+    fn new(shape: &Arc<Shape>, names: u32, context: Context) -> Self {
+        let (count, usec, cycles, max_cycles, slowest, times, pmu) = Default::default();
+        Self {
+            shape: Arc::clone(shape),
+            names,
+            context,
+            count,
+            usec,
+            cycles,
+            max_cycles,
+            slowest,
+            times,
+            pmu,
+        }
+    }
+
+    pub(super) fn npus(&self) -> usize {
+        self.context.npus.into()
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, op: &Op, order: u64, pmu_slot: Option<usize>) {
+        if op.usec > self.slowest.usec || self.count == 0 {
+            self.slowest = Slowest { usec: op.usec, order, line: op.line };
+        }
+        self.count += 1;
+        self.usec += op.usec;
+        self.cycles += op.cycles;
+        self.max_cycles = self.max_cycles.max(op.cycles);
+        self.times.add(op.usec.0);
+        if let Some(value) = pmu_slot.and_then(|slot| op.pmu?.get(slot).copied()) {
+            self.pmu = self.pmu.and(Counter { ops: 1, sum: value.into(), max: value });
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Cells {
+    pub(super) keys: Vec<Key>,
+    by_layer: bool,
+    by_session: bool,
+    /// In order of first appearance.
+    cells: Vec<Cell>,
+    /// By the shape's id, the names' number and the context.
+    numbers: HashMap<(u32, u32, Context), u32>,
+    names: Vec<Names>,
+    name_numbers: HashMap<Names, u32>,
+    /// The number of the node's names, and its latest cell, which is usually its next one too.
+    of_node: NodeMemo<(u32, Option<u32>)>,
+}
+
+impl Cells {
+    pub(super) fn new(keys: &[Key]) -> Self {
+        let (by_layer, by_session) = (keys.contains(&Key::Layer), keys.contains(&Key::Session));
+        let (cells, numbers, names, name_numbers, of_node) = Default::default();
+        Self { keys: keys.to_vec(), by_layer, by_session, cells, numbers, names, name_numbers, of_node }
+    }
+
+    #[inline]
+    pub(super) fn of(&mut self, LabelledOp { op, label, batch, .. }: LabelledOp) -> &mut Cell {
+        let context = Context {
+            layer: label.layer.filter(|_| self.by_layer),
+            session: if self.by_session { batch.session.id as u16 } else { 0 },
+            npus: batch.group.as_ref().map_or(1, |group| group.size as u8),
+            phase: label.phase,
+        };
+        let latest = self.of_node.peek(&op.node).and_then(|(_, latest)| *latest);
+        let latest = latest.filter(|number| self.cells[*number as usize].context == context);
+        let number = latest.unwrap_or_else(|| self.look_up(&op.node, context));
+        &mut self.cells[number as usize]
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, node: &Node, context: Context) -> u32 {
+        let (names, latest) = self.of_node.get_mut(node, || {
+            let number = self.name_numbers.entry(Names::of(node, &self.keys)).or_insert_with_key(|names| {
+                self.names.push(names.clone());
+                self.names.len() as u32 - 1
+            });
+            (*number, None)
+        });
+        let number = self.numbers.entry((node.shape.id as u32, *names, context)).or_insert_with(|| {
+            self.cells.push(Cell::new(&node.shape, *names, context));
+            self.cells.len() as u32 - 1
+        });
+        *latest.insert(*number)
+    }
+
+    /// The cells of each group, in the order that [`super::Grouper`] numbers them. Op, shape, kernel and phase
+    /// can always be among `keys`; the others only if these cells were made with them.
+    pub(super) fn grouped(&self, keys: &[Key], sessions: &[SessionTotals]) -> Vec<(Identity, Vec<&Cell>)> {
+        let by = |key| keys.contains(&key);
+        let mut groups: HashMap<Identity, (usize, Vec<&Cell>)> = HashMap::default();
+        for cell in &self.cells {
+            let (names, context) = (&self.names[cell.names as usize], cell.context);
+            let identity = Identity {
+                layer: context.layer.filter(|_| by(Key::Layer)),
+                session: by(Key::Session).then(|| sessions[usize::from(context.session)].name.clone()),
+                phase: by(Key::Phase).then_some(context.phase),
+                ..Identity::of(&cell.shape, names, keys)
+            };
+            let number = groups.len();
+            groups.entry(identity).or_insert((number, Vec::new())).1.push(cell);
+        }
+        let mut groups: Vec<_> = groups.into_iter().collect();
+        groups.sort_by_cached_key(|(_, (number, _))| *number);
+        groups.into_iter().map(|(identity, (_, cells))| (identity, cells)).collect()
+    }
+}
