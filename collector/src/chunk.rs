@@ -33,6 +33,10 @@ impl Chunker {
         Self { source, live, carried: Vec::new(), ended: false }
     }
 
+    pub(crate) fn is_live(&self) -> bool {
+        self.live
+    }
+
     pub(crate) fn has_ended(&self) -> bool {
         self.ended
     }

@@ -1,6 +1,7 @@
 //! Operand text repeats on every token, so each distinct text is parsed once.
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -8,7 +9,7 @@ use hexprof_model::{Node, Shape, limits};
 
 use crate::ReadError;
 use crate::operands::{Operands, names_and_shape_key, split_names};
-use crate::scan::{OperandText, find_keyword};
+use crate::scan::{NodeSlot, OperandText, find_keyword};
 
 /// Names have no limit of their own, so their cache starts afresh when its keys reach this size.
 const NODE_CACHE_BYTES: usize = 8 << 20;
@@ -20,7 +21,7 @@ pub(crate) struct Interner {
     nodes_made: u64,
     /// Rises when the cache starts afresh, so that no node depends on which scanner remembers it.
     generation: u64,
-    shapes: HashMap<String, Arc<Shape>>,
+    shapes: HashMap<Box<str>, Arc<Shape>>,
 }
 
 impl Interner {
@@ -36,6 +37,14 @@ impl Interner {
         Ok(slot.as_ref().map(|(_, node)| Arc::clone(node)))
     }
 
+    /// The node, if [`Self::node`] has left it in this slot.
+    #[inline]
+    pub(crate) fn remembered(&self, slot: &NodeSlot) -> Option<Arc<Node>> {
+        let slot = slot.borrow();
+        let (_, node) = slot.as_ref().filter(|(generation, _)| *generation == self.generation)?;
+        Some(Arc::clone(node))
+    }
+
     fn look_up(&mut self, text: &[u8], line: u64) -> Result<Option<Arc<Node>>, ReadError> {
         if let Some(node) = self.nodes.get(text) {
             return Ok(Some(Arc::clone(node)));
@@ -47,12 +56,12 @@ impl Interner {
         }
         // Most new nodes are another layer's, with a shape that is known.
         let known =
-            names_and_shape_key(&node.text).and_then(|(names, key)| Some((names, self.shapes.get(&key)?)));
+            names_and_shape_key(&node.text).and_then(|(names, key)| Some((names, self.shapes.get(&*key)?)));
         let (names, shape) = if let Some((names, shape)) = known.filter(|(_, shape)| shape.types.is_some()) {
             (split_names(names, shape), Arc::clone(shape))
         } else {
             let Some(operands) = Operands::split(&node.text) else { return Ok(None) };
-            let Some(shape) = self.shape(&operands, line)? else { return Ok(None) };
+            let shape = self.shape(&operands, line)?;
             (split_names(operands.names(), &shape), shape)
         };
         (node.input_names, node.output_names) = names;
@@ -66,15 +75,12 @@ impl Interner {
         Ok(Some(Arc::clone(self.nodes.entry(text.into()).or_insert(Arc::new(node)))))
     }
 
-    fn shape(&mut self, operands: &Operands, line: u64) -> Result<Option<Arc<Shape>>, ReadError> {
-        let key = operands.shape_key();
-        if let Some(shape) = self.shapes.get(&key) {
-            return Ok(Some(Arc::clone(shape)));
+    fn shape(&mut self, operands: &Operands, line: u64) -> Result<Arc<Shape>, ReadError> {
+        let id = self.shapes.len();
+        match self.shapes.entry(operands.shape_key().into()) {
+            Entry::Occupied(known) => Ok(Arc::clone(known.get())),
+            Entry::Vacant(_) if id >= limits::SHAPES => Err(ReadError::TooManyShapes { line }),
+            Entry::Vacant(new) => Ok(Arc::clone(new.insert(Arc::new(operands.shape(id))))),
         }
-        if self.shapes.len() >= limits::SHAPES {
-            return Err(ReadError::TooManyShapes { line });
-        }
-        let shape = operands.shape(self.shapes.len());
-        Ok(shape.map(|shape| Arc::clone(self.shapes.entry(key).or_insert(Arc::new(shape)))))
     }
 }

@@ -1,5 +1,7 @@
 //! The middle of an op line: its name, and its parallel lists of names, dims, types and strides.
 
+use std::borrow::Cow;
+
 use hexprof_model::{GgmlType, KernelParams, Layout, Shape, Tensor};
 
 use crate::scan::is_name;
@@ -8,19 +10,42 @@ const ABSENT: &str = "NONE";
 
 /// The fields as printed. Names are never escaped, so everything else is found from the right.
 #[derive(Debug)]
-pub(crate) struct Operands {
-    op: String,
-    names: String,
-    dims: String,
-    types: Option<String>,
-    strides: Option<String>,
-    kernel: String,
+pub(crate) struct Operands<'a> {
+    op: &'a str,
+    names: Cow<'a, str>,
+    dims: Cow<'a, str>,
+    types: Option<&'a str>,
+    strides: Option<&'a str>,
+    kernel: &'a str,
+}
+
+/// Like `str::split_once`, whose searcher takes longer to set up than these short texts take to search.
+fn cut<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
+    let (bytes, separator) = (text.as_bytes(), separator.as_bytes());
+    let is_at = |at: &usize| bytes[*at] == separator[0] && bytes[*at..].starts_with(separator);
+    let at = (0..bytes.len()).find(is_at)?;
+    Some((&text[..at], &text[at + separator.len()..]))
+}
+
+fn pieces<'a>(mut rest: Option<&'a str>, separator: &'a str) -> impl Iterator<Item = &'a str> {
+    std::iter::from_fn(move || {
+        let text = rest?;
+        let (piece, after) = cut(text, separator).unzip();
+        rest = after;
+        piece.or(Some(text))
+    })
 }
 
 /// One list: `in0 x in1 -> out0 x out1`.
-fn split_list(list: &str) -> (Vec<&str>, Vec<&str>) {
-    let (inputs, outputs) = list.split_once(" -> ").map_or((None, list), |(i, o)| (Some(i), o));
-    (inputs.map_or_else(Vec::new, |inputs| inputs.split(" x ").collect()), outputs.split(" x ").collect())
+fn split_list(list: &str) -> (impl Iterator<Item = &str>, impl Iterator<Item = &str>) {
+    let (inputs, outputs) = cut(list, " -> ").unzip();
+    (pieces(inputs, " x "), pieces(outputs.or(Some(list)), " x "))
+}
+
+/// The inputs and then the outputs.
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    let (inputs, outputs) = split_list(list);
+    inputs.chain(outputs)
 }
 
 /// Two or four numbers, the fastest dim first. What is left out is `fill`.
@@ -28,26 +53,22 @@ fn numbers(text: &str, fill: u64) -> Option<[u64; 4]> {
     // Dims are printed as signed 32-bit.
     let number =
         |word: &str| word.parse().ok().or_else(|| Some(word.parse::<i32>().ok()?.cast_unsigned().into()));
-    match text.trim_end_matches('!').split(':').map(number).collect::<Option<Vec<u64>>>()?[..] {
-        [a, b] => Some([a, b, fill, fill]),
-        [a, b, c, d] => Some([a, b, c, d]),
-        _ => None,
+    let (mut found, mut count) = ([fill; 4], 0);
+    for word in pieces(Some(text.trim_end_matches('!')), ":") {
+        *found.get_mut(count)? = number(word)?;
+        count += 1;
     }
+    matches!(count, 2 | 4).then_some(found)
 }
 
 fn is_number_list(list: &str) -> bool {
-    let (inputs, outputs) = split_list(list);
-    let is_tensor = |text: &&str| numbers(text, 1).is_some();
-    inputs.iter().all(|text| *text == ABSENT || is_tensor(text)) && outputs.iter().all(is_tensor)
-}
-
-fn is_word_list(list: &str, is_word: impl Fn(&str) -> bool) -> bool {
-    let (inputs, outputs) = split_list(list);
-    inputs.into_iter().chain(outputs).all(is_word)
+    let (mut inputs, mut outputs) = split_list(list);
+    let is_tensor = |text| numbers(text, 1).is_some();
+    inputs.all(|text| text == ABSENT || is_tensor(text)) && outputs.all(is_tensor)
 }
 
 fn is_buffer_list(field: &str) -> bool {
-    field.contains(" -> ") && is_word_list(field, |word| !word.contains(' '))
+    cut(field, " -> ").is_some() && items(field).all(|word| !word.contains(' '))
 }
 
 /// Any path word and any keys are taken. Prose shows in a spoilt `----` or count, or in words without figures.
@@ -68,8 +89,8 @@ fn is_kernel_params(field: &str) -> bool {
             || after_first.split(|word| word.contains(|c: char| c.is_ascii_digit())).any(is_prose))
 }
 
-impl Operands {
-    pub(crate) fn split(text: &str) -> Option<Self> {
+impl<'a> Operands<'a> {
+    pub(crate) fn split(text: &'a str) -> Option<Self> {
         let (op, rest) = text.split_at(text.find(['|', ':', ' '])?);
         let operands = match rest.split_at(1) {
             _ if !is_name(op.as_bytes()) => None,
@@ -77,33 +98,39 @@ impl Operands {
             (":", rest) => Self::from_fields(op, rest.strip_prefix(' ')?, " : "),
             (_, rest) => Self::from_side_by_side(op, rest),
         };
-        operands.filter(|operands| operands.tensors().is_some())
+        operands.filter(|operands| {
+            let tensors = items(&operands.dims).count();
+            [operands.types, operands.strides]
+                .into_iter()
+                .flatten()
+                .all(|list| items(list).count() == tensors)
+        })
     }
 
     /// NAMES, DIMS, TYPES and STRIDES; then kernel params, or buffers, or nothing.
-    fn from_fields(op: &str, text: &str, separator: &str) -> Option<Self> {
-        let fields: Vec<&str> = text.split(separator).collect();
+    fn from_fields(op: &'a str, text: &'a str, separator: &'a str) -> Option<Self> {
+        let fields: Vec<&str> = pieces(Some(text), separator).collect();
         let is_dims_to_strides = |at: &usize| is_number_list(fields[*at]) && is_number_list(fields[at + 2]);
         let dims = (1..fields.len().checked_sub(2)?).rev().take(3).find(is_dims_to_strides)?;
         let last_fields = &fields[dims + 3..];
-        if !is_word_list(fields[dims + 1], |ty| is_name(ty.as_bytes()))
+        if !items(fields[dims + 1]).all(|ty| is_name(ty.as_bytes()))
             || !last_fields.iter().all(|field| is_buffer_list(field) || is_kernel_params(field))
         {
             return None;
         }
         let kernel = last_fields.last().filter(|field| !is_buffer_list(field));
         Some(Self {
-            op: op.to_owned(),
-            names: fields[..dims].join(separator),
-            dims: fields[dims].to_owned(),
-            types: Some(fields[dims + 1].to_owned()),
-            strides: Some(fields[dims + 2].to_owned()),
-            kernel: kernel.copied().unwrap_or_default().to_owned(),
+            op,
+            names: fields[..dims].join(separator).into(),
+            dims: fields[dims].into(),
+            types: Some(fields[dims + 1]),
+            strides: Some(fields[dims + 2]),
+            kernel: kernel.copied().unwrap_or_default(),
         })
     }
 
     /// The oldest dialect: `NAME DIMS x NAME DIMS (IDS DIMS) -> NAME DIMS`.
-    fn from_side_by_side(op: &str, text: &str) -> Option<Self> {
+    fn from_side_by_side(op: &'a str, text: &str) -> Option<Self> {
         let (mut names, mut dims, mut name) = (String::new(), String::new(), Vec::new());
         let mut words = text.split(' ');
         while let Some(word) = words.next() {
@@ -121,57 +148,49 @@ impl Operands {
             names.push_str(separator);
             dims.push_str(separator);
         }
-        let op = if op == "matmul-id" { "MUL_MAT_ID" } else { op }.to_owned();
-        dims.contains(" -> ").then_some(Self {
-            op,
-            names,
-            dims,
-            types: None,
-            strides: None,
-            kernel: String::new(),
-        })
+        let op = if op == "matmul-id" { "MUL_MAT_ID" } else { op };
+        let (names, dims) = (names.into(), Cow::from(dims));
+        dims.contains(" -> ").then_some(Self { op, names, dims, types: None, strides: None, kernel: "" })
     }
 
     /// Equal for lines that differ only in their tensors' names.
     pub(crate) fn shape_key(&self) -> String {
-        let (types, strides) = (self.types.as_deref(), self.strides.as_deref());
-        [&self.op, &self.dims, types.unwrap_or(""), strides.unwrap_or(""), &self.kernel].join("|")
+        [self.op, &self.dims, self.types.unwrap_or(""), self.strides.unwrap_or(""), self.kernel].join("|")
     }
 
-    /// The inputs and then the outputs, with the number of inputs.
-    fn tensors(&self) -> Option<(Vec<Option<Tensor>>, usize)> {
-        let flat = |list| Some(split_list(list)).map(|(inputs, outputs)| [inputs, outputs].concat());
-        let dims = flat(&self.dims)?;
-        let (types, strides) = (self.types.as_deref().and_then(flat), self.strides.as_deref().and_then(flat));
-        if [&types, &strides].into_iter().flatten().any(|list| list.len() != dims.len()) {
-            return None;
-        }
-        let tensor = |index: usize| {
-            let ty = types.as_ref().map_or("?", |types| types[index]);
-            let dims = numbers(dims[index], 1)?;
+    /// The inputs and then the outputs.
+    fn tensors(&self) -> impl Iterator<Item = Option<Tensor>> {
+        let (mut types, mut strides) = (self.types.map(items), self.strides.map(items));
+        items(&self.dims).map(move |dims| {
+            let ty = types.as_mut().and_then(Iterator::next).unwrap_or("?");
+            let strides = strides.as_mut().and_then(Iterator::next);
+            let dims = numbers(dims, 1)?;
             // The strides that a short list leaves out belong to dims of size 1.
-            let strides =
-                strides.as_ref().and_then(|strides| numbers(strides[index], 0)).map(|[a, b, c, d]| {
-                    let plane = b.saturating_mul(dims[1]);
-                    if c == 0 && d == 0 { [a, b, plane, plane.saturating_mul(dims[2])] } else { [a, b, c, d] }
-                });
+            let strides = strides.and_then(|strides| numbers(strides, 0)).map(|[a, b, c, d]| {
+                let plane = b.saturating_mul(dims[1]);
+                if c == 0 && d == 0 { [a, b, plane, plane.saturating_mul(dims[2])] } else { [a, b, c, d] }
+            });
             Some(Tensor::new(GgmlType::named(ty), dims, strides))
-        };
-        Some(((0..dims.len()).map(tensor).collect(), split_list(&self.dims).0.len()))
+        })
     }
 
-    pub(crate) fn shape(&self, id: usize) -> Option<Shape> {
-        let (mut tensors, inputs) = self.tensors()?;
-        let mut shape = Shape::default();
-        shape.layout = tensors.iter().flatten().filter_map(Tensor::layout).max();
-        if self.strides.as_ref().is_some_and(|strides| strides.contains('!')) {
+    pub(crate) fn shape(&self, id: usize) -> Shape {
+        let (mut shape, mut tensors) = (Shape::default(), self.tensors());
+        // A shape is kept to the end of the log, so its lists get no room to spare.
+        let (inputs, outputs) = split_list(&self.dims);
+        let inputs = inputs.count();
+        shape.inputs.reserve_exact(inputs);
+        shape.outputs.reserve_exact(outputs.count());
+        shape.inputs.extend(tensors.by_ref().take(inputs));
+        shape.outputs.extend(tensors.flatten());
+        shape.layout = shape.inputs.iter().flatten().chain(&shape.outputs).filter_map(Tensor::layout).max();
+        if self.strides.is_some_and(|strides| strides.contains('!')) {
             shape.layout = shape.layout.max(Some(Layout::Strided));
         }
-        shape.outputs = tensors.split_off(inputs).into_iter().flatten().collect();
-        (shape.id, shape.inputs, shape.kernel) = (id, tensors, KernelParams::new(&self.kernel));
-        (shape.op, shape.dims) = (self.op.clone(), self.dims.clone());
-        (shape.types, shape.strides) = (self.types.clone(), self.strides.clone());
-        Some(shape)
+        (shape.id, shape.kernel) = (id, KernelParams::new(self.kernel));
+        (shape.op, shape.dims) = (self.op.to_owned(), self.dims.as_ref().to_owned());
+        (shape.types, shape.strides) = (self.types.map(str::to_owned), self.strides.map(str::to_owned));
+        shape
     }
 
     pub(crate) fn names(&self) -> &str {
@@ -206,7 +225,7 @@ mod tests {
 
     fn read(text: &str) -> (Shape, Vec<String>) {
         let operands = Operands::split(text).unwrap();
-        let shape = operands.shape(0).unwrap();
+        let shape = operands.shape(0);
         let (inputs, outputs) = split_names(operands.names(), &shape);
         (shape, [inputs, outputs].concat())
     }

@@ -1,6 +1,9 @@
 //! Scans chunks on several threads and hands them over in order.
+//!
+//! The caller's thread is one of them: it scans a later chunk rather than wait for the next. So there are no
+//! more threads than cores, and they seldom sleep.
 
-use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
+use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -9,50 +12,76 @@ use crate::scan::Scanned;
 
 /// More scanners than this only wait for the one thread that assembles.
 const MOST_SCANNERS: usize = 3;
-const CHUNKS_AHEAD: usize = 4;
+/// Beyond one for each thread.
+const CHUNKS_AHEAD: usize = 3;
 
-struct Feed {
-    chunker: Chunker,
-    spent: Receiver<Scanned>,
+/// Where a chunk's scanner delivers it, or `None` after the last.
+type Slot = Receiver<Option<Scanned>>;
+
+struct Shared {
+    /// Their number bounds how far the scanners run ahead.
+    spare_buffers: Mutex<Receiver<Scanned>>,
+    /// Each chunk's slot is announced as it is read, which keeps them in order.
+    feed: Mutex<(Chunker, Sender<Slot>)>,
 }
 
-impl Feed {
-    /// The next chunk, not yet scanned, in the buffers of a spent one.
-    fn next(&mut self) -> Option<Scanned> {
-        let mut scanned = self.spent.try_recv().unwrap_or_default();
-        scanned.chunk = self.chunker.next(std::mem::take(&mut scanned.chunk.text))?;
-        Some(scanned)
+impl Shared {
+    /// `None` once there is no more to read, or nobody to read it for.
+    fn scan_into(&self, mut scanned: Scanned) -> Option<()> {
+        let (deliver, slot) = sync_channel(1);
+        let chunk = {
+            let (chunker, announce) = &mut *self.feed.lock().ok()?;
+            announce.send(slot).ok()?;
+            chunker.next(std::mem::take(&mut scanned.chunk.text))
+        };
+        let Some(chunk) = chunk else { return deliver.send(None).ok().and(None) };
+        scanned.chunk = chunk;
+        scanned.scan();
+        deliver.send(Some(scanned)).ok()
+    }
+
+    fn scan_next(&self) -> Option<()> {
+        let spare = self.spare_buffers.lock().ok()?.recv().ok()?;
+        self.scan_into(spare)
+    }
+
+    /// `None` also if the scanners are as far ahead as they may be.
+    fn scan_next_if_there_is_room(&self) -> Option<()> {
+        let spare = self.spare_buffers.try_lock().ok()?.try_recv().ok()?;
+        self.scan_into(spare)
     }
 }
 
 pub(crate) struct Pipeline {
-    feed: Arc<Mutex<Feed>>,
+    shared: Arc<Shared>,
     spent: Sender<Scanned>,
-    scanners: usize,
-    /// A slot for each chunk, in order, which its scanner fills. `None` until the scanners start.
-    slots: Option<Receiver<Receiver<Scanned>>>,
+    slots: Receiver<Slot>,
+    /// They start once the log has turned out to be longer than a chunk.
+    unstarted_scanners: usize,
+    /// A live source can keep its reader waiting, while an earlier chunk is ready to be handed over.
+    caller_scans: bool,
+    live: bool,
 }
 
 impl Pipeline {
     pub(crate) fn new(chunker: Chunker, threads: Option<usize>) -> Self {
         let cores = threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from));
-        let (spent, returned) = channel();
-        let feed = Arc::new(Mutex::new(Feed { chunker, spent: returned }));
-        Self { feed, spent, scanners: if cores > 1 { cores.min(MOST_SCANNERS) } else { 0 }, slots: None }
+        let ((spent, spare), (announce, slots), live) = (channel(), channel(), chunker.is_live());
+        let shared = Shared { spare_buffers: Mutex::new(spare), feed: Mutex::new((chunker, announce)) };
+        let unstarted_scanners = cores.saturating_sub(1).min(MOST_SCANNERS);
+        let pipeline =
+            Self { shared: Arc::new(shared), spent, slots, unstarted_scanners, caller_scans: true, live };
+        pipeline.recycle(Scanned::default());
+        pipeline
     }
 
+    /// Each chunk must be recycled before the next is asked for.
     pub(crate) fn next(&mut self) -> Option<Scanned> {
-        if let Some(slots) = &self.slots {
-            return slots.recv().ok().map(|slot| slot.recv().expect("a scanner thread panicked"));
-        }
-        let mut feed = self.feed.lock().ok()?;
-        let mut scanned = feed.next()?;
-        let worth_threads = self.scanners > 0 && !feed.chunker.has_ended();
-        drop(feed);
-        if worth_threads {
+        let slot = self.scan_while_waiting(&self.slots)?;
+        let scanned = self.scan_while_waiting(&slot).expect("a scanner thread panicked")?;
+        if self.unstarted_scanners > 0 && !self.shared.feed.lock().ok()?.0.has_ended() {
             self.start_scanners();
         }
-        scanned.scan();
         Some(scanned)
     }
 
@@ -60,24 +89,26 @@ impl Pipeline {
         let _ = self.spent.send(scanned);
     }
 
-    fn start_scanners(&mut self) {
-        let (announce, slots) = sync_channel(CHUNKS_AHEAD);
-        let start = || {
-            let (feed, announce) = (Arc::clone(&self.feed), announce.clone());
-            // Never joined: one may be waiting on a pipe. Each ends once the pipeline is dropped.
-            thread::Builder::new().spawn(move || while scan_one(&feed, &announce).is_some() {}).is_ok()
-        };
-        let started = (0..self.scanners).filter(|_| start()).count();
-        (self.scanners, self.slots) = (0, (started > 0).then_some(slots));
+    fn scan_while_waiting<T>(&self, awaited: &Receiver<T>) -> Option<T> {
+        loop {
+            if let Ok(arrived) = awaited.try_recv() {
+                return Some(arrived);
+            }
+            if !self.caller_scans || self.shared.scan_next_if_there_is_room().is_none() {
+                return awaited.recv().ok();
+            }
+        }
     }
-}
 
-fn scan_one(feed: &Mutex<Feed>, announce: &SyncSender<Receiver<Scanned>>) -> Option<()> {
-    let (deliver, slot) = sync_channel(1);
-    let mut feed = feed.lock().ok()?;
-    let mut scanned = feed.next()?;
-    announce.send(slot).ok()?;
-    drop(feed);
-    scanned.scan();
-    deliver.send(scanned).ok()
+    fn start_scanners(&mut self) {
+        let wanted = std::mem::take(&mut self.unstarted_scanners);
+        (0..wanted + CHUNKS_AHEAD).for_each(|_| self.recycle(Scanned::default()));
+        let start = || {
+            let shared = Arc::clone(&self.shared);
+            // Never joined: one may be waiting on a pipe. Each ends once the pipeline is dropped.
+            thread::Builder::new().spawn(move || while shared.scan_next().is_some() {}).is_ok()
+        };
+        let started = (0..wanted).filter(|_| start()).count();
+        self.caller_scans = started == 0 || !self.live;
+    }
 }

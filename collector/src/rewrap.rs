@@ -146,14 +146,8 @@ fn characters(line: &[u8]) -> usize {
 fn keys(text: &[u8]) -> Option<usize> {
     let scanned = Scanned::of(text.to_vec());
     let [line] = &scanned.lines[..] else { return None };
-    match line.record {
-        Record::Event(_) => Some(0),
-        Record::Op(index) | Record::BatchStart(index) | Record::BatchEnd(index) => {
-            let detail = &scanned.details[index as usize];
-            let operands = String::from_utf8_lossy(scanned.operands(line, detail).text);
-            let sound = !matches!(line.record, Record::Op(_)) || Operands::split(&operands).is_some();
-            sound.then(|| detail.timings.optional_keys())
-        }
-        Record::Damaged | Record::Other => None,
-    }
+    let Some(detail) = scanned.detail(line) else { return line.is_record().then_some(0) };
+    let operands = String::from_utf8_lossy(scanned.operands(line, &detail).text);
+    let is_op = matches!(line.record, Record::Op(_) | Record::UsualOp(_));
+    (!is_op || Operands::split(&operands).is_some()).then(|| detail.timings.optional_keys())
 }

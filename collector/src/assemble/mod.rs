@@ -8,6 +8,7 @@ mod records;
 mod sessions;
 mod trace_loss;
 mod unwrap;
+mod usual;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -90,27 +91,44 @@ impl Assembler {
     }
 
     fn read_lines(&mut self, scanned: &Scanned) -> Result<(), ReadError> {
-        for (position, line) in scanned.lines.iter().enumerate() {
-            let at = At { scanned, position, number: self.lines_before + u64::from(line.index) + 1 };
-            if line.is_record() && !line.same_session {
-                let Some(session) = self.sessions.of_record(at)? else {
-                    self.damaged(at);
-                    continue;
-                };
-                self.session = session;
+        let mut position = 0;
+        while let lines @ [line, ..] = &scanned.lines[position..] {
+            let taken = match line.record {
+                Record::UsualOp(_) => self.read_usual_ops(scanned, lines),
+                Record::Event(_) => self.read_usual_events(scanned, lines),
+                _ => 0,
+            };
+            if taken == 0 {
+                self.read_line(At {
+                    scanned,
+                    position,
+                    number: self.lines_before + u64::from(line.index) + 1,
+                })?;
             }
-            let detail = |index: u32| &scanned.details[index as usize];
-            match line.record {
-                Record::Event(event) => self.read_event(at, event)?,
-                Record::Op(index) => self.read_op(at, detail(index))?,
-                Record::BatchStart(index) => self.read_batch_start(at, &detail(index).timings)?,
-                Record::BatchEnd(index) => self.read_batch_end(at, &detail(index).timings),
-                Record::Damaged => self.damaged(at),
-                Record::Other => self.read_other(at)?,
-            }
+            position += taken.max(1);
         }
         for open in self.sessions.0.iter_mut().filter_map(|state| state.open.as_mut()) {
             note_last_line_time(open, scanned);
+        }
+        Ok(())
+    }
+
+    fn read_line(&mut self, at: At) -> Result<(), ReadError> {
+        let line = at.line();
+        if line.is_record() && !line.same_session {
+            let Some(session) = self.sessions.of_record(at)? else {
+                self.damaged(at);
+                return Ok(());
+            };
+            self.session = session;
+        }
+        match (line.record, at.scanned.detail(line).as_deref()) {
+            (Record::Event(event), _) => self.read_event(at, event)?,
+            (Record::BatchStart(_), Some(detail)) => self.read_batch_start(at, &detail.timings)?,
+            (Record::BatchEnd(_), Some(detail)) => self.read_batch_end(at, &detail.timings),
+            (_, Some(detail)) => self.read_op(at, detail)?,
+            (Record::Other, _) => self.read_other(at)?,
+            (_, None) => self.damaged(at),
         }
         Ok(())
     }
@@ -148,6 +166,9 @@ impl Assembler {
         (batch.session, batch.line) = (state.session.clone(), at.number);
         (batch.first_line_time, batch.timed_on_arrival) = (time, printed.is_none() && time.is_some());
         batch.markers = std::mem::take(&mut self.markers);
+        if framing != Framing::Header {
+            batch.ops.reserve(state.history.batch_ops);
+        }
         state.open.insert(OpenBatch::new(batch, framing))
     }
 
@@ -157,6 +178,7 @@ impl Assembler {
         let Some(mut open) = state.open.take() else { return };
         note_last_line_time(&mut open, scanned);
         let uncovered = open.framing == Framing::Trailer && !open.batch.has_batch_line;
+        state.history.batch_ops = open.batch.ops.len();
         state.history.ops_passed_on += open.batch.ops.len() as u64;
         if for_good || !uncovered {
             state.history.ops_passed_on = 0;

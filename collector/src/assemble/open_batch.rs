@@ -1,7 +1,7 @@
 //! A batch whose lines are still coming.
 
 use hexprof_model::figures::{count, counted};
-use hexprof_model::{Batch, Cycles, EventKind, Micros, Op, Span, ThreadTrace};
+use hexprof_model::{Batch, Cycles, EventKind, Micros, Span, ThreadTrace, limits};
 
 use super::pairing::Pairing;
 use super::trace_loss::{self, Buffers, Tally};
@@ -68,8 +68,25 @@ impl OpenBatch {
         }
     }
 
+    /// How many more its OPBATCH line announced.
+    pub(super) fn ops_to_come(&self) -> usize {
+        let declared = self.declared_ops.filter(|_| self.framing == Framing::Header).unwrap_or(0);
+        (declared as usize).saturating_sub(self.batch.ops.len())
+    }
+
     pub(super) fn expects_ops(&self) -> bool {
-        self.framing == Framing::Header && self.declared_ops > Some(self.batch.ops.len() as u64)
+        self.ops_to_come() > 0
+    }
+
+    /// How many more records it may hold.
+    pub(super) fn room(&self) -> usize {
+        limits::RECORDS_PER_BATCH.saturating_sub(self.records)
+    }
+
+    /// The records of these lines have been added.
+    pub(super) fn count_lines(&mut self, lines: &[Line]) {
+        self.records += lines.len();
+        self.latest_line = lines.last().copied().or(self.latest_line);
     }
 
     pub(super) fn expects_lines(&self) -> bool {
@@ -82,26 +99,25 @@ impl OpenBatch {
         self.framing == Framing::Header && !self.expects_ops() && self.batch.events >= declared
     }
 
-    /// False if its stamp has no place in this batch. The op is kept either way.
-    pub(super) fn add_op(&mut self, mut op: Op, stamp: Option<u32>) -> bool {
+    /// The start of the op that comes next. `None` without a stamp, or if that has no place in this batch.
+    #[inline]
+    pub(super) fn place_op(&mut self, stamp: Option<u32>, cycles: Cycles) -> Option<Cycles> {
         /// An op's cycles can reach a little past the next op's start.
         const SLACK: Cycles = Cycles(1 << 20);
-        if let Some((stamp, origin)) = stamp.zip(self.origin()) {
-            let earliest = self.latest_op.0.max(self.latest_op.1 - SLACK);
-            let end = self.batch.cycles.unwrap_or(Span::LATEST);
-            op.start = unwrap::place(origin, earliest, end, stamp).filter(|start| *start >= earliest);
-            self.latest_op = op.start.zip(op.end()).unwrap_or(self.latest_op);
-        }
         if self.events_follow_ops {
             self.threads.iter_mut().for_each(Pairing::abandon_open);
         }
-        let placed = op.start.is_some() || stamp.is_none();
-        self.batch.ops.push(op);
-        placed
+        let earliest = self.latest_op.0.max(self.latest_op.1 - SLACK);
+        let end = self.batch.cycles.unwrap_or(Span::LATEST);
+        let start =
+            unwrap::place(self.origin()?, earliest, end, stamp?).filter(|start| *start >= earliest)?;
+        self.latest_op = (start, start + cycles);
+        Some(start)
     }
 
     /// False if its stamp has no place in this batch. A stamp that `may_be_cut` must fit exactly.
-    #[inline]
+    #[inline(always)]
+    #[expect(clippy::inline_always, reason = "in a run of events, the checks of the batch leave the loop")]
     pub(super) fn add_event(&mut self, event: Event, kind: EventKind, may_be_cut: bool) -> bool {
         /// A shorter gap than this between a thread's events is not a wrap in disguise.
         const SILENCE: u64 = 1 << 24;

@@ -74,7 +74,12 @@ impl Pairing {
             // Only fences nest within their own kind, so otherwise that stop was a stray one.
             let was_stray = open.printed_as_stop && span.kind() == kind && kind != EventKind::FENCE;
             if same_key && is_stop {
-                self.open_work.remove(depth);
+                // Nearly always the innermost, which takes no call to move the others.
+                if depth + 1 == self.open_work.len() {
+                    self.open_work.pop();
+                } else {
+                    self.open_work.remove(depth);
+                }
                 return self.close(open.index, time);
             } else if same_key || was_stray || (depth == 0 && self.open_work.len() >= DEEPEST_NESTING) {
                 self.unpaired.push(self.open_work.remove(depth).index);
@@ -95,7 +100,9 @@ impl Pairing {
 
     /// No later event may close what is open now.
     pub(super) fn abandon_open(&mut self) {
-        self.unpaired.extend(self.open_work.drain(..).map(|open| open.index));
+        if !self.open_work.is_empty() {
+            self.unpaired.extend(self.open_work.drain(..).map(|open| open.index));
+        }
         if std::mem::take(&mut self.open_dma_count) > 0 {
             self.unpaired.extend(self.open_dma.drain(..).filter_map(|entry| (entry as usize).checked_sub(1)));
         }

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use hexprof_model::figures::{count, counted};
 use hexprof_model::{Cycles, Micros, Node, Op, limits};
 
-use super::open_batch::Framing;
+use super::open_batch::{Framing, OpenBatch};
+use super::sessions::History;
 use super::{Assembler, At, unwrap};
 use crate::ReadError;
 use crate::host_time::Stamp;
-use crate::losses::Loss;
+use crate::losses::{Loss, Losses};
 use crate::scan::{Detail, Event, Scanned, Timings, event_name, glued_record};
 
 /// Ops without an OPBATCH line flow in chunks of at most this many, far above any op limit in use.
-const CHUNK_OPS: usize = 1 << 15;
+pub(super) const CHUNK_OPS: usize = 1 << 15;
 /// No Hexagon runs this slowly, so fewer cycles per microsecond mean that digits are missing.
 const SLOWEST_MHZ: u64 = 300;
 /// For an op that may have outlasted a wrap, where no shorter op shows the rate.
@@ -26,9 +27,75 @@ const LONG_OP_USEC: u32 = 1_000_000;
 const HOST_GAP: Micros = Micros(300);
 
 /// The clock, from an op that is long enough to show it and too short to have wrapped.
-fn rate_of(timings: &Timings) -> Option<f64> {
-    let usec = timings.usec.filter(|usec| (20..LONG_OP_USEC).contains(usec))?;
-    Some(timings.cycles? as f64 / f64::from(usec))
+#[inline]
+fn rate_of(usec: u32, cycles: u64) -> Option<f64> {
+    (20..LONG_OP_USEC).contains(&usec).then(|| cycles as f64 / f64::from(usec))
+}
+
+fn first_rate_in(scanned: &Scanned) -> Option<f64> {
+    let mut details = scanned.lines.iter().filter_map(|line| scanned.detail(line));
+    details.find_map(|detail| rate_of(detail.timings.usec?, detail.timings.cycles?))
+}
+
+impl History {
+    #[inline]
+    pub(super) fn note_rate(&mut self, usec: u32, cycles: u64) {
+        if let Some(mhz) = rate_of(usec, cycles) {
+            (self.mhz, self.mhz_is_assumed) = (Some(mhz), false);
+        }
+    }
+}
+
+/// An op's times as its line prints them.
+#[derive(Clone, Copy)]
+pub(super) struct Figures {
+    pub(super) line: u64,
+    pub(super) usec: u32,
+    pub(super) cycles: u32,
+    pub(super) stamp: Option<u32>,
+}
+
+impl Figures {
+    /// Unwraps them, and adds their op to the batch.
+    #[inline(always)]
+    #[expect(clippy::inline_always, reason = "a call copies the op, and that is most of the work")]
+    pub(super) fn add_op<'a>(
+        self,
+        node: Arc<Node>,
+        open: &'a mut OpenBatch,
+        history: &mut History,
+        losses: &mut Losses,
+    ) -> &'a mut Op {
+        let (usec, printed) = (Micros(self.usec.into()), u64::from(self.cycles));
+        let cycles = history.mhz.map_or(Cycles(printed), |mhz| unwrap::whole_cycles(printed, usec, mhz));
+        if let Some(stamp) = self.stamp.filter(|_| open.framing != Framing::Header) {
+            history.op_counter = unwrap::forward(0, history.op_counter, stamp);
+            open.batch.counter_start.get_or_insert(history.op_counter);
+            // The next start is then less than a wrap away.
+            history.op_counter += cycles - Cycles(unwrap::WRAP / 2);
+        }
+        let start = open.place_op(self.stamp, cycles);
+        if start.is_none() && self.stamp.is_some() {
+            losses.add(Loss::MisplacedStamp, self.line, || "this op starts outside its batch".into());
+        }
+        let op = open.batch.ops.push_mut(Op::new(node));
+        (op.line, op.usec, op.cycles, op.start) = (self.line, usec, cycles, start);
+        op
+    }
+
+    /// Whether the clock that is assumed gave the op a wrap, or a faster one would have.
+    fn depend_on_clock(self, whole: Cycles) -> bool {
+        let printed = u64::from(self.cycles);
+        whole.0 > printed || printed + unwrap::WRAP <= u64::from(self.usec) * FASTEST_MHZ
+    }
+}
+
+#[cold]
+pub(super) fn note_misplaced_event(framing: Framing, follows_op: bool, line: u64, losses: &mut Losses) {
+    // Without the OPBATCH line, the events before the first op have no place; that is warned of.
+    if framing == Framing::Header || follows_op {
+        losses.add(Loss::MisplacedStamp, line, || "this event lies outside its batch".into());
+    }
 }
 
 impl Assembler {
@@ -77,20 +144,27 @@ impl Assembler {
         }
         let state = &mut self.sessions.0[self.session];
         let (history, Some(open)) = (&mut state.history, &mut state.open) else { return Ok(()) };
-        let (usec, cycles) = (Micros(timings.usec.unwrap_or(0).into()), timings.cycles.unwrap_or(0));
+        let figures = Figures {
+            line: at.number,
+            usec: timings.usec.unwrap_or(0),
+            cycles: timings.cycles.unwrap_or(0) as u32,
+            stamp: timings.start.map(|start| start as u32),
+        };
         if open.framing != Framing::Header {
-            if let Some(mhz) = rate_of(timings) {
-                (history.mhz, history.mhz_is_assumed) = (Some(mhz), false);
-            }
-            if history.mhz.is_none() && timings.usec >= Some(LONG_OP_USEC) {
-                let nearby = at.scanned.details.iter().find_map(|detail| rate_of(&detail.timings));
+            history.note_rate(figures.usec, figures.cycles.into());
+            if history.mhz.is_none() && figures.usec >= LONG_OP_USEC {
+                let nearby = first_rate_in(at.scanned);
                 (history.mhz, history.mhz_is_assumed) = (nearby.or(Some(USUAL_MHZ as f64)), nearby.is_none());
             }
         }
-        let mut op = Op::new(node);
-        (op.line, op.usec, op.pmu) = (at.number, usec, timings.pmu);
-        op.cycles = history.mhz.map_or(Cycles(cycles), |mhz| unwrap::whole_cycles(cycles, usec, mhz));
-        if history.mhz_is_assumed && (op.cycles.0 > cycles || cycles + unwrap::WRAP <= usec.0 * FASTEST_MHZ) {
+        let truth = state.truth.take().map(Arc::new);
+        history.optional_keys = timings.optional_keys();
+        open.latest_line = Some(*at.line());
+        open.records += 1 + truth.as_ref().map_or(0, |truth| truth.transfers.len() + truth.waits.len());
+        let (op, others) = (figures.add_op(node, open, history, &mut self.losses), &timings.rare().others);
+        (op.pmu, op.truth) = (timings.pmu, truth);
+        op.other_timings = (!others.is_empty()).then(|| others.as_str().into());
+        if history.mhz_is_assumed && figures.depend_on_clock(op.cycles) {
             self.losses.add(Loss::AssumedClock, at.number, || {
                 format!(
                     "this op is long enough to wrap the cycle counter and no shorter op shows the clock, so \
@@ -99,21 +173,6 @@ impl Assembler {
                 )
             });
         }
-        op.other_timings = (!timings.rare().others.is_empty()).then(|| timings.rare().others.as_str().into());
-        op.truth = state.truth.take().map(Arc::new);
-        let stamp = timings.start.map(|start| start as u32);
-        if let Some(stamp) = stamp.filter(|_| open.framing != Framing::Header) {
-            history.op_counter = unwrap::forward(0, history.op_counter, stamp);
-            open.batch.counter_start.get_or_insert(history.op_counter);
-            // The next start is then less than a wrap away.
-            history.op_counter += op.cycles - Cycles(unwrap::WRAP / 2);
-        }
-        history.optional_keys = timings.optional_keys();
-        open.latest_line = Some(*at.line());
-        open.records += 1 + op.truth.as_ref().map_or(0, |truth| truth.transfers.len() + truth.waits.len());
-        if !open.add_op(op, stamp) {
-            self.losses.add(Loss::MisplacedStamp, at.number, || "this op starts outside its batch".into());
-        }
         if open.records > limits::RECORDS_PER_BATCH {
             Err(ReadError::TooManyRecords { line: at.number })
         } else {
@@ -121,7 +180,6 @@ impl Assembler {
         }
     }
 
-    #[inline]
     pub(super) fn read_event(&mut self, at: At, event: Event) -> Result<(), ReadError> {
         let kind = event.kind.or_else(|| self.unlisted_event_kind(at));
         let Some((kind, open)) = kind.zip(self.sessions.0[self.session].open.as_mut()) else {
@@ -137,11 +195,7 @@ impl Assembler {
         match open.add_event(event, kind, may_be_cut) {
             true => {}
             false if may_be_cut => self.damaged(at),
-            // Without the OPBATCH line, the events before the first op have no place; that is warned of.
-            false if open.framing != Framing::Header && !event.follows_op => {}
-            false => self
-                .losses
-                .add(Loss::MisplacedStamp, at.number, || "this event lies outside its batch".into()),
+            false => note_misplaced_event(open.framing, event.follows_op, at.number, &mut self.losses),
         }
         Ok(())
     }
@@ -173,7 +227,7 @@ impl Assembler {
         let too_slow = timings
             .usec
             .is_some_and(|usec| usec < 1_000_000 && timings.cycles < Some(u64::from(usec) * SLOWEST_MHZ));
-        let in_batch = state.open.as_ref().is_some_and(super::OpenBatch::expects_ops);
+        let in_batch = state.open.as_ref().is_some_and(OpenBatch::expects_ops);
         let cut_in_figures = !timings.has_mhz && (too_slow || timings.start.is_some() || in_batch);
         cut_in_figures || (lost_keys && unterminated)
     }
@@ -195,7 +249,7 @@ impl Assembler {
 
     fn make_room_for_op(&mut self, at: At, node: &Node, timings: &Timings) {
         let open = self.sessions.0[self.session].open.as_ref();
-        if open.is_some_and(super::OpenBatch::expects_ops) {
+        if open.is_some_and(OpenBatch::expects_ops) {
             return;
         }
         // No backend prints the pipe form without a start, so no batch line can be expected of it.

@@ -28,6 +28,8 @@ pub(super) struct SessionState {
 pub(super) struct History {
     pub(super) batch_time: Option<HostTime>,
     pub(super) batch_counter: Option<Cycles>,
+    /// How many ops the latest batch had. The next is likely to have as many.
+    pub(super) batch_ops: usize,
     /// The counter at the latest op's start, for dialects that print only its low bits.
     pub(super) op_counter: Cycles,
     /// When the latest op was printed, in the dialects that print each as it ends.

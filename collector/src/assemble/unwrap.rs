@@ -40,6 +40,7 @@ pub(super) fn is_only_reading(origin: u32, earliest: Cycles, end: Cycles, stamp:
 }
 
 /// An op's `cycles` with the wraps that its microseconds show to be missing.
+#[inline]
 pub(super) fn whole_cycles(cycles: u64, usec: Micros, mhz: f64) -> Cycles {
     let missing = (usec.0 as f64 * mhz - cycles as f64) / WRAP as f64;
     Cycles(cycles) + Cycles(if missing > 0.5 { (missing.round() as u64).saturating_mul(WRAP) } else { 0 })
@@ -47,6 +48,7 @@ pub(super) fn whole_cycles(cycles: u64, usec: Micros, mhz: f64) -> Cycles {
 
 /// In a batch longer than a wrap, a thread's next event after a silence can be whole wraps later than
 /// `time`. Takes the first reading that falls where such an event can happen.
+#[cold]
 pub(super) fn settle(time: Cycles, end: Cycles, kind: EventKind, ops: &[Op]) -> Cycles {
     const MOST_WRAPS: usize = 256;
     let readings = (time.0..=end.0).step_by(WRAP as usize).take(MOST_WRAPS).map(Cycles);

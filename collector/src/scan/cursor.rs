@@ -1,7 +1,5 @@
 #![expect(clippy::inline_always, reason = "a call costs as much as reading a number")]
 
-use wide::u8x16;
-
 /// Reads the words and numbers of a line from left to right.
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'a>(pub(crate) &'a [u8]);
@@ -21,19 +19,6 @@ impl<'a> Cursor<'a> {
         taken
     }
 
-    /// Up to `end`, or all that is left.
-    #[inline]
-    pub(crate) fn take_until(&mut self, end: u8) -> &'a [u8] {
-        let found = self
-            .0
-            .first_chunk()
-            .map(|bytes| u8x16::from_array(*bytes).simd_eq(u8x16::splat(end)).to_bitmask());
-        let Some(found @ 1..) = found else { return self.take_while(|byte| byte != end) };
-        let (taken, rest) = self.0.split_at(found.trailing_zeros() as usize);
-        self.0 = rest;
-        taken
-    }
-
     /// `None` without a digit, or if the number is too large for `T`.
     #[inline(always)]
     pub(crate) fn number<T: TryFrom<u64>>(&mut self) -> Option<T> {
@@ -44,6 +29,22 @@ impl<'a> Cursor<'a> {
             return T::try_from(value).ok();
         }
         self.finish_number(value, length)
+    }
+
+    /// Like [`Self::number`], but `None` also near the end of the text and for over 15 digits.
+    #[inline(always)]
+    pub(super) fn usual_number(&mut self) -> Option<u32> {
+        const SCALES: [u64; 8] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000];
+        let [first, second] = self.0.first_chunk::<16>()?.as_chunks().0 else { return None };
+        let (high, length) = leading_digits(*first);
+        if (1..8).contains(&length) {
+            self.0 = &self.0[length..];
+            return Some(high as u32);
+        }
+        let (low, more) = leading_digits(*second);
+        let scale = SCALES.get(more).filter(|_| length > 0)?;
+        self.0 = &self.0[8 + more..];
+        (high * scale + low).try_into().ok()
     }
 
     /// Like [`Self::number`], and faster for one or two digits.
@@ -109,6 +110,11 @@ mod tests {
             let number = cursor.number::<u64>();
             assert_eq!(number, digits.parse().ok(), "{text:?}");
             assert!(number.is_none() || cursor.0 == rest);
+            let padded = [&text[..], &[b' '; 16]].concat();
+            let mut cursor = Cursor(&padded);
+            let number = cursor.usual_number();
+            assert_eq!(number, digits.parse().ok().filter(|_| digits.len() < 16), "{text:?}");
+            assert!(number.is_none() || cursor.0 == &padded[digits.len()..]);
         }
     }
 }

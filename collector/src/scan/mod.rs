@@ -1,21 +1,25 @@
 //! Sorts a chunk's lines into records. This is the hot loop: it allocates nothing for a line.
 
+mod colours;
 mod cursor;
-mod line_ends;
 mod operand_texts;
 mod record;
 mod timings;
+mod usual;
+
+use std::borrow::Cow;
 
 use hexprof_model::Note;
-use memchr::{memmem, memrchr};
+use memchr::{memchr, memchr3, memmem, memrchr};
 
 pub(crate) use cursor::Cursor;
-pub(crate) use operand_texts::OperandText;
+pub(crate) use operand_texts::{NodeSlot, OperandText};
 pub(crate) use record::{Detail, Event, KEYWORDS, Record, event_name, find_keyword, is_name};
 pub(crate) use timings::Timings;
 
 use self::operand_texts::OperandTexts;
-use self::record::Details;
+use self::record::{Details, OP_KEYWORD};
+use self::usual::{Usual, UsualOp};
 use crate::chunk::Chunk;
 
 #[derive(Clone, Copy, Debug)]
@@ -46,11 +50,11 @@ pub(crate) struct Scanned {
     pub(crate) chunk: Chunk,
     /// Blank lines are left out. Two records glued together are two of these.
     pub(crate) lines: Vec<Line>,
-    pub(crate) details: Vec<Detail>,
+    details: Vec<Detail>,
+    pub(crate) usual: Usual,
     pub(crate) newlines: u32,
     /// Some line is not a record, so it may be a piece of one.
     pub(crate) has_other_lines: bool,
-    line_ends: Vec<u32>,
     /// Kept from one chunk to the next.
     operand_texts: OperandTexts,
 }
@@ -75,6 +79,27 @@ impl Scanned {
         &self.chunk.text[line.keyword as usize..line.end as usize]
     }
 
+    /// Of an op or batch line.
+    pub(crate) fn detail(&self, line: &Line) -> Option<Cow<'_, Detail>> {
+        match line.record {
+            Record::Op(index) | Record::BatchStart(index) | Record::BatchEnd(index) => {
+                Some(Cow::Borrowed(&self.details[index as usize]))
+            }
+            Record::UsualOp(index) => {
+                let op = &self.usual.ops[index as usize];
+                let end = OP_KEYWORD.len() + self.operand_texts.length(op.entry as usize);
+                let timings = Timings::of_usual(op, self.usual.pmu_of(op));
+                Some(Cow::Owned(Detail { operands: OP_KEYWORD.len()..end, entry: Some(op.entry), timings }))
+            }
+            Record::Event(_) | Record::Damaged | Record::Other => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn node_slot(&self, op: &UsualOp) -> &NodeSlot {
+        self.operand_texts.slot(op.entry as usize)
+    }
+
     #[inline]
     pub(crate) fn operands(&self, line: &Line, detail: &Detail) -> OperandText<'_> {
         let slot = detail.entry.map(|entry| self.operand_texts.slot(entry as usize));
@@ -87,15 +112,24 @@ impl Scanned {
     }
 
     pub(crate) fn scan(&mut self) {
-        line_ends::find(&mut self.chunk.text, &mut self.line_ends);
         self.operand_texts.bound();
+        if !self.scan_with(|text| memchr3(b'\n', colours::ESCAPE, 0, text)) {
+            colours::strip_colours_and_nulls(&mut self.chunk.text);
+            self.scan_with(|text| memchr(b'\n', text));
+        }
+    }
+
+    /// False, and unfinished, if `find_end` stops at anything but a newline.
+    fn scan_with(&mut self, find_end: fn(&[u8]) -> Option<usize>) -> bool {
         self.lines.clear();
         self.details.clear();
+        self.usual.clear();
         let text = &self.chunk.text[..];
         let mut scanner = Scanner {
             text,
             lines: &mut self.lines,
             details: Details { list: &mut self.details, texts: &mut self.operand_texts },
+            usual: &mut self.usual,
             index: 0,
             keyword_column: 0,
             session: b"\n",
@@ -103,12 +137,17 @@ impl Scanned {
             has_other_lines: false,
         };
         let mut start = 0;
-        for newline in self.line_ends.iter().map(|end| *end as usize) {
-            scanner.line(start, newline);
-            (start, scanner.index) = (newline + 1, scanner.index + 1);
+        while let Some(length) = find_end(&text[start..]) {
+            if text[start + length] != b'\n' {
+                return false;
+            }
+            scanner.line(start, start + length);
+            scanner.index += 1;
+            start = scanner.usual_lines(start + length + 1);
         }
         scanner.line(start, text.len());
         (self.newlines, self.has_other_lines) = (scanner.index, scanner.has_other_lines);
+        true
     }
 }
 
@@ -116,6 +155,7 @@ struct Scanner<'a> {
     text: &'a [u8],
     lines: &'a mut Vec<Line>,
     details: Details<'a>,
+    usual: &'a mut Usual,
     index: u32,
     /// Nearly every line has its keyword where the last one had it, which saves the search.
     keyword_column: usize,
@@ -127,8 +167,22 @@ struct Scanner<'a> {
 }
 
 impl Scanner<'_> {
-    #[inline(always)]
-    #[expect(clippy::inline_always, reason = "a call for each line is a tenth of the scan")]
+    /// Reads on while lines have a usual form. Gives the start of the first that has not.
+    #[inline(never)]
+    fn usual_lines(&mut self, mut start: usize) -> usize {
+        let (text, column) = (self.text, self.keyword_column);
+        while let Some((prefix, rest)) = text[start..].split_at_checked(column)
+            && prefix.last() == Some(&b' ')
+            && usual::starts_plain(&text[start..], column)
+            && let Some((record, rest)) = self.usual.record(rest, self.details.texts)
+        {
+            let end = text.len() - rest.len();
+            self.push_record(start, start + column, end, record);
+            (start, self.index) = (end + 1 + usize::from(text[end] == b'\r'), self.index + 1);
+        }
+        start
+    }
+
     fn line(&mut self, start: usize, mut end: usize) {
         while end > start && self.text[end - 1] == b'\r' {
             end -= 1;
@@ -153,7 +207,9 @@ impl Scanner<'_> {
                 || record::starts_keywordless_op(line);
             return self.push_other(start, end, damaged && !line.starts_with(Note::PREFIX.as_bytes()));
         };
-        if let Some(record) = record::parse(&line[column..], &mut self.details) {
+        let usual = self.usual.record(&self.text[start + column..], self.details.texts);
+        let record = usual.map(|(record, _)| record);
+        if let Some(record) = record.or_else(|| record::parse(&line[column..], &mut self.details)) {
             self.keyword_column = column;
             return self.push_record(start, start + column, end, record);
         }
@@ -167,7 +223,8 @@ impl Scanner<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
+    #[expect(clippy::inline_always, reason = "a call for each line is a tenth of the scan")]
     fn push_record(&mut self, start: usize, keyword: usize, end: usize, record: Record) {
         let prefix = &self.text[start..keyword];
         let word = prefix.last_chunk().map(|word| u64::from_le_bytes(*word));

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use hexprof_model::Node;
 
+use super::colours::ESCAPE;
+
 /// Past this the table starts afresh.
 const MOST_BYTES: usize = 1 << 20;
 
@@ -19,7 +21,9 @@ struct Entry {
     /// Without it.
     length: usize,
     /// The entry that came after this one last time.
-    next: usize,
+    next: Option<usize>,
+    /// It holds no escape, so a line that matches it has no colours there.
+    is_plain: bool,
     node: NodeSlot,
 }
 
@@ -39,12 +43,11 @@ impl OperandTexts {
         }
     }
 
-    /// If `line` starts with the expected text: its entry, its length, and what follows its separator.
+    /// If `line` starts with the expected text: its entry, and what follows its separator.
     #[inline]
-    pub(super) fn expected<'a>(&self, line: &'a [u8]) -> Option<(usize, usize, &'a [u8])> {
-        let index = self.entries.get(self.latest)?.next;
-        let entry = &self.entries[index];
-        Some((index, entry.length, line.strip_prefix(&*entry.text)?))
+    pub(super) fn expected<'a>(&self, line: &'a [u8]) -> Option<(usize, &'a [u8])> {
+        let index = self.entries.get(self.latest)?.next?;
+        Some((index, line.strip_prefix(&*self.entries[index].text)?))
     }
 
     #[inline]
@@ -58,14 +61,20 @@ impl OperandTexts {
             let (text, index) = (Arc::<[u8]>::from(text), self.entries.len());
             self.bytes += text.len();
             self.by_text.insert(Arc::clone(&text), index);
-            self.entries.push(Entry { text, length, next: index, node: NodeSlot::default() });
+            let is_plain = !text.contains(&ESCAPE);
+            self.entries.push(Entry { text, length, next: None, is_plain, node: NodeSlot::default() });
             index
         });
-        self.entries[self.latest].next = index;
+        self.entries[self.latest].next = self.entries[index].is_plain.then_some(index);
         self.latest = index;
         index
     }
 
+    pub(super) fn length(&self, entry: usize) -> usize {
+        self.entries[entry].length
+    }
+
+    #[inline]
     pub(super) fn slot(&self, entry: usize) -> &NodeSlot {
         &self.entries[entry].node
     }

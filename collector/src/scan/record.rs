@@ -15,6 +15,8 @@ pub(crate) enum Record {
     Event(Event),
     /// The number indexes the scan's details.
     Op(u32),
+    /// The number indexes the scan's usual ops.
+    UsualOp(u32),
     /// An OPBATCH line, which comes before its ops.
     BatchStart(u32),
     /// A `profile-batch` line, which comes after them.
@@ -50,7 +52,7 @@ pub(super) struct Details<'a> {
     pub(super) texts: &'a mut OperandTexts,
 }
 
-const OP_KEYWORD: &[u8; 11] = b"profile-op ";
+pub(super) const OP_KEYWORD: &[u8; 11] = b"profile-op ";
 pub(crate) const KEYWORDS: [&[u8]; 4] = [OP_KEYWORD, b"profile-batch ", b"trace-evt ", b"trace-op "];
 
 /// The first keyword that starts a word.
@@ -106,14 +108,14 @@ pub(super) fn parse_from_keyword(text: &[u8], details: &mut Details) -> Option<R
         let thread = cursor.short_number()?;
         event(cursor, kind.known, thread, false)
     } else if cursor.eat(b"trace-op ").is_some() {
-        cursor.take_until(b':');
+        cursor.take_while(|byte| byte != b':');
         cursor.eat(b": thread ")?;
         let thread = cursor.short_number()?;
         cursor.eat(b" event ")?;
         let kind = event_kind(&mut cursor, b' ')?;
         event(cursor, kind.known, thread, true)
     } else if cursor.eat(OP_KEYWORD).is_some() {
-        expected_op(cursor.0, details).or_else(|| op_or_batch(text, OP_KEYWORD.len(), details))
+        op_or_batch(text, OP_KEYWORD.len(), details)
     } else {
         cursor.eat(b"profile-batch ")?;
         let timings = Timings::parse(cursor.0)
@@ -130,30 +132,14 @@ impl Details<'_> {
     }
 }
 
-#[inline(never)]
-fn expected_op(text: &[u8], details: &mut Details) -> Option<Record> {
-    let (entry, length, pairs) = details.texts.expected(text)?;
-    let timings = Timings::of_usual_op(pairs)?;
-    details.texts.advance(entry);
-    let operands = OP_KEYWORD.len()..OP_KEYWORD.len() + length;
-    Some(Record::Op(details.push(Detail { operands, entry: Some(entry as u32), timings })))
-}
-
 struct EventName {
     known: Option<EventKind>,
 }
 
 #[inline]
 fn event_kind(cursor: &mut Cursor, end: u8) -> Option<EventName> {
-    let name = cursor.take_until(end);
-    // The commonest, which comparisons of fixed length find fastest.
-    let known = match name.len() {
-        3 if name == b"DMA" => Some(EventKind::DMA),
-        8 if name == b"HVX_COMP" => Some(EventKind::HVX_COMP),
-        8 if name == b"HMX_COMP" => Some(EventKind::HMX_COMP),
-        13 if name == b"HVX_W_DEQUANT" => Some(EventKind::HVX_W_DEQUANT),
-        _ => EventKind::known(name),
-    };
+    let name = cursor.take_while(|byte| byte != end);
+    let known = EventKind::known(name);
     (known.is_some() || is_name(name)).then_some(EventName { known })
 }
 
@@ -169,8 +155,6 @@ pub(crate) fn event_name(text: &[u8]) -> &[u8] {
     word.strip_suffix(b":").unwrap_or(word)
 }
 
-#[inline(always)]
-#[expect(clippy::inline_always, reason = "a call for each line is a tenth of the scan")]
 fn event(mut cursor: Cursor, kind: Option<EventKind>, thread: u8, follows_op: bool) -> Option<Record> {
     cursor.eat(b" info ")?;
     let info = cursor.short_number()?;

@@ -1,6 +1,7 @@
 //! The `key value` pairs that end an op or batch line.
 
 use super::Cursor;
+use super::usual::UsualOp;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Timings {
@@ -64,36 +65,9 @@ impl Timings {
         }
     }
 
-    /// The same as [`Self::parse`] for the form that nearly every op line has, and `None` for any other.
-    #[inline]
-    pub(super) fn of_usual_op(text: &[u8]) -> Option<Self> {
-        let mut cursor = Cursor(text);
-        cursor.eat(b"usec ")?;
-        let usec = cursor.number()?;
-        cursor.eat(b" cycles ")?;
-        let cycles: u32 = cursor.number()?;
-        cursor.eat(b" start ")?;
-        let start = cursor.number()?;
-        cursor.eat(b" mhz ")?;
-        cursor.take_while(|byte| byte.is_ascii_digit() || byte == b'.').first()?;
-        let mut pmu = None;
-        if cursor.eat(b" pmu [").is_some() {
-            for (value, end) in pmu.insert([0; 8]).iter_mut().zip(b",,,,,,,]") {
-                *value = cursor.number()?;
-                cursor.eat(&[*end])?;
-            }
-        }
-        let simulated = cursor.eat(b" sim 1").is_some();
-        let (usec, cycles, start) = (Some(usec), Some(cycles.into()), Some(start));
-        cursor.0.is_empty().then(|| Self {
-            usec,
-            cycles,
-            start,
-            has_mhz: true,
-            pmu,
-            simulated,
-            ..Self::default()
-        })
+    pub(super) fn of_usual(op: &UsualOp, pmu: Option<[u32; 8]>) -> Self {
+        let (usec, cycles, start) = (Some(op.usec), Some(op.cycles.into()), Some(op.start.into()));
+        Self { usec, cycles, start, has_mhz: true, pmu, simulated: op.simulated, ..Self::default() }
     }
 
     /// How many of the keys that a cut could remove are present.
