@@ -4,6 +4,7 @@ use hexprof_executor::{DdrTensor, Machine};
 
 use crate::error::require;
 use crate::plan::check_fit;
+use crate::sieve::{Bounds, ByTotals, Tilings};
 use crate::{Knob, OpKind, OpSpec, Plan, PlanError, PlanOptions, RunError, conv, copy, depthwise, mul_mat};
 
 pub(crate) trait Family: Sync {
@@ -16,6 +17,11 @@ pub(crate) trait Family: Sync {
 
     /// One for each of `plan.params`, in that order.
     fn knobs(&self, op: &OpSpec, plan: &Plan, options: &PlanOptions) -> Vec<Knob>;
+
+    /// Lower bounds on the times of these tilings.
+    fn bounds<'a>(&self, tilings: &Tilings<'a>) -> Result<Box<dyn Bounds + 'a>, RunError> {
+        Ok(Box::new(ByTotals(tilings.clone())))
+    }
 
     /// The kernel. `machine` has the plan's regions.
     fn run(&self, op: &OpSpec, plan: &Plan, machine: &mut Machine) -> Result<(), RunError>;
@@ -52,6 +58,15 @@ impl OpSpec {
         let plan = self.kind.family().plan(self, options)?;
         check_fit(plan.vtcm_bytes, options)?;
         Ok(plan)
+    }
+
+    /// The plan with each of `knobs` at its value in `point`.
+    pub fn plan_at(&self, knobs: &[Knob], point: &[u64], options: &PlanOptions) -> Result<Plan, PlanError> {
+        let mut options = options.clone();
+        for (knob, value) in knobs.iter().zip(point) {
+            options.settings.set(knob.name, *value);
+        }
+        self.plan(&options)
     }
 
     /// The parameters of `plan`'s path with their legal values, the two main ones first.

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 use std::str::FromStr;
 
-use hexprof_model::chip::Chip;
+use hexprof_model::chip::{Chip, Constant};
 use hexprof_model::{KernelParams, Region};
 use serde::Serialize;
 
@@ -88,10 +88,7 @@ pub struct Plan {
     /// The bytes read from or written to DDR for each input, and then each output.
     pub ddr_bytes: Vec<u64>,
     /// Of those, bytes that are certain to move while HMX is idle.
-    pub exposed_ddr_bytes: u64,
-    /// For a step's size, the value at which one step holds a thread's whole share. A larger one only
-    /// takes more VTCM. None of them depends on another.
-    pub ceilings: Vec<(&'static str, u64)>,
+    pub(crate) exposed_ddr_bytes: u64,
 }
 
 impl Plan {
@@ -110,7 +107,6 @@ impl Plan {
             tile_multiplies: 0,
             ddr_bytes: Vec::new(),
             exposed_ddr_bytes: 0,
-            ceilings: Vec::new(),
         }
     }
 
@@ -130,6 +126,14 @@ impl Plan {
 
     pub fn total_ddr_bytes(&self) -> u64 {
         self.ddr_bytes.iter().sum()
+    }
+
+    /// No run of it can take less: HMX must do every multiply, and DDR must move every byte.
+    pub fn least_usec(&self, chip: &Chip) -> f64 {
+        let moving = |bytes: u64| bytes as f64 / chip[Constant::DdrBandwidth];
+        let multiplying = self.tile_multiplies as f64 * chip[Constant::HmxTile];
+        let nanoseconds = moving(self.total_ddr_bytes()).max(multiplying + moving(self.exposed_ddr_bytes));
+        nanoseconds / 1e3 + chip[Constant::OpFixed] / chip[Constant::Clock]
     }
 
     /// The settings that give this plan under any planner that takes the op.
@@ -167,7 +171,7 @@ impl Plan {
     }
 }
 
-/// One tiling parameter, and the values that a search should try.
+/// One tiling parameter, and its legal values.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Knob {

@@ -8,9 +8,9 @@ pub(super) struct Flow {
     /// It cannot start earlier.
     ready: f64,
     /// The time for which it needs the whole bus.
-    on_bus: f64,
+    pub(super) on_bus: f64,
     /// Its time with the bus to itself.
-    alone: f64,
+    pub(super) alone: f64,
     /// The share of the bus that it then uses.
     demand: f64,
 }

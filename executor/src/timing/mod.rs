@@ -1,6 +1,8 @@
 //! Puts a program into virtual time.
 
 mod bus;
+pub(crate) mod demand;
+mod rates;
 mod schedule;
 pub(crate) mod trace;
 

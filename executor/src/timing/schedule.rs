@@ -7,6 +7,7 @@ use hexprof_model::chip::{Chip, Constant};
 use hexprof_model::{Direction, EventKind, WaitCause};
 
 use super::bus::{Bus, Flow, Served};
+use super::rates::Rates;
 use super::trace::Trace;
 use super::{Timing, whole};
 use crate::Program;
@@ -31,8 +32,7 @@ struct ThreadState {
 pub(super) struct Schedule<'a> {
     program: &'a Program,
     chip: &'a Chip,
-    cycles_per_ns: f64,
-    cycles_per_byte: f64,
+    rates: Rates<'a>,
     trace: Option<&'a mut Trace>,
     threads: Vec<ThreadState>,
     bus: Bus,
@@ -51,12 +51,10 @@ pub(super) struct Schedule<'a> {
 
 impl<'a> Schedule<'a> {
     pub(super) fn new(program: &'a Program, chip: &'a Chip, trace: Option<&'a mut Trace>) -> Self {
-        let cycles_per_ns = chip[Constant::Clock] / 1e3;
         Self {
             program,
             chip,
-            cycles_per_ns,
-            cycles_per_byte: cycles_per_ns / chip[Constant::DdrBandwidth],
+            rates: Rates::of(chip),
             trace,
             threads: vec![ThreadState::default(); program.threads.len()],
             bus: Bus::new(program.threads.len()),
@@ -135,7 +133,7 @@ impl<'a> Schedule<'a> {
             Command::Work { event, info, ddr_bytes } => self.work(thread, event, info, ddr_bytes)?,
             Command::Init => self.span(0, EventKind::INIT, 0, self.threads[0].now / 2.0, self.threads[0].now),
             Command::DmaPush { direction, operand, descriptors, rows, bytes } => {
-                let flow = self.dma_flow(direction, descriptors, rows, bytes);
+                let flow = self.rates.dma(direction, descriptors, rows, bytes);
                 self.dma_push(thread, direction, operand, bytes, flow);
             }
             Command::DmaPop => self.dma_pop(thread)?,
@@ -174,9 +172,7 @@ impl<'a> Schedule<'a> {
         let (start, cycles) = (state.now, state.spent + self.chip[Constant::HvxStep]);
         if ddr_bytes > 0 && !state.step_on_bus {
             state.step_on_bus = true;
-            let own_limit = ddr_bytes as f64 * self.cycles_per_ns / self.chip[Constant::HvxDdrBandwidth];
-            let on_bus = ddr_bytes as f64 * self.cycles_per_byte;
-            self.bus.submit(channel, start, Flow::new(on_bus, cycles.max(own_limit)));
+            self.bus.submit(channel, start, self.rates.direct(cycles, ddr_bytes));
         }
         let end = if state.step_on_bus { state.step_end.take()? } else { start + cycles };
         (state.now, state.spent, state.step_on_bus) = (end, 0.0, false);
@@ -185,18 +181,6 @@ impl<'a> Schedule<'a> {
             self.span(thread, event, info, start, end);
         }
         Some(())
-    }
-
-    /// Rows take their time on the bus, not on their own queue: v79's prefill times need one queue to
-    /// fetch short rows about as fast as six do in decode.
-    fn dma_flow(&self, direction: Direction, descriptors: u32, rows: u32, bytes: u64) -> Flow {
-        let crossings = if direction == Direction::Copy { 2.0 } else { 1.0 };
-        let row_cycles = f64::from(rows) * self.chip[Constant::DmaRow] * self.cycles_per_ns;
-        let on_bus = crossings * bytes as f64 * self.cycles_per_byte + row_cycles;
-        Flow::new(
-            on_bus,
-            on_bus + f64::from(descriptors) * self.chip[Constant::DmaDescriptor] * self.cycles_per_ns,
-        )
     }
 
     fn dma_push(&mut self, thread: usize, direction: Direction, operand: u8, bytes: u64, flow: Flow) {
@@ -231,9 +215,8 @@ impl<'a> Schedule<'a> {
     /// A job that finds the HMX thread asleep has to wake it first.
     fn hmx_push(&mut self, multiplies: u64, stores: u64) {
         let now = self.threads[0].now;
-        let start = self.hmx_free.max(now + self.chip[Constant::HmxJob] * self.cycles_per_ns);
-        let cycles = multiplies as f64 * self.chip[Constant::HmxTile] * self.cycles_per_ns
-            + stores as f64 * self.chip[Constant::HmxStore];
+        let start = self.hmx_free.max(now + self.rates.hmx_waking());
+        let cycles = self.rates.hmx(multiplies, stores);
         self.hmx_free = start + cycles;
         self.hmx_busy += cycles;
         self.job_ends.push_back(self.hmx_free);

@@ -136,18 +136,16 @@ fn facts(op: &TunedOp) -> Vec<(&'static str, String)> {
 }
 
 fn coverage(coverage: &Coverage) -> String {
-    let (paths, run, ruled_out) = (coverage.paths.join(", "), count(coverage.run), count(coverage.ruled_out));
-    match coverage.runs_to_complete {
-        None => format!("complete ({paths}): {run} ran, and exact bounds ruled out {ruled_out}"),
-        Some(runs) => {
-            let rounding = 10u64.pow(runs.max(10).ilog10() - 1);
-            format!(
-                "the likeliest tilings ({paths}): {run} ran, and exact bounds ruled out {ruled_out}. \
-                 --exhaustive would run about {}.",
-                count(runs.max(coverage.run).div_ceil(rounding).saturating_mul(rounding))
-            )
-        }
+    let (paths, run) = (coverage.paths.join(", "), count(coverage.run));
+    if coverage.complete {
+        return format!("complete ({paths}): {run} ran, and exact bounds show that no other is faster");
     }
+    // Rounded up, since it is a limit.
+    let limit = |gap: f64| format!("up to {}", percent((gap * 1e3).ceil() / 1e3));
+    let gain = coverage.gap.map_or("an unknown share".to_owned(), limit);
+    format!(
+        "cut short ({paths}): {run} ran, and another could save {gain} of the time. --exhaustive goes on to the end."
+    )
 }
 
 fn comparison(op: &TunedOp) -> Table {

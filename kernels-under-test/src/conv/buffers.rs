@@ -115,6 +115,19 @@ impl Extent {
         main.into_iter().chain(own).chain([Knob::threads(options)]).collect()
     }
 
+    pub(super) fn lay_out(&self, plan: &mut Plan, blocking: Blocking, private_bytes: u64) {
+        let [scales, weights, activations, output] = self.shared_bytes(blocking);
+        plan.add_region("scales", scales);
+        plan.add_region("weights", weights);
+        plan.add_region("activations 0", activations);
+        plan.add_region("activations 1", activations);
+        plan.add_region("output 0", output);
+        plan.add_region("output 1", output);
+        for thread in 0..blocking.nth {
+            plan.add_region(format!("thread {thread}"), private_bytes);
+        }
+    }
+
     /// Fills in the regions, the counts and the traffic. The closures count a chunk's pixels: those that it
     /// fetches of the input, and those that it writes.
     pub(super) fn describe(
@@ -126,16 +139,7 @@ impl Extent {
         fetched: impl Fn(Range<u64>) -> u64,
         written: impl Fn(Range<u64>) -> u64,
     ) {
-        let [scales, weights, activations, output] = self.shared_bytes(blocking);
-        plan.add_region("scales", scales);
-        plan.add_region("weights", weights);
-        plan.add_region("activations 0", activations);
-        plan.add_region("activations 1", activations);
-        plan.add_region("output 0", output);
-        plan.add_region("output 1", output);
-        for thread in 0..blocking.nth {
-            plan.add_region(format!("thread {thread}"), private_bytes);
-        }
+        self.lay_out(plan, blocking, private_bytes);
         let (blocks, chunks) = (self.blocks(blocking.rb), self.pixel_tiles.div_ceil(blocking.ct));
         plan.counts = vec![
             ("row_tiles", self.row_tiles),

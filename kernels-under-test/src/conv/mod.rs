@@ -3,6 +3,7 @@
 //! A *row tile* is 32 output channels, and a *pixel tile* is 32 output positions. Every path keeps the
 //! weights of `rb` row tiles in VTCM and streams the pixels past them in chunks of `ct` tiles.
 
+mod bounds;
 mod buffers;
 mod line;
 mod pipeline;
@@ -23,7 +24,9 @@ use crate::data::values;
 use crate::error::require;
 use crate::geometry::{Geometry, PLAIN, is_in};
 use crate::kernel::Family;
+use crate::sieve::{Bounds, Tilings};
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError};
+use bounds::ConvBounds;
 use tiled::Tiled;
 use tiled_steps::TiledSteps;
 use window::Window;
@@ -64,6 +67,14 @@ impl Family for Conv2d {
         knobs.unwrap_or_default()
     }
 
+    fn bounds<'a>(&self, tilings: &Tilings<'a>) -> Result<Box<dyn Bounds + 'a>, RunError> {
+        let geometry = Geometry::of(tilings.op)?;
+        Ok(match tilings.path {
+            TILED => Box::new(ConvBounds::new(Tiled::new(geometry, tilings.options.planner)?, tilings)),
+            path => Box::new(ConvBounds::new(Window::new(geometry, path == FOLDED)?, tilings)),
+        })
+    }
+
     fn run(&self, op: &OpSpec, plan: &Plan, machine: &mut Machine) -> Result<(), RunError> {
         let (geometry, options) = (Geometry::of(op)?, plan.options());
         if plan.path == TILED {
@@ -71,9 +82,7 @@ impl Family for Conv2d {
             pipeline::run(&TiledSteps { shape, tiling: shape.tiling(&options)? }, machine)?;
         } else {
             let shape = Window::new(geometry, plan.path == FOLDED)?;
-            let steps = WindowSteps { shape, tiling: shape.tiling(&options)? };
-            steps.clear(machine)?;
-            pipeline::run(&steps, machine)?;
+            pipeline::run(&WindowSteps { shape, tiling: shape.tiling(&options)? }, machine)?;
         }
         Ok(())
     }

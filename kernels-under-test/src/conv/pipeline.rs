@@ -27,6 +27,11 @@ pub(super) trait Steps: Sized {
     fn extent(&self) -> &Extent;
     fn blocking(&self) -> Blocking;
 
+    /// Whether the activation buffers must start as zeros.
+    fn needs_clearing(&self) -> bool {
+        false
+    }
+
     /// Where a weight lies among those of its output channel in DDR, for each of the `32 * depth` slots
     /// that HMX sums over. `None` is padding.
     fn weight_at(&self, slot: u64) -> Option<u64>;
@@ -113,52 +118,77 @@ pub(super) struct OutputStep {
 }
 
 pub(super) fn run(steps: &impl Steps, machine: &mut Machine) -> Result<(), Fault> {
-    let (extent, Blocking { rb, ct, nth }) = (steps.extent(), steps.blocking());
-    let numbered = |name: &str, count: u64| -> Result<Vec<_>, _> {
-        (0..count).map(|index| machine.region(&format!("{name} {index}"))).collect()
-    };
-    let (activations, outputs) = (numbered("activations", 2)?, numbered("output", 2)?);
-    let plane_bytes = TILE_BYTES * (ct + extent.halo);
-    let chunk = |(tiles, side): (Range<u64>, usize)| Chunk {
-        tiles,
-        activations: activations[side],
-        plane_bytes,
-        output: outputs[side],
-    };
-    let chunks: Vec<_> = extent.chunks(ct).zip((0..2).cycle()).map(chunk).collect();
-    let private = numbered("thread", nth)?;
-    let (scales, weights) = (machine.region("scales")?, machine.region("weights")?);
-    for row_tiles in pieces(0..extent.row_tiles, rb) {
-        Block { steps, row_tiles, scales, weights, private: &private }.run(machine, &chunks)?;
+    let (extent, blocking) = (steps.extent(), steps.blocking());
+    let buffers = Buffers::of(machine, extent, blocking)?;
+    if steps.needs_clearing() {
+        machine.parallel(blocking.nth, |thread| buffers.clear(thread))?;
     }
-    Ok(())
+    pieces(0..extent.row_tiles, blocking.rb).try_for_each(|rows| buffers.block(steps, rows).run(machine))
+}
+
+/// A plan's regions, as the kernel uses them.
+pub(super) struct Buffers {
+    pub(super) chunks: Vec<Chunk>,
+    activations: Vec<Buffer>,
+    scales: Buffer,
+    weights: Buffer,
+    private: Vec<Buffer>,
+}
+
+impl Buffers {
+    pub(super) fn of(
+        machine: &Machine,
+        extent: &Extent,
+        Blocking { ct, nth, .. }: Blocking,
+    ) -> Result<Self, Fault> {
+        let numbered = |name: &str, count: u64| -> Result<Vec<_>, _> {
+            (0..count).map(|index| machine.region(&format!("{name} {index}"))).collect()
+        };
+        let (activations, outputs) = (numbered("activations", 2)?, numbered("output", 2)?);
+        let plane_bytes = TILE_BYTES * (ct + extent.halo);
+        let chunk = |(tiles, side): (Range<u64>, usize)| Chunk {
+            tiles,
+            activations: activations[side],
+            plane_bytes,
+            output: outputs[side],
+        };
+        let chunks = extent.chunks(ct).zip((0..2).cycle()).map(chunk).collect();
+        let (scales, weights) = (machine.region("scales")?, machine.region("weights")?);
+        Ok(Self { chunks, activations, scales, weights, private: numbered("thread", nth)? })
+    }
+
+    pub(super) fn block<'a, S>(&'a self, steps: &'a S, row_tiles: Range<u64>) -> Block<'a, S> {
+        Block { steps, row_tiles, buffers: self }
+    }
+
+    pub(super) fn clear(&self, thread: &mut Thread) -> Result<(), Fault> {
+        let all = 0..self.activations[0].bytes() / VECTOR_BYTES;
+        let vectors = share(&all, thread.index(), self.private.len() as u64);
+        thread.hvx(EventKind::HVX_A_PREP, thread.index(), &[Cost::Copy(2 * length(&vectors))], |memory| {
+            self.activations.iter().try_for_each(|buffer| {
+                let part = buffer.slice(VECTOR_BYTES * vectors.start, VECTOR_BYTES * length(&vectors));
+                memory.write::<u8>(part).map(|bytes| bytes.fill(0))
+            })
+        })
+    }
 }
 
 /// The row tiles whose weights are resident together.
-struct Block<'a, S> {
+pub(super) struct Block<'a, S> {
     steps: &'a S,
     row_tiles: Range<u64>,
-    scales: Buffer,
-    weights: Buffer,
-    private: &'a [Buffer],
+    buffers: &'a Buffers,
 }
 
 impl<S: Steps> Block<'_, S> {
-    fn run(&self, machine: &mut Machine, chunks: &[Chunk]) -> Result<(), Fault> {
-        let (steps, nth) = (self.steps, self.steps.blocking().nth);
-        machine.parallel(nth, |thread| {
-            let (units, buffer_bytes) = steps.weight_units(&self.row_tiles, thread.index());
-            let scratch = self.private(thread).slice(0, 2 * buffer_bytes);
-            weights::pack(steps, thread, units, scratch, |row_tile| {
-                self.weights_of(row_tile - self.row_tiles.start)
-            })
-        })?;
+    /// `bounds` follows this order of steps.
+    fn run(&self, machine: &mut Machine) -> Result<(), Fault> {
+        let (chunks, nth) = (&self.buffers.chunks, self.steps.blocking().nth);
+        machine.parallel(nth, |thread| self.pack_weights(thread))?;
         let mut scales = vec![1.0; self.rows() as usize];
         machine.parallel(nth, |thread| {
-            for row in (thread.index()..self.rows()).step_by(nth as usize) {
-                self.find_scale(thread, row, &mut scales[row as usize])?;
-            }
-            steps.pack(thread, &chunks[0], self.private(thread))
+            self.find_scales(thread, &mut scales)?;
+            self.pack(thread, &chunks[0])
         })?;
         for (index, chunk) in chunks.iter().enumerate() {
             self.push_job(machine, chunk, &scales)?;
@@ -166,7 +196,7 @@ impl<S: Steps> Block<'_, S> {
             if before.or(after).is_some() {
                 machine.parallel(nth, |thread| {
                     before.map_or(Ok(()), |chunk| self.unpack(thread, chunk))?;
-                    after.map_or(Ok(()), |chunk| steps.pack(thread, chunk, self.private(thread)))
+                    after.map_or(Ok(()), |chunk| self.pack(thread, chunk))
                 })?;
             }
             machine.hmx_pop();
@@ -174,16 +204,33 @@ impl<S: Steps> Block<'_, S> {
         machine.parallel(nth, |thread| self.unpack(thread, &chunks[chunks.len() - 1]))
     }
 
+    pub(super) fn pack_weights(&self, thread: &mut Thread) -> Result<(), Fault> {
+        let (units, buffer_bytes) = self.steps.weight_units(&self.row_tiles, thread.index());
+        let scratch = self.private(thread).slice(0, 2 * buffer_bytes);
+        weights::pack(self.steps, thread, units, scratch, |row_tile| {
+            self.weights_of(row_tile - self.row_tiles.start)
+        })
+    }
+
+    pub(super) fn find_scales(&self, thread: &mut Thread, scales: &mut [f32]) -> Result<(), Fault> {
+        let mut rows = (thread.index()..self.rows()).step_by(self.steps.blocking().nth as usize);
+        rows.try_for_each(|row| self.find_scale(thread, row, &mut scales[row as usize]))
+    }
+
+    pub(super) fn pack(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
+        self.steps.pack(thread, chunk, self.private(thread))
+    }
+
     fn rows(&self) -> u64 {
         length(&self.row_tiles)
     }
 
     fn private(&self, thread: &Thread) -> Buffer {
-        self.private[thread.index() as usize]
+        self.buffers.private[thread.index() as usize]
     }
 
     fn weights_of(&self, row: u64) -> Buffer {
-        self.weights.piece(row, self.steps.extent().weight_bytes(1))
+        self.buffers.weights.piece(row, self.steps.extent().weight_bytes(1))
     }
 
     /// Chooses 2^-e so that no sum, once scaled, is larger than the largest input. fp16 then holds it.
@@ -191,7 +238,7 @@ impl<S: Steps> Block<'_, S> {
         let (g, weights) = (self.steps.geometry(), self.weights_of(row));
         thread.hvx(None, row, &[Cost::Copy(weights.bytes() / VECTOR_BYTES)], |memory| {
             let (weights, stored) =
-                memory.read_write::<f16, f32>(weights, self.scales.piece(row, SCALE_BYTES))?;
+                memory.read_write::<f16, f32>(weights, self.buffers.scales.piece(row, SCALE_BYTES))?;
             let largest = weights.iter().fold(0.0, |largest, weight| weight.to_f32().abs().max(largest));
             let exponent =
                 ((g.taps() * g.cin) as f32 * largest).log2().ceil().clamp(0.0, LARGEST_SCALE_EXPONENT);
@@ -217,7 +264,7 @@ impl<S: Steps> Block<'_, S> {
     }
 
     /// One thread's part in turning a chunk's fp16 results into f32 in DDR.
-    fn unpack(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
+    pub(super) fn unpack(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
         let (steps, g) = (self.steps, self.steps.geometry());
         let (offset, stage_tiles) = steps.output_stage();
         let stages = self.private(thread).skip(offset);
@@ -256,7 +303,7 @@ impl<S: Steps> Block<'_, S> {
         let (tiles, pitch) = (length(&step.tiles), SIDE * length(&step.tiles));
         let costs = [Cost::Unpack(pitch), Cost::Transpose(if S::PIXELS_ARE_ROWS { pitch / 2 } else { 0 })];
         thread.hvx(EventKind::HVX_O_PROC, step.info, &costs, |memory| {
-            let scale = memory.read::<f32>(self.scales.piece(row, SCALE_BYTES))?[0];
+            let scale = memory.read::<f32>(self.buffers.scales.piece(row, SCALE_BYTES))?[0];
             let first = row * self.steps.blocking().ct + step.tiles.start - chunk.tiles.start;
             let (halves, values) =
                 memory.read_write::<f16, f32>(tile_run(chunk.output, first, tiles), stage)?;

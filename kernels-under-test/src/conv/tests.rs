@@ -119,7 +119,7 @@ fn conv_2d_dw_is_right_in_both_layouts() {
     }
 }
 
-/// Checks each combination of the knobs' values on three threads, but for steps above their ceilings.
+/// Checks each combination of the knobs' values on three threads, with steps of up to three tiles.
 fn check_every_tiling(op: &OpSpec, path: &str, largest_weight: f32) -> usize {
     let mut options = PlanOptions::new(8 << 20, 3);
     options.settings.set_path(path);
@@ -130,19 +130,17 @@ fn check_every_tiling(op: &OpSpec, path: &str, largest_weight: f32) -> usize {
             options.settings.set(knob.name, *value);
             options
         };
-        // The layer is so small that no ceiling is higher.
         knob.values
             .iter()
-            .take(12)
+            .take(if matches!(knob.name, "sb" | "st") { 3 } else { 12 })
             .flat_map(|value| tilings.iter().map(|options| with(options, value)))
             .collect()
     });
     let plans = tilings.iter().map(|options| op.plan(options).unwrap());
-    let is_distinct = |plan: &Plan| plan.ceilings.iter().all(|(name, most)| plan.param(name) <= Some(*most));
     let check = |plan: &Plan| {
         assert_runs_as_planned(op, plan, &op.check_with(plan, &chip(), 4, largest_weight).unwrap());
     };
-    plans.filter(is_distinct).inspect(check).count()
+    plans.inspect(check).count()
 }
 
 #[test]
@@ -153,23 +151,6 @@ fn every_tiling_of_a_small_layer_is_right() {
     }
     let depthwise = padded("CONV_2D_DW 3:3:1:5 x 13:11:5:2", Pair(1, 1), 1);
     assert_eq!(check_every_tiling(&depthwise, "whcn", 1.0), 11 * 3);
-}
-
-#[test]
-fn a_step_above_its_ceiling_changes_no_time() {
-    let (mut random, mut compared) = (Rng::with_seed(6), 0);
-    while compared < 300 {
-        let Some(op) = any_op(&mut random, false) else { continue };
-        let Some(large) = any_plan(&mut random, &op) else { continue };
-        let mut options = large.options();
-        for (name, ceiling) in large.ceilings.iter().filter(|(name, most)| large.param(name) > Some(*most)) {
-            options.settings.set(name, *ceiling);
-            compared += 1;
-        }
-        let [large, capped] = [&large, &op.plan(&options).unwrap()]
-            .map(|plan| op.program(plan, &chip()).unwrap().time(&chip()).cycles);
-        assert_eq!(large, capped, "{op} {}", options.settings);
-    }
 }
 
 #[test]

@@ -86,7 +86,7 @@ impl Tiled {
         (SIDE * self.extent.depth).min(LONGEST_WEIGHT_PIECE)
     }
 
-    fn private_bytes(&self, TiledTiling { seg, ns, .. }: TiledTiling) -> u64 {
+    pub(super) fn private_bytes(&self, TiledTiling { seg, ns, .. }: TiledTiling) -> u64 {
         let stage = self.stage_bytes(seg);
         let converted = if self.g.cwhn { stage / 2 + 8448 } else { 0 };
         let weights =
@@ -162,7 +162,6 @@ impl Tiled {
         let Blocking { rb, ct, nth } = blocking;
         let mut plan = Plan::new(op, options, TILED);
         plan.params = vec![("rb", rb), ("ct", ct), ("seg", seg), ("ns", ns), ("nth", nth)];
-        plan.ceilings = vec![("seg", ct.div_ceil(nth))];
         let fetched = |chunk| self.pixels_fetched(tiling, &chunk);
         let written = |chunk| self.segments(chunk, seg).map(|step| length(&step.columns)).sum();
         self.extent.describe(&mut plan, op, blocking, self.private_bytes(tiling), fetched, written);
@@ -194,13 +193,16 @@ impl Tiled {
         })
     }
 
+    /// The kernel rows that lie inside the input, for this output row.
+    pub(super) fn rows_fetched(&self, row: u64) -> u64 {
+        (0..self.g.kh).filter_map(|kh| self.g.input_row(row, kh)).count() as u64
+    }
+
     /// Each step fetches all its kernel rows.
     fn pixels_fetched(&self, TiledTiling { blocking, seg, .. }: TiledTiling, chunk: &Range<u64>) -> u64 {
-        let (g, nth) = (&self.g, blocking.nth);
-        let fetched = |step: Segment| {
-            let rows = (0..g.kh).filter_map(|kh| g.input_row(step.row, kh)).count() as u64;
-            rows * length(&g.columns_read(&step.columns))
-        };
+        let nth = blocking.nth;
+        let fetched =
+            |step: Segment| self.rows_fetched(step.row) * length(&self.g.columns_read(&step.columns));
         (0..nth).flat_map(|thread| self.segments(share(chunk, thread, nth), seg)).map(fetched).sum()
     }
 }

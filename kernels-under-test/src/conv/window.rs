@@ -89,7 +89,7 @@ impl Window {
         4096 * if g.cout_first { cs } else { (cs * g.taps() * g.weight_bytes).div_ceil(128) }
     }
 
-    fn private_bytes(&self, tiling: &WindowTiling) -> u64 {
+    pub(super) fn private_bytes(&self, tiling: &WindowTiling) -> u64 {
         let raw = self.raw_weight_bytes(tiling.cs);
         let weights = if self.g.cout_first { 2 * raw } else { 3 * raw + 8320 };
         let streaming = 2 * self.stage_bytes(tiling.sb) + OUTPUT_STAGE_BYTES * tiling.st;
@@ -206,7 +206,6 @@ impl Window {
         let Blocking { rb, ct, nth } = blocking;
         let mut plan = Plan::new(op, options, if self.folded { FOLDED } else { WINDOW });
         plan.params = vec![("rb", rb), ("ct", ct), ("sb", sb), ("st", st), ("cs", cs), ("nth", nth)];
-        plan.ceilings = vec![("sb", (ct + self.extent.halo).div_ceil(nth)), ("st", ct.div_ceil(nth))];
         let fetched = |chunk| self.pixels_fetched(&tiling, chunk);
         let written = |chunk: Range<u64>| self.output.pixels_in(&(SIDE * chunk.start..SIDE * chunk.end));
         self.extent.describe(&mut plan, op, blocking, self.private_bytes(&tiling), fetched, written);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hexprof_executor::{Buffer, Cost, Ddr, Dma, Fault, Hmx, Machine, Thread, VECTOR_BYTES};
+use hexprof_executor::{Buffer, Cost, Ddr, Dma, Fault, Hmx, Thread};
 use hexprof_model::EventKind;
 
 use super::buffers::{Blocking, Extent, SIDE};
@@ -25,24 +25,6 @@ impl WindowSteps {
     fn channels(&self) -> u64 {
         let g = &self.shape.g;
         if self.shape.folded { g.kw * g.cin } else { g.cin }
-    }
-
-    /// With so few channels, most of each activation tile is zeroed once and for all.
-    pub(super) fn clear(&self, machine: &mut Machine) -> Result<(), Fault> {
-        if self.shape.g.cwhn || self.channels() > CHANNEL_GROUP {
-            return Ok(());
-        }
-        let buffers = [machine.region("activations 0")?, machine.region("activations 1")?];
-        let nth = self.tiling.blocking.nth;
-        machine.parallel(nth, |thread| {
-            let vectors = share(&(0..buffers[0].bytes() / VECTOR_BYTES), thread.index(), nth);
-            thread.hvx(EventKind::HVX_A_PREP, thread.index(), &[Cost::Copy(2 * length(&vectors))], |memory| {
-                buffers.iter().try_for_each(|buffer| {
-                    let part = buffer.slice(VECTOR_BYTES * vectors.start, VECTOR_BYTES * length(&vectors));
-                    memory.write::<u8>(part).map(|bytes| bytes.fill(0))
-                })
-            })
-        })
     }
 
     /// The weights that a unit fetches and the slots that it fills, for a slice of one plane's channels.
@@ -144,6 +126,11 @@ impl Steps for WindowSteps {
 
     fn blocking(&self) -> Blocking {
         self.tiling.blocking
+    }
+
+    /// With so few channels, most of each activation tile is zeroed once and for all.
+    fn needs_clearing(&self) -> bool {
+        !self.shape.g.cwhn && self.channels() <= CHANNEL_GROUP
     }
 
     fn weight_at(&self, slot: u64) -> Option<u64> {

@@ -12,6 +12,7 @@ use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, Planner};
 const DEEPEST: u64 = 255;
 const ROW_BLOCK_BYTES: u64 = 32 << 10;
 const TRANSPOSE_TILE_BYTES: u64 = 64 << 10;
+const CONVERTED_AT_ONCE: u64 = 64;
 const THREADS: &str = "the chip's HVX threads";
 
 /// What `path` needs and the copy lacks.
@@ -72,25 +73,30 @@ pub(super) fn plan(op: &OpSpec, problem: &Problem, options: &PlanOptions) -> Res
     Ok(plan)
 }
 
-/// The side of the blocks that a transpose works in; other paths take single elements.
-fn granule(problem: &Problem, path: &str) -> u64 {
-    if path == TILED { VECTOR_BYTES / problem.from.element.bytes() } else { 1 }
+/// A tile's sides are whole numbers of these, or else the plane's. A transpose works in square blocks and a
+/// conversion in pairs of vectors, and a gather takes whole rows.
+fn granules(problem: &Problem, path: &str) -> [u64; 2] {
+    match path {
+        TILED => [VECTOR_BYTES / problem.from.element.bytes(); 2],
+        GATHER => [1, problem.from.dims[0]],
+        _ => [1, CONVERTED_AT_ONCE],
+    }
 }
 
-/// A tile of the whole plane, in whole granules.
+/// A tile of the whole plane. A transpose pads it to whole blocks.
 fn largest(problem: &Problem, path: &'static str, nth: u64) -> Tiling {
     let [rows, cols] =
-        [problem.row_dim(), 0].map(|dim| problem.from.dims[dim].next_multiple_of(granule(problem, path)));
+        [problem.row_dim(), 0].map(|dim| problem.from.dims[dim].next_multiple_of(granules(problem, path)[0]));
     Tiling { path, rows, cols, nth }
 }
 
 fn staged_tiling(problem: &Problem, path: &'static str, options: &PlanOptions) -> Result<Tiling, PlanError> {
-    let (settings, threads, granule) = (&options.settings, options.hvx_threads, granule(problem, path));
+    let (settings, threads) = (&options.settings, options.hvx_threads);
+    let [granule, col_granule] = granules(problem, path);
     let whole = largest(problem, path, threads);
     let fits = |tiling: &Tiling| {
         2 * threads * tiling.buffer_bytes(problem).iter().sum::<u64>() <= options.vtcm_bytes
     };
-    let half = |size: u64| size.div_ceil(2).next_multiple_of(granule);
     let mut tiling = whole;
     if path == TILED {
         let elements = TRANSPOSE_TILE_BYTES / problem.from.element.bytes();
@@ -101,13 +107,20 @@ fn staged_tiling(problem: &Problem, path: &'static str, options: &PlanOptions) -
         let widest = whole.pitches(problem).into_iter().max().unwrap_or(1);
         tiling.rows = (ROW_BLOCK_BYTES / widest).clamp(1, whole.rows);
     }
-    while !fits(&tiling) && tiling.rows.max(tiling.cols) > granule {
+    while !fits(&tiling) && (tiling.rows > granule || tiling.cols > col_granule) {
         let halves_rows = tiling.rows > if path == TILED { tiling.cols } else { 1 };
-        let side = if halves_rows { &mut tiling.rows } else { &mut tiling.cols };
-        *side = half(*side);
+        let (side, granule) =
+            if halves_rows { (&mut tiling.rows, granule) } else { (&mut tiling.cols, col_granule) };
+        *side = side.div_ceil(2).next_multiple_of(granule);
     }
-    tiling.rows = settings.or_planned("rows", tiling.rows, 1..=whole.rows, "the rows of a plane")?;
-    tiling.cols = settings.or_planned("cols", tiling.cols, 1..=whole.cols, "the length of a row")?;
+    let side = |key: &str, planned, whole: u64, granule: u64, bound| {
+        let size = settings.or_planned(key, planned, granule.min(whole)..=whole, bound)?;
+        let problem =
+            || PlanError::Setting(format!("{key}={size} must be a multiple of {granule}, or {whole}"));
+        (size == whole || size.is_multiple_of(granule)).then_some(size).ok_or_else(problem)
+    };
+    tiling.rows = side("rows", tiling.rows, whole.rows, granule, "the rows of a plane")?;
+    tiling.cols = side("cols", tiling.cols, whole.cols, col_granule, "the length of a row")?;
     tiling.nth =
         settings.or_planned("nth", threads.min(tiling.shared_units(problem)), 1..=threads, THREADS)?;
     Ok(tiling)
@@ -116,22 +129,18 @@ fn staged_tiling(problem: &Problem, path: &'static str, options: &PlanOptions) -
 pub(super) fn knobs(problem: &Problem, path: &'static str, options: &PlanOptions) -> Vec<Knob> {
     let threads = Knob::threads(options);
     if matches!(path, DMA | ELEMENTS) {
-        // Two descriptors keep the engine busy, so the depths between tell nothing new.
-        return vec![Knob::new("d", "descriptors in flight on each thread", [1, 2, 4, DEEPEST]), threads];
+        return vec![Knob::new("d", "descriptors in flight on each thread", 1..=DEEPEST), threads];
     }
-    let (whole, granule) = (largest(problem, path, 1), granule(problem, path));
-    // Of the sizes that give one number of tiles, only the smallest is worth a run.
-    let even_sizes = |extent: u64, granule: u64| {
-        let granules = extent.div_ceil(granule);
-        let sizes = std::iter::successors(Some(1), move |&size| {
-            let tiles = granules.div_ceil(size);
-            (tiles > 1).then(|| granules.div_ceil(tiles - 1))
-        });
-        sizes.map(move |size| extent.min(size * granule))
-    };
+    let (whole, [row_granule, col_granule]) = (largest(problem, path, 1), granules(problem, path));
+    let smallest = Tiling { rows: row_granule, cols: col_granule.min(whole.cols), ..whole };
+    let fits = |tiling: Tiling| 2 * tiling.buffer_bytes(problem).iter().sum::<u64>() <= options.vtcm_bytes;
+    let sizes =
+        |whole: u64, granule: u64| (1..=whole.div_ceil(granule)).map(move |count| whole.min(count * granule));
+    let rows = sizes(whole.rows, row_granule).take_while(|&rows| fits(Tiling { rows, ..smallest }));
+    let cols = sizes(whole.cols, col_granule).take_while(|&cols| fits(Tiling { cols, ..smallest }));
     vec![
-        Knob::new("rows", "target rows per tile", even_sizes(whole.rows, granule)),
-        Knob::new("cols", "elements per tile row", even_sizes(whole.cols, granule.max(64))),
+        Knob::new("rows", "target rows per tile", rows),
+        Knob::new("cols", "elements per tile row", cols),
         threads,
     ]
 }

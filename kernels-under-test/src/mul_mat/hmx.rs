@@ -24,48 +24,70 @@ struct Set {
 }
 
 /// Weight rows that are resident together.
-struct Chunk<'a> {
-    matrix: &'a Matrix,
-    columns: Range<u64>,
+pub(super) struct Chunk<'a> {
+    pub(super) matrix: &'a Matrix,
+    pub(super) columns: Range<u64>,
     set: Set,
 }
 
 /// One block of activation rows. All its tiles lie along K first.
-struct Block<'a> {
+pub(super) struct Block<'a> {
     problem: &'a Problem,
     tiling: Tiling,
     batch: Batch,
     rows: Range<u64>,
     activations: Buffer,
+    staging: Buffer,
 }
 
-pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Result<(), Fault> {
-    let tiling = Tiling::of(plan);
-    let activations = machine.region("activations")?;
-    let staging_start = TILE_BYTES + activations.bytes();
-    let staging = machine.overlay(Region::new("staging", staging_start, plan.vtcm_bytes - staging_start))?;
-    let mut sets = Vec::new();
-    for set in 0..tiling.b {
-        let region = |name| machine.region(&format!("{name} {set}"));
-        sets.push(Set {
-            raw: region("raw weights")?,
-            weights: region("weights")?,
-            output: region("output")?,
-        });
+/// A plan's regions, as the kernel uses them.
+pub(super) struct Layout<'a> {
+    problem: &'a Problem,
+    tiling: Tiling,
+    activations: Buffer,
+    staging: Buffer,
+    pub(super) chunks: Vec<Chunk<'a>>,
+}
+
+impl<'a> Layout<'a> {
+    pub(super) fn of(problem: &'a Problem, plan: &Plan, machine: &mut Machine) -> Result<Self, Fault> {
+        let tiling = Tiling::of(plan);
+        let activations = machine.region("activations")?;
+        let staging_start = TILE_BYTES + activations.bytes();
+        let staging =
+            machine.overlay(Region::new("staging", staging_start, plan.vtcm_bytes - staging_start))?;
+        let mut sets = Vec::new();
+        for set in 0..tiling.b {
+            let region = |name| machine.region(&format!("{name} {set}"));
+            sets.push(Set {
+                raw: region("raw weights")?,
+                weights: region("weights")?,
+                output: region("output")?,
+            });
+        }
+        let columns = problem
+            .matrices
+            .iter()
+            .flat_map(|matrix| pieces(0..matrix.n, tiling.nc).map(move |columns| (matrix, columns)));
+        let chunks =
+            columns.zip(sets.iter().cycle()).map(|((matrix, columns), &set)| Chunk { matrix, columns, set });
+        Ok(Self { problem, tiling, activations, staging, chunks: chunks.collect() })
     }
-    let columns = problem
-        .matrices
-        .iter()
-        .flat_map(|matrix| pieces(0..matrix.n, tiling.nc).map(move |columns| (matrix, columns)));
-    let chunks: Vec<_> = columns
-        .zip(sets.iter().cycle())
-        .map(|((matrix, columns), &set)| Chunk { matrix, columns, set })
-        .collect();
+
+    pub(super) fn block(&self, batch: Batch, rows: Range<u64>) -> Block<'a> {
+        let Self { problem, tiling, activations, staging, .. } = *self;
+        Block { problem, tiling, batch, rows, activations, staging }
+    }
+}
+
+/// `hmx_bounds` follows this order of steps.
+pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Result<(), Fault> {
+    let layout = Layout::of(problem, plan, machine)?;
     for batch in problem.batches() {
-        for rows in pieces(0..problem.m, tiling.mc) {
-            let block = Block { problem, tiling, batch, rows, activations };
-            machine.parallel(tiling.ta, |thread| block.convert_activations(thread, staging))?;
-            block.multiply_by(&chunks, machine)?;
+        for rows in pieces(0..problem.m, layout.tiling.mc) {
+            let block = layout.block(batch, rows);
+            machine.parallel(layout.tiling.ta, |thread| block.convert_activations(thread))?;
+            block.multiply_by(&layout.chunks, machine)?;
         }
     }
     Ok(())
@@ -81,8 +103,8 @@ impl Block<'_> {
     }
 
     /// Threads take tiles of rows, or ranges of K if there are too few of those.
-    fn convert_activations(&self, thread: &mut Thread, staging: Buffer) -> Result<(), Fault> {
-        let (ta, all_k) = (self.tiling.ta, 0..self.k_tiles());
+    pub(super) fn convert_activations(&self, thread: &mut Thread) -> Result<(), Fault> {
+        let (ta, all_k, staging) = (self.tiling.ta, 0..self.k_tiles(), self.staging);
         let (rows, k_tiles) = if self.row_tiles() >= ta {
             let tiles = share(&(0..self.row_tiles()), thread.index(), ta);
             (tiles.start * SIDE..length(&self.rows).min(tiles.end * SIDE), all_k)
@@ -140,10 +162,7 @@ impl Block<'_> {
     fn multiply_by(&self, chunks: &[Chunk], machine: &mut Machine) -> Result<(), Fault> {
         let (b, nth) = (self.tiling.b as usize, self.tiling.nth);
         let fetch = |machine: &mut Machine, index: usize| {
-            let dma = |chunk: &Chunk| {
-                self.problem.fetch_weights(chunk.matrix, &chunk.columns, self.batch, chunk.set.raw)
-            };
-            chunks.get(index).map_or(Ok(()), |chunk| machine.main().dma_push(dma(chunk)))
+            chunks.get(index).map_or(Ok(()), |chunk| self.fetch(&mut machine.main(), chunk))
         };
         (0..b).try_for_each(|index| fetch(machine, index))?;
         for index in 0..chunks.len() + b - 1 {
@@ -161,7 +180,17 @@ impl Block<'_> {
         Ok(())
     }
 
-    fn dequantise(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
+    pub(super) fn fetch(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
+        thread.dma_push(self.problem.fetch_weights(chunk.matrix, &chunk.columns, self.batch, chunk.set.raw))
+    }
+
+    /// The multiplies and the stores of a chunk's job.
+    pub(super) fn job_size(&self, chunk: &Chunk) -> (u64, u64) {
+        let outputs = self.row_tiles() * length(&chunk.columns).div_ceil(SIDE);
+        (outputs * self.k_tiles(), outputs)
+    }
+
+    pub(super) fn dequantise(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
         let all = 0..length(&chunk.columns).div_ceil(SIDE) * self.k_tiles();
         let tiles = share(&all, thread.index(), self.tiling.nth);
         if tiles.is_empty() {
@@ -197,8 +226,8 @@ impl Block<'_> {
 
     fn push_job(&self, machine: &mut Machine, chunk: &Chunk) -> Result<(), Fault> {
         let (kt, column_tiles) = (self.k_tiles(), length(&chunk.columns).div_ceil(SIDE));
-        let outputs = self.row_tiles() * column_tiles;
-        machine.hmx_push(outputs * kt, outputs, |hmx| {
+        let (multiplies, outputs) = self.job_size(chunk);
+        machine.hmx_push(multiplies, outputs, |hmx| {
             for output in 0..outputs {
                 let (row, column) = (output / column_tiles, output % column_tiles);
                 for k in 0..kt {
@@ -215,7 +244,7 @@ impl Block<'_> {
     }
 
     /// Threads take tiles of columns, or pairs of rows if there are too few of those.
-    fn store(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
+    pub(super) fn store(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
         let (nth, width, height) = (self.tiling.nth, length(&chunk.columns), length(&self.rows));
         let scaled_share = |size: u64, unit: u64| {
             let units = share(&(0..size.div_ceil(unit)), thread.index(), nth);

@@ -36,7 +36,7 @@ impl Tiling {
     }
 
     /// Staging lies over the sets, and has two buffers of two f32 rows for each thread.
-    fn vtcm_bytes(self, problem: &Problem) -> u64 {
+    pub(super) fn vtcm_bytes(self, problem: &Problem) -> u64 {
         let sets = self.b * self.set_bytes(problem).iter().sum::<u64>();
         TILE_BYTES + 2 * self.mc * problem.k + sets.max(16 * problem.k * self.ta)
     }
@@ -129,6 +129,8 @@ fn describe(mut plan: Plan, problem: &Problem, tiling: Tiling) -> Plan {
     plan.tile_multiplies =
         problem.batch_count() * problem.m.div_ceil(SIDE) * pieces(SIDE) * (problem.k / SIDE);
     problem.count_traffic(&mut plan, blocks);
+    // HMX is done with one block before the next is fetched.
+    plan.exposed_ddr_bytes = problem.batch_count() * problem.m * problem.activation_format.bytes(problem.k);
     plan
 }
 

@@ -89,12 +89,10 @@ pub(super) fn plan(op: &OpSpec, problem: &Problem, options: &PlanOptions) -> Res
 }
 
 pub(super) fn knobs(problem: &Problem, options: &PlanOptions) -> Vec<Knob> {
-    // Of the block sizes that give one number of blocks, the smallest does the same work in less VTCM.
     let most = problem.m.min(options.vtcm_bytes / activation_row_bytes(problem)).max(1);
-    let even_blocks = (1..=most).filter(|mc| problem.m.div_ceil(problem.m.div_ceil(*mc)) == *mc);
     vec![
         Knob::new("d", "weight fetches in flight on each thread", 1..=DEEPEST),
         Knob::threads(options),
-        Knob::new("mc", "activation rows per block", even_blocks),
+        Knob::new("mc", "activation rows per block", 1..=most),
     ]
 }

@@ -2,6 +2,7 @@
 
 mod formats;
 mod hmx;
+mod hmx_bounds;
 mod hmx_plan;
 mod hvx;
 mod hvx_plan;
@@ -12,6 +13,7 @@ use hexprof_executor::{DdrTensor, Machine};
 
 use self::problem::Problem;
 use crate::kernel::Family;
+use crate::sieve::{Bounds, ByTotals, Tilings};
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError};
 
 const HMX: &str = "hmx-tiled";
@@ -42,6 +44,16 @@ impl Family for MulMat {
             Ok(problem) => hvx_plan::knobs(&problem, options),
             Err(_) => Vec::new(),
         }
+    }
+
+    fn bounds<'a>(&self, tilings: &Tilings<'a>) -> Result<Box<dyn Bounds + 'a>, RunError> {
+        Ok(match tilings.path {
+            HMX => Box::new(hmx_bounds::HmxBounds {
+                problem: Problem::of(tilings.op)?,
+                tilings: tilings.clone(),
+            }),
+            _ => Box::new(ByTotals(tilings.clone())),
+        })
     }
 
     fn run(&self, op: &OpSpec, plan: &Plan, machine: &mut Machine) -> Result<(), RunError> {

@@ -45,10 +45,10 @@ pub(crate) struct Tune {
     /// List the N fastest tilings of each
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
     candidates: u32,
-    /// The work to spend on each op; 1 is at most a few seconds
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u64).range(1..))]
+    /// Cut an op's search short after this much work; 1 is a second or two
+    #[arg(long, value_name = "N", default_value_t = SearchOptions::USUAL_EFFORT, value_parser = value_parser!(u64).range(1..))]
     effort: u64,
-    /// Go through every legal tiling, however long it takes
+    /// Never cut a search short
     #[arg(long, conflicts_with = "effort")]
     exhaustive: bool,
     /// Do not check the best tiling with real arithmetic

@@ -4,18 +4,18 @@ use std::collections::HashMap;
 
 use hexprof_executor::{Program, Timing};
 use hexprof_kernels_under_test::{OpSpec, Plan, PlanSummary};
-use hexprof_model::chip::{Chip, Constant};
+use hexprof_model::chip::Chip;
 use rayon::prelude::*;
 
 use super::space::{Point, Space};
 
 /// Tilings run side by side between two looks at the best time and the budget. It is fixed, so that the
 /// result does not depend on the host's cores.
-const BATCH: usize = 16;
-/// What a run costs the host beside its descriptors, in descriptors.
-const RUN_OVERHEAD: u64 = 150;
+pub(super) const BATCH: usize = 16;
+/// What a run costs the host beside its program's steps, in steps.
+const RUN_OVERHEAD: u64 = 400;
 /// What it costs to find that a tiling has more steps than the executor takes.
-const TOO_LONG_WORK: u64 = 1_000_000;
+pub(super) const TOO_LONG_WORK: u64 = 4_000_000;
 
 /// A tiling that has run.
 #[derive(Clone, Debug)]
@@ -26,6 +26,7 @@ pub(super) struct Run {
     pub(super) plan: PlanSummary,
     pub(super) timing: Timing,
     pub(super) descriptors: u64,
+    steps: u64,
 }
 
 impl Run {
@@ -35,16 +36,8 @@ impl Run {
     }
 
     pub(super) fn work(&self) -> u64 {
-        self.descriptors + RUN_OVERHEAD
+        self.steps + RUN_OVERHEAD
     }
-}
-
-/// No run of `plan` can take less: HMX must do every multiply, and DDR must move every byte.
-pub(super) fn least_usec(plan: &Plan, chip: &Chip) -> f64 {
-    let moving = |bytes: u64| bytes as f64 / chip[Constant::DdrBandwidth];
-    let multiplying = plan.tile_multiplies as f64 * chip[Constant::HmxTile];
-    let nanoseconds = moving(plan.total_ddr_bytes()).max(multiplying + moving(plan.exposed_ddr_bytes));
-    nanoseconds / 1e3 + chip[Constant::OpFixed] / chip[Constant::Clock]
 }
 
 pub(super) struct Explorer<'a> {
@@ -55,16 +48,16 @@ pub(super) struct Explorer<'a> {
     pub(super) runs: Vec<Run>,
     /// `None` for a tiling that has more steps than the executor takes.
     places: HashMap<(usize, Point), Option<usize>>,
-    pub(super) ruled_out: u64,
-    /// The host's work so far, in descriptors.
+    pub(super) best_usec: f64,
+    /// The host's work so far, in a program's steps.
     pub(super) work: u64,
     progress: &'a (dyn Fn() + Sync),
 }
 
 /// What became of one tiling.
 enum Outcome {
-    Illegal,
-    RuledOut,
+    /// It is illegal, or cannot win.
+    Skipped,
     TooLong(Point),
     Known(usize),
     Ran(Box<Run>),
@@ -77,54 +70,70 @@ impl<'a> Explorer<'a> {
         spaces: &'a [Space<'a>],
         progress: &'a (dyn Fn() + Sync),
     ) -> Self {
-        Self { op, chip, spaces, runs: Vec::new(), places: HashMap::new(), ruled_out: 0, work: 0, progress }
+        Self {
+            op,
+            chip,
+            spaces,
+            runs: Vec::new(),
+            places: HashMap::new(),
+            best_usec: f64::INFINITY,
+            work: 0,
+            progress,
+        }
     }
 
     /// Runs those of `points` that could beat `to_beat` microseconds or each other, while `work` is under
-    /// `work_limit`. Returns the best that has run, now or before, and whether it got through them all.
+    /// `work_limit`. Returns the best that has run, now or before.
     pub(super) fn try_all(
         &mut self,
         space: usize,
         points: &[Point],
         mut to_beat: Option<f64>,
         work_limit: u64,
-    ) -> (Option<Run>, bool) {
+    ) -> Option<Run> {
         let mut best: Option<usize> = None;
-        let mut batches = points.chunks(BATCH).peekable();
-        while let Some(batch) = batches.next_if(|_| self.work < work_limit) {
-            let outcomes: Vec<_> =
-                batch.par_iter().map(|point| self.try_one(space, point, to_beat)).collect();
-            for place in
-                outcomes.into_iter().filter_map(|outcome| self.record(space, outcome)).collect::<Vec<_>>()
-            {
+        let mut batches = points.chunks(BATCH);
+        while let Some(batch) = batches.next().filter(|_| self.work < work_limit) {
+            let batch: Vec<_> = batch.iter().map(|point| (space, point.clone())).collect();
+            for place in self.try_batch(&batch, to_beat) {
                 best = best.into_iter().chain([place]).min_by_key(|place| self.runs[*place].rank());
                 to_beat = to_beat.map(|usec| usec.min(self.runs[place].timing.usec));
             }
         }
-        (best.map(|place| self.runs[place].clone()), batches.peek().is_none())
+        best.map(|place| self.runs[place].clone())
+    }
+
+    /// Runs them side by side, and returns their places in `runs`.
+    pub(super) fn try_batch(&mut self, batch: &[(usize, Point)], to_beat: Option<f64>) -> Vec<usize> {
+        let outcomes: Vec<_> =
+            batch.par_iter().map(|(space, point)| (*space, self.try_one(*space, point, to_beat))).collect();
+        outcomes.into_iter().filter_map(|(space, outcome)| self.record(space, outcome)).collect()
     }
 
     fn try_one(&self, space: usize, point: &Point, to_beat: Option<f64>) -> Outcome {
         if let Some(place) = self.places.get(&(space, point.clone())) {
-            return place.map_or(Outcome::Illegal, Outcome::Known);
+            return place.map_or(Outcome::Skipped, Outcome::Known);
         }
-        let Ok(plan) = self.spaces[space].plan(point) else { return Outcome::Illegal };
-        if to_beat.is_some_and(|usec| least_usec(&plan, self.chip) > usec) {
-            return Outcome::RuledOut;
+        let Ok(plan) = self.spaces[space].plan(point) else { return Outcome::Skipped };
+        if to_beat.is_some_and(|usec| plan.least_usec(self.chip) > usec) {
+            return Outcome::Skipped;
         }
         let Ok(program) = self.op.program(&plan, self.chip) else { return Outcome::TooLong(point.clone()) };
         (self.progress)();
-        let (timing, descriptors) = (program.time(self.chip), program.descriptors);
-        Outcome::Ran(Box::new(Run { space, point: point.clone(), plan: plan.summary(), timing, descriptors }))
+        let (timing, descriptors, steps) = (program.time(self.chip), program.descriptors, program.steps());
+        Outcome::Ran(Box::new(Run {
+            space,
+            point: point.clone(),
+            plan: plan.summary(),
+            timing,
+            descriptors,
+            steps,
+        }))
     }
 
     fn record(&mut self, space: usize, outcome: Outcome) -> Option<usize> {
         match outcome {
-            Outcome::Illegal => None,
-            Outcome::RuledOut => {
-                self.ruled_out += 1;
-                None
-            }
+            Outcome::Skipped => None,
             Outcome::TooLong(point) => {
                 self.work += TOO_LONG_WORK;
                 self.places.insert((space, point), None);
@@ -135,6 +144,7 @@ impl<'a> Explorer<'a> {
                 let place = *self.places.entry((space, run.point.clone())).or_insert(Some(self.runs.len()));
                 if place == Some(self.runs.len()) {
                     self.work += run.work();
+                    self.best_usec = self.best_usec.min(run.timing.usec);
                     self.runs.push(*run);
                 }
                 place

@@ -3,6 +3,7 @@
 mod explorer;
 mod logged;
 mod one_op;
+mod proof;
 mod repro;
 mod result;
 mod space;
@@ -28,7 +29,7 @@ pub use subjects::Subjects;
 pub struct SearchOptions {
     /// The planner gives the default plan, and the settings stay fixed throughout the search.
     pub plan: PlanOptions,
-    /// The work to spend on each op, where 1 is at most a few seconds. `None` goes through every legal tiling.
+    /// The most work for one op, where 1 is a second or two. `None` is no limit.
     pub effort: Option<u64>,
     /// The most ops to tune, the costliest first.
     pub ops: usize,
@@ -39,8 +40,10 @@ pub struct SearchOptions {
 }
 
 impl SearchOptions {
+    pub const USUAL_EFFORT: u64 = 50;
+
     pub fn new(plan: PlanOptions) -> Self {
-        Self { plan, effort: Some(1), ops: usize::MAX, candidates: 5, seed: Some(1) }
+        Self { plan, effort: Some(Self::USUAL_EFFORT), ops: usize::MAX, candidates: 5, seed: Some(1) }
     }
 }
 

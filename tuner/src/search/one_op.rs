@@ -25,15 +25,19 @@ pub(super) fn tune(
     let mut explorer = Explorer::new(op, chip, &spaces, progress);
     let lost = || PlanError::Unsupported("its plan does not follow from its own parameters".to_owned());
     let default_run =
-        explorer.try_all(0, std::slice::from_ref(&spaces[0].planned), None, u64::MAX).0.ok_or_else(lost)?;
-    let complete = strategy::search(&mut explorer, &default_run, options.effort);
+        explorer.try_all(0, std::slice::from_ref(&spaces[0].planned), None, u64::MAX).ok_or_else(lost)?;
+    let floor = strategy::search(&mut explorer, &default_run, options.effort)?;
 
     let faster = explorer.best(|run| run.timing.cycles < default_run.timing.cycles);
     let best_run = faster.as_ref().unwrap_or(&default_run);
     let best = explorer.plan_of(best_run).ok_or_else(lost)?;
     let judge = Judge::new(op.kind, chip, &op.program(&best, chip)?);
     let found = Found { explorer: &explorer, judge: &judge, default: &default_run, best: best_run };
+    let coverage = found.coverage(floor);
     let (verdict, reason) = match (&faster, found.tie(&default_run)) {
+        (None, _) if coverage.complete => {
+            (Verdict::Default, "No tiling is faster than the default.".to_owned())
+        }
         (None, _) => (Verdict::Default, "No tiling that ran is faster than the default.".to_owned()),
         (Some(_), Some(tie)) => (Verdict::Tie, format!("It is a tie: {tie}.")),
         (Some(best_run), None) => {
@@ -57,7 +61,7 @@ pub(super) fn tune(
         values: found.values(),
         confirm: (op.kind != OpKind::Copy).then(|| confirming_arguments(op, &best)),
         check: checked.map(|it| Check { nmse: it.nmse, threshold: it.threshold, passed: it.passed() }),
-        coverage: found.coverage(complete),
+        coverage,
         candidates: found.candidates(options.candidates, &default_candidate),
         default: default_candidate,
         tradeoff: found.tradeoff(),
@@ -198,14 +202,13 @@ impl Found<'_> {
         values.collect()
     }
 
-    fn coverage(&self, complete: bool) -> Coverage {
-        let spaces = self.explorer.spaces;
+    fn coverage(&self, floor: Option<f64>) -> Coverage {
+        let gap = floor.map(|floor| (1.0 - floor / self.explorer.best_usec).max(0.0));
         Coverage {
-            paths: spaces.iter().map(|space| space.path).collect(),
+            paths: self.explorer.spaces.iter().map(|space| space.path).collect(),
             run: self.explorer.runs.len() as u64,
-            ruled_out: self.explorer.ruled_out,
-            complete,
-            runs_to_complete: (!complete).then(|| strategy::contenders(self.explorer)),
+            complete: gap == Some(0.0),
+            gap,
         }
     }
 }

@@ -104,12 +104,11 @@ pub struct Check {
 pub struct Coverage {
     pub paths: Vec<&'static str>,
     pub run: u64,
-    /// Tilings whose bytes and multiplies alone take longer than one that had run.
-    pub ruled_out: u64,
-    /// Whether every legal tiling is one of those two, or is one of them in larger buffers.
+    /// Whether each legal tiling has run, or has a bound that shows it to be no faster than the best.
     pub complete: bool,
-    /// An estimate of the runs that a complete search takes. `None` if this one was complete.
-    pub runs_to_complete: Option<u64>,
+    /// The largest fraction of the best's time that any legal tiling could save, by exact bounds. `None` if
+    /// there were too many to bound.
+    pub gap: Option<f64>,
 }
 
 /// The best time found for each pair of values of the two main parameters, on the best tiling's path.

@@ -1,6 +1,7 @@
 //! The tilings of one op on one path.
 
-use hexprof_kernels_under_test::{Knob, OpSpec, Plan, PlanError, PlanOptions};
+use hexprof_kernels_under_test::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError, Sieve};
+use hexprof_model::chip::Chip;
 
 /// A value for each knob of a space.
 pub(super) type Point = Vec<u64>;
@@ -14,8 +15,6 @@ pub(super) struct Space<'a> {
     pub(super) knobs: Vec<Knob>,
     /// The planner's own choice on this path.
     pub(super) planned: Point,
-    /// The knob of each of a plan's ceilings.
-    capped: Vec<usize>,
 }
 
 fn point_of(plan: &Plan) -> Point {
@@ -36,51 +35,15 @@ impl<'a> Space<'a> {
         }
         let mut options = options.clone();
         options.settings.set_path(plan.path);
-        let place = |(name, _): &(&str, u64)| knobs.iter().position(|knob| knob.name == *name);
-        let capped = plan.ceilings.iter().filter_map(place).collect();
-        Self { op, options, path: plan.path, knobs, planned, capped }
+        Self { op, options, path: plan.path, knobs, planned }
     }
 
     pub(super) fn plan(&self, point: &[u64]) -> Result<Plan, PlanError> {
-        let mut options = self.options.clone();
-        for (knob, value) in self.knobs.iter().zip(point) {
-            options.settings.set(knob.name, *value);
-        }
-        self.op.plan(&options)
+        self.op.plan_at(&self.knobs, point, &self.options)
     }
 
-    /// A family is the tilings that differ only in the knobs that have a ceiling.
-    pub(super) fn families(&self) -> u64 {
-        (0..self.knobs.len()).fold(1, |size, knob| size.saturating_mul(self.family_values(knob).len() as u64))
-    }
-
-    fn family_values(&self, knob: usize) -> &[u64] {
-        let values = &self.knobs[knob].values;
-        if self.capped.contains(&knob) { &values[..1] } else { values }
-    }
-
-    /// The plan of a family's smallest tiling, and its tilings up to the ceilings. `None` if none fits.
-    pub(super) fn family(&self, mut index: u64) -> Option<(Plan, Vec<Point>)> {
-        let digit = |knob| {
-            let values = self.family_values(knob);
-            let value = values[(index % values.len() as u64) as usize];
-            index /= values.len() as u64;
-            value
-        };
-        let smallest: Point = (0..self.knobs.len()).map(digit).collect();
-        let plan = self.plan(&smallest).ok()?;
-        let mut points = vec![smallest];
-        for (knob, (_, ceiling)) in self.capped.iter().zip(&plan.ceilings) {
-            let values = &self.knobs[*knob].values;
-            let useful = values.iter().take(values.partition_point(|value| value < ceiling) + 1);
-            points = useful.flat_map(|value| points.iter().map(|point| with(point, *knob, *value))).collect();
-        }
-        Some((plan, points))
-    }
-
-    /// A family that is drawn by `seed`.
-    pub(super) fn any_family(&self, seed: u64) -> Option<(Plan, Vec<Point>)> {
-        self.family(fastrand::Rng::with_seed(seed).u64(..self.families()))
+    pub(super) fn sieve<'b>(&'b self, chip: &'b Chip) -> Result<Sieve<'b>, RunError> {
+        Sieve::new((self.op, &self.plan(&self.planned)?), &self.knobs, &self.options, chip)
     }
 
     fn vtcm_bytes(&self, point: &[u64]) -> Option<u64> {

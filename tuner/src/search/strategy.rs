@@ -1,68 +1,60 @@
-//! The order in which tilings are tried. A convolution has millions, and the bounds rule out only some,
-//! so the likely ones go first and the rest follow for as long as the budget lasts.
+//! The order in which tilings are tried. Descents find a fast one first, so that the bounds can rule out
+//! most of the others.
 
+use hexprof_kernels_under_test::RunError;
 use rayon::prelude::*;
 
-use super::explorer::{Explorer, Run, least_usec};
-use super::space::{Point, Space, spread, with};
+use super::explorer::{Explorer, Run};
+use super::proof::prove;
+use super::space::{Point, spread, with};
 
-/// The host's work for each unit of effort, in descriptors.
-const WORK_PER_EFFORT: u64 = 4_000_000;
-/// However large the op, a unit of effort is worth this many runs of its default plan.
-const LEAST_RUNS: u64 = 200;
-/// A path whose own plan takes so many times the time of another's gets only the work that is left over.
+/// The host's work for the descents, in a program's steps.
+const DESCENT_WORK: u64 = 8_000_000;
+/// However large the op, they get this many runs of its default plan.
+const LEAST_RUNS: u64 = 100;
+/// The work in bounds and runs after the descents, for each unit of effort.
+const WORK_PER_EFFORT: u64 = 100_000_000;
+/// A path whose own plan takes so many times the time of another's gets no descent.
 const HOPELESS: f64 = 30.0;
 const MAP_SIDE: usize = 8;
 /// Cells of the map, beside the planner's choice, that a descent starts from.
 const STARTS: usize = 3;
-/// For each unit of effort, the random tilings of each path that a further descent starts from.
-const RESTARTS: u64 = 6;
 /// A line search tries so many neighbours on each side, and so many values further off.
 const NEIGHBOURS: usize = 4;
 const FAR_VALUES: usize = 10;
 /// Fractions of VTCM under which to look again, for the trade-off of time against space.
 const VTCM_DIVISORS: [u64; 3] = [2, 4, 8];
-/// Families are listed so many at a time.
-const PAGE: u64 = 1024;
-const SAMPLE: u64 = 256;
 
-/// Searches, starting from the default plan's run. `effort` is `None` for no limit. Says whether every
-/// legal tiling has run or been ruled out.
-pub(super) fn search(explorer: &mut Explorer, default: &Run, effort: Option<u64>) -> bool {
-    let unit = WORK_PER_EFFORT.max(LEAST_RUNS * default.descriptors);
-    let limit = effort.map_or(u64::MAX, |effort| effort.saturating_mul(unit));
+/// Searches, starting from the default plan's run. `effort` is `None` for no limit. Returns a time that no
+/// legal tiling beats, if it found one.
+pub(super) fn search(
+    explorer: &mut Explorer,
+    default: &Run,
+    effort: Option<u64>,
+) -> Result<Option<f64>, RunError> {
+    descend_on_each_path(explorer, default, DESCENT_WORK.max(LEAST_RUNS * default.work()));
+    let limit = effort.map_or(u64::MAX, |effort| effort.saturating_mul(WORK_PER_EFFORT));
+    let floor = prove(explorer, limit.saturating_add(explorer.work))?;
+    fill_map(explorer, default);
+    Ok(floor)
+}
+
+fn descend_on_each_path(explorer: &mut Explorer, default: &Run, limit: u64) {
     let vtcm_bytes = explorer.chip.vtcm_bytes;
-    let spaces = 0..explorer.spaces.len();
-    for space in spaces.clone() {
-        let planned = explorer.spaces[space].planned.clone();
-        explorer.try_all(space, &[planned], None, u64::MAX);
-    }
-    let mut starts: Vec<_> =
-        spaces.clone().filter_map(|space| explorer.best(|run| run.space == space)).collect();
+    let planned = |space: usize| (space, explorer.spaces[space].planned.clone());
+    let places = explorer.try_batch(&(0..explorer.spaces.len()).map(planned).collect::<Vec<_>>(), None);
+    let mut starts: Vec<_> = places.into_iter().map(|place| explorer.runs[place].clone()).collect();
     starts.sort_by_key(Run::rank);
-    let fastest = starts.first().map_or(f64::INFINITY, |start| start.timing.usec);
-    starts.retain(|start| start.timing.usec <= HOPELESS * fastest);
-    let hopeful: Vec<_> = starts.iter().map(|start| start.space).collect();
+    starts.retain(|start| start.timing.usec <= HOPELESS * explorer.best_usec);
     for (place, start) in starts.iter().enumerate() {
-        descend(explorer, start, vtcm_bytes, limit / 2);
+        descend(explorer, start, vtcm_bytes, limit / 3 * 2);
         if place == 0 {
-            descend_from_map(explorer, default, limit / 2);
+            descend_from_map(explorer, default, limit / 3 * 2);
         }
     }
     for cap in VTCM_DIVISORS.map(|divisor| vtcm_bytes / divisor) {
-        descend_under(explorer, cap, limit / 4 * 3);
+        descend_under(explorer, cap, limit);
     }
-    // Only a fraction of a large space would get its turn, and a corner at that.
-    let run_work = explorer.best(|_| true).map_or(0, |best| best.work());
-    let is_within_reach = contenders(explorer).saturating_mul(run_work) <= limit;
-    let mut in_turn = hopeful.iter().copied().chain(spaces.filter(|space| !hopeful.contains(space)));
-    let complete = is_within_reach && in_turn.all(|space| try_everything(explorer, space, limit));
-    if !complete {
-        try_main_plane(explorer, limit);
-        restart(explorer, &hopeful, effort.unwrap_or(1).saturating_mul(RESTARTS), limit);
-    }
-    fill_map(explorer, default);
-    complete
 }
 
 /// The values of the two main knobs that the heat map shows.
@@ -91,7 +83,7 @@ fn fill_map(explorer: &mut Explorer, default: &Run) -> Vec<Point> {
         let Some(best) = explorer.best(|_| true) else { return Vec::new() };
         let [rows, columns] = map_axes(explorer, &best, default);
         let cells = plane(explorer, &best, [&rows, &columns]);
-        let (found, _) = explorer.try_all(best.space, &cells, None, u64::MAX);
+        let found = explorer.try_all(best.space, &cells, None, u64::MAX);
         if found.is_none_or(|found| found.rank() >= best.rank()) {
             return cells;
         }
@@ -129,67 +121,12 @@ fn descend(explorer: &mut Explorer, start: &Run, cap: u64, limit: u64) {
         let line = spread(values, near.len() + FAR_VALUES, near).into_iter();
         let line: Vec<_> =
             line.filter_map(|value| space.fitted(with(&here.point, knob, value), &[knob], cap)).collect();
-        match explorer.try_all(here.space, &line, Some(here.timing.usec), limit).0 {
+        match explorer.try_all(here.space, &line, Some(here.timing.usec), limit) {
             Some(found) if found.rank() < here.rank() => (here, unimproved) = (found, 0),
             _ => unimproved += 1,
         }
         if unimproved == space.knobs.len() {
             return;
         }
-    }
-}
-
-/// A descent can end in a dip that is not the lowest, so more start from all over each space.
-fn restart(explorer: &mut Explorer, spaces: &[usize], times: u64, limit: u64) {
-    for (step, space) in (1..=times).flat_map(|step| spaces.iter().map(move |space| (step, *space))) {
-        if explorer.work >= limit {
-            return;
-        }
-        let point = explorer.spaces[space].any_family(step).map(|(_, mut points)| points.swap_remove(0));
-        if let (Some(start), _) = explorer.try_all(space, point.as_slice(), None, limit) {
-            descend(explorer, &start, explorer.chip.vtcm_bytes, limit);
-        }
-    }
-}
-
-/// About how many tilings the bounds leave, going by a sample of each space.
-pub(super) fn contenders(explorer: &Explorer) -> u64 {
-    let to_beat = explorer.best(|_| true).map_or(f64::INFINITY, |best| best.timing.usec);
-    let estimate = |space: &Space| {
-        let sampled = (0..SAMPLE).into_par_iter().filter_map(|step| {
-            let (plan, points) = space.any_family(step)?;
-            (least_usec(&plan, explorer.chip) <= to_beat).then_some(points.len() as u64)
-        });
-        sampled.sum::<u64>().saturating_mul(space.families()) / SAMPLE
-    };
-    explorer.spaces.iter().map(estimate).fold(0, u64::saturating_add)
-}
-
-fn try_everything(explorer: &mut Explorer, space: usize, limit: u64) -> bool {
-    let (all, size) = (&explorer.spaces[space], explorer.spaces[space].families());
-    (0..size.div_ceil(PAGE)).all(|page| {
-        let families = (page * PAGE..size.min((page + 1) * PAGE)).into_par_iter();
-        let points: Vec<_> = families.filter_map(|index| all.family(index)).flat_map(|it| it.1).collect();
-        let to_beat = explorer.best(|_| true).map(|best| best.timing.usec);
-        explorer.try_all(space, &points, to_beat, limit).1
-    })
-}
-
-/// Spends what is left on the two main knobs together, working outwards from the best so far.
-fn try_main_plane(explorer: &mut Explorer, limit: u64) {
-    const MOST_VALUES: usize = 48;
-    let Some(best) = explorer.best(|_| true).filter(|_| explorer.work < limit) else { return };
-    let distance =
-        |knob: usize, value: u64| (value.max(best.point[knob]) << 8) / value.min(best.point[knob]).max(1);
-    let [rows, columns] = [0, 1].map(|knob| {
-        let mut values = explorer.spaces[best.space].knobs[knob].values.clone();
-        values.sort_by_key(|value| distance(knob, *value));
-        values.truncate(MOST_VALUES);
-        values
-    });
-    let mut points = plane(explorer, &best, [&rows, &columns]);
-    points.sort_by_key(|point| distance(0, point[0]) * distance(1, point[1]));
-    if let (Some(found), _) = explorer.try_all(best.space, &points, Some(best.timing.usec), limit) {
-        descend(explorer, &found, explorer.chip.vtcm_bytes, limit.saturating_add(limit / 8));
     }
 }

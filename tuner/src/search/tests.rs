@@ -4,9 +4,9 @@ use hexprof_kernels_under_test::{
 use hexprof_model::chip::{Basis, Chip, Constant};
 use hexprof_model::figures::traffic;
 
-use super::explorer::{Explorer, least_usec};
+use super::explorer::Explorer;
+use super::proof::prove;
 use super::space::{Space, with};
-use super::strategy::contenders;
 use super::verdict::Judge;
 use super::{SearchOptions, Subjects, TunedOp, Verdict, tune};
 
@@ -38,16 +38,20 @@ fn tuned(op: &OpSpec, chip: &Chip, options: &SearchOptions) -> TunedOp {
 }
 
 /// Each family, with few enough tilings to run them all.
-const SMALL: [(&str, &str); 5] = [
+const SMALL: [(&str, &str); 9] = [
     ("CONV_2D 3:3:40:70 x 20:9:40:1", "path=window,sb=2,cs=8"),
     ("CONV_2D 3:3:40:70 x 20:9:40:1", "path=tiled"),
     ("CONV_2D_DW 3:3:1:12 x 32:40:12:1", ""),
     ("MUL_MAT 256:320 x 256:200", "path=hmx-tiled"),
     ("CONT 200:130", "path=tiled"),
+    ("CONT 40:30", "path=elements"),
+    ("MUL_MAT 256:320 x 256:20", "path=hvx-tiled"),
+    ("CONV_2D 3:3:40:40 x 20:6:40:1", "path=window,rb=2,nth=2"),
+    ("CONV_2D 3:3:4:40 x 20:9:4:1", "path=folded,st=3"),
 ];
 
 #[test]
-fn the_bound_never_exceeds_a_run_and_pruning_loses_no_winner() {
+fn pruning_loses_no_winner() {
     let chip = chip(3, 1 << 20);
     for (text, settings) in SMALL {
         let (op, options) = (op(text), plan_options(&chip, settings));
@@ -60,15 +64,23 @@ fn the_bound_never_exceeds_a_run_and_pruning_loses_no_winner() {
                     .collect()
             });
         let plans = points.iter().filter_map(|point| space.plan(point).ok());
-        let cycles = plans.map(|plan| {
-            let timing = op.program(&plan, &chip).unwrap().time(&chip);
-            assert!(least_usec(&plan, &chip) <= timing.usec, "{text}: {}", plan.text().text());
-            timing.cycles
-        });
-        let fastest = cycles.min().unwrap();
+        let fastest = plans.map(|plan| op.program(&plan, &chip).unwrap().time(&chip).cycles).min().unwrap();
         let found = tuned(&op, &chip, &SearchOptions { effort: None, ..SearchOptions::new(options.clone()) });
         assert!(found.coverage.complete && found.check.unwrap().passed, "{text}");
-        assert_eq!(found.best.cycles, fastest, "{text}");
+        assert_eq!((found.best.cycles, found.coverage.gap), (fastest, Some(0.0)), "{text}");
+
+        let spaces = [space];
+        let prove_alone = |limit| {
+            let mut explorer = Explorer::new(&op, &chip, &spaces, &|| ());
+            explorer.try_all(0, std::slice::from_ref(&spaces[0].planned), None, u64::MAX);
+            let floor = prove(&mut explorer, limit).unwrap();
+            (explorer.best(|_| true).unwrap().timing, floor)
+        };
+        let (best, floor) = prove_alone(u64::MAX);
+        assert_eq!((best.cycles, floor), (fastest, Some(best.usec)), "{text} without descents");
+        for limit in [0, 30_000, 100_000] {
+            assert!(prove_alone(limit).1 <= Some(best.usec), "{text} cut short at {limit}");
+        }
     }
 }
 
@@ -81,7 +93,7 @@ fn the_search_finds_what_upstream_later_fixed() {
     assert_eq!((found.verdict, &*traffic(found.default.plan.ddr_bytes)), (Verdict::Better, "163 MB"));
     assert!((21_500_000..28_000_000).contains(&found.best.plan.ddr_bytes), "{:?}", found.best);
     assert!(found.reason.contains("reads the input once, not 16 times"), "{}", found.reason);
-    assert!(found.coverage.ruled_out > 0);
+    assert!(found.coverage.complete);
 }
 
 #[test]
@@ -95,14 +107,15 @@ fn the_search_finds_the_tiled_transpose() {
 }
 
 #[test]
-fn the_estimate_of_a_complete_search_is_near_the_truth() {
-    let (op, chip) = (op("CONV_2D 3:3:32:128 x 32:15:32:1"), chip(2, 8 << 20));
-    let options = plan_options(&chip, "path=window");
-    let spaces = [Space::around(&op, &op.plan(&options).unwrap(), &options)];
-    let families = (0..spaces[0].families()).filter_map(|index| spaces[0].family(index));
-    let truth: usize = families.map(|(_, points)| points.len()).sum();
-    let ratio = contenders(&Explorer::new(&op, &chip, &spaces, &|| ())) as f64 / truth as f64;
-    assert!((0.8..1.25).contains(&ratio), "{ratio}");
+fn a_search_that_is_cut_short_says_what_could_still_be_saved() {
+    let chip = Chip::preset("v79").unwrap();
+    let options =
+        SearchOptions { effort: Some(1), seed: None, ..SearchOptions::new(PlanOptions::for_chip(&chip)) };
+    let coverage = tuned(&op("CONV_2D 3:3:3:32 x 224:224:3:1"), &chip, &options).coverage;
+    assert!(
+        !coverage.complete && coverage.gap.is_some_and(|gap| (0.001..0.5).contains(&gap)),
+        "{coverage:?}"
+    );
 }
 
 #[test]

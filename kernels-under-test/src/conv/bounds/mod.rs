@@ -1,0 +1,208 @@
+//! Lower bounds on a convolution's time.
+//!
+//! Every parallel step of the pipeline ends with its DMA rings empty, so the op's time is the sum of its
+//! steps'. A step is first bounded by its bytes alone. While a member still contends, more of its steps are
+//! rehearsed on the executor, the cheapest first, and each rehearsal serves every member with that key.
+
+mod floor;
+mod paths;
+mod sifting;
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use hexprof_executor::{Demand, Fault, Machine, hmx_job_cycles};
+use hexprof_model::chip::Chip;
+
+use super::buffers::{Blocking, SIDE};
+use super::pipeline::Buffers;
+use crate::sieve::{Bounds, Contender, Tilings};
+use crate::split::{alike, length, pieces};
+use crate::{Plan, RunError};
+use floor::{Floor, Kind};
+use paths::{Own, Path, TileWork};
+use sifting::Sifting;
+
+pub(super) struct ConvBounds<'a, P> {
+    path: P,
+    tilings: Tilings<'a>,
+    /// The chip with room for every member's buffers at once.
+    roomy: Chip,
+    /// The work of all tiles before each.
+    before: Vec<TileWork>,
+    /// By `rb`, `nth` and the last own knob: the cycles of packing all weights.
+    weights: Vec<OnceLock<Result<f64, Fault>>>,
+}
+
+/// A tiling, and the least cycles of its parts.
+struct Member {
+    own: Vec<u64>,
+    weights: f64,
+    /// Before each block's first HMX job, and after its last. Any clearing is in it too.
+    ends: f64,
+    overlapped: f64,
+}
+
+impl Member {
+    fn cycles(&self) -> f64 {
+        self.weights + self.ends + self.overlapped
+    }
+}
+
+impl<'a, P: Path> ConvBounds<'a, P> {
+    pub(super) fn new(path: P, tilings: &Tilings<'a>) -> Self {
+        let tiles =
+            (0..path.extent().pixel_tiles + path.extent().halo).scan(TileWork::default(), |sum, tile| {
+                let work = path.work(tile);
+                sum.fetched += work.fetched;
+                sum.written += work.written;
+                sum.multiplied += work.multiplied;
+                Some(*sum)
+            });
+        let before = std::iter::once(TileWork::default()).chain(tiles).collect();
+        let mut roomy = tilings.chip.clone();
+        roomy.vtcm_bytes = u64::MAX;
+        let count =
+            Self::weight_knobs(tilings).iter().map(|knob| tilings.knobs[*knob].values.len()).product();
+        Self { path, tilings: tilings.clone(), roomy, before, weights: vec![OnceLock::new(); count] }
+    }
+
+    fn weight_knobs(tilings: &Tilings) -> [usize; 3] {
+        [0, tilings.knobs.len() - 2, tilings.knobs.len() - 1]
+    }
+
+    fn split(point: &[u64]) -> (Blocking, &Own) {
+        let last = point.len() - 1;
+        (Blocking { rb: point[0], ct: point[1], nth: point[last] }, &point[2..last])
+    }
+
+    fn point(Blocking { rb, ct, nth }: Blocking, own: &Own) -> Vec<u64> {
+        [&[rb, ct], own, &[nth]].concat()
+    }
+
+    fn fits(&self, blocking: Blocking, own: &Own) -> bool {
+        let private = self.path.private_bytes(blocking, own);
+        self.path.extent().vtcm_bytes(blocking, private) <= self.tilings.options.vtcm_bytes
+    }
+
+    fn machine(&self, blocking: Blocking) -> Result<(Machine<'static>, Buffers), Fault> {
+        let Tilings { op, options, path, .. } = self.tilings;
+        let mut plan = Plan::new(op, options, path);
+        self.path.extent().lay_out(&mut plan, blocking, options.vtcm_bytes);
+        let machine = Machine::new(&self.roomy, &plan.regions, None)?;
+        let buffers = Buffers::of(&machine, self.path.extent(), blocking)?;
+        Ok((machine, buffers))
+    }
+
+    /// Not a bound but the executor's own time, so that the best `cs` can be told without running each.
+    fn weight_cycles(&self, blocking: Blocking, own: &Own, work: &mut u64) -> Result<f64, Fault> {
+        let point = Self::point(blocking, own);
+        let place = Self::weight_knobs(&self.tilings).iter().fold(0, |place, knob| {
+            let values = &self.tilings.knobs[*knob].values;
+            place * values.len() + values.partition_point(|value| *value < point[*knob])
+        });
+        let time = || {
+            let extent = self.path.extent();
+            let blocking = Blocking { ct: extent.pixel_tiles, ..blocking };
+            let ((mut machine, buffers), steps) = (self.machine(blocking)?, self.path.steps(blocking, own));
+            for row_tiles in pieces(0..extent.row_tiles, blocking.rb) {
+                machine.parallel(blocking.nth, |thread| {
+                    buffers.block(&steps, row_tiles.clone()).pack_weights(thread)
+                })?;
+            }
+            let program = machine.finish()?;
+            *work += program.steps();
+            Ok(self.tilings.cycles(program.time(&self.roomy).usec))
+        };
+        self.weights[place].get_or_init(time).clone()
+    }
+
+    fn floor(&self, blocking: Blocking) -> Floor {
+        let (extent, chip) = (self.path.extent(), self.tilings.chip);
+        let [_, _, cin, cout] = self.tilings.op.inputs[0].dims();
+        let sum = |tiles: Range<u64>, of: fn(&TileWork) -> u64| {
+            of(&self.before[tiles.end as usize]) - of(&self.before[tiles.start as usize])
+        };
+        let moving = |pixels: u64, channels: u64| {
+            Demand::of_bytes(chip, blocking.nth, (4 * channels).saturating_mul(pixels))
+        };
+        let chunks = extent.chunks(blocking.ct);
+        let kind = |(row_tiles, count): (Range<u64>, u64)| {
+            let channels = length(&(SIDE * row_tiles.start..cout.min(SIDE * row_tiles.end)));
+            let stores = chunks.clone().map(|tiles| length(&row_tiles) * sum(tiles, |it| it.multiplied));
+            let jobs = stores.map(|stores| hmx_job_cycles(chip, stores * extent.depth, stores)[1]).collect();
+            let unpack = chunks.clone().map(|tiles| moving(sum(tiles, |it| it.written), channels)).collect();
+            Kind { row_tiles, count: count as f64, jobs, unpack }
+        };
+        let fetched = chunks.clone().map(|tiles| sum(tiles.start..tiles.end + extent.halo, |it| it.fetched));
+        let pack = fetched.map(|pixels| moving(pixels, cin)).collect();
+        Floor { blocking, kinds: alike(extent.row_tiles, blocking.rb).map(kind).collect(), pack }
+    }
+
+    /// Each distinct tiling that fits. Of those that differ only in packing weights, it has the fastest.
+    fn fitting(&self, blocking: Blocking, work: &mut u64) -> Result<Vec<Member>, Fault> {
+        let knobs = self.tilings.knobs[2..].iter().zip(self.path.ceilings(blocking));
+        let smallest: Vec<_> = knobs.clone().map(|(knob, _)| knob.values[0]).collect();
+        let mut all = vec![smallest];
+        for (place, (knob, ceiling)) in knobs.enumerate() {
+            let useful =
+                &knob.values[..knob.values.len().min(knob.values.partition_point(|it| *it < ceiling) + 1)];
+            let grown = |own: Vec<u64>| {
+                let with = move |value: &u64| [&own[..place], &[*value], &own[place + 1..]].concat();
+                useful.iter().map(with).take_while(|own| self.fits(blocking, own))
+            };
+            all = all.into_iter().flat_map(grown).collect();
+        }
+        let mut members: Vec<Member> = Vec::new();
+        for own in all {
+            let member = Member {
+                weights: self.weight_cycles(blocking, &own, work)?,
+                own,
+                ends: 0.0,
+                overlapped: 0.0,
+            };
+            match members.last_mut() {
+                Some(last) if P::keys(&last.own) == P::keys(&member.own) => {
+                    if member.weights < last.weights {
+                        *last = member;
+                    }
+                }
+                _ => members.push(member),
+            }
+        }
+        Ok(members)
+    }
+}
+
+impl<P: Path> Bounds for ConvBounds<'_, P> {
+    fn is_minor(&self, knob: &str) -> bool {
+        !matches!(knob, "rb" | "ct" | "nth")
+    }
+
+    fn family_usec(&self, smallest: &[u64], steps: &mut u64) -> Option<f64> {
+        let (blocking, own) = Self::split(smallest);
+        if !self.fits(blocking, own) {
+            return None;
+        }
+        let floor = self.floor(blocking);
+        *steps += 20 + 2 * floor.steps();
+        let blocks = self.path.extent().blocks(blocking.rb) as f64;
+        let ends = blocks * floor.pack[0].least_cycles() + floor.tail();
+        let weights = Demand::of_bytes(self.tilings.chip, blocking.nth, self.tilings.op.inputs[0].bytes());
+        Some(self.tilings.usec(weights.least_cycles() + ends + floor.overlapped_bytes(&floor.pack)))
+    }
+
+    fn members(&self, family: &Contender, to_beat: f64, steps: &mut u64) -> Result<Vec<Contender>, RunError> {
+        let (blocking, _) = Self::split(&family.point);
+        let floor = self.floor(blocking);
+        let (machine, buffers) = self.machine(blocking)?;
+        let members = self.fitting(blocking, steps)?;
+        *steps += 300 + 2 * floor.steps() + 10 * members.len() as u64;
+        let mut sifting = Sifting { bounds: self, floor: &floor, machine, buffers: &buffers, to_beat, steps };
+        let contender = |member: Member| Contender {
+            point: Self::point(blocking, &member.own),
+            least_usec: self.tilings.usec(member.cycles()),
+        };
+        Ok(sifting.sift(members)?.into_iter().map(contender).collect())
+    }
+}

@@ -1,0 +1,144 @@
+//! Lower bounds on the HMX kernel's time. One step of each size is rehearsed, and the steps are put in the
+//! kernel's order as if fetches and stores never shared the bus.
+
+use std::ops::Range;
+
+use hexprof_executor::{Demand, Fault, Machine, hmx_job_cycles};
+use hexprof_model::chip::Constant;
+
+use super::hmx::{Block, Chunk, Layout};
+use super::hmx_plan::Tiling;
+use super::problem::Problem;
+use crate::sieve::{Bounds, ByTotals, Contender, Tilings};
+use crate::split::{alike, length};
+use crate::{Plan, RunError};
+
+pub(super) struct HmxBounds<'a> {
+    pub(super) problem: Problem,
+    pub(super) tilings: Tilings<'a>,
+}
+
+/// The least cycles of each step that one chunk goes through.
+#[derive(Clone, Copy)]
+struct ChunkCycles {
+    fetch: f64,
+    dequantise: f64,
+    multiply: f64,
+    /// With the time to wake HMX.
+    job: f64,
+    store: f64,
+}
+
+impl Bounds for HmxBounds<'_> {
+    fn is_minor(&self, knob: &str) -> bool {
+        knob == "ta"
+    }
+
+    fn family_usec(&self, smallest: &[u64], steps: &mut u64) -> Option<f64> {
+        ByTotals(self.tilings.clone()).family_usec(smallest, steps)
+    }
+
+    fn members(&self, family: &Contender, to_beat: f64, steps: &mut u64) -> Result<Vec<Contender>, RunError> {
+        let Some(smallest) = self.tilings.plan(&family.point) else { return Ok(Vec::new()) };
+        let multiplying = self.over_blocks(&smallest, |block, chunks, machine| {
+            self.multiplying(block, chunks, Tiling::of(&smallest), machine, steps)
+        })?;
+        let fetching = Demand::of_bytes(self.tilings.chip, 1, smallest.exposed_ddr_bytes);
+        if self.tilings.usec(fetching.least_cycles() + multiplying) >= to_beat {
+            return Ok(Vec::new());
+        }
+        let mut members = Vec::new();
+        for point in self.tilings.along(&family.point, "ta") {
+            let Some(plan) = self.tilings.plan(&point) else { break };
+            let converting = self.over_blocks(&plan, |block, _, machine| {
+                let ta = Tiling::of(&plan).ta;
+                let demand =
+                    machine.rehearse(self.tilings.chip, ta, |thread| block.convert_activations(thread))?;
+                *steps += demand.steps();
+                Ok(demand.least_cycles())
+            })?;
+            members.push(Contender { point, least_usec: self.tilings.usec(converting + multiplying) });
+        }
+        members.retain(|member| member.least_usec < to_beat);
+        Ok(members)
+    }
+}
+
+impl HmxBounds<'_> {
+    /// The sum of `cycles` over all blocks, for which it is called once for each size.
+    fn over_blocks(
+        &self,
+        plan: &Plan,
+        mut cycles: impl FnMut(&Block, &[Chunk], &mut Machine) -> Result<f64, Fault>,
+    ) -> Result<f64, Fault> {
+        let mut machine = Machine::new(self.tilings.chip, &plan.regions, None)?;
+        let layout = Layout::of(&self.problem, plan, &mut machine)?;
+        let Some(batch) = self.problem.batches().next() else { return Ok(0.0) };
+        let mut of_size = |(rows, count): (Range<u64>, u64)| {
+            let blocks = (count * self.problem.batch_count()) as f64;
+            Ok(blocks * cycles(&layout.block(batch, rows), &layout.chunks, &mut machine)?)
+        };
+        alike(self.problem.m, Tiling::of(plan).mc).map(&mut of_size).sum()
+    }
+
+    /// From a block's converted activations to its last stored result.
+    fn multiplying(
+        &self,
+        block: &Block,
+        chunks: &[Chunk],
+        tiling: Tiling,
+        machine: &mut Machine,
+        steps: &mut u64,
+    ) -> Result<f64, Fault> {
+        let is_alike = |a: &Chunk, b: &Chunk| {
+            std::ptr::eq(a.matrix, b.matrix) && length(&a.columns) == length(&b.columns)
+        };
+        let mut all = Vec::with_capacity(chunks.len());
+        for run in chunks.chunk_by(is_alike) {
+            all.extend(std::iter::repeat_n(self.rehearse(block, &run[0], tiling.nth, machine)?, run.len()));
+            *steps += 200 + run.len() as u64;
+        }
+        let (b, mut fetched) = (tiling.b as usize, Vec::with_capacity(all.len()));
+        let mut fetch = |index: usize, now: f64| {
+            let start = fetched.last().map_or(now, |last: &f64| last.max(now));
+            fetched.extend(all.get(index).map(|chunk| start + chunk.fetch));
+            fetched.get(index.saturating_sub(b - 1)).copied().unwrap_or(now)
+        };
+        let mut next_weights = (0..b).fold(0.0, |_, index| fetch(index, 0.0));
+        let (mut now, mut job_ends) = (0.0_f64, Vec::with_capacity(all.len()));
+        for index in 0..all.len() + b - 1 {
+            if let Some(chunk) = all.get(index) {
+                now = now.max(next_weights) + chunk.dequantise;
+                next_weights = fetch(index + b, now);
+                let after_last = job_ends.last().map_or(0.0, |end| end + chunk.multiply);
+                job_ends.push(f64::max(now + chunk.job, after_last));
+            }
+            if let Some(finished) = (index + 1).checked_sub(b) {
+                now = now.max(job_ends[finished]) + all[finished].store;
+            }
+        }
+        Ok(now)
+    }
+
+    fn rehearse(
+        &self,
+        block: &Block,
+        chunk: &Chunk,
+        nth: u64,
+        machine: &mut Machine,
+    ) -> Result<ChunkCycles, Fault> {
+        let chip = self.tilings.chip;
+        let fetch =
+            machine.rehearse(chip, 1, |thread| block.fetch(thread, chunk).map(|()| thread.dma_flush()))?;
+        let (multiplies, stores) = block.job_size(chunk);
+        let [multiply, job] = hmx_job_cycles(chip, multiplies, stores);
+        Ok(ChunkCycles {
+            // The calls that push and pop it overlap other fetches.
+            fetch: fetch.least_cycles() - 2.0 * chip[Constant::DmaCall],
+            dequantise: machine.rehearse(chip, nth, |thread| block.dequantise(thread, chunk))?.least_cycles(),
+            multiply,
+            job,
+            store: machine.rehearse(chip, nth, |thread| block.store(thread, chunk))?.least_cycles(),
+        })
+    }
+}

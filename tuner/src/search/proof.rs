@@ -1,0 +1,70 @@
+//! Goes through every legal tiling: each one runs, or an exact bound shows that it cannot win.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use hexprof_executor::Fault;
+use hexprof_kernels_under_test::{Contender, RunError};
+use rayon::prelude::*;
+
+use super::explorer::{BATCH, Explorer, TOO_LONG_WORK};
+use super::space::Point;
+
+/// Families or tilings that are still open, the lowest bound first.
+#[derive(Default)]
+struct Queue(BinaryHeap<Reverse<(u64, usize, Point)>>);
+
+impl Queue {
+    fn extend(&mut self, space: usize, contenders: Vec<Contender>) {
+        // Positive floats sort as their bits do.
+        self.0.extend(contenders.into_iter().map(|it| Reverse((it.least_usec.to_bits(), space, it.point))));
+    }
+
+    fn least_usec(&self) -> f64 {
+        self.0.peek().map_or(f64::INFINITY, |Reverse((bits, ..))| f64::from_bits(*bits))
+    }
+
+    fn batch(&mut self, to_beat: f64) -> Vec<(usize, Contender)> {
+        let next = || {
+            let least_usec = Some(self.least_usec()).filter(|least| *least < to_beat)?;
+            let Reverse((_, space, point)) = self.0.pop()?;
+            Some((space, Contender::new(point, least_usec)))
+        };
+        std::iter::from_fn(next).take(BATCH).collect()
+    }
+}
+
+/// Looks for any tiling that beats the best, while the explorer's work is under `limit`. Returns a time that
+/// no legal tiling beats, or `None` if it got no bound on them all.
+pub(super) fn prove(explorer: &mut Explorer, limit: u64) -> Result<Option<f64>, RunError> {
+    let (spaces, chip) = (explorer.spaces, explorer.chip);
+    let sieves = spaces.iter().map(|space| space.sieve(chip)).collect::<Result<Vec<_>, _>>()?;
+    let (mut families, mut tilings) = (Queue::default(), Queue::default());
+    for (space, sieve) in sieves.iter().enumerate() {
+        let room = limit.saturating_sub(explorer.work);
+        let Some((found, work)) = sieve.families(explorer.best_usec, room) else { return Ok(None) };
+        explorer.work += work;
+        families.extend(space, found);
+    }
+    let mut bounding = 0;
+    loop {
+        let (least, to_beat) = (families.least_usec().min(tilings.least_usec()), explorer.best_usec);
+        if least >= to_beat || explorer.work >= limit {
+            return Ok(Some(least.min(to_beat)));
+        }
+        let sift = |(space, family): (usize, Contender)| (space, sieves[space].members(&family, to_beat));
+        for (space, members) in families.batch(to_beat).into_par_iter().map(sift).collect::<Vec<_>>() {
+            let (members, work) = match members {
+                Err(RunError::Fault(Fault::TooManySteps)) => (Vec::new(), TOO_LONG_WORK),
+                members => members?,
+            };
+            (explorer.work, bounding) = (explorer.work + work, bounding + work);
+            tilings.extend(space, members);
+        }
+        // An early winner saves bounding, so runs get a fifth of the work even before their turn.
+        if tilings.least_usec() <= families.least_usec() || 5 * (explorer.work - bounding) < explorer.work {
+            let batch = tilings.batch(to_beat).into_iter().map(|(space, tiling)| (space, tiling.point));
+            explorer.try_batch(&batch.collect::<Vec<_>>(), None);
+        }
+    }
+}
