@@ -100,7 +100,7 @@ impl Phases {
     /// Analyses each group's first `ops` ops, and then about half as many each time its count doubles, so
     /// that a warm-up does not stand for the whole log. Use [`Profile::share`] on the result.
     #[must_use]
-    pub fn sampled(self, ops: u64) -> Self {
+    pub(crate) fn sampled(self, ops: u64) -> Self {
         Self { sample: Some(ops.max(1)), ..self }
     }
 

@@ -5,12 +5,12 @@ mod tree;
 
 use std::collections::BTreeMap;
 
-use hexprof_model::{Cycles, Micros};
+use hexprof_model::Micros;
 
 pub use self::level::Level;
 pub use self::tree::Frame;
 use crate::hotspots::{Grouper, Identity, Key};
-use crate::phases::{Analyser, Part};
+use crate::phases::{Analyser, Split};
 use crate::{Labelled, LabelledOp, Phase};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,21 +51,9 @@ impl Stack {
 struct Tally {
     without_events: Micros,
     traced: Micros,
-    /// Of the traced ops, parallel to [`Part::ALL`].
-    cycles: [Cycles; Part::ALL.len()],
+    /// Of the traced ops.
+    split: Split,
     slowest: (Micros, u64),
-}
-
-impl Tally {
-    /// `usec` divided as the cycles are. Rounding the running sum keeps the whole exact.
-    fn parts(&self, usec: u64) -> impl Iterator<Item = (Part, u64)> {
-        let total: u128 = self.cycles.iter().map(|cycles| u128::from(cycles.0)).sum();
-        Part::ALL.iter().zip(self.cycles).scan((0, 0), move |(cycles_so_far, given), (part, cycles)| {
-            *cycles_so_far += u128::from(cycles.0);
-            let due = (*cycles_so_far as f64 / total.max(1) as f64 * usec as f64).round() as u64;
-            Some((*part, due - std::mem::replace(given, due)))
-        })
-    }
 }
 
 /// The fold. Weights are microseconds.
@@ -113,11 +101,7 @@ impl Stacks {
             match measures.filter(|measures| measures.cycles.0 > 0) {
                 Some(measures) => {
                     tally.traced += op.op.usec;
-                    tally
-                        .cycles
-                        .iter_mut()
-                        .zip(Part::ALL)
-                        .for_each(|(sum, part)| *sum += measures.split[*part]);
+                    tally.split.merge(&measures.split);
                 }
                 None => tally.without_events += op.op.usec,
             }
@@ -160,7 +144,11 @@ impl Stacks {
         let mut sums: BTreeMap<Vec<String>, (Micros, (Micros, u64))> = BTreeMap::new();
         for (tally, identity) in self.tallies.iter().zip(self.grouper.identities()) {
             let scale = |usec: Micros| scale(identity.phase.unwrap_or_default(), usec.0);
-            let parts = tally.parts(scale(tally.traced)).map(|(part, usec)| (Some(part.name()), usec));
+            let parts = tally
+                .split
+                .shares(scale(tally.traced))
+                .into_iter()
+                .map(|(part, usec)| (Some(part.name()), usec));
             for (engine, usec) in
                 parts.chain([(None, scale(tally.without_events))]).filter(|(_, usec)| *usec > 0)
             {
