@@ -15,6 +15,16 @@ pub(crate) fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// Standard input can be read only once.
+pub(crate) fn refuse_second_standard_input<P: AsRef<Path>>(inputs: &[P]) -> Result<()> {
+    if inputs.iter().filter(|path| is_standard_stream(path.as_ref())).count() > 1 {
+        return Err(failure::wrong_usage(
+            "only one log can come from standard input: name files for the others",
+        ));
+    }
+    Ok(())
+}
+
 pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted))
 }

@@ -35,6 +35,20 @@ fn a_file_without_profile_lines_says_how_to_get_them() {
 }
 
 #[test]
+fn standard_input_cannot_stand_for_two_logs() {
+    let commands = [
+        "diff - -",
+        "pmu - -",
+        "calibrate - -",
+        "export - - --run a --run b -o x.csv",
+        "bundle - --base - -o x",
+    ];
+    for command in commands {
+        assert!(Scratch::new().failure(command, 2).contains("only one log"), "{command}");
+    }
+}
+
+#[test]
 fn each_kind_of_loss_is_one_counted_warning_with_its_line() {
     let (error, damaged) =
         ("ggml-hex: HTP0 dspcall : dsp-rsp VTCM-TOO-SMALL\n", "ggml-hex: HTP0 profile-op ADD|a x\n");

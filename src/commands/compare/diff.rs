@@ -11,7 +11,7 @@ use hexprof_model::figures::counted;
 
 use super::runs::{self, ThresholdFlag};
 use crate::failure::wrong_usage;
-use crate::files::is_standard_stream;
+use crate::files;
 use crate::log_input::{LogFlags, name_of};
 use crate::output::{Caveats, Format, FormatFlag};
 
@@ -84,9 +84,7 @@ impl Diff {
         if self.before.is_empty() {
             return Err(wrong_usage("name two logs, or several with --before and --after"));
         }
-        if self.before.iter().chain(&self.after).filter(|path| is_standard_stream(path)).count() > 1 {
-            return Err(wrong_usage("only one log can come from standard input: name files for the others"));
-        }
+        files::refuse_second_standard_input(&[&self.before[..], &self.after].concat())?;
         for side in [&self.before, &self.after] {
             for (index, path) in side.iter().enumerate().filter(|(_, path)| path.is_file()) {
                 let is_same = |other: &PathBuf| {

@@ -11,6 +11,7 @@ use hexprof_model::Warning;
 use hexprof_model::pmu::{self, Ids};
 
 use crate::failure::wrong_usage;
+use crate::files;
 use crate::log_input::{self, Log, LogFlags};
 use crate::output::{Caveats, FormatFlag};
 
@@ -66,6 +67,7 @@ impl Pmu {
         if self.events.len() > 1 && self.events.len() != self.logs.len() {
             return Err(wrong_usage("give --events once, or once for each log in their order"));
         }
+        files::refuse_second_standard_input(&self.logs)?;
         let reads = (0..self.logs.len()).map(|index| self.read(index)).collect::<Result<Vec<_>>>()?;
         if !reads.iter().any(|read| read.counters.has_counters()) {
             let names: Vec<_> = reads.iter().map(|read| read.name.as_str()).collect();

@@ -34,6 +34,7 @@ pub(crate) struct Calibrate {
 
 impl Calibrate {
     pub(crate) fn run(self) -> Result<()> {
+        files::refuse_second_standard_input(&self.paths)?;
         let logs: Vec<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
         let inputs: Vec<_> = logs.iter().copied().chain(self.flags.log.chip.path()).collect();
         files::refuse_input_as_output(&self.output, &inputs)?;

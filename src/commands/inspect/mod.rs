@@ -52,12 +52,8 @@ fn inputs<'a>(
     if flags.selection.splits_sessions() && files::is_standard_stream(output) {
         return Err(failure::wrong_usage("--device split writes a file for each session: give -o a name"));
     }
-    if files::is_standard_stream(log) && base.is_some_and(files::is_standard_stream) {
-        return Err(failure::wrong_usage(
-            "only one log can come from standard input: give the other as a file",
-        ));
-    }
     let inputs: Vec<&Path> = [Some(log), base, flags.chip.path()].into_iter().flatten().collect();
+    files::refuse_second_standard_input(&inputs)?;
     files::refuse_input_as_output(output, &inputs).map(|()| inputs)
 }
 

@@ -49,6 +49,7 @@ pub(super) struct Runs<'a> {
 
 impl<'a> Runs<'a> {
     pub(super) fn new(logs: &'a [PathBuf], names: &[String], flags: &'a LogFlags) -> Result<Self> {
+        files::refuse_second_standard_input(logs)?;
         if !names.is_empty() && names.len() != logs.len() {
             return Err(failure::wrong_usage("give --run once for each log, in the same order"));
         }

@@ -27,9 +27,9 @@ use self::archive::Contents;
 use self::privacy::Secrets;
 use self::source::Source;
 use self::trace::FirstTry;
+use crate::files;
 use crate::log_input::{Log, LogFlags};
 use crate::output::{self, Caveats};
-use crate::{failure, files};
 
 /// Everything that a pull request needs: a summary, a page, a trace, a flamegraph and their zip
 #[derive(Args)]
@@ -85,9 +85,7 @@ impl Bundle {
     pub(crate) fn run(self) -> Result<()> {
         let inputs: Vec<&Path> =
             [Some(&*self.log), self.base.as_deref(), self.flags.chip.path()].into_iter().flatten().collect();
-        if inputs.iter().filter(|path| files::is_standard_stream(path)).count() > 1 {
-            return Err(failure::wrong_usage("only one log can come from standard input"));
-        }
+        files::refuse_second_standard_input(&inputs)?;
         archive::check_folder(&self.output, &inputs)?;
         let base =
             self.base.as_deref().map(|path| Source::new(path, Some("before"), &self.flags)).transpose()?;
