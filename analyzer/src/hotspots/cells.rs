@@ -105,7 +105,7 @@ pub(super) struct Cells {
     by_layer: bool,
     by_session: bool,
     /// In order of first appearance.
-    cells: Vec<Cell>,
+    list: Vec<Cell>,
     /// By the shape's id, the names' number and the context.
     numbers: HashMap<(u32, u32, Context), u32>,
     names: Vec<Names>,
@@ -117,8 +117,8 @@ pub(super) struct Cells {
 impl Cells {
     pub(super) fn new(keys: &[Key]) -> Self {
         let (by_layer, by_session) = (keys.contains(&Key::Layer), keys.contains(&Key::Session));
-        let (cells, numbers, names, name_numbers, of_node) = Default::default();
-        Self { keys: keys.to_vec(), by_layer, by_session, cells, numbers, names, name_numbers, of_node }
+        let (list, numbers, names, name_numbers, of_node) = Default::default();
+        Self { keys: keys.to_vec(), by_layer, by_session, list, numbers, names, name_numbers, of_node }
     }
 
     #[inline]
@@ -130,9 +130,9 @@ impl Cells {
             phase: label.phase,
         };
         let latest = self.of_node.peek(&op.node).and_then(|(_, latest)| *latest);
-        let latest = latest.filter(|number| self.cells[*number as usize].context == context);
+        let latest = latest.filter(|number| self.list[*number as usize].context == context);
         let number = latest.unwrap_or_else(|| self.look_up(&op.node, context));
-        &mut self.cells[number as usize]
+        &mut self.list[number as usize]
     }
 
     #[inline(never)]
@@ -145,8 +145,8 @@ impl Cells {
             (*number, None)
         });
         let number = self.numbers.entry((node.shape.id as u32, *names, context)).or_insert_with(|| {
-            self.cells.push(Cell::new(&node.shape, *names, context));
-            self.cells.len() as u32 - 1
+            self.list.push(Cell::new(&node.shape, *names, context));
+            self.list.len() as u32 - 1
         });
         *latest.insert(*number)
     }
@@ -156,7 +156,7 @@ impl Cells {
     pub(super) fn grouped(&self, keys: &[Key], sessions: &[SessionTotals]) -> Vec<(Identity, Vec<&Cell>)> {
         let by = |key| keys.contains(&key);
         let mut groups: HashMap<Identity, (usize, Vec<&Cell>)> = HashMap::default();
-        for cell in &self.cells {
+        for cell in &self.list {
             let (names, context) = (&self.names[cell.names as usize], cell.context);
             let identity = Identity {
                 layer: context.layer.filter(|_| by(Key::Layer)),

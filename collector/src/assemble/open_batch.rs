@@ -116,8 +116,7 @@ impl OpenBatch {
     }
 
     /// False if its stamp has no place in this batch. A stamp that `may_be_cut` must fit exactly.
-    #[inline(always)]
-    #[expect(clippy::inline_always, reason = "in a run of events, the checks of the batch leave the loop")]
+    #[inline(always)] // In a run of events, the checks of the batch then leave the loop.
     pub(super) fn add_event(&mut self, event: Event, kind: EventKind, may_be_cut: bool) -> bool {
         /// A shorter gap than this between a thread's events is not a wrap in disguise.
         const SILENCE: u64 = 1 << 24;
