@@ -39,7 +39,7 @@ fn standard_input_cannot_stand_for_two_logs() {
     let commands = [
         "diff - -",
         "pmu - -",
-        "calibrate - -",
+        "calibrate - - -o x.toml",
         "export - - --run a --run b -o x.csv",
         "bundle - --base - -o x",
     ];
