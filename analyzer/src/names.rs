@@ -37,6 +37,9 @@ pub(crate) enum Place {
 
 /// The name without the scheduler's `BACKEND#…#0` and without suffixes such as ` (view)`.
 pub(crate) fn bare(name: &str) -> &str {
+    if !name.bytes().any(|byte| matches!(byte, b'#' | b'(')) {
+        return name;
+    }
     let name =
         name.split_once('#').and_then(|(_, rest)| rest.rsplit_once('#')).map_or(name, |(inner, _)| inner);
     let before_suffix = name.match_indices('(').find_map(|(at, _)| name[..at].strip_suffix(' '));

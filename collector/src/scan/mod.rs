@@ -10,7 +10,7 @@ mod usual;
 use std::borrow::Cow;
 
 use hexprof_model::Note;
-use memchr::{memchr, memchr3, memmem, memrchr};
+use memchr::{memchr, memchr3, memrchr};
 
 pub(crate) use cursor::Cursor;
 pub(crate) use operand_texts::{NodeSlot, OperandText};
@@ -202,9 +202,7 @@ impl Scanner<'_> {
     fn unusual_line(&mut self, start: usize, end: usize) {
         let line = &self.text[start..end];
         let Some(column) = find_keyword(line).or_else(|| record::find_keywordless_op(line)) else {
-            let lost_its_head = [&b"|usec "[..], b" : usec ", b" : op-usec "];
-            let damaged = lost_its_head.iter().any(|mark| memmem::find(line, mark).is_some())
-                || record::starts_keywordless_op(line);
+            let damaged = record::has_timings(line) || record::starts_keywordless_op(line);
             return self.push_other(start, end, damaged && !line.starts_with(Note::PREFIX.as_bytes()));
         };
         let usual = self.usual.record(&self.text[start + column..], self.details.texts);

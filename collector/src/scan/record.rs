@@ -79,6 +79,13 @@ pub(crate) fn find_keywordless_op(line: &[u8]) -> Option<usize> {
     Some(session + memchr::memchr(b' ', &head[session..])? + 1)
 }
 
+/// Without a keyword, such a line is the end of an op's.
+pub(super) fn has_timings(line: &[u8]) -> bool {
+    static USEC: LazyLock<Finder> = LazyLock::new(|| Finder::new("usec "));
+    USEC.find_iter(line)
+        .any(|at| [&b"|"[..], b" : ", b" : op-"].iter().any(|lead| line[..at].ends_with(lead)))
+}
+
 /// Whether the line begins as the oldest dialect's op lines do: a session, an op with no colon after it, and
 /// then a tensor's four dims.
 pub(crate) fn starts_keywordless_op(line: &[u8]) -> bool {
