@@ -39,9 +39,9 @@ fn a_crash_an_interrupt_and_a_missing_program_are_told_apart() {
 fn json_holds_only_the_report_of_the_last_run_even_if_it_failed() {
     for (flags, status) in [("--repeat 2", 0), ("--env THEN=fail", 1)] {
         let output = bench().run(&format!("-o run.log --format json {flags}"));
-        // The program's two pipes have no order, so a line of one can come between the words of the other.
-        let said = said(&output, status);
-        assert!(said.contains("generated ") && said.contains("text\n"), "{said}");
+        // The program's two pipes have no order, so this line can come between the other's words.
+        let said = said(&output, status).replace("ggml-hex: Hexagon Arch version v79\n", "");
+        assert!(said.contains("generated text"), "{said}");
         let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
         assert_eq!(report["totals"]["op_usec"], 60);
     }
