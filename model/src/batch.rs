@@ -98,6 +98,10 @@ pub struct Batch {
     pub line: u64,
     /// False for a chunk of ops that no batch line covers.
     pub has_batch_line: bool,
+    /// Its batch line counts other ops than the log has. What the lost ones took is unknown.
+    pub lost_ops: bool,
+    /// Its dialect prints a batch line, and these ops have none.
+    pub lost_batch_line: bool,
     /// Marker lines since the previous batch.
     pub markers: Vec<Marker>,
     /// In order of execution. They never overlap.
@@ -128,6 +132,14 @@ impl Batch {
         let (start, end) = op.start.zip(op.end()).unwrap_or_default();
         let per_thread = self.threads.iter().map(move |thread| (thread, thread.spans_between(start, end)));
         per_thread.filter(|(_, spans)| !spans.is_empty())
+    }
+
+    /// Whether its batch line vouches for its ops. A batch that lost some can be filled up by those of the
+    /// next one, if that lost its batch line; they then start outside it.
+    pub fn is_counted_whole(&self) -> bool {
+        let is_filled_up =
+            matches!(&self.ops[..], [first, .., last] if first.start.is_some() && last.start.is_none());
+        self.has_batch_line && !self.lost_ops && !is_filled_up
     }
 
     /// The core clock in MHz, which is cycles per microsecond.

@@ -92,7 +92,8 @@ impl Ledger {
     pub(super) fn add(&mut self, pass: &Pass, at_work: &Pass) {
         self.all.add(pass);
         self.selected_usec += pass.op_usec;
-        if pass.wall_usec.is_some() {
+        // The time of lost ops would pass for the host's.
+        if pass.wall_usec.is_some() && !pass.lost_ops {
             self.timed.add(pass);
             self.at_work.add(at_work);
         }

@@ -32,6 +32,8 @@ pub struct Pass {
     /// Of its first op.
     pub line: u64,
     pub batches: u32,
+    /// One of its batches lacks op lines, so its op time is too low and its overhead is unknown.
+    pub lost_ops: bool,
     /// The selected ops, and their time.
     pub ops: u64,
     pub op_usec: Micros,
@@ -164,6 +166,7 @@ impl Passes {
             tokens: open.tokens,
             line: open.line,
             batches: open.batches,
+            lost_ops: open.lost_ops,
             ops: open.selected_ops,
             op_usec: open.selected_usec,
             wall_usec: ends.and_then(|(before, own)| own.0.since(before.0)),

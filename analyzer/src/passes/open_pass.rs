@@ -48,6 +48,7 @@ pub(super) struct OpenPass {
     pub(super) run: usize,
     pub(super) line: u64,
     pub(super) batches: u32,
+    pub(super) lost_ops: bool,
     pub(super) selected_ops: u64,
     pub(super) selected_usec: Micros,
     /// The latest moment at which its first batch can have begun.
@@ -76,6 +77,7 @@ impl OpenPass {
             (self.line, self.run, self.printing) = (ops[0].line, batch.run.index, Some(Micros(0)));
         }
         (self.phase, self.tokens, self.batches) = (*phase, *tokens, self.batches.saturating_add(1));
+        self.lost_ops |= batch.lost_ops;
         let (mut usec, mut length) = (Micros(0), overhead.unwrap_or_default());
         for (op, label) in ops.iter().zip(labels) {
             length += op.usec;
@@ -163,6 +165,9 @@ fn answer_of(batch: &Batch) -> Option<(HostTime, Option<Micros>)> {
 /// A batch's time beyond its ops. An OPBATCH line gives the NPU's side of it. A `profile-batch` line gives
 /// the host's round trip, which also holds the wait behind the batch answered at `previous_answer`.
 pub(super) fn overhead_of(batch: &Batch, previous_answer: Option<HostTime>) -> Option<Micros> {
+    if !batch.is_counted_whole() {
+        return None;
+    }
     let since_previous = batch.first_line_time.zip(previous_answer).and_then(|(now, then)| now.since(then));
     let round_trip = batch.round_trip.map(|trip| trip.min(since_previous.unwrap_or(trip)));
     Some(batch.usec.or(round_trip)? - batch.ops.iter().map(|op| op.usec).sum())

@@ -158,6 +158,8 @@ impl OpenBatch {
         let verdict = trace_loss::judge(&self.batch, &mut tallies, buffers);
         let mut batch = self.batch;
         let (line, ops) = (batch.line, batch.ops.len() as u64);
+        batch.lost_ops = self.declared_ops.is_some_and(|declared| declared != ops);
+        batch.lost_batch_line = lacks_batch_line;
         let gap = match self.declared_ops {
             Some(declared) if declared != ops => {
                 Some(format!("has {} of its {}", count(ops), counted(declared, "op")))

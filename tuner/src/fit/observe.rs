@@ -84,7 +84,7 @@ impl Observations {
             self.add_op(batch, op, mhz);
         }
         self.has_device_ops |= any && !batch.run.simulated;
-        if let Some((cycles, mhz)) = batch.cycles.zip(mhz).filter(|_| any) {
+        if let Some((cycles, mhz)) = batch.cycles.zip(mhz).filter(|_| any && batch.is_counted_whole()) {
             let usec = (cycles - batch.ops.iter().map(|op| op.cycles).sum::<Cycles>()).0 as f64 / mhz;
             self.overheads.add(usec as u64, usec.fract());
         }
