@@ -89,6 +89,7 @@ impl Op {
 /// A batch is not a token: one pass over the graph can take many.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Batch {
     /// What the log had said of the run by the time this batch ended.
     pub run: Arc<RunInfo>,
