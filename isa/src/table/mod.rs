@@ -9,7 +9,18 @@ use std::sync::LazyLock;
 
 use crate::form::{Form, Group, HvxResources, Unit};
 
-const SCALAR_TABLES: &[&str] = &[include_str!("../../tables/alu32.txt")];
+const SCALAR_TABLES: &[&str] = &[
+    include_str!("../../tables/alu32.txt"),
+    include_str!("../../tables/control.txt"),
+    include_str!("../../tables/duplex.txt"),
+    include_str!("../../tables/hmx.txt"),
+    include_str!("../../tables/memory.txt"),
+    include_str!("../../tables/system.txt"),
+    include_str!("../../tables/xtype-alu.txt"),
+    include_str!("../../tables/xtype-bits.txt"),
+    include_str!("../../tables/xtype-float.txt"),
+    include_str!("../../tables/xtype-multiply.txt"),
+];
 
 /// Words are looked up by this many of their top bits.
 const INDEX_BITS: u32 = 11;
@@ -62,8 +73,16 @@ pub(crate) fn find_half(group: Group, half: u32) -> Option<&'static Form> {
 
 fn read(table: &str, forms: &mut Vec<Form>) -> Result<(), String> {
     let mut unit = None;
+    let mut names: Vec<(String, String)> = Vec::new();
     for line in table.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let in_line = |fault: String| format!("{fault}, in `{line}`");
+        let line = &names.iter().fold(line.to_owned(), |line, (name, text)| line.replace(name, text));
+        if let Some((name, text)) = line.strip_prefix("let ").and_then(|rest| rest.split_once(" = ")) {
+            // A later meaning wins, and so does a longer name that starts with a shorter one.
+            names.insert(0, (format!("${name}"), text.to_owned()));
+            names.sort_by_key(|(name, _)| Reverse(name.len()));
+            continue;
+        }
         if let Some(heading) = line.strip_prefix('[') {
             unit = Some(read_unit(heading.trim_end_matches(']')).map_err(in_line)?);
             continue;
