@@ -18,7 +18,8 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
-      - run: .ci/run
+      # The real logs have no licence, so they are not on GitHub.
+      - run: .ci/run --without-corpus
 
   binaries:
     strategy:

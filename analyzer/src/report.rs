@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hexprof_model::chip::{Chip, Roofs};
-use hexprof_model::{RunInfo, pmu};
+use hexprof_model::{RunInfo, TestVerdicts, pmu};
 use serde::Serialize;
 
 use crate::Labelled;
@@ -55,6 +55,8 @@ pub struct ReportView {
     pub totals: Totals,
     pub sessions: Vec<SessionTotals>,
     pub phases: Vec<Account>,
+    /// The verdicts of test-backend-ops, if the log has any.
+    pub tests: Option<TestVerdicts>,
     /// The most time at stake first.
     pub findings: Vec<Finding>,
     pub by: Vec<Key>,
@@ -108,6 +110,7 @@ impl Report {
             sessions: self.hotspots.sessions(),
             findings: self.findings.list(&self.hotspots, &passes, runs, chip),
             phases: passes.phases,
+            tests: TestVerdicts::of_runs(runs),
             by: self.options.keys.clone(),
             sort: self.options.sort.name(),
             pmu_name: self.options.pmu_slot.map(|slot| self.pmu_name(slot, runs, chip)),

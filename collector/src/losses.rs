@@ -14,6 +14,8 @@ pub(crate) enum Loss {
     MisplacedStamp,
     AssumedClock,
     DspError,
+    BackendCrash,
+    FailedTest,
     NoOpsync,
     UnfinishedCapture,
 }
@@ -66,6 +68,17 @@ impl Loss {
                 Some("error"),
                 "The times of that batch cannot be trusted. Find the op that fails with GGML_HEXAGON_VERBOSE=1",
             ),
+            Self::BackendCrash => (
+                "backend-crash",
+                Some("crash"),
+                "The run is cut short, so its times say nothing of the build. Find the op that fails with \
+                 GGML_HEXAGON_VERBOSE=1 and GGML_HEXAGON_OPBATCH=1",
+            ),
+            Self::FailedTest => (
+                "failed-test",
+                Some("case"),
+                "The time of a kernel that computes a wrong result means nothing. Fix the kernel first",
+            ),
             Self::NoOpsync => (
                 "no-opsync",
                 Some("op"),
@@ -93,9 +106,14 @@ pub(crate) struct Losses(Vec<Entry>);
 impl Losses {
     /// `what` describes the case, and is called only for the first of its kind.
     pub(crate) fn add(&mut self, loss: Loss, line: u64, what: impl FnOnce() -> String) {
+        self.add_several(loss, line, 1, what);
+    }
+
+    /// Like [`Self::add`], for a line that tells of `count` cases.
+    pub(crate) fn add_several(&mut self, loss: Loss, line: u64, count: u64, what: impl FnOnce() -> String) {
         match self.0.iter_mut().find(|entry| entry.loss == loss) {
-            Some(entry) => entry.count += 1,
-            None => self.0.push(Entry { loss, line, what: what(), count: 1 }),
+            Some(entry) => entry.count += count,
+            None => self.0.push(Entry { loss, line, what: what(), count }),
         }
     }
 

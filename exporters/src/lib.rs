@@ -14,6 +14,7 @@ pub mod replay;
 pub mod report;
 pub mod simulation;
 pub mod tables;
+mod test_verdicts;
 pub mod tiling;
 pub mod trace;
 pub mod tuning;

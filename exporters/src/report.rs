@@ -106,6 +106,9 @@ pub fn header(view: &ReportView) -> Document {
     ];
     let mut page = Document::new();
     page.fields(fields.into_iter().filter(|(label, _)| totals.ops > 0 || *label == "Op time"));
+    if let Some(tests) = &view.tests {
+        page.append(crate::test_verdicts::document(tests));
+    }
     page
 }
 

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::EventKind;
+use crate::{EventKind, TestVerdicts};
 
 /// What a log says of one run of a program, outside its profile lines.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,6 +37,8 @@ pub struct RunInfo {
     pub split_count: Option<String>,
     /// The last graph that `GGML_SCHED_DEBUG` printed. Earlier ones include trials at load time.
     pub splits: Vec<GraphSplit>,
+    /// The verdicts of test-backend-ops, if the log has any.
+    pub tests: Option<TestVerdicts>,
     unlisted_events: Vec<String>,
 }
 

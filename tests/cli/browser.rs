@@ -33,15 +33,12 @@ pub(crate) struct Visit {
     pub(crate) requests: Value,
 }
 
-/// Runs `probe`, the body of an async function, after the page's own script. `None`, with a message, where
-/// there is no Chromium.
-pub(crate) fn visit(scratch: &Scratch, page: &str, probe: &str) -> Option<Visit> {
+/// Runs `probe`, the body of an async function, after the page's own script.
+pub(crate) fn visit(scratch: &Scratch, page: &str, probe: &str) -> Visit {
     let runs =
         |name: &&str| Command::new(name).arg("--version").output().is_ok_and(|ran| ran.status.success());
-    let Some(chromium) = ["chromium", "chromium-browser", "google-chrome"].into_iter().find(runs) else {
-        eprintln!("skipped: chromium is not on PATH");
-        return None;
-    };
+    let chromium = ["chromium", "chromium-browser", "google-chrome"].into_iter().find(runs);
+    let chromium = chromium.expect("chromium is not on PATH");
     let ending = format!(
         "<script type=\"module\">const pause = (ms) => new Promise((done) => setTimeout(done, ms));
         const found = await (async () => {{ {probe} }})();
@@ -65,7 +62,7 @@ pub(crate) fn visit(scratch: &Scratch, page: &str, probe: &str) -> Option<Visit>
     let result = body.and_then(|(body, _)| serde_json::from_str::<Value>(body).ok());
     let result = result.unwrap_or_else(|| panic!("the probe did not finish: {log}"));
     let console = log.lines().filter(|line| line.contains(":CONSOLE")).map(str::to_owned).collect();
-    Some(Visit { found: result["found"].clone(), console, requests: result["requests"].clone() })
+    Visit { found: result["found"].clone(), console, requests: result["requests"].clone() }
 }
 
 /// Chromium will not start as root with its sandbox.

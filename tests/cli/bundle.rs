@@ -104,8 +104,9 @@ fn a_failure_writes_nothing_and_no_input_is_replaced() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_real_log_makes_a_comment_without_its_paths() {
-    let Some(log) = corpus(V75_LOG) else { return };
+    let log = corpus(V75_LOG);
     let scratch = Scratch::new();
     scratch.text(&format!("bundle {log} --chip v75 -o out"));
     assert!(scratch.read("out/summary.md").contains("1,156,308 µs"));

@@ -217,8 +217,9 @@ fn no_dims_or_events_cause_a_panic() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_real_logs_older_planner_is_refuted() {
-    let Some(log) = corpus(V75_LOG) else { return };
+    let log = corpus(V75_LOG);
     let result = Scratch::new().json(&format!("tiling {log} --chip v75 --filter hmx-tiled"));
     assert_eq!(column(&result["ops"], "planner"), json!(vec!["refuted"; 8]));
 }

@@ -259,7 +259,7 @@ fn a_bad_chip_file_is_named_with_its_fault() {
 
 /// The preset must be what the log gives, and must predict shapes that a fit did not see.
 fn check_preset(name: &str, log: &str, shapes: usize) {
-    let Some(log) = corpus(log) else { return };
+    let log = corpus(log);
     let scratch = Scratch::new();
     let result = scratch.json(&format!("calibrate {log} --chip {name} --from-scratch -o fit.toml"));
     assert_eq!(result["rows"].as_array().unwrap().len(), shapes);
@@ -278,11 +278,13 @@ fn check_preset(name: &str, log: &str, shapes: usize) {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_v75_preset_is_the_fit_of_its_log() {
     check_preset("v75", V75_LOG, 16);
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_v79_preset_is_the_fit_of_its_means() {
     check_preset("v79", V79_MEANS, 12);
 }

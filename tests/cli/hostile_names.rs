@@ -157,8 +157,15 @@ fn in_a_bundle() {
     assert!(
         !scratch.read("out/flame.svg").contains(MARKUP) && !scratch.read("out/report.html").contains(MARKUP)
     );
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn in_a_bundles_page() {
+    let scratch = scratch();
+    scratch.text("bundle LOG --base PLAIN -o out");
     let probe = "return [document.querySelectorAll('main script').length, document.querySelector('.sortable')
                  .textContent.includes('=evil\\x3c/script>\\x3cscript>alert(1)\\x3c/script>\"evil')];";
-    let Some(visit) = visit(&scratch, "out/report.html", probe) else { return };
+    let visit = visit(&scratch, "out/report.html", probe);
     assert_eq!((visit.found, visit.console), (json!([0, true]), Vec::new()));
 }

@@ -7,6 +7,7 @@ mod compare;
 mod demo;
 mod docs;
 mod explain;
+mod failed_runs;
 mod findings;
 mod fit;
 mod flame;

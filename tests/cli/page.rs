@@ -38,10 +38,11 @@ return {
 };";
 
 #[test]
+#[ignore = "needs chromium"]
 fn it_sorts_hands_over_the_trace_and_stays_silent() {
     let scratch = Scratch::with_samples();
     scratch.text(&format!("bundle {LOG} -o out"));
-    let Some(visit) = visit(&scratch, "out/report.html", PROBE) else { return };
+    let visit = visit(&scratch, "out/report.html", PROBE);
     assert_eq!((&visit.console, &visit.requests), (&Vec::new(), &json!([])));
 
     let (found, groups) = (&visit.found, &scratch.json(&format!("report {LOG}"))["groups"]);
@@ -69,11 +70,12 @@ fn it_sorts_hands_over_the_trace_and_stays_silent() {
 }
 
 #[test]
+#[ignore = "needs chromium"]
 fn an_error_or_a_request_would_be_seen() {
     let scratch = Scratch::with_samples();
     scratch.text(&format!("bundle {LOG} -o out"));
     let probe = "console.error('planted'); new Image().src = 'planted.png'; return 0;";
-    let Some(visit) = visit(&scratch, "out/report.html", probe) else { return };
+    let visit = visit(&scratch, "out/report.html", probe);
     assert!(visit.console.iter().any(|line| line.contains("\"planted\"")), "{:?}", visit.console);
     assert_ne!(visit.requests, Value::Array(Vec::new()));
 }

@@ -191,12 +191,9 @@ fn text_fits_80_columns_with_every_preset() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_forks_data_in_a_real_logs_slots_is_left_out() {
-    let Some(corpus) = std::env::var_os("HEXPROF_CORPUS") else {
-        return eprintln!("skipped: HEXPROF_CORPUS is not set");
-    };
-    let text =
-        std::fs::read_to_string(std::path::Path::new(&corpus).join("v79-shiftserve-prof2-colon-pmu.log"));
+    let text = std::fs::read_to_string(crate::support::corpus_path("v79-shiftserve-prof2-colon-pmu.log"));
     let view = view(&[&text.unwrap()], "");
     assert_eq!(json!([view["count"], view["impossible_ops"], view["counters"][0]["ops"]]), json!([14, 5, 9]));
 }

@@ -142,13 +142,14 @@ fn flags_pick_nodes_and_inferences_or_say_what_is_missing() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_real_resnet_profile_has_its_known_totals() {
-    let Some(csv) = corpus("qnn/optrace_resnet50.csv") else { return };
+    let csv = corpus("qnn/optrace_resnet50.csv");
     let report = Scratch::new().json(&format!("report {csv}"));
     let totals = &report["totals"];
     assert_eq!([&totals["inferences"], &totals["nodes"], &totals["cycles"]], [5, 79, 17_277_741]);
     assert_eq!(report["warnings"], json!([]));
-    let Some(qhas) = corpus("qnn/qhas_resnet50.json") else { return };
+    let qhas = corpus("qnn/qhas_resnet50.json");
     let share = Scratch::new().json(&format!("report {qhas}"))["groups"][0]["share"].as_f64().unwrap();
     assert!((share - 0.178_716).abs() < 1e-6, "QHAS itself says 17.8716%, not {share}");
 }

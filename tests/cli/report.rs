@@ -239,8 +239,9 @@ fn a_workers_full_buffer_is_told_from_tokens_that_repeat() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_real_log_is_led_by_attention_and_by_time_outside_the_npu() {
-    let Some(log) = corpus(V75_LOG) else { return };
+    let log = corpus(V75_LOG);
     let scratch = Scratch::new();
     let report = scratch.json(&format!("report {log}"));
     assert_eq!(pick(&report["totals"], "ops op_usec"), json!([7413, 1_156_308]));

@@ -74,13 +74,15 @@ pub(crate) fn column(list: &Value, key: &str) -> Value {
     list.as_array().unwrap().iter().map(|item| item[key].clone()).collect()
 }
 
-/// A real device's file, quoted for a command line. `None`, with a message, where there is no corpus.
-pub(crate) fn corpus(name: &str) -> Option<String> {
-    let Some(folder) = std::env::var_os("HEXPROF_CORPUS") else {
-        eprintln!("skipped: set HEXPROF_CORPUS to the folder that holds {name}");
-        return None;
-    };
+/// A real device's file. A test that calls this has `#[ignore = "needs the corpus"]`.
+pub(crate) fn corpus_path(name: &str) -> PathBuf {
+    let folder = std::env::var_os("HEXPROF_CORPUS").expect("set HEXPROF_CORPUS to the corpus's folder");
     let path = std::path::absolute(Path::new(&folder).join(name)).unwrap();
     assert!(path.exists(), "HEXPROF_CORPUS has no {name}");
-    Some(shell_words::quote(path.to_str().unwrap()).into_owned())
+    path
+}
+
+/// Like [`corpus_path`], quoted for a command line.
+pub(crate) fn corpus(name: &str) -> String {
+    shell_words::quote(corpus_path(name).to_str().unwrap()).into_owned()
 }

@@ -77,8 +77,9 @@ fn an_empty_table_says_why_and_a_bad_output_is_refused() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_real_log_exports_its_whole_time() {
-    let Some(log) = corpus(V75_LOG) else { return };
+    let log = corpus(V75_LOG);
     let rows = export(&Scratch::new(), &log);
     assert_eq!((rows.len(), sum(&rows, "usec")), (7413, 1_156_308));
 }

@@ -1,9 +1,8 @@
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
 use std::process::Command;
 
-use crate::bench::{Bench, said, system_path};
+use crate::bench::{Bench, installed, said, system_path};
 
 fn phone(target: &str, devices: &str, link: &str) -> Bench {
     let mut bench = Bench::new(&["--target", target]).with_folder();
@@ -35,14 +34,10 @@ fn a_crash_an_interrupt_and_a_missing_program_are_told_apart() {
 }
 
 #[test]
+#[ignore = "needs mksh, toybox and busybox"]
 fn the_device_side_runs_in_androids_shell_and_in_busybox() {
     for (shell, tools) in [("mksh", "toybox"), ("busybox", "busybox")] {
-        let find =
-            |name| std::env::split_paths(&system_path()).map(|bin| bin.join(name)).find(|path| path.exists());
-        let (Some(shell), Some(tools)) = (find(shell), find(tools)) else {
-            eprintln!("skipped: {shell} or {tools} is not installed");
-            continue;
-        };
+        let [shell, tools] = [shell, tools].map(installed);
         for check in
             [|bench: &Bench| drop(bench.check_a_whole_run()), Bench::check_a_crash, Bench::check_an_interrupt]
         {
@@ -64,10 +59,8 @@ fn a_short_stream_is_completed_from_the_devices_copy() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /dev/full")]
 fn a_full_disk_on_the_device_ends_the_run() {
-    if !Path::new("/dev/full").exists() {
-        return eprintln!("skipped: there is no /dev/full");
-    }
     let bench = one_phone("modern");
     let child = bench.start_hanging();
     symlink("/dev/full", bench.path("full")).unwrap();
@@ -125,4 +118,10 @@ fn a_dry_run_prints_a_command_that_works_and_runs_nothing() {
     let variables = record.get_envs().filter_map(|(name, value)| Some((name, value?)));
     said(&Command::new("sh").args(["-c", &line]).envs(variables).output().unwrap(), 0);
     assert_eq!(fs::read_to_string(bench.path("variables")).unwrap(), "A|B 'c' $d\0./lib\0");
+}
+
+#[test]
+fn a_test_run_keeps_its_verdicts_also_where_the_link_merges_the_outputs() {
+    one_phone("modern").check_a_test_run();
+    one_phone("old").check_a_test_run();
 }

@@ -33,6 +33,13 @@ pub(crate) fn system_path() -> String {
     std::env::var("PATH").unwrap()
 }
 
+/// The path of a program that a test cannot do without.
+pub(crate) fn installed(program: &str) -> PathBuf {
+    let folders = format!("{}:/usr/sbin", system_path());
+    let found = std::env::split_paths(&folders).map(|folder| folder.join(program)).find(|path| path.exists());
+    found.unwrap_or_else(|| panic!("{program} is not installed"))
+}
+
 pub(crate) fn signal(name: &str, process: u32) {
     assert!(
         Command::new("sh").args(["-c", &format!("kill -s {name} {process}")]).status().unwrap().success()
@@ -159,6 +166,22 @@ impl Bench {
         assert!(!capture.0.contains("secret") && !capture.0.contains('\r'));
         self.assert_tidy();
         capture
+    }
+
+    /// As in test-backend-ops, a profile line comes between a case's name and its verdict.
+    pub(crate) fn check_a_test_run(&self) {
+        let script = r#"for verdict in OK FAIL OK; do
+            printf '  ADD(type=f32,for=%s): ' $verdict
+            BATCHES=1 "$0" >/dev/null
+            printf '\033[1;32m%s\033[0m\n' $verdict
+        done; exit 1"#;
+        let mut command = self.record("-o tests.log --format json");
+        command.args(["sh", "-c", script]).arg(self.path("llama.cpp/bin/llama-bench"));
+        let output = command.output().unwrap();
+        assert!(said(&output, 1).contains("[failed-test]"));
+        let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!([&report["tests"]["passed"], &report["tests"]["failed"]], [2, 1]);
+        assert_eq!(report["tests"]["failed_cases"][0]["case"], "ADD(type=f32,for=FAIL)");
     }
 
     pub(crate) fn check_a_crash(&self) {

@@ -156,6 +156,7 @@ fn a_live_capture_streams_its_bytes_and_stops_on_request() {
 
 #[cfg(target_os = "linux")]
 #[test]
+#[ignore = "needs script, from util-linux"]
 fn on_a_terminal_progress_shows_and_ctrl_c_leaves_no_orphan() {
     use std::io::Write;
     use std::process::{Command, Stdio};
@@ -168,15 +169,17 @@ fn on_a_terminal_progress_shows_and_ctrl_c_leaves_no_orphan() {
         .env("HEXPROF", env!("CARGO_BIN_EXE_hexprof"))
         .env("SEEN", bench.path(""))
         .env("SHELL", "/bin/sh");
-    let Ok(mut terminal) =
-        terminal.current_dir(bench.path("")).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()
-    else {
-        return eprintln!("skipped: `script` is not installed");
-    };
+    terminal.current_dir(bench.path("")).stdin(Stdio::piped()).stdout(Stdio::null());
+    let mut terminal = terminal.spawn().expect("`script` is not installed");
     let shows = |text| fs::read_to_string(bench.path("screen")).is_ok_and(|screen| screen.contains(text));
     wait_until("progress shows", || shows("recording: 3 batches, 6 ops") && bench.path("pids").exists());
     terminal.stdin.as_mut().unwrap().write_all(b"\x03").unwrap();
     wait_until("hexprof ends", || terminal.try_wait().unwrap().is_some());
     assert_eq!(bench.capture("run.log").ended(), "interrupted");
     bench.assert_tidy();
+}
+
+#[test]
+fn a_test_run_keeps_its_verdicts() {
+    bench().check_a_test_run();
 }

@@ -3,11 +3,10 @@
 use std::fs;
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
-use crate::bench::{Bench, said, signal, system_path, wait_until};
+use crate::bench::{Bench, installed, said, signal, wait_until};
 
 #[derive(Default)]
 struct Connections {
@@ -21,18 +20,9 @@ struct Board {
     _keys: tempfile::TempDir,
 }
 
-fn find(program: &str) -> Option<PathBuf> {
-    std::env::split_paths(&format!("{}:/usr/sbin", system_path()))
-        .map(|bin| bin.join(program))
-        .find(|path| path.exists())
-}
-
 impl Board {
-    fn start() -> Option<Self> {
-        let (Some(sshd), Some(ssh), Some(keygen)) = (find("sshd"), find("ssh"), find("ssh-keygen")) else {
-            eprintln!("skipped: sshd is not installed");
-            return None;
-        };
+    fn start() -> Self {
+        let [sshd, ssh, keygen] = ["sshd", "ssh", "ssh-keygen"].map(installed);
         // As root, sshd insists on the empty folder that its service would have made.
         let _ = fs::create_dir("/run/sshd");
         let keys = tempfile::tempdir().unwrap();
@@ -72,7 +62,7 @@ impl Board {
                 }
             }
         });
-        Some(Self { bench, connections, _keys: keys })
+        Self { bench, connections, _keys: keys }
     }
 
     fn cut(&self, for_good: bool) {
@@ -92,22 +82,25 @@ impl Drop for Board {
 }
 
 #[test]
+#[ignore = "needs sshd"]
 fn a_whole_run_uses_the_folder_in_the_users_home() {
-    let Some(board) = Board::start() else { return };
+    let board = Board::start();
     assert_eq!(board.bench.check_a_whole_run().setting("target").as_deref(), Some("linux:board"));
 }
 
 #[test]
+#[ignore = "needs sshd"]
 fn a_crash_an_interrupt_and_a_missing_program_are_told_apart() {
     for check in [Bench::check_a_crash, Bench::check_an_interrupt, Bench::check_a_missing_program] {
-        let Some(board) = Board::start() else { return };
+        let board = Board::start();
         check(&board.bench);
     }
 }
 
 #[test]
+#[ignore = "needs sshd"]
 fn after_a_cut_the_rest_is_fetched_and_the_program_stopped() {
-    let Some(board) = Board::start() else { return };
+    let board = Board::start();
     let (bench, child) = (&board.bench, board.bench.start_hanging());
     // The program ignores the first two signals, which leaves it time to log one more batch.
     signal("STOP", child.id());
@@ -122,8 +115,9 @@ fn after_a_cut_the_rest_is_fetched_and_the_program_stopped() {
 }
 
 #[test]
+#[ignore = "needs sshd"]
 fn a_board_that_stays_away_stops_the_program_and_keeps_its_copy() {
-    let Some(board) = Board::start() else { return };
+    let board = Board::start();
     let (bench, child) = (&board.bench, board.bench.start_hanging());
     board.cut(true);
     let said = said(&child.wait_with_output().unwrap(), 1);
@@ -136,8 +130,9 @@ fn a_board_that_stays_away_stops_the_program_and_keeps_its_copy() {
 }
 
 #[test]
+#[ignore = "needs sshd"]
 fn an_unreachable_board_and_a_missing_folder_say_so() {
-    let Some(board) = Board::start() else { return };
+    let board = Board::start();
     assert!(said(&board.bench.run("-o run.log --target-dir ~/other"), 1).contains("~/other does not exist"));
     board.cut(true);
     assert!(said(&board.bench.run("-o run.log"), 1).contains("cannot reach linux:board"));

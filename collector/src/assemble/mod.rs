@@ -18,9 +18,10 @@ use regex::bytes::Regex;
 
 use self::groups::Groups;
 use self::open_batch::{Framing, OpenBatch};
+use self::other_lines::LastWords;
 use self::sessions::{History, Sessions};
 use crate::ReadError;
-use crate::context::Context;
+use crate::context::{Context, TestCases};
 use crate::host_time::Stamp;
 use crate::interner::Interner;
 use crate::losses::{Loss, Losses};
@@ -34,6 +35,9 @@ pub(crate) struct Assembler {
     watched: Vec<Regex>,
     interner: Interner,
     context: Context,
+    test_cases: TestCases,
+    /// A sign of a crash that no batch has followed yet.
+    last_words: Option<LastWords>,
     sessions: Sessions,
     groups: Groups,
     losses: Losses,
@@ -41,6 +45,7 @@ pub(crate) struct Assembler {
     run: Arc<RunInfo>,
     earlier_runs: Vec<Arc<RunInfo>>,
     run_has_batches: bool,
+    has_crashed: bool,
     /// The session of the latest record.
     session: usize,
     /// The number of the line before the chunk at hand.
@@ -159,6 +164,8 @@ impl Assembler {
         if restarted {
             self.repeat_run(at);
         }
+        self.last_words = None;
+        self.test_cases.read_prefix(at.scanned.prefix(at.line()));
         (self.run_has_batches, self.latest_time) = (true, printed.or(self.latest_time));
         let state = &mut self.sessions.0[self.session];
         (state.history.batch_time, state.history.batch_counter) = (time, counter);
@@ -210,6 +217,7 @@ impl Assembler {
     fn end_run(&mut self, scanned: &Scanned, line: u64) {
         self.close_where(scanned, |_| true);
         self.groups.finish(&mut self.ready, &mut self.losses);
+        self.heed_last_words();
         let ending = self.run.setting(setting::ENDED);
         if self.run.setting(setting::TARGET).is_some() && ending != Some(setting::ENDED_WELL) {
             self.losses.add(Loss::UnfinishedCapture, line, || match ending {
@@ -245,14 +253,19 @@ impl Assembler {
     fn repeat_run(&mut self, at: At) {
         self.close_where(at.scanned, |_| true);
         self.groups.finish(&mut self.ready, &mut self.losses);
+        self.heed_last_words();
         let mut run = RunInfo::clone(&self.run);
-        (run.index, run.prompt_eval, run.eval) = (run.index + 1, None, None);
+        run.index += 1;
+        run.prompt_eval = None;
+        run.eval = None;
+        run.tests = None;
         run.bench_rows.clear();
         self.switch_run(run);
     }
 
     fn switch_run(&mut self, run: RunInfo) {
         let ended = std::mem::replace(&mut self.run, Arc::new(run));
+        self.has_crashed = false;
         if self.earlier_runs.len() < MOST_RUNS_KEPT {
             self.earlier_runs.push(ended);
         }

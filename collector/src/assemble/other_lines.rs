@@ -8,13 +8,19 @@ use memchr::memmem;
 use super::open_batch::Framing;
 use super::{Assembler, At};
 use crate::ReadError;
-use crate::context::{Context, Meaning, apply_setting};
+use crate::context::{Context, Crash, Failures, Meaning, apply_setting};
 use crate::host_time::Stamp;
 use crate::losses::Loss;
 use crate::scan::KEYWORDS;
 
 /// Only the latest markers before a batch matter.
 const MOST_MARKERS: usize = 64;
+
+/// A line that tells of a crash if nothing follows it.
+pub(super) struct LastWords {
+    line: u64,
+    words: String,
+}
 
 impl Assembler {
     pub(super) fn read_other(&mut self, at: At) -> Result<(), ReadError> {
@@ -35,6 +41,9 @@ impl Assembler {
                 self.mark(at, Marker::Watched(index));
             }
         }
+        if !text.starts_with(Note::PREFIX.as_bytes()) {
+            self.read_failures(at, text);
+        }
         let Some(landmark) = Context::landmark(text) else { return Ok(()) };
         let line = String::from_utf8_lossy(text);
         match Context::meaning(landmark, &line) {
@@ -52,6 +61,33 @@ impl Assembler {
             }
         }
         Ok(())
+    }
+
+    /// Looks for failed test cases and for a crash.
+    fn read_failures(&mut self, at: At, text: &[u8]) {
+        if let Some(Failures { count, first_case }) = self.test_cases.read_line(text, &mut self.run) {
+            let what = || format!("test-backend-ops failed {}", first_case.as_deref().unwrap_or("a case"));
+            self.losses.add_several(Loss::FailedTest, at.number, count, what);
+        }
+        match Crash::in_line(text) {
+            Some(Crash::Certain(words)) => self.note_crash(at.number, &words),
+            Some(Crash::IfLast(words)) => self.last_words = Some(LastWords { line: at.number, words }),
+            None => {}
+        }
+    }
+
+    /// The run has ended, so no profile line can follow its last words any more.
+    pub(super) fn heed_last_words(&mut self) {
+        if let Some(LastWords { line, words }) = self.last_words.take() {
+            self.note_crash(line, &words);
+        }
+    }
+
+    /// One crash leaves several lines, and counts once.
+    fn note_crash(&mut self, line: u64, words: &str) {
+        if !std::mem::replace(&mut self.has_crashed, true) {
+            self.losses.add(Loss::BackendCrash, line, || format!("the program crashed with `{words}`"));
+        }
     }
 
     /// Ops that have no batch line end their chunk here, so that the marker falls between the right ones.

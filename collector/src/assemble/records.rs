@@ -141,6 +141,7 @@ impl Assembler {
         self.note_simulated(timings);
         if timings.unbatched {
             self.check_opsync(at, &node, timings);
+            self.test_cases.read_prefix(at.scanned.prefix(at.line()));
         }
         let state = &mut self.sessions.0[self.session];
         let (history, Some(open)) = (&mut state.history, &mut state.open) else { return Ok(()) };

@@ -1,8 +1,10 @@
 //! The lines around the profile lines: the backend's start-up, the program's summaries, the scheduler.
 
 mod backend;
+mod crash;
 mod program;
 mod scheduler;
+mod test_cases;
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -10,6 +12,8 @@ use hexprof_model::{Marker, RunInfo};
 use regex::bytes::{Regex, RegexBuilder};
 
 pub(crate) use backend::apply_setting;
+pub(crate) use crash::Crash;
+pub(crate) use test_cases::{Failures, TestCases};
 
 /// What a line means for the reader, beyond the facts in it.
 #[derive(Debug, PartialEq)]

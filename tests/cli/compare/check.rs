@@ -151,8 +151,9 @@ fn lines_that_arrived_in_a_burst_give_no_wall_time() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_documented_budget_holds_for_a_healthy_real_log() {
-    let Some(real) = corpus(V75_LOG) else { return };
+    let real = corpus(V75_LOG);
     let (_, rest) = include_str!("../../../docs/comparing.md").split_once("# budget.toml").unwrap();
     Scratch::new()
         .write("b.toml", rest.split("```").next().unwrap())

@@ -332,8 +332,9 @@ fn any_numbers_give_a_result() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_real_log_has_its_known_passes() {
-    let Some(whole) = corpus(V75_LOG) else { return };
+    let whole = corpus(V75_LOG);
     let result = Scratch::new().json(&format!("diff {whole} {whole} --pass 0-9 --fail-on-regression"));
     assert_eq!(column(&result["sections"], "tokens"), json!([208, 512, 1]));
     assert!((result["sections"][2]["before_usec"].as_f64().unwrap() - 36_400.0).abs() < 200.0);
@@ -395,8 +396,9 @@ fn a_cut_qnn_inference_is_not_compared() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_real_log_does_not_regress_against_its_own_beginning() {
-    let Some(whole) = corpus(V75_LOG) else { return };
+    let whole = corpus(V75_LOG);
     let scratch = Scratch::new();
     let text = std::fs::read(&shell_words::split(&whole).unwrap()[0]).unwrap();
     let text = String::from_utf8_lossy(&text);
