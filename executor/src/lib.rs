@@ -44,6 +44,7 @@ pub use program::Program;
 pub use thread::{Cost, Thread, VECTOR_BYTES};
 pub use timing::Timing;
 pub use timing::demand::{Demand, hmx_job_cycles};
+pub use timing::queues::{DmaQueues, Finished};
 pub use vtcm::Buffer;
 
 /// Runs the manual's example as a crate of its own, which sees only the public API.

@@ -26,7 +26,7 @@ use sha2::{Digest, Sha256};
 use dynamic::Dynamic;
 pub use error::LibraryError;
 use header::Layout;
-pub use image::{Import, Segment};
+pub use image::Import;
 pub use lines::Frame;
 use lines::Lines;
 pub use symbols::Function;

@@ -32,6 +32,7 @@ struct Channel {
     pace: f64,
 }
 
+#[derive(Clone)]
 pub(super) struct Bus {
     channels: Vec<Channel>,
     /// Channels below this one are DMA queues.
@@ -56,6 +57,12 @@ impl Bus {
         Self { channels, dma_channels: threads, loaded: 0, now: 0.0, dma_busy: 0.0 }
     }
 
+    /// A bus that serves DMA queues alone.
+    pub(super) fn of_queues(queues: usize) -> Self {
+        let channels = vec![Channel::default(); queues];
+        Self { channels, dma_channels: queues, loaded: 0, now: 0.0, dma_busy: 0.0 }
+    }
+
     pub(super) fn submit(&mut self, channel: usize, ready: f64, flow: Flow) {
         self.channels[channel].queue.push_back(Flow { ready, ..flow });
         self.loaded |= 1 << channel;
@@ -63,6 +70,11 @@ impl Bus {
 
     /// Advances to the next flow's end. Every flow that is ready before then must have been submitted.
     pub(super) fn serve(&mut self) -> Option<Served> {
+        self.serve_before(f64::INFINITY)
+    }
+
+    /// Advances to the next flow's end, or to `limit` if that comes first.
+    pub(super) fn serve_before(&mut self, limit: f64) -> Option<Served> {
         while self.loaded != 0 {
             let (sharers, next_start) = self.start_ready_flows();
             let slowdown = self.slowdown(sharers);
@@ -75,6 +87,10 @@ impl Bus {
                 if end < next {
                     (next, ending) = (end, Some(Served { channel: index, start, end }));
                 }
+            }
+            if next > limit {
+                self.advance(sharers, limit.max(self.now));
+                return None;
             }
             self.advance(sharers, next);
             if let Some(served) = ending {

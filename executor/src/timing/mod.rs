@@ -2,6 +2,7 @@
 
 mod bus;
 pub(crate) mod demand;
+pub(crate) mod queues;
 mod rates;
 mod schedule;
 pub(crate) mod trace;

@@ -54,12 +54,29 @@ constants! {
     PeakDdr "peak_ddr_gbps" "The roof of DDR bandwidth",
     PeakHmx "peak_hmx_tflops" "The roof of HMX fp16 arithmetic",
     PeakHvx "peak_hvx_gflops" "The roof of one HVX thread's fp16 arithmetic",
+    Packet "packet_cycles" "One packet, on a thread that has the core to itself",
+    PacketSharing "packet_sharing_cycles" "What each other running thread adds to a packet",
+    Interlock "interlock_cycles" "Waiting for a result of the packet before",
+    Branch "branch_cycles" "A jump, call or return that is taken",
+    Level2 "l2_cycles" "A scalar load that misses the first cache and hits the second",
+    DdrLatency "ddr_latency_ns" "A load that misses both caches",
+    VectorLevel2 "vector_l2_cycles" "A vector load from the second cache, beside its packet",
+    ScalarVtcm "scalar_vtcm_cycles" "A scalar load from VTCM",
+    Scatter "scatter_cycles" "One vector's scatter or gather",
+    FlushLine "flush_line_cycles" "Flushing one line of the caches",
+    Wake "wake_ns" "Waking a thread that sleeps",
+    DmaStart "dma_start_ns" "From a push until an idle DMA engine moves data",
 }
 
 impl Constant {
     /// Roofs describe the hardware's peaks. They do not enter the executor's times.
     pub fn is_roof(self) -> bool {
         matches!(self, Self::PeakDdr | Self::PeakHmx | Self::PeakHvx)
+    }
+
+    /// Whether only the emulator uses it. It does not enter the executor's times.
+    pub fn is_emulator_only(self) -> bool {
+        self >= Self::Packet
     }
 
     /// A rate must be above 0, where a cost may be 0.

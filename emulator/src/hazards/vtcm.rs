@@ -1,0 +1,107 @@
+//! The latest accesses to each byte of VTCM.
+
+use std::ops::Range;
+
+use super::clocks::{Clock, Moment};
+use crate::activity::Site;
+
+pub(super) const LINE_BYTES: u32 = 128;
+
+/// A bit for each byte of a line of 128.
+pub(crate) type LineMask = u128;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Access {
+    pub mask: LineMask,
+    pub moment: Moment,
+    pub site: Site,
+    pub writes: bool,
+}
+
+#[derive(Clone, Default)]
+struct Line {
+    /// Each byte is in at most one write, and in the reads since then that no later one stands for.
+    accesses: Vec<Access>,
+    /// The bytes that were written during the op numbered `op`.
+    fresh: LineMask,
+    op: u32,
+}
+
+pub(super) struct Shadow {
+    addresses: Range<u32>,
+    lines: Vec<Line>,
+    op: u32,
+    /// The reads in this op of bytes that it had not written, one for each site.
+    pub stale_reads: Vec<(Site, u32)>,
+}
+
+impl Shadow {
+    pub(super) fn new(addresses: Range<u32>) -> Self {
+        let lines = vec![Line::default(); addresses.len().div_ceil(LINE_BYTES as usize)];
+        Self { addresses, lines, op: 0, stale_reads: Vec::new() }
+    }
+
+    #[inline]
+    pub(super) fn holds(&self, address: u32) -> bool {
+        self.addresses.contains(&address)
+    }
+
+    pub(super) fn begin_op(&mut self) {
+        self.op = self.op.wrapping_add(1);
+        self.stale_reads.clear();
+    }
+
+    /// Records an access to the line at `address`. Gives an earlier one that it races with, cut to the
+    /// bytes that they share.
+    #[inline]
+    pub(super) fn record(&mut self, address: u32, new: &Access, clock: &Clock) -> Option<Access> {
+        let line = self.lines.get_mut((address.wrapping_sub(self.addresses.start) / LINE_BYTES) as usize)?;
+        if line.op != self.op {
+            line.op = self.op;
+            line.fresh = 0;
+        }
+        let stale = new.mask & !line.fresh;
+        if new.writes {
+            line.fresh |= new.mask;
+        } else if stale != 0 && self.stale_reads.iter().rev().all(|&(site, _)| site != new.site) {
+            self.stale_reads.push((new.site, address + stale.trailing_zeros()));
+        }
+
+        let mut rival = None;
+        let mut is_merged = false;
+        line.accesses.retain_mut(|old| {
+            let shared = old.mask & new.mask;
+            let is_ordered = clock.has_seen(old.moment);
+            if shared != 0 && !is_ordered && (old.writes || new.writes) {
+                rival = Some(Access { mask: shared, ..*old });
+            }
+            if old.moment == new.moment && old.writes == new.writes && old.site == new.site {
+                old.mask |= new.mask;
+                is_merged = true;
+            } else if new.writes || (is_ordered && !old.writes) {
+                old.mask &= !new.mask;
+            }
+            old.mask != 0
+        });
+        if !is_merged {
+            line.accesses.push(*new);
+        }
+        rival
+    }
+}
+
+/// The lines that a range touches, each with the mask of its bytes there.
+#[inline]
+pub(super) fn lines(address: u32, bytes: u32) -> impl Iterator<Item = (u32, LineMask)> {
+    let mut at = address;
+    let mut left = bytes;
+    std::iter::from_fn(move || {
+        let offset = at % LINE_BYTES;
+        let length = left.min(LINE_BYTES - offset);
+        let mask = LineMask::MAX.checked_shr(LINE_BYTES - length)? << offset;
+        let line = at - offset;
+        at = at.wrapping_add(length);
+        left -= length;
+        Some((line, mask))
+    })
+}
