@@ -1,7 +1,10 @@
 //! Everything that a log has lost, as one counted warning for each kind.
 
-use hexprof_model::Warning;
 use hexprof_model::figures::counted;
+use hexprof_model::{Hazard, Warning};
+
+/// Later hazards than these are only counted.
+const MOST_HAZARDS_TOLD: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Loss {
@@ -101,7 +104,11 @@ struct Entry {
 }
 
 #[derive(Default)]
-pub(crate) struct Losses(Vec<Entry>);
+pub(crate) struct Losses {
+    entries: Vec<Entry>,
+    /// No hazard stands for another, so each has a warning of its own.
+    hazards: Vec<Warning>,
+}
 
 impl Losses {
     /// `what` describes the case, and is called only for the first of its kind.
@@ -111,10 +118,25 @@ impl Losses {
 
     /// Like [`Self::add`], for a line that tells of `count` cases.
     pub(crate) fn add_several(&mut self, loss: Loss, line: u64, count: u64, what: impl FnOnce() -> String) {
-        match self.0.iter_mut().find(|entry| entry.loss == loss) {
+        match self.entries.iter_mut().find(|entry| entry.loss == loss) {
             Some(entry) => entry.count += count,
-            None => self.0.push(Entry { loss, line, what: what(), count }),
+            None => self.entries.push(Entry { loss, line, what: what(), count }),
         }
+    }
+
+    pub(crate) fn add_hazard(&mut self, line: u64, hazard: &Hazard) {
+        if let Some(rest) = self.hazards.get_mut(MOST_HAZARDS_TOLD) {
+            rest.count += 1;
+            return;
+        }
+        let message = if self.hazards.len() < MOST_HAZARDS_TOLD {
+            format!("line {line}: {hazard}. A device may give wrong results here, even if the tests pass.")
+        } else {
+            format!("line {line}: more hazards follow. Mend the first ones, and record again.")
+        };
+        let mut warning = Warning::new(Hazard::WARNING, message);
+        warning.line = Some(line);
+        self.hazards.push(warning);
     }
 
     pub(crate) fn warnings(&self) -> Vec<Warning> {
@@ -127,6 +149,6 @@ impl Losses {
             (warning.line, warning.count) = (Some(*line), *count);
             warning
         };
-        self.0.iter().map(warning).collect()
+        self.hazards.iter().cloned().chain(self.entries.iter().map(warning)).collect()
     }
 }

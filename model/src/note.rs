@@ -4,7 +4,7 @@
 use std::fmt;
 use std::str::{FromStr, SplitWhitespace};
 
-use crate::{Cycles, Direction, HostTime, KernelParams, Region, Transfer, Wait, WaitCause};
+use crate::{Cycles, Direction, Hazard, HostTime, KernelParams, Region, Transfer, Wait, WaitCause};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -22,6 +22,12 @@ pub mod setting {
     pub const PMU_NOT_MODELLED: &str = "pmu-not-modelled";
     /// Marks a capture, which must end with [`ENDED`].
     pub const TARGET: &str = "target";
+    /// The [`TARGET`] of a run on the emulator.
+    pub const EMULATOR: &str = "emulator";
+    /// The path of the Hexagon library that the emulator ran.
+    pub const LIBRARY: &str = "library";
+    /// That library's SHA-256, in hexadecimal.
+    pub const LIBRARY_SHA256: &str = "library-sha256";
     /// How a capture ended: [`ENDED_WELL`], or what went wrong.
     pub const ENDED: &str = "ended";
     pub const ENDED_WELL: &str = "exit 0";
@@ -58,6 +64,13 @@ pub enum Note {
         session: String,
         wait: Wait,
     },
+    /// Stands before the line of its op, if it has one.
+    Hazard(Hazard),
+    /// What the emulated NPU sent to its log.
+    Message {
+        is_error: bool,
+        text: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -69,6 +82,7 @@ const DIRECTIONS: [(Direction, &str); 3] =
     [(Direction::Read, "read"), (Direction::Write, "write"), (Direction::Copy, "copy")];
 const CAUSES: [(WaitCause, &str); 3] =
     [(WaitCause::Dma, "dma"), (WaitCause::Hmx, "hmx"), (WaitCause::Join, "join")];
+const LEVELS: [(bool, &str); 2] = [(false, "info"), (true, "error")];
 
 impl Note {
     pub const PREFIX: &str = "# hexprof ";
@@ -113,6 +127,12 @@ impl Note {
                     end: Cycles(words.next()?),
                 },
             },
+            "hazard" => Self::Hazard(serde_json::from_str(rest).map_err(|_| NoteError)?),
+            "message" => {
+                let (_, text) = rest.split_once(' ').ok_or(NoteError)?;
+                let text = serde_json::from_str(text).map_err(|_| NoteError)?;
+                Self::Message { is_error: words.one_of(&LEVELS)?, text }
+            }
             _ => return Ok(None),
         }))
     }
@@ -125,11 +145,10 @@ impl fmt::Display for Note {
         match self {
             Self::Format(version) => write!(f, "format {version}"),
             Self::Arrival(time) => write!(f, "arrival {}", time.0),
-            Self::Set { key, value } => {
-                // No reader, ours or upstream's, may take a value for a profile line.
-                let json = serde_json::Value::from(value.as_str()).to_string();
-                let inert = json.replace("profile-", "profile\\u002d").replace("trace-", "trace\\u002d");
-                write!(f, "set {key} {inert}")
+            Self::Set { key, value } => write!(f, "set {key} {}", inert_json(value)?),
+            Self::Hazard(hazard) => write!(f, "hazard {}", inert_json(hazard)?),
+            Self::Message { is_error, text } => {
+                write!(f, "message {} {}", word_for(&LEVELS, is_error), inert_json(text)?)
             }
             Self::Plan { session, plan } => write!(f, "plan {session} {}", plan.text()),
             Self::Region { session, region: Region { name, offset, bytes } } => {
@@ -145,6 +164,13 @@ impl fmt::Display for Note {
             }
         }
     }
+}
+
+/// No reader, ours or upstream's, may take a note's text for a profile line.
+fn inert_json(value: &impl serde::Serialize) -> Result<String, fmt::Error> {
+    let json = serde_json::to_string(value).map_err(|_| fmt::Error)?;
+    let defuse = |json: String, word| json.replace(&format!("{word}-"), &format!("{word}\\u002d"));
+    Ok(["profile", "trace", ": op"].into_iter().fold(json, defuse))
 }
 
 fn word_for<T: PartialEq>(table: &[(T, &'static str)], value: &T) -> &'static str {
@@ -173,7 +199,7 @@ mod tests {
     use super::*;
 
     /// Users keep these lines in their captures: they must stay readable as they stand here.
-    const FORMAT_1: [&str; 7] = [
+    const FORMAT_1: [&str; 9] = [
         "# hexprof format 1",
         r#"# hexprof set command "grep \"profile\u002dop \"\nx""#,
         "# hexprof arrival 1500",
@@ -181,6 +207,8 @@ mod tests {
         "# hexprof region HTP0 2048 4096 activations 0",
         "# hexprof transfer HTP0:1 3 write 2 8192 100 250",
         "# hexprof wait HTP0 0 hmx 10 90",
+        r#"# hexprof hazard {"kind":"thread-race","op":"ADD 8 x 8 -> 8","text":"a and b"}"#,
+        r#"# hexprof message error "main.c:7:  no VTCM""#,
     ];
 
     #[test]

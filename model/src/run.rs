@@ -47,6 +47,11 @@ impl RunInfo {
         self.settings.get(key).map(String::as_str)
     }
 
+    /// Whether the emulator stood in for the NPU. Such a run is deterministic, and its host times mean nothing.
+    pub fn is_emulated(&self) -> bool {
+        self.setting(crate::setting::TARGET) == Some(crate::setting::EMULATOR)
+    }
+
     pub fn event_name(&self, kind: EventKind) -> &str {
         let unlisted = || self.unlisted_events.get(kind.unlisted_index()).map(String::as_str);
         kind.known_name().or_else(unlisted).unwrap_or("UNKNOWN")

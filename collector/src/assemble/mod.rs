@@ -199,7 +199,14 @@ impl Assembler {
             Arc::make_mut(&mut self.run).profile_mode = Some(mode);
         }
         open.batch.run = Arc::clone(&self.run);
-        let batch = open.finish(uncovered && for_good, &mut state.history.trace_buffers, &mut self.losses);
+        let mut batch =
+            open.finish(uncovered && for_good, &mut state.history.trace_buffers, &mut self.losses);
+        // The host's clock timed the emulator, not an NPU.
+        if self.run.is_emulated() {
+            batch.first_line_time = None;
+            batch.last_line_time = None;
+            batch.round_trip = None;
+        }
         self.groups.pass(batch, &mut self.ready, &mut self.losses);
     }
 

@@ -57,7 +57,14 @@ impl Assembler {
                 if meaning == Meaning::StartUp {
                     self.start_run(at);
                 }
-                self.context.read_facts(landmark, &line, Arc::make_mut(&mut self.run));
+                let run = Arc::make_mut(&mut self.run);
+                self.context.read_facts(landmark, &line, run);
+                // The program timed the emulator, not an NPU.
+                if run.is_emulated() {
+                    run.prompt_eval = None;
+                    run.eval = None;
+                    run.bench_rows.clear();
+                }
             }
         }
         Ok(())
@@ -120,6 +127,7 @@ impl Assembler {
             }
             Some(Note::Format(_)) => self.start_log(at),
             Some(Note::Set { key, value }) => apply_setting(key, value, Arc::make_mut(&mut self.run)),
+            Some(Note::Hazard(hazard)) => self.losses.add_hazard(at.number, &hazard),
             Some(Note::Arrival(time)) => self.arrival = Some(time),
             Some(Note::Plan { session, plan }) => self.truth_of(&session, at)?.plan = plan,
             Some(Note::Region { session, region }) => self.truth_of(&session, at)?.regions.push(region),

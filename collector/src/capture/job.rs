@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::sync::Arc;
 
 use hexprof_model::{pmu, setting};
 
-use super::{CaptureError, Target, local, programs, remote, shell};
+use super::{CaptureError, Emulator, Target, local, programs, remote, shell};
 
 const PROFILE: &str = "GGML_HEXAGON_PROFILE";
 const DEVICES: &str = "GGML_HEXAGON_DEVICES";
@@ -23,6 +24,8 @@ pub struct Job {
     pub reads_input: bool,
     /// More settings for the capture to record. Each key is one word.
     pub notes: Vec<(&'static str, String)>,
+    /// What answers for the NPU on [`Target::Emulator`].
+    pub emulator: Option<Arc<dyn Emulator>>,
     pub(super) command: Vec<OsString>,
     pub(super) variables: BTreeMap<String, String>,
 }
@@ -38,6 +41,7 @@ impl Job {
             chip: None,
             reads_input: false,
             notes: Vec::new(),
+            emulator: None,
             command,
             variables,
         }
@@ -67,10 +71,15 @@ impl Job {
         }
     }
 
+    /// The arguments of the program, if it is llama.cpp's `test-backend-ops`.
+    pub fn backend_ops_arguments(&self) -> Option<&[OsString]> {
+        programs::is_backend_ops(&self.command).then(|| &self.command[1..])
+    }
+
     /// The shell command that does what this job does, without keeping the log.
     pub fn command_line(&self) -> String {
         match self.target {
-            Target::Local => local::command_line(self),
+            Target::Local | Target::Emulator => local::command_line(self),
             _ => shell::join(self.target.shell(&remote::command_line(self))),
         }
     }
@@ -81,7 +90,8 @@ impl Job {
             [self.target.to_string(), self.folder.clone().unwrap_or_default(), self.debug_build.to_string()];
         let variables = self.variables.iter().map(|(name, value)| format!("{name}={value}"));
         let mut sum = flate2::Crc::new();
-        for part in place.into_iter().chain(variables).chain([shell::join(&self.command)]) {
+        let emulator = self.emulator.as_ref().map(|emulator| emulator.identity());
+        for part in place.into_iter().chain(emulator).chain(variables).chain([shell::join(&self.command)]) {
             sum.update(part.as_bytes());
             sum.update(b"\0");
         }
@@ -106,7 +116,7 @@ impl Job {
     }
 
     /// The chip that the user states, or makes the backend assume.
-    pub(super) fn stated_chip(&self) -> Option<String> {
+    pub fn stated_chip(&self) -> Option<String> {
         let arch = || self.variables.get("GGML_HEXAGON_ARCH")?.trim_start_matches('v').parse::<u32>().ok();
         self.chip.clone().or_else(|| arch().map(|arch| format!("v{arch}")))
     }

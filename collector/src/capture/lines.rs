@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 
 use hexprof_model::Note;
-use regex::bytes::Regex;
+use regex::bytes::{Match, Regex};
+
+use super::OpLine;
 
 const TIMESTAMP: &str = r"\d+\.\d\d\.\d{3}\.\d{3}";
 const COLOURS: &str = r"(?:\x1b\[[0-9;]*m)*";
@@ -55,6 +57,26 @@ pub(super) fn chip_in(line: &[u8]) -> Option<String> {
     Some(String::from_utf8_lossy(&found[1]).into_owned())
 }
 
+/// For a line of [`Kind::Op`].
+pub(super) fn op_in(line: &[u8]) -> Option<OpLine> {
+    let head =
+        pattern!(r"([!-~]+) profile-op ([^|:]+)(?:\|[^|]*\|([^|]*)\||: .*? : (.*?) : )").captures(line)?;
+    let times = pattern!(r"[| ]usec \d+ cycles (\d+)(?: start (\d+))?").captures_iter(line).last()?;
+    let text = |found: Option<Match>| Some(String::from_utf8_lossy(found?.as_bytes()).into_owned());
+    let counter = |index| Some(text(times.get(index))?.parse::<u64>().ok()? as u32);
+    Some(OpLine {
+        session: text(head.get(1))?,
+        title: format!("{} {}", text(head.get(2))?, text(head.get(3).or(head.get(4)))?),
+        start: counter(2),
+        cycles: counter(1)?,
+    })
+}
+
+/// An op or batch line that says for itself that it is simulated.
+pub(super) fn marked_simulated(line: &[u8]) -> Vec<u8> {
+    [line.trim_ascii_end(), b" sim 1\n"].concat()
+}
+
 /// The part of a log line that a user would have seen without profiling and `-v`. Where the outputs are
 /// `merged`, generated text stands in front of other lines.
 pub(super) fn for_user(line: &[u8], kind: Kind, merged: bool) -> &[u8] {
@@ -90,6 +112,20 @@ mod tests {
         ];
         for (line, kind) in lines {
             assert_eq!(Kind::of(line.as_bytes()), kind, "{line}");
+        }
+    }
+
+    #[test]
+    fn an_op_is_placed_in_both_dialects_that_print_a_start() {
+        let op =
+            |start| OpLine { session: "HTP0:1".into(), title: "ADD 8:2 -> 8:2".into(), start, cycles: 70 };
+        let lines = [
+            ("x: HTP0:1 profile-op ADD|a -> b|8:2 -> 8:2|f32 -> f32|usec 1 cycles 70 start 9 mhz 7", Some(9)),
+            ("x: HTP0:1 profile-op ADD: a -> b : 8:2 -> 8:2 : f32 : usec 1 cycles 70 start 9", Some(9)),
+            ("x: HTP0:1 profile-op ADD: a -> b : 8:2 -> 8:2 : f32 : usec 1 cycles 70", None),
+        ];
+        for (line, start) in lines {
+            assert_eq!(op_in(line.as_bytes()), Some(op(start)), "{line}");
         }
     }
 

@@ -1,5 +1,6 @@
 //! A run on this machine.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::{self, Path, PathBuf};
@@ -11,7 +12,7 @@ use hexprof_model::setting;
 use super::machine::{self, Temperatures};
 use super::process::{self, Next, Process};
 use super::recorder::Recorder;
-use super::{CaptureError, Ending, Job, Outcome, programs, shell};
+use super::{CaptureError, Emulation, Ending, Job, Launch, Outcome, Target, programs, shell};
 
 const PACKAGE_TARGETS: [&str; 7] = ["wos", "windows", "lnx", "linux", "ubuntu", "adb", "android"];
 const LIBRARY_PATH: &str = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };
@@ -26,12 +27,19 @@ fn package(job: &Job) -> Option<PathBuf> {
 }
 
 /// The command and its variables, with the package's programs and libraries.
-fn resolve(job: &Job) -> (Vec<OsString>, Vec<(&str, OsString)>) {
+fn resolve(job: &Job) -> Launch {
     let mut command = job.command.clone();
     let mut variables = Vec::new();
     if let Some(package) = package(job) {
+        // A build for another processor is not on PATH, so under the emulator any of its programs can be named.
+        let is_in_package = |program: &OsString| {
+            let is_bare = Path::new(program).file_name() == Some(program);
+            job.target == Target::Emulator && is_bare && package.join("bin").join(program).is_file()
+        };
         if let Some(program) = command.first_mut().filter(|program| programs::is_packaged(program)) {
             *program = package.join("bin").join(&*program).with_extension(env::consts::EXE_EXTENSION).into();
+        } else if let Some(program) = command.first_mut().filter(|program| is_in_package(program)) {
+            *program = package.join("bin").join(&*program).into();
         }
         let lib = package.join("lib");
         let lib = path::absolute(&lib).unwrap_or(lib);
@@ -41,12 +49,22 @@ fn resolve(job: &Job) -> (Vec<OsString>, Vec<(&str, OsString)>) {
         variables = vec![(LIBRARY_PATH, search.unwrap_or(inherited)), ("ADSP_LIBRARY_PATH", lib.into())];
     }
     variables.extend(job.variables.iter().map(|(name, value)| (name.as_str(), value.into())));
-    (command, variables)
+    let variables = variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+    Launch { command, variables }
+}
+
+fn emulate(job: &Job, launch: &mut Launch) -> Result<Option<Box<dyn Emulation>>, CaptureError> {
+    if job.target != Target::Emulator {
+        return Ok(None);
+    }
+    let emulator = job.emulator.as_ref().ok_or_else(|| "this job has no emulator: set one".to_owned());
+    emulator.and_then(|emulator| emulator.start(launch)).map(Some).map_err(CaptureError::Emulator)
 }
 
 pub(super) fn command_line(job: &Job) -> String {
-    let (command, variables) = resolve(job);
-    let variables = shell::assignments(variables.iter().map(|(name, value)| (*name, value.as_os_str())));
+    let Launch { command, variables } = resolve(job);
+    let variables =
+        shell::assignments(variables.iter().map(|(name, value)| (name.as_str(), value.as_os_str())));
     format!("{variables} {}", shell::join(command))
 }
 
@@ -54,12 +72,17 @@ pub(super) fn record(job: &Job, mut recorder: Recorder) -> Result<Outcome, Captu
     if let Some(folder) = job.folder.as_ref().filter(|folder| !Path::new(folder).is_dir()) {
         return Err(CaptureError::NoFolder(folder.clone()));
     }
-    let (command, variables) = resolve(job);
-    let before = Temperatures::local();
+    let mut launch = resolve(job);
+    let command = launch.command.clone();
+    recorder.emulation = emulate(job, &mut launch)?;
+    // What this machine says of itself says nothing of an emulated chip.
+    let is_device = job.target == Target::Local;
+    let heat = || if is_device { Temperatures::local() } else { Temperatures::default() };
+    let before = heat();
     // Only the terminal's own group may read it. There a tag, not a group, tells the program's children.
     let tag = (job.reads_input && io::stdin().is_terminal()).then(process::unique_name);
-    let mut program = start(&command, variables, job.reads_input, tag.as_deref())?;
-    recorder.begin(job, &command, machine::local_soc().as_deref(), &before);
+    let mut program = start(&launch.command, launch.variables, job.reads_input, tag.as_deref())?;
+    recorder.begin(job, &command, machine::local_soc().filter(|_| is_device).as_deref(), &before);
     let (mut halted, mut swept) = (false, false);
     let status = loop {
         let next = program.next();
@@ -76,12 +99,12 @@ pub(super) fn record(job: &Job, mut recorder: Recorder) -> Result<Outcome, Captu
         }
     };
     let ending = if recorder.is_interrupted() { Ending::Interrupted } else { ending_of(status) };
-    Ok(recorder.finish(ending, &Temperatures::local(), 0))
+    Ok(recorder.finish(ending, &heat(), 0))
 }
 
 fn start(
     words: &[OsString],
-    variables: Vec<(&str, OsString)>,
+    variables: BTreeMap<String, OsString>,
     reads_input: bool,
     tag: Option<&str>,
 ) -> Result<Process, CaptureError> {

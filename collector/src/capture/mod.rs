@@ -3,6 +3,7 @@
 //! A [`Job`] says what runs on which [`Target`]. [`record`] runs it and writes the capture: the plain log
 //! with `# hexprof` notes. [`Live`] does that in the background, for a reader that wants the bytes as they come.
 
+mod emulator;
 mod job;
 mod lines;
 mod link;
@@ -21,6 +22,7 @@ mod wire;
 
 use std::sync::atomic::AtomicBool;
 
+pub use emulator::{Emulation, Emulator, Launch, OpLine};
 pub use job::Job;
 pub use live::Live;
 pub use outcome::{CaptureError, Counts, Ending, Outcome};
@@ -64,7 +66,7 @@ pub fn record(
     let sink = destination.map(Sink::open).transpose()?;
     let recorder = Recorder::new(sink, stop, listener);
     match job.target {
-        Target::Local => local::record(job, recorder),
+        Target::Local | Target::Emulator => local::record(job, recorder),
         _ => remote::record(job, recorder),
     }
 }

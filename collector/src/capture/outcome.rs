@@ -9,6 +9,8 @@ use std::{fmt, io};
 pub struct Counts {
     pub batches: u64,
     pub ops: u64,
+    /// Only the emulator finds any.
+    pub hazards: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +23,8 @@ pub enum Ending {
     DeviceDiskFull,
     /// The capture could not be written, for this reason.
     WriteFailed(String),
+    /// The emulated NPU could not go on, for this reason.
+    NpuStopped(String),
 }
 
 impl Ending {
@@ -54,6 +58,7 @@ impl fmt::Display for Ending {
             Self::ConnectionLost => f.write_str("connection lost"),
             Self::DeviceDiskFull => f.write_str("disk full on the device"),
             Self::WriteFailed(why) => f.write_str(why),
+            Self::NpuStopped(why) => write!(f, "the NPU stopped: {why}"),
         }
     }
 }
@@ -77,7 +82,7 @@ pub struct Outcome {
 #[non_exhaustive]
 pub enum CaptureError {
     #[error(
-        "a target is adb[:SERIAL], linux:[USER@]HOST or ubuntu:adb[:SERIAL]; leave it out for this machine"
+        "a target is adb[:SERIAL], linux:[USER@]HOST, ubuntu:adb[:SERIAL] or emulator; leave it out for this machine"
     )]
     UnknownTarget,
     #[error("Windows cannot be a remote target: run hexprof on that machine, without --target")]
@@ -114,4 +119,7 @@ pub enum CaptureError {
     CannotStart(String, #[source] io::Error),
     #[error("interrupted before the program started")]
     Interrupted,
+    /// The emulator cannot serve this run. The text has the cause and the cure.
+    #[error("{0}")]
+    Emulator(String),
 }

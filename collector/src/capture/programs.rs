@@ -22,6 +22,10 @@ fn known_name(command: &[OsString]) -> Option<&'static str> {
     PACKAGED.into_iter().find(|name| *name == file.trim_end_matches(".exe"))
 }
 
+pub(super) fn is_backend_ops(command: &[OsString]) -> bool {
+    known_name(command) == Some(BACKEND_OPS)
+}
+
 fn device_flags(program: &str) -> &'static [&'static str] {
     if program == BACKEND_OPS { &["-b"] } else { &DEVICE_FLAGS }
 }

@@ -2,17 +2,20 @@
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use hexprof_model::text::printable;
 use hexprof_model::{FORMAT_VERSION, HostTime, Note, setting};
 
 use super::lines::{self, Kind};
 use super::machine::{self, Temperatures};
 use super::sink::Sink;
-use super::{Counts, Ending, Event, Job, Outcome, Stream};
+use super::{Counts, Emulation, Ending, Event, Job, Outcome, Stream};
 
 /// An output without newlines is broken into lines, so that it need not be held. The reader skips such lines.
 const LONGEST_LINE: usize = 4 << 20;
+/// How long a program gets to end by itself, and so to print what it holds, after its NPU has stopped.
+const GRACE: Duration = Duration::from_secs(2);
 
 pub(super) struct Recorder<'a> {
     sink: Option<Sink>,
@@ -20,6 +23,9 @@ pub(super) struct Recorder<'a> {
     listener: &'a mut dyn FnMut(Event),
     /// Both outputs arrive as [`Stream::Err`].
     pub(super) merged: bool,
+    /// The NPU's side, if it is emulated.
+    pub(super) emulation: Option<Box<dyn Emulation>>,
+    npu_stopped: Option<Instant>,
     began: Instant,
     unfinished: [Vec<u8>; 2],
     captured: Vec<u8>,
@@ -38,6 +44,8 @@ impl<'a> Recorder<'a> {
             stop,
             listener,
             merged: false,
+            emulation: None,
+            npu_stopped: None,
             began: Instant::now(),
             unfinished: Default::default(),
             captured: Vec::new(),
@@ -55,7 +63,8 @@ impl<'a> Recorder<'a> {
     }
 
     pub(super) fn must_stop(&self) -> bool {
-        self.is_interrupted() || self.write_error.is_some()
+        let outlives_npu = self.npu_stopped.is_some_and(|stopped| stopped.elapsed() > GRACE);
+        self.is_interrupted() || self.write_error.is_some() || outlives_npu
     }
 
     /// Writes the header of `job`, which runs as `command`.
@@ -70,6 +79,9 @@ impl<'a> Recorder<'a> {
         for (key, value) in job.settings(command) {
             self.note(&Note::set(key, value));
         }
+        if self.emulation.is_some() {
+            self.note(&Note::set(setting::SIMULATED, "1"));
+        }
         if let Some(soc) = soc {
             self.note(&Note::set("soc", soc));
         }
@@ -83,6 +95,7 @@ impl<'a> Recorder<'a> {
 
     /// `arrived` is `None` for bytes that were fetched afterwards.
     pub(super) fn take(&mut self, stream: Stream, bytes: &[u8], arrived: Option<Instant>) {
+        self.take_news();
         if stream == Stream::Out {
             (self.listener)(Event::Output(stream, bytes));
         }
@@ -105,7 +118,8 @@ impl<'a> Recorder<'a> {
     fn take_line(&mut self, stream: Stream, line: &[u8], arrived: Option<Instant>) {
         let kind = Kind::of(line);
         let opens_batch = kind == Kind::BatchHead || (kind == Kind::Op && !self.in_batch);
-        if let Some(arrived) = arrived.filter(|_| opens_batch && !lines::has_timestamp(line)) {
+        let is_timed = opens_batch && self.emulation.is_none();
+        if let Some(arrived) = arrived.filter(|_| is_timed && !lines::has_timestamp(line)) {
             let usec = arrived.saturating_duration_since(self.began).as_micros();
             self.note(&Note::Arrival(HostTime(usec as u64)));
         }
@@ -118,9 +132,47 @@ impl<'a> Recorder<'a> {
         {
             self.name_chip(chip);
         }
-        lines::push_inert(&mut self.captured, line);
+        if self.emulation.is_some() && !matches!(kind, Kind::Detail | Kind::Other) {
+            self.take_emulated_record(line, kind);
+        } else {
+            lines::push_inert(&mut self.captured, line);
+        }
         if stream == Stream::Err {
             self.shown.extend_from_slice(lines::for_user(line, kind, self.merged));
+        }
+    }
+
+    fn take_emulated_record(&mut self, line: &[u8], kind: Kind) {
+        let op = (kind == Kind::Op).then(|| lines::op_in(line)).flatten();
+        let notes = self.emulation.as_mut().zip(op).map(|(emulation, op)| emulation.notes_of(&op));
+        self.take_notes(notes.unwrap_or_default());
+        lines::push_inert(&mut self.captured, &lines::marked_simulated(line));
+    }
+
+    fn take_news(&mut self) {
+        let Some(emulation) = &mut self.emulation else { return };
+        if emulation.has_stopped() {
+            self.npu_stopped.get_or_insert_with(Instant::now);
+        }
+        let notes = emulation.news();
+        self.take_notes(notes);
+    }
+
+    /// Keeps the emulator's notes, and shows the user those that tell of trouble.
+    fn take_notes(&mut self, notes: Vec<Note>) {
+        for note in notes {
+            self.note(&note);
+            let trouble = match note {
+                Note::Hazard(hazard) => {
+                    self.counts.hazards += 1;
+                    format!("hazard: {hazard}")
+                }
+                Note::Message { is_error: true, text } => format!("NPU: {text}"),
+                _ => continue,
+            };
+            for line in trouble.lines() {
+                let _ = writeln!(self.shown, "{}", printable(line));
+            }
         }
     }
 
@@ -135,6 +187,7 @@ impl<'a> Recorder<'a> {
 
     /// Passes on what has gathered. Called in quiet moments too, so that a waiting block gets written.
     pub(super) fn flush(&mut self) {
+        self.take_news();
         self.store(Sink::write);
         if !self.shown.is_empty() {
             let stream = if self.merged { Stream::Out } else { Stream::Err };
@@ -160,6 +213,9 @@ impl<'a> Recorder<'a> {
             if !line.is_empty() {
                 self.take_last_line(stream, line, &ending);
             }
+        }
+        if let Some(why) = self.emulation.as_mut().and_then(|emulation| emulation.finish()) {
+            ending = Ending::NpuStopped(why);
         }
         self.flush();
         if fetched_bytes > 0 {

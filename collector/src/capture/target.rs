@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use hexprof_model::setting;
+
 use super::CaptureError;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,6 +22,8 @@ pub enum Target {
     Ssh {
         host: String,
     },
+    /// This machine, with [`super::Job::emulator`] in place of an NPU.
+    Emulator,
 }
 
 /// Without these a dead link would hang the capture for many minutes.
@@ -28,7 +32,7 @@ const SSH_OPTIONS: [&str; 5] = ["-T", "-o", "ConnectTimeout=10", "-o", "ServerAl
 impl Target {
     pub(super) fn default_folder(&self) -> &'static str {
         match self {
-            Self::Local => ".",
+            Self::Local | Self::Emulator => ".",
             Self::Android { .. } => "/data/local/tmp/llama.cpp",
             Self::UbuntuAdb { .. } => "/home/llama.cpp",
             Self::Ssh { .. } => "~/llama.cpp",
@@ -38,7 +42,7 @@ impl Target {
     pub(super) fn serial(&self) -> Option<&str> {
         match self {
             Self::Android { serial } | Self::UbuntuAdb { serial } => serial.as_deref(),
-            Self::Local | Self::Ssh { .. } => None,
+            Self::Local | Self::Emulator | Self::Ssh { .. } => None,
         }
     }
 
@@ -71,6 +75,7 @@ impl FromStr for Target {
         }
         match (kind.as_str(), rest) {
             ("local", None) => Ok(Self::Local),
+            (setting::EMULATOR, None) => Ok(Self::Emulator),
             ("windows" | "wos", None) if cfg!(windows) => Ok(Self::Local),
             ("windows" | "wos", _) => Err(CaptureError::RemoteWindows),
             ("adb" | "android", serial) => Ok(Self::Android { serial }),
@@ -87,6 +92,7 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Local => f.write_str("local"),
+            Self::Emulator => f.write_str(setting::EMULATOR),
             Self::Android { .. } => f.write_str("adb"),
             Self::UbuntuAdb { .. } => f.write_str("ubuntu:adb"),
             Self::Ssh { host } => write!(f, "linux:{host}"),
