@@ -11,6 +11,14 @@ pub(crate) struct Operands {
     pub d: u8,
     pub s: u8,
     pub t: u8,
+    pub e: u8,
+    pub u: u8,
+    pub v: u8,
+    pub w: u8,
+    pub x: u8,
+    pub y: u8,
+    pub m: u8,
+    pub p: u8,
     pub i: u32,
     pub j: u32,
 }
@@ -18,7 +26,7 @@ pub(crate) struct Operands {
 impl Operands {
     pub(crate) fn of(instruction: &Instruction) -> Self {
         let index = |letter| instruction.register(letter).map_or(0, |register| register.index);
-        Self { d: index('d'), s: index('s'), t: index('t'), i: 0, j: 0 }
+        Self { d: index('d'), s: index('s'), t: index('t'), ..Self::default() }
     }
 }
 
