@@ -1,63 +1,94 @@
-//! HMX, the matrix unit: products of 32x32 fp16 tiles in VTCM, summed in one accumulator.
+//! HMX, the matrix unit: it multiplies tiles in VTCM, sums them in one of two accumulators, and converts the sums.
 //!
-//! Only the forms whose behaviour is public are run. Any other stops the run by name.
+//! Plain fp16 products are checked by upstream's tests. The other forms follow Qualcomm's description in its fork
+//! of QEMU, and nothing has checked them.
 
+mod convert;
+mod grid;
+mod operation;
+mod product;
+mod store;
+#[cfg(test)]
+mod tests;
 mod tiles;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use std::sync::LazyLock;
+
 use bytemuck::cast_slice_mut;
 use half::f16;
-use half::slice::HalfFloatSliceExt;
 use hexprof_isa::Instruction;
 
-use self::tiles::{Multiply, SIDE, Sums, TILE_BYTES, Tile, cell};
+use self::convert::{Bias, Converted, IntegerSums};
+use self::grid::{CHANNELS, POSITIONS};
+use self::operation::{Number, Operation};
+use self::product::{Activations, Product, Weights};
+use self::tiles::{Multiply, SIDE, Sums, TILE_BYTES, Tile};
+use crate::memory::Page;
 use crate::processor::Core;
 use crate::time::Ticks;
 use crate::translate::{Operands, Step};
 use crate::{Fault, Stall, Unit};
 
-/// The instruction's bits without its registers and parse bits.
-const OPCODE_BITS: u32 = 0xffe0_20ff;
-const ACTIVATION: u32 = 0x9200_00e4;
-const DEEP_ACTIVATION: u32 = 0x9200_00e2;
-const WEIGHT: u32 = 0x9200_20ef;
-/// With the bits in which the others name `Rt`.
-const BIAS: u32 = 0x9200_03fe;
-const CLEAR: u32 = 0xa6e0_0013;
-const STORE: u32 = 0xa6e0_2004;
-const RT_BITS: u32 = 0x1f00;
+const VECTOR_BYTES: u32 = 128;
+const BIAS_SETS: usize = 4;
 
-const TILES_PER_LOAD: u32 = 32;
-const BIAS_BYTES: u32 = 256;
+/// By the id of a form.
+static OPERATIONS: LazyLock<Vec<Option<Operation>>> = LazyLock::new(|| {
+    let is_hmx = |form: &&hexprof_isa::Form| form.unit == hexprof_isa::Unit::Hmx;
+    hexprof_isa::forms().iter().map(|form| Operation::of(&Some(form).filter(is_hmx)?.syntax)).collect()
+});
 
-/// The tiles that one load names.
-#[derive(Clone, Copy)]
-struct Tiles {
-    address: u32,
-    count: u32,
+/// Bank 0 is the accumulator in use, and bank 1 the other.
+#[derive(Clone)]
+struct Accumulators {
+    halves: [Sums; 2],
+    integers: [IntegerSums; 2],
+    current: usize,
+}
+
+impl Accumulators {
+    fn halves(&mut self, bank: usize) -> &mut Sums {
+        &mut self.halves[(self.current + bank) % 2]
+    }
+
+    fn integers(&mut self, bank: usize) -> &mut IntegerSums {
+        &mut self.integers[(self.current + bank) % 2]
+    }
+
+    fn clear(&mut self, number: Number, bank: usize) {
+        match number {
+            Number::Half => *self.halves(bank) = Sums::default(),
+            Number::Byte => *self.integers(bank) = [[0; _]; _],
+        }
+    }
+
+    fn swap(&mut self) {
+        self.current ^= 1;
+    }
 }
 
 #[derive(Clone)]
 pub(crate) struct Hmx {
-    sums: Box<Sums>,
-    scales: [f32; SIDE],
-    biases: [f32; SIDE],
-    /// The two loads of a multiply share a packet, in either order.
-    activations: Option<Tiles>,
-    weights: Option<Tiles>,
+    accumulators: Box<Accumulators>,
+    biases: Box<[Bias; BIAS_SETS]>,
+    /// The latest results, and those before them.
+    converted: Box<[Converted; 2]>,
+    /// Loaded for the weights in the same packet.
+    activations: Option<Activations>,
     busy_until: Ticks,
     multiply: Multiply,
 }
 
 impl Default for Hmx {
     fn default() -> Self {
+        let accumulators = Accumulators { halves: [Sums::default(); 2], integers: [[[0; _]; _]; 2], current: 0 };
         Self {
-            sums: Box::default(),
-            scales: [0.0; SIDE],
-            biases: [0.0; SIDE],
+            accumulators: Box::new(accumulators),
+            biases: Box::new([[0; CHANNELS]; BIAS_SETS]),
+            converted: Box::new([[[0; CHANNELS]; POSITIONS]; 2]),
             activations: None,
-            weights: None,
             busy_until: 0,
             multiply: tiles::fastest(),
         }
@@ -65,120 +96,113 @@ impl Default for Hmx {
 }
 
 pub(crate) fn bind(instruction: &Instruction) -> Option<Step> {
-    let opcode = instruction.word & OPCODE_BITS;
-    let exec: fn(&mut Core, &Operands) = match opcode {
-        ACTIVATION | DEEP_ACTIVATION => |core, operands| {
-            core.hmx.activations = core.named_tiles(operands);
-            core.run_hmx(Core::multiply_tiles);
-        },
-        WEIGHT => |core, operands| {
-            core.hmx.weights = core.named_tiles(operands);
-            core.run_hmx(Core::multiply_tiles);
-        },
-        CLEAR => |core, _| *core.hmx.sums = Sums::default(),
-        STORE => |core, operands| {
-            let address = core.r(operands.s);
-            let shape = core.r(operands.t);
-            core.run_hmx(|core| core.store_tile(address, shape));
-        },
-        _ if opcode | instruction.word & RT_BITS == BIAS => |core, operands| {
-            let address = core.r(operands.s);
-            core.run_hmx(|core| core.load_bias(address));
-        },
-        _ => return None,
+    OPERATIONS[instruction.form.id]?;
+    let exec = |core: &mut Core, operands: &Operands| {
+        let Some(operation) = OPERATIONS[operands.i as usize] else { return };
+        let result = core.run_hmx(operation, core.r(operands.s), core.r(operands.t));
+        result.unwrap_or_else(|fault| core.fail(fault));
     };
-    Some(Step { exec, operands: Operands::of(instruction) })
+    Some(Step { exec, operands: Operands { i: instruction.form.id as u32, ..Operands::of(instruction) } })
 }
 
 impl Core {
-    fn run_hmx(&mut self, work: impl FnOnce(&mut Self) -> Result<(), Fault>) {
+    fn run_hmx(&mut self, operation: Operation, rs: u32, rt: u32) -> Result<(), Fault> {
         self.thread.uses_hmx = true;
-        work(self).unwrap_or_else(|fault| self.fail(fault));
-    }
-
-    /// `Rs` is the first tile, and `Rt` the distance to the last byte.
-    fn named_tiles(&mut self, operands: &Operands) -> Option<Tiles> {
-        let address = self.r(operands.s);
-        let range = self.r(operands.t);
-        let count = range / TILE_BYTES + 1;
-        if count > TILES_PER_LOAD || range % TILE_BYTES != TILE_BYTES - 1 {
-            let what = format!("an HMX load with the range {range:#x}, which is not 1 to 32 whole tiles");
-            self.fail(Fault::Unsupported(what));
-            return None;
-        }
-        Some(Tiles { address, count })
-    }
-
-    fn multiply_tiles(&mut self) -> Result<(), Fault> {
-        let (Some(activations), Some(weights)) = (self.hmx.activations, self.hmx.weights) else {
-            return Ok(());
-        };
-        self.hmx.activations = None;
-        self.hmx.weights = None;
-        if activations.count != weights.count {
-            return Err(Fault::Unsupported("an HMX multiply of unequal numbers of tiles".into()));
-        }
-        for tiles in [activations, weights] {
-            self.reach_with_hmx(tiles.address, tiles.count * TILE_BYTES, TILE_BYTES, false)?;
-        }
-        let mut left: Tile = [f16::ZERO; _];
-        let mut right = left;
-        for offset in (0..weights.count).map(|tile| tile * TILE_BYTES) {
-            self.memory.read(activations.address + offset, cast_slice_mut(&mut left))?;
-            self.memory.read(weights.address + offset, cast_slice_mut(&mut right))?;
-            (self.hmx.multiply)(&mut self.hmx.sums, &left, &right);
-        }
-        let count = u64::from(weights.count);
-        self.occupy_hmx(count * self.costs.hmx_tile, count);
-        Ok(())
-    }
-
-    /// A word for each column: the scale in the low half, and the bias in the high.
-    fn load_bias(&mut self, address: u32) -> Result<(), Fault> {
-        self.reach_with_hmx(address, BIAS_BYTES, BIAS_BYTES, false)?;
-        let mut columns = [[f16::ZERO; 2]; SIDE];
-        self.memory.read(address, cast_slice_mut(&mut columns))?;
-        self.hmx.scales = columns.map(|[scale, _]| scale.to_f32());
-        self.hmx.biases = columns.map(|[_, bias]| bias.to_f32());
-        Ok(())
-    }
-
-    /// Scales the sums, rounds them into a tile, and clears them.
-    fn store_tile(&mut self, address: u32, shape: u32) -> Result<(), Fault> {
-        if shape != 0 {
-            return Err(Fault::Unsupported(format!(
-                "an HMX store with the shape {shape:#x}, which is not 0"
-            )));
-        }
-        self.reach_with_hmx(address, TILE_BYTES, TILE_BYTES, true)?;
-        let mut scaled = [0.0; SIDE * SIDE];
-        for (row, sums) in std::mem::take(&mut *self.hmx.sums).0.iter().enumerate() {
-            for (column, sum) in sums.iter().enumerate() {
-                let value = sum * self.hmx.scales[column] + self.hmx.biases[column];
-                // Hosts differ in the NaN that they make.
-                scaled[cell(row, column)] = if value.is_nan() { f32::NAN } else { value };
+        let accumulators = &mut self.hmx.accumulators;
+        match operation {
+            Operation::Activations { number, layout, taps } => {
+                self.hmx.activations = Some(Activations { number, layout, taps, rs, rt });
+            }
+            Operation::Weights { kind, taps } => {
+                let lacks = || Fault::Unsupported("HMX weights without activations before them in the packet".into());
+                let activations = self.hmx.activations.take().ok_or_else(lacks)?;
+                self.multiply(&Product::new(activations, Weights { kind, taps, rs, rt })?)?;
+            }
+            Operation::LoadBias { vectors } => self.load_bias(rs, vectors)?,
+            Operation::StoreBias { vectors } => self.store_bias(rs, vectors)?,
+            Operation::Clear(number) => (0..2).for_each(|bank| accumulators.clear(number, bank)),
+            Operation::Swap => accumulators.swap(),
+            Operation::ShiftLeft => {
+                accumulators.integers.as_flattened_mut().as_flattened_mut().iter_mut().for_each(|sum| *sum <<= 16);
+            }
+            Operation::Convert(output) => self.convert_as_told(output, rs)?,
+            Operation::StoreConverted(layout) => self.store_converted(layout, rs, rt)?,
+            Operation::ConvertAndStore { output, layout, before, retains, saturates } => {
+                self.convert(output, 0, convert::Narrowing { saturates, centres: false }, retains);
+                self.store_part(output, layout, before, rs, rt)?;
             }
         }
-        let mut tile: Tile = [f16::ZERO; _];
-        tile.convert_from_f32_slice(&scaled);
-        self.memory.write(address, cast_slice_mut(&mut tile))?;
-        self.occupy_hmx(self.costs.hmx_store, 0);
         Ok(())
     }
 
-    fn reach_with_hmx(
-        &mut self,
-        address: u32,
-        bytes: u32,
-        alignment: u32,
-        writes: bool,
-    ) -> Result<(), Fault> {
-        if let Some(address) = self.memory.first_without(address, bytes, crate::memory::Page::VTCM) {
-            return Err(Fault::OutsideVtcm { user: "HMX", address });
+    fn multiply(&mut self, product: &Product) -> Result<(), Fault> {
+        let tile_multiplies = match product.plain_tiles() {
+            Some(count) => self.multiply_plainly(product, count).map(|()| count as usize)?,
+            None => self.convolve(product)?.div_ceil(SIDE),
+        } as u64;
+        self.occupy_hmx(tile_multiplies * self.costs.hmx_tile, tile_multiplies);
+        Ok(())
+    }
+
+    fn multiply_plainly(&mut self, product: &Product, count: u32) -> Result<(), Fault> {
+        let activations = product.first_tile();
+        let weights = product.weight_address();
+        self.reach_with_hmx(activations, count * TILE_BYTES, false)?;
+        self.reach_with_hmx(weights, count * TILE_BYTES, false)?;
+        let mut left: Tile = [f16::ZERO; _];
+        let mut right = left;
+        for offset in (0..count).map(|tile| tile * TILE_BYTES) {
+            self.memory.read(activations + offset, cast_slice_mut(&mut left))?;
+            self.memory.read(weights + offset, cast_slice_mut(&mut right))?;
+            (self.hmx.multiply)(self.hmx.accumulators.halves(0), &left, &right);
         }
-        if !address.is_multiple_of(alignment) {
-            let what = format!("an HMX address, {address:#010x}, that is not a multiple of {alignment}");
-            return Err(Fault::Unsupported(what));
+        Ok(())
+    }
+
+    /// Gives the number of weight rows.
+    fn convolve(&mut self, product: &Product) -> Result<usize, Fault> {
+        let mut tiles = Vec::new();
+        for address in product.tile_addresses() {
+            tiles.extend(self.read_with_hmx(address, TILE_BYTES)?);
+        }
+        let weights = self.read_with_hmx(product.weight_address(), product.used_weight_bytes())?;
+        Ok(product.add_to(&mut self.hmx.accumulators, &tiles, &weights))
+    }
+
+    /// The first vector has each entry's low word, and the second its high word. `Rs` also names the set.
+    fn load_bias(&mut self, rs: u32, vectors: u32) -> Result<(), Fault> {
+        let bytes = self.read_with_hmx(rs / VECTOR_BYTES * VECTOR_BYTES, vectors * VECTOR_BYTES)?;
+        let entries = &mut self.hmx.biases[rs as usize % BIAS_SETS];
+        for (index, &word) in bytes.as_chunks().0.iter().enumerate() {
+            let shift = index / CHANNELS * 32;
+            let entry = &mut entries[index % CHANNELS];
+            *entry = *entry & !(u64::from(u32::MAX) << shift) | u64::from(u32::from_le_bytes(word)) << shift;
+        }
+        Ok(())
+    }
+
+    fn store_bias(&mut self, rs: u32, vectors: u32) -> Result<(), Fault> {
+        let entries = self.hmx.biases[rs as usize % BIAS_SETS];
+        let words = (0..vectors).flat_map(|vector| entries.map(|entry| (entry >> (32 * vector)) as u32));
+        let bytes: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
+        self.write_with_hmx(rs / VECTOR_BYTES * VECTOR_BYTES, &bytes)
+    }
+
+    fn read_with_hmx(&mut self, address: u32, bytes: u32) -> Result<Vec<u8>, Fault> {
+        self.reach_with_hmx(address, bytes, false)?;
+        let mut data = vec![0; bytes as usize];
+        self.memory.read(address, &mut data)?;
+        Ok(data)
+    }
+
+    fn write_with_hmx(&mut self, address: u32, data: &[u8]) -> Result<(), Fault> {
+        self.reach_with_hmx(address, data.len() as u32, true)?;
+        self.memory.write(address, data)
+    }
+
+    fn reach_with_hmx(&mut self, address: u32, bytes: u32, writes: bool) -> Result<(), Fault> {
+        if let Some(address) = self.memory.first_without(address, bytes, Page::VTCM) {
+            return Err(Fault::OutsideVtcm { user: "HMX", address });
         }
         let site = self.site();
         self.recorder.touch_range(address, bytes, site, Unit::Hmx, writes);
