@@ -42,7 +42,7 @@ fn any_op(random: &mut Rng) -> Option<OpSpec> {
 
 fn any_chip(random: &mut Rng) -> Option<Chip> {
     let mut chip = Chip::preset(random.choice(["v73", "v75", "v79", "v81"])?)?;
-    for constant in Constant::ALL {
+    for constant in Constant::ALL.iter().filter(|constant| !constant.is_emulator_only()) {
         chip.figure_mut(*constant).value *= random.choice([0.1, 0.5, 1.0, 1.0, 2.0, 10.0])?;
     }
     Some(chip)

@@ -18,7 +18,7 @@ pub(crate) use clocks::Release;
 use clocks::{Actor, Clock, Knowledge};
 pub use report::{Hazard, HazardKind};
 use transfers::{Chain, Regions};
-pub(crate) use vtcm::LineMask;
+pub(crate) use vtcm::{LineMask, StaleRead};
 use vtcm::{Access, Shadow};
 pub(crate) use words::Question;
 use words::Words;
@@ -147,6 +147,19 @@ impl Hazards {
         if self.found_sites.insert((kind, site, other)) {
             self.findings.push(Finding { kind, at: self.now, address, site, other });
         }
+    }
+
+    /// From now on, all that VTCM holds is stale.
+    pub(crate) fn begin_op(&mut self) {
+        self.vtcm.begin_op();
+    }
+
+    pub(crate) fn stale_reads(&self) -> &[StaleRead] {
+        &self.vtcm.stale_reads
+    }
+
+    pub(crate) fn has_reported(&self, kind: HazardKind, site: Site) -> bool {
+        self.found_sites.contains(&(kind, site, None))
     }
 
     pub(crate) fn take_findings(&mut self) -> Vec<Finding> {

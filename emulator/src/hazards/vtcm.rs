@@ -22,17 +22,30 @@ pub(super) struct Access {
 struct Line {
     /// Each byte is in at most one write, and in the reads since then that no later one stands for.
     accesses: Vec<Access>,
-    /// The bytes that were written during the op numbered `op`.
+    /// The bytes that were written, or noted as stale, during the op numbered `op`.
     fresh: LineMask,
     op: u32,
+}
+
+/// Bytes that an op read without having written them, by the site that read them first.
+#[derive(Clone, Debug)]
+pub(crate) struct StaleRead {
+    pub site: Site,
+    /// Each line's address, with its stale bytes.
+    pub lines: Vec<(u32, LineMask)>,
+}
+
+impl StaleRead {
+    pub(crate) fn address(&self) -> u32 {
+        self.lines.first().map_or(0, |(line, mask)| line + mask.trailing_zeros())
+    }
 }
 
 pub(super) struct Shadow {
     addresses: Range<u32>,
     lines: Vec<Line>,
     op: u32,
-    /// The reads in this op of bytes that it had not written, one for each site.
-    pub stale_reads: Vec<(Site, u32)>,
+    pub stale_reads: Vec<StaleRead>,
 }
 
 impl Shadow {
@@ -61,10 +74,9 @@ impl Shadow {
             line.fresh = 0;
         }
         let stale = new.mask & !line.fresh;
-        if new.writes {
-            line.fresh |= new.mask;
-        } else if stale != 0 && self.stale_reads.iter().rev().all(|&(site, _)| site != new.site) {
-            self.stale_reads.push((new.site, address + stale.trailing_zeros()));
+        line.fresh |= new.mask;
+        if stale != 0 && !new.writes {
+            note_stale(&mut self.stale_reads, new.site, address, stale);
         }
 
         let mut rival = None;
@@ -104,4 +116,12 @@ pub(super) fn lines(address: u32, bytes: u32) -> impl Iterator<Item = (u32, Line
         left -= length;
         Some((line, mask))
     })
+}
+
+#[cold]
+fn note_stale(reads: &mut Vec<StaleRead>, site: Site, line: u32, mask: LineMask) {
+    match reads.iter_mut().rfind(|read| read.site == site) {
+        Some(read) => read.lines.push((line, mask)),
+        None => reads.push(StaleRead { site, lines: vec![(line, mask)] }),
+    }
 }

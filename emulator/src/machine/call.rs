@@ -224,7 +224,11 @@ impl Machine {
         let mut call = Call { machine: self, index, key, messages: Vec::new() };
         let outcome = match import.binding {
             Binding::System(function) => function(&mut call),
-            Binding::Driver => driver.import(&import.name, &mut call),
+            Binding::Driver => {
+                // The driver's work cannot be done twice.
+                call.machine.before_op = None;
+                driver.import(&import.name, &mut call)
+            }
             Binding::Missing => Err(Fault::MissingImport(import.name.to_string())),
             Binding::ThreadExit => return Ok(Turn::Ended(self.core.rr(0))),
             Binding::Resume => return self.resume_import(index),

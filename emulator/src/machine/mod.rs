@@ -5,6 +5,7 @@ mod driver;
 mod load;
 mod places;
 mod schedule;
+mod stale;
 mod threads;
 
 use std::io;
@@ -61,6 +62,8 @@ pub struct Machine {
     now: Ticks,
     /// Set by an import that wants [`Machine::run`] to return.
     yielding: bool,
+    /// The state at the start of the present op, if the op can be run again.
+    before_op: Option<Box<stale::Snapshot>>,
     stop: Option<Stop>,
 }
 
@@ -89,6 +92,7 @@ impl Machine {
             timing_depth: None,
             now: 0,
             yielding: false,
+            before_op: None,
             stop: None,
         })
     }

@@ -35,7 +35,7 @@ impl Machine {
         named
     }
 
-    fn name_hazard(&self, finding: &Finding) -> Hazard {
+    pub(super) fn name_hazard(&self, finding: &Finding) -> Hazard {
         let vtcm = self.core.memory.vtcm();
         Hazard {
             kind: finding.kind,

@@ -45,32 +45,45 @@ impl Machine {
         self.yielding = false;
         // The host may have changed shared memory.
         self.wake_spinning(self.now, false);
-        let result = self.take_turns(awaited, driver);
-        self.end_segment(self.now, driver);
-        result
+        loop {
+            self.begin_op();
+            let boundary = self.take_turns(awaited, Ticks::MAX, driver);
+            if boundary.is_ok() {
+                self.check_for_stale_vtcm(awaited);
+            }
+            self.end_segment(boundary.clone().ok().flatten().unwrap_or(self.now), driver);
+            if boundary?.is_none() {
+                return Ok(());
+            }
+        }
     }
 
-    fn take_turns(&mut self, awaited: Option<ThreadId>, driver: &mut dyn Driver) -> Result<(), Stop> {
+    /// The same, but it also stops at a boundary between ops, and gives its time. Passing `limit` interrupts it.
+    pub(super) fn take_turns(
+        &mut self,
+        awaited: Option<ThreadId>,
+        limit: Ticks,
+        driver: &mut dyn Driver,
+    ) -> Result<Option<Ticks>, Stop> {
         for count in (0..TURNS_PER_INTERRUPT_CHECK).cycle() {
-            if count == 0 && driver.is_interrupted() {
+            if count == 0 && (self.now > limit || driver.is_interrupted()) {
                 return Err(self.halt(Fault::Interrupted));
+            }
+            if self.yielding {
+                break;
             }
             let Some(next) = self.advance_dma()? else { break };
             match self.take_turn(next, driver) {
                 Err((fault, address)) => return Err(self.stop_thread(next.index, fault, address)),
                 Ok(Turn::Usual) => {}
-                Ok(Turn::Boundary) => self.end_segment(self.threads[next.index].context.clock, driver),
+                Ok(Turn::Boundary) => return Ok(Some(self.threads[next.index].context.clock)),
                 Ok(Turn::Ended(result)) => {
-                    let is_awaited = awaited == Some(self.threads[next.index].id);
+                    self.yielding |= awaited == Some(self.threads[next.index].id);
                     self.end_thread(next.index, result);
-                    self.yielding |= is_awaited;
                 }
             }
-            if self.yielding {
-                break;
-            }
         }
-        Ok(())
+        Ok(None)
     }
 
     pub(super) fn earliest(&self) -> Option<Next> {

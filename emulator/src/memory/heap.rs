@@ -17,21 +17,18 @@ struct Block {
 }
 
 /// Small blocks are powers of two, each aligned to its size up to a page.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Heap {
     blocks: BTreeMap<u32, Block>,
     /// Free small blocks, by their size.
     free: BTreeMap<u32, Vec<u32>>,
     arena: std::ops::Range<u32>,
-    /// Counts allocations and frees.
-    pub(super) changes: u64,
 }
 
 impl Memory {
     /// Like `memalign`: `align` is rounded up to a power of two. `None` when the address space is full.
     pub fn allocate(&mut self, bytes: u32, align: u32) -> Option<u32> {
         let align = align.checked_next_power_of_two()?;
-        self.heap.changes += 1;
         if bytes >= LARGE_BYTES || align > PAGE_BYTES {
             let slack = if align > PAGE_BYTES { align } else { 0 };
             let mapping = self.map_zeroed(bytes.checked_add(slack)?)?;
@@ -50,7 +47,6 @@ impl Memory {
     /// False if `address` is not a block that is in use.
     pub fn free(&mut self, address: u32) -> bool {
         let Some(block) = self.heap.blocks.remove(&address) else { return false };
-        self.heap.changes += 1;
         match block.mapping {
             Some(mapping) => _ = self.unmap_private(mapping),
             None => self.heap.free.entry(block.bytes).or_default().push(address),

@@ -1,6 +1,7 @@
 //! The guest's 32-bit address space. Nothing else of the host can be reached from it.
 
 mod buffer;
+mod checkpoint;
 mod heap;
 mod pages;
 
@@ -8,6 +9,7 @@ use std::io;
 use std::ops::Range;
 
 pub use buffer::Buffer;
+pub(crate) use checkpoint::Checkpoint;
 use heap::Heap;
 pub(crate) use pages::Page;
 use pages::Pages;
@@ -73,7 +75,8 @@ impl Memory {
     /// Writes to the guest's memory.
     pub fn write(&mut self, address: u32, data: &[u8]) -> Result<(), Fault> {
         for piece in pieces(address, data.len()) {
-            if !self.pages.write(piece.address, &data[piece.part], Page::WRITE) {
+            self.pages.open(piece.address);
+            if !self.pages.write(piece.address, &data[piece.part]) {
                 return Err(Fault::Write { address: piece.address, bytes: data.len() as u32 });
             }
         }
@@ -103,10 +106,10 @@ impl Memory {
         self.pages.read(address, out)
     }
 
-    /// Writes within one page. False if it cannot.
+    /// Writes within one page. False if it cannot, or needs [`Self::write`] to open the page.
     #[inline(always)]
     pub(crate) fn write_in_page(&mut self, address: u32, data: &[u8]) -> bool {
-        self.pages.write(address, data, Page::WRITE)
+        self.pages.write(address, data)
     }
 
     /// The first address of a range whose page lacks `flag`.
@@ -119,6 +122,7 @@ impl Memory {
     pub(crate) fn copy(&mut self, mut to: u32, mut from: u32, mut bytes: u32) -> Result<(), Fault> {
         while bytes != 0 {
             let step = bytes.min(rest_of_page(to)).min(rest_of_page(from));
+            self.pages.open(to);
             if !self.pages.copy(to, from, step as usize) {
                 let readable = self.page(from).has(Page::READ);
                 let fault = if readable {
@@ -154,7 +158,7 @@ impl Memory {
     pub(crate) fn place(&mut self, address: u32, data: &[u8], flags: usize) {
         for piece in pieces(address, data.len()) {
             self.pages.change(piece.address, Page::READ | flags, 0);
-            self.pages.write(piece.address, &data[piece.part], Page::READ);
+            self.pages.fill(piece.address, &data[piece.part]);
         }
     }
 
@@ -170,11 +174,6 @@ impl Memory {
         let around = (address.saturating_sub(distance)..=address.saturating_add(distance))
             .step_by(PAGE_BYTES as usize);
         around.into_iter().any(|at| self.page(at).has(Page::VTCM | Page::DATA))
-    }
-
-    /// A count that changes whenever the heap does.
-    pub(crate) fn heap_changes(&self) -> u64 {
-        self.heap.changes
     }
 }
 

@@ -102,7 +102,7 @@ impl Observations {
 
         let constants: Vec<_> = Constant::ALL
             .iter()
-            .filter(|name| !name.is_roof())
+            .filter(|name| !name.is_roof() && !name.is_emulator_only())
             .map(|&name| {
                 let uncertainty = uncertainties.iter().find(|known| known.0 == name).map(|known| known.1);
                 let at_roof = fit.at_roof.contains(&name);
@@ -196,7 +196,7 @@ impl Observations {
 
     fn problem<'a>(&self, samples: Vec<&'a Sample<'a>>, start: &Chip) -> Problem<'a> {
         let is_free = |constant: &Constant| {
-            !constant.is_roof() && !matches!(constant, Constant::Clock | Constant::BatchFixed)
+            !constant.is_roof() && !constant.is_emulator_only() && !matches!(constant, Constant::Clock | Constant::BatchFixed)
         };
         let noise = if self.has_device_ops { COARSE_NOISE } else { SIMULATED_NOISE };
         Problem {
