@@ -36,6 +36,7 @@ mod library;
 mod machine;
 mod memory;
 mod processor;
+mod scalar;
 mod time;
 mod translate;
 

@@ -81,6 +81,11 @@ pub struct Operand {
 }
 
 impl Operand {
+    /// A register that no field names.
+    pub fn implicit(register: Register) -> Self {
+        Self { letter: None, value: Value::Register(register) }
+    }
+
     /// The register, if it is one.
     pub fn register(&self) -> Option<Register> {
         match self.value {

@@ -106,9 +106,9 @@ impl Machine {
         context.number = id.0;
         context.slot = slot;
         context.tallies.is_recorded = self.options.activity;
-        context.scalars.general[..in_registers.len()].copy_from_slice(in_registers);
-        context.scalars.general[usize::from(STACK_POINTER)] = top;
-        context.scalars.general[usize::from(LINK_REGISTER)] = THREAD_EXIT;
+        context.scalars.words[..in_registers.len()].copy_from_slice(in_registers);
+        context.scalars.words[usize::from(STACK_POINTER)] = top;
+        context.scalars.words[usize::from(LINK_REGISTER)] = THREAD_EXIT;
         self.threads.push(Thread {
             context,
             id,

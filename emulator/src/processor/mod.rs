@@ -8,6 +8,7 @@ mod code;
 mod counters;
 mod registers;
 mod run;
+pub(crate) mod slots;
 mod trial;
 mod vector_access;
 

@@ -1,47 +1,41 @@
 //! The scalar registers of one hardware thread.
 
-/// Indices from 32 on are spares, in which the translator keeps a packet's old values.
-const GENERAL_COUNT: usize = 64;
-/// Indices from 4 on are spares.
-const PREDICATE_COUNT: usize = 16;
-const CONTROL_COUNT: usize = 64;
+use super::slots::{CONTROL, PREDICATES};
 
 pub(crate) const STACK_POINTER: u8 = 29;
 pub(crate) const LINK_REGISTER: u8 = 31;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Scalars {
-    pub general: [u32; GENERAL_COUNT],
-    pub predicates: [u8; PREDICATE_COUNT],
-    /// Without those that only show something else: `p3:0`, `pc` and the counters.
-    pub control: [u32; CONTROL_COUNT],
+    /// `r0` to `r31`, then the rest as [`super::slots`] lays it out.
+    pub words: [u32; 256],
 }
 
 impl Default for Scalars {
     fn default() -> Self {
-        Self { general: [0; _], predicates: [0; _], control: [0; _] }
+        Self { words: [0; _] }
     }
 }
 
 impl Scalars {
     /// Whether the registers that a program can see are equal. The spares are not among them.
     pub(crate) fn same_as(&self, other: &Self) -> bool {
-        self.general[..32] == other.general[..32]
-            && self.predicates[..4] == other.predicates[..4]
-            && self.control[..32] == other.control[..32]
+        let agree =
+            |first: u8, count| self.words[first.into()..][..count] == other.words[first.into()..][..count];
+        agree(0, 32) && agree(PREDICATES, 4) && agree(CONTROL, 32)
     }
 }
 
-/// An index wraps around, which spares the hot path a bounds check.
 impl super::Core {
+    /// A general register, or any other slot.
     #[inline(always)]
-    pub(crate) fn r(&self, index: u8) -> u32 {
-        self.thread.scalars.general[usize::from(index) % GENERAL_COUNT]
+    pub(crate) fn r(&self, slot: u8) -> u32 {
+        self.thread.scalars.words[usize::from(slot)]
     }
 
     #[inline(always)]
-    pub(crate) fn set_r(&mut self, index: u8, value: u32) {
-        self.thread.scalars.general[usize::from(index) % GENERAL_COUNT] = value;
+    pub(crate) fn set_r(&mut self, slot: u8, value: u32) {
+        self.thread.scalars.words[usize::from(slot)] = value;
     }
 
     /// The pair whose low half is the even register `index`.
@@ -58,21 +52,16 @@ impl super::Core {
 
     #[inline(always)]
     pub(crate) fn p(&self, index: u8) -> u8 {
-        self.thread.scalars.predicates[usize::from(index) % PREDICATE_COUNT]
+        self.r(PREDICATES | index) as u8
     }
 
     #[inline(always)]
     pub(crate) fn set_p(&mut self, index: u8, value: u8) {
-        self.thread.scalars.predicates[usize::from(index) % PREDICATE_COUNT] = value;
+        self.set_r(PREDICATES | index, value.into());
     }
 
     #[inline(always)]
     pub(crate) fn c(&self, index: u8) -> u32 {
-        self.thread.scalars.control[usize::from(index) % CONTROL_COUNT]
-    }
-
-    #[inline(always)]
-    pub(crate) fn set_c(&mut self, index: u8, value: u32) {
-        self.thread.scalars.control[usize::from(index) % CONTROL_COUNT] = value;
+        self.r(CONTROL | index)
     }
 }
