@@ -23,6 +23,8 @@ mod scatter;
 mod shift;
 mod simd;
 mod sources;
+#[cfg(test)]
+mod tests;
 mod window;
 
 use std::sync::LazyLock;
