@@ -27,6 +27,8 @@ pub enum Outcome {
     Return64(u64),
     /// Returns to `r31` with the registers as they are.
     Done,
+    /// Like `Done`, but returns to this address.
+    ReturnTo(u32),
     /// Blocks until `key` is woken or `timeout` cycles pass, and is then called again.
     Block { key: u64, timeout: Option<u64>, step: u32 },
     /// Blocks until a thread ends, and is then called again.
@@ -241,10 +243,12 @@ impl Machine {
         let thread = &mut self.threads[index];
         thread.timed_out = false;
         thread.step = 0;
+        let mut back = core.r(LINK_REGISTER);
         match outcome? {
             Outcome::Return(value) => core.set_r(0, value),
             Outcome::Return64(value) => core.set_rr(0, value),
             Outcome::Done => {}
+            Outcome::ReturnTo(address) => back = address,
             Outcome::ExitThread(result) => return Ok(Turn::Ended(result.into())),
             Outcome::Block { key: word, timeout, step } => {
                 let until =
@@ -267,7 +271,7 @@ impl Machine {
                 return Ok(Turn::Usual);
             }
         }
-        core.next_pc = core.r(LINK_REGISTER);
+        core.next_pc = back;
         core.leave_function();
         core.thread.pc = core.next_pc;
         Ok(Turn::Usual)

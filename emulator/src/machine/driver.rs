@@ -12,6 +12,8 @@ pub enum Stream {
     Error,
     /// The DSP's log, where `FARF` writes. Each message is one line, without its newline.
     Log,
+    /// The same log, at the level of an error or above.
+    ErrorLog,
 }
 
 /// Text that the guest printed. It is foreign text, and may hold any bytes.

@@ -1,0 +1,115 @@
+//! Numbers from text, absolute values, and `rand`.
+
+use super::Table;
+use super::guest::SHORT_CYCLES;
+use super::strings::SPACES;
+use crate::{Call, Fault, Outcome};
+
+const PARSE_CYCLES: u64 = 100;
+/// No number is longer, and what follows it need not be read.
+const MOST_BYTES: u32 = 1024;
+
+pub(super) const TABLE: Table = &[
+    ("atoi", |call| integer(call, 0, 10).map(|value| Outcome::Return(value as u32))),
+    ("atol", |call| integer(call, 0, 10).map(|value| Outcome::Return(value as u32))),
+    ("atoll", |call| integer(call, 0, 10).map(|value| Outcome::Return64(value as u64))),
+    ("strtol", |call| signed(call, 32).map(|value| Outcome::Return(value as u32))),
+    ("strtoll", |call| signed(call, 64).map(Outcome::Return64)),
+    ("strtoul", strtoul),
+    ("strtoull", strtoull),
+    ("strtod", |call| strtod(call, call.argument(1)?)),
+    ("atof", |call| strtod(call, 0)),
+    ("strtof", |call| {
+        let text = float_text(call, call.argument(1)?)?;
+        call.finish(PARSE_CYCLES, text.parse::<f32>().unwrap_or(0.0))
+    }),
+    // The SDK's headers turn the usual names into these.
+    ("_Stoul", strtoul),
+    ("_Stoull", strtoull),
+    ("abs", |call| call.finish(SHORT_CYCLES, call.argument(0)?.cast_signed().unsigned_abs())),
+    ("labs", |call| call.finish(SHORT_CYCLES, call.argument(0)?.cast_signed().unsigned_abs())),
+    ("llabs", |call| call.finish(SHORT_CYCLES, call.pair(0)?.cast_signed().unsigned_abs())),
+    ("srand", |call| {
+        // Without a call, the seed is 1.
+        call.system().random = call.argument(0)?.wrapping_sub(1).into();
+        call.finish(SHORT_CYCLES, 0)
+    }),
+    ("rand", rand),
+];
+
+/// Knuth's 64-bit linear generator. It gives 30 bits, as the SDK's `RAND_MAX` has. A device's numbers differ.
+fn rand(call: &mut Call<'_>) -> Result<Outcome, Fault> {
+    let state = &mut call.system().random;
+    *state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+    let value = (*state >> 34) as u32;
+    call.finish(2 * SHORT_CYCLES, value)
+}
+
+fn strtoul(call: &mut Call<'_>) -> Result<Outcome, Fault> {
+    unsigned(call, u32::MAX.into()).map(|value| Outcome::Return(value as u32))
+}
+
+fn strtoull(call: &mut Call<'_>) -> Result<Outcome, Fault> {
+    unsigned(call, u64::MAX).map(Outcome::Return64)
+}
+
+fn signed(call: &mut Call<'_>, bits: u32) -> Result<u64, Fault> {
+    let limit = 1_i128 << (bits - 1);
+    Ok(integer(call, call.argument(1)?, call.argument(2)?)?.clamp(-limit, limit - 1) as u64)
+}
+
+fn unsigned(call: &mut Call<'_>, most: u64) -> Result<u64, Fault> {
+    let value = integer(call, call.argument(1)?, call.argument(2)?)?;
+    Ok(if value.unsigned_abs() > most.into() { most } else { value as u64 })
+}
+
+/// Reads the first argument, and stores where the number ends at `end`.
+fn integer(call: &mut Call<'_>, end: u32, base: u32) -> Result<i128, Fault> {
+    let [start] = call.words();
+    let text = call.string_up_to(start, MOST_BYTES)?;
+    let signed = without_spaces(&text);
+    let unsigned = signed.strip_prefix(b"-").or(signed.strip_prefix(b"+")).unwrap_or(signed);
+    let (base, digits) = match (base, unsigned) {
+        (0 | 16, [b'0', b'x' | b'X', digits @ ..]) if digits.first().is_some_and(u8::is_ascii_hexdigit) => {
+            (16, digits)
+        }
+        (0, [b'0', ..]) => (8, unsigned),
+        (0, _) => (10, unsigned),
+        (2..=36, _) => (base, unsigned),
+        _ => (10, &[][..]),
+    };
+    let values: Vec<_> = digits.iter().map_while(|&digit| char::from(digit).to_digit(base)).collect();
+    let length = if values.is_empty() { 0 } else { text.len() - digits.len() + values.len() };
+    call.write_if_asked(end, start + length as u32)?;
+    call.spend(PARSE_CYCLES);
+    let size = values
+        .iter()
+        .fold(0_i128, |size, &digit| size.saturating_mul(base.into()).saturating_add(digit.into()));
+    Ok(if signed.starts_with(b"-") { -size } else { size })
+}
+
+fn strtod(call: &mut Call<'_>, end: u32) -> Result<Outcome, Fault> {
+    let text = float_text(call, end)?;
+    call.finish(PARSE_CYCLES, text.parse::<f64>().unwrap_or(0.0))
+}
+
+/// The longest start of the first argument that is a decimal number. It stores where that ends at `end`.
+fn float_text(call: &mut Call<'_>, end: u32) -> Result<String, Fault> {
+    let [start] = call.words();
+    let text = call.string_up_to(start, MOST_BYTES)?;
+    let rest = without_spaces(&text);
+    let mut starts = (1..=rest.len()).rev().filter_map(|length| str::from_utf8(&rest[..length]).ok());
+    let number = starts.find(|start| start.parse::<f64>().is_ok()).unwrap_or_default();
+    if number.trim_start_matches(['-', '+']) == "0"
+        && rest.get(number.len()).is_some_and(|next| b"xX".contains(next))
+    {
+        return Err(Fault::Unsupported("hexadecimal floats in strtod".into()));
+    }
+    let length = if number.is_empty() { 0 } else { text.len() - rest.len() + number.len() };
+    call.write_if_asked(end, start + length as u32)?;
+    Ok(number.to_owned())
+}
+
+fn without_spaces(text: &[u8]) -> &[u8] {
+    &text[text.iter().take_while(|byte| SPACES.contains(byte)).count()..]
+}
