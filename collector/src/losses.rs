@@ -21,6 +21,7 @@ pub(crate) enum Loss {
     FailedTest,
     NoOpsync,
     UnfinishedCapture,
+    CodeProfile,
 }
 
 impl Loss {
@@ -81,6 +82,12 @@ impl Loss {
                 "failed-test",
                 Some("case"),
                 "The time of a kernel that computes a wrong result means nothing. Fix the kernel first",
+            ),
+            Self::CodeProfile => (
+                "no-code-profile",
+                Some("op"),
+                "Its time is whole, but its functions and lines are left out. Keep a capture whole, and select \
+                 with --filter",
             ),
             Self::NoOpsync => (
                 "no-opsync",

@@ -32,6 +32,7 @@ mod hazards;
 mod hmx;
 mod hvx;
 mod imports;
+mod inspect;
 mod library;
 mod machine;
 mod memory;
@@ -45,6 +46,7 @@ pub use activity::{
 };
 pub use fault::{Fault, Stop, ThreadPlace};
 pub use hazards::{Hazard, HazardKind};
+pub use inspect::{Annotator, Inspector};
 pub use library::{Frame, Function, Import, Library, LibraryError};
 pub use machine::{Call, Driver, LoadError, Machine, Message, Options, Outcome, Stream, ThreadId};
 pub use memory::{Buffer, Memory};

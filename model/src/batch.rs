@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use crate::code::CodeProfile;
 use crate::{Cycles, HostTime, Micros, Node, RunInfo, Shape, Span, ThreadTrace, Truth};
 
 /// One connection of the backend to an NPU.
@@ -55,6 +56,8 @@ pub struct Op {
     pub other_timings: Option<Box<str>>,
     /// What the executor knew and a device never logs.
     pub truth: Option<Arc<Truth>>,
+    /// Where its cycles went in the code. Only the emulator knows.
+    pub code: Option<Arc<CodeProfile>>,
     /// False where some of its events were lost, or may have been.
     pub complete: bool,
 }
@@ -72,6 +75,7 @@ impl Op {
             pmu: None,
             other_timings: None,
             truth: None,
+            code: None,
             complete: true,
         }
     }

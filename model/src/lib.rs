@@ -21,6 +21,7 @@ mod units;
 mod warning;
 
 pub mod chip;
+pub mod code;
 pub mod pmu;
 pub mod qnn;
 

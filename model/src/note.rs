@@ -4,6 +4,7 @@
 use std::fmt;
 use std::str::{FromStr, SplitWhitespace};
 
+use crate::code::CodeNote;
 use crate::{Cycles, Direction, Hazard, HostTime, KernelParams, Region, Transfer, Wait, WaitCause};
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -63,6 +64,11 @@ pub enum Note {
     Wait {
         session: String,
         wait: Wait,
+    },
+    /// A part of the emulator's profile of the code.
+    Code {
+        session: String,
+        note: CodeNote,
     },
     /// Stands before the line of its op, if it has one.
     Hazard(Hazard),
@@ -127,6 +133,10 @@ impl Note {
                     end: Cycles(words.next()?),
                 },
             },
+            "code" => {
+                let (session, note) = rest.split_once(' ').ok_or(NoteError)?;
+                return Ok(CodeNote::parse(note)?.map(|note| Self::Code { session: session.into(), note }));
+            }
             "hazard" => Self::Hazard(serde_json::from_str(rest).map_err(|_| NoteError)?),
             "message" => {
                 let (_, text) = rest.split_once(' ').ok_or(NoteError)?;
@@ -146,6 +156,7 @@ impl fmt::Display for Note {
             Self::Format(version) => write!(f, "format {version}"),
             Self::Arrival(time) => write!(f, "arrival {}", time.0),
             Self::Set { key, value } => write!(f, "set {key} {}", inert_json(value)?),
+            Self::Code { session, note } => write!(f, "code {session} {note}"),
             Self::Hazard(hazard) => write!(f, "hazard {}", inert_json(hazard)?),
             Self::Message { is_error, text } => {
                 write!(f, "message {} {}", word_for(&LEVELS, is_error), inert_json(text)?)
@@ -167,7 +178,7 @@ impl fmt::Display for Note {
 }
 
 /// No reader, ours or upstream's, may take a note's text for a profile line.
-fn inert_json(value: &impl serde::Serialize) -> Result<String, fmt::Error> {
+pub(crate) fn inert_json(value: &impl serde::Serialize) -> Result<String, fmt::Error> {
     let json = serde_json::to_string(value).map_err(|_| fmt::Error)?;
     let defuse = |json: String, word| json.replace(&format!("{word}-"), &format!("{word}\\u002d"));
     Ok(["profile", "trace", ": op"].into_iter().fold(json, defuse))

@@ -128,6 +128,10 @@ impl Assembler {
             Some(Note::Format(_)) => self.start_log(at),
             Some(Note::Set { key, value }) => apply_setting(key, value, Arc::make_mut(&mut self.run)),
             Some(Note::Hazard(hazard)) => self.losses.add_hazard(at.number, &hazard),
+            Some(Note::Code { session, note }) => {
+                let session = self.sessions.named(&session, at.number)?;
+                self.sessions.0[session].code.add(note);
+            }
             Some(Note::Arrival(time)) => self.arrival = Some(time),
             Some(Note::Plan { session, plan }) => self.truth_of(&session, at)?.plan = plan,
             Some(Note::Region { session, region }) => self.truth_of(&session, at)?.regions.push(region),

@@ -159,11 +159,17 @@ impl Assembler {
             }
         }
         let truth = state.truth.take().map(Arc::new);
+        let code = state.code.take().unwrap_or_else(|_| {
+            let what = || "some of the `# hexprof code` lines that this op needs are missing".into();
+            self.losses.add(Loss::CodeProfile, at.number, what);
+            None
+        });
         history.optional_keys = timings.optional_keys();
         open.latest_line = Some(*at.line());
         open.records += 1 + truth.as_ref().map_or(0, |truth| truth.transfers.len() + truth.waits.len());
         let (op, others) = (figures.add_op(node, open, history, &mut self.losses), &timings.rare().others);
         (op.pmu, op.truth) = (timings.pmu, truth);
+        op.code = code.map(Arc::new);
         op.other_timings = (!others.is_empty()).then(|| others.as_str().into());
         if history.mhz_is_assumed && figures.depend_on_clock(op.cycles) {
             self.losses.add(Loss::AssumedClock, at.number, || {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use hexprof_model::code::CodeReader;
 use hexprof_model::{Cycles, HostTime, Node, Session, Truth, limits};
 use memchr::{memmem, memrchr};
 
@@ -20,6 +21,7 @@ pub(super) struct SessionState {
     pub(super) open: Option<OpenBatch>,
     /// For the next op line.
     pub(super) truth: Option<Truth>,
+    pub(super) code: CodeReader,
     pub(super) history: History,
 }
 

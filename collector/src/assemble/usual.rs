@@ -10,7 +10,7 @@ impl Assembler {
     /// Gives how many of the first `lines` it took. The one after them needs the general way.
     pub(super) fn read_usual_ops(&mut self, scanned: &Scanned, lines: &[Line]) -> usize {
         let Some(SessionState { open: Some(open), history, truth: None, .. }) =
-            self.sessions.0.get_mut(self.session)
+            self.sessions.0.get_mut(self.session).filter(|state| !state.code.is_pending())
         else {
             return 0;
         };

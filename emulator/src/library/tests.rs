@@ -1,5 +1,6 @@
 use object::elf;
 
+use super::image::Segment;
 use super::*;
 
 const SAMPLE: &[u8] = include_bytes!("../../tests/sample/sample.so");
