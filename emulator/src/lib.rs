@@ -21,7 +21,6 @@
 //! ```
 
 #![warn(missing_docs)]
-#![allow(dead_code, reason = "the instruction families that use these are still to come")]
 #![allow(clippy::cast_possible_wrap, reason = "a register's bits are signed or unsigned by the instruction")]
 #![allow(clippy::inline_always, reason = "the run loop and the memory accessors must not be calls")]
 

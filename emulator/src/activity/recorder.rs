@@ -110,7 +110,7 @@ impl Recorder {
                 job.tile_multiplies += tile_multiplies;
             }
             _ if self.is_on => {
-                self.segment.spans.push(UnitSpan { thread, unit: Unit::Hmx, cycles, tile_multiplies })
+                self.segment.spans.push(UnitSpan { thread, unit: Unit::Hmx, cycles, tile_multiplies });
             }
             _ => {}
         }

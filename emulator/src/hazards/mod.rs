@@ -18,8 +18,8 @@ pub(crate) use clocks::Release;
 use clocks::{Actor, Clock, Knowledge};
 pub use report::{Hazard, HazardKind};
 use transfers::{Chain, Regions};
-pub(crate) use vtcm::{LineMask, StaleRead};
 use vtcm::{Access, Shadow};
+pub(crate) use vtcm::{LineMask, StaleRead};
 pub(crate) use words::Question;
 use words::Words;
 

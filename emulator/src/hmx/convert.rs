@@ -115,7 +115,13 @@ fn shaped_fraction(sum: i64, entry: u64, bits: u32, narrowing: Narrowing) -> i64
     // Beyond 2 in size, a value keeps only its low bits and lands between 2 and 4.
     let two = 2 << bits;
     let low = steps.rem_euclid(two);
-    let steps = if steps >= two { two + low } else if steps < -two { low - 2 * two } else { steps };
+    let steps = if steps >= two {
+        two + low
+    } else if steps < -two {
+        low - 2 * two
+    } else {
+        steps
+    };
     let centred = 2 * steps + i64::from(narrowing.centres && steps != 0);
     let negated = -2 * steps - 1;
     match field(entry, 15, 1) << 2 | field(entry, 17, 2) {

@@ -83,7 +83,8 @@ pub(crate) struct Hmx {
 
 impl Default for Hmx {
     fn default() -> Self {
-        let accumulators = Accumulators { halves: [Sums::default(); 2], integers: [[[0; _]; _]; 2], current: 0 };
+        let accumulators =
+            Accumulators { halves: [Sums::default(); 2], integers: [[[0; _]; _]; 2], current: 0 };
         Self {
             accumulators: Box::new(accumulators),
             biases: Box::new([[0; CHANNELS]; BIAS_SETS]),
@@ -114,7 +115,8 @@ impl Core {
                 self.hmx.activations = Some(Activations { number, layout, taps, rs, rt });
             }
             Operation::Weights { kind, taps } => {
-                let lacks = || Fault::Unsupported("HMX weights without activations before them in the packet".into());
+                let lacks =
+                    || Fault::Unsupported("HMX weights without activations before them in the packet".into());
                 let activations = self.hmx.activations.take().ok_or_else(lacks)?;
                 self.multiply(&Product::new(activations, Weights { kind, taps, rs, rt })?)?;
             }
@@ -123,7 +125,12 @@ impl Core {
             Operation::Clear(number) => (0..2).for_each(|bank| accumulators.clear(number, bank)),
             Operation::Swap => accumulators.swap(),
             Operation::ShiftLeft => {
-                accumulators.integers.as_flattened_mut().as_flattened_mut().iter_mut().for_each(|sum| *sum <<= 16);
+                accumulators
+                    .integers
+                    .as_flattened_mut()
+                    .as_flattened_mut()
+                    .iter_mut()
+                    .for_each(|sum| *sum <<= 16);
             }
             Operation::Convert(output) => self.convert_as_told(output, rs)?,
             Operation::StoreConverted(layout) => self.store_converted(layout, rs, rt)?,

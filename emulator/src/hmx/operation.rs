@@ -64,7 +64,8 @@ pub(super) enum Operation {
 
 impl Operation {
     pub(super) fn of(syntax: &str) -> Option<Self> {
-        let words: Vec<&str> = syntax.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let words: Vec<&str> =
+            syntax.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
         let has = |word: &str| words.contains(&word);
         // Public sources disagree with themselves on these, or say nothing.
         if ["f8", "2x", "2x2", "sc0", "sc1", "pos"].into_iter().any(has) {

@@ -80,7 +80,8 @@ impl Product {
     /// The addresses of the activation tiles that it reads.
     pub(super) fn tile_addresses(&self) -> Vec<u32> {
         let first = self.first_tile();
-        let mut tiles: Vec<u32> = (0..self.depth()).map(|tile| first.wrapping_add(tile * TILE_BYTES)).collect();
+        let mut tiles: Vec<u32> =
+            (0..self.depth()).map(|tile| first.wrapping_add(tile * TILE_BYTES)).collect();
         if self.y_taps().iter().any(|&tap| tap != 0) {
             tiles.push(first.wrapping_add(self.activations.rt / TILE_BYTES * TILE_BYTES));
         }
@@ -107,7 +108,8 @@ impl Product {
         rows.truncate(weights.len() / VECTOR_BYTES as usize * self.rows_per_vector());
         for (index, row) in rows.iter().enumerate() {
             let vector = &weights[index / self.rows_per_vector() * VECTOR_BYTES as usize..];
-            let words: [u32; CHANNELS] = std::array::from_fn(|column| u32::from_le_bytes(vector.as_chunks().0[column]));
+            let words: [u32; CHANNELS] =
+                std::array::from_fn(|column| u32::from_le_bytes(vector.as_chunks().0[column]));
             let part = index % self.rows_per_vector();
             if self.weights.kind == WeightType::Half {
                 let sign = if self.weights.rs & NEGATE == 0 { 1.0 } else { -1.0 };
@@ -122,7 +124,9 @@ impl Product {
                 self.each_position(row, |offset, bank, position| {
                     let value = i32::from(tiles[offset]);
                     let sums = &mut accumulators.integers(bank)[position];
-                    sums.iter_mut().zip(factors).for_each(|(sum, factor)| *sum = sum.wrapping_add(value * factor));
+                    sums.iter_mut()
+                        .zip(factors)
+                        .for_each(|(sum, factor)| *sum = sum.wrapping_add(value * factor));
                 });
             }
         }

@@ -3,11 +3,11 @@
 //! The position in a store's `Rs` shifts the results right and down. It lets a convolution's output, which an
 //! x tap has moved, land in whole tiles.
 
+use super::BIAS_SETS;
 use super::convert::{self, Narrowing};
 use super::grid::{CHANNELS, Grid, Layout, POSITIONS};
 use super::operation::{Number, Output};
 use super::tiles::TILE_BYTES;
-use super::BIAS_SETS;
 use crate::Fault;
 use crate::processor::Core;
 
@@ -23,7 +23,9 @@ impl Core {
     pub(super) fn convert_as_told(&mut self, output: Output, rs: u32) -> Result<(), Fault> {
         let set = (rs >> BIAS_SET_SHIFT) as usize % BIAS_SETS;
         if rs & !(RETAIN | WRAP) != (set as u32) << BIAS_SET_SHIFT {
-            return Err(Fault::Unsupported(format!("an HMX conversion with the modes {rs:#x}, such as feedback")));
+            return Err(Fault::Unsupported(format!(
+                "an HMX conversion with the modes {rs:#x}, such as feedback"
+            )));
         }
         self.convert(output, set, Narrowing { saturates: rs & WRAP == 0, centres: true }, rs & RETAIN != 0);
         Ok(())
@@ -48,7 +50,14 @@ impl Core {
     }
 
     /// Stores the columns of the shifted tile that lie `before` the shift, or else those from it on.
-    pub(super) fn store_part(&mut self, output: Output, layout: Layout, before: bool, rs: u32, rt: u32) -> Result<(), Fault> {
+    pub(super) fn store_part(
+        &mut self,
+        output: Output,
+        layout: Layout,
+        before: bool,
+        rs: u32,
+        rt: u32,
+    ) -> Result<(), Fault> {
         let address = rs / TILE_BYTES * TILE_BYTES;
         let origin = layout.position(rs);
         if origin == 0 && !before {
@@ -56,11 +65,14 @@ impl Core {
         }
         let Grid { x, y } = Grid::new(layout, rt, 1);
         if output != Output::Byte || y.coordinate(origin) != 0 {
-            return Err(Fault::Unsupported("an HMX store of part of a tile, but for bytes shifted along x".into()));
+            return Err(Fault::Unsupported(
+                "an HMX store of part of a tile, but for bytes shifted along x".into(),
+            ));
         }
         let shift = x.coordinate(origin);
         for position in (0..POSITIONS).filter(|&position| (x.coordinate(position) < shift) == before) {
-            let source = y.position(y.coordinate(position)) | x.position(x.coordinate(position) + x.length() - shift);
+            let source =
+                y.position(y.coordinate(position)) | x.position(x.coordinate(position) + x.length() - shift);
             self.store_position(layout, address, position, self.hmx.converted[0][source])?;
         }
         Ok(())
@@ -80,7 +92,12 @@ impl Core {
             let down = y.coordinate(source) + y.coordinate(origin);
             let distance = if down < y.length() { 0 } else { rt / TILE_BYTES * TILE_BYTES };
             let results = self.hmx.converted[across / x.length()][source];
-            self.store_position(layout, address.wrapping_add(distance), y.position(down) | x.position(across), results)?;
+            self.store_position(
+                layout,
+                address.wrapping_add(distance),
+                y.position(down) | x.position(across),
+                results,
+            )?;
         }
         Ok(())
     }
@@ -93,15 +110,24 @@ impl Core {
             Layout::SpatialMajor => {
                 let vectors = tile.as_chunks_mut::<4>().0.as_chunks_mut::<CHANNELS>().0;
                 for (vector, positions) in vectors.iter_mut().zip(converted.as_chunks::<4>().0) {
-                    *vector = std::array::from_fn(|channel| std::array::from_fn(|byte| positions[byte][channel]));
+                    *vector =
+                        std::array::from_fn(|channel| std::array::from_fn(|byte| positions[byte][channel]));
                 }
             }
         }
         self.write_with_hmx(address, &tile)
     }
 
-    fn store_position(&mut self, layout: Layout, tile: u32, position: usize, results: [u8; CHANNELS]) -> Result<(), Fault> {
+    fn store_position(
+        &mut self,
+        layout: Layout,
+        tile: u32,
+        position: usize,
+        results: [u8; CHANNELS],
+    ) -> Result<(), Fault> {
         let mut channels = results.into_iter().enumerate();
-        channels.try_for_each(|(channel, byte)| self.write_with_hmx(tile + layout.offset(position, channel) as u32, &[byte]))
+        channels.try_for_each(|(channel, byte)| {
+            self.write_with_hmx(tile + layout.offset(position, channel) as u32, &[byte])
+        })
     }
 }

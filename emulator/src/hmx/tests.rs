@@ -51,7 +51,8 @@ impl Rig {
 
     /// Rows of 32 signed bytes, four rows to a vector.
     fn put_byte_weights(&mut self, rows: &[[i8; 32]]) {
-        let bytes: Vec<i8> = (0..rows.len() * 32).map(|at| rows[at / 128 * 4 + at % 4][at / 4 % 32]).collect();
+        let bytes: Vec<i8> =
+            (0..rows.len() * 32).map(|at| rows[at / 128 * 4 + at % 4][at / 4 % 32]).collect();
         self.put(WEIGHTS, &bytes);
     }
 }
@@ -83,7 +84,8 @@ fn halves_are_multiplied_scaled_and_biased_by_every_way_to_store() {
         }
         let result = rig.result::<f16>();
         for (row, column) in (0..1024).map(|index| (index / 32, index % 32)) {
-            let product = |k: usize| left[k / 32 * 1024 + cell(row, k % 32)].to_f32() * right[cell(k, column)].to_f32();
+            let product =
+                |k: usize| left[k / 32 * 1024 + cell(row, k % 32)].to_f32() * right[cell(k, column)].to_f32();
             let sum: f32 = (0..64).map(product).sum();
             let expected = sum * if is_negated { -0.5 } else { 0.5 } + column as f32;
             assert_eq!(result[cell(row, column)], f16::from_f32(expected));
@@ -119,7 +121,8 @@ fn bytes_are_multiplied_in_both_layouts_and_saturate() {
         rig.run(&format!("mxmem(Rs,Rt):after{suffix}:sat.ub = acc"), RESULT, 0);
         let result = rig.result::<u8>();
         for (position, column) in (0..2048).map(|index| (index / 32, index % 32)) {
-            let product = |k: usize| i32::from(inputs[layout.offset(position, k)]) * i32::from(weights[k][column]);
+            let product =
+                |k: usize| i32::from(inputs[layout.offset(position, k)]) * i32::from(weights[k][column]);
             let expected = ((0..32).map(product).sum::<i32>() + 128).clamp(0, 255);
             assert_eq!(i32::from(result[layout.offset(position, column)]), expected);
         }
@@ -156,7 +159,14 @@ fn taps_make_a_convolution_that_reads_into_the_tile_below() {
 fn narrow_weights_have_their_values() {
     // The activations are 1 in channel 4 alone. Its weight is above the first row's in byte 0, or for bytes in
     // the second vector.
-    let cases = [("n", 0x90_u8, -7), ("c", 0x08, -2), ("sc", 0, 2), ("ubit", 2, 1), ("sbit", 2, -1), ("sm", 0x85, -6)];
+    let cases = [
+        ("n", 0x90_u8, -7),
+        ("c", 0x08, -2),
+        ("sc", 0, 2),
+        ("ubit", 2, 1),
+        ("sbit", 2, -1),
+        ("sm", 0x85, -6),
+    ];
     for (kind, byte, weight) in cases {
         let mut rig = Rig::new();
         rig.put(ACTIVATIONS + 4, &[1_u8]);

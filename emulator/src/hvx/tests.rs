@@ -43,7 +43,8 @@ fn every_form_is_bound_unless_no_source_defines_it() {
 /// A vector whose bytes are often extreme, with any hidden bits.
 fn random_register(random: &mut fastrand::Rng) -> Register {
     let edges = random.usize(..4);
-    let mut byte = |_| if random.usize(..4) < edges { [0, 0x7f, 0x80, 0xff][random.usize(..4)] } else { random.u8(..) };
+    let mut byte =
+        |_| if random.usize(..4) < edges { [0, 0x7f, 0x80, 0xff][random.usize(..4)] } else { random.u8(..) };
     Register { bytes: std::array::from_fn(&mut byte), hidden: std::array::from_fn(|i| byte(i) % 16) }
 }
 
@@ -58,7 +59,7 @@ fn every_build_gives_the_same_bits() {
             for _ in 0..30 {
                 let instruction = instance(form, &mut random);
                 let start = random.usize(..pool.len() - 36);
-                let scalar = random.u32(..) >> random.u32(..2) * 28;
+                let scalar = random.u32(..) >> (random.u32(..2) * 28);
                 let results = builds.each_ref().map(|build| {
                     let step = bind_in(build, &instruction)?;
                     prepare(&mut core, &pool[start..], scalar);

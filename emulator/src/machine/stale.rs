@@ -50,11 +50,18 @@ impl Machine {
     pub fn stale_read_hazard(&self) -> Option<Hazard> {
         let read = self.core.hazards.as_ref()?.stale_reads().first()?;
         let kind = HazardKind::StaleVtcm;
-        Some(self.name_hazard(&Finding { kind, at: self.now, address: read.address(), site: read.site, other: None }))
+        Some(self.name_hazard(&Finding {
+            kind,
+            at: self.now,
+            address: read.address(),
+            site: read.site,
+            other: None,
+        }))
     }
 
     pub(super) fn begin_op(&mut self) {
-        let Some(hazards) = self.core.hazards.as_mut().filter(|_| self.core.memory.has_shared_buffer()) else {
+        let Some(hazards) = self.core.hazards.as_mut().filter(|_| self.core.memory.has_shared_buffer())
+        else {
             return;
         };
         hazards.begin_op();
@@ -93,7 +100,12 @@ impl Machine {
     }
 
     /// Halves the reads, which together change the result, until one is left.
-    fn culprit<'a>(&mut self, before: &Snapshot, mut reads: &'a [StaleRead], awaited: Option<ThreadId>) -> &'a StaleRead {
+    fn culprit<'a>(
+        &mut self,
+        before: &Snapshot,
+        mut reads: &'a [StaleRead],
+        awaited: Option<ThreadId>,
+    ) -> &'a StaleRead {
         while reads.len() > 1 {
             let (first, second) = reads.split_at(reads.len() / 2);
             reads = if self.differs_if_poisoned(before, first, awaited) { first } else { second };
@@ -101,12 +113,18 @@ impl Machine {
         &reads[0]
     }
 
-    fn differs_if_poisoned(&mut self, before: &Snapshot, reads: &[StaleRead], awaited: Option<ThreadId>) -> bool {
+    fn differs_if_poisoned(
+        &mut self,
+        before: &Snapshot,
+        reads: &[StaleRead],
+        awaited: Option<ThreadId>,
+    ) -> bool {
         let mut memory = self.core.memory.as_it_was(&before.memory);
         for &(address, mask) in reads.iter().flat_map(|read| &read.lines) {
             let mut line = [0; 128];
             memory.read_in_page(address, &mut line);
-            let poisoned: [u8; 128] = std::array::from_fn(|at| if mask >> at & 1 == 1 { POISON } else { line[at] });
+            let poisoned: [u8; 128] =
+                std::array::from_fn(|at| if mask >> at & 1 == 1 { POISON } else { line[at] });
             // The line was read a moment ago, and all of VTCM is writable.
             let _ = memory.write(address, &poisoned);
         }

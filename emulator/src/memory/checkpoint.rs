@@ -21,7 +21,11 @@ impl Memory {
 
     /// A second memory, as this one was at its latest checkpoint. Writes to it are its own.
     pub(crate) fn as_it_was(&self, checkpoint: &Checkpoint) -> Self {
-        Self { pages: self.pages.as_it_was(&checkpoint.mappings), heap: checkpoint.heap.clone(), vtcm: self.vtcm() }
+        Self {
+            pages: self.pages.as_it_was(&checkpoint.mappings),
+            heap: checkpoint.heap.clone(),
+            vtcm: self.vtcm(),
+        }
     }
 
     /// Whether a buffer that the host sees was written since the checkpoint.

@@ -209,7 +209,9 @@ impl Pages {
         if self.first_write == FirstWrite::Nothing {
             self.first_write = FirstWrite::Saves;
             for (&first, buffer) in &self.buffers {
-                self.entries[first..first + buffer.pages()].iter_mut().for_each(|entry| *entry &= !Page::OPEN);
+                self.entries[first..first + buffer.pages()]
+                    .iter_mut()
+                    .for_each(|entry| *entry &= !Page::OPEN);
             }
         }
         for number in std::mem::take(&mut self.copies).into_keys() {

@@ -56,11 +56,6 @@ impl super::Core {
     }
 
     #[inline(always)]
-    pub(crate) fn set_p(&mut self, index: u8, value: u8) {
-        self.set_r(PREDICATES | index, value.into());
-    }
-
-    #[inline(always)]
     pub(crate) fn c(&self, index: u8) -> u32 {
         self.r(CONTROL | index)
     }

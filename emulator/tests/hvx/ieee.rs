@@ -6,7 +6,8 @@ use hexprof_emulator::Fault;
 use crate::lanes::{D, Results, U, V, array, assert_lanes, halves, run, singles, try_run, usual, word};
 
 type Operation = fn(f32, f32) -> f32;
-const OPERATIONS: [(&str, Operation); 3] = [("vadd", |a, b| a + b), ("vsub", |a, b| a - b), ("vmpy", |a, b| a * b)];
+const OPERATIONS: [(&str, Operation); 3] =
+    [("vadd", |a, b| a + b), ("vsub", |a, b| a - b), ("vmpy", |a, b| a * b)];
 
 fn one<A: bytemuck::Pod, T: bytemuck::Pod>(syntax: &str, u: &[A], v: &[A]) -> Results<T> {
     run("v81", &[usual(syntax)], u, v)
@@ -40,7 +41,9 @@ fn arithmetic_is_ieee() {
         let exact = |i: usize| operation(u[i].to_f32(), v[i].to_f32());
         let got = one(&format!("Vd.hf = {name}(Vu.hf,Vv.hf)"), &u, &v).low;
         assert_lanes(name, &got, |i| Some(f16::from_f32(exact(i))));
-        assert_lanes(name, &one(&format!("Vdd.sf = {name}(Vu.hf,Vv.hf)"), &u, &v).interleaved(), |i| Some(exact(i)));
+        assert_lanes(name, &one(&format!("Vdd.sf = {name}(Vu.hf,Vv.hf)"), &u, &v).interleaved(), |i| {
+            Some(exact(i))
+        });
         let bfloat = |half: f16| bf16::from_bits(half.to_bits()).to_f32();
         let got = one(&format!("Vdd.sf = {name}(Vu.bf,Vv.bf)"), &u, &v).interleaved();
         assert_lanes(name, &got, |i| Some(operation(bfloat(u[i]), bfloat(v[i]))));
@@ -76,8 +79,12 @@ fn floats_are_ordered_as_numbers() {
     let greater = |i: usize| if has_nan(i) { f32::NAN } else { std::cmp::max_by(u[i], v[i], f32::total_cmp) };
     let lesser = |i: usize| if has_nan(i) { f32::NAN } else { std::cmp::min_by(u[i], v[i], f32::total_cmp) };
     for prefix in ["v", "vf"] {
-        assert_lanes(prefix, &one(&format!("Vd.sf = {prefix}max(Vu.sf,Vv.sf)"), &u, &v).low, |i| Some(greater(i)));
-        assert_lanes(prefix, &one(&format!("Vd.sf = {prefix}min(Vu.sf,Vv.sf)"), &u, &v).low, |i| Some(lesser(i)));
+        assert_lanes(prefix, &one(&format!("Vd.sf = {prefix}max(Vu.sf,Vv.sf)"), &u, &v).low, |i| {
+            Some(greater(i))
+        });
+        assert_lanes(prefix, &one(&format!("Vd.sf = {prefix}min(Vu.sf,Vv.sf)"), &u, &v).low, |i| {
+            Some(lesser(i))
+        });
     }
     let select = |comparison| [word(comparison, 0, U, V), usual("Vd = vmux(Qt4,Vu,Vv)")];
     let got = run("v79", &select("Qd4 = vcmp.gt(Vu.sf,Vv.sf)"), &u, &v).low;
@@ -88,7 +95,9 @@ fn floats_are_ordered_as_numbers() {
     let u = halves(11);
     let v = halves(12);
     let got = run("v75", &select("Qd4 = vcmp.gt(Vu.hf,Vv.hf)"), &u, &v).low;
-    assert_lanes("hf", &got, |i| u[i].partial_cmp(&v[i]).map(|order| if order.is_gt() { u[i] } else { v[i] }));
+    assert_lanes("hf", &got, |i| {
+        u[i].partial_cmp(&v[i]).map(|order| if order.is_gt() { u[i] } else { v[i] })
+    });
     let got = run("v81", &select("Qd4 = vcmp.eq(Vu.hf,Vv.hf)"), &u, &v).low;
     assert_lanes("eq", &got, |i| Some(if u[i] == v[i] { u[i] } else { v[i] }));
 }
@@ -108,7 +117,9 @@ fn conversions_round_and_saturate() {
     let nearest = |half: f16| number(half).map(f32::round_ties_even);
     assert_lanes("h", &one("Vd.h = Vu.hf", &u, &v).low, |i| number(u[i]).map(|number| number as i16));
     assert_lanes("rnd", &one("Vd.h = Vu.hf:rnd", &u, &v).low, |i| nearest(u[i]).map(|number| number as i16));
-    assert_lanes("uh", &one("Vd.uh = vcvt(Vu.hf)", &u, &v).low, |i| nearest(u[i]).map(|number| number as u16));
+    assert_lanes("uh", &one("Vd.uh = vcvt(Vu.hf)", &u, &v).low, |i| {
+        nearest(u[i]).map(|number| number as u16)
+    });
     let got = one("Vd.hf = Vu.h", &u, &v).low;
     assert_lanes("from h", &got, |i| Some(f16::from_f32(u[i].to_bits().cast_signed().into())));
 }
@@ -121,7 +132,11 @@ fn bytes_survive_a_trip_through_halves() {
         let back = word(&format!("Vd.{lane} = {name}(Vu.hf,Vv.hf)"), D, D, D + 1);
         assert_eq!(run::<u8, u8>("v79", &[there, back], &codes, &codes).low, codes, "{name} of {lane}");
     }
-    let words = [usual("Vdd.qf16 = Vu.f8"), word("Vd.f8 = Vu.qf16", D, D, 0), word("Vd.f8 = Vu.qf16", D + 1, D + 1, 0)];
+    let words = [
+        usual("Vdd.qf16 = Vu.f8"),
+        word("Vd.f8 = Vu.qf16", D, D, 0),
+        word("Vd.f8 = Vu.qf16", D + 1, D + 1, 0),
+    ];
     let got: Vec<u16> = run("v81", &words, &codes, &codes).interleaved();
     assert!(got.into_iter().eq(codes.into_iter().map(u16::from)));
 }

@@ -54,14 +54,21 @@ pub(crate) fn run<A: Pod, T: Pod>(chip: &str, words: &[u32], u: &[A], v: &[A]) -
     try_run(chip, words, u, v).unwrap()
 }
 
-pub(crate) fn try_run<A: Pod, T: Pod>(chip: &str, words: &[u32], u: &[A], v: &[A]) -> Result<Results<T>, Stop> {
+pub(crate) fn try_run<A: Pod, T: Pod>(
+    chip: &str,
+    words: &[u32],
+    u: &[A],
+    v: &[A],
+) -> Result<Results<T>, Stop> {
     let load = |d, base| word("Vd = vmem(Rx++#s3)", d, 1, base);
     let store = |s, base| word("vmem(Rx++#s3) = Vs", s, 1, base);
-    let turn = [&[load(U, 0), load(V, 1), word("Vd = Vu", U + 1, V, 0)], words, &[store(D, 2), store(D + 1, 3)]];
+    let turn =
+        [&[load(U, 0), load(V, 1), word("Vd = Vu", U + 1, V, 0)], words, &[store(D, 2), store(D + 1, 3)]];
     let mut machine = Machine::new(&Chip::preset(chip).unwrap(), Options::default()).unwrap();
     let code = machine.load_words(&[turn.concat().repeat(VECTORS), vec![RETURN]].concat()).unwrap();
     let memory = machine.memory();
-    let [at_u, at_v, at_low, at_high] = [0, 1, 2, 3].map(|k| memory.vtcm().start + (k * VECTORS * VECTOR_BYTES) as u32);
+    let [at_u, at_v, at_low, at_high] =
+        [0, 1, 2, 3].map(|k| memory.vtcm().start + (k * VECTORS * VECTOR_BYTES) as u32);
     memory.write(at_u, bytemuck::cast_slice(u)).unwrap();
     memory.write(at_v, bytemuck::cast_slice(v)).unwrap();
     machine.call(code, &[at_u, at_v, at_low, at_high, SCALAR], &mut ())?;
@@ -74,7 +81,12 @@ pub(crate) fn try_run<A: Pod, T: Pod>(chip: &str, words: &[u32], u: &[A], v: &[A
 }
 
 /// The bits of a float or qfloat, whose fields are often extreme, and whose exponents are often near each other.
-pub(crate) fn random_float(random: &mut fastrand::Rng, exponent_bits: u32, fraction_bits: u32, is_qfloat: bool) -> u32 {
+pub(crate) fn random_float(
+    random: &mut fastrand::Rng,
+    exponent_bits: u32,
+    fraction_bits: u32,
+    is_qfloat: bool,
+) -> u32 {
     let top = (1 << exponent_bits) - 1;
     let exponent = match random.u8(..8) {
         0 => [0, 1, top - 1, top][random.usize(..4)],
@@ -91,7 +103,8 @@ pub(crate) fn random_float(random: &mut fastrand::Rng, exponent_bits: u32, fract
     if is_qfloat {
         return signed_fraction << exponent_bits | exponent;
     }
-    (signed_fraction >> fraction_bits << exponent_bits | exponent) << fraction_bits | signed_fraction & all >> 1
+    (signed_fraction >> fraction_bits << exponent_bits | exponent) << fraction_bits
+        | signed_fraction & all >> 1
 }
 
 pub(crate) fn singles(seed: u64) -> Vec<f32> {
@@ -106,7 +119,11 @@ pub(crate) fn halves(seed: u64) -> Vec<half::f16> {
 
 /// Asserts that each lane is the expected one, to the sign of zero. Any NaN equals any other. `None` skips a lane.
 #[track_caller]
-pub(crate) fn assert_lanes<T: Copy + Into<f64>>(what: &str, got: &[T], expected: impl Fn(usize) -> Option<T>) {
+pub(crate) fn assert_lanes<T: Copy + Into<f64>>(
+    what: &str,
+    got: &[T],
+    expected: impl Fn(usize) -> Option<T>,
+) {
     let mut compared = 0;
     for (i, &got) in got.iter().enumerate() {
         let Some(expected) = expected(i).map(Into::<f64>::into) else { continue };

@@ -2,7 +2,9 @@
 
 use half::{bf16, f16};
 
-use crate::lanes::{D, R, Results, SCALAR, U, V, array, assert_lanes, halves, random_float, run, singles, usual, word};
+use crate::lanes::{
+    D, R, Results, SCALAR, U, V, array, assert_lanes, halves, random_float, run, singles, usual, word,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 struct Format {
@@ -49,7 +51,8 @@ impl Format {
         let is_negative = bits >> (self.width() - 1) == 1;
         let field = |shift: u32, width: u32| (bits >> shift & ((1 << width) - 1)).cast_signed();
         if self.is_qfloat {
-            let fraction = f64::from(2 * field(self.exponent_bits, self.fraction_bits) + 1) * self.last_place();
+            let fraction =
+                f64::from(2 * field(self.exponent_bits, self.fraction_bits) + 1) * self.last_place();
             let sig = if is_negative { fraction - 2.0 } else { fraction };
             return Value { sig, exp: field(0, self.exponent_bits) - self.bias(), low: 0.0 };
         }
@@ -65,7 +68,8 @@ impl Format {
     }
 
     fn lanes(self, words: &[u32]) -> Vec<Value> {
-        let split = |&word: &u32| if self.width() == 16 { vec![word & 0xffff, word >> 16] } else { vec![word] };
+        let split =
+            |&word: &u32| if self.width() == 16 { vec![word & 0xffff, word >> 16] } else { vec![word] };
         words.iter().flat_map(split).map(|bits| self.value(bits)).collect()
     }
 
@@ -92,7 +96,8 @@ impl Format {
         let neighbours = exponents.clone().flat_map(|exp| {
             let place = self.last_place() * 2f64.powi(exp - exact.exp);
             let odd = (exact.sig / place / 2.0).floor() * 2.0 + 1.0;
-            let fitting = [odd - 2.0, odd, odd + 2.0].into_iter().filter(|odd| odd.abs() * self.last_place() < 2.0);
+            let fitting =
+                [odd - 2.0, odd, odd + 2.0].into_iter().filter(|odd| odd.abs() * self.last_place() < 2.0);
             fitting.map(move |odd| odd * place)
         });
         let own = distance(got.sig * 2f64.powi(got.exp - exact.exp));
@@ -103,7 +108,11 @@ impl Format {
 /// The behaviour of `vadd` in section 6.13.
 fn sum(u: Value, v: Value, format: Format) -> Value {
     let [first, second] = if u.exp > v.exp { [u, v] } else { [v, u] };
-    let log = if first.sig == 0.0 { -1 - format.fraction_bits.cast_signed() } else { first.sig.abs().log2().floor() as i32 };
+    let log = if first.sig == 0.0 {
+        -1 - format.fraction_bits.cast_signed()
+    } else {
+        first.sig.abs().log2().floor() as i32
+    };
     let exp = (first.exp + log).max(second.exp);
     let [first, second] = [first, second].map(|value| value.sig * 2f64.powi(value.exp - exp));
     let sig = first + second;
@@ -118,7 +127,8 @@ fn sums_and_products_before_v79_are_the_manuals() {
     let products = operands.into_iter().chain(widening).filter(|&formats| formats != [QF32, QF32, SF]);
     for (seed, (name, [d, a, b])) in (0..).zip(sums.chain(products.map(|formats| ("vmpy", formats)))) {
         let widens = d.width() > a.width();
-        let syntax = format!("Vd{}.{} = {name}(Vu.{},Vv.{})", if widens { "d" } else { "" }, d.name, a.name, b.name);
+        let syntax =
+            format!("Vd{}.{} = {name}(Vu.{},Vv.{})", if widens { "d" } else { "" }, d.name, a.name, b.name);
         for round in 0..8 {
             let u = a.random(100 * seed + round);
             let v = b.random(100 * seed + round + 50);
@@ -163,7 +173,8 @@ fn upstreams_raw_constant_has_its_value() {
 }
 
 type Operation = fn(f32, f32) -> f32;
-const OPERATIONS: [(&str, Operation); 3] = [("vadd", |a, b| a + b), ("vsub", |a, b| a - b), ("vmpy", |a, b| a * b)];
+const OPERATIONS: [(&str, Operation); 3] =
+    [("vadd", |a, b| a + b), ("vsub", |a, b| a - b), ("vmpy", |a, b| a * b)];
 
 #[test]
 fn from_v79_one_operation_and_a_conversion_are_ieee() {
@@ -175,7 +186,8 @@ fn from_v79_one_operation_and_a_conversion_are_ieee() {
         let is_exact = |i: usize| name != "vmpy" || !u[i].is_subnormal() && !v[i].is_subnormal();
         assert_lanes(name, &run("v79", &words, &u, &v).low, |i| is_exact(i).then(|| operation(u[i], v[i])));
         let normalise = |register| word("Vd.qf32 = Vu.sf", register, register, 0);
-        let words = [normalise(U), normalise(V), usual(&format!("Vd.qf32 = {name}(Vu.qf32,Vv.qf32)")), words[1]];
+        let words =
+            [normalise(U), normalise(V), usual(&format!("Vd.qf32 = {name}(Vu.qf32,Vv.qf32)")), words[1]];
         assert_lanes(name, &run("v81", &words, &u, &v).low, |i| Some(operation(u[i], v[i])));
 
         let u = halves(3);
@@ -184,7 +196,8 @@ fn from_v79_one_operation_and_a_conversion_are_ieee() {
         assert_lanes(name, &run("v79", &words, &u, &v).low, |i| {
             let result = operation(u[i].to_f32(), v[i].to_f32());
             let is_tiny = |number: f32| number != 0.0 && number.abs() < 4.0 * f16::MIN_POSITIVE.to_f32();
-            let loses_bits = name == "vmpy" && [u[i].to_f32(), v[i].to_f32(), result].into_iter().any(is_tiny);
+            let loses_bits =
+                name == "vmpy" && [u[i].to_f32(), v[i].to_f32(), result].into_iter().any(is_tiny);
             (!loses_bits).then(|| f16::from_f32(result))
         });
     }
@@ -200,23 +213,36 @@ fn from_v79_widening_and_scalar_products_are_ieee() {
     assert_lanes("hf", &got, |i| Some(f16::from_f32(product(i))));
     let got: Vec<bf16> = run("v81", &[widen, word("Vd.bf = Vuu.qf32", D, D, 0)], &u, &v).low;
     assert_lanes("bf", &got, |i| Some(bf16::from_f32(product(i))));
-    let got = run("v79", &[word("Vd.qf16 = vmpy(Vu.hf,Rt.hf)", D, U, R), word("Vd.hf = Vu.qf16", D, D, 0)], &u, &v).low;
-    assert_lanes("Rt.hf", &got, |i| u[i].is_normal().then(|| f16::from_f32(u[i].to_f32() * [-1.5, 2.0][i % 2])));
+    let got =
+        run("v79", &[word("Vd.qf16 = vmpy(Vu.hf,Rt.hf)", D, U, R), word("Vd.hf = Vu.qf16", D, D, 0)], &u, &v)
+            .low;
+    assert_lanes("Rt.hf", &got, |i| {
+        u[i].is_normal().then(|| f16::from_f32(u[i].to_f32() * [-1.5, 2.0][i % 2]))
+    });
     let u = singles(7);
-    let got = run("v79", &[word("Vd.qf32 = vmpy(Vu.sf,Rt.sf)", D, U, R), word("Vd.sf = Vu.qf32", D, D, 0)], &u, &u).low;
+    let got =
+        run("v79", &[word("Vd.qf32 = vmpy(Vu.sf,Rt.sf)", D, U, R), word("Vd.sf = Vu.qf32", D, D, 0)], &u, &u)
+            .low;
     assert_lanes("Rt.sf", &got, |i| (!u[i].is_subnormal()).then(|| u[i] * f32::from_bits(SCALAR)));
 }
 
 #[test]
 fn v81_negates_and_takes_logarithms() {
     let u = singles(8);
-    let through = |syntax| run::<_, f32>("v81", &[usual(syntax), word("Vd.sf = Vu.qf32", D, D, 0)], &u, &u).low;
+    let through =
+        |syntax| run::<_, f32>("v81", &[usual(syntax), word("Vd.sf = Vu.qf32", D, D, 0)], &u, &u).low;
     assert_lanes("vneg", &through("Vd.qf32 = vneg(Vu.sf)"), |i| Some(-u[i]));
     assert_lanes("vabs", &through("Vd.qf32 = vabs(Vu.sf)"), |i| Some(u[i].abs()));
     let got: Vec<i32> = run("v81", &[usual("Vd.w = vilog2(Vu.sf)")], &u, &u).low;
     assert_lanes("vilog2", &got, |i| {
         let logarithm = f64::from(u[i].abs()).log2().floor();
-        Some(if logarithm == f64::INFINITY { i32::MAX - 1 } else if u[i].is_nan() { i32::MAX } else { logarithm as i32 })
+        Some(if logarithm == f64::INFINITY {
+            i32::MAX - 1
+        } else if u[i].is_nan() {
+            i32::MAX
+        } else {
+            logarithm as i32
+        })
     });
 }
 
@@ -235,7 +261,8 @@ fn a_copy_drops_the_hidden_bits_and_a_merge_restores_them() {
     // `r6 = #-1`.
     let set_ones = 0x78df_ffe0 | ones;
     let save = word("Vd = vgetqfext(Vu.x,Rt)", saved, D, ones);
-    let restore = [word("Vd.x = vsetqfext(Vu,Rt)", saved, saved, ones), word("Vd = vmerge(Vu.x,Vv.w)", D, saved, D)];
+    let restore =
+        [word("Vd.x = vsetqfext(Vu,Rt)", saved, saved, ones), word("Vd = vmerge(Vu.x,Vv.w)", D, saved, D)];
     let got = run("v79", &[set_ones, add, save, copy, restore[0], restore[1], convert], &u, &v).low;
     assert_lanes("restored", &got, |i| Some(u[i] + v[i]));
 }

@@ -42,7 +42,7 @@ impl CodeWriter {
             match &interval.kind {
                 IntervalKind::Call(place) => calls.push(self.row(place, when)),
                 IntervalKind::Wait(cause) => {
-                    waits.push([&when[..], &[column_of(Stall::ALL, cause)]].concat())
+                    waits.push([&when[..], &[column_of(Stall::ALL, cause)]].concat());
                 }
                 IntervalKind::Hmx(multiplies) => hmx.push([&when[..], &[*multiplies]].concat()),
             }

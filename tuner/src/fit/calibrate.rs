@@ -196,7 +196,9 @@ impl Observations {
 
     fn problem<'a>(&self, samples: Vec<&'a Sample<'a>>, start: &Chip) -> Problem<'a> {
         let is_free = |constant: &Constant| {
-            !constant.is_roof() && !constant.is_emulator_only() && !matches!(constant, Constant::Clock | Constant::BatchFixed)
+            !constant.is_roof()
+                && !constant.is_emulator_only()
+                && !matches!(constant, Constant::Clock | Constant::BatchFixed)
         };
         let noise = if self.has_device_ops { COARSE_NOISE } else { SIMULATED_NOISE };
         Problem {

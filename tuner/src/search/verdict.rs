@@ -33,7 +33,8 @@ impl Judge {
             Basis::Fitted => error.is_none(),
             _ => !constant.is_roof(),
         };
-        let doubtful = Constant::ALL.iter().filter(|constant| !constant.is_emulator_only()).filter(is_doubtful);
+        let doubtful =
+            Constant::ALL.iter().filter(|constant| !constant.is_emulator_only()).filter(is_doubtful);
         let changes: Vec<_> = doubtful.flat_map(|c| [(*c, 0.5, "halved"), (*c, 2.0, "doubled")]).collect();
         let variants = changes.into_par_iter().map(|(constant, factor, change)| {
             let mut variant = chip.clone();
