@@ -149,8 +149,8 @@ impl<'a> Lowering<'a> {
         let (operator, right) = rest.split_once(' ')?;
         let destination = self.operand()?;
         if let Some(half) = left.strip_prefix("R.") {
-            let field =
-                [self.operand()?, Source::constant(16), Source::constant(if half == "h" { 16 } else { 0 })];
+            let value = Source { kind: Kind::Word, ..self.operand()? };
+            let field = [value, Source::constant(16), Source::constant(if half == "h" { 16 } else { 0 })];
             return self.apply(destination, "insert", &field);
         }
         if left.ends_with(",P") {

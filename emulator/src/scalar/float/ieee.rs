@@ -164,10 +164,6 @@ impl Number {
         Self::NAN
     }
 
-    pub(super) fn negated(self) -> Self {
-        Self { negative: !self.negative, ..self }
-    }
-
     pub(super) fn scaled(self, power: i32) -> Self {
         Self { exponent: self.exponent + power, ..self }
     }
