@@ -99,7 +99,7 @@ fn what_cannot_be_tuned_is_explained() {
 }
 
 #[test]
-fn repro_writes_the_cases_and_lists_what_it_leaves_out() {
+fn repro_writes_the_cases_and_the_commands_that_run_them() {
     let scratch = with_device_log();
     let result = scratch.json("repro run.log -o hot.txt --target adb:R5");
     let cases = [
@@ -108,10 +108,11 @@ fn repro_writes_the_cases_and_lists_what_it_leaves_out() {
         "29 0 96 1 1 1 0 2 1 64 96 1 1 2 128 12288 12288 0 64 1 1 1 4 256 256 256 up.weight.part1",
     ];
     assert_eq!(scratch.read("hot.txt").lines().collect::<Vec<_>>()[..3], cases);
-    assert_eq!(column(&result["left_out"], "op"), json!(["RMS_NORM"]));
+    assert_eq!(result["cases"][2]["assumed"], json!(["eps 0.000001"]));
     assert_eq!(result["cases"][0]["other_conv"][0]["dilation"], json!([2, 2]));
     assert!(
-        warning_codes(&result).ends_with(&["conv-params-assumed", "op-numbers-assumed"].map(String::from))
+        warning_codes(&result)
+            .ends_with(&["conv-params-assumed", "params-assumed", "op-numbers-assumed"].map(String::from))
     );
 
     assert_eq!(result["commands"][0], "adb -s R5 push hot.txt /data/local/tmp/hexprof-cases.txt");
@@ -130,7 +131,9 @@ fn op_numbers_come_from_the_users_header() {
     assert_eq!(result["left_out"][0]["reason"], "this ggml has no CONV_2D");
     assert!(!warning_codes(&result).contains(&"op-numbers-assumed".to_owned()));
     assert!(scratch.failure("repro run.log --ggml-h run.log", 1).contains("no `enum ggml_op`"));
-    assert!(scratch.failure("repro run.log --filter RMS_NORM", 1).contains("does not give its params"));
+    assert!(
+        scratch.failure("repro run.log --filter RMS_NORM --ggml-h ggml.h", 1).contains("has no RMS_NORM")
+    );
 }
 
 #[test]

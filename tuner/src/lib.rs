@@ -4,3 +4,4 @@ pub mod fit;
 pub mod search;
 pub mod sweep;
 mod traced;
+pub mod trial;

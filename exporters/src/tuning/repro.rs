@@ -38,5 +38,6 @@ fn continued(command: &str) -> Vec<String> {
 fn note(case: &ReproducedOp) -> String {
     let assumed = if case.other_conv.is_empty() { "" } else { " (assumed)" };
     let conv = case.conv.map(|conv| format!("{conv}{assumed}"));
-    conv.into_iter().chain(case.caveat.map(str::to_owned)).collect::<Vec<_>>().join("; ")
+    let others = (!case.assumed.is_empty()).then(|| format!("{} (assumed)", case.assumed.join(", ")));
+    conv.into_iter().chain(others).chain(case.caveat.map(str::to_owned)).collect::<Vec<_>>().join("; ")
 }

@@ -1,16 +1,17 @@
 //! The flags that name a workload and steer its planners.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use clap::Args;
 use hexprof_kernels_under_test::{
-    NamedLayout, OpNumbers, Pair, PlanError, PlanOptions, Planner, RunError, Settings, SimulationError,
-    StatedConv, Workload, WrittenOp,
+    NamedLayout, Pair, PlanError, PlanOptions, Planner, RunError, Settings, SimulationError, StatedConv,
+    Workload, WrittenOp,
 };
 use hexprof_model::chip::Chip;
 use hexprof_model::figures::memory;
 
+pub(crate) use super::header::HeaderFlag;
 use crate::failure::wrong_usage;
 use crate::files;
 
@@ -46,21 +47,6 @@ impl ConvFlags {
     }
 }
 
-#[derive(Args, Clone, Default)]
-pub(crate) struct HeaderFlag {
-    /// Your ggml/include/ggml.h, for the op numbers of a test-backend-ops case file
-    #[arg(long = "ggml-h", alias = "ggml-header", value_name = "FILE")]
-    pub(crate) header: Option<PathBuf>,
-}
-
-impl HeaderFlag {
-    pub(crate) fn numbers(&self) -> Result<OpNumbers> {
-        let Some(path) = &self.header else { return Ok(OpNumbers::default()) };
-        let numbers = OpNumbers::from_header(&files::read_text(path)?);
-        numbers.map_err(|error| anyhow!("cannot take op numbers from {}: {error}", path.display()))
-    }
-}
-
 /// What the log leaves out of an op that is written on the command line.
 #[derive(Args, Clone, Default)]
 pub(crate) struct OpFlags {
@@ -76,7 +62,7 @@ pub(crate) struct OpFlags {
     #[command(flatten)]
     pub(crate) conv: ConvFlags,
     #[command(flatten)]
-    header: HeaderFlag,
+    pub(crate) header: HeaderFlag,
 }
 
 impl OpFlags {
@@ -103,7 +89,7 @@ impl OpFlags {
                 names.join(", ")
             )));
         }
-        Workload::from_text(name, &files::read_text(path)?, &self.header.numbers()?)
+        Workload::from_text(name, &files::read_text(path)?, &self.header.find(None)?.numbers)
             .with_context(|| format!("cannot use {name} as a workload"))
     }
 

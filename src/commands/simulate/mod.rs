@@ -2,6 +2,7 @@
 
 mod demo;
 pub(super) mod flags;
+mod header;
 mod sim;
 
 use anyhow::Result;

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::{Args, value_parser};
 use hexprof_collector::capture::Target;
-use hexprof_kernels_under_test::OpNumbers;
-use hexprof_model::Warning;
 use hexprof_model::text::printable;
 use hexprof_tuner::search::Reproduction;
 use serde::Serialize;
@@ -37,6 +35,9 @@ pub(crate) struct Repro {
     /// The target of the printed commands, as `record` takes it; `local` for this machine
     #[arg(long, default_value = "adb")]
     target: Target,
+    /// The package on this machine whose ggml.h has the op numbers [default: the first pkg-* here]
+    #[arg(long, value_name = "DIR")]
+    install_dir: Option<PathBuf>,
     #[command(flatten)]
     header: HeaderFlag,
     #[command(flatten)]
@@ -51,16 +52,18 @@ pub(crate) struct Repro {
 struct View<'a> {
     file: &'a str,
     commands: &'a [String],
+    /// Where the op numbers are from. `None` if they are assumed.
+    ggml_h: Option<String>,
     #[serde(flatten)]
     reproduction: &'a Reproduction,
 }
 
 impl Repro {
     pub(super) fn run(self) -> Result<()> {
-        let numbers = self.header.numbers()?;
+        let header = self.header.find(self.install_dir.as_deref())?;
         let (ops, log) = super::read_ops(&self.flags, &self.log)?;
         let most = self.top.map_or(usize::MAX, |top| top as usize);
-        let reproduction = Reproduction::new(&ops, self.conv.stated(), &numbers, most);
+        let reproduction = Reproduction::new(&ops, self.conv.stated(), &header.numbers, most);
         let mut warnings = [log.warnings, reproduction.warnings.clone()].concat();
         let left_out =
             || reproduction.left_out.iter().map(|op| format!("{} is left out: {}", op.op, op.reason));
@@ -69,15 +72,8 @@ impl Repro {
             let reasons: String = left_out().flat_map(|line| ["\n".to_owned(), line]).collect();
             bail!("no selected op of {} can be written as a case{reasons}", log_input::name_of(&self.log));
         }
-        if self.header.header.is_none() {
-            let message = format!(
-                "the op numbers are those of ggml on {}, and they shift between versions: give your build's \
-                 ggml.h with --ggml-h.",
-                OpNumbers::DEFAULT_DATE
-            );
-            warnings.push(Warning::new("op-numbers-assumed", message));
-        }
-        let inputs = [Some(&*self.log), self.header.header.as_deref(), self.flags.chip.path()];
+        warnings.extend(header.warning());
+        let inputs = [Some(&*self.log), header.path.as_deref(), self.flags.chip.path()];
         files::write_whole(
             &self.output,
             &inputs.into_iter().flatten().collect::<Vec<_>>(),
@@ -90,7 +86,8 @@ impl Repro {
             return Ok(());
         }
         let file = self.output.display().to_string();
-        let view = View { file: &file, commands: &self.commands(&file), reproduction: &reproduction };
+        let ggml_h = header.path.map(|path| path.display().to_string());
+        let view = View { file: &file, ggml_h, commands: &self.commands(&file), reproduction: &reproduction };
         self.format.print(&view, Caveats { simulated: log.simulated, warnings: &warnings }, || {
             hexprof_exporters::tuning::repro_document(&reproduction, &file, view.commands)
         })
@@ -99,8 +96,9 @@ impl Repro {
     /// The command that copies the file to the target, if one is needed, and the one that runs it.
     fn commands(&self, file: &str) -> Vec<String> {
         let record = |target: &str, path: &str| {
+            // Without that setting, test-backend-ops keeps quantised weights off the NPU.
             format!(
-                "hexprof record{target} -o repro.log -- test-backend-ops perf --test-file {}",
+                "hexprof record{target} --hex-hostbuf 0 -o repro.log -- test-backend-ops perf --test-file {}",
                 quote(path)
             )
         };

@@ -1,0 +1,17 @@
+//! Ops on the user's own build, as `test-backend-ops` cases: a log's ops again on the emulator, and the
+//! executor's tilings through a planner's knobs.
+//!
+//! Nothing here starts a program. The caller runs the cases, and hands back what the capture says.
+
+mod knobs;
+mod names;
+mod replay;
+mod tilings;
+mod times;
+
+pub use knobs::KnobLine;
+pub use names::UpstreamNames;
+pub use replay::{EmulatedOp, EmulatedReplay};
+pub use tilings::{Attempt, Outcome, Trial, TrialRow, TriedOp};
+pub(crate) use times::CaseKey;
+pub use times::CaseTimes;

@@ -1,0 +1,99 @@
+//! The times of a log's ops, kept so that a case finds those of its own op.
+
+use std::collections::{BTreeMap, HashMap};
+
+use hexprof_kernels_under_test::Case;
+use hexprof_model::{GgmlType, Op, Shape, Tensor};
+
+/// What a case and the op line of its run have in common. test-backend-ops gives the tensors names of its
+/// own, and prints its verdicts on another stream, so neither names nor order can tie the two together.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct CaseKey {
+    op: String,
+    sources: Vec<Source>,
+    output_dims: Option<[u64; 4]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Source {
+    ty: GgmlType,
+    dims: [u64; 4],
+    /// 0 for a dim of size 1, whose stride a log may leave out.
+    strides: [u64; 4],
+}
+
+impl Source {
+    fn of(tensor: &Tensor) -> Self {
+        let stated = tensor.strides.unwrap_or_default();
+        let strides = std::array::from_fn(|dim| if tensor.dims[dim] > 1 { stated[dim] } else { 0 });
+        Self { ty: tensor.ty.clone(), dims: tensor.dims, strides }
+    }
+}
+
+impl CaseKey {
+    pub(crate) fn of_shape(shape: &Shape) -> Self {
+        let sources = shape.inputs.iter().flatten().map(Source::of).collect();
+        Self { op: shape.op.clone(), sources, output_dims: shape.output().map(|output| output.dims) }
+    }
+
+    pub(super) fn of_case(case: &Case) -> Self {
+        let sources = case.sources.iter().map(Source::of).collect();
+        Self { op: case.op.clone(), sources, output_dims: Some(case.output.dims) }
+    }
+}
+
+/// A fold over a log's ops.
+#[derive(Debug, Default)]
+pub struct CaseTimes {
+    times: Vec<Times>,
+    by_key: HashMap<CaseKey, usize>,
+    /// Spares making a key for each op.
+    by_shape_id: HashMap<usize, usize>,
+}
+
+/// All executions of one op.
+#[derive(Debug, Default)]
+pub(super) struct Times {
+    count: u64,
+    counts_by_usec: BTreeMap<u64, u64>,
+    total_cycles: f64,
+    /// The path and plan that its first line prints.
+    pub(super) kernel: String,
+}
+
+impl CaseTimes {
+    /// Every op must be of one log.
+    pub fn add(&mut self, op: &Op) {
+        let shape = op.shape();
+        let index = *self.by_shape_id.entry(shape.id).or_insert_with(|| {
+            *self.by_key.entry(CaseKey::of_shape(shape)).or_insert_with(|| {
+                self.times.push(Times { kernel: shape.kernel.text().to_owned(), ..Times::default() });
+                self.times.len() - 1
+            })
+        });
+        let times = &mut self.times[index];
+        times.count += 1;
+        times.total_cycles += op.cycles.0 as f64;
+        *times.counts_by_usec.entry(op.usec.0).or_default() += 1;
+    }
+
+    pub(super) fn get(&self, key: &CaseKey) -> Option<&Times> {
+        self.by_key.get(key).map(|index| &self.times[*index])
+    }
+}
+
+impl Times {
+    /// By nearest rank.
+    pub(super) fn median_usec(&self) -> u64 {
+        let mut seen = 0;
+        let middle = self.counts_by_usec.iter().find(|(_, count)| {
+            seen += **count;
+            seen >= self.count.div_ceil(2)
+        });
+        middle.map_or(0, |(usec, _)| *usec)
+    }
+
+    pub(super) fn mean_cycles(&self) -> f64 {
+        self.total_cycles / self.count as f64
+    }
+}
