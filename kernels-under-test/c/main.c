@@ -6,6 +6,7 @@
 //     cont_elements [WIDTH HEIGHT]
 //     cont_tiled [WIDTH HEIGHT]
 //     broken_NAME, mended_NAME                for each NAME of EACH_HAZARD in ops.h
+//     spin_for_ever                           for trying Ctrl-C
 #include "check.h"
 #include "runtime.h"
 
@@ -90,6 +91,12 @@ EXPORT int cont_tiled(int argc, char **argv) {
 
 EXPORT int main(void) {
     return conv_2d(0, NULL) | cont_elements(0, NULL) | cont_tiled(0, NULL);
+}
+
+EXPORT int spin_for_ever(void) {
+    printf("%s\n", runtime_open() ? "spinning" : "spinning, without threads");
+    for (volatile uint32_t turns = 0;; turns++) {
+    }
 }
 
 static int run_hazard(const char *name, enum op_kind kind, uint32_t hazard) {

@@ -75,7 +75,7 @@ impl OpSpec {
     }
 }
 
-fn nmse(found: &[f32], expected: &[f32]) -> f64 {
+pub(crate) fn nmse(found: &[f32], expected: &[f32]) -> f64 {
     if found.len() != expected.len() {
         return f64::NAN;
     }

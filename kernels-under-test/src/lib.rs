@@ -16,6 +16,7 @@
 //! # Ok::<(), hexprof_kernels_under_test::SimulationError>(())
 //! ```
 
+pub mod c_kernels;
 mod cases;
 mod conv;
 mod conv_params;

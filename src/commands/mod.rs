@@ -7,6 +7,7 @@ mod explore;
 mod fit;
 mod inspect;
 mod manual;
+mod run;
 mod share;
 mod simulate;
 mod tune;
@@ -30,6 +31,7 @@ pub(crate) enum Command {
     Share(share::Command),
     #[command(flatten)]
     Simulate(simulate::Command),
+    Run(run::Run),
     #[command(flatten)]
     Tune(tune::Command),
     #[command(flatten)]
@@ -48,6 +50,7 @@ impl Command {
             Self::Explore(command) => command.run(),
             Self::Capture(command) => command.run(),
             Self::Simulate(command) => command.run(),
+            Self::Run(command) => command.run(),
             Self::Tune(command) => command.run(),
             Self::Fit(command) => command.run(),
             Self::Manual(command) => command.run(),

@@ -3,6 +3,7 @@
 mod bad_input;
 mod browser;
 mod bundle;
+mod c_kernels;
 mod compare;
 mod demo;
 mod docs;
@@ -18,6 +19,8 @@ mod passes;
 mod pmu;
 mod qnn;
 mod report;
+mod repro;
+mod run;
 mod samples;
 mod sim;
 mod support;
