@@ -13,6 +13,9 @@ pub trait Emulator: Debug + Send + Sync + RefUnwindSafe {
     /// An error names the cause and the cure.
     fn start(&self, launch: &mut Launch) -> Result<Box<dyn Emulation>, String>;
 
+    /// Whether it counts this PMU event. The capture marks the others as unknown.
+    fn counts_event(&self, id: u16) -> bool;
+
     /// Differs between emulators that would give different captures.
     fn identity(&self) -> String;
 }

@@ -111,6 +111,11 @@ impl Job {
             None => pmu::parse_ids(mode).ok(),
         });
         settings.extend(ids.map(|ids| (setting::PMU_IDS.to_owned(), pmu::spell_ids(&ids))));
+        if let Some((emulator, ids)) = self.emulator.as_ref().zip(ids) {
+            let unknown: Vec<_> = ids.into_iter().filter(|&id| !emulator.counts_event(id)).collect();
+            let key = setting::PMU_NOT_MODELLED.to_owned();
+            settings.extend((!unknown.is_empty()).then(|| (key, pmu::spell_ids(&unknown))));
+        }
         settings.extend(self.notes.iter().map(|(key, value)| ((*key).to_owned(), value.clone())));
         settings
     }

@@ -142,6 +142,11 @@ impl Machine {
         self.schedule(None, driver)
     }
 
+    /// Like [`Self::run`], but it also returns as soon as `thread` ends.
+    pub fn run_until_end_of(&mut self, thread: ThreadId, driver: &mut dyn Driver) -> Result<(), Stop> {
+        self.schedule(Some(thread), driver)
+    }
+
     /// Whether every thread waits for something that only the host can give.
     pub fn is_idle(&self) -> bool {
         self.core.dma.is_idle() && self.earliest().is_none()

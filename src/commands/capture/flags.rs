@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Arg, ArgMatches, Args, FromArgMatches};
 use hexprof_collector::capture::{Job, Target};
 use hexprof_model::setting::BACKEND_PREFIX;
 
+use super::emulator::EmulatorFlags;
+use crate::chip_flag::ChipFlag;
 use crate::failure::wrong_usage;
 
 pub(super) const PROFILE: &str = "GGML_HEXAGON_PROFILE";
@@ -44,7 +46,7 @@ const BACKEND_FLAGS: [(&str, &str); 24] = [
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Target")]
 pub(crate) struct TargetFlags {
-    /// adb[:SERIAL], linux:[USER@]HOST or ubuntu:adb[:SERIAL] [default: this machine]
+    /// adb[:SERIAL], linux:[USER@]HOST, ubuntu:adb[:SERIAL] or emulator [default: this machine]
     #[arg(long)]
     target: Option<Target>,
     /// The folder with llama.cpp's bin and lib [default: /data/local/tmp/llama.cpp over adb, ~/llama.cpp
@@ -76,11 +78,19 @@ pub(crate) struct TargetFlags {
     #[arg(long)]
     exact: bool,
     #[command(flatten)]
+    emulator: EmulatorFlags,
+    #[command(flatten)]
     backend: BackendFlags,
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it as NAME=VALUE")
+}
+
+/// The folder with `bin` and `lib`: a package's `llama.cpp`, unless the package has them itself.
+fn installed_in(package: &Path) -> PathBuf {
+    let inner = package.join("llama.cpp");
+    if !inner.is_dir() && package.join("lib").is_dir() { package.to_owned() } else { inner }
 }
 
 /// The backend's variables in our own environment, which a job passes on and records.
@@ -106,17 +116,34 @@ impl TargetFlags {
     /// The job that runs `command`, with `overrides` on top of these flags' variables.
     pub(crate) fn job(&self, command: &[OsString], overrides: &[(&str, &str)]) -> Result<Job> {
         let mut job = Job::new(self.target.clone().unwrap_or_default(), command.to_vec());
-        let package = self.install_dir.as_ref().filter(|_| job.target == Target::Local);
-        let installed = package.map(|package| Path::new(package).join("llama.cpp").display().to_string());
+        let package =
+            self.install_dir.as_ref().filter(|_| matches!(job.target, Target::Local | Target::Emulator));
+        let installed = package.map(|package| installed_in(Path::new(package)).display().to_string());
         job.folder = self.target_dir.clone().or(installed);
         job.debug_build = self.debug;
-        let variables = self.variables();
+        let mut variables = self.variables();
+        if job.target == Target::Emulator && job.backend_ops_arguments().is_some() && !self.exact {
+            // Without it, test-backend-ops keeps quantised weights off the NPU.
+            variables.entry("GGML_HEXAGON_HOSTBUF".to_owned()).or_insert_with(|| "0".to_owned());
+        }
         let variables = variables.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         for (name, value) in variables.chain(overrides.iter().copied()) {
             job.set(name, value).map_err(|error| wrong_usage(error.to_string()))?;
         }
         job.prepare(self.devices.as_deref(), !self.exact);
         Ok(job)
+    }
+
+    /// Tells a job of these flags its chip. A job on the emulator cannot run before this.
+    pub(crate) fn set_chip(&self, job: &mut Job, flag: &ChipFlag) -> Result<()> {
+        let chip = flag.load()?;
+        job.chip = chip.as_ref().map(|chip| format!("v{}", chip.arch));
+        self.emulator.equip(job, chip)
+    }
+
+    /// Whether every run gives the same times.
+    pub(crate) fn is_deterministic(&self) -> bool {
+        self.target == Some(Target::Emulator)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Commands that run a program on a device.
 
 mod console;
+mod emulator;
 mod flags;
 mod record;
 mod replaced;
@@ -11,6 +12,7 @@ mod sweep;
 use anyhow::Result;
 use clap::Subcommand;
 
+pub(crate) use self::emulator::warn_of_repeats;
 pub(crate) use self::flags::TargetFlags;
 pub(crate) use self::record::judge;
 pub(crate) use self::runs::ModeFlags;

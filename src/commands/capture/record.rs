@@ -7,26 +7,30 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::Args;
 use hexprof_collector::capture::{self, Destination, Ending, Job, Outcome};
-use hexprof_model::figures::{self, or_unknown};
+use hexprof_model::figures::{self, counted, or_unknown};
 use hexprof_model::text::printable;
 
 use super::console::{self, Console};
 use super::runs;
-use super::{ModeFlags, TargetFlags};
+use super::{ModeFlags, TargetFlags, warn_of_repeats};
 use crate::chip_flag::ChipFlag;
 use crate::commands::inspect::report::print_summary;
-use crate::failure::wrong_usage;
+use crate::failure::{gate_not_met, wrong_usage};
 use crate::interrupt::Deferral;
 use crate::output::{Format, FormatFlag, tell};
+
+const SIGFPE: i32 = 8;
 
 const EXAMPLES: &str = "Examples:
   hexprof record --target adb -o run.log -- llama-bench -m model.gguf
   hexprof record --target linux:me@board --pmu hmx,dma --profile 3 -o run.log.zst \\
       -- test-backend-ops perf -o CONV_2D
+  hexprof record --target emulator --chip v75 --install-dir pkg-linux -o emu.log \\
+      -- test-backend-ops test -o MUL_MAT
 
 --help also lists the --hex-* flags.";
 
-/// Runs a program here, over adb or over SSH, and captures its profile
+/// Runs a program here, over adb, over SSH or on the emulator, and captures its profile
 #[derive(Args)]
 #[command(after_help = EXAMPLES, mut_arg("devices", |devices| devices.alias("device")))]
 pub(crate) struct Record {
@@ -65,11 +69,10 @@ impl Record {
             return Err(wrong_usage("standard output carries the program's own output: name a file with -o"));
         }
         let modes = self.modes.modes(&self.target)?;
-        let chip = stated_chip(&self.chip)?;
         let mut jobs = Vec::new();
         for (mode, path) in runs::plan(output, &modes, self.repeat) {
             let mut job = self.target.job(&self.command, &[mode.setting()])?;
-            job.chip.clone_from(&chip);
+            self.target.set_chip(&mut job, &self.chip)?;
             job.reads_input = true;
             jobs.push((job, path));
         }
@@ -77,6 +80,9 @@ impl Record {
             return Ok(jobs
                 .iter()
                 .try_for_each(|(job, _)| writeln!(io::stdout(), "{}", job.command_line()))?);
+        }
+        if let Some((job, _)) = jobs.first() {
+            warn_of_repeats(job, self.repeat);
         }
         // No run starts unless every name is free.
         let destinations = jobs.iter().map(|(_, path)| Destination::new(path.clone(), self.force));
@@ -96,11 +102,6 @@ impl Record {
         }
         Ok(())
     }
-}
-
-/// The chip that `--chip` names, as a capture spells it.
-pub(super) fn stated_chip(flag: &ChipFlag) -> Result<Option<String>> {
-    Ok(flag.load()?.map(|chip| format!("v{}", chip.arch)))
 }
 
 /// With `keep_stdout_clear`, all of the program's output goes to standard error.
@@ -133,7 +134,9 @@ pub(super) fn summarise(path: &Path, outcome: &Outcome) {
         let [before, after] = outcome.temperatures.map(|heat| or_unknown(heat, figures::number));
         facts.push(format!("{before} to {after} °C"));
     }
-    facts.push(outcome.ending.to_string());
+    // `judge` gives the cause, which is long.
+    let is_npus = matches!(outcome.ending, Ending::NpuStopped(_)) && outcome.counts.hazards == 0;
+    facts.push(if is_npus { "the NPU stopped".to_owned() } else { outcome.ending.to_string() });
     tell(&printable(&format!("captured {}: {}", path.display(), facts.join(", "))));
     if outcome.fetched_bytes > 0 {
         let size = figures::traffic(outcome.fetched_bytes);
@@ -147,7 +150,14 @@ pub(super) fn summarise(path: &Path, outcome: &Outcome) {
 /// An error unless the program ended well and printed a profile.
 pub(crate) fn judge(outcome: &Outcome) -> Result<()> {
     let ending = &outcome.ending;
+    if outcome.counts.hazards > 0 {
+        let found = counted(outcome.counts.hazards, "hazard");
+        return Err(gate_not_met(format!(
+            "the emulator found {found}: `hexprof report` lists what the capture holds"
+        )));
+    }
     match ending {
+        Ending::NpuStopped(_) => bail!("{ending}"),
         Ending::Exited(0) if outcome.counts.ops > 0 => Ok(()),
         Ending::Exited(0) => bail!(
             "the program printed no profile lines. Check that it was built with the Hexagon backend,\n\
@@ -166,6 +176,10 @@ pub(crate) fn judge(outcome: &Outcome) -> Result<()> {
         Ending::DeviceDiskFull | Ending::WriteFailed(_) => {
             bail!("{ending}, so the capture is cut short: free some space and record again")
         }
+        Ending::Signalled(SIGFPE) if cfg!(target_arch = "x86_64") => bail!(
+            "the program failed ({ending}): the capture holds all that it logged. llama.cpp's planner divides by \
+             zero in places, which only arm64 forgives: use an arm64 build"
+        ),
         _ => bail!("the program failed ({ending}): the capture holds all that it logged"),
     }
 }

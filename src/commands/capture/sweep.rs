@@ -16,11 +16,13 @@ use hexprof_tuner::sweep::{self, Build, Setting, Variant};
 use super::flags::PROFILE;
 use super::replaced::Replaced;
 use super::slot::Slot;
-use super::{ModeFlags, TargetFlags, record};
+use super::{ModeFlags, TargetFlags, record, warn_of_repeats};
 use crate::commands::compare::runs::{self, ThresholdFlag};
 use crate::failure::wrong_usage;
 use crate::log_input::LogFlags;
 use crate::output::{Caveats, FormatFlag, tell};
+
+const RUNS_ON_A_DEVICE: u32 = 3;
 
 const EXAMPLES: &str = "Examples:
   hexprof sweep --target adb -o threads --vary NHVX=6,4,2 \\
@@ -30,7 +32,7 @@ const EXAMPLES: &str = "Examples:
 
 Run the same command again to resume. --help also lists the --hex-* flags.";
 
-/// Measures settings or builds against each other on a device
+/// Measures settings or builds against each other on a device or the emulator
 #[derive(Args)]
 #[command(
     after_help = EXAMPLES,
@@ -49,9 +51,9 @@ pub(crate) struct Sweep {
     /// A folder on the target with llama.cpp's bin and lib; the first is the baseline. May be repeated
     #[arg(long, value_name = "[NAME=]DIR", conflicts_with_all = ["target_dir", "install_dir"])]
     build: Vec<Build>,
-    /// Runs of each variant, in turns
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=1000))]
-    repeat: u32,
+    /// Runs of each variant, in turns [default: 3, and 1 on the emulator]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    repeat: Option<u32>,
     /// Wait between runs, to let the device cool
     #[arg(long, value_name = "SECONDS", default_value_t = 0)]
     pause: u32,
@@ -95,6 +97,10 @@ impl Sweep {
         let Some(folder) = self.output.as_ref().filter(|_| !self.dry_run) else {
             return Ok(jobs.iter().try_for_each(|job| writeln!(io::stdout(), "{}", job.command_line()))?);
         };
+        let repeat = self.repeat.unwrap_or(if self.target.is_deterministic() { 1 } else { RUNS_ON_A_DEVICE });
+        if let Some(job) = jobs.first() {
+            warn_of_repeats(job, repeat);
+        }
         std::fs::create_dir_all(folder)
             .with_context(|| format!("cannot make the folder {}", folder.display()))?;
         let slot = |(round, index): (u32, usize)| {
@@ -103,7 +109,7 @@ impl Sweep {
             Slot::open(folder.join(name), index, &jobs[index], self.force)
         };
         let mut slots =
-            sweep::order(variants.len(), self.repeat).into_iter().map(slot).collect::<Result<Vec<_>>>()?;
+            sweep::order(variants.len(), repeat).into_iter().map(slot).collect::<Result<Vec<_>>>()?;
         let replaced = if self.force { Replaced::take(&slots)? } else { Replaced::default() };
         let measured = self.measure(&mut slots, &variants, &jobs);
         replaced.settle(&slots)?;
@@ -129,7 +135,7 @@ impl Sweep {
         let varied = variant.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let mut job = self.target.job(&self.command, &varied.chain([mode.setting()]).collect::<Vec<_>>())?;
         job.folder = variant.folder.clone().or(job.folder);
-        job.chip = record::stated_chip(&self.flags.chip)?;
+        self.target.set_chip(&mut job, &self.flags.chip)?;
         Slot::mark(&mut job, &variant.name);
         Ok(job)
     }
@@ -174,7 +180,12 @@ impl Sweep {
         }
         match verdict {
             Ok(()) => slot.is_whole = true,
-            Err(error) if matches!(outcome.ending, Ending::Exited(_) | Ending::Signalled(_)) => {
+            Err(error)
+                if matches!(
+                    outcome.ending,
+                    Ending::Exited(_) | Ending::Signalled(_) | Ending::NpuStopped(_)
+                ) =>
+            {
                 tell(&format!("warning: {error}"));
             }
             Err(error) => return Err(error),

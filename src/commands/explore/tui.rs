@@ -123,7 +123,7 @@ impl Tui {
             return Err(wrong_usage("standard output is the screen: name a file with -o"));
         }
         let mut job = self.target.job(&self.command, &[mode.setting()])?;
-        job.chip = self.flags.chip.load()?.map(|chip| format!("v{}", chip.arch));
+        self.target.set_chip(&mut job, &self.flags.chip)?;
         let destination = self.output.clone().map(|path| Destination::new(path, self.force)).transpose()?;
         let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
         let session = self.session(shell_words::join(words), self.output.as_deref(), Extent::Open)?;
