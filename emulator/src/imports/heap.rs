@@ -20,6 +20,13 @@ pub(super) const TABLE: Table = &[
     ("posix_memalign", posix_memalign),
     ("free", free),
     ("qurt_free", free),
+    ("HAP_malloc", |call| {
+        let [bytes, result] = call.words();
+        let block = allocate(call, bytes, ALIGNMENT);
+        call.write(result, &block.to_le_bytes())
+            .map(|()| Outcome::Return(if block == 0 { ENOMEM } else { 0 }))
+    }),
+    ("HAP_free", free),
     // C++'s `new`, `new[]`, `delete` and `delete[]`.
     ("_Znwj", new),
     ("_Znaj", new),

@@ -44,6 +44,10 @@ pub(super) const OTHERS: Table = &[
     ("nearbyint", |call| call.finish(SIMPLE_CYCLES, libm::rint(call.double(0)?))),
     ("roundevenf", |call| call.finish(SIMPLE_CYCLES, libm::rintf(call.float(0)?))),
     ("roundeven", |call| call.finish(SIMPLE_CYCLES, libm::rint(call.double(0)?))),
+    ("nanf", |call| call.finish(SIMPLE_CYCLES, f32::NAN)),
+    ("nan", |call| call.finish(SIMPLE_CYCLES, f64::NAN)),
+    ("logbf", |call| call.finish(SIMPLE_CYCLES, exponent(call.float(0)?.into()) as f32)),
+    ("logb", |call| call.finish(SIMPLE_CYCLES, exponent(call.double(0)?))),
     ("lrintf", |call| call.finish(SIMPLE_CYCLES, libm::rintf(call.float(0)?) as i32)),
     ("lrint", |call| call.finish(SIMPLE_CYCLES, libm::rint(call.double(0)?) as i32)),
     ("llrintf", |call| call.finish(SIMPLE_CYCLES, libm::rintf(call.float(0)?) as i64)),
@@ -101,6 +105,11 @@ pub(super) const OTHERS: Table = &[
 fn with_part(call: &mut Call<'_>, index: u32, part: &[u8], result: impl Returned) -> Result<Outcome, Fault> {
     call.write(call.argument(index)?, part)?;
     call.finish(SIMPLE_CYCLES, result)
+}
+
+/// As `logb` gives it: minus infinity for 0.
+fn exponent(value: f64) -> f64 {
+    if value.is_finite() && value != 0.0 { libm::ilogb(value).into() } else { libm::log2(value.abs()) }
 }
 
 /// The tag's sign gives the base.

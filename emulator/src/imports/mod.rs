@@ -12,6 +12,7 @@ mod hap;
 mod heap;
 mod math;
 mod numbers;
+mod posix;
 mod process;
 mod qurt;
 mod resources;
@@ -34,6 +35,7 @@ const FAMILIES: &[Table] = &[
     math::BY_NAME,
     math::OTHERS,
     numbers::TABLE,
+    posix::TABLE,
     process::TABLE,
     qurt::TABLE,
     resources::TABLE,
@@ -44,14 +46,18 @@ const FAMILIES: &[Table] = &[
 ];
 
 /// Other spellings of a name's start. The SDK links `malloc` as `__wrap_malloc`, and its headers turn each
-/// `HAP_compute_res_` function into a `compute_resource_` one.
-const ALIASES: [(&str, &str); 2] = [("__wrap_", ""), ("HAP_compute_res_", "compute_resource_")];
+/// `HAP_compute_res_` function into a `compute_resource_` one. glibc's headers rename `strtol` and its kin.
+const ALIASES: [(&str, &str); 3] =
+    [("__wrap_", ""), ("HAP_compute_res_", "compute_resource_"), ("__isoc23_", "")];
 
 /// What the imports remember.
 #[derive(Clone, Default)]
 pub(crate) struct State {
     streams: stdio::Streams,
     random: u64,
+    /// Where `strtok` goes on.
+    next_token: u32,
+    errors: process::Errors,
     environment: process::Environment,
     sorts: sorting::Pending,
     threads: qurt::Threads,

@@ -2,9 +2,11 @@
 
 use super::Table;
 use super::guest::SHORT_CYCLES;
+use super::process::set_errno;
 use super::strings::SPACES;
 use crate::{Call, Fault, Outcome};
 
+const ERANGE: u32 = 34;
 const PARSE_CYCLES: u64 = 100;
 /// No number is longer, and what follows it need not be read.
 const MOST_BYTES: u32 = 1024;
@@ -29,6 +31,12 @@ pub(super) const TABLE: Table = &[
     ("abs", |call| call.finish(SHORT_CYCLES, call.argument(0)?.cast_signed().unsigned_abs())),
     ("labs", |call| call.finish(SHORT_CYCLES, call.argument(0)?.cast_signed().unsigned_abs())),
     ("llabs", |call| call.finish(SHORT_CYCLES, call.pair(0)?.cast_signed().unsigned_abs())),
+    ("div", divide),
+    ("ldiv", divide),
+    ("ffs", |call| {
+        let [word] = call.words();
+        call.finish(SHORT_CYCLES, if word == 0 { 0 } else { word.trailing_zeros() + 1 })
+    }),
     ("srand", |call| {
         // Without a call, the seed is 1.
         call.system().random = call.argument(0)?.wrapping_sub(1).into();
@@ -36,6 +44,17 @@ pub(super) const TABLE: Table = &[
     }),
     ("rand", rand),
 ];
+
+/// The quotient and the remainder come back as a pair.
+fn divide(call: &mut Call<'_>) -> Result<Outcome, Fault> {
+    let [dividend, divisor] = call.words().map(u32::cast_signed);
+    let quotient = if divisor == 0 { -1 } else { dividend.wrapping_div(divisor) };
+    let remainder = dividend.wrapping_sub(quotient.wrapping_mul(divisor));
+    call.finish(
+        PARSE_CYCLES,
+        u64::from(quotient.cast_unsigned()) | u64::from(remainder.cast_unsigned()) << 32,
+    )
+}
 
 /// Knuth's 64-bit linear generator. It gives 30 bits, as the SDK's `RAND_MAX` has. A device's numbers differ.
 fn rand(call: &mut Call<'_>) -> Result<Outcome, Fault> {
@@ -55,12 +74,16 @@ fn strtoull(call: &mut Call<'_>) -> Result<Outcome, Fault> {
 
 fn signed(call: &mut Call<'_>, bits: u32) -> Result<u64, Fault> {
     let limit = 1_i128 << (bits - 1);
-    Ok(integer(call, call.argument(1)?, call.argument(2)?)?.clamp(-limit, limit - 1) as u64)
+    let value = integer(call, call.argument(1)?, call.argument(2)?)?;
+    if !(-limit..limit).contains(&value) {
+        set_errno(call, ERANGE)?;
+    }
+    Ok(value.clamp(-limit, limit - 1) as u64)
 }
 
 fn unsigned(call: &mut Call<'_>, most: u64) -> Result<u64, Fault> {
     let value = integer(call, call.argument(1)?, call.argument(2)?)?;
-    Ok(if value.unsigned_abs() > most.into() { most } else { value as u64 })
+    if value.unsigned_abs() > most.into() { set_errno(call, ERANGE).map(|()| most) } else { Ok(value as u64) }
 }
 
 /// Reads the first argument, and stores where the number ends at `end`.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::guest::{SHORT_CYCLES, succeed};
 use super::{Table, heap};
-use crate::{Call, Fault, Outcome};
+use crate::{Call, Fault, Outcome, ThreadId};
 
 pub(super) const TABLE: Table = &[
     ("abort", |_| Err(Fault::Aborted("the program called abort".into()))),
@@ -20,6 +20,8 @@ pub(super) const TABLE: Table = &[
     ("__stack_chk_fail", |_| Err(Fault::Aborted("a function overwrote the end of its stack frame".into()))),
     ("__cxa_pure_virtual", |_| Err(Fault::Aborted("a pure virtual function was called".into()))),
     ("getenv", getenv),
+    ("__errno_location", errno_address),
+    ("_Geterrno", errno_address),
     // A library is never unloaded, and nothing unwinds its stack.
     ("atexit", succeed),
     ("__cxa_atexit", succeed),
@@ -42,6 +44,28 @@ const GUARD_BUSY: u32 = 1 << 8;
 
 /// The values that have been placed in the guest, by name.
 pub(super) type Environment = BTreeMap<Vec<u8>, u32>;
+
+/// The address of each thread's `errno`, once the thread has asked for it.
+pub(super) type Errors = BTreeMap<ThreadId, u32>;
+
+fn errno(call: &mut Call<'_>) -> Result<u32, Fault> {
+    let thread = call.thread();
+    if let Some(&address) = call.system().errors.get(&thread) {
+        return Ok(address);
+    }
+    let address = call.memory().allocate(4, 4).ok_or_else(|| Fault::Aborted("no room for errno".into()))?;
+    call.memory().write(address, &[0; 4])?;
+    call.system().errors.insert(thread, address);
+    Ok(address)
+}
+
+fn errno_address(call: &mut Call<'_>) -> Result<Outcome, Fault> {
+    errno(call).and_then(|address| call.finish(SHORT_CYCLES, address))
+}
+
+pub(super) fn set_errno(call: &mut Call<'_>, error: u32) -> Result<(), Fault> {
+    errno(call).and_then(|address| call.memory().write(address, &error.to_le_bytes()))
+}
 
 fn exit(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     Err(Fault::Exited(call.argument(0)?.cast_signed()))

@@ -8,7 +8,7 @@ use crate::memory::Page;
 use crate::{Call, Fault, Outcome, ThreadId};
 
 const TIMER_MHZ: f64 = 19.2;
-const CREATE_CYCLES: u64 = 2000;
+pub(super) const CREATE_CYCLES: u64 = 2000;
 /// What FastRPC gives the thread of a call.
 const USUAL_PRIORITY: u32 = 192;
 const NO_THREAD: u32 = 30;
@@ -87,6 +87,11 @@ pub(super) const TABLE: Table = &[
         let usec = usec(call);
         call.finish(SHORT_CYCLES, usec as u64)
     }),
+    // In microseconds, as POSIX has it.
+    ("clock", |call| {
+        let usec = usec(call);
+        call.finish(SHORT_CYCLES, usec as u64)
+    }),
     ("HAP_perf_qtimer_count_to_us", |call| {
         let usec = u128::from(call.pair(0)?) * 10 / (10.0 * TIMER_MHZ) as u128;
         call.finish(2 * SHORT_CYCLES, usec as u64)
@@ -147,7 +152,7 @@ fn create(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     call.write_if_asked(result, id).map(|()| Outcome::Return(0))
 }
 
-fn join(call: &mut Call<'_>) -> Result<Outcome, Fault> {
+pub(super) fn join(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     let [id, status] = call.words();
     let thread = ThreadId(id.wrapping_sub(1));
     if call.is_alive(thread) {

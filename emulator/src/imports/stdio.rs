@@ -1,8 +1,8 @@
 //! Text for standard output, standard error and buffers. There are no files: a guest cannot reach the host.
 
-use super::Table;
 use super::format::{Arguments, format};
 use super::guest::{SHORT_CYCLES, succeed};
+use super::{Table, heap};
 use crate::processor::STACK_POINTER;
 use crate::{Call, Fault, Memory, Outcome, Stream};
 
@@ -18,6 +18,12 @@ pub(super) const TABLE: Table = &[
     ("vsprintf", |call| store(call, u32::MAX, 1, List::Given)),
     ("snprintf", |call| store(call, call.argument(1)?, 2, List::OnStack)),
     ("vsnprintf", |call| store(call, call.argument(1)?, 2, List::Given)),
+    ("asprintf", |call| {
+        let text = formatted(call, 1, List::OnStack)?;
+        let block = heap::place_string(call, &text)?;
+        call.write(call.argument(0)?, &block.to_le_bytes())?;
+        call.finish(SHORT_CYCLES, if block == 0 { -1 } else { text.len() as i32 })
+    }),
     ("puts", |call| {
         let line = [call.string(0)?, vec![b'\n']].concat();
         put(call, Stream::Output, line, 1)
@@ -44,6 +50,8 @@ pub(super) const TABLE: Table = &[
         call.read(data, bytes).and_then(|data| put(call, stream, data, bytes))
     }),
     ("fflush", succeed),
+    ("setbuf", succeed),
+    ("setvbuf", succeed),
 ];
 
 /// The addresses that stand for the two `FILE`s.

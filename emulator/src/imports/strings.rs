@@ -18,6 +18,10 @@ pub(super) const TABLE: Table = &[
         let [to, from, words] = call.words();
         copy(call, to, from, words.saturating_mul(4)).map(|()| Outcome::Done)
     }),
+    ("mempcpy", |call| {
+        let [to, from, bytes] = call.words();
+        copy(call, to, from, bytes).map(|()| Outcome::Return(to.wrapping_add(bytes)))
+    }),
     ("memscpy", memsmove),
     ("memsmove", memsmove),
     ("memset", |call| {
@@ -33,9 +37,15 @@ pub(super) const TABLE: Table = &[
         call.read(start, distance)?;
         call.finish(SHORT_CYCLES, if distance < bytes { start + distance } else { 0 })
     }),
+    ("memrchr", |call| {
+        let [start, wanted, bytes] = call.words();
+        let index = call.read(start, bytes)?.iter().rposition(|&byte| byte == wanted as u8);
+        found(call, index)
+    }),
     ("strlen", |call| length(call, WHOLE)),
     ("strnlen", |call| length(call, call.argument(1)?)),
     ("strcmp", |call| compare(call, WHOLE, |byte| *byte)),
+    ("strcoll", |call| compare(call, WHOLE, |byte| *byte)),
     ("strncmp", |call| compare(call, call.argument(2)?, |byte| *byte)),
     ("strcasecmp", |call| compare(call, WHOLE, u8::to_ascii_lowercase)),
     ("strncasecmp", |call| compare(call, call.argument(2)?, u8::to_ascii_lowercase)),
@@ -60,6 +70,24 @@ pub(super) const TABLE: Table = &[
     }),
     ("strspn", |call| span(call, true).map(Outcome::Return)),
     ("strcspn", |call| span(call, false).map(Outcome::Return)),
+    ("strpbrk", |call| {
+        let text = call.string(0)?;
+        let set = call.string(1)?;
+        found(call, text.iter().position(|byte| set.contains(byte)))
+    }),
+    ("strtok", |call| {
+        let rest = call.system().next_token;
+        let token = next_token(call, rest)?;
+        call.system().next_token = token.rest;
+        Ok(Outcome::Return(token.start))
+    }),
+    ("strtok_r", |call| {
+        let [_, _, saved] = call.words();
+        let rest = call.memory().read_word(saved)?;
+        let token = next_token(call, rest)?;
+        call.write(saved, &token.rest.to_le_bytes()).map(|()| Outcome::Return(token.start))
+    }),
+    ("isascii", |call| is(call, u8::is_ascii)),
     ("isalnum", |call| is(call, u8::is_ascii_alphanumeric)),
     ("isalpha", |call| is(call, u8::is_ascii_alphabetic)),
     ("isblank", |call| is(call, |byte| b" \t".contains(byte))),
@@ -157,6 +185,27 @@ fn span(call: &mut Call<'_>, inside: bool) -> Result<u32, Fault> {
     let set = call.string(1)?;
     call.spend(SHORT_CYCLES);
     call.scan(call.argument(0)?, WHOLE, |byte| byte == 0 || set.contains(&byte) != inside)
+}
+
+struct Token {
+    /// Null if there is none.
+    start: u32,
+    rest: u32,
+}
+
+/// Ends the next token of the first argument, or if that is null of `rest`, with a zero.
+fn next_token(call: &mut Call<'_>, rest: u32) -> Result<Token, Fault> {
+    let [given] = call.words();
+    let from = if given == 0 { rest } else { given };
+    let set = call.string(1)?;
+    call.spend(SHORT_CYCLES);
+    let start = from + call.scan(from, WHOLE, |byte| !set.contains(&byte))?;
+    let end = start + call.scan(start, WHOLE, |byte| byte == 0 || set.contains(&byte))?;
+    let is_last = call.read(end, 1)? == [0];
+    if !is_last {
+        call.write(end, &[0])?;
+    }
+    Ok(Token { start: if end == start { 0 } else { start }, rest: end + u32::from(!is_last) })
 }
 
 fn is(call: &mut Call<'_>, test: fn(&u8) -> bool) -> Result<Outcome, Fault> {

@@ -10,7 +10,7 @@ use crate::{Call, Fault, Outcome};
 
 /// Without a wait, these stay out of the kernel.
 const CYCLES: u64 = 30;
-const EVERY_THREAD: u32 = u32::MAX;
+pub(super) const EVERY_THREAD: u32 = u32::MAX;
 const WOKEN: u32 = 1;
 const SIGNAL_WAIT_ALL: u32 = 1;
 
@@ -36,13 +36,7 @@ pub(super) const TABLE: Table = &[
     ("qurt_cond_destroy", succeed),
     ("qurt_cond_signal", |call| wake(call, 1)),
     ("qurt_cond_broadcast", |call| wake(call, EVERY_THREAD)),
-    ("qurt_cond_wait", |call| {
-        let [condition, mutex] = call.words();
-        if call.step() == WOKEN {
-            return lock(call, mutex, false);
-        }
-        unlock(call, mutex).map(|_| block(condition))
-    }),
+    ("qurt_cond_wait", condition_wait),
     ("qurt_sem_init", |call| set(call, [1, 0])),
     ("qurt_sem_init_val", |call| set(call, [call.argument(1)? & 0xffff, 0])),
     ("qurt_sem_destroy", succeed),
@@ -77,15 +71,15 @@ fn block(object: u32) -> Outcome {
 }
 
 /// For the functions that try, and never wait.
-fn or_return(outcome: Outcome, failure: i32) -> Outcome {
+pub(super) fn or_return(outcome: Outcome, failure: i32) -> Outcome {
     if matches!(outcome, Outcome::Block { .. }) { Outcome::Return(failure.cast_unsigned()) } else { outcome }
 }
 
-fn set(call: &mut Call<'_>, words: [u32; 2]) -> Result<Outcome, Fault> {
+pub(super) fn set(call: &mut Call<'_>, words: [u32; 2]) -> Result<Outcome, Fault> {
     store(call, call.argument(0)?, words).and_then(|()| succeed(call))
 }
 
-fn clear(call: &mut Call<'_>) -> Result<Outcome, Fault> {
+pub(super) fn clear(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     set(call, [0, 0])
 }
 
@@ -96,7 +90,7 @@ fn first_word(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     call.finish(CYCLES, word)
 }
 
-fn wake(call: &mut Call<'_>, most: u32) -> Result<Outcome, Fault> {
+pub(super) fn wake(call: &mut Call<'_>, most: u32) -> Result<Outcome, Fault> {
     let [object] = call.words();
     load(call, object)?;
     let woken = call.wake(object.into(), most);
@@ -104,12 +98,20 @@ fn wake(call: &mut Call<'_>, most: u32) -> Result<Outcome, Fault> {
 }
 
 /// Makes the object's first word from itself and the second argument, and lets the waiters look again.
-fn change(call: &mut Call<'_>, new: fn(u32, u32) -> u32) -> Result<Outcome, Fault> {
+pub(super) fn change(call: &mut Call<'_>, new: fn(u32, u32) -> u32) -> Result<Outcome, Fault> {
     let [object, argument] = call.words();
     let [word, _] = load(call, object)?;
     store(call, object, [new(word, argument), 0])?;
     call.release(object);
     wake(call, EVERY_THREAD)
+}
+
+pub(super) fn condition_wait(call: &mut Call<'_>) -> Result<Outcome, Fault> {
+    let [condition, mutex] = call.words();
+    if call.step() == WOKEN {
+        return lock(call, mutex, false);
+    }
+    unlock(call, mutex).map(|_| block(condition))
 }
 
 fn futex_wait(call: &mut Call<'_>) -> Result<Outcome, Fault> {
@@ -125,7 +127,7 @@ fn futex_wait(call: &mut Call<'_>) -> Result<Outcome, Fault> {
 }
 
 /// A mutex is its holder and how often that has locked it. A plain one that its holder locks again never opens.
-fn lock(call: &mut Call<'_>, mutex: u32, recursive: bool) -> Result<Outcome, Fault> {
+pub(super) fn lock(call: &mut Call<'_>, mutex: u32, recursive: bool) -> Result<Outcome, Fault> {
     let thread = guest_id(call.thread());
     let [holder, count] = load(call, mutex)?;
     call.spend(CYCLES);
@@ -136,7 +138,7 @@ fn lock(call: &mut Call<'_>, mutex: u32, recursive: bool) -> Result<Outcome, Fau
     store(call, mutex, [thread, count.wrapping_add(1)]).map(|()| Outcome::Return(0))
 }
 
-fn unlock(call: &mut Call<'_>, mutex: u32) -> Result<Outcome, Fault> {
+pub(super) fn unlock(call: &mut Call<'_>, mutex: u32) -> Result<Outcome, Fault> {
     let [holder, count] = load(call, mutex)?;
     if count == 0 || holder != guest_id(call.thread()) {
         return Err(Fault::Aborted(format!(
@@ -149,7 +151,7 @@ fn unlock(call: &mut Call<'_>, mutex: u32) -> Result<Outcome, Fault> {
     call.finish(if woken == 0 { CYCLES } else { KERNEL_CYCLES }, 0)
 }
 
-fn take_one(call: &mut Call<'_>) -> Result<Outcome, Fault> {
+pub(super) fn take_one(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     let [semaphore] = call.words();
     let [count, _] = load(call, semaphore)?;
     call.spend(CYCLES);
@@ -159,7 +161,7 @@ fn take_one(call: &mut Call<'_>) -> Result<Outcome, Fault> {
 }
 
 /// A barrier is its number of threads and how many have ever come. The last of a round gets 1.
-fn barrier_wait(call: &mut Call<'_>) -> Result<Outcome, Fault> {
+pub(super) fn barrier_wait(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     let [barrier] = call.words();
     // Rounds take turns on two objects, so that a thread that wakes late sees nothing of the next round.
     let object = |round: u32| barrier.wrapping_add(round % 2 * 4);

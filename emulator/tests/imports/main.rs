@@ -78,7 +78,7 @@ fn the_c_library_and_the_helpers_give_what_the_hosts_give() {
 fn threads_vtcm_counters_and_the_log_work() {
     let library = compile("system.c", &["-O2"]);
     let mut printed = Printed::default();
-    for entry in ["threads", "vtcm", "counters", "messages"] {
+    for entry in ["threads", "posix_threads", "vtcm", "counters", "messages"] {
         let failed_line = run(&library, entry, &mut printed).map_err(|stop| stop.to_string());
         assert_eq!(failed_line, Ok(0), "{entry}");
     }

@@ -36,6 +36,10 @@ double strtod(const char *text, char **end);
 void qsort(void *base, size_t count, size_t size, int (*compare)(const void *, const void *));
 void *bsearch(const void *key, const void *base, size_t count, size_t size,
               int (*compare)(const void *, const void *));
+char *strtok(char *text, const char *set);
+char *strpbrk(const char *text, const char *set);
+int *__errno_location(void);
+double logb(double x);
 float sinf(float x);
 float powf(float x, float y);
 double log2(double x);
@@ -94,14 +98,21 @@ static void strings(void) {
     printf("%td %td %td %td\n", strchr(source, 'o') - source, strrchr(source, 'o') - source,
            strstr(source, "two") - source, strchr(source, 0) - source);
     printf("%d %zu %c\n", memchr(source, 't', 5) == NULL, strspn(source, "neo"), toupper(*source));
+    puts(strpbrk(source, hidden("wt")));
+    strcpy(text, hidden(" a,, bc,d"));
+    for (const char *token = strtok(text, ", "); token; token = strtok(NULL, ", ")) {
+        puts(token);
+    }
 }
 
 static void numbers(void) {
     static const char *const texts[] = {" -42x", "0x1F", "0xg", "077", "+", "99999999999999999999", "-1"};
     char *end = NULL;
     for (size_t i = 0; i < COUNT(texts); i++) {
+        *__errno_location() = 0;
         long long value = strtoll(texts[i], &end, 0);
-        printf("%lld [%s] %llu\n", value, end, strtoull(texts[i], NULL, 10));
+        int error = *__errno_location();
+        printf("%lld %d [%s] %llu\n", value, error, end, strtoull(texts[i], NULL, 10));
     }
     double value = strtod(hidden(" -1.5e3e"), &end);
     printf("%g [%s]\n", value, end);
@@ -165,7 +176,7 @@ static void floats(void) {
         volatile _Float16 from_float = (_Float16)(float)x;
         int power = 0;
         double fraction = frexp(x, &power);
-        printf("%a %a %a %d %a ", (double)from_double, (double)from_float, fraction, power, ldexp(x, 3));
+        printf("%a %a %a %d %a %g ", (double)from_double, (double)from_float, fraction, power, ldexp(x, 3), logb(x));
         printf("%.5g %.5g %.12g %a %a ", sinf((float)x), powf((float)x, 1.5F), log2(x), fmod(x, 0.25),
                fma(x, x, -1));
         volatile _Complex double z = __builtin_complex(x, 2.0);

@@ -30,6 +30,12 @@ void free(void *block);
 void *memset(void *to, int byte, size_t bytes);
 size_t strlen(const char *text);
 void *fopen(const char *path, const char *mode);
+int pthread_create(unsigned *id, void *attributes, void *(*entry)(void *), void *argument);
+int pthread_join(unsigned id, void **result);
+int pthread_mutex_lock(object *mutex);
+int pthread_mutex_unlock(object *mutex);
+int pthread_barrier_init(object *barrier, void *attributes, unsigned threads);
+int pthread_barrier_wait(object *barrier);
 int qurt_thread_create(unsigned *id, thread_attributes *attributes, void (*entry)(void *), void *argument);
 int qurt_thread_join(unsigned id, int *status);
 void qurt_thread_exit(int status);
@@ -122,6 +128,32 @@ int threads(void) {
         CHECK(qurt_thread_join(ids[i], &status) == 0 && status == 10 + i);
     }
     CHECK(qurt_thread_join(ids[0], NULL) != 0);
+    return 0;
+}
+
+static void *posix_work(void *argument) {
+    pthread_mutex_lock(&mutex);
+    int seen = counter;
+    qurt_sleep(2);
+    counter = seen + 1;
+    pthread_mutex_unlock(&mutex);
+    if (pthread_barrier_wait(&barrier) == -1) {
+        serial_threads += counter;
+    }
+    return argument;
+}
+
+int posix_threads(void) {
+    unsigned ids[THREADS];
+    CHECK(pthread_barrier_init(&barrier, NULL, THREADS) == 0);
+    for (int i = 0; i < THREADS; i++) {
+        CHECK(pthread_create(&ids[i], NULL, posix_work, &ids[i]) == 0);
+    }
+    for (int i = 0; i < THREADS; i++) {
+        void *result = NULL;
+        CHECK(pthread_join(ids[i], &result) == 0 && result == &ids[i]);
+    }
+    CHECK(serial_threads == THREADS);
     return 0;
 }
 
