@@ -55,7 +55,7 @@ impl Lines {
             let place = frame.location.as_ref();
             frames.push(Frame {
                 function: name.map_or_else(|| format!("{offset:#x}"), String::from),
-                file: place.and_then(|place| place.file).map(String::from),
+                file: place.and_then(|place| place.file).map(without_dots),
                 line: place.and_then(|place| place.line).filter(|&line| line > 0),
             });
         }
@@ -64,4 +64,9 @@ impl Lines {
         }
         frames
     }
+}
+
+/// `./src/./a.c` is `src/a.c`. One file must have one spelling, or its lines would be counted apart.
+fn without_dots(path: &str) -> String {
+    path.split('/').filter(|part| *part != ".").collect::<Vec<_>>().join("/")
 }

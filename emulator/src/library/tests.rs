@@ -72,7 +72,7 @@ fn inlined_frames_have_their_lines() {
     assert_eq!((frames[0].function.as_str(), text(&frames[0])), ("column_of", "return index % width;"));
     assert_eq!(frames[1].function, "divide_in_loop");
     assert_eq!(text(&frames[1]), "sum += values[column_of(i, width)];");
-    assert!(frames[0].file.as_ref().unwrap().ends_with("sample.c"));
+    assert_eq!(frames[0].file.as_deref(), Some("sample.c"));
 
     let bare = Library::parse(without_sections()).unwrap();
     assert!(!bare.has_lines());
