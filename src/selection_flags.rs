@@ -53,6 +53,13 @@ impl SelectionFlags {
         self.device.iter().any(|name| name == SPLIT)
     }
 
+    /// Whether any flag narrows the ops.
+    pub(crate) fn is_given(&self) -> bool {
+        let has_pattern = self.filter.is_some() || self.from.is_some() || self.to.is_some();
+        let has_list = !self.device.is_empty() || !self.phase.is_empty() || !self.pass.is_empty();
+        has_pattern || has_list || self.head.or(self.tail).is_some()
+    }
+
     pub(crate) fn selection(&self) -> Selection {
         let mut selection = Selection::default();
         selection.filter.clone_from(&self.filter);

@@ -45,7 +45,8 @@ pub enum Excerpt {
 }
 
 fn weight_of(LabelledOp { batch, op, .. }: LabelledOp) -> u64 {
-    SPANS_PER_OP + batch.spans_of(op).map(|(_, spans)| spans.len() as u64).sum::<u64>()
+    let emulated = op.code.as_ref().map_or(0, |code| code.intervals.len() + code.descriptors.len());
+    SPANS_PER_OP + emulated as u64 + batch.spans_of(op).map(|(_, spans)| spans.len() as u64).sum::<u64>()
 }
 
 impl PassSizes {

@@ -5,6 +5,7 @@
 //! method, so one code path serves a file, a pipe and a live capture.
 
 pub mod budget;
+pub mod code;
 mod cost;
 pub mod diff;
 pub mod excerpt;

@@ -3,6 +3,7 @@
 pub mod document;
 pub mod json;
 
+pub mod code;
 pub mod diff;
 pub mod flame;
 pub mod page;

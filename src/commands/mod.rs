@@ -1,6 +1,7 @@
 //! A file for each command, in a folder for each family.
 
 mod capture;
+mod code;
 mod compare;
 mod explain;
 mod explore;
@@ -23,6 +24,7 @@ pub(crate) enum Command {
     Inspect(inspect::Command),
     #[command(flatten)]
     Explain(explain::Command),
+    Code(code::Code),
     #[command(flatten)]
     Explore(explore::Command),
     #[command(flatten)]
@@ -45,6 +47,7 @@ impl Command {
         match self {
             Self::Inspect(command) => command.run(),
             Self::Explain(command) => command.run(),
+            Self::Code(command) => command.run(),
             Self::Compare(command) => command.run(),
             Self::Share(command) => command.run(),
             Self::Explore(command) => command.run(),

@@ -4,6 +4,7 @@ mod bad_input;
 mod browser;
 mod bundle;
 mod c_kernels;
+mod code;
 mod compare;
 mod demo;
 mod docs;

@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use hexprof_analyzer::hotspots::Key;
+use hexprof_exporters::code::Sources;
 use hexprof_model::pmu::Ids;
 use ratatui::Frame;
 use ratatui::crossterm::event::Event;
@@ -31,11 +32,20 @@ pub struct Options {
     pub keys: Vec<Key>,
     /// What the PMU counted, for a log that does not say.
     pub pmu_ids: Option<Ids>,
+    /// Where the code view finds source text.
+    pub sources: Sources,
 }
 
 impl Options {
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), live: false, colour: true, keys: Key::DEFAULT.to_vec(), pmu_ids: None }
+        Self {
+            name: name.into(),
+            live: false,
+            colour: true,
+            keys: Key::DEFAULT.to_vec(),
+            pmu_ids: None,
+            sources: Sources::default(),
+        }
     }
 }
 

@@ -29,6 +29,8 @@ pub(crate) enum Action {
     GroupBy,
     Pause,
     Export,
+    /// Shows the selected op's code, and Back returns.
+    Code,
     ZoomIn,
     ZoomOut,
     Fit,
@@ -70,6 +72,7 @@ impl Action {
             KeyCode::Char('s') => Self::Sort,
             KeyCode::Char('b') => Self::GroupBy,
             KeyCode::Char(' ' | 'p') => Self::Pause,
+            KeyCode::Char('c') => Self::Code,
             KeyCode::Char('e') => Self::Export,
             KeyCode::Char('+' | '=') => Self::ZoomIn,
             KeyCode::Char('-') => Self::ZoomOut,

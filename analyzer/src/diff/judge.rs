@@ -51,6 +51,7 @@ impl Judge {
             after: Side::of(sides[1]),
             sections,
             rows,
+            code: None,
             warnings: Vec::new(),
         }
     }

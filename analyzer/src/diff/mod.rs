@@ -82,6 +82,9 @@ pub fn compare(before: &[Run], after: &[Run], options: DiffOptions) -> Result<Di
     let mut diff = judge.diff(&sheets, sides);
     warnings.extend(blind_spots(&diff, &sheets));
     diff.warnings = warnings;
+    if diff.refused.is_none() {
+        diff.code = crate::code::CodeChange::between(&before[0].code, &after[0].code);
+    }
     Ok(diff)
 }
 

@@ -25,6 +25,8 @@ pub struct Run {
     /// Selected or not; and of those, the ones that ran the same node as the op before.
     pub(super) ops: u64,
     pub(super) repeated_ops: u64,
+    /// Empty unless it was emulated.
+    pub(super) code: crate::code::Code,
 }
 
 impl Run {

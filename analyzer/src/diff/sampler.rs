@@ -63,6 +63,7 @@ impl Default for Sampler {
 
 impl Sampler {
     pub fn add(&mut self, labelled: &Labelled) {
+        self.run.code.add_measured(labelled);
         self.passes.add(labelled);
         for op in &labelled.batch.ops {
             self.run.ops += 1;

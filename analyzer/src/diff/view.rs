@@ -34,6 +34,8 @@ pub struct Diff {
     pub sections: Vec<Section>,
     /// The largest change first.
     pub rows: Vec<Row>,
+    /// The functions and lines that moved between the first runs of two emulated sides. `None` without a verdict.
+    pub code: Option<crate::code::CodeChange>,
     /// About the comparison; each log has its own besides.
     #[serde(skip)]
     pub warnings: Vec<Warning>,

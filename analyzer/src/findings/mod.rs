@@ -3,6 +3,7 @@
 
 mod falling_clock;
 mod far_from_roof;
+mod hot_code;
 mod idle_threads;
 mod neighbours;
 mod off_hmx;
@@ -20,6 +21,7 @@ use serde::Serialize;
 
 use self::neighbours::Neighbours;
 use self::traced::{Sample, Traced};
+use crate::code::Code;
 use crate::hotspots::{Group, Hotspots, Key};
 use crate::passes::PassesView;
 use crate::{Labelled, Phase};
@@ -29,7 +31,7 @@ const WORTH_NAMING: f64 = 0.01;
 const MOST_LISTED: usize = 12;
 const KEYS: [Key; 4] = [Key::Op, Key::Shape, Key::Kernel, Key::Phase];
 
-const RULES: [fn(&Evidence) -> Vec<Finding>; 8] = [
+const RULES: [fn(&Evidence) -> Vec<Finding>; 9] = [
     slow_copy::check,
     off_hmx::check,
     far_from_roof::check,
@@ -38,6 +40,7 @@ const RULES: [fn(&Evidence) -> Vec<Finding>; 8] = [
     starved_hmx::check,
     poor_tiling::check,
     idle_threads::check,
+    hot_code::check,
 ];
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -70,6 +73,7 @@ struct Evidence<'a> {
     passes: &'a PassesView,
     neighbours: &'a Neighbours,
     traced: Traced<'a>,
+    code: &'a Code,
     runs: &'a [Arc<RunInfo>],
     chip: Option<&'a Chip>,
 }
@@ -93,11 +97,12 @@ impl Evidence<'_> {
 pub(crate) struct Findings {
     neighbours: Neighbours,
     sample: Sample,
+    code: Code,
 }
 
 impl Default for Findings {
     fn default() -> Self {
-        Self { neighbours: Neighbours::default(), sample: Sample::new(&KEYS) }
+        Self { neighbours: Neighbours::default(), sample: Sample::new(&KEYS), code: Code::default() }
     }
 }
 
@@ -105,6 +110,7 @@ impl Findings {
     pub(crate) fn add(&mut self, labelled: &Labelled) {
         self.neighbours.add(labelled);
         self.sample.add(labelled);
+        self.code.add_measured(labelled);
     }
 
     pub(crate) fn list(
@@ -118,7 +124,7 @@ impl Findings {
         groups.retain(|(group, _)| group.identity.phase != Some(Phase::Warmup));
         let op_usec = hotspots.totals().op_usec;
         let (neighbours, traced) = (&self.neighbours, self.sample.traced());
-        let evidence = Evidence { groups, op_usec, passes, neighbours, traced, runs, chip };
+        let evidence = Evidence { groups, op_usec, passes, neighbours, traced, code: &self.code, runs, chip };
         let mut findings: Vec<Finding> = RULES.iter().flat_map(|rule| rule(&evidence)).collect();
         findings.retain(|finding| {
             finding.at_stake_usec > 0.0 && finding.at_stake_usec >= WORTH_NAMING * op_usec.0 as f64

@@ -3,9 +3,18 @@
 use std::str::FromStr;
 
 use hexprof_model::Layout;
+use hexprof_model::code::Place;
 
-use crate::Phase;
 use crate::hotspots::{Identity, Key};
+use crate::{Phase, code};
+
+/// The part of an op's time that a stack stands for.
+#[derive(Clone, Copy)]
+pub(super) enum Inside<'a> {
+    Whole,
+    Engine(&'a str),
+    Code(&'a Place),
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -13,6 +22,10 @@ pub enum Level {
     Key(Key),
     /// The parts of a traced op's time: HMX, HVX, both, waits and the rest.
     Engine,
+    /// An emulated op's call stack, with a frame for each function, inlined or not.
+    Function,
+    /// An emulated op's source lines.
+    Line,
 }
 
 impl Level {
@@ -28,7 +41,21 @@ impl Level {
     pub fn key(self) -> Option<Key> {
         match self {
             Self::Key(key) => Some(key),
-            Self::Engine => None,
+            Self::Engine | Self::Function | Self::Line => None,
+        }
+    }
+
+    /// Whether it needs the emulator's profile of the code.
+    pub fn is_code(self) -> bool {
+        matches!(self, Self::Function | Self::Line)
+    }
+
+    pub(super) fn frames(self, identity: &Identity, inside: Inside) -> Vec<String> {
+        match (self, inside) {
+            (Self::Engine, Inside::Engine(name)) => vec![name.to_owned()],
+            (Self::Function, Inside::Code(place)) => code::function_frames(place),
+            (Self::Line, Inside::Code(place)) => vec![code::line_frame(place)],
+            _ => Vec::from_iter(self.key_frame(identity)),
         }
     }
 
@@ -41,12 +68,12 @@ impl Level {
         }
     }
 
-    pub(super) fn frame(self, identity: &Identity, engine: Option<&str>) -> Option<String> {
+    fn key_frame(self, identity: &Identity) -> Option<String> {
         let or = |text: &Option<String>, absent: &str| {
             Some(text.clone().filter(|text| !text.trim().is_empty()).unwrap_or_else(|| absent.to_owned()))
         };
         match self.key() {
-            None => engine.map(str::to_owned),
+            None => None,
             Some(Key::Op) => identity.op.clone(),
             Some(Key::Shape) => {
                 let layout = identity.layout.filter(|layout| *layout != Layout::Contiguous);
@@ -70,7 +97,9 @@ impl FromStr for Level {
     fn from_str(text: &str) -> Result<Self, String> {
         match text {
             "engine" => Ok(Self::Engine),
-            _ => text.parse().map(Self::Key).map_err(|keys| format!("{keys}, engine")),
+            "function" => Ok(Self::Function),
+            "line" => Ok(Self::Line),
+            _ => text.parse().map(Self::Key).map_err(|keys| format!("{keys}, engine, function, line")),
         }
     }
 }

@@ -7,8 +7,10 @@ use std::collections::BTreeMap;
 
 use hexprof_model::Micros;
 
+use self::level::Inside;
 pub use self::level::Level;
 pub use self::tree::Frame;
+use crate::code::CodeWeights;
 use crate::hotspots::{Grouper, Identity, Key};
 use crate::phases::{Analyser, Split};
 use crate::{Labelled, LabelledOp, Phase};
@@ -53,6 +55,8 @@ struct Tally {
     traced: Micros,
     /// Of the traced ops.
     split: Split,
+    /// The ops that are stacked by their code, and not by their engines.
+    code: CodeWeights,
     slowest: (Micros, u64),
 }
 
@@ -87,6 +91,7 @@ impl Stacks {
     }
 
     pub fn add(&mut self, labelled: &Labelled) {
+        let by_code = self.levels.iter().any(|level| level.is_code());
         for op in labelled.ops() {
             let (count, latest) = self.passes.entry(op.label.phase).or_insert((1, op.label.pass));
             *count += u64::from(op.label.pass > *latest);
@@ -97,6 +102,9 @@ impl Stacks {
             }
             let tally = &mut self.tallies[group];
             tally.slowest = tally.slowest.max((op.op.usec, op.op.line));
+            if by_code && tally.code.add(op.op) {
+                continue;
+            }
             let measures = self.analyser.as_mut().and_then(|analyser| analyser.measure(op.batch, op.op));
             match measures.filter(|measures| measures.cycles.0 > 0) {
                 Some(measures) => {
@@ -106,6 +114,12 @@ impl Stacks {
                 None => tally.without_events += op.op.usec,
             }
         }
+    }
+
+    /// Whether a level asks for the code, and no op had a profile of it.
+    pub fn lacks_code(&self) -> bool {
+        self.levels.iter().any(|level| level.is_code())
+            && self.tallies.iter().all(|tally| tally.code.is_empty())
     }
 
     /// In order of their frames.
@@ -132,7 +146,7 @@ impl Stacks {
     pub fn frames_of(&self, op: LabelledOp) -> Vec<String> {
         let mut grouper = Grouper::new(self.grouper.keys());
         let group = grouper.group_of(op);
-        frames(&self.levels_in_use(), &grouper.identities()[group], None)
+        frames(&self.levels_in_use(), &grouper.identities()[group], Inside::Whole)
     }
 
     fn levels_in_use(&self) -> Vec<Level> {
@@ -148,11 +162,14 @@ impl Stacks {
                 .split
                 .shares(scale(tally.traced))
                 .into_iter()
-                .map(|(part, usec)| (Some(part.name()), usec));
-            for (engine, usec) in
-                parts.chain([(None, scale(tally.without_events))]).filter(|(_, usec)| *usec > 0)
-            {
-                let (weight, slowest) = sums.entry(frames(&levels, identity, engine)).or_default();
+                .map(|(part, usec)| (Inside::Engine(part.name()), usec))
+                .chain([(Inside::Whole, scale(tally.without_events))])
+                .map(|(inside, usec)| (frames(&levels, identity, inside), usec));
+            let code = tally
+                .code
+                .shares(scale(tally.code.usec), |place| frames(&levels, identity, Inside::Code(place)));
+            for (frames, usec) in parts.chain(code).filter(|(_, usec)| *usec > 0) {
+                let (weight, slowest) = sums.entry(frames).or_default();
                 (*weight, *slowest) = (*weight + Micros(usec), tally.slowest.max(*slowest));
             }
         }
@@ -164,7 +181,7 @@ impl Stacks {
     }
 }
 
-fn frames(levels: &[Level], identity: &Identity, engine: Option<&str>) -> Vec<String> {
-    let frames: Vec<String> = levels.iter().filter_map(|level| level.frame(identity, engine)).collect();
+fn frames(levels: &[Level], identity: &Identity, inside: Inside) -> Vec<String> {
+    let frames: Vec<String> = levels.iter().flat_map(|level| level.frames(identity, inside)).collect();
     if frames.is_empty() { vec!["ops".to_owned()] } else { frames }
 }

@@ -111,5 +111,7 @@ impl Stream {
 
 fn size_of_batch(batch: &Batch) -> usize {
     let spans: usize = batch.threads.iter().map(|thread| size_of_val(&thread.spans[..])).sum();
-    size_of::<Labelled>() + size_of_val(&batch.ops[..]) + spans
+    let code_records: usize = batch.ops.iter().filter_map(|op| Some(op.code.as_ref()?.records())).sum();
+    let code = code_records * size_of::<hexprof_model::code::Sample>();
+    size_of::<Labelled>() + size_of_val(&batch.ops[..]) + spans + code
 }

@@ -37,6 +37,12 @@ pub fn document(diff: &Diff, top: usize, all: bool) -> Document {
             diff.sections.len() - sections.len()
         ));
     }
+    if let Some(code) = &diff.code {
+        page.append(crate::code::change_document(
+            code,
+            if all { top } else { top.min(crate::code::MOVES_SHOWN) },
+        ));
+    }
     if let Some(moved) = moved::document(&shown) {
         page.details("What moved, in one execution", moved);
     }

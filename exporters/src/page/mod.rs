@@ -1,6 +1,7 @@
 //! What a bundle holds for people: `report.html`, one offline file, and `summary.md`.
 
 mod account;
+mod code;
 mod hotspots;
 mod html;
 mod ops;
@@ -19,7 +20,9 @@ use hexprof_analyzer::report::ReportView;
 use hexprof_analyzer::tiling::TilingView;
 use hexprof_model::Warning;
 
+pub use self::code::{CODE_ROWS, GroupCode};
 use self::html::Text;
+pub use self::ops::MOST_CARDS;
 pub use self::summary::describe;
 
 pub const PAGE_FILE: &str = "report.html";
@@ -46,8 +49,13 @@ pub struct Bundle<'a> {
 }
 
 impl Bundle<'_> {
-    pub fn write_page(&self, mut out: impl Write) -> io::Result<()> {
-        let sections = self.sections();
+    pub fn write_page(&self, out: impl Write) -> io::Result<()> {
+        self.write_page_with_code(&GroupCode::new(), out)
+    }
+
+    /// The page of an emulated capture, whose hot ops' cards show their code.
+    pub fn write_page_with_code(&self, code: &GroupCode, mut out: impl Write) -> io::Result<()> {
+        let sections = self.sections(code);
         let link = |(id, title, _): &(&str, &str, String)| format!("<a href=\"#{id}\">{title}</a>");
         write!(
             out,
@@ -100,7 +108,7 @@ impl Bundle<'_> {
     }
 
     /// Each one's id, title and markup. Empty ones are left out.
-    fn sections(&self) -> Vec<(&'static str, &'static str, String)> {
+    fn sections(&self, code: &GroupCode) -> Vec<(&'static str, &'static str, String)> {
         let list = |class: &str, items: Vec<String>| {
             if items.is_empty() {
                 String::new()
@@ -114,7 +122,7 @@ impl Bundle<'_> {
         });
         let findings = html::without_heading(&crate::report::findings(self.report, usize::MAX));
         let none = || "<p class=\"note\">No rule found anything worth 1% of the op time.</p>\n".to_owned();
-        let (cards, carded) = ops::cards(self);
+        let (cards, carded) = ops::cards(self, code);
         let sections = [
             ("warnings", "Warnings", list("notice", self.warnings.iter().map(Warning::to_string).collect())),
             ("change", "Change", change.unwrap_or_default()),

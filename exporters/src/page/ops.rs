@@ -5,17 +5,19 @@ use hexprof_analyzer::phases::{Activity, Engine, GroupPhases, Specimen, Timeline
 use hexprof_model::figures::{count, counted, duration, memory, or_unknown, percent};
 use hexprof_model::{EventKind, RunInfo};
 
-use super::Bundle;
 use super::hotspots::{path_of, shape_of};
 use super::html::{Text, each, legend, note};
+use super::{Bundle, GroupCode};
 
-const MOST_CARDS: usize = 10;
+/// How many of the costliest groups get a card.
+pub const MOST_CARDS: usize = 10;
 const COLUMNS: usize = 900;
 
 /// The markup, and the ranks of the groups that got a card.
-pub(super) fn cards(bundle: &Bundle) -> (String, Vec<usize>) {
+pub(super) fn cards(bundle: &Bundle, code: &GroupCode) -> (String, Vec<usize>) {
     let ranked = (1..).zip(bundle.report.groups.iter().take(MOST_CARDS));
-    let cards: Vec<_> = ranked.filter_map(|(rank, group)| Some((rank, card(rank, group, bundle)?))).collect();
+    let cards: Vec<_> =
+        ranked.filter_map(|(rank, group)| Some((rank, card(rank, group, bundle, code)?))).collect();
     let lead = if bundle.phases.iter().any(|group| group.typical.is_some()) {
         "Each timeline is of one op near its group's mean time. A gap is time without an event, which need not be \
          idle. The DMA lane shows descriptors in flight, which is neither transfer time nor waiting."
@@ -25,12 +27,13 @@ pub(super) fn cards(bundle: &Bundle) -> (String, Vec<usize>) {
     (note(lead) + &each(&cards, |(_, card)| card.clone()), cards.into_iter().map(|(rank, _)| rank).collect())
 }
 
-fn card(rank: usize, group: &Group, bundle: &Bundle) -> Option<String> {
+fn card(rank: usize, group: &Group, bundle: &Bundle, code: &GroupCode) -> Option<String> {
     let phases = bundle.phases.iter().find(|phases| phases.number == group.number);
     let typical = phases.and_then(|phases| phases.typical.as_deref());
     let timeline = phases.zip(typical).map(|(phases, typical)| timeline(phases, typical));
     let map = super::vtcm::map(group, typical, bundle);
-    if timeline.is_none() && map.is_none() {
+    let code = code.get(&group.number).map(|view| super::code::details(view, rank));
+    if timeline.is_none() && map.is_none() && code.is_none() {
         return None;
     }
     let unmapped = || match group.vtcm_bytes {
@@ -41,7 +44,7 @@ fn card(rank: usize, group: &Group, bundle: &Bundle) -> Option<String> {
     };
     Some(format!(
         "<article id=\"op-{rank}\">\n<header><h3>{rank}. {} <small>{}</small></h3><span>{} · {} in {}</span></header>\n\
-         <p class=\"code\">{}</p>\n{}{}</article>\n",
+         <p class=\"code\">{}</p>\n{}{}{}</article>\n",
         Text(group.identity.op.as_deref().unwrap_or_default()),
         Text(&path_of(&group.identity)),
         or_unknown(group.share, percent),
@@ -49,7 +52,9 @@ fn card(rank: usize, group: &Group, bundle: &Bundle) -> Option<String> {
         counted(group.count, "op"),
         shape_of(&group.identity),
         timeline.unwrap_or_default(),
-        map.unwrap_or_else(unmapped),
+        // The code has its own map, of what was really touched.
+        map.or_else(|| code.is_none().then(unmapped)).unwrap_or_default(),
+        code.unwrap_or_default(),
     ))
 }
 

@@ -5,6 +5,7 @@
 
 mod arrows;
 mod chrome;
+mod code;
 mod engines;
 mod message;
 mod ops;
@@ -23,6 +24,7 @@ use hexprof_model::Batch;
 use hexprof_model::chip::Chip;
 
 use self::arrows::Arrows;
+use self::code::CodeTracks;
 use self::engines::EngineTracks;
 use self::ops::OpTracks;
 use self::passes::PassTrack;
@@ -61,7 +63,7 @@ pub struct TraceWriter<W> {
     label: Option<String>,
     origin_ns: Option<u64>,
     processes: u64,
-    sessions: BTreeMap<usize, (OpTracks, EngineTracks)>,
+    sessions: BTreeMap<usize, (OpTracks, EngineTracks, CodeTracks)>,
     passes: Option<PassTrack>,
     arrows: Arrows,
     chip: Option<Chip>,
@@ -108,7 +110,7 @@ impl<W: Write> TraceWriter<W> {
             return Ok(());
         }
         let (canvas, label) = (&mut self.encoder.canvas(&mut self.tracks), self.label.as_deref());
-        let (ops, engines) = match self.sessions.entry(batch.session.id) {
+        let (ops, engines, code) = match self.sessions.entry(batch.session.id) {
             Entry::Occupied(tracks) => tracks.into_mut(),
             Entry::Vacant(place) => {
                 self.processes += 1;
@@ -126,12 +128,17 @@ impl<W: Write> TraceWriter<W> {
                     .clone()
                     .map(|chip| chip.as_in_run(&batch.run))
                     .or_else(|| Chip::of_run(&batch.run));
-                place.insert((OpTracks::new(ops, process, chip), EngineTracks::new(process)))
+                place.insert((
+                    OpTracks::new(ops, process, chip),
+                    EngineTracks::new(process),
+                    CodeTracks::new(process),
+                ))
             }
         };
         ops.draw(canvas, labelled, &placement)?;
         self.arrows.link(labelled);
         engines.draw(canvas, labelled, &placement, &mut self.arrows)?;
+        code.draw(canvas, labelled, &placement)?;
         self.passes.as_mut().map_or(Ok(()), |passes| passes.add(canvas, labelled, &placement))
     }
 

@@ -18,6 +18,7 @@ use super::last_words::LastWords;
 use super::reading::Extent;
 use super::session::{Session, require_terminal};
 use crate::commands::capture::{ModeFlags, TargetFlags, judge};
+use crate::commands::code::SourceFlag;
 use crate::failure::wrong_usage;
 use crate::interrupt::Deferral;
 use crate::log_input::{self, LogFlags};
@@ -55,6 +56,8 @@ pub(crate) struct Tui {
     #[arg(long, requires = "output", conflicts_with = "log")]
     force: bool,
     #[command(flatten)]
+    sources: SourceFlag,
+    #[command(flatten)]
     modes: ModeFlags,
     /// A program to run and watch, with its arguments
     #[arg(last = true, value_name = "PROGRAM", conflicts_with = "tail")]
@@ -89,6 +92,8 @@ impl Tui {
     fn session(&self, name: String, path: Option<&Path>, extent: Extent) -> Result<Session> {
         let mut options = Options::new(name);
         (options.pmu_ids, options.keys) = (self.events, Vec::new());
+        // A capture that is still to be made has no age.
+        options.sources = self.sources.sources(self.log.as_deref().unwrap_or(Path::new("")));
         for key in &self.by {
             options.keys.extend((!options.keys.contains(key)).then_some(key));
         }

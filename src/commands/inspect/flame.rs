@@ -16,6 +16,7 @@ use crate::{failure, output};
 #[command(after_help = "Examples:
   hexprof flame run.log -o run.svg
   hexprof flame run.log --by op,shape,engine -o run.folded
+  hexprof flame emu.log --by op,function,line -o code.svg
   hexprof flame after.log --base before.log -o change.svg")]
 pub(crate) struct Flame {
     /// The log or QNN profile, or - for standard input
@@ -23,8 +24,9 @@ pub(crate) struct Flame {
     /// An interactive SVG. With -, or a name that ends in .folded, .collapsed or .txt, folded stacks
     #[arg(short, long, value_name = "FILE", default_value = "flame.svg")]
     output: PathBuf,
-    /// The levels, outermost first: session, phase, layer, role, op, shape, kernel, tensor, and engine
-    /// (HMX, HVX and waits, where there are events) [default: session,phase,layer,op,shape,engine]
+    /// The levels, outermost first: session, phase, layer, role, op, shape, kernel, tensor; engine (HMX, HVX and
+    /// waits, where there are events); and for an emulated capture function and line
+    /// [default: session,phase,layer,op,shape,engine]
     #[arg(long, value_name = "LEVELS", value_delimiter = ',')]
     by: Vec<Level>,
     /// An earlier log: colours then show what grew and shrank, per pass and without warm-up
@@ -37,6 +39,11 @@ pub(crate) struct Flame {
 impl Flame {
     pub(crate) fn run(self) -> Result<()> {
         let inputs = super::inputs(&self.log, self.base.as_deref(), &self.output, &self.flags)?;
+        if self.by.contains(&Level::Engine) && self.by.iter().any(|level| level.is_code()) {
+            return Err(failure::wrong_usage(
+                "engine divides an op in another way than function and line: drop one",
+            ));
+        }
         match &self.base {
             Some(base) => self.draw_change(base, &inputs),
             None => self.draw(&inputs),
@@ -52,6 +59,7 @@ impl Flame {
             Input::Log((folds, log)) => {
                 output::warn(&log.warnings);
                 folds.iter().try_for_each(|(session, stacks)| {
+                    require_code(stacks, &self.log)?;
                     let path = super::path_for(&self.output, session.as_deref());
                     write(&flame::Flame::of_op_time(&stacks.stacks(), log.simulated), &path, inputs)
                 })
@@ -81,6 +89,7 @@ impl Flame {
         };
         match (read(base)?, read(&self.log)?) {
             ((before, Input::Log(earlier)), (after, Input::Log(later))) => {
+                require_code(&before, base).and(require_code(&after, &self.log))?;
                 let simulated = earlier.simulated || later.simulated;
                 write(&flame::Flame::of_op_time(&after.against(&before), simulated), &self.output, inputs)
             }
@@ -110,6 +119,16 @@ impl Flame {
         ensure!(!stacks.is_empty(), "no node has any cycles: profile with --profiling_level detailed");
         Ok(stacks.into_iter().map(|(frames, cycles)| Stack::new(frames, cycles.0)).collect())
     }
+}
+
+fn require_code(stacks: &Stacks, log: &Path) -> Result<()> {
+    ensure!(
+        !stacks.lacks_code(),
+        "no selected op of {} has functions or lines.\n{}",
+        crate::log_input::name_of(log),
+        hexprof_exporters::code::HOW_TO_GET_PROFILES
+    );
+    Ok(())
 }
 
 /// The flamegraph of a whole log.

@@ -14,10 +14,12 @@ use super::Listing;
 pub(crate) struct Anchor(pub(crate) u64);
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(crate) struct Digest {
     pub(crate) has_ops: bool,
     pub(crate) simulated: bool,
     pub(crate) traced: bool,
+    pub(crate) has_code: bool,
     pub(crate) progress: Option<f64>,
     /// `None` while more may come.
     pub(crate) ending: Option<Result<(), String>>,

@@ -54,6 +54,7 @@ pub(super) fn report_by(keys: &[Key]) -> Report {
     Report::new(options)
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(super) struct LogFolds {
     name: String,
     pmu_ids: Option<Ids>,
@@ -64,6 +65,7 @@ pub(super) struct LogFolds {
     levels: Vec<Level>,
     has_ops: bool,
     traced: bool,
+    has_code: bool,
     pub(super) simulated: bool,
 }
 
@@ -79,6 +81,7 @@ impl LogFolds {
             levels: arrangement.levels.clone(),
             has_ops: false,
             traced: false,
+            has_code: false,
             simulated: false,
         }
     }
@@ -94,6 +97,7 @@ impl LogFolds {
         self.stacks.add(labelled);
         self.has_ops |= !labelled.labels.is_empty();
         self.traced |= labelled.batch.traced;
+        self.has_code |= labelled.batch.ops.iter().any(|op| op.code.is_some());
         self.simulated |= labelled.batch.run.simulated;
         self.batches.push(Arc::clone(&stored));
         Indexed::new(self.batches.len() - 1, stored)
@@ -121,6 +125,7 @@ impl Subject for LogFolds {
             has_ops: self.has_ops,
             simulated: self.simulated,
             traced: self.traced,
+            has_code: self.has_code,
             program_ending: facts.runs.last().and_then(|run| run.setting(setting::ENDED)).map(str::to_owned),
             warnings: facts
                 .warnings

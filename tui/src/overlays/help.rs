@@ -10,7 +10,7 @@ const WIDTH: usize = 74;
 
 /// The view, the keys, and what they do.
 const KEYS: [(&str, &str, &str); 19] = [
-    ("Anywhere", "1-6 Tab", "change the view; the selection goes along"),
+    ("Anywhere", "1-7 Tab c", "change the view; c is an emulated op's code"),
     ("", "arrows hjkl", "move; also PgUp, PgDn, Home or g, End or G"),
     ("", "Enter", "group → its slowest op on the timeline → tiles"),
     ("", "Esc", "go back, or clear the search"),

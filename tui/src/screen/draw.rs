@@ -80,7 +80,8 @@ impl Screen {
 
     fn draw_tabs(&self, area: Rect, buffer: &mut Buffer) {
         let tab = |view| Span::styled(tab_title(view), if view == self.view { CHOSEN } else { LABEL });
-        ruled(View::ALL.into_iter().map(tab).collect(), area.width).render(area, buffer);
+        ruled(View::with_tabs(&self.model).iter().copied().map(tab).collect(), area.width)
+            .render(area, buffer);
     }
 
     fn draw_footer(&mut self, area: Rect, buffer: &mut Buffer) {
@@ -114,9 +115,9 @@ fn tab_title(view: View) -> String {
     format!(" {} {} ", view as usize + 1, view.name())
 }
 
-pub(super) fn tab_at(at: Position) -> Option<View> {
+pub(super) fn tab_at(at: Position, views: &[View]) -> Option<View> {
     let mut end = 0;
-    View::ALL.into_iter().find(|view| {
+    views.iter().copied().find(|view| {
         end += tab_title(*view).len();
         usize::from(at.x) < end
     })

@@ -34,8 +34,8 @@ impl Screen {
     pub(crate) fn new(options: Options) -> Self {
         Self {
             model: Model::new(Arrangement::new(&options.keys), options.live),
+            views: Views::new(options.sources.clone()),
             options,
-            views: Views::default(),
             view: View::Overview,
             trail: Vec::new(),
             overlay: None,
@@ -121,10 +121,11 @@ impl Screen {
             Action::Help => self.overlay = Some(Overlay::help()),
             Action::Show(view) => self.show(view),
             Action::CycleView(direction) => {
-                let step = if direction == Direction::Later { 1 } else { View::ALL.len() - 1 };
-                self.show(View::ALL[(self.view as usize + step) % View::ALL.len()]);
+                let views = View::with_tabs(&self.model);
+                let step = if direction == Direction::Later { 1 } else { views.len() - 1 };
+                self.show(views[(self.view as usize + step) % views.len()]);
             }
-            Action::Click(at) if at.y == TABS_ROW => self.show(tab_at(at)?),
+            Action::Click(at) if at.y == TABS_ROW => self.show(tab_at(at, View::with_tabs(&self.model))?),
             Action::Back => match self.trail.pop() {
                 Some(view) => self.view = view,
                 None => self.model.set_search(String::new()),
@@ -135,6 +136,8 @@ impl Screen {
             }
             Action::Pause => self.message = Some("The log has ended, so there is nothing to pause.".into()),
             _ if !self.model.digest.has_ops => {}
+            Action::Code if self.view == View::Code => {}
+            Action::Code => self.trail.push(std::mem::replace(&mut self.view, View::Code)),
             Action::Search => {
                 self.is_typing = true;
                 self.show(if self.view == View::Flame { View::Flame } else { View::Hotspots });

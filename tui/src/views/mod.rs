@@ -1,6 +1,7 @@
 //! A file for each view. Each keeps only its own cursor and zoom: the selection is the model's.
 
 mod chart;
+mod code;
 mod flame;
 mod hotspots;
 mod op;
@@ -11,6 +12,7 @@ mod timeline;
 use std::ops::Range;
 
 use hexprof_analyzer::hotspots::Sort;
+use hexprof_exporters::code::Sources;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -26,14 +28,20 @@ pub(crate) enum View {
     Op,
     Flame,
     Pmu,
+    Code,
 }
 
 impl View {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::Overview, Self::Hotspots, Self::Timeline, Self::Op, Self::Flame, Self::Pmu];
+    pub(crate) const ALL: [Self; 7] =
+        [Self::Overview, Self::Hotspots, Self::Timeline, Self::Op, Self::Flame, Self::Pmu, Self::Code];
+
+    /// Those that have a tab. Only an emulated capture has code.
+    pub(crate) fn with_tabs(model: &Model) -> &'static [Self] {
+        if model.digest.has_code { &Self::ALL } else { &Self::ALL[..Self::Code as usize] }
+    }
 
     pub(crate) fn name(self) -> &'static str {
-        ["Overview", "Hotspots", "Timeline", "Op", "Flame", "PMU"][self as usize]
+        ["Overview", "Hotspots", "Timeline", "Op", "Flame", "PMU", "Code"][self as usize]
     }
 
     /// A QNN profile has nodes in place of ops, and nothing inside them.
@@ -71,9 +79,14 @@ pub(crate) struct Views {
     op: op::OpDetail,
     flame: flame::Flame,
     pmu: pmu::Pmu,
+    code: code::Code,
 }
 
 impl Views {
+    pub(crate) fn new(sources: Sources) -> Self {
+        Self { code: code::Code::new(sources), ..Self::default() }
+    }
+
     pub(crate) fn get(&mut self, view: View) -> &mut dyn Pane {
         match view {
             View::Overview => &mut self.overview,
@@ -82,6 +95,7 @@ impl Views {
             View::Op => &mut self.op,
             View::Flame => &mut self.flame,
             View::Pmu => &mut self.pmu,
+            View::Code => &mut self.code,
         }
     }
 

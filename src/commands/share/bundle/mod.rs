@@ -1,6 +1,7 @@
 //! `hexprof bundle`.
 
 mod archive;
+mod code;
 mod privacy;
 mod source;
 mod trace;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use hexprof_analyzer::Labelled;
+use hexprof_analyzer::code::CodeByGroup;
 use hexprof_analyzer::diff::{self, DiffOptions, Sampler};
 use hexprof_analyzer::hotspots::Key;
 use hexprof_analyzer::passes::Passes;
@@ -17,6 +19,7 @@ use hexprof_analyzer::phases::Phases;
 use hexprof_analyzer::report::Report;
 use hexprof_analyzer::stacks::Stacks;
 use hexprof_analyzer::tiling::{TilingOptions, Tilings};
+use hexprof_exporters::code::Sources;
 use hexprof_exporters::diff::COMMENT_LIMIT;
 use hexprof_exporters::document::Document;
 use hexprof_exporters::flame::Flame;
@@ -49,6 +52,8 @@ pub(crate) struct Bundle {
     #[arg(long, value_name = "MB", default_value = "24", value_parser = megabytes)]
     trace_limit: usize,
     #[command(flatten)]
+    code: code::CodeFlags,
+    #[command(flatten)]
     flags: LogFlags,
 }
 
@@ -70,6 +75,7 @@ struct Folds {
     passes: Passes,
     phases: Phases,
     tilings: Tilings,
+    code: CodeByGroup,
 }
 
 impl Folds {
@@ -78,6 +84,7 @@ impl Folds {
         self.passes.add(labelled);
         self.phases.add(labelled);
         self.tilings.add(labelled);
+        self.code.add(labelled);
     }
 }
 
@@ -96,11 +103,13 @@ impl Bundle {
             passes: Passes::summary(),
             phases: Phases::new(&Key::DEFAULT, self.flags.chip.load()?.as_ref()),
             tilings: Tilings::default(),
+            code: CodeByGroup::default(),
         };
         let before = base.as_ref().map(|base| read(base, &mut first_try, |_| {})).transpose()?;
         let after = read(&source, &mut first_try, |labelled| folds.add(labelled))?;
         let trace = first_try.finish(&base.iter().chain([&source]).collect::<Vec<_>>())?;
-        let contents = contents(folds, before.as_ref(), &after, trace)?;
+        let sources = self.code.sources(&self.log, &after.log);
+        let contents = contents(folds, before.as_ref(), &after, trace, sources)?;
         contents.write(&self.output, &inputs)
     }
 }
@@ -137,6 +146,7 @@ fn contents(
     before: Option<&Side>,
     after: &Side,
     (trace, note): (Vec<u8>, String),
+    mut sources: Option<Sources>,
 ) -> Result<Contents> {
     let compare = |before: &Side| {
         diff::compare(
@@ -149,9 +159,11 @@ fn contents(
     let logs = || before.into_iter().chain([after]).map(|side| &side.log);
     let simulated = logs().any(|log| log.simulated);
     let mut warnings = warnings(before, after, diff.as_ref());
+    let mut report = folds.report.view(&log.runs, log.chip.as_ref());
+    let code = code::of_hot_groups(&folds.code, &report, sources.as_mut());
+    warnings.extend(sources.and_then(|sources| sources.warning()));
     output::warn(&warnings);
 
-    let mut report = folds.report.view(&log.runs, log.chip.as_ref());
     let secrets = Secrets::of(logs().flat_map(|log| &log.runs));
     let texts = warnings.iter_mut().map(|warning| &mut warning.message);
     texts
@@ -171,7 +183,7 @@ fn contents(
         trace_note: &note,
     };
     let (mut page, mut flame) = (Vec::new(), Vec::new());
-    bundle.write_page(&mut page)?;
+    bundle.write_page_with_code(&code, &mut page)?;
     let stacks = before.map_or_else(|| after.stacks.stacks(), |before| after.stacks.against(&before.stacks));
     Flame::of_op_time(&stacks, simulated).write_svg(&mut flame).context("cannot draw the flamegraph")?;
     let caveats = Caveats { simulated, warnings: &warnings };

@@ -1,0 +1,39 @@
+//! The code behind the ops: a library's functions, and where an emulated run's cycles went in them.
+//!
+//! The emulator counts every cycle of every thread at its packet and call stack. So the functions' cycles add
+//! up to the threads' time, which is several times the ops' time when several threads run.
+
+mod change;
+mod fold;
+mod functions;
+mod library;
+mod lines;
+mod listing;
+mod loops;
+#[cfg(test)]
+pub(crate) mod made_up;
+mod pushes;
+mod stacks;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod usage;
+mod view;
+mod vtcm;
+
+pub use change::{CodeChange, FunctionChange, LineChange};
+pub use fold::{Code, CodeByGroup};
+pub(crate) use fold::{OpGroup, OpsProfile};
+pub use functions::FunctionRow;
+pub use library::{FunctionCounts, LibraryView, ResolvedAddress};
+pub use lines::LineRow;
+pub use listing::{AnnotatedListing, AnnotatedPacket};
+pub use loops::LoopRow;
+pub(crate) use loops::rows as loops;
+pub(crate) use pushes::rows as pushes;
+pub use pushes::{PushRow, direction_name, pushing_frame};
+pub(crate) use stacks::{CodeWeights, function_frames, line_frame};
+pub use usage::Usage;
+pub(crate) use usage::working_cycles;
+pub use view::CodeView;
+pub use vtcm::{VtcmMap, VtcmRegion, VtcmUser};

@@ -1,0 +1,160 @@
+//! The hot functions, loops, lines and transfers of an emulated run.
+
+use hexprof_analyzer::code::{CodeView, FunctionRow, LineRow, Usage};
+use hexprof_model::code::{SourceFrame, Stall};
+use hexprof_model::figures::{count, counted, number, percent, traffic};
+
+use super::{HOW_TO_GET_LINES, listing, stalls, vtcm_document, whole_percent};
+use crate::document::{Column, Document, Table};
+
+/// The first `top` rows of each table, or the listings if any were asked for. Drawings are `width` wide.
+pub fn profile_document(view: &CodeView, top: usize, width: usize) -> Document {
+    let mut page = Document::new();
+    summary(&mut page, view);
+    if view.listings.is_empty() {
+        tables(&mut page, view, top);
+        if let Some(map) = &view.vtcm {
+            page.append(vtcm_document(map, top, width));
+        }
+        page.note(
+            "Cycles are summed over the threads. slots: how many of a packet's four held an instruction. HVX: \
+             how many of the four vector units it held. A loop or a line includes the system's functions that it \
+             calls, such as memcpy and division.",
+        );
+    }
+    for function in &view.listings {
+        page.append(listing::document(function));
+    }
+    if view.lines.is_empty() && view.ops > 0 {
+        page.note(format!("The library had no source lines, so this is by function. {HOW_TO_GET_LINES}"));
+    }
+    page
+}
+
+fn summary(page: &mut Document, view: &CodeView) {
+    let totals = &view.totals;
+    let threads =
+        format!("{} on {}", counted(totals.cycles, "cycle"), counted(view.threads.len() as u64, "thread"));
+    let fills = totals.packet_fill.zip(totals.hvx_fill).map(|(slots, hvx)| {
+        format!(", with {} of their slots and {} of HVX in use", whole_percent(slots), whole_percent(hvx))
+    });
+    let stalls = Some(stalls(totals, Stall::ALL.len())).filter(|text| !text.is_empty());
+    let fields = [
+        ("Ops", format!("{} in {}", counted(view.ops, "op"), counted(view.op_cycles, "cycle"))),
+        ("Threads", threads),
+        ("Packets", format!("{}{}", count(totals.packets), fills.unwrap_or_default())),
+    ];
+    page.fields(fields.into_iter().chain(stalls.map(|stalls| ("Stalls", stalls))));
+}
+
+fn tables(page: &mut Document, view: &CodeView, top: usize) {
+    let mut section = |title: &str, rows: usize, table: Table| {
+        if rows > 0 {
+            let part =
+                if rows > top { format!(" (first {top} of {})", count(rows as u64)) } else { String::new() };
+            page.heading(format!("{title}{part}")).table(table);
+        }
+    };
+    section("Functions", view.functions.len(), functions(&view.functions, view, top));
+    section("Inlined functions", view.inlined_functions.len(), functions(&view.inlined_functions, view, top));
+    section("Loops", view.loops.len(), loops(view, top));
+    section("Lines", view.lines.len(), lines(view, top));
+    section("DMA transfers, by the line that pushed them", view.transfers.len(), transfers(view, top));
+}
+
+/// A table with the figures of [`Usage`] between its own columns.
+fn usage_table(first: impl IntoIterator<Item = Column>, last: impl IntoIterator<Item = Column>) -> Table {
+    let usage = [
+        Column::number("cycles"),
+        Column::number("share"),
+        Column::number("packets").foldable_with_title().kept_if_room(),
+        Column::number("slots"),
+        Column::number("HVX"),
+        Column::words("stalls").foldable().kept_if_room(),
+    ];
+    Table::new(first.into_iter().chain(usage).chain(last))
+}
+
+fn usage_cells(usage: &Usage) -> [String; 6] {
+    [
+        count(usage.cycles),
+        percent(usage.share),
+        count(usage.packets),
+        usage.packet_fill.map(whole_percent).unwrap_or_default(),
+        usage.hvx_fill.map(whole_percent).unwrap_or_default(),
+        stalls(usage, 2),
+    ]
+}
+
+fn functions(rows: &[FunctionRow], view: &CodeView, top: usize) -> Table {
+    let mut table =
+        usage_table([Column::code("function")], [Column::number("with callees").foldable_with_title()]);
+    for row in rows.iter().take(top) {
+        let total = (row.total_cycles > row.usage.cycles).then(|| percent(view.share_of(row.total_cycles)));
+        table.row([row.name.clone()].into_iter().chain(usage_cells(&row.usage)).chain(total));
+    }
+    table
+}
+
+fn loops(view: &CodeView, top: usize) -> Table {
+    let last = [
+        Column::number("turns").foldable_with_title(),
+        Column::number("cycles a turn").foldable_with_title(),
+        Column::code("in").foldable_with_title(),
+    ];
+    let mut table = usage_table([Column::code("loop")], last);
+    for row in view.loops.iter().take(top) {
+        let name = row.frame.place().unwrap_or_else(|| format!("{:#x}", row.address));
+        let turn = row.cycles_per_turn.map(number).unwrap_or_default();
+        let rest = [count(row.turns), turn, row.frame.function.to_string()];
+        table.row([name].into_iter().chain(usage_cells(&row.usage)).chain(rest));
+    }
+    table
+}
+
+fn lines(view: &CodeView, top: usize) -> Table {
+    let last = [Column::code("in").foldable_with_title(), Column::code("source").foldable()];
+    let mut table = usage_table([Column::code("line")], last);
+    for row in view.lines.iter().take(top) {
+        let rest = [holder(row), row.source.clone().unwrap_or_default()];
+        table.row(row.frame.place().into_iter().chain(usage_cells(&row.usage)).chain(rest));
+    }
+    table
+}
+
+/// `column_of, from conv.c:28`
+fn holder(row: &LineRow) -> String {
+    let callers: Vec<_> = row.inlined_into.iter().filter_map(SourceFrame::place).collect();
+    match callers.as_slice() {
+        [] => row.frame.function.to_string(),
+        [only] => format!("{}, from {only}", row.frame.function),
+        [first, .., last] => format!("{}, from {first} under {last}", row.frame.function),
+    }
+}
+
+fn transfers(view: &CodeView, top: usize) -> Table {
+    let mut table = Table::new([
+        Column::code("pushed by"),
+        Column::words("way"),
+        Column::number("transfers"),
+        Column::number("bytes"),
+        Column::number("row bytes"),
+        Column::number("waited cycles"),
+        Column::number("engine cycles").foldable_with_title(),
+        Column::code("in").foldable_with_title(),
+    ]);
+    for row in view.transfers.iter().take(top) {
+        let function = row.frame.function.to_string();
+        table.row([
+            row.frame.place().unwrap_or_else(|| function.clone()),
+            row.direction.to_owned(),
+            count(row.descriptors),
+            traffic(row.bytes),
+            count(row.row_bytes.round() as u64),
+            count(row.wait_cycles),
+            count(row.engine_cycles),
+            if row.frame.line.is_some() { function } else { String::new() },
+        ]);
+    }
+    table
+}

@@ -1,0 +1,3 @@
+//! `hexprof code`, and the code in the other views.
+
+mod library;
