@@ -8,6 +8,8 @@ mod code;
 mod compare;
 mod demo;
 mod docs;
+#[cfg(target_os = "linux")]
+mod emulated_build;
 mod explain;
 mod failed_runs;
 mod findings;
