@@ -12,7 +12,7 @@ enum Repr {
 }
 
 /// ggml's id, the name, elements per block, bytes per block.
-const KNOWN: [(u32, &str, u64, u64); 34] = [
+const KNOWN: [(u32, &str, u64, u64); 36] = [
     (0, "f32", 1, 4),
     (1, "f16", 1, 2),
     (2, "q4_0", 32, 18),
@@ -45,8 +45,10 @@ const KNOWN: [(u32, &str, u64, u64); 34] = [
     (34, "tq1_0", 256, 54),
     (35, "tq2_0", 256, 66),
     (39, "mxfp4", 32, 17),
+    (40, "nvfp4", 64, 36),
     (41, "q1_0", 128, 18),
     (42, "q2_0", 64, 18),
+    (43, "f8_e4m3", 1, 1),
 ];
 
 impl GgmlType {

@@ -35,24 +35,6 @@ impl Shape {
     pub fn parts(&self) -> impl Iterator<Item = &str> {
         self.op.split('+')
     }
-
-    /// For MUL_MAT, MUL_MAT_ID and their fusions, the inputs that are weights and the one that is the
-    /// activation. Chains (`MUL_MAT+MUL_MAT`) put the activation second, and `_NX` ops after all weights.
-    pub fn matmul_operands(&self) -> Option<(Vec<&Tensor>, &Tensor)> {
-        let count = self.inputs.len();
-        let (weights, activation): (Vec<usize>, usize) = match self.parts().next()? {
-            "MUL_MAT" => {
-                let chained = self.parts().filter(|part| *part == "MUL_MAT").count();
-                (std::iter::once(0).chain(2..=chained).collect(), 1)
-            }
-            "MUL_MAT_ID" => (vec![0], 1),
-            "MUL_MAT_NX" => ((0..count.checked_sub(1)?).collect(), count - 1),
-            "MUL_MAT_ID_NX" => ((0..count.checked_sub(2)?).collect(), count - 2),
-            _ => return None,
-        };
-        let weights: Vec<_> = weights.into_iter().map(|index| self.input(index)).collect::<Option<_>>()?;
-        (!weights.is_empty()).then_some((weights, self.input(activation)?))
-    }
 }
 
 /// One place in the graph: a shape with its tensors' names.

@@ -52,7 +52,15 @@ impl Family for Conv2d {
             Some(TILED) => tiled()?.plan(op, options),
             Some(path) => window(path == FOLDED)?.plan(op, options),
             None => match (window(window::folds(&geometry)), tiled()) {
-                (Ok(window), Ok(tiled)) if !window.can_fit(options) => tiled.plan(op, options),
+                (Ok(window), Ok(tiled)) if !window.can_fit(options) => {
+                    // The planner's own window does not fit, but a stated one may.
+                    let is_of_window =
+                        ["sb", "st", "cs"].iter().any(|key| options.settings.get(key).is_some());
+                    match (window.plan(op, options), tiled.plan(op, options)) {
+                        (Ok(stated), tiled) if is_of_window || tiled.is_err() => Ok(stated),
+                        (_, tiled) => tiled,
+                    }
+                }
                 (Ok(window), _) => window.plan(op, options),
                 (Err(_), tiled) => tiled?.plan(op, options),
             },

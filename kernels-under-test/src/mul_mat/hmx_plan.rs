@@ -50,7 +50,8 @@ pub(super) fn raw_row_bytes(problem: &Problem) -> u64 {
 pub(super) fn is_preferred(problem: &Problem, options: &PlanOptions) -> bool {
     let whole_tiles =
         problem.format.is_quantised() || problem.matrices.iter().all(|matrix| matrix.n.is_multiple_of(SIDE));
-    let smallest = Tiling { mc: SIDE, nc: SIDE, b: planned_sets(problem), ta: 1, nth: 1 };
+    let b = options.settings.get("b").map_or(planned_sets(problem), |stated| stated.clamp(1, 2));
+    let smallest = Tiling { mc: SIDE, nc: SIDE, b, ta: 1, nth: 1 };
     problem.m > 4
         && whole_tiles
         && (problem.batch_count() == 1 || problem.format == Format::F16)

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use half::f16;
 use hexprof_executor::{Buffer, Cost, Ddr, Dma, Fault, Memory};
 use hexprof_model::GgmlType;
 
@@ -17,15 +18,27 @@ pub(super) struct Stack {
     pub(super) operand: u8,
     dims: [u64; 4],
     pub(super) strides: [u64; 4],
+    /// Of an element, or of a quantised block.
+    element_bytes: u64,
 }
 
 impl Stack {
     fn new(operand: usize, of: &Operand) -> Self {
         let (dims, mut strides) = (of.dims(), of.strides());
+        let element_bytes = of.tensor.ty.block_bytes().unwrap_or_default();
         if dims[0] == 1 {
-            strides[0] = of.tensor.ty.block_bytes().unwrap_or_default();
+            strides[0] = element_bytes;
         }
-        Self { operand: operand as u8, dims, strides }
+        Self { operand: operand as u8, dims, strides, element_bytes }
+    }
+
+    fn has_dense_rows(&self) -> bool {
+        self.strides[0] == self.element_bytes
+    }
+
+    /// For a result or an addend, which is f32 or f16.
+    fn is_half(&self) -> bool {
+        self.element_bytes == size_of::<f16>() as u64
     }
 
     /// A dim that is shorter than the index repeats, as an addend's does.
@@ -58,7 +71,7 @@ pub(super) struct Problem {
     pub(super) activations: Stack,
     pub(super) activation_format: Format,
     addend: Option<Stack>,
-    last_output: u8,
+    last_output: Stack,
 }
 
 impl Problem {
@@ -68,11 +81,11 @@ impl Problem {
         let format = Format::of(&first.tensor.ty)
             .filter(|_| weights.iter().all(|&w| op.inputs[w].tensor.ty == first.tensor.ty));
         let activation_format = Format::of(&activations.tensor.ty).filter(|format| !format.is_quantised());
-        let gives_f32 =
-            op.outputs.iter().chain(addend.map(|at| &op.inputs[at])).all(|of| of.tensor.ty == GgmlType::F32);
-        let Some((format, activation_format)) = format.zip(activation_format).filter(|_| gives_f32) else {
+        let mut results = op.outputs.iter().chain(addend.map(|at| &op.inputs[at]));
+        let gives_floats = results.all(|of| [GgmlType::F32, GgmlType::F16].contains(&of.tensor.ty));
+        let Some((format, activation_format)) = format.zip(activation_format).filter(|_| gives_floats) else {
             return Err(PlanError::Unsupported(format!(
-                "MUL_MAT takes f16, f32, q8_0 or q4_0 weights and f32 or f16 activations, and gives f32, not {}",
+                "MUL_MAT takes f16, f32, q8_0 or q4_0 weights, and f32 or f16 activations and results, not {}",
                 op.types_text()
             )));
         };
@@ -93,7 +106,7 @@ impl Problem {
             activations: Stack::new(activation, activations),
             activation_format,
             addend: addend.map(|at| Stack::new(at, &op.inputs[at])),
-            last_output: (op.inputs.len() + op.outputs.len() - 1) as u8,
+            last_output: Stack::new(op.inputs.len() + op.outputs.len() - 1, op.output()),
         };
         problem.matrices.iter().try_for_each(|matrix| problem.check(matrix))?;
         Ok(problem)
@@ -106,12 +119,13 @@ impl Problem {
             format!("the activations' batches, {b2}:{b3}, must be multiples of the weights', {w2}:{w3}")
         })?;
         let dims = [n, m, b2, b3];
-        require(matrix.output.is_none_or(|output| output.dims == dims && output.strides[0] == 4), || {
+        require(matrix.output.is_none_or(|output| output.dims == dims && output.has_dense_rows()), || {
             format!("the output must be {n}:{m}:{b2}:{b3}, with dense rows")
         })?;
         let repeats = |addend: Stack| (1..4).all(|dim| dims[dim].is_multiple_of(addend.dims[dim]));
         require(
-            self.addend.is_none_or(|addend| addend.dims[0] == n && addend.strides[0] == 4 && repeats(addend)),
+            self.addend
+                .is_none_or(|addend| addend.dims[0] == n && addend.has_dense_rows() && repeats(addend)),
             || format!("the addend must have dense rows of {n}, and repeat to the output's dims"),
         )
     }
@@ -165,11 +179,11 @@ impl Problem {
 
     /// The DDR traffic of storing so many results.
     pub(super) fn store_costs(&self, matrix: &Matrix, results: u64) -> [Cost; 2] {
-        let operand = matrix.output.map_or(self.last_output, |output| output.operand);
-        let addend = self
-            .addend
-            .map_or(Cost::Copy(0), |addend| Cost::Load { operand: addend.operand, bytes: 4 * results });
-        [Cost::Store { operand, bytes: 4 * results }, addend]
+        let output = matrix.output.unwrap_or(self.last_output);
+        let load =
+            |addend: Stack| Cost::Load { operand: addend.operand, bytes: addend.element_bytes * results };
+        let store = Cost::Store { operand: output.operand, bytes: output.element_bytes * results };
+        [store, self.addend.map_or(Cost::Copy(0), load)]
     }
 
     /// Stores a run of one output row, with the addend added.
@@ -182,16 +196,27 @@ impl Problem {
     ) -> Result<(), Fault> {
         if let Some(addend) = self.addend {
             let mut added = vec![0.0f32; results.len()];
-            memory.load(addend.at(column, row, batch), &mut added)?;
+            if addend.is_half() {
+                let mut halves = vec![f16::ZERO; results.len()];
+                memory.load(addend.at(column, row, batch), &mut halves)?;
+                added = halves.into_iter().map(f16::to_f32).collect();
+            } else {
+                memory.load(addend.at(column, row, batch), &mut added)?;
+            }
             results.iter_mut().zip(added).for_each(|(result, added)| *result += added);
         }
-        matrix.output.map_or(Ok(()), |output| memory.store(results, output.at(column, row, batch)))
+        let Some(output) = matrix.output else { return Ok(()) };
+        if output.is_half() {
+            let halves: Vec<_> = results.iter().copied().map(f16::from_f32).collect();
+            return memory.store(&halves, output.at(column, row, batch));
+        }
+        memory.store(results, output.at(column, row, batch))
     }
 
     /// The weights are read once for each block of activation rows, and all else once.
     pub(super) fn count_traffic(&self, plan: &mut Plan, blocks: u64) {
         let rows = self.m * self.batch_count();
-        plan.ddr_bytes = vec![0; usize::from(self.last_output) + 1];
+        plan.ddr_bytes = vec![0; usize::from(self.last_output.operand) + 1];
         plan.ddr_bytes[usize::from(self.activations.operand)] = rows * self.activation_format.bytes(self.k);
         for matrix in &self.matrices {
             let n = if self.format.is_quantised() { matrix.n.next_multiple_of(SIDE) } else { matrix.n };

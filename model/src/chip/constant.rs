@@ -54,6 +54,7 @@ constants! {
     PeakDdr "peak_ddr_gbps" "The roof of DDR bandwidth",
     PeakHmx "peak_hmx_tflops" "The roof of HMX fp16 arithmetic",
     PeakHvx "peak_hvx_gflops" "The roof of one HVX thread's fp16 arithmetic",
+    PeakHmxInteger "peak_hmx_integer_tops" "The roof of HMX integer arithmetic",
     Packet "packet_cycles" "One packet, on a thread that has the core to itself",
     PacketSharing "packet_sharing_cycles" "What each other running thread adds to a packet",
     Interlock "interlock_cycles" "Waiting for a result of the packet before",
@@ -71,7 +72,7 @@ constants! {
 impl Constant {
     /// Roofs describe the hardware's peaks. They do not enter the executor's times.
     pub fn is_roof(self) -> bool {
-        matches!(self, Self::PeakDdr | Self::PeakHmx | Self::PeakHvx)
+        matches!(self, Self::PeakDdr | Self::PeakHmx | Self::PeakHvx | Self::PeakHmxInteger)
     }
 
     /// Whether only the emulator uses it. It does not enter the executor's times.

@@ -42,6 +42,8 @@ pub struct Roofs {
     pub hmx_tflops: Figure,
     /// fp16, over all threads.
     pub hvx_gflops: Figure,
+    /// For the kernels in which HMX multiplies integers.
+    pub hmx_integer_tops: Figure,
 }
 
 impl Chip {
@@ -87,6 +89,7 @@ impl Chip {
             ddr_gbps: self.figure(Constant::PeakDdr).clone(),
             hmx_tflops: self.figure(Constant::PeakHmx).clone(),
             hvx_gflops,
+            hmx_integer_tops: self.figure(Constant::PeakHmxInteger).clone(),
         }
     }
 }
