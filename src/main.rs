@@ -10,10 +10,11 @@ mod output;
 mod progress;
 mod selection_flags;
 mod trace_file;
+mod unused_flags;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// Profiles and traces llama.cpp on Qualcomm's Hexagon NPU, from its GGML_HEXAGON_PROFILE log.
 #[derive(Parser)]
@@ -24,5 +25,9 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    Cli::parse().command.run().map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+    let mut grammar = Cli::command();
+    let matches = grammar.get_matches_mut();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut grammar).exit());
+    output::warn(&unused_flags::of_command_line(&grammar, &matches));
+    cli.command.run().map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
 }

@@ -1,6 +1,9 @@
 //! The work that one execution of an op stands for, from its dims and ggml's type sizes.
+//!
+//! Dims do not always settle the bytes: they do not say which experts or rows an op picked. Such a count
+//! is the most that the op can touch, and is marked so. A rate made from it is no measurement.
 
-use hexprof_model::{GgmlType, Shape, Tensor};
+use hexprof_model::{Batch, EventKind, Op, OpClass, Shape, Tensor};
 
 /// `None` where the log lacks a type, a figure overflows, or the op has no agreed count of FLOPs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -10,17 +13,88 @@ pub struct Cost {
     pub flops: Option<u64>,
     /// Each operand read or written once. A kernel that fetches its input again moves more.
     pub bytes: Option<u64>,
+    /// `bytes` is an upper bound: the op may have touched only a part of an operand.
+    pub bytes_at_most: bool,
 }
 
 impl Cost {
+    /// From the op's line alone.
     pub fn of(shape: &Shape) -> Self {
-        Self { flops: flops(shape), bytes: bytes(shape) }
+        match shape.class() {
+            OpClass::Product => Self::of_product(shape, None).unwrap_or_default(),
+            OpClass::ExpertProduct => Self::of_experts(shape).unwrap_or_default(),
+            class => Self {
+                flops: flops(shape, class),
+                bytes: bytes(shape),
+                bytes_at_most: class == OpClass::Unknown || picks_rows(shape),
+            },
+        }
+    }
+
+    /// Like [`Self::of`], with the experts that the op's events show to have run.
+    pub fn of_op(batch: &Batch, op: &Op) -> Self {
+        Self::from_events(batch, op).unwrap_or_else(|| Self::of(op.shape()))
+    }
+
+    /// `None` unless the op's events say more than its line.
+    pub(crate) fn from_events(batch: &Batch, op: &Op) -> Option<Self> {
+        Self::of_product(op.shape(), Some(experts_run(batch, op)?))
+    }
+
+    fn of_experts(shape: &Shape) -> Option<Self> {
+        let possible = possible_experts(shape)?;
+        let cost = Self::of_product(shape, Some(*possible.end()))?;
+        Some(Self { bytes_at_most: possible.start() < possible.end(), ..cost })
+    }
+
+    /// Older builds print one result of a fused op that wrote several. They all have the same rows.
+    fn of_product(shape: &Shape, experts: Option<u64>) -> Option<Self> {
+        let (weights, activation) = shape.matmul_operands()?;
+        let output = shape.output()?;
+        let rows = output.rows()?;
+        // A gated product has been seen in no log, so its operands are trusted only if their dims agree.
+        let agrees = |weight: &&Tensor| weight.dims[..2] == [activation.dims[0], output.dims[0]];
+        if shape.is_gated_product() && !weights.iter().all(agrees) {
+            return None;
+        }
+        let is_weight = |input: &&Tensor| weights.iter().any(|weight| std::ptr::eq(*weight, *input));
+        let others = shape.inputs.iter().flatten().filter(|input| !is_weight(input)).map(Tensor::bytes);
+        let read = weights.iter().map(|weight| slices(weight, 2, experts.unwrap_or(u64::MAX)));
+        let results = if shape.is_gated_product() { &weights[..1] } else { &weights[..] };
+        let written = results.iter().map(|weight| output.ty.bytes(weight.dims[1])?.checked_mul(rows));
+        Some(Self {
+            flops: sum(weights.iter().map(|weight| product([2, weight.dims[0], weight.dims[1], rows]))),
+            bytes: sum(others.chain(read).chain(written)),
+            bytes_at_most: false,
+        })
     }
 }
 
-pub(crate) fn is_copy(shape: &Shape) -> bool {
-    let rest = ["CPY", "CONT", "DUP"].into_iter().find_map(|name| shape.op.strip_prefix(name));
-    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('+'))
+/// One token picks distinct experts, and all tokens together at most one for each result row.
+pub(crate) fn possible_experts(shape: &Shape) -> Option<std::ops::RangeInclusive<u64>> {
+    let output = shape.output()?;
+    let most = shape.input(0)?.dims[2].min(output.rows()?);
+    Some(output.dims[1].min(most)..=most)
+}
+
+/// On HMX, MUL_MAT_ID has one INIT span for its scan of the ids, and one for each expert that has rows.
+pub(crate) fn experts_run(batch: &Batch, op: &Op) -> Option<u64> {
+    if !batch.traced || !op.complete || batch.group.is_some() || op.shape().op != "MUL_MAT_ID" {
+        return None;
+    }
+    let count =
+        |kind| batch.spans_of(op).flat_map(|(_, spans)| spans).filter(|span| span.kind() == kind).count();
+    let experts = (count(EventKind::INIT) as u64).checked_sub(1)?;
+    let each_has_a_job = count(EventKind::HMX_COMP) as u64 >= experts;
+    Some(experts).filter(|experts| {
+        each_has_a_job && possible_experts(op.shape()).is_some_and(|it| it.contains(experts))
+    })
+}
+
+/// Whether it reads several rows by their numbers, which may all be the same.
+fn picks_rows(shape: &Shape) -> bool {
+    matches!(shape.op.as_str(), "GET_ROWS" | "REPEAT+GET_ROWS" | "ADD_ID")
+        && shape.output().and_then(Tensor::rows) > Some(1)
 }
 
 fn product(factors: impl IntoIterator<Item = u64>) -> Option<u64> {
@@ -31,27 +105,32 @@ fn sum(terms: impl IntoIterator<Item = Option<u64>>) -> Option<u64> {
     terms.into_iter().try_fold(0, |total: u64, term| total.checked_add(term?))
 }
 
-fn picks_experts(shape: &Shape) -> bool {
-    shape.op.starts_with("MUL_MAT_ID")
-}
-
-fn flops(shape: &Shape) -> Option<u64> {
-    let output = shape.output()?;
-    if let Some((weights, _)) = shape.matmul_operands() {
-        // Every result has the same rows, whichever of them the log prints.
-        let rows = output.rows()?;
-        return sum(weights.iter().map(|weight| product([2, weight.dims[0], weight.dims[1], rows])));
-    }
+fn flops(shape: &Shape, class: OpClass) -> Option<u64> {
     let first = shape.input(0)?;
-    match shape.op.as_str() {
-        "CONV_2D" => product([2, output.elements()?, first.dims[0], first.dims[1], first.dims[2]]),
-        "CONV_2D_DW" => product([2, output.elements()?, first.dims[0], first.dims[1]]),
-        "FLASH_ATTN_EXT" => {
-            let (keys, values) = (shape.input(1)?, shape.input(2)?);
+    let results = shape.output()?.elements()?;
+    let [width, height, depth, _] = first.dims;
+    match class {
+        OpClass::Convolution if shape.op == "CONV_3D" => {
+            product([2, results, width, height, depth, channels_in_3d(shape)?])
+        }
+        OpClass::Convolution => product([2, results, width, height, depth]),
+        OpClass::DepthwiseConvolution => product([2, results, width, height]),
+        OpClass::Attention => {
+            let keys = shape.input(1)?;
+            let values = shape.input(2)?;
             product([2, first.rows()?, keys.dims[1], keys.dims[0].checked_add(values.dims[0])?])
         }
-        _ => is_copy(shape).then_some(0),
+        OpClass::Copy => Some(0),
+        _ => None,
     }
+}
+
+/// The last dims are `in * out` for the kernel, `in * batch` for the input and `out * batch` for the result.
+fn channels_in_3d(shape: &Shape) -> Option<u64> {
+    let all = shape.input(0)?.dims[3].checked_mul(shape.input(1)?.dims[3])?;
+    let of_result = shape.output()?.dims[3];
+    let channels = all.checked_div(of_result)?.isqrt();
+    (channels * channels * of_result == all).then_some(channels)
 }
 
 fn bytes(shape: &Shape) -> Option<u64> {
@@ -86,29 +165,11 @@ fn bytes(shape: &Shape) -> Option<u64> {
         "FLASH_ATTN_EXT" => with_mask(3),
         // How much of the result these write depends on params that no log prints.
         "SET" | "ACC" | "GATED_DELTA_NET+CPY" => None,
-        _ => match shape.matmul_operands() {
-            Some((weights, _)) => matmul_bytes(shape, &weights),
-            None => sum(shape.inputs.iter().flatten().chain(&shape.outputs).map(Tensor::bytes)),
-        },
+        _ => sum(shape.inputs.iter().flatten().chain(&shape.outputs).map(Tensor::bytes)),
     }
 }
 
 /// The bytes of at most `count` slices along `dim`.
 fn slices(tensor: &Tensor, dim: usize, count: u64) -> Option<u64> {
     (tensor.bytes()? / tensor.dims[dim].max(1)).checked_mul(count.min(tensor.dims[dim]))
-}
-
-/// Older builds print one result of a fused op that wrote several. Of a set of experts, at most as many
-/// are read as the tokens can pick.
-fn matmul_bytes(shape: &Shape, weights: &[&Tensor]) -> Option<u64> {
-    let rows = shape.output()?.rows()?;
-    let is_weight = |input: &&Tensor| weights.iter().any(|weight| std::ptr::eq(*weight, *input));
-    let others = shape.inputs.iter().flatten().filter(|input| !is_weight(input)).map(Tensor::bytes);
-    let read = weights.iter().map(|weight| match weight.dims[2] {
-        experts @ 1.. if picks_experts(shape) => (weight.bytes()? / experts).checked_mul(experts.min(rows)),
-        _ => weight.bytes(),
-    });
-    let result_type: &GgmlType = &shape.output()?.ty;
-    let written = weights.iter().map(|weight| result_type.bytes(weight.dims[1])?.checked_mul(rows));
-    sum(others.chain(read).chain(written))
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use hexprof_model::chip::{Chip, Roofs};
-use hexprof_model::{RunInfo, TestVerdicts, pmu};
+use hexprof_model::{RunInfo, TestVerdicts, Warning, pmu};
 use serde::Serialize;
 
 use crate::Labelled;
 use crate::findings::{Finding, Findings};
-use crate::hotspots::{Group, Hotspots, Key, SessionTotals, Sort, Totals};
+use crate::hotspots::{Group, Hotspots, Key, SessionTotals, Sort, Totals, impossible_rate};
 use crate::passes::{Account, Passes};
 
 #[derive(Clone, Debug)]
@@ -60,13 +60,20 @@ pub struct ReportView {
     /// The most time at stake first.
     pub findings: Vec<Finding>,
     pub by: Vec<Key>,
+    /// The name of `order`.
     pub sort: &'static str,
+    /// The order of the groups.
+    #[serde(skip)]
+    pub order: Sort,
     pub pmu_name: Option<String>,
     /// The log's runs counted different events in that slot, or only some say which.
     pub pmu_events_differ: bool,
     /// Before any were left out.
     pub group_count: usize,
     pub groups: Vec<Group>,
+    /// What the figures show to be wrong. They belong beside the log's own warnings.
+    #[serde(skip)]
+    pub warnings: Vec<Warning>,
 }
 
 #[derive(Clone)]
@@ -100,6 +107,7 @@ impl Report {
         let passes = self.passes.clone().finish(runs);
         let mut groups = self.hotspots.groups(chip);
         let group_count = groups.len();
+        let warnings = impossible_rate(groups.iter()).into_iter().collect();
         self.options.sort.apply(&mut groups);
         groups.truncate(self.options.top.unwrap_or(usize::MAX));
         ReportView {
@@ -113,10 +121,12 @@ impl Report {
             tests: TestVerdicts::of_runs(runs),
             by: self.options.keys.clone(),
             sort: self.options.sort.name(),
+            order: self.options.sort,
             pmu_name: self.options.pmu_slot.map(|slot| self.pmu_name(slot, runs, chip)),
             pmu_events_differ: self.options.pmu_slot.is_some_and(|slot| events_differ(slot, runs)),
             group_count,
             groups,
+            warnings,
         }
     }
 

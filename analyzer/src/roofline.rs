@@ -2,37 +2,68 @@
 //!
 //! This is inferred: the peaks are published measurements or assumptions, and no kernel reaches them.
 
-use hexprof_model::Shape;
-use hexprof_model::chip::Chip;
+use hexprof_model::chip::{Chip, Constant};
+use hexprof_model::{OpClass, Shape};
 use serde::Serialize;
 
 use crate::Cost;
 
+/// Which of a chip's peaks allows an op the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum RoofKind {
+    /// DDR's bandwidth.
     Memory,
+    /// HMX's or HVX's arithmetic.
     Compute,
 }
 
+impl RoofKind {
+    /// `memory` or `compute`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Memory => "memory",
+            Self::Compute => "compute",
+        }
+    }
+}
+
+/// The limit on one execution of an op.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Roof {
+    /// The peak that sets it.
     pub kind: RoofKind,
+    /// The time at that peak.
     pub least_usec: f64,
 }
 
 impl Roof {
+    /// `None` for an op whose work is unknown, or that mostly waits.
+    ///
     /// `npus` share the arithmetic, but not the memory bus. Products are held to HMX's peak whichever unit
     /// ran them, since moving one there is how its gap is closed; a depthwise convolution cannot move.
     pub fn of(shape: &Shape, cost: Cost, chip: &Chip, npus: usize) -> Option<Self> {
-        let roofs = chip.roofs();
-        let on_hvx = shape.op == "CONV_2D_DW";
-        let flops_per_usec = if on_hvx { roofs.hvx_gflops.value * 1e3 } else { roofs.hmx_tflops.value * 1e6 };
-        let memory = cost.bytes? as f64 / (roofs.ddr_gbps.value * 1e3);
-        let compute = cost.flops.unwrap_or(0) as f64 / (flops_per_usec * npus as f64);
+        let flops = match shape.class() {
+            OpClass::Unknown | OpClass::Wait => return None,
+            OpClass::Streaming => 0,
+            _ => cost.flops?,
+        };
+        let memory = cost.bytes? as f64 / (chip[Constant::PeakDdr] * 1e3);
+        let compute = flops as f64 / (peak_tflops(shape, chip) * 1e6 * npus as f64);
         let kind = if compute > memory { RoofKind::Compute } else { RoofKind::Memory };
         Some(Self { kind, least_usec: compute.max(memory) })
+    }
+}
+
+/// The peak of one NPU for this op's arithmetic.
+pub(crate) fn peak_tflops(shape: &Shape, chip: &Chip) -> f64 {
+    if shape.op == "CONV_2D_DW" {
+        chip[Constant::PeakHvx] * f64::from(chip.hvx_threads) / 1e3
+    } else if shape.runs_on_integer_hmx() {
+        chip[Constant::PeakHmxInteger]
+    } else {
+        chip[Constant::PeakHmx]
     }
 }

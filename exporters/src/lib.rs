@@ -6,6 +6,7 @@ pub mod json;
 pub mod code;
 pub mod diff;
 pub mod flame;
+pub mod hotspot_figures;
 pub mod page;
 pub mod passes;
 pub mod phases;

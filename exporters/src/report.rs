@@ -2,14 +2,14 @@
 
 use std::str::FromStr;
 
-use hexprof_analyzer::RoofKind;
-use hexprof_analyzer::hotspots::{Group, Key};
+use hexprof_analyzer::hotspots::{Group, Key, Sort};
 use hexprof_analyzer::report::{Device, ReportView};
-use hexprof_model::figures::{count, counted, duration, memory, number, or_unknown, percent};
+use hexprof_model::figures::{count, counted, duration, memory, number, or_unknown};
 use hexprof_model::{Layout, Micros};
 use unicode_width::UnicodeWidthStr;
 
 use crate::document::{Column, Document, Table};
+use crate::hotspot_figures::{Figure, bounds_note};
 
 const FINDINGS_SHOWN: usize = 4;
 
@@ -50,6 +50,19 @@ const COLUMN_NAMES: [&str; 27] = [
     "phase",
     "types",
 ];
+
+impl Width {
+    /// Whether the view's table has this column.
+    pub fn applies_to(&self, view: &ReportView) -> bool {
+        columns(view).iter().any(|(name, ..)| *name == self.column)
+    }
+}
+
+impl std::fmt::Display for Width {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.column, self.columns)
+    }
+}
 
 impl FromStr for Width {
     type Err = String;
@@ -154,12 +167,13 @@ pub fn hotspots(view: &ReportView, widths: &[Width]) -> Document {
     } else {
         counted(all as u64, "group")
     };
-    let order = if view.sort == "tot-usec" { String::new() } else { format!(", sorted by {}", view.sort) };
+    let order =
+        if view.order == Sort::default() { String::new() } else { format!(", sorted by {}", view.sort) };
     page.heading(format!("Hotspots by {keys}: {extent}{order}")).table(table(view, widths));
     let mut notes = vec!["Median, p95 and max are of one op, in µs.".to_owned()];
     notes.extend(view.chip.roofs.as_ref().map(|roofs| {
         format!(
-            "Roof is the share reached of the memory (m) or compute (c) roof, and headroom what reaching it would \
+            "Roof is the share reached of the memory or the compute roof, and headroom what reaching it would \
              save. Both are inferred, from peaks of {} GB/s ({}) and {} TFLOPS ({}).",
             number(roofs.ddr_gbps.value),
             roofs.ddr_gbps.basis,
@@ -167,6 +181,7 @@ pub fn hotspots(view: &ReportView, widths: &[Width]) -> Document {
             roofs.hmx_tflops.basis,
         )
     }));
+    notes.extend(bounds_note(&view.groups).map(str::to_owned));
     page.note(notes.join(" "));
     page
 }
@@ -191,41 +206,17 @@ fn columns(view: &ReportView) -> Vec<(&'static str, Column, Cell<'_>)> {
         *column =
             if is_bare_number { column.clone().foldable_with_title() } else { column.clone().foldable() };
     }
-    let mut add = |name, column, cell: fn(&Group) -> String| columns.push((name, column, Box::new(cell)));
-    add("share", Column::number("share"), |group| or_unknown(group.share, percent));
-    add("count", Column::number("count"), |group| count(group.count));
-    add("tot-usec", Column::number("total"), |group| time(group.total_usec));
-    add("median-usec", Column::number("median"), |group| count(group.median_usec.0));
-    add("p95-usec", Column::number("p95"), |group| count(group.p95_usec.0));
-    add("max-usec", Column::number("max"), |group| count(group.max_usec.0));
-    match view.sort {
-        "avg-usec" => add("avg-usec", Column::number("mean"), |group| number(group.mean_usec)),
-        "avg-cycles" => add("avg-cycles", Column::number("mean cycles"), |group| number(group.mean_cycles)),
-        "max-cycles" => add("max-cycles", Column::number("max cycles"), |group| count(group.max_cycles.0)),
-        _ => {}
-    }
     let unless_crowded = |column: Column| column.foldable_with_title().kept_if_room();
-    add("gbps", unless_crowded(Column::number("GB/s")), |group| or_unknown(group.gbps, number));
-    add("tflops", unless_crowded(Column::number("TFLOPS")), |group| {
-        group.tflops.filter(|t| *t > 0.0).map_or(String::new(), number)
-    });
-    if view.chip.roofs.is_some() {
-        add("roof", unless_crowded(Column::number("roof")), |group| {
-            or_unknown(group.roofline, |line| {
-                format!(
-                    "{:.0}%{}",
-                    line.fraction * 100.0,
-                    if line.roof == RoofKind::Compute { 'c' } else { 'm' }
-                )
-            })
-        });
-        add("headroom", Column::number("headroom").foldable_with_title(), |group| {
-            or_unknown(group.roofline, |line| duration(line.headroom_usec.round()))
-        });
+    for figure in figures(view) {
+        let column = Column::number(figure.title());
+        let column = match figure {
+            Figure::Gbps | Figure::Tflops | Figure::Roof => unless_crowded(column),
+            Figure::Headroom | Figure::Vtcm => column.foldable_with_title(),
+            _ => column,
+        };
+        columns.push((figure.name(), column, Box::new(move |group| cell(figure, group))));
     }
-    add("vtcm", Column::number("VTCM").foldable_with_title(), |group| {
-        group.vtcm_bytes.map_or(String::new(), memory)
-    });
+    let mut add = |name, column, cell: fn(&Group) -> String| columns.push((name, column, Box::new(cell)));
     if let Some(name) = &view.pmu_name {
         add("avg-pmu", unless_crowded(Column::number(format!("mean {name}"))), |group| {
             or_unknown(group.mean_pmu, number)
@@ -235,6 +226,25 @@ fn columns(view: &ReportView) -> Vec<(&'static str, Column, Cell<'_>)> {
         });
     }
     columns
+}
+
+/// Those that are always there, and the one that sets the order.
+fn figures(view: &ReportView) -> impl Iterator<Item = Figure> {
+    let sorted_by = [Figure::Mean, Figure::MeanCycles, Figure::MaxCycles].into_iter();
+    let times = [Figure::Share, Figure::Count, Figure::Total, Figure::Median, Figure::P95, Figure::Max];
+    let rates = [Figure::Gbps, Figure::Tflops, Figure::Roof, Figure::Headroom, Figure::Vtcm];
+    let all =
+        times.into_iter().chain(sorted_by.filter(|figure| figure.sort() == Some(view.order))).chain(rates);
+    all.filter(|figure| view.chip.roofs.is_some() || !figure.needs_roofs())
+}
+
+/// One op's times are bare microseconds, as in the log.
+fn cell(figure: Figure, group: &Group) -> String {
+    match figure.value(group).filter(|_| figure.is_time_of_one_op()) {
+        Some(usec) if usec.fract() == 0.0 => count(usec as u64),
+        Some(usec) => number(usec),
+        None => figure.text(group),
+    }
 }
 
 fn key_columns(key: Key) -> Vec<(&'static str, Column, Cell<'static>)> {

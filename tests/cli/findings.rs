@@ -56,6 +56,15 @@ fn an_op_far_from_its_roof_is_named() {
 }
 
 #[test]
+fn a_finding_on_one_group_leaves_the_finding_on_the_others() {
+    let off_hmx =
+        op("MUL_MAT", "w x x -> y", "1000:1024 x 1000:256 -> 1024:256", "f16 x f32 -> f32", "hvx-flat", 9001);
+    let others = [product(0, "attn_q", 256, 9000), product(0, "attn_k", 288, 9000)];
+    assert_eq!(among(std::slice::from_ref(&off_hmx), "far-from-roof"), None);
+    assert!(among(&[&[off_hmx], &others[..]].concat(), "far-from-roof").unwrap().contains("18.0 ms"));
+}
+
+#[test]
 fn time_mostly_outside_the_npu_is_named() {
     let with_host_work = |usec| finding(&tokens(|log, _| _ = log.host_work(usec)), "outside-npu");
     assert!(with_host_work(3100).unwrap().starts_with("75% of a 4.16 ms decode token"));

@@ -12,6 +12,7 @@ mod docs;
 mod emulated_build;
 mod explain;
 mod failed_runs;
+mod figures;
 mod findings;
 mod fit;
 mod flame;

@@ -89,6 +89,27 @@ fn a_logs_hottest_ops_are_tuned_and_what_is_assumed_is_said() {
 }
 
 #[test]
+fn there_is_no_verdict_where_the_executor_misses_the_measured_time() {
+    let scratch = with_device_log();
+    let tune = "tune --from run.log --timing-only --filter CONT";
+    let op = &scratch.json(tune)["ops"][0];
+    assert_eq!([&op["verdict"], &op["values"]], [&Value::Null, &json!([])]);
+    let text = scratch.text(tune);
+    assert!(text.contains("No verdict: the op took 60 µs") && !text.contains("Best"), "{text}");
+
+    scratch.text(&format!("sim {CONV} --timing-only -o matched.log"));
+    let on_one_thread = &scratch.json("tune --from matched.log --timing-only --threads 1")["ops"][0];
+    assert!(on_one_thread["verdict"].is_string() && on_one_thread["replay_error"] == 0.0, "{on_one_thread}");
+}
+
+#[test]
+fn a_tie_has_no_values_to_patch() {
+    let text =
+        Scratch::new().text("tune 'CONV_2D_DW 3:3:1:256 x 32:250:256:1' --stride 2 --pad 1 --timing-only");
+    assert!(text.contains("It is a tie") && !text.contains("Try it on a device"), "{text}");
+}
+
+#[test]
 fn what_cannot_be_tuned_is_explained() {
     let scratch = with_device_log();
     assert!(scratch.failure("tune --from run.log --filter RMS_NORM", 1).contains("takes a CONV_2D"));

@@ -1,8 +1,8 @@
 //! What the events of one distinct op say of its tiling.
 
-use hexprof_analyzer::tiling::Recovered;
+use hexprof_analyzer::tiling::{Judgement, Recovered};
 use hexprof_kernels_under_test::Plan;
-use hexprof_model::{Batch, EventKind, Op};
+use hexprof_model::{Batch, EventKind, KernelParams, Op, Shape};
 
 /// Recovering a tiling takes milliseconds, and of two that differ one already refutes any plan.
 const MOST_TILINGS: usize = 4;
@@ -25,12 +25,10 @@ impl Traced {
         }
     }
 
-    pub(crate) fn shows_a_tiling(&self) -> bool {
-        self.0.iter().any(|(_, recovered)| recovered.is_some())
-    }
-
-    /// The first difference from `plan`, as a clause.
-    pub(crate) fn refutation(&self, plan: &Plan) -> Option<String> {
-        self.0.iter().find_map(|(_, recovered)| recovered.as_ref()?.refutation(plan))
+    /// What the events and the log say of `plan`. `stated` is the plan that a simulated log states.
+    pub(crate) fn judge(&self, plan: &Plan, shape: &Shape, stated: Option<&KernelParams>) -> Judgement {
+        let logged = stated.filter(|stated| stated.path().is_some()).unwrap_or(&shape.kernel);
+        let events: Vec<_> = self.0.iter().filter_map(|(_, recovered)| recovered.as_ref()).collect();
+        Judgement::of(plan, shape, Some(logged), &events)
     }
 }

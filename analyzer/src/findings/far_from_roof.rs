@@ -2,27 +2,28 @@
 
 use std::collections::BTreeMap;
 
+use hexprof_model::Micros;
 use hexprof_model::figures::{duration, number};
-use hexprof_model::{Micros, Shape};
 
 use super::{Evidence, Finding};
 use crate::RoofKind;
 use crate::hotspots::Group;
 
-pub(super) const CODE: &str = "far-from-roof";
+const CODE: &str = "far-from-roof";
 const LARGE_SHARE: f64 = 0.15;
 const FAR: f64 = 0.25;
+/// Another finding explains a group if it puts this much of the group's headroom at stake.
+const EXPLAINED: f64 = 0.33;
 
-/// Such an op's time is mostly a wait for another NPU, which no roof bounds.
-fn waits(shape: &Shape) -> bool {
-    shape.parts().any(|part| part.starts_with("FENCE") || ["ALLREDUCE", "MDEV_GROUP"].contains(&part))
-}
-
-pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
+/// It speaks only of the groups that `others` do not explain.
+pub(super) fn check(evidence: &Evidence, others: &[Finding]) -> Vec<Finding> {
     let mut by_op: BTreeMap<_, Vec<&Group>> = BTreeMap::new();
-    let with_roof = evidence.groups.iter().filter(|(group, shape)| group.roofline.is_some() && !waits(shape));
-    for (group, shape) in with_roof {
-        by_op.entry((group.identity.phase, shape.op.as_str())).or_default().push(group);
+    for (group, shape) in &evidence.groups {
+        let Some(roofline) = group.roofline else { continue };
+        let own = others.iter().filter(|finding| finding.group == Some(group.number));
+        if own.map(|finding| finding.at_stake_usec).sum::<f64>() < EXPLAINED * roofline.headroom_usec {
+            by_op.entry((group.identity.phase, shape.op.as_str())).or_default().push(group);
+        }
     }
     let findings = by_op.into_iter().filter_map(|((phase, op), groups)| {
         let usec: Micros = groups.iter().map(|group| group.total_usec).sum();

@@ -16,7 +16,7 @@ mod traced;
 use std::sync::Arc;
 
 use hexprof_model::chip::Chip;
-use hexprof_model::{Micros, RunInfo, Shape};
+use hexprof_model::{Micros, OpClass, RunInfo, Shape};
 use serde::Serialize;
 
 use self::neighbours::Neighbours;
@@ -31,10 +31,9 @@ const WORTH_NAMING: f64 = 0.01;
 const MOST_LISTED: usize = 12;
 const KEYS: [Key; 4] = [Key::Op, Key::Shape, Key::Kernel, Key::Phase];
 
-const RULES: [fn(&Evidence) -> Vec<Finding>; 9] = [
+const RULES: [fn(&Evidence) -> Vec<Finding>; 8] = [
     slow_copy::check,
     off_hmx::check,
-    far_from_roof::check,
     outside_npu::check,
     falling_clock::check,
     starved_hmx::check,
@@ -54,15 +53,22 @@ pub struct Finding {
     pub at_stake_usec: f64,
     /// The slowest op that it concerns.
     pub line: Option<u64>,
+    /// The number of the group that it explains.
+    #[serde(skip)]
+    group: Option<usize>,
 }
 
 impl Finding {
     fn new(code: &'static str, at_stake_usec: f64, message: String) -> Self {
-        Self { code, message, at_stake_usec, line: None }
+        Self { code, message, at_stake_usec, line: None, group: None }
     }
 
     fn of_group(code: &'static str, at_stake_usec: f64, group: &Group, message: String) -> Self {
-        Self { line: Some(group.slowest_line), ..Self::new(code, at_stake_usec, message) }
+        Self {
+            line: Some(group.slowest_line),
+            group: Some(group.number),
+            ..Self::new(code, at_stake_usec, message)
+        }
     }
 }
 
@@ -121,21 +127,19 @@ impl Findings {
         chip: Option<&Chip>,
     ) -> Vec<Finding> {
         let mut groups = hotspots.groups_by(&KEYS, chip);
-        groups.retain(|(group, _)| group.identity.phase != Some(Phase::Warmup));
+        groups.retain(|(group, shape)| {
+            group.identity.phase != Some(Phase::Warmup) && shape.class() != OpClass::Unknown
+        });
         let op_usec = hotspots.totals().op_usec;
         let (neighbours, traced) = (&self.neighbours, self.sample.traced());
         let evidence = Evidence { groups, op_usec, passes, neighbours, traced, code: &self.code, runs, chip };
         let mut findings: Vec<Finding> = RULES.iter().flat_map(|rule| rule(&evidence)).collect();
-        findings.retain(|finding| {
+        let is_worth_naming = |finding: &Finding| {
             finding.at_stake_usec > 0.0 && finding.at_stake_usec >= WORTH_NAMING * op_usec.0 as f64
-        });
-        // That an op is far from its roof says nothing more once another rule has said why.
-        let explained: Vec<_> = findings
-            .iter()
-            .filter(|finding| finding.code != far_from_roof::CODE)
-            .map(|finding| finding.line)
-            .collect();
-        findings.retain(|finding| finding.code != far_from_roof::CODE || !explained.contains(&finding.line));
+        };
+        findings.retain(is_worth_naming);
+        let unexplained = far_from_roof::check(&evidence, &findings);
+        findings.extend(unexplained.into_iter().filter(is_worth_naming));
         findings.sort_by(|a, b| b.at_stake_usec.total_cmp(&a.at_stake_usec));
         findings.truncate(MOST_LISTED);
         findings

@@ -4,9 +4,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use hexprof_model::{Layout, Node};
+use hexprof_model::{Layout, Node, OpClass};
 
-use crate::cost::is_copy;
 use crate::{Labelled, names};
 
 /// Names repeat within a layer, so only the nearest ops are trusted.
@@ -37,8 +36,9 @@ impl Neighbours {
             }
             let shape = op.shape();
             if shape.layout > Some(Layout::Contiguous)
-                && is_copy(shape)
+                && matches!(shape.op.as_bytes(), [b'C' | b'D', ..])
                 && !self.links.contains_key(&shape.id)
+                && shape.class() == OpClass::Copy
             {
                 let mut earlier =
                     ops[..index].iter().rev().map(|op| &op.node).chain(&self.recent).take(REACH);

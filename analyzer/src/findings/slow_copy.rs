@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use hexprof_model::figures::{duration, number};
-use hexprof_model::{Layout, Node};
+use hexprof_model::{Layout, Node, OpClass};
 
 use super::{Evidence, Finding, named};
-use crate::cost::is_copy;
 use crate::names;
 
 /// The least DMA rate measured on any chip that the backend targets, for a log that names none.
@@ -17,8 +16,10 @@ const SHORTEST_USEC: f64 = 10.0;
 
 pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
     let dma_gbps = evidence.chip.map_or(SLOWEST_DMA_GBPS, |chip| chip.roofs().ddr_gbps.value);
-    let copies =
-        evidence.groups.iter().filter(|(group, shape)| is_copy(shape) && group.mean_usec >= SHORTEST_USEC);
+    let copies = evidence
+        .groups
+        .iter()
+        .filter(|(group, shape)| shape.class() == OpClass::Copy && group.mean_usec >= SHORTEST_USEC);
     let findings = copies.filter_map(|(group, shape)| {
         let layout = shape.layout.filter(|layout| *layout != Layout::Contiguous)?;
         let gbps = group.gbps.filter(|gbps| *gbps < SLOW * dma_gbps)?;

@@ -5,13 +5,14 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use hexprof_model::{Cycles, Micros, Node, Op, Shape};
+use hexprof_model::{Batch, Cycles, Micros, Node, Op, Shape};
 
 use super::SessionTotals;
 use super::histogram::Histogram;
 use super::key::{Identity, Key, Names};
+use super::rates::Executions;
 use crate::memo::NodeMemo;
-use crate::{LabelledOp, Layer, Phase};
+use crate::{Cost, LabelledOp, Layer, Phase};
 
 /// What of a cell depends on more than the node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,31 +61,58 @@ pub(super) struct Cell {
     pub(super) slowest: Slowest,
     pub(super) times: Histogram,
     pub(super) pmu: Counter,
+    /// Of the ops whose events give their bytes.
+    traced: TracedBytes,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct TracedBytes {
+    ops: u64,
+    bytes: u64,
 }
 
 impl Cell {
     fn new(shape: &Arc<Shape>, names: u32, context: Context) -> Self {
-        let (count, usec, cycles, max_cycles, slowest, times, pmu) = Default::default();
         Self {
             shape: Arc::clone(shape),
             names,
             context,
-            count,
-            usec,
-            cycles,
-            max_cycles,
-            slowest,
-            times,
-            pmu,
+            count: 0,
+            usec: Micros(0),
+            cycles: Cycles(0),
+            max_cycles: Cycles(0),
+            slowest: Slowest::default(),
+            times: Histogram::default(),
+            pmu: Counter::default(),
+            traced: TracedBytes::default(),
         }
     }
 
-    pub(super) fn npus(&self) -> usize {
-        self.context.npus.into()
+    pub(super) fn executions(&self) -> Executions<'_> {
+        let mut cost = Cost::of(&self.shape);
+        if let Some(bound) = cost.bytes.filter(|_| self.traced.ops > 0) {
+            let untraced = self.count - self.traced.ops;
+            let total = u128::from(self.traced.bytes) + u128::from(bound) * u128::from(untraced);
+            cost.bytes = u64::try_from(total / u128::from(self.count)).ok();
+            cost.bytes_at_most &= untraced > 0;
+        }
+        Executions {
+            shape: &self.shape,
+            npus: self.context.npus.into(),
+            count: self.count,
+            usec: self.usec,
+            cost,
+        }
     }
 
     #[inline]
-    pub(super) fn add(&mut self, op: &Op, order: u64, pmu_slot: Option<usize>) {
+    pub(super) fn add(&mut self, batch: &Batch, op: &Op, order: u64, pmu_slot: Option<usize>) {
+        if batch.traced
+            && let Some(bytes) = Cost::from_events(batch, op).and_then(|cost| cost.bytes)
+            && let Some(bytes) = self.traced.bytes.checked_add(bytes)
+        {
+            self.traced = TracedBytes { ops: self.traced.ops + 1, bytes };
+        }
         if op.usec > self.slowest.usec || self.count == 0 {
             self.slowest = Slowest { usec: op.usec, order, line: op.line };
         }
@@ -99,7 +127,7 @@ impl Cell {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Cells {
     pub(super) keys: Vec<Key>,
     by_layer: bool,
@@ -116,9 +144,12 @@ pub(super) struct Cells {
 
 impl Cells {
     pub(super) fn new(keys: &[Key]) -> Self {
-        let (by_layer, by_session) = (keys.contains(&Key::Layer), keys.contains(&Key::Session));
-        let (list, numbers, names, name_numbers, of_node) = Default::default();
-        Self { keys: keys.to_vec(), by_layer, by_session, list, numbers, names, name_numbers, of_node }
+        Self {
+            keys: keys.to_vec(),
+            by_layer: keys.contains(&Key::Layer),
+            by_session: keys.contains(&Key::Session),
+            ..Self::default()
+        }
     }
 
     #[inline]

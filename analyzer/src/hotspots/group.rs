@@ -9,7 +9,8 @@ use serde::Serialize;
 use super::Identity;
 use super::cells::{Cell, Counter, Slowest};
 use super::histogram::Histogram;
-use crate::{Cost, Roof, RoofKind};
+use super::rates::{Excess, Executions, Rates};
+use crate::{Cost, RoofKind};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -37,10 +38,16 @@ pub struct Group {
     /// Of one execution; the mean where the group mixes shapes.
     pub flops: Option<u64>,
     pub bytes: Option<u64>,
+    /// `bytes` is an upper bound, and so are `gbps` and the share of a memory roof.
+    pub bytes_at_most: bool,
+    /// `None` also where it would be impossible.
     pub gbps: Option<f64>,
+    /// `None` also where it would be impossible.
     pub tflops: Option<f64>,
-    /// Inferred. `None` without a chip.
+    /// Inferred. `None` without a chip, for an op whose work is unknown, and for one that beats its roof.
     pub roofline: Option<Roofline>,
+    #[serde(skip)]
+    pub(crate) excess: Option<Excess>,
     /// Of the slot that was asked for, over the ops that have counters.
     pub mean_pmu: Option<f64>,
     pub max_pmu: Option<u32>,
@@ -51,7 +58,7 @@ pub struct Group {
 pub struct Roofline {
     /// The roof that holds for most of the group's least time.
     pub roof: RoofKind,
-    /// Its speed as a share of the roof's. Data that stays in the cache can take it past 1.
+    /// Its speed as a share of the roof's. It is at most 1.05.
     pub fraction: f64,
     /// What reaching the roof would save, over the whole group.
     pub headroom_usec: f64,
@@ -66,8 +73,7 @@ pub(super) struct Tally<'a> {
     cycles: Cycles,
     max_cycles: Cycles,
     slowest: Slowest,
-    /// Each shape with the NPUs that shared it, and its executions.
-    shapes: Vec<(&'a Shape, usize, u64)>,
+    shapes: Vec<Executions<'a>>,
     pmu: Counter,
 }
 
@@ -75,35 +81,24 @@ impl<'a> Tally<'a> {
     pub(super) fn of(cells: &'a [&'a Cell]) -> Self {
         let slowest = cells.iter().map(|cell| cell.slowest).max_by_key(|op| (op.usec, Reverse(op.order)));
         let mut tally = Self { cells, slowest: slowest.unwrap_or_default(), ..Self::default() };
-        let mut shape_index = foldhash::HashMap::default();
         for cell in cells {
             tally.count += cell.count;
             tally.usec += cell.usec;
             tally.cycles += cell.cycles;
             tally.max_cycles = tally.max_cycles.max(cell.max_cycles);
             tally.pmu = tally.pmu.and(cell.pmu);
-            let index = *shape_index.entry((cell.shape.id, cell.npus())).or_insert_with(|| {
-                tally.shapes.push((&cell.shape, cell.npus(), 0));
-                tally.shapes.len() - 1
-            });
-            tally.shapes[index].2 += cell.count;
+            tally.shapes.push(cell.executions());
         }
         tally
     }
 
     pub(super) fn group(&self, number: usize, identity: Identity, all: Micros, chip: Option<&Chip>) -> Group {
-        let costs: Vec<Cost> = self.shapes.iter().map(|(shape, ..)| Cost::of(shape)).collect();
-        let total = |part: fn(&Cost) -> Option<u64>| -> Option<u128> {
-            costs
-                .iter()
-                .zip(&self.shapes)
-                .map(|(cost, (.., runs))| Some(u128::from(part(cost)?) * u128::from(*runs)))
-                .sum()
+        let mean = |work: fn(&Cost) -> Option<u64>| {
+            let each = self.shapes.iter().map(|of| Some(u128::from(work(&of.cost)?) * u128::from(of.count)));
+            let total: u128 = each.sum::<Option<_>>()?;
+            Some(((total + u128::from(self.count / 2)) / u128::from(self.count.max(1))) as u64)
         };
-        let (flops, bytes) = (total(|cost| cost.flops), total(|cost| cost.bytes));
-        let mean =
-            |total: u128| ((total + u128::from(self.count / 2)) / u128::from(self.count.max(1))) as u64;
-        let usec = Some(self.usec.0 as f64).filter(|usec| *usec > 0.0);
+        let rates = Rates::of(&self.shapes, chip);
         let [median, p95] = Histogram::percentiles_of(self.cells.iter().map(|cell| &cell.times), [50, 95]);
         let pmu = Some(self.pmu).filter(|pmu| pmu.ops > 0);
         Group {
@@ -119,27 +114,17 @@ impl<'a> Tally<'a> {
             mean_cycles: self.cycles.0 as f64 / self.count as f64,
             max_cycles: self.max_cycles,
             slowest_line: self.slowest.line,
-            vtcm_bytes: self.shapes.iter().filter_map(|(shape, ..)| shape.kernel.vtcm_bytes()).max(),
-            flops: flops.map(mean),
-            bytes: bytes.map(mean),
-            gbps: bytes.zip(usec).map(|(bytes, usec)| bytes as f64 / usec / 1e3),
-            tflops: flops.zip(usec).map(|(flops, usec)| flops as f64 / usec / 1e6),
-            roofline: chip.zip(usec).and_then(|(chip, usec)| self.roofline(&costs, chip, usec)),
+            vtcm_bytes: self.shapes.iter().filter_map(|of| of.shape.kernel.vtcm_bytes()).max(),
+            flops: mean(|cost| cost.flops),
+            bytes: mean(|cost| cost.bytes),
+            bytes_at_most: self.shapes.iter().any(|of| of.cost.bytes_at_most),
+            gbps: rates.gbps,
+            tflops: rates.tflops,
+            roofline: rates.roofline,
+            excess: rates.excess,
             mean_pmu: pmu.map(|pmu| pmu.sum as f64 / pmu.ops as f64),
             max_pmu: pmu.map(|pmu| pmu.max),
         }
-    }
-
-    fn roofline(&self, costs: &[Cost], chip: &Chip, usec: f64) -> Option<Roofline> {
-        let (mut memory, mut compute) = (0.0, 0.0);
-        for ((shape, npus, runs), cost) in self.shapes.iter().zip(costs) {
-            let roof = Roof::of(shape, *cost, chip, *npus)?;
-            *(if roof.kind == RoofKind::Memory { &mut memory } else { &mut compute }) +=
-                roof.least_usec * *runs as f64;
-        }
-        let roof = if compute > memory { RoofKind::Compute } else { RoofKind::Memory };
-        let least: f64 = memory + compute;
-        Some(Roofline { roof, fraction: least / usec, headroom_usec: (usec - least).max(0.0) })
     }
 
     fn with_common_fields(&self, identity: Identity) -> Identity {
@@ -154,7 +139,7 @@ impl<'a> Tally<'a> {
     }
 
     fn common<T: PartialEq>(&self, field: impl Fn(&'a Shape) -> Option<T>) -> Option<T> {
-        let mut values = self.shapes.iter().map(|(shape, ..)| field(shape));
+        let mut values = self.shapes.iter().map(|of| field(of.shape));
         let first = values.next()?;
         if values.all(|value| value == first) { first } else { None }
     }

@@ -4,6 +4,7 @@ mod cells;
 mod group;
 mod histogram;
 mod key;
+mod rates;
 mod sort;
 
 use std::cmp::Reverse;
@@ -18,6 +19,7 @@ use self::group::Tally;
 pub use self::group::{Group, Roofline};
 pub(crate) use self::histogram::Histogram;
 pub use self::key::{Grouper, Identity, Key};
+pub(crate) use self::rates::impossible_rate;
 pub use self::sort::Sort;
 use crate::Labelled;
 
@@ -73,7 +75,7 @@ impl Hotspots {
             session.ops += 1;
             session.op_usec += op.op.usec;
             if op.label.counted {
-                self.cells.of(op).add(op.op, self.totals.ops, self.pmu_slot);
+                self.cells.of(op).add(batch, op.op, self.totals.ops, self.pmu_slot);
                 self.totals.ops += 1;
                 self.totals.op_usec += op.op.usec;
             }

@@ -6,6 +6,7 @@ use hexprof_model::{Batch, Cycles, EventKind, Op, Span};
 use super::cover::{Cover, Union};
 use super::critical::Walker;
 use super::lane::{Lane, Window};
+use super::threads::{only_drives_dma, without_wrappers};
 use super::{Bubble, Measures, Part, Profile, ThreadLoad, bubbles};
 
 /// Keep one for a whole log: it reuses its memory from op to op.
@@ -23,6 +24,7 @@ pub struct Analyser {
     accounted: Cover,
     spare: Cover,
     transfers: Vec<Span>,
+    unwrapped: Vec<Span>,
     walker: Walker,
     measures: Measures,
 }
@@ -72,7 +74,8 @@ impl Analyser {
     }
 
     fn hvx_threads(&self, batch: &Batch) -> u16 {
-        let seen = batch.threads.iter().filter(|thread| !thread.is_hmx && !thread.spans.is_empty()).count();
+        let active = batch.threads.iter().filter(|trace| !trace.is_hmx && !trace.spans.is_empty());
+        let seen = active.filter(|trace| !only_drives_dma(batch, trace)).count();
         let stated = batch.run.hvx_threads.filter(|threads| *threads <= MAX_HVX_THREADS);
         (stated.or(self.chip_threads).unwrap_or(0) as u16).max(seen as u16)
     }
@@ -81,7 +84,9 @@ impl Analyser {
         let unions = self.kinds.iter_mut().map(|(_, union)| union);
         unions.chain([&mut self.hvx, &mut self.waits]).for_each(|union| union.all.clear());
         self.lanes_used = 0;
+        let mut unwrapped = std::mem::take(&mut self.unwrapped);
         for (trace, spans) in batch.spans_of(op) {
+            let spans = without_wrappers(batch, op, spans, &mut unwrapped);
             self.cover_spans(spans, window);
             if self.lanes.len() == self.lanes_used {
                 self.lanes.push(Lane::default());
@@ -101,10 +106,11 @@ impl Analyser {
                 dma_wait_cycles: Cycles(self.waits.finish_thread(&mut self.spare)),
             };
             self.measures.dma_wait = self.measures.dma_wait.max(load.dma_wait_cycles);
-            if !trace.is_hmx || load.hvx_cycles.0 > 0 {
+            if load.hvx_cycles.0 > 0 || !(trace.is_hmx || only_drives_dma(batch, trace)) {
                 self.measures.threads.push(load);
             }
         }
+        self.unwrapped = unwrapped;
     }
 
     fn cover_spans(&mut self, spans: &[Span], window: Window) {

@@ -14,6 +14,7 @@ mod specimen;
 mod split;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod timeline;
 mod verdict;
 
@@ -30,9 +31,10 @@ pub use self::profile::{Balance, HvxPhase, Profile};
 pub use self::specimen::Specimen;
 pub(crate) use self::specimen::Specimens;
 pub use self::split::{Part, Split};
+pub use self::threads::only_drives_dma;
 pub use self::timeline::{Activity, Cell, Engine, Timeline, TimelineRow};
 pub use self::verdict::{Limit, Verdict};
-use crate::hotspots::{Grouper, Identity, Key};
+use crate::hotspots::{Group, Grouper, Identity, Key};
 use crate::{Labelled, LabelledOp};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -40,6 +42,15 @@ use crate::{Labelled, LabelledOp};
 pub struct PhasesView {
     /// The costliest first.
     pub groups: Vec<GroupPhases>,
+}
+
+impl PhasesView {
+    /// Puts the groups in the order of `hotspots`, which must be of the same ops and keys.
+    pub fn order_like(&mut self, hotspots: &[Group]) {
+        let places: foldhash::HashMap<_, _> =
+            hotspots.iter().map(|group| group.number).zip(0_usize..).collect();
+        self.groups.sort_by_key(|group| places.get(&group.number));
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

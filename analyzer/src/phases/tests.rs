@@ -99,3 +99,32 @@ fn the_timeline_has_a_row_for_each_engine() {
     assert_eq!(activities, [Activity::DmaWait, Activity::Event(HVX), Activity::Untraced, Activity::Untraced]);
     assert_eq!(timeline.rows[0].cells[3], Cell { activity: Activity::Event(HMX), fill: 0.5 });
 }
+
+#[test]
+fn an_unknown_span_around_the_work_changes_nothing() {
+    let wrapper = RunInfo::default().add_event_name("OP_EXECUTE").unwrap();
+    let on_main = [(0, DMA, 10, 8000), (0, HVX, 8000, 9900)];
+    let on_others = [(1, HVX, 10, 2000), (10, HMX, 2000, 9900)];
+    for (work, limit) in [(on_main, Limit::Dma), (on_others, Limit::Hmx)] {
+        let plain = profile(&traced(10_000, &work));
+        assert_eq!(plain.verdict.limit, limit);
+        for around in [(0, wrapper, 0, 10_000), (work[0].0, wrapper, 10, work[0].3)] {
+            assert_eq!(profile(&traced(10_000, &[&work[..], &[around]].concat())), plain);
+        }
+    }
+    let step = profile(&traced(10_000, &[(0, wrapper, 0, 3000), (0, HVX, 3000, 10_000)]));
+    assert_eq!(step.split.unwrap()[Part::Other], Cycles(3000));
+}
+
+#[test]
+fn a_thread_that_only_drives_dma_is_no_idle_hvx_thread() {
+    let batch = traced(10_000, &[(0, HVX, 0, 9000), (1, HVX, 0, 9000), (5, DMA, 0, 8000)]);
+    assert_eq!(profile(&batch).balance.unwrap().threads_available, 2);
+    let rows = Timeline::of(&batch, &batch.ops[0], 4).rows;
+    assert_eq!(
+        rows.iter().map(|row| row.engine).collect::<Vec<_>>(),
+        [Engine::Hvx(0), Engine::Hvx(1), Engine::Dma]
+    );
+    let among_the_others = traced(10_000, &[(0, HVX, 0, 9000), (1, DMA, 0, 8000), (2, HVX, 0, 9000)]);
+    assert_eq!(profile(&among_the_others).balance.unwrap().threads_available, 3);
+}

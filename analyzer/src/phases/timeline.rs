@@ -5,6 +5,7 @@ use hexprof_model::{Batch, Cycles, EventKind, Op, Span};
 use super::cover::{Cover, Union};
 use super::critical::ByKind;
 use super::lane::{Lane, Window};
+use super::threads::{only_drives_dma, without_wrappers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -59,17 +60,22 @@ impl Timeline {
     pub fn of(batch: &Batch, op: &Op, columns: usize) -> Self {
         let window = Window::of(op);
         let (start, end) = op.start.zip(op.end()).unwrap_or_default();
-        let (mut lane, mut transfers) = (Lane::default(), Vec::<Span>::new());
-        let (mut in_flight, mut spare) = (Union::default(), Cover::default());
+        let mut lane = Lane::default();
+        let mut transfers = Vec::<Span>::new();
+        let mut unwrapped = Vec::new();
+        let mut in_flight = Union::default();
+        let mut spare = Cover::default();
         let mut rows = Vec::new();
         for trace in batch.threads.iter().filter(|_| window.length > 0) {
-            let spans = trace.spans_between(start, end);
+            let spans = without_wrappers(batch, op, trace.spans_between(start, end), &mut unwrapped);
             for span in spans.iter().filter(|span| span.kind() == EventKind::DMA) {
                 in_flight.thread.push(window.offset(span.start()), window.offset(span.end()));
             }
             in_flight.finish_thread(&mut spare);
             let lost_from = trace.lost_from.map_or(window.length, |time| window.offset(time));
-            if trace.is_hmx && spans.is_empty() && lost_from == window.length {
+            if (trace.is_hmx && spans.is_empty() && lost_from == window.length)
+                || only_drives_dma(batch, trace)
+            {
                 continue;
             }
             lane.read(trace, spans, window, &mut transfers);

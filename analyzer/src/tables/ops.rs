@@ -81,7 +81,7 @@ impl OpRows {
                 op.usec.into(),
                 op.cycles.into(),
                 facts.cost.flops.into(),
-                facts.cost.bytes.into(),
+                Cost::from_events(batch, op).unwrap_or(facts.cost).bytes.into(),
                 shape.kernel.vtcm_bytes().into(),
                 batch.traced.then_some(op.complete).into(),
                 traced(|measures| measures.hmx),

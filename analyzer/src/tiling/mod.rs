@@ -8,6 +8,7 @@ mod checks;
 mod convolution;
 mod hmx_tiles;
 mod hvx_tiles;
+mod judgement;
 mod layout;
 mod op_tiling;
 mod recovered;
@@ -22,7 +23,8 @@ use hexprof_model::{Cycles, EventKind, KernelParams, Micros, RunInfo, Shape};
 use serde::Serialize;
 
 pub use self::bounds::{Bounds, Spread};
-pub use self::checks::{Check, Outcome};
+pub use self::checks::{Check, Chooser};
+pub use self::judgement::{Judgement, Outcome, require_known_path};
 pub use self::layout::{Layout, Source, Traffic};
 pub use self::op_tiling::{OpTiling, TilingOptions};
 pub use self::recovered::Recovered;

@@ -5,9 +5,12 @@ use hexprof_model::chip::Chip;
 use hexprof_model::{Batch, Op, RunInfo, Shape};
 use serde::Serialize;
 
-use super::checks::Evidence;
+use super::checks::Checker;
 use super::subject::Subject;
-use super::{Check, Layout, Outcome, Pipeline, Recovered, Source, Tile, TileCost, Traffic, tiles};
+use super::{
+    Check, Chooser, Layout, Outcome, Pipeline, Recovered, Source, Tile, TileCost, Traffic,
+    require_known_path, tiles,
+};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -75,7 +78,7 @@ impl OpTiling {
         let is_shared = sample.is_some_and(|(batch, _)| batch.group.is_some());
         let logged = simulated.or((!is_shared).then_some(&shape.kernel));
         let checks =
-            Evidence { subject: &subject, logged, recovered: recovered.as_ref() }.checks(&options.settings);
+            Checker { subject: &subject, logged, recovered: recovered.as_ref() }.checks(&options.settings);
         let deciding = deciding(&checks)?;
         let own = simulated.zip(subject.candidates.first());
         let own = own.and_then(|(plan, conv)| subject.roomy_plan(*conv, Settings::from_logged(plan)));
@@ -119,6 +122,7 @@ pub(super) fn tiles_of(sample: Option<(&Batch, &Op)>) -> (Vec<Tile>, Option<&'st
     let reasons = [
         (!batch.traced, "the log has no trace events (GGML_HEXAGON_PROFILE=3)"),
         (!op.complete, "some of its events were lost"),
+        (require_known_path(op.shape()).is_err(), "the order of this kernel's events is not known"),
         (tiles.is_empty(), "its kernel traced no compute step"),
         (batch.group.is_some(), "several NPUs shared it, and these events are of one share"),
     ];
@@ -134,7 +138,7 @@ fn planned_tiles(plan: &Plan, shape: &Shape) -> Option<u64> {
 }
 
 fn deciding(checks: &[Check]) -> Option<&Check> {
-    let stated = checks.first().filter(|check| check.name == "stated" && check.plan.is_some());
+    let stated = checks.first().filter(|check| check.chooser == Chooser::User && check.plan.is_some());
     stated.or_else(|| checks.iter().min_by_key(|check| (check.outcome, check.plan.is_none())))
 }
 
@@ -153,7 +157,7 @@ fn traffic(
     let plans: Option<Vec<_>> =
         tilings.map(|(conv, settings)| subject.roomy_plan(*conv, settings.clone())).collect();
     let printed = || {
-        let check = checks.first().filter(|check| check.name == "printed" && recovered.is_none())?;
+        let check = checks.first().filter(|check| check.chooser == Chooser::Log && recovered.is_none())?;
         Some((Source::Printed, check.plan.clone()?))
     };
     let of_events = plans.and_then(|plans| Traffic::of(Source::Events, subject.shape, &plans));

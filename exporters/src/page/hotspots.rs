@@ -1,14 +1,25 @@
 //! The sortable table of groups.
 
-use hexprof_analyzer::RoofKind;
 use hexprof_analyzer::hotspots::{Group, Identity};
 use hexprof_analyzer::report::ReportView;
-use hexprof_model::Micros;
-use hexprof_model::figures::{UNKNOWN, count, counted, duration, number, or_unknown, percent};
+use hexprof_model::figures::counted;
 
 use super::html::{Text, each, note};
+use crate::hotspot_figures::{Figure, bounds_note};
 
 const MOST_ROWS: usize = 300;
+const FIGURES: [Figure; 10] = [
+    Figure::Share,
+    Figure::Total,
+    Figure::Count,
+    Figure::Median,
+    Figure::P95,
+    Figure::Max,
+    Figure::Gbps,
+    Figure::Tflops,
+    Figure::Roof,
+    Figure::Headroom,
+];
 
 /// The kernel path and the layout.
 pub(super) fn path_of(identity: &Identity) -> String {
@@ -26,15 +37,13 @@ pub(super) fn shape_of(identity: &Identity) -> String {
 /// `carded` are the ranks, from 1, of the groups that have a card further down.
 pub(super) fn table(report: &ReportView, carded: &[usize]) -> String {
     let has_roofs = report.chip.roofs.is_some();
-    let roof_titles = ["roof", "headroom"].into_iter().filter(|_| has_roofs);
-    let numbers =
-        ["share", "total", "count", "median", "p95", "max", "GB/s", "TFLOPS"].into_iter().chain(roof_titles);
-    let titles = each(numbers, |title| {
-        let order = if title == "total" { " aria-sort=\"descending\"" } else { "" };
-        format!("<th class=\"number\"{order}><button>{title}</button></th>")
+    let figures: Vec<_> = FIGURES.into_iter().filter(|figure| has_roofs || !figure.needs_roofs()).collect();
+    let titles = each(&figures, |figure| {
+        let order = if *figure == Figure::Total { " aria-sort=\"descending\"" } else { "" };
+        format!("<th class=\"number\"{order}><button>{}</button></th>", figure.title())
     });
     let ranked = (1..).zip(report.groups.iter().take(MOST_ROWS));
-    let rows = each(ranked, |(rank, group)| row(rank, group, carded.contains(&rank), has_roofs));
+    let rows = each(ranked, |(rank, group)| row(rank, group, carded.contains(&rank), &figures));
     let mut notes = vec!["Click a title to sort. Median, p95 and max are of one op.".to_owned()];
     if report.group_count > MOST_ROWS {
         notes.push(format!(
@@ -47,6 +56,7 @@ pub(super) fn table(report: &ReportView, carded: &[usize]) -> String {
          Both are inferred."
             .to_owned()
     }));
+    notes.extend(bounds_note(&report.groups).map(str::to_owned));
     format!(
         "<div class=\"scroll tall\"><table class=\"sortable\">\n<thead><tr><th class=\"number\" data-rising><button>#\
          </button></th><th data-rising><button>op</button></th><th data-rising><button>shape</button></th>{titles}\
@@ -56,43 +66,32 @@ pub(super) fn table(report: &ReportView, carded: &[usize]) -> String {
 }
 
 /// An unknown figure has no value to sort by.
-fn figure(value: Option<f64>, spell: impl FnOnce(f64) -> String) -> String {
-    match value {
-        Some(value) => format!("<td class=\"number\" data-value=\"{value}\">{}</td>", spell(value)),
-        None => format!("<td class=\"number\" data-value=\"\">{UNKNOWN}</td>"),
-    }
+fn cell(figure: Figure, group: &Group) -> String {
+    let value = figure.value(group);
+    let text = figure.text(group);
+    let markup = match (figure, value, text.trim_end().split_once(' ')) {
+        (Figure::Share, Some(share), _) => {
+            format!("{text}<i class=\"share\" style=\"--share:{share:.3}\"></i>")
+        }
+        (Figure::Roof, _, Some((share, roof))) => format!("{share}<small>{roof}</small>"),
+        _ => text,
+    };
+    let value = value.map(|value| value.to_string()).unwrap_or_default();
+    format!("<td class=\"number\" data-value=\"{value}\">{markup}</td>")
 }
 
-fn row(rank: usize, group: &Group, has_card: bool, has_roofs: bool) -> String {
-    let time = |usec: Micros| figure(Some(usec.0 as f64), duration);
+fn row(rank: usize, group: &Group, has_card: bool, figures: &[Figure]) -> String {
     let op = Text(group.identity.op.as_deref().unwrap_or_default());
     let op = if has_card { format!("<a href=\"#op-{rank}\">{op}</a>") } else { op.to_string() };
     let mut cells = vec![
-        figure(Some(rank as f64), |_| rank.to_string()),
+        format!("<td class=\"number\" data-value=\"{rank}\">{rank}</td>"),
         format!(
             "<td class=\"code\">{}<small>{}</small></td>",
             op.replace('+', "+<wbr>"),
             Text(&path_of(&group.identity))
         ),
         format!("<td class=\"code\">{}</td>", shape_of(&group.identity)),
-        figure(group.share, |share| {
-            format!("{}<i class=\"share\" style=\"--share:{share:.3}\"></i>", percent(share))
-        }),
-        time(group.total_usec),
-        figure(Some(group.count as f64), |_| count(group.count)),
-        time(group.median_usec),
-        time(group.p95_usec),
-        time(group.max_usec),
-        figure(group.gbps, number),
-        figure(group.tflops, number),
     ];
-    if has_roofs {
-        let roof = or_unknown(group.roofline, |line| {
-            if line.roof == RoofKind::Compute { "compute" } else { "memory" }.to_owned()
-        });
-        let fraction = group.roofline.map(|line| line.fraction);
-        cells.push(figure(fraction, |fraction| format!("{:.0}%<small>{roof}</small>", fraction * 100.0)));
-        cells.push(figure(group.roofline.map(|line| line.headroom_usec.round()), duration));
-    }
+    cells.extend(figures.iter().map(|figure| cell(*figure, group)));
     format!("<tr>{}</tr>\n", cells.concat())
 }

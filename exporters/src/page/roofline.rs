@@ -69,13 +69,18 @@ impl Axis {
 
 pub(super) fn plot(report: &ReportView) -> String {
     let point = |(rank, group)| {
-        let &Group { tflops, gbps, .. } = group;
+        let &Group { tflops, gbps, bytes_at_most, roofline, .. } = group;
+        if bytes_at_most || (report.chip.roofs.is_some() && roofline.is_none()) {
+            return None;
+        }
         let (tflops, gbps) = (tflops.filter(|speed| *speed > 0.0)?, gbps.filter(|speed| *speed > 0.0)?);
         Some(Point { rank, group, intensity: tflops * 1e3 / gbps, tflops })
     };
     let points: Vec<Point> = (1..).zip(&report.groups).filter_map(point).take(MOST_POINTS).collect();
     if points.is_empty() {
-        return note("No op here has a count of FLOPs. The table of hotspots gives each one's GB/s.");
+        return note(
+            "No op here has known FLOPs and bytes within the roofs. The table of hotspots gives the rates.",
+        );
     }
     let roofs = report.chip.roofs.as_ref();
     let (peak, ridge) =
@@ -198,6 +203,7 @@ fn explanation(roofs: Option<&Roofs>) -> String {
     );
     format!(
         "A dot is a group of ops: its size is its share of the time, and its number its row among the hotspots. \
-         Bytes count each operand once. Ops without a count of FLOPs, such as copies, are not drawn. {roofs}"
+         Bytes count each operand once. Ops are not drawn if their FLOPs or bytes are unknown, or they beat their roof. \
+         {roofs}"
     )
 }

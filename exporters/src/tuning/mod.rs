@@ -3,7 +3,7 @@
 mod heat_map;
 mod repro;
 
-use hexprof_model::figures::{count, counted, duration, memory, number, percent, traffic};
+use hexprof_model::figures::{UNKNOWN, count, counted, duration, memory, number, percent, traffic};
 use hexprof_tuner::search::{Candidate, Coverage, TunedOp, Tuning, Verdict};
 
 use crate::document::{Column, Document, Table};
@@ -22,26 +22,33 @@ pub fn document(tuning: &Tuning) -> Document {
         page.heading(title(op)).append(details(op));
     } else {
         page.table(overview(&tuning.ops));
+        for op in tuning.ops.iter().filter(|op| op.verdict == Verdict::Unknown) {
+            page.paragraph(format!("{}. {}", title(op), op.reason));
+        }
         page.note("Each op with a better tiling follows in full. To see another so, tune it alone.");
         for op in tuning.ops.iter().filter(|op| op.verdict == Verdict::Better) {
             page.details(title(op), details(op));
         }
     }
-    page.note(rule(tuning));
+    if tuning.ops.iter().any(|op| op.verdict != Verdict::Unknown) {
+        page.note(rule(tuning));
+    }
     page
 }
 
 /// How far to trust a verdict.
 fn rule(tuning: &Tuning) -> String {
-    let matmuls = tuning.ops.iter().filter(|op| op.op.starts_with("MUL_MAT")).count();
+    let judged: Vec<_> = tuning.ops.iter().filter(|op| op.verdict != Verdict::Unknown).collect();
+    let matmuls = judged.iter().filter(|op| op.op.starts_with("MUL_MAT")).count();
     let error = tuning.mul_mat_error.filter(|_| matmuls > 0);
     let known = error.map(|error| {
         format!(
-            "MUL_MAT's times are off by a median {} on this chip, so a smaller gain is a tie. ",
+            "In the log that this chip was fitted to, MUL_MAT's times are off by a median {}, so a smaller gain is a \
+             tie. On another build they can be off by far more. ",
             percent(error)
         )
     });
-    let unknown = (error.is_none() || matmuls < tuning.ops.len()).then(|| {
+    let unknown = (error.is_none() || matmuls < judged.len()).then(|| {
         format!(
             "{} times have not been checked against a device, so a tiling is called better only if it stays \
              so with each unmeasured constant of the chip halved and doubled. ",
@@ -68,7 +75,7 @@ fn speed_up(op: &TunedOp) -> f64 {
 }
 
 fn overview(ops: &[TunedOp]) -> Table {
-    let numbers = ["Runs", "Default", "Best", "Speed-up"].map(Column::number);
+    let numbers = ["Runs", "Measured", "Default", "Best", "Speed-up"].map(Column::number);
     let details = ["Dims", "Types", "Best tiling"].map(|title| Column::code(title).foldable());
     let columns = [Column::words("Op")].into_iter().chain(numbers).chain([Column::words("Verdict")]);
     let mut table = Table::new(columns.chain(details));
@@ -77,18 +84,21 @@ fn overview(ops: &[TunedOp]) -> Table {
             _ if op.check.is_some_and(|check| !check.passed) => "WRONG RESULT",
             Verdict::Better => "better",
             Verdict::Tie => "tie",
-            _ => "default is best",
+            Verdict::Default => "default is best",
+            _ => "none",
         };
+        let if_judged = |text: String| if op.verdict == Verdict::Unknown { UNKNOWN.to_owned() } else { text };
         table.row([
             op.op.clone(),
             count(op.count),
+            op.logged_usec.map(duration).unwrap_or_default(),
             time(&op.default),
-            time(&op.best),
-            format!("{}x", number(speed_up(op))),
+            if_judged(time(&op.best)),
+            if_judged(format!("{}x", number(speed_up(op)))),
             verdict.to_owned(),
             op.dims.clone(),
             op.types.clone(),
-            op.best.plan.params.to_string(),
+            if op.verdict == Verdict::Better { op.best.plan.params.to_string() } else { String::new() },
         ]);
     }
     table
@@ -107,11 +117,15 @@ fn details(op: &TunedOp) -> Document {
         ),
         _ => op.reason.clone(),
     });
-    page.fields(facts(op)).table(comparison(op));
+    page.fields(facts(op));
+    if op.verdict == Verdict::Unknown {
+        return page;
+    }
+    page.table(comparison(op));
     page.heading("Fastest tilings").table(tilings(&op.candidates));
     page.heading("Time against VTCM").table(tilings(&op.tradeoff));
     page.append(heat_map::document(&op.heat_map));
-    if op.verdict != Verdict::Default {
+    if op.verdict == Verdict::Better {
         page.append(how_to_try(op));
     }
     page
@@ -123,16 +137,20 @@ fn facts(op: &TunedOp) -> Vec<(&'static str, String)> {
         let outcome = if check.passed { "the best tiling's result is right" } else { "WRONG RESULT" };
         format!("{outcome}: NMSE {}, limit {}", nmse_text(check.nmse), nmse_text(check.threshold))
     });
-    let logged = op
-        .logged_usec
-        .map(|usec| ("In the log", format!("{}, {} each", counted(op.count, "run"), duration(usec))));
-    let facts = [
-        ("Default", op.default.plan.params.to_string()),
-        ("Best", op.best.plan.params.to_string()),
-        ("Check", check),
-        ("Search", coverage(&op.coverage)),
-    ];
-    [("Op", format!("{}{conv}", op.types))].into_iter().chain(logged).chain(facts).collect()
+    let mut facts = vec![("Op", format!("{}{conv}", op.types))];
+    if let Some((usec, error)) = op.logged_usec.zip(op.replay_error) {
+        let runs = counted(op.count, "run");
+        let measured =
+            format!("{runs}, {} each; the executor is off by {:+.0}%", duration(usec), 100.0 * error);
+        facts.push(("In the log", measured));
+    }
+    facts.push(("Default", op.default.plan.params.to_string()));
+    if op.verdict != Verdict::Unknown {
+        facts.push(("Best", op.best.plan.params.to_string()));
+        facts.push(("Check", check));
+        facts.push(("Search", coverage(&op.coverage)));
+    }
+    facts
 }
 
 fn coverage(coverage: &Coverage) -> String {

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
-use hexprof_analyzer::hotspots::Key;
+use hexprof_analyzer::hotspots::{Hotspots, Key, Sort};
 use hexprof_analyzer::phases::{self, Analyser, OpPhases};
+use hexprof_analyzer::report::ReportOptions;
 use hexprof_analyzer::{Labelled, LabelledOp};
 use hexprof_exporters::document::Document;
 use hexprof_exporters::phases::{self as exporter, Extent, OpRows, OpsJson};
@@ -14,6 +15,7 @@ use hexprof_model::Warning;
 use hexprof_model::figures::count;
 
 use super::drawing_width;
+use crate::failure::wrong_usage;
 use crate::log_input::{Log, LogFlags};
 use crate::output::{self, Caveats, Format, FormatFlag};
 
@@ -68,38 +70,69 @@ pub(crate) enum Timeline {
 pub(crate) fn print_timeline(
     timeline: Timeline,
     log: &Path,
-    keys: &[Key],
-    top: Option<usize>,
+    options: &ReportOptions,
     format: FormatFlag,
     flags: &LogFlags,
 ) -> Result<()> {
-    let top = top.unwrap_or(GROUPS_LISTED);
-    let (details, bubbles) =
-        if timeline == Timeline::Bubbles { (top, MANY_BUBBLES) } else { (DETAILED, BUBBLES) };
-    let (log, by, flags) = (log.to_owned(), keys.to_vec(), flags.clone());
-    Phases { log, each: false, by, top, details, bubbles, format, flags }.run()
+    let top = options.top.unwrap_or(GROUPS_LISTED);
+    let has_bubbles = timeline == Timeline::Bubbles;
+    let phases = Phases {
+        log: log.to_owned(),
+        each: false,
+        by: options.keys.clone(),
+        top,
+        details: if has_bubbles { top } else { DETAILED },
+        bubbles: if has_bubbles { MANY_BUBBLES } else { BUBBLES },
+        format,
+        flags: flags.clone(),
+    };
+    phases.print_groups(options)
+}
+
+/// The groups of one session, or of all.
+struct Folds {
+    phases: phases::Phases,
+    /// For another order than by total time.
+    hotspots: Option<Hotspots>,
 }
 
 impl Phases {
     pub(crate) fn run(self) -> Result<()> {
         match (self.each, self.format.format) {
-            (false, _) => self.print_groups(),
+            (false, _) => self.print_groups(&ReportOptions::default()),
             (true, Format::Json) => self.print_each_as_json(),
             (true, _) => self.print_each(),
         }
     }
 
-    fn print_groups(&self) -> Result<()> {
-        let (chip, mut is_traced) = (self.flags.chip.load()?, false);
-        let start = |_: Option<&str>| Ok(phases::Phases::new(&self.by, chip.as_ref()));
-        let (folds, mut log) = self.flags.read_split(&self.log, start, |fold, labelled| {
+    /// In the order that `order` sorts by. Its `top` cuts JSON too.
+    fn print_groups(&self, order: &ReportOptions) -> Result<()> {
+        let chip = self.flags.chip.load()?;
+        let mut is_traced = false;
+        let start = |_: Option<&str>| {
+            let hotspots = (order.sort != Sort::default()).then(|| Hotspots::new(&self.by, order.pmu_slot));
+            Ok(Folds { phases: phases::Phases::new(&self.by, chip.as_ref()), hotspots })
+        };
+        let (folds, mut log) = self.flags.read_split(&self.log, start, |folds, labelled| {
             is_traced |= labelled.batch.traced;
-            fold.add(labelled);
+            folds.phases.add(labelled);
+            folds.hotspots.iter_mut().for_each(|hotspots| hotspots.add(labelled));
             Ok(())
         })?;
+        require_roofs(order.sort, &log)?;
         warn_unless(is_traced, &mut log);
-        let views: Vec<_> =
-            folds.into_iter().map(|(session, fold)| (session, fold.view(self.bubbles))).collect();
+        let view = |folds: Folds| {
+            let mut view = folds.phases.view(self.bubbles);
+            if let Some(hotspots) = folds.hotspots {
+                let mut groups = hotspots.groups(log.chip.as_ref());
+                order.sort.apply(&mut groups);
+                view.order_like(&groups);
+            }
+            view.groups
+                .truncate(order.top.filter(|_| self.format.format == Format::Json).unwrap_or(usize::MAX));
+            view
+        };
+        let views: Vec<_> = folds.into_iter().map(|(session, folds)| (session, view(folds))).collect();
         let extent = Extent::new(self.top, self.details, drawing_width(self.format));
         self.format.print_split(&views, log.caveats(), |view| exporter::document(view, extent))
     }
@@ -146,6 +179,14 @@ impl Phases {
         warn_unless(is_traced, &mut log);
         Ok(log)
     }
+}
+
+/// Refuses an order that needs a chip, if there is none.
+pub(crate) fn require_roofs(sort: Sort, log: &Log) -> Result<()> {
+    if sort == Sort::Headroom && log.chip.is_none() {
+        return Err(wrong_usage("headroom needs the chip's roofs, and the log names no chip: add --chip"));
+    }
+    Ok(())
 }
 
 fn warn_unless(is_traced: bool, log: &mut Log) {

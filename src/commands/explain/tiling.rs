@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use hexprof_analyzer::tiling::{TilingOptions, Tilings};
+use hexprof_analyzer::tiling::{Chooser, TilingOptions, Tilings};
 use hexprof_exporters::phases::Extent;
 use hexprof_exporters::tiling::document;
 use hexprof_kernels_under_test::Settings;
@@ -15,6 +15,7 @@ use crate::commands::simulate::flags::ConvFlags;
 use crate::failure::wrong_usage;
 use crate::log_input::LogFlags;
 use crate::output::FormatFlag;
+use crate::unused_flags;
 
 /// How each op was cut into tiles and laid out in VTCM, and what each tile cost
 #[derive(Args)]
@@ -64,6 +65,14 @@ impl Tiling {
         if log.chip.is_none() && log.runs.iter().all(|run| run.vtcm_bytes.is_none()) {
             log.warnings
                 .push(Warning::new("no-chip", "the log names no chip, so no planner can run. Add --chip."));
+        }
+        let rows = || views.iter().flat_map(|(_, view)| &view.ops);
+        if rows().all(|row| row.tiling.candidates.is_none()) {
+            log.warnings.extend(unused_flags::of_convolutions(options.conv));
+        }
+        let mut checks = rows().flat_map(|row| &row.tiling.checks);
+        if !self.set.is_empty() && checks.all(|check| check.chooser != Chooser::User) {
+            log.warnings.push(unused_flags::warning("--set", "no op here has such a tiling"));
         }
         let extent = Extent::new(self.top, self.details, drawing_width(self.format));
         self.format.print_split(&views, log.caveats(), |view| document(view, extent, self.tiles))

@@ -32,6 +32,9 @@ impl Replay {
         let replay = input.observations.replay(&input.chip, self.flags.options(), &|| ticker.advance(1));
         drop(progress);
         input.warnings.extend_from_slice(&replay.warnings);
+        if !replay.has_convolutions() {
+            input.warnings.extend(crate::unused_flags::of_convolutions(self.flags.options().conv));
+        }
         self.flags.format.print(&replay, input.caveats(), || replay_document(&replay, self.flags.top()))
     }
 }

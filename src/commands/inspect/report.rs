@@ -7,10 +7,10 @@ use hexprof_analyzer::report::{self, ReportOptions};
 use hexprof_exporters::report::{Width, document};
 use hexprof_model::Warning;
 
-use crate::commands::explain::phases::{Timeline, print_timeline};
-use crate::failure;
+use crate::commands::explain::phases::{Timeline, print_timeline, require_roofs};
 use crate::log_input::{Input, LogFlags};
 use crate::output::{Format, FormatFlag};
+use crate::{failure, unused_flags};
 
 const GROUPS_SHOWN: usize = 20;
 const GROUPS_IN_SUMMARY: usize = 5;
@@ -53,18 +53,22 @@ pub(crate) struct Report {
 
 impl Report {
     pub(crate) fn run(self) -> Result<()> {
-        let keys = super::without_repeats(&self.by);
-        if let Some(timeline) = self.timeline {
-            return print_timeline(timeline, &self.log, &keys, self.top, self.format, &self.flags);
-        }
-        if matches!(self.sort, Sort::MeanPmu | Sort::MaxPmu) && self.pmu_index.is_none() {
+        let sorts_by_counter = matches!(self.sort, Sort::MeanPmu | Sort::MaxPmu);
+        if sorts_by_counter && self.pmu_index.is_none() {
             return Err(failure::wrong_usage("sorting by a PMU counter needs --pmu-index, to say which"));
         }
         let mut options = ReportOptions::default();
-        options.keys = keys;
+        options.keys = super::without_repeats(&self.by);
         options.top = self.top.or((self.format.format != Format::Json).then_some(GROUPS_SHOWN));
-        (options.sort, options.pmu_slot, options.pmu_name) =
-            (self.sort, self.pmu_index.map(usize::from), self.pmu_name);
+        options.sort = self.sort;
+        options.pmu_slot = self.pmu_index.map(usize::from);
+        options.pmu_name = self.pmu_name;
+        if let Some(timeline) = self.timeline {
+            if self.pmu_index.is_some() && !sorts_by_counter {
+                crate::output::warn(&[unused_flags::warning("--pmu-index", "--timeline has other columns")]);
+            }
+            return print_timeline(timeline, &self.log, &options, self.format, &self.flags);
+        }
         print(&self.log, &self.flags, &options, self.format, &self.width)
     }
 }
@@ -90,13 +94,13 @@ fn print(
     })?;
     let (reports, mut log) = match input {
         Input::Log(split) => split,
-        Input::Qnn(qnn) => return crate::commands::share::qnn_report::print(&qnn, options, format),
+        Input::Qnn(mut qnn) => {
+            let unused = unused_flags::warning("--width", "a QNN profile has other columns");
+            qnn.warnings.extend((!widths.is_empty()).then_some(unused));
+            return crate::commands::share::qnn_report::print(&qnn, options, format);
+        }
     };
-    if options.sort == Sort::Headroom && log.chip.is_none() {
-        return Err(failure::wrong_usage(
-            "headroom needs the chip's roofs, and the log names no chip: add --chip",
-        ));
-    }
+    require_roofs(options.sort, &log)?;
     if options.pmu_slot.is_some() && log.runs.iter().all(|run| run.profile_mode != Some(2)) {
         log.warnings
             .push(Warning::new("no-pmu", "the log has no PMU values. Run with GGML_HEXAGON_PROFILE=2."));
@@ -109,6 +113,13 @@ fn print(
             "the log's runs do not all name the same event for this PMU slot, so its columns may mix \
              different events. `hexprof pmu` keeps them apart.",
         ));
+    }
+    for (_, view) in &views {
+        log.warnings.extend_from_slice(&view.warnings);
+    }
+    if let Some(width) = widths.iter().find(|width| views.iter().all(|(_, view)| !width.applies_to(view))) {
+        log.warnings
+            .push(unused_flags::warning(&format!("--width {width}"), "this table has no such column"));
     }
     format.print_split(&views, log.caveats(), |view| document(view, widths))
 }

@@ -19,6 +19,7 @@ use crate::files::{self, OutputFile};
 use crate::log_input::{self, LogFlags};
 use crate::output::{self, Caveats, FormatFlag};
 use crate::progress::Progress;
+use crate::unused_flags;
 
 const EXAMPLES: &str =
     "  hexprof tune 'CONV_2D 3:3:512:512 x 64:64:512:1' --pad 1 --planner first-fit -o tuned
@@ -145,9 +146,13 @@ impl Tune {
                 format!("the log names no chip that has a preset, so {DEFAULT_CHIP} is assumed: use --chip.");
             warnings.push(Warning::new("chip-assumed", message));
         }
-        let (chip, plan) = self.plan.apply(log.chip.map_or_else(default_chip, Ok)?)?;
+        let device = log.chip.map_or_else(default_chip, Ok)?;
+        let (chip, plan) = self.plan.apply(device.clone())?;
         let most = self.top.unwrap_or(OPS_OF_A_LOG) as usize;
-        let subjects = Subjects::of_log(&name, &ops, self.op.conv.stated(), &plan, most);
+        let subjects = Subjects::of_log(&name, &ops, self.op.conv.stated(), &plan, most).measured_on(device);
+        if !subjects.workload.ops().any(|(op, _)| op.kind.is_convolution()) {
+            warnings.extend(unused_flags::of_convolutions(self.op.conv.stated()));
+        }
         warnings.extend(subjects.workload.warnings.clone());
         if subjects.workload.ops().next().is_none() {
             output::warn(&warnings);

@@ -1,9 +1,9 @@
 //! The hotspot table as text.
 
-use hexprof_analyzer::RoofKind;
 use hexprof_analyzer::hotspots::{Group, Key, Sort};
 use hexprof_analyzer::report::ReportView;
-use hexprof_model::figures::{count, counted, duration, memory, number, or_unknown, percent, traffic};
+use hexprof_exporters::hotspot_figures::Figure;
+use hexprof_model::figures::{count, counted, duration, memory, number, percent, traffic};
 use hexprof_model::text::printable;
 use hexprof_model::{Layout, Micros};
 
@@ -22,10 +22,20 @@ pub(crate) struct Listing {
     pub(crate) footnote: &'static str,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Heading {
-    pub(crate) title: &'static str,
+    pub(crate) title: String,
     pub(crate) sort: Option<Sort>,
+    /// Its title has a star, which the footnote explains.
+    pub(crate) is_inferred: bool,
+}
+
+impl Heading {
+    fn of(figure: Figure) -> Self {
+        let is_inferred = figure.needs_roofs();
+        let title = format!("{}{}", figure.title(), if is_inferred { "*" } else { "" });
+        Self { title, sort: figure.sort(), is_inferred }
+    }
 }
 
 pub(crate) struct Row {
@@ -49,32 +59,24 @@ impl Row {
     }
 }
 
-pub(super) type Figure<G> = (&'static str, Option<Sort>, fn(&G) -> String);
-
-pub(super) fn headings<G>(figures: &[Figure<G>]) -> Vec<Heading> {
-    figures.iter().map(|&(title, sort, _)| Heading { title, sort }).collect()
-}
-
-const FIGURES: [Figure<Group>; 10] = [
-    ("total", Some(Sort::TotalUsec), |group| time(group.total_usec)),
-    ("count", Some(Sort::Count), |group| count(group.count)),
-    ("median", Some(Sort::MedianUsec), |group| time(group.median_usec)),
-    ("p95", Some(Sort::P95Usec), |group| time(group.p95_usec)),
-    ("max", Some(Sort::MaxUsec), |group| time(group.max_usec)),
-    ("GB/s", None, |group| or_unknown(group.gbps, number)),
-    ("TFLOPS", None, |group| group.tflops.filter(|rate| *rate > 0.0).map_or(String::new(), number)),
-    ("roof*", None, |group| or_unknown(group.roofline, |line| format!("{:.0}%", line.fraction * 100.0))),
-    ("headroom*", Some(Sort::Headroom), |group| {
-        or_unknown(group.roofline, |line| duration(line.headroom_usec.round()))
-    }),
-    ("mean", Some(Sort::MeanUsec), |group| duration(group.mean_usec)),
+const FIGURES: [Figure; 10] = [
+    Figure::Total,
+    Figure::Count,
+    Figure::Median,
+    Figure::P95,
+    Figure::Max,
+    Figure::Gbps,
+    Figure::Tflops,
+    Figure::Roof,
+    Figure::Headroom,
+    Figure::Mean,
 ];
 
 impl Listing {
     pub(super) fn of_report(view: &ReportView, sort: Sort) -> Self {
         let has_roofs = view.chip.roofs.is_some();
         let figures: Vec<_> =
-            FIGURES.into_iter().filter(|figure| has_roofs || !figure.0.ends_with('*')).collect();
+            FIGURES.into_iter().filter(|figure| has_roofs || !figure.needs_roofs()).collect();
         let mut groups = view.groups.clone();
         sort.apply(&mut groups);
         let row = |group: &Group| {
@@ -87,18 +89,24 @@ impl Listing {
                 name: words.next().unwrap_or_else(|| "(none)".into()),
                 qualifier: words.collect::<Vec<_>>().join("  "),
                 share: group.share,
-                cells: figures.iter().map(|figure| figure.2(group)).collect(),
+                cells: figures.iter().map(|figure| cell(*figure, group)).collect(),
                 details: vec![times(group), rates(group)],
             }
         };
         Self {
             grouped_by: view.by.iter().map(|key| key.name()).collect::<Vec<_>>().join(", "),
             sort,
-            headings: headings(&figures),
+            headings: figures.iter().copied().map(Heading::of).collect(),
             rows: groups.iter().map(row).collect(),
             footnote: "* inferred",
         }
     }
+}
+
+/// Which roof it is stands under the table.
+fn cell(figure: Figure, group: &Group) -> String {
+    let text = figure.text(group);
+    if figure == Figure::Roof { text.split(' ').next().unwrap_or_default().to_owned() } else { text }
 }
 
 fn words(group: &Group, key: Key) -> Vec<String> {
@@ -130,15 +138,13 @@ fn times(group: &Group) -> String {
 }
 
 fn rates(group: &Group) -> String {
-    let roof = group.roofline.map(|line| {
-        let roof = if line.roof == RoofKind::Compute { "compute" } else { "memory" };
-        format!("{} of the {roof} roof (inferred)", percent(line.fraction))
-    });
+    let bound = if group.bytes_at_most { "at most " } else { "" };
+    let roof = group
+        .roofline
+        .map(|line| format!("{bound}{} of the {} roof (inferred)", percent(line.fraction), line.roof.name()));
+    let moved = group.bytes.zip(group.gbps);
     let parts = [
-        group
-            .bytes
-            .zip(group.gbps)
-            .map(|(bytes, rate)| format!("{} at {} GB/s", traffic(bytes), number(rate))),
+        moved.map(|(bytes, rate)| format!("{bound}{} at {} GB/s", traffic(bytes), number(rate))),
         group.tflops.filter(|rate| *rate > 0.0).map(|rate| format!("{} TFLOPS", number(rate))),
         roof,
         group.vtcm_bytes.map(|bytes| format!("VTCM {}", memory(bytes))),

@@ -130,6 +130,7 @@ impl Subject for LogFolds {
             warnings: facts
                 .warnings
                 .iter()
+                .chain(&view.warnings)
                 .chain(pmu.iter().flat_map(|pmu| &pmu.warnings))
                 .cloned()
                 .collect(),

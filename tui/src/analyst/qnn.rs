@@ -12,7 +12,7 @@ use hexprof_model::qnn::{Inference, Latency, Profile, Sample};
 use hexprof_model::text::printable;
 
 use super::export::GROUPS_EXPORTED;
-use super::listing::{Figure, headings};
+use super::listing::Heading;
 use super::{
     Anchor, Arrangement, Branch, Digest, Entry, Export, ExportAction, Format, Inspection, Listing, Members,
     Point, Question, Row, Scope, Series, Subject, Unit,
@@ -20,7 +20,10 @@ use super::{
 use crate::feed::Facts;
 use crate::theme::Family;
 
-const FIGURES: [Figure<QnnGroup>; 5] = [
+/// A column's title, the order that sorts by it, and its text for a group.
+type Figure = (&'static str, Option<Sort>, fn(&QnnGroup) -> String);
+
+const FIGURES: [Figure; 5] = [
     ("cycles", Some(Sort::TotalUsec), |group| count(group.total_cycles.0)),
     ("count", Some(Sort::Count), |group| count(group.count)),
     ("median", Some(Sort::MedianUsec), |group| count(group.median_cycles.0)),
@@ -95,7 +98,9 @@ impl QnnFolds {
         Listing {
             grouped_by: format!("op{inferred}{}", if self.by_op { "" } else { ", node" }),
             sort,
-            headings: headings(&FIGURES),
+            headings: FIGURES
+                .map(|(title, sort, _)| Heading { title: title.to_owned(), sort, is_inferred: false })
+                .into(),
             rows: report.groups.iter().filter_map(row).collect(),
             footnote: "cycles are summed over threads",
         }

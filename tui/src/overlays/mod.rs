@@ -59,11 +59,15 @@ impl Overlay {
     }
 
     pub(crate) fn sorts(model: &Model) -> Self {
-        let figures =
-            model.digest.listing.headings.iter().filter_map(|heading| Some((heading.title, heading.sort?)));
+        let figures = model
+            .digest
+            .listing
+            .headings
+            .iter()
+            .filter_map(|heading| Some((heading.title.clone(), heading.sort?)));
         let items = figures
-            .chain([("op name", Sort::Op)])
-            .map(|(title, sort)| (title.to_owned(), Choice::Sort(sort)));
+            .chain([("op name".to_owned(), Sort::Op)])
+            .map(|(title, sort)| (title, Choice::Sort(sort)));
         Self::Menu(Menu::new("Sort by", items.collect(), &Choice::Sort(model.arrangement.sort)))
     }
 

@@ -106,7 +106,7 @@ impl Hotspots {
         let label = fit(&format!("{}{}", arrow(Some(Sort::Op)), listing.grouped_by), grid.label);
         self.sorters = add(label, Some(Sort::Op)).into_iter().collect();
         for &(place, width) in &grid.figures {
-            let Heading { title, sort } = listing.headings[place];
+            let Heading { ref title, sort, .. } = listing.headings[place];
             self.sorters.extend(add(format!("{:>width$}", format!("{}{title}", arrow(sort))), sort));
         }
         self.titles_row = area.y;
@@ -165,7 +165,7 @@ impl Pane for Hotspots {
         let search = Some(model.search()).filter(|search| !search.is_empty());
         let search =
             search.map_or(String::new(), |search| format!("that match /{}", cut(&printable(search), 24)));
-        let has_star = grid.figures.iter().any(|(place, _)| listing.headings[*place].title.ends_with('*'));
+        let has_star = grid.figures.iter().any(|(place, _)| listing.headings[*place].is_inferred);
         let footnote =
             if has_star || model.digest.is_qnn() { format!(" {}", listing.footnote) } else { String::new() };
         let heading = section(&(place + &counted(found as u64, "group")), &search, area.width);

@@ -1,9 +1,10 @@
 //! An observed op, planned and run once on the executor, ready to be timed on any chip.
 
+use hexprof_analyzer::tiling::{Outcome, require_known_path};
 use hexprof_executor::Program;
 use hexprof_kernels_under_test::{OpKind, OpSpec, Plan, PlanOptions, Settings, StatedConv};
+use hexprof_model::EventKind;
 use hexprof_model::chip::{Chip, Constant};
-use hexprof_model::{EventKind, GgmlType};
 
 use super::observe::Observation;
 use super::replay::{PhaseRow, PlannerVerdict, ReplayOptions, Row};
@@ -45,8 +46,13 @@ impl<'a> Sample<'a> {
         planning.settings = settings(seen, op.kind)?;
         let plan = op.plan(&planning).map_err(|error| error.to_string())?;
         let program = op.program(&plan, &chip).map_err(|error| error.to_string())?;
-        let refutation = seen.events.refutation(&plan);
-        let verdict = if refutation.is_some() { PlannerVerdict::Refuted } else { verdict(seen, &op, &plan) };
+        let judgement = seen.events.judge(&plan, &seen.shape, Some(&seen.plan));
+        let verdict = match judgement.outcome {
+            Outcome::Confirmed => PlannerVerdict::Confirmed,
+            Outcome::Refuted => PlannerVerdict::Refuted,
+            _ => PlannerVerdict::Unchecked,
+        };
+        let refutation = judgement.refuted_by_events.then_some(judgement.reason);
         Ok(Self { seen, program, plan, verdict, refutation, conv_inferred, measured })
     }
 
@@ -145,28 +151,11 @@ fn spec(seen: &Observation, options: ReplayOptions) -> Result<(OpSpec, bool), St
 fn settings(seen: &Observation, kind: OpKind) -> Result<Settings, String> {
     let mut settings = Settings::from_logged(&seen.shape.kernel);
     if let Some(path) = seen.shape.kernel.path().filter(|path| kind == OpKind::MulMat && *path != "unknown") {
-        match (path.split('-').next(), path.rsplit('-').next()) {
-            (Some(unit @ ("hmx" | "hvx")), Some("tiled" | "flat")) => {
-                settings.set_path(&format!("{unit}-tiled"))
-            }
-            _ => return Err(format!("the executor has no kernel for the path {path}")),
-        };
+        require_known_path(&seen.shape)?;
+        settings.set_path(if path.starts_with("hmx") { "hmx-tiled" } else { "hvx-tiled" });
     } else if kind == OpKind::MulMat && seen.run.hmx_units == Some(0) {
         settings.set_path("hvx-tiled");
     }
     settings.merge(&Settings::from_logged(&seen.plan));
     Ok(settings)
-}
-
-/// Of a plan that no events refute.
-fn verdict(seen: &Observation, op: &OpSpec, plan: &Plan) -> PlannerVerdict {
-    // Upstream's VTCM layout on HVX is known only for one quantised weight matrix.
-    let is_quantised = [GgmlType::Q4_0, GgmlType::Q8_0].contains(&op.inputs[0].tensor.ty);
-    let is_known = op.kind != OpKind::MulMat || (op.inputs.len() == 2 && (is_quantised || plan.hmx_jobs > 0));
-    match seen.plan.vtcm_bytes().or(seen.shape.kernel.vtcm_bytes()) {
-        Some(printed) if printed == plan.vtcm_bytes => PlannerVerdict::Confirmed,
-        Some(_) if is_known => PlannerVerdict::Refuted,
-        _ if seen.events.shows_a_tiling() => PlannerVerdict::Confirmed,
-        _ => PlannerVerdict::Unchecked,
-    }
 }

@@ -21,7 +21,7 @@ pub(super) struct LoggedOp {
     /// The first that had its shape.
     pub(super) node: Arc<Node>,
     /// What a simulated log says of its plan.
-    plan: Option<KernelParams>,
+    pub(super) plan: Option<KernelParams>,
     pub(super) count: u64,
     pub(super) total: Micros,
     pub(super) events: Traced,

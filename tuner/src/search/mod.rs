@@ -2,6 +2,7 @@
 
 mod explorer;
 mod logged;
+mod measured;
 mod one_op;
 mod proof;
 mod repro;
@@ -58,7 +59,7 @@ pub fn tune(
     let simulation = Simulation::plan(&subjects.workload, chip, &options.plan)?;
     let mut tuned = subjects.workload.clone();
     let mut ops = Vec::new();
-    for Share { group, count, logged_usec, .. } in
+    for Share { group, count, logged_usec, measured, .. } in
         costliest_first(subjects, &simulation, chip)?.take(options.ops)
     {
         let (op, plan) = &simulation.plans()[group];
@@ -68,7 +69,14 @@ pub fn tune(
         for ((_, settings), _) in members.filter(|(_, member)| **member == group) {
             settings.clone_from(&found.best_settings);
         }
-        ops.push(TunedOp { count, logged_usec: logged_usec.map(|total| total / count as f64), ..found });
+        let mut found = TunedOp { count, ..found };
+        if let Some((total, measured)) = logged_usec.zip(measured) {
+            let replayed =
+                measured.replay(op, subjects.device.as_ref().unwrap_or(chip), options.plan.planner);
+            let replayed = replayed.unwrap_or(found.default.usec.0 as f64);
+            found = found.held_against(total / count as f64, replayed);
+        }
+        ops.push(found);
     }
     let tuning = Tuning {
         workload: subjects.workload.name.clone(),
@@ -83,25 +91,28 @@ pub fn tune(
 }
 
 /// A distinct op's part in the whole.
-struct Share {
+struct Share<'a> {
     group: usize,
     count: u64,
     logged_usec: Option<f64>,
+    measured: Option<&'a subjects::Measured>,
     usec: f64,
 }
 
 /// By their time in the log, or else by that of their default plans.
-fn costliest_first(
-    subjects: &Subjects,
+fn costliest_first<'a>(
+    subjects: &'a Subjects,
     simulation: &Simulation,
     chip: &Chip,
-) -> Result<impl Iterator<Item = Share>, SimulationError> {
-    let share = |group| Share { group, count: 0, logged_usec: None, usec: 0.0 };
+) -> Result<impl Iterator<Item = Share<'a>>, SimulationError> {
+    let share = |group| Share { group, count: 0, logged_usec: None, measured: None, usec: 0.0 };
     let mut shares: Vec<_> = (0..simulation.distinct_ops()).map(share).collect();
     for (index, group) in simulation.groups().iter().enumerate() {
-        let (share, logged) = (&mut shares[*group], subjects.logged.get(index));
-        share.count += logged.map_or(1, |(count, _)| *count);
-        share.logged_usec = logged.map(|(_, total)| total + share.logged_usec.unwrap_or_default());
+        let share = &mut shares[*group];
+        let logged = subjects.logged.get(index);
+        share.count += logged.map_or(1, |logged| logged.count);
+        share.logged_usec = logged.map(|logged| logged.total_usec + share.logged_usec.unwrap_or_default());
+        share.measured = share.measured.or(logged);
     }
     for (share, (op, plan)) in shares.iter_mut().zip(simulation.plans()) {
         share.usec = if let Some(total) = share.logged_usec {

@@ -32,12 +32,17 @@ pub struct TunedOp {
     pub count: u64,
     /// Its mean time in the log that it came from.
     pub logged_usec: Option<f64>,
+    /// The executor's time for the tiling that the log ran.
+    pub replayed_usec: Option<f64>,
+    /// `replayed_usec` over the measured time, less 1.
+    pub replay_error: Option<f64>,
+    /// Whether the best tiling is worth trying.
     pub verdict: Verdict,
-    /// Where the gain comes from, or why it is a tie.
+    /// Where the gain comes from, why it is a tie, or why there is no verdict.
     pub reason: String,
     pub default: Candidate,
     pub best: Candidate,
-    /// The best tiling's parameters, as values for the backend's planner.
+    /// The best tiling's parameters, as values for the backend's planner. Empty for a tie and without a verdict.
     pub values: Vec<Value>,
     /// The arguments of `hexprof tiling` that look for the best tiling in a device's log. `None` for a copy,
     /// whose events do not show its tiling.
@@ -63,6 +68,9 @@ pub enum Verdict {
     Tie,
     /// Nothing ran faster than the default.
     Default,
+    /// The executor is too far from the op's measured time to rank its tilings. It is `null` in JSON.
+    #[serde(untagged)]
+    Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

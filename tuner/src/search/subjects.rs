@@ -1,9 +1,11 @@
 //! What a search works on: the distinct ops of a workload, or the hottest of a log.
 
+use hexprof_analyzer::tiling::{Outcome, require_known_path};
 use hexprof_kernels_under_test::{
     ConvParams, OpKind, OpSpec, Plan, PlanError, PlanOptions, Settings, StatedConv, Workload,
 };
 use hexprof_model::Warning;
+use hexprof_model::chip::Chip;
 
 use super::logged::{LoggedOp, LoggedOps};
 
@@ -12,13 +14,32 @@ use super::logged::{LoggedOp, LoggedOps};
 #[non_exhaustive]
 pub struct Subjects {
     pub workload: Workload,
-    /// For each op that came from a log, its count and its total time there.
-    pub(super) logged: Vec<(u64, f64)>,
+    /// For each op that came from a log.
+    pub(super) logged: Vec<Measured>,
+    /// The chip that ran the log, if the search has less of it.
+    pub(super) device: Option<Chip>,
+}
+
+/// What a log says of an op.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Measured {
+    pub(super) count: u64,
+    pub(super) total_usec: f64,
+    /// As much of its tiling as the log gives.
+    pub(super) settings: Settings,
 }
 
 impl Subjects {
+    /// The ops of a workload, which have no measured times.
     pub fn of_workload(workload: Workload) -> Self {
-        Self { workload, logged: Vec::new() }
+        Self { workload, logged: Vec::new(), device: None }
+    }
+
+    /// Names the whole chip that ran the log. The executor is held against the log's times on that chip, so
+    /// that a smaller budget for the search does not count as an error.
+    #[must_use]
+    pub fn measured_on(self, device: Chip) -> Self {
+        Self { device: Some(device), ..self }
     }
 
     /// The `most` costliest ops that a kernel runs. The workload's warnings say which were passed over, and
@@ -30,7 +51,9 @@ impl Subjects {
         options: &PlanOptions,
         most: usize,
     ) -> Self {
-        let (mut chosen, mut logged, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+        let mut chosen = Vec::new();
+        let mut logged = Vec::new();
+        let mut warnings = Vec::new();
         for op in ops.hottest_first().into_iter().filter(|op| OpKind::of(&op.shape().op).is_some()) {
             if chosen.len() == most {
                 break;
@@ -38,7 +61,11 @@ impl Subjects {
             match subject(op, stated, options, &mut warnings) {
                 Ok(subject) => {
                     chosen.push(subject);
-                    logged.push((op.count, op.total.0 as f64));
+                    logged.push(Measured {
+                        count: op.count,
+                        total_usec: op.total.0 as f64,
+                        settings: op.settings(),
+                    });
                 }
                 Err(cause) => {
                     warn(&mut warnings, "ops-left-out", &format!("{} is left out: {cause}.", op.title()));
@@ -47,7 +74,7 @@ impl Subjects {
         }
         let mut workload = Workload::of_ops(name, chosen);
         workload.warnings = warnings;
-        Self { workload, logged }
+        Self { workload, logged, device: None }
     }
 }
 
@@ -71,6 +98,7 @@ fn subject(
     options: &PlanOptions,
     warnings: &mut Vec<Warning>,
 ) -> Result<(OpSpec, Settings), String> {
+    require_known_path(op.shape())?;
     let is_convolution = OpKind::of(&op.shape().op).is_some_and(OpKind::is_convolution);
     let candidates = if is_convolution { op.conv_candidates(stated)? } else { vec![ConvParams::default()] };
     let mut attempts = candidates.iter().map(|conv| {
@@ -84,19 +112,13 @@ fn subject(
     if let Some(message) = op.assumption(spec.conv, &candidates) {
         warn(warnings, "conv-params-assumed", &message);
     }
-    if let Some(printed) = op.shape().kernel.vtcm_bytes().filter(|printed| *printed != plan.vtcm_bytes) {
+    let judgement = op.events.judge(&plan, op.shape(), op.plan.as_ref());
+    if judgement.outcome == Outcome::Refuted {
         let message = format!(
-            "{} took {printed} bytes of VTCM in the log, and its default plan here takes {}: the device ran \
-             another tiling.",
+            "{} ran in another tiling than its default plan here ({}), so the gain is not over the device's \
+             tiling. `hexprof tiling` shows what ran.",
             op.title(),
-            plan.vtcm_bytes
-        );
-        warn(warnings, "other-default", &message);
-    } else if let Some(difference) = op.events.refutation(&plan) {
-        let message = format!(
-            "{} ran in another tiling than its default plan here ({difference}), so the gain is not over the \
-             device's tiling. `hexprof tiling` shows what ran.",
-            op.title()
+            judgement.reason,
         );
         warn(warnings, "other-default", &message);
     }

@@ -160,6 +160,7 @@ fn contents(
     let simulated = logs().any(|log| log.simulated);
     let mut warnings = warnings(before, after, diff.as_ref());
     let mut report = folds.report.view(&log.runs, log.chip.as_ref());
+    warnings.append(&mut report.warnings);
     let code = code::of_hot_groups(&folds.code, &report, sources.as_mut());
     warnings.extend(sources.and_then(|sources| sources.warning()));
     output::warn(&warnings);
