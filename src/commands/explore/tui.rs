@@ -1,7 +1,6 @@
 //! `hexprof tui`.
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
@@ -40,7 +39,7 @@ pub(crate) struct Tui {
     /// The log or QNN profile [default: standard input]
     #[arg(conflicts_with = "command")]
     log: Option<PathBuf>,
-    /// Keep reading as the file grows
+    /// Keep reading as the file grows, or is rotated or overwritten
     #[arg(short, long, requires = "log", conflicts_with = "tail")]
     follow: bool,
     /// Group hotspots by any of op, shape, kernel, layer, role, session, tensor, phase
@@ -111,8 +110,8 @@ impl Tui {
             None => (source, Extent::Open),
             Some(size) if !self.follow => (source, Extent::Known(size)),
             Some(_) => {
-                let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-                (Box::new(Follow::new(file)), Extent::Endless)
+                let file = Follow::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+                (Box::new(file), Extent::Endless)
             }
         };
         self.session(log_input::name_of(path), Some(path).filter(|_| !is_stdin), extent)?.show(source)
