@@ -10,6 +10,7 @@ const MOST_HAZARDS_TOLD: usize = 100;
 pub(crate) enum Loss {
     IncompleteBatch,
     DamagedLine,
+    UnreadableLine,
     LongLine,
     DamagedFile,
     TraceOverflow,
@@ -22,6 +23,7 @@ pub(crate) enum Loss {
     NoOpsync,
     UnfinishedCapture,
     CodeProfile,
+    OutputLeftOpen,
 }
 
 impl Loss {
@@ -39,6 +41,12 @@ impl Loss {
                 Some("line"),
                 "It is left out. Keep standard error apart from other output (2> run.log), or capture with \
                  `hexprof record`",
+            ),
+            Self::UnreadableLine => (
+                "damaged-line",
+                Some("line"),
+                "Something changed the text after the backend printed it, as a web page turns `->` into \
+                 `-&gt;`. Use the original file, or undo the change",
             ),
             Self::LongLine => {
                 ("long-line", Some("line"), "It is skipped. Check that this is the log, with its line ends")
@@ -94,6 +102,11 @@ impl Loss {
                 Some("op"),
                 "This old build gives each op its own times only with GGML_HEXAGON_OPSYNC=1: set it and run again",
             ),
+            Self::OutputLeftOpen => (
+                "output-left-open",
+                Some("capture"),
+                "If it was a filter of the program's output, the last lines are missing. Record without it",
+            ),
             Self::UnfinishedCapture => (
                 "unfinished-capture",
                 Some("capture"),
@@ -103,6 +116,7 @@ impl Loss {
     }
 }
 
+#[derive(Clone)]
 struct Entry {
     loss: Loss,
     line: u64,
@@ -110,7 +124,7 @@ struct Entry {
     count: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Losses {
     entries: Vec<Entry>,
     /// No hazard stands for another, so each has a warning of its own.
@@ -144,6 +158,14 @@ impl Losses {
         let mut warning = Warning::new(Hazard::WARNING, message);
         warning.line = Some(line);
         self.hazards.push(warning);
+    }
+
+    /// Gives the damaged lines a warning that quotes the first of them.
+    pub(crate) fn quote_damaged_line(&mut self, quote: &str) {
+        for entry in self.entries.iter_mut().filter(|entry| entry.loss == Loss::DamagedLine) {
+            entry.loss = Loss::UnreadableLine;
+            entry.what = format!("this profile line is unreadable: `{quote}`");
+        }
     }
 
     pub(crate) fn warnings(&self) -> Vec<Warning> {

@@ -3,6 +3,7 @@
 //! The unit that flows is a [`Batch`]. Each of its [`Op`]s points to a [`Node`], a place in the graph,
 //! and each node to a [`Shape`], which nodes of different layers share.
 
+mod backend_settings;
 mod batch;
 mod event;
 pub mod figures;
@@ -26,6 +27,7 @@ pub mod code;
 pub mod pmu;
 pub mod qnn;
 
+pub use backend_settings::BackendSetting;
 pub use batch::{Batch, Group, Marker, Op, Session};
 pub use event::{EventKind, Span, ThreadTrace};
 pub use ggml_type::GgmlType;

@@ -38,9 +38,12 @@ fn a_crash_an_interrupt_and_a_missing_program_are_told_apart() {
 fn the_device_side_runs_in_androids_shell_and_in_busybox() {
     for (shell, tools) in [("mksh", "toybox"), ("busybox", "busybox")] {
         let [shell, tools] = [shell, tools].map(installed);
-        for check in
-            [|bench: &Bench| drop(bench.check_a_whole_run()), Bench::check_a_crash, Bench::check_an_interrupt]
-        {
+        for check in [
+            |bench: &Bench| drop(bench.check_a_whole_run()),
+            Bench::check_a_crash,
+            Bench::check_an_interrupt,
+            Bench::check_a_slow_filter,
+        ] {
             let bench = one_phone("modern");
             symlink(&shell, bench.path("device/sh")).unwrap();
             for tool in ["cat", "env", "grep", "mkdir", "printf", "rm", "setsid", "sleep", "tail", "wc"] {
@@ -124,4 +127,16 @@ fn a_dry_run_prints_a_command_that_works_and_runs_nothing() {
 fn a_test_run_keeps_its_verdicts_also_where_the_link_merges_the_outputs() {
     one_phone("modern").check_a_test_run();
     one_phone("old").check_a_test_run();
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
+fn a_slow_filter_gets_to_pass_on_the_last_lines() {
+    one_phone("modern").check_a_slow_filter();
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
+fn a_child_that_never_ends_is_stopped_and_warned_of() {
+    one_phone("modern").check_a_child_that_never_ends();
 }

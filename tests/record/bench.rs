@@ -184,6 +184,27 @@ impl Bench {
         assert_eq!(report["tests"]["failed_cases"][0]["case"], "ADD(type=f32,for=FAIL)");
     }
 
+    /// The filter is still asleep when the program ends.
+    pub(crate) fn check_a_slow_filter(&self) {
+        let script = r#"mkfifo "$SEEN/pipe"
+            { sleep 3; cat; } <"$SEEN/pipe" >&2 &
+            exec "$0" 2>"$SEEN/pipe""#;
+        let mut command = self.record("-o run.log");
+        command.args(["sh", "-c", script]).arg(self.path("llama.cpp/bin/llama-bench"));
+        let said = said(&command.output().unwrap(), 0);
+        assert!(said.contains("6 ops") && !said.contains("outlived"), "{said}");
+        self.assert_tidy();
+    }
+
+    pub(crate) fn check_a_child_that_never_ends(&self) {
+        let script = r#"sleep 600 & echo $! >"$SEEN/pids"; exec "$0""#;
+        let mut command = self.record("-o run.log");
+        command.args(["sh", "-c", script]).arg(self.path("llama.cpp/bin/llama-bench"));
+        let said = said(&command.output().unwrap(), 0);
+        assert!(said.contains("6 ops") && said.contains("[output-left-open]"), "{said}");
+        self.assert_tidy();
+    }
+
     pub(crate) fn check_a_crash(&self) {
         assert!(said(&self.run("-o run.log --env THEN=crash"), 1).contains("SIGSEGV"));
         let capture = self.capture("run.log");

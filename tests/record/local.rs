@@ -183,3 +183,42 @@ fn on_a_terminal_progress_shows_and_ctrl_c_leaves_no_orphan() {
 fn a_test_run_keeps_its_verdicts() {
     bench().check_a_test_run();
 }
+
+#[test]
+fn a_slow_filter_gets_to_pass_on_the_last_lines() {
+    bench().check_a_slow_filter();
+}
+
+#[test]
+fn a_child_that_never_ends_is_stopped_and_warned_of() {
+    bench().check_a_child_that_never_ends();
+}
+
+/// The program writes faster than the capture is made, and nobody reads our output.
+#[cfg(target_os = "linux")]
+#[test]
+fn memory_does_not_grow_with_a_flood() {
+    const FLOOD_BYTES: u64 = 150_000_000;
+    let bench = bench();
+    let line = "x".repeat(60_000);
+    let script = format!("yes {line} | head -c {FLOOD_BYTES}; true >flooded; sleep 600");
+    let mut child = bench.record("-o /dev/null").args(["sh", "-c", &script]).spawn().unwrap();
+    // A debug build on a busy machine takes longer than `wait_until` allows.
+    while !bench.path("flooded").exists() {
+        assert!(child.try_wait().unwrap().is_none(), "record ended before the flood did");
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+    let peak = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
+    signal("TERM", child.id());
+    assert!(said(&child.wait_with_output().unwrap(), 1).contains("too fast to show"));
+    assert!(peak.parse::<u64>().unwrap() * 1024 < FLOOD_BYTES * 2 / 3, "{peak} kB");
+}
+
+#[test]
+fn no_backend_setting_is_made_unasked_and_a_list_for_one_device_is_refused() {
+    let line = String::from_utf8(bench().run("--dry-run -d 2").stdout).unwrap();
+    assert!(!line.contains("OPPOLL") && line.contains("--device HTP0/HTP1"), "{line}");
+    let output = bench().record("--dry-run").args(["test-backend-ops", "-b", "HTP0,HTP1"]).output().unwrap();
+    assert!(said(&output, 2).contains("takes one device"));
+}

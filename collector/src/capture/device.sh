@@ -52,6 +52,18 @@ finish() {
     say end "$1 ${2:-none}" $(wc -c <"$run/log") $(wc -c <"$run/out")
 }
 
+# Waits for what is left of the group that $1 led: a filter may still hold the last lines. It fails after
+# 10 seconds without new output, or a minute in all.
+linger() {
+    quiet=0 rounds=0 sizes=
+    while grep -qs ") [^Z] [0-9]* $1 " /proc/[0-9]*/stat; do
+        [ $why = ended ] && [ $((quiet += 1)) -le 50 ] && [ $((rounds += 1)) -le 300 ] || return
+        nap 0.2
+        was=$sizes sizes=$(wc -c "$run/log" "$run/out")
+        [ "$sizes" = "$was" ] || quiet=0
+    done
+}
+
 # Runs `launch`, which the host defines. The program writes to files, so no link can hold it up.
 supervise() {
     greet
@@ -81,9 +93,9 @@ supervise() {
     done
     wait $program
     status=$?
-    sweep $program
     # A signal that came after the program's end cut nothing short.
-    [ "$signal" ] || why=ended
+    [ "$signal" ] || if linger $program; then why=ended; else why=outlived; fi
+    sweep $program
     has_room || why=full
     echo $why $status >"$run/status"
     # Time for the followers to catch up. The host fetches what they miss.

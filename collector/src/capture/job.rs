@@ -76,6 +76,11 @@ impl Job {
         programs::is_backend_ops(&self.command).then(|| &self.command[1..])
     }
 
+    /// Refuses a command whose arguments make it run nothing.
+    pub fn check(&self) -> Result<(), CaptureError> {
+        programs::check(&self.command)
+    }
+
     /// The shell command that does what this job does, without keeping the log.
     pub fn command_line(&self) -> String {
         match self.target {

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
 use std::{env, iter};
 
 use hexprof_model::setting;
@@ -15,6 +16,8 @@ use super::recorder::Recorder;
 use super::{CaptureError, Emulation, Ending, Job, Launch, Outcome, Target, programs, shell};
 
 const PACKAGE_TARGETS: [&str; 7] = ["wos", "windows", "lnx", "linux", "ubuntu", "adb", "android"];
+/// How long a child of the program may stay silent after the program's end. `device.sh` waits as long.
+const PATIENCE_WITH_FILTERS: Duration = Duration::from_secs(10);
 const LIBRARY_PATH: &str = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };
 
 /// The stated folder, or the first `pkg-TARGET[-dbg]/llama.cpp` in the current one.
@@ -83,21 +86,26 @@ pub(super) fn record(job: &Job, mut recorder: Recorder) -> Result<Outcome, Captu
     let tag = (job.reads_input && io::stdin().is_terminal()).then(process::unique_name);
     let mut program = start(&launch.command, launch.variables, job.reads_input, tag.as_deref())?;
     recorder.begin(job, &command, machine::local_soc().filter(|_| is_device).as_deref(), &before);
-    let (mut halted, mut swept) = (false, false);
+    program.patience = PATIENCE_WITH_FILTERS;
+    let sweep = format!("sweep {} {}", program.id(), tag.as_deref().unwrap_or_default());
+    let mut is_halted = false;
     let status = loop {
-        let next = program.next();
-        if program.has_ended() && !std::mem::replace(&mut swept, true) {
-            run_stop_function(&format!("sweep {} {}", program.id(), tag.as_deref().unwrap_or_default()));
-        }
-        match next {
+        match program.next() {
             Next::Chunk(chunk) => recorder.take(chunk.stream, &chunk.bytes, Some(chunk.arrived)),
             Next::Idle => recorder.flush(),
             Next::Ended(status) => break status,
         }
-        if recorder.must_stop() && !program.has_ended() && !std::mem::replace(&mut halted, true) {
-            halt(&mut program);
+        if recorder.must_stop() && !is_halted {
+            is_halted = true;
+            if !program.has_ended() {
+                halt(&mut program);
+            }
+            run_stop_function(&sweep);
         }
     };
+    // Not before its pipes have closed: one of its children may be a filter that still holds its last lines.
+    run_stop_function(&sweep);
+    recorder.output_left_open = program.left_output_open;
     let ending = if recorder.is_interrupted() { Ending::Interrupted } else { ending_of(status) };
     Ok(recorder.finish(ending, &heat(), 0))
 }

@@ -5,6 +5,7 @@
 
 mod emulator;
 mod job;
+mod known_programs;
 mod lines;
 mod link;
 mod live;
@@ -32,6 +33,9 @@ pub use target::Target;
 use recorder::Recorder;
 use sink::Sink;
 
+/// A capture has this setting if a child of the program outlasted the wait for it.
+pub(crate) const OUTPUT_LEFT_OPEN: &str = "output-left-open";
+
 /// One of a program's two outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
@@ -39,7 +43,7 @@ pub enum Stream {
     Err,
 }
 
-/// What a caller hears while a capture runs. Chunks queue up in memory while it listens, so it should not block.
+/// What a caller hears while a capture runs. A caller that blocks soon holds up the program too.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Event<'a> {

@@ -76,6 +76,8 @@ pub struct Outcome {
     pub fetched_bytes: u64,
     /// Where the device's copy still is, if it was not removed.
     pub left_on_device: Option<String>,
+    /// A child of the program outlasted the wait for it. If it was a filter, the last lines are missing.
+    pub output_left_open: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -89,6 +91,8 @@ pub enum CaptureError {
     RemoteWindows,
     #[error("no program was named: put it and its arguments after --")]
     NoCommand,
+    #[error("test-backend-ops -b takes one device, so `{0}` matches none: name one, or leave -b out")]
+    SeveralBackends(String),
     #[error("`{0}` is not a name for an environment variable: use letters, digits and _")]
     VariableName(String),
     #[error("{} already exists: choose another name, or overwrite it with --force", .0.display())]

@@ -3,31 +3,51 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-const BENCH: &str = "llama-bench";
-const BACKEND_OPS: &str = "test-backend-ops";
-const PACKAGED: [&str; 6] =
-    [BENCH, BACKEND_OPS, "llama-cli", "llama-completion", "llama-mtmd-cli", "llama-server"];
+use super::CaptureError;
+use super::known_programs::{Interface, LAUNCHER, PROGRAMS, SUBCOMMANDS};
 
 const VERBOSE_FLAGS: [&str; 3] = ["-v", "--verbose", "--log-verbose"];
-const DEVICE_FLAGS: [&str; 2] = ["--device", "-dev"];
-const MOST_SESSIONS: usize = 16;
+/// The backend opens no more.
+const SESSION_LIMIT: usize = 16;
+
+impl Interface {
+    /// `None` for a program that is not llama.cpp's.
+    fn of(command: &[OsString]) -> Option<Self> {
+        let find =
+            |table: &[(&str, Self)], name: &str| table.iter().find(|row| row.0 == name).map(|row| row.1);
+        let program = Path::new(command.first()?).file_name()?.to_str()?.trim_end_matches(".exe");
+        if program == LAUNCHER {
+            find(SUBCOMMANDS, command.get(1)?.to_str()?)
+        } else {
+            find(PROGRAMS, program)
+        }
+    }
+
+    fn device_flags(self) -> &'static [&'static str] {
+        match self {
+            Self::Common | Self::Bench => &["--device", "-dev"],
+            Self::BackendOps => &["-b"],
+        }
+    }
+
+    /// The flag's value that makes one run use all these devices. `None` where the flag must be left out.
+    fn device_value(self, names: &[String]) -> Option<String> {
+        match self {
+            Self::Common => Some(names.join(",")),
+            Self::Bench => Some(names.join("/")),
+            // Without `-b` it tests each device in turn.
+            Self::BackendOps => names.first().filter(|_| names.len() == 1).cloned(),
+        }
+    }
+}
 
 /// Whether this bare name stands for a program in the package's `bin`.
 pub(super) fn is_packaged(program: &OsStr) -> bool {
-    PACKAGED.iter().any(|name| program == *name)
-}
-
-fn known_name(command: &[OsString]) -> Option<&'static str> {
-    let file = Path::new(command.first()?).file_name()?.to_str()?;
-    PACKAGED.into_iter().find(|name| *name == file.trim_end_matches(".exe"))
+    program == LAUNCHER || PROGRAMS.iter().any(|(name, _)| program == *name)
 }
 
 pub(super) fn is_backend_ops(command: &[OsString]) -> bool {
-    known_name(command) == Some(BACKEND_OPS)
-}
-
-fn device_flags(program: &str) -> &'static [&'static str] {
-    if program == BACKEND_OPS { &["-b"] } else { &DEVICE_FLAGS }
+    Interface::of(command) == Some(Interface::BackendOps)
 }
 
 /// What follows the first of `flags` in the command; empty if nothing does.
@@ -43,9 +63,26 @@ fn value_of(command: &[OsString], flags: &[&str]) -> Option<String> {
     None
 }
 
-/// The devices that the command itself asks for. llama-bench joins those of one test with `/`.
+/// The devices that the command itself asks for, each once.
 pub(super) fn devices_in(command: &[OsString]) -> Option<String> {
-    value_of(command, device_flags(known_name(command)?)).map(|devices| devices.replace('/', ","))
+    let listed = value_of(command, Interface::of(command)?.device_flags())?.replace('/', ",");
+    let mut devices = Vec::new();
+    for device in entries(&listed) {
+        if !devices.contains(&device) {
+            devices.push(device);
+        }
+    }
+    Some(devices.join(","))
+}
+
+/// Refuses a command that would end well without running anything.
+pub(super) fn check(command: &[OsString]) -> Result<(), CaptureError> {
+    match value_of(command, Interface::BackendOps.device_flags()) {
+        Some(devices) if is_backend_ops(command) && devices.contains([',', '/']) => {
+            Err(CaptureError::SeveralBackends(devices))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Splits at the commas outside a group's brackets.
@@ -67,29 +104,30 @@ pub(super) fn npus_among(devices: &str) -> Option<String> {
 }
 
 /// The names by which llama.cpp knows these devices.
-fn device_names(devices: &str) -> String {
-    let names: Vec<String> = match devices.parse::<usize>() {
-        Ok(count) => (0..count.min(MOST_SESSIONS)).map(|index| format!("HTP{index}")).collect(),
+fn device_names(devices: &str) -> Vec<String> {
+    match devices.parse::<usize>() {
+        Ok(count) => (0..count.min(SESSION_LIMIT)).map(|index| format!("HTP{index}")).collect(),
         Err(_) => entries(devices).map(|entry| entry.split('[').next().unwrap_or(entry).to_owned()).collect(),
-    };
-    names.join(",")
+    }
 }
 
 /// Appends what the command lacks. Other programs than llama.cpp's are left alone.
 pub(super) fn complete(command: &mut Vec<OsString>, devices: &str) {
-    let Some(program) = known_name(command) else { return };
+    let Some(interface) = Interface::of(command) else { return };
     let mut append_unless = |given: &[&str], words: &[&str]| {
         if value_of(command, given).is_none() {
             command.extend(words.iter().map(OsString::from));
         }
     };
-    let flags = device_flags(program);
-    append_unless(flags, &[flags[0], &device_names(devices)]);
-    if program != BACKEND_OPS {
+    let flags = interface.device_flags();
+    if let Some(value) = interface.device_value(&device_names(devices)) {
+        append_unless(flags, &[flags[0], &value]);
+    }
+    if interface != Interface::BackendOps {
         // `-lv` does not count as given: below 5 it hides the profile.
         append_unless(&VERBOSE_FLAGS, &["-v"]);
     }
-    if program == BENCH {
+    if interface == Interface::Bench {
         append_unless(&["--progress"], &["--progress"]);
     }
 }
@@ -106,7 +144,7 @@ mod tests {
 
     #[test]
     fn each_program_gets_only_what_it_lacks() {
-        assert_eq!(completed("llama-bench -m m", "2"), "llama-bench -m m --device HTP0,HTP1 -v --progress");
+        assert_eq!(completed("llama-bench -m m", "2"), "llama-bench -m m --device HTP0/HTP1 -v --progress");
         assert_eq!(
             completed("b/llama-cli.exe --device=X --verbose", "2"),
             "b/llama-cli.exe --device=X --verbose"
@@ -114,6 +152,23 @@ mod tests {
         assert_eq!(completed("llama-server -lv 1", "HTP0"), "llama-server -lv 1 --device HTP0 -v");
         assert_eq!(completed("test-backend-ops perf", "HTP0[0,1]"), "test-backend-ops perf -b HTP0");
         assert_eq!(completed("whisper-cli -f a.wav", "HTP0"), "whisper-cli -f a.wav");
+    }
+
+    #[test]
+    fn the_launchers_subcommands_are_the_programs_that_they_stand_for() {
+        assert_eq!(completed("llama bench", "2"), "llama bench --device HTP0/HTP1 -v --progress");
+        assert_eq!(completed("bin/llama cli -m m", "2"), "bin/llama cli -m m --device HTP0,HTP1 -v");
+        assert_eq!(completed("llama-perplexity", "HTP0"), "llama-perplexity --device HTP0 -v");
+        assert_eq!(completed("llama quantize a b", "HTP0"), "llama quantize a b");
+    }
+
+    #[test]
+    fn test_backend_ops_never_gets_a_list_of_devices() {
+        assert_eq!(completed("test-backend-ops test", "2"), "test-backend-ops test");
+        let words = |line: &str| line.split(' ').map(OsString::from).collect::<Vec<_>>();
+        assert!(check(&words("test-backend-ops -b HTP0,HTP1")).is_err());
+        assert!(check(&words("llama-bench -b 1,2")).is_ok());
+        assert_eq!(devices_in(&words("llama bench -dev HTP0,HTP0/HTP1")).as_deref(), Some("HTP0,HTP1"));
     }
 
     #[test]

@@ -26,6 +26,8 @@ pub(super) struct Recorder<'a> {
     /// The NPU's side, if it is emulated.
     pub(super) emulation: Option<Box<dyn Emulation>>,
     npu_stopped: Option<Instant>,
+    /// A child of the program outlasted the wait, and may have held its last lines.
+    pub(super) output_left_open: bool,
     began: Instant,
     unfinished: [Vec<u8>; 2],
     captured: Vec<u8>,
@@ -44,6 +46,7 @@ impl<'a> Recorder<'a> {
             stop,
             listener,
             merged: false,
+            output_left_open: false,
             emulation: None,
             npu_stopped: None,
             began: Instant::now(),
@@ -221,6 +224,9 @@ impl<'a> Recorder<'a> {
         if fetched_bytes > 0 {
             self.note(&Note::set("fetched-bytes", fetched_bytes.to_string()));
         }
+        if self.output_left_open {
+            self.note(&Note::set(super::OUTPUT_LEFT_OPEN, "1"));
+        }
         self.note(&Note::set("temperature-after", heat.spell()));
         self.note(&Note::set(setting::ENDED, ending.to_string()));
         self.store(|sink, footer| sink.write(footer).and_then(|()| sink.flush()));
@@ -240,12 +246,13 @@ impl<'a> Recorder<'a> {
             temperatures,
             fetched_bytes,
             left_on_device: None,
+            output_left_open: self.output_left_open,
         }
     }
 
     /// A record that was cut inside a number would read as a smaller number, so it is kept as a note.
     fn take_last_line(&mut self, stream: Stream, mut line: Vec<u8>, ending: &Ending) {
-        if *ending == Ending::Exited(0) || Kind::of(&line) == Kind::Other {
+        if (*ending == Ending::Exited(0) && !self.output_left_open) || Kind::of(&line) == Kind::Other {
             line.push(b'\n');
             self.take_line(stream, &line, None);
         } else {

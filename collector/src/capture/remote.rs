@@ -104,6 +104,8 @@ struct End {
     /// Of the program's two outputs, by [`Stream`].
     sizes: [u64; 2],
     temperatures: Temperatures,
+    /// A child of the program outlasted the wait for it.
+    was_outlived: bool,
 }
 
 impl End {
@@ -112,12 +114,17 @@ impl End {
             return None;
         };
         let ending = match why {
-            "ended" => status.parse().ok().map(Ending::from_shell_status),
+            "ended" | "outlived" => status.parse().ok().map(Ending::from_shell_status),
             "full" => Some(Ending::DeviceDiskFull),
             _ => None,
         };
         let sizes = [out.parse().ok()?, log.parse().ok()?];
-        Some(Self { ending, sizes, temperatures: Temperatures::new(reply.all("zone")) })
+        Some(Self {
+            ending,
+            sizes,
+            temperatures: Temperatures::new(reply.all("zone")),
+            was_outlived: why == "outlived",
+        })
     }
 }
 
@@ -171,7 +178,8 @@ impl Run<'_, '_> {
         }
     }
 
-    fn finish(self, files: &str) -> Outcome {
+    fn finish(mut self, files: &str) -> Outcome {
+        self.recorder.output_left_open = self.end.as_ref().is_some_and(|end| end.was_outlived);
         let is_complete = self.is_complete();
         let (ending, heat) = self.end.map(|end| (end.ending, end.temperatures)).unwrap_or_default();
         let ending = match ending {

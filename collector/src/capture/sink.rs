@@ -1,12 +1,16 @@
 //! The capture's file. It grows by blocks of whole lines, each compressed on its own, so that it can be
 //! read at any moment and cut back to make room for its last words.
 
+use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::CaptureError;
+
+/// How much of its end a capture gives up on a full disk, to make room for saying so.
+const SPARED_BYTES: u64 = 1 << 14;
 
 /// Where a capture goes. A name that ends in `.zst` or `.gz` compresses it.
 #[derive(Clone, Debug)]
@@ -62,7 +66,8 @@ pub(super) struct Sink {
     is_placeholder: bool,
     block: Vec<u8>,
     last_write: Instant,
-    block_ends: Vec<u64>,
+    /// Where the last blocks end, back to the first that [`Self::end_with`] would not give up.
+    block_ends: VecDeque<u64>,
 }
 
 impl Sink {
@@ -80,15 +85,14 @@ impl Sink {
             Some(ending) if ending == "zst" => Packing::Zstd,
             _ => Packing::Plain,
         };
-        let (block, block_ends) = (Vec::new(), Vec::new());
         Ok(Self {
             file,
             path: path.clone(),
             packing,
             is_placeholder,
-            block,
+            block: Vec::new(),
             last_write: Instant::now(),
-            block_ends,
+            block_ends: VecDeque::new(),
         })
     }
 
@@ -120,7 +124,11 @@ impl Sink {
     fn write_block(&mut self, text: &[u8]) -> io::Result<()> {
         let packed = self.packing.pack(text)?;
         self.file.write_all(&packed)?;
-        self.block_ends.push(self.block_ends.last().unwrap_or(&0) + packed.len() as u64);
+        let end = self.block_ends.back().unwrap_or(&0) + packed.len() as u64;
+        self.block_ends.push_back(end);
+        while self.block_ends.get(1).is_some_and(|second| second + SPARED_BYTES < end) {
+            self.block_ends.pop_front();
+        }
         self.last_write = Instant::now();
         Ok(())
     }
@@ -128,10 +136,9 @@ impl Sink {
     /// After a failed write: gives up the last blocks until `footer` fits. It gives up few, for
     /// another writer may be taking all the room that we free.
     pub(super) fn end_with(&mut self, footer: &[u8]) -> io::Result<()> {
-        const MOST_BYTES_GIVEN_UP: u64 = 1 << 14;
         let packed = self.packing.pack(footer)?;
-        let mut whole = self.block_ends.last().copied().unwrap_or(0);
-        let floor = whole.saturating_sub(MOST_BYTES_GIVEN_UP);
+        let mut whole = self.block_ends.back().copied().unwrap_or(0);
+        let floor = whole.saturating_sub(SPARED_BYTES);
         for &end in self.block_ends.iter().rev() {
             whole = end;
             self.file.set_len(end)?;

@@ -2,21 +2,36 @@
 //! so that a paused terminal or pager never holds up the capture.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use hexprof_collector::capture::{Counts, Event, Stream};
-use hexprof_model::figures::counted;
+use hexprof_model::figures::{counted, traffic};
+
+use crate::output::tell;
 
 const REDRAW: Duration = Duration::from_millis(100);
+/// Output that arrives while this many bytes wait to be shown is left to the capture alone.
+const BACKLOG_LIMIT: usize = 16 << 20;
 
 enum Message {
     Output(Stream, Vec<u8>),
     Progress(Counts),
 }
 
+impl Message {
+    fn memory(&self) -> usize {
+        size_of::<Self>() + if let Self::Output(_, bytes) = self { bytes.len() } else { 0 }
+    }
+}
+
 pub(super) struct Console {
+    /// The memory of the messages that have not been shown yet.
+    backlog: Arc<AtomicUsize>,
+    bytes_not_shown: u64,
     messages: Sender<Message>,
     writer: JoinHandle<()>,
     /// When the progress line is next due; `None` without a terminal.
@@ -30,15 +45,24 @@ pub(super) fn spell(counts: Counts) -> String {
 impl Console {
     /// With `keep_stdout_clear`, the program's standard output goes to our standard error.
     pub(super) fn open(keep_stdout_clear: bool) -> Self {
-        let (messages, received) = mpsc::channel();
+        let (messages, received) = mpsc::channel::<Message>();
+        let backlog = Arc::<AtomicUsize>::default();
+        let waiting = Arc::clone(&backlog);
         let writer = thread::spawn(move || {
             let mut screen = Screen { keep_stdout_clear, ..Screen::default() };
             for message in received {
+                waiting.fetch_sub(message.memory(), Ordering::Relaxed);
                 screen.show(message);
             }
             screen.close();
         });
-        Self { messages, writer, next_progress: io::stderr().is_terminal().then(Instant::now) }
+        Self {
+            backlog,
+            bytes_not_shown: 0,
+            messages,
+            writer,
+            next_progress: io::stderr().is_terminal().then(Instant::now),
+        }
     }
 
     pub(super) fn hear(&mut self, event: Event) {
@@ -50,13 +74,24 @@ impl Console {
             }
             _ => return,
         };
-        let _ = self.messages.send(message);
+        if self.backlog.load(Ordering::Relaxed) <= BACKLOG_LIMIT {
+            self.backlog.fetch_add(message.memory(), Ordering::Relaxed);
+            let _ = self.messages.send(message);
+        } else if let Message::Output(_, bytes) = message {
+            self.bytes_not_shown += bytes.len() as u64;
+        }
     }
 
     /// Waits until all has been shown.
     pub(super) fn close(self) {
         drop(self.messages);
         let _ = self.writer.join();
+        if self.bytes_not_shown > 0 {
+            let size = traffic(self.bytes_not_shown);
+            tell(&format!(
+                "warning: {size} of the program's output came too fast to show. The capture holds it."
+            ));
+        }
     }
 }
 

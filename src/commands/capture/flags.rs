@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::{Arg, ArgMatches, Args, FromArgMatches};
 use hexprof_collector::capture::{Job, Target};
+use hexprof_model::BackendSetting;
 use hexprof_model::setting::BACKEND_PREFIX;
 
 use super::emulator::EmulatorFlags;
@@ -14,34 +15,6 @@ use crate::chip_flag::ChipFlag;
 use crate::failure::wrong_usage;
 
 pub(super) const PROFILE: &str = "GGML_HEXAGON_PROFILE";
-
-/// Each `--hex-NAME` sets `GGML_HEXAGON_NAME`.
-const BACKEND_FLAGS: [(&str, &str); 24] = [
-    ("verbose", "1 logs each op and buffer, 2 descriptors too"),
-    ("optrace", "Trace records per thread and batch, in mode 3"),
-    ("nhvx", "HVX threads"),
-    ("nhmx", "HMX units; 0 turns HMX off"),
-    ("hostbuf", "Whether buffers are visible to the host"),
-    ("dma64", "Whether weights get wide DMA addresses"),
-    ("opbatch", "The most ops in a batch"),
-    ("opqueue", "The most batches in flight"),
-    ("oppoll", "1 spins while waiting for the NPU [default: 1]"),
-    ("opfilter", "A regex for ops to keep off the NPU"),
-    ("opfusion", "0 turns fusion off"),
-    ("rt-repack", "Whether weights are repacked at run time"),
-    ("vmem", "The NPU's address space in MiB"),
-    ("mbuf", "Buffer limits in MiB"),
-    ("vtcm-size", "The VTCM to use, such as 4M"),
-    ("mm-select", "The kernel for MUL_MAT"),
-    ("fa-select", "The kernel for attention"),
-    ("fa-split", "Whether NPUs share attention by head"),
-    ("gdn-select", "The kernel for GATED_DELTA_NET"),
-    ("ar-select", "The kernel for all-reduce"),
-    ("ar-scatter", "Whether the fused all-reduce scatters"),
-    ("power-mode", "burst, balanced, power_saver and so on"),
-    ("etm", "Whether hardware trace is on"),
-    ("arch", "The architecture, such as v79, in place of the detected one"),
-];
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Target")]
@@ -101,10 +74,9 @@ fn inherited() -> impl Iterator<Item = (String, String)> {
 }
 
 impl TargetFlags {
-    /// Flags beat the environment, which beats the defaults.
+    /// Flags beat the environment.
     pub(super) fn variables(&self) -> BTreeMap<String, String> {
-        let mut variables = BTreeMap::from([("GGML_HEXAGON_OPPOLL".to_owned(), "1".to_owned())]);
-        variables.extend(inherited());
+        let mut variables: BTreeMap<_, _> = inherited().collect();
         let is_board = matches!(self.target, Some(Target::UbuntuAdb { .. }));
         variables.extend(is_board.then(|| ("HOME".into(), self.home_dir.clone())));
         variables.extend(self.sched_debug.then(|| ("GGML_SCHED_DEBUG".into(), "2".into())));
@@ -131,6 +103,7 @@ impl TargetFlags {
             job.set(name, value).map_err(|error| wrong_usage(error.to_string()))?;
         }
         job.prepare(self.devices.as_deref(), !self.exact);
+        job.check().map_err(|error| wrong_usage(error.to_string()))?;
         Ok(job)
     }
 
@@ -151,18 +124,23 @@ impl TargetFlags {
 #[derive(Clone)]
 struct BackendFlags(Vec<(String, String)>);
 
-fn variable_of(flag: &str) -> String {
-    format!("{BACKEND_PREFIX}{}", flag.to_uppercase().replace('-', "_"))
+/// Such as `hex-mm-select`.
+fn flag_name(setting: BackendSetting) -> String {
+    format!("hex-{}", setting.name.to_lowercase().replace('_', "-"))
+}
+
+fn settings_with_flags() -> impl Iterator<Item = BackendSetting> {
+    BackendSetting::ALL.iter().copied().filter(|setting| setting.help.is_some())
 }
 
 impl Args for BackendFlags {
     fn augment_args(command: clap::Command) -> clap::Command {
-        command.args(BACKEND_FLAGS.map(|(name, help)| {
-            let long: &str = format!("hex-{name}").leak();
-            let flag = Arg::new(long).long(long).value_name("VALUE").allow_hyphen_values(true).help(help);
-            let flag =
-                flag.help_heading("Backend (each sets GGML_HEXAGON_ and its name)").hide_short_help(true);
-            if name == "verbose" { flag.alias(name) } else { flag }
+        command.args(settings_with_flags().map(|setting| {
+            let long: &str = flag_name(setting).leak();
+            let flag = Arg::new(long).long(long).value_name("VALUE").allow_hyphen_values(true);
+            let flag = flag.help(setting.help.unwrap_or_default()).hide_short_help(true);
+            let flag = flag.help_heading("Backend (each sets GGML_HEXAGON_ and its name)");
+            if setting.name == "VERBOSE" { flag.alias("verbose") } else { flag }
         }))
     }
 
@@ -173,9 +151,10 @@ impl Args for BackendFlags {
 
 impl FromArgMatches for BackendFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given =
-            |name| Some((variable_of(name), matches.get_one::<String>(&format!("hex-{name}"))?.clone()));
-        Ok(Self(BACKEND_FLAGS.iter().filter_map(|(name, _)| given(name)).collect()))
+        let given = |setting: BackendSetting| {
+            Some((setting.variable(), matches.get_one::<String>(&flag_name(setting))?.clone()))
+        };
+        Ok(Self(settings_with_flags().filter_map(given).collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

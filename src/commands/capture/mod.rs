@@ -3,6 +3,7 @@
 mod console;
 mod emulator;
 mod flags;
+mod plain_variables;
 mod record;
 mod replaced;
 mod runs;

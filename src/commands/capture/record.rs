@@ -137,6 +137,9 @@ pub(super) fn summarise(path: &Path, outcome: &Outcome) {
     // `judge` gives the cause, which is long.
     let is_npus = matches!(outcome.ending, Ending::NpuStopped(_)) && outcome.counts.hazards == 0;
     facts.push(if is_npus { "the NPU stopped".to_owned() } else { outcome.ending.to_string() });
+    facts.extend(
+        outcome.output_left_open.then(|| "but a child that outlived it may have held its last lines".into()),
+    );
     tell(&printable(&format!("captured {}: {}", path.display(), facts.join(", "))));
     if outcome.fetched_bytes > 0 {
         let size = figures::traffic(outcome.fetched_bytes);

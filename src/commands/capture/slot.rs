@@ -2,12 +2,13 @@
 //! and how it ended.
 
 use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use hexprof_collector::Reader;
 use hexprof_collector::capture::Job;
-use hexprof_model::setting;
+use hexprof_model::{Note, setting};
 
 const VARIANT_NOTE: &str = "sweep-variant";
 const JOB_NOTE: &str = "sweep-job";
@@ -24,6 +25,28 @@ impl Slot {
     /// Makes the job's captures say whose they are.
     pub(super) fn mark(job: &mut Job, variant: &str) {
         job.notes = vec![(VARIANT_NOTE, variant.to_owned()), (JOB_NOTE, job.fingerprint())];
+    }
+
+    /// The first release set `GGML_HEXAGON_OPPOLL=1` unasked. If `folder` holds captures of these jobs with
+    /// that setting, the jobs get it too, so that the sweep goes on as it began.
+    pub(super) fn keep_earlier_polling(folder: &Path, jobs: &mut [Job]) -> Result<()> {
+        let mut polling = jobs.to_vec();
+        for job in &mut polling {
+            job.set("GGML_HEXAGON_OPPOLL", "1")?;
+            let fingerprint = job.fingerprint();
+            job.notes
+                .iter_mut()
+                .filter(|note| note.0 == JOB_NOTE)
+                .for_each(|note| note.1.clone_from(&fingerprint));
+        }
+        let note_of = |job: &Job| Note::set(JOB_NOTE, job.fingerprint()).to_string();
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let headers: String = entries.map(|entry| header_of(&entry.path())).collect();
+        let is_recorded = |jobs: &[Job]| jobs.iter().any(|job| headers.contains(&note_of(job)));
+        if is_recorded(&polling) && !is_recorded(jobs) {
+            jobs.clone_from_slice(&polling);
+        }
+        Ok(())
     }
 
     /// Unless `afresh` is set, a file that `job` did not make is an error.
@@ -49,6 +72,18 @@ impl Slot {
             .with_context(|| format!("cannot move {} to {}", self.path.display(), folder.display()))?;
         Ok(Some(free))
     }
+}
+
+/// The start of a capture, where its settings are. Empty for what cannot be read.
+fn header_of(path: &Path) -> String {
+    const HEADER_BYTES: u64 = 64 << 10;
+    let mut header = Vec::new();
+    if path.is_file() {
+        let text = File::open(path).and_then(hexprof_collector::decode);
+        // A capture that is cut ends in an error, after what could be read of it.
+        let _ = text.and_then(|text| text.take(HEADER_BYTES).read_to_end(&mut header));
+    }
+    String::from_utf8_lossy(&header).into_owned()
 }
 
 fn holds_whole_run(path: &Path, job: &Job) -> Result<bool> {

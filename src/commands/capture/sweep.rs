@@ -16,7 +16,7 @@ use hexprof_tuner::sweep::{self, Build, Setting, Variant};
 use super::flags::PROFILE;
 use super::replaced::Replaced;
 use super::slot::Slot;
-use super::{ModeFlags, TargetFlags, record, warn_of_repeats};
+use super::{ModeFlags, TargetFlags, plain_variables, record, warn_of_repeats};
 use crate::commands::compare::runs::{self, ThresholdFlag};
 use crate::failure::wrong_usage;
 use crate::log_input::LogFlags;
@@ -93,7 +93,7 @@ impl Sweep {
         }
         let variants =
             sweep::variants(&self.build, &self.vary).map_err(|error| wrong_usage(error.to_string()))?;
-        let jobs = variants.iter().map(|variant| self.job(variant)).collect::<Result<Vec<_>>>()?;
+        let mut jobs = variants.iter().map(|variant| self.job(variant)).collect::<Result<Vec<_>>>()?;
         let Some(folder) = self.output.as_ref().filter(|_| !self.dry_run) else {
             return Ok(jobs.iter().try_for_each(|job| writeln!(io::stdout(), "{}", job.command_line()))?);
         };
@@ -103,6 +103,9 @@ impl Sweep {
         }
         std::fs::create_dir_all(folder)
             .with_context(|| format!("cannot make the folder {}", folder.display()))?;
+        if !self.force {
+            Slot::keep_earlier_polling(folder, &mut jobs)?;
+        }
         let slot = |(round, index): (u32, usize)| {
             let name =
                 format!("{}-run{round}.log{}", variants[index].stem, if self.compress { ".zst" } else { "" });
@@ -194,7 +197,8 @@ impl Sweep {
     }
 
     fn report(&self, slots: &[Slot], variants: &[Variant]) -> Result<()> {
-        let mut warnings = Vec::new();
+        let captures: Vec<_> = slots.iter().filter(|slot| slot.is_whole).map(|slot| &*slot.path).collect();
+        let mut warnings = plain_variables::warnings(variants, &captures);
         let mut measured = Vec::new();
         for (index, variant) in variants.iter().enumerate() {
             let whole = slots.iter().filter(|slot| slot.is_whole && slot.variant == index);

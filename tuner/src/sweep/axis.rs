@@ -2,14 +2,10 @@
 
 use std::str::FromStr;
 
+use hexprof_model::BackendSetting;
 use hexprof_model::setting::BACKEND_PREFIX;
 
 use super::SweepError;
-
-/// The backend's variables, which can be named without their prefix.
-const OF_BACKEND: &str = "AR_SCATTER AR_SELECT ARCH DEVICES DMA64 ETM FA_SELECT FA_SPLIT GDN_SELECT HMX_KGROUP \
-    HOSTBUF LI_SELECT MBUF MM_SELECT NDEV NHMX NHVX OPBATCH OPFILTER OPFUSION OPPOLL OPQUEUE OPTRACE POWER_MODE \
-    PROFILE RT_REPACK SSM_SELECT USE_HMX VERBOSE VMEM VTCM_SIZE";
 
 /// An environment variable and its values: `NHVX=2,4,6`. An empty value sets nothing, and `\,` is a comma.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,9 +20,7 @@ impl FromStr for Setting {
     fn from_str(text: &str) -> Result<Self, SweepError> {
         let (name, list) =
             text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or(SweepError::NoValues)?;
-        let known =
-            OF_BACKEND.split_whitespace().find(|known| known.eq_ignore_ascii_case(&name.replace('-', "_")));
-        let variable = known.map_or_else(|| name.to_owned(), |known| format!("{BACKEND_PREFIX}{known}"));
+        let variable = BackendSetting::named(name).map_or_else(|| name.to_owned(), BackendSetting::variable);
         // No argument of a program can hold a NUL.
         let values = list.replace("\\,", "\0").split(',').map(|value| value.replace('\0', ",")).collect();
         Ok(Self { variable, values })
