@@ -26,6 +26,8 @@ Run the program with GGML_HEXAGON_PROFILE=1 (2 adds PMU counters, 3 trace events
 the lines are debug level, and keep its standard error:
   GGML_HEXAGON_PROFILE=1 llama-cli -v -m model.gguf 2> run.log
 `hexprof record` does all that. Builds of 10 to 22 April 2026 print no profile.";
+/// The codes of warnings that show that profiling was on.
+const SIGNS_OF_PROFILE_LINES: [&str; 2] = ["damaged-line", "incomplete-batch"];
 const WHAT_QNN_LACKS: &str = "\
 This command needs the shapes, start times, trace events or counters of a ggml log, and QNN records none \
 of them. report, flame, diff, check, export, query and tui read QNN profiles.";
@@ -256,6 +258,12 @@ impl Log {
             return Ok(self);
         }
         crate::output::warn(&self.warnings);
+        if self.warnings.iter().any(|warning| SIGNS_OF_PROFILE_LINES.contains(&warning.code)) {
+            bail!(
+                "{} has profile lines, but no op in them can be read. See the warnings above",
+                name_of(path)
+            );
+        }
         Err(anyhow!("{} has no profile lines.\n{HOW_TO_GET_LINES}", name_of(path)))
     }
 }

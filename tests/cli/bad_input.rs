@@ -35,6 +35,15 @@ fn a_file_without_profile_lines_says_how_to_get_them() {
 }
 
 #[test]
+fn unreadable_profile_lines_are_quoted_and_profiling_is_not_advised() {
+    for (from, to) in [(">", "&gt;"), (">", "\\u003e"), (" ", "&nbsp;"), ("|", "\\|")] {
+        let message = Scratch::new().write("x.log", one_pass().replace(from, to)).failure("report x.log", 1);
+        assert!(message.contains("is unreadable: `") && message.contains(to), "{message}");
+        assert!(!message.contains("GGML_HEXAGON_PROFILE"), "{message}");
+    }
+}
+
+#[test]
 fn standard_input_cannot_stand_for_two_logs() {
     let commands = [
         "diff - -",

@@ -25,10 +25,14 @@ use crate::context::{Context, TestCases};
 use crate::host_time::Stamp;
 use crate::interner::Interner;
 use crate::losses::{Loss, Losses};
-use crate::scan::{Record, Scanned};
+use crate::scan::{Record, Scanned, find_keyword};
 
 /// Later runs than this are read, but what they say of themselves is only in their batches.
 const MOST_RUNS_KEPT: usize = 1024;
+/// Enough of a damaged line to reach past its tensors' names.
+const QUOTED_CHARACTERS: usize = 200;
+/// An op line's `->`, as HTML and JSON spell it.
+const ESCAPED_ARROWS: [&str; 3] = ["-&gt;", "-&amp;gt;", "-\\u003e"];
 
 #[derive(Default)]
 pub(crate) struct Assembler {
@@ -41,6 +45,8 @@ pub(crate) struct Assembler {
     sessions: Sessions,
     groups: Groups,
     losses: Losses,
+    first_damaged_line: Option<String>,
+    has_ops: bool,
     ready: VecDeque<Batch>,
     run: Arc<RunInfo>,
     earlier_runs: Vec<Arc<RunInfo>>,
@@ -66,7 +72,15 @@ impl Assembler {
     }
 
     pub(crate) fn warnings(&self) -> Vec<Warning> {
-        self.losses.warnings()
+        let mut losses = self.losses.clone();
+        // A line that was merely cut can hold generated text, and warnings get published. So it is quoted
+        // only where the log has nothing else to show.
+        if let Some(quote) = &self.first_damaged_line
+            && (!self.has_ops || ESCAPED_ARROWS.iter().any(|arrow| quote.contains(arrow)))
+        {
+            losses.quote_damaged_line(quote);
+        }
+        losses.warnings()
     }
 
     pub(crate) fn runs(&self) -> Vec<Arc<RunInfo>> {
@@ -143,6 +157,11 @@ impl Assembler {
     }
 
     fn damaged(&mut self, at: At) {
+        self.first_damaged_line.get_or_insert_with(|| {
+            let text = at.scanned.text(at.line());
+            let record = String::from_utf8_lossy(&text[find_keyword(text).unwrap_or(0)..]);
+            record.chars().take(QUOTED_CHARACTERS).collect()
+        });
         self.losses.add(Loss::DamagedLine, at.number, || "this profile line is cut or garbled".into());
     }
 
@@ -185,6 +204,7 @@ impl Assembler {
         let Some(mut open) = state.open.take() else { return };
         note_last_line_time(&mut open, scanned);
         let uncovered = open.framing == Framing::Trailer && !open.batch.has_batch_line;
+        self.has_ops |= !open.batch.ops.is_empty();
         state.history.batch_ops = open.batch.ops.len();
         state.history.ops_passed_on += open.batch.ops.len() as u64;
         if for_good || !uncovered {
@@ -225,6 +245,10 @@ impl Assembler {
         self.close_where(scanned, |_| true);
         self.groups.finish(&mut self.ready, &mut self.losses);
         self.heed_last_words();
+        if self.run.setting(crate::capture::OUTPUT_LEFT_OPEN).is_some() {
+            let what = || "a child of the program still ran long after it, and was stopped".into();
+            self.losses.add(Loss::OutputLeftOpen, line, what);
+        }
         let ending = self.run.setting(setting::ENDED);
         if self.run.setting(setting::TARGET).is_some() && ending != Some(setting::ENDED_WELL) {
             self.losses.add(Loss::UnfinishedCapture, line, || match ending {

@@ -76,7 +76,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub(crate) fn at_word_end(self) -> bool {
-        self.0.first().is_none_or(|byte| *byte == b' ')
+        self.0.first().is_none_or(|byte| matches!(byte, b' ' | b'\t'))
     }
 }
 

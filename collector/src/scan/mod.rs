@@ -3,6 +3,7 @@
 mod colours;
 mod cursor;
 mod operand_texts;
+mod quoted;
 mod record;
 mod timings;
 mod usual;
@@ -55,6 +56,8 @@ pub(crate) struct Scanned {
     pub(crate) newlines: u32,
     /// Some line is not a record, so it may be a piece of one.
     pub(crate) has_other_lines: bool,
+    /// Some unusual line has a quotation mark, so it may be a logger's record.
+    has_quotes: bool,
     /// Kept from one chunk to the next.
     operand_texts: OperandTexts,
 }
@@ -112,6 +115,18 @@ impl Scanned {
     }
 
     pub(crate) fn scan(&mut self) {
+        /// An application's logger can write into a container's.
+        const NESTED_LOGGERS_LIMIT: usize = 3;
+        self.scan_without_colours();
+        for _ in 0..NESTED_LOGGERS_LIMIT {
+            if !self.has_quotes || !quoted::unquote_lines(&mut self.chunk.text) {
+                break;
+            }
+            self.scan_without_colours();
+        }
+    }
+
+    fn scan_without_colours(&mut self) {
         self.operand_texts.bound();
         if !self.scan_with(|text| memchr3(b'\n', colours::ESCAPE, 0, text)) {
             colours::strip_colours_and_nulls(&mut self.chunk.text);
@@ -135,6 +150,7 @@ impl Scanned {
             session: b"\n",
             session_word: 0,
             has_other_lines: false,
+            has_quotes: false,
         };
         let mut start = 0;
         while let Some(length) = find_end(&text[start..]) {
@@ -146,7 +162,9 @@ impl Scanned {
             start = scanner.usual_lines(start + length + 1);
         }
         scanner.line(start, text.len());
-        (self.newlines, self.has_other_lines) = (scanner.index, scanner.has_other_lines);
+        self.newlines = scanner.index;
+        self.has_other_lines = scanner.has_other_lines;
+        self.has_quotes = scanner.has_quotes;
         true
     }
 }
@@ -164,6 +182,7 @@ struct Scanner<'a> {
     /// The eight bytes that end with it, or 0.
     session_word: u64,
     has_other_lines: bool,
+    has_quotes: bool,
 }
 
 impl Scanner<'_> {
@@ -188,6 +207,7 @@ impl Scanner<'_> {
             end -= 1;
         }
         let line = &self.text[start..end];
+        self.has_quotes = self.has_quotes || memchr(b'"', line).is_some();
         let guessed = line.get(self.keyword_column.wrapping_sub(1)) == Some(&b' ');
         if guessed
             && let Some(record) = record::parse_from_keyword(&line[self.keyword_column..], &mut self.details)
@@ -202,7 +222,9 @@ impl Scanner<'_> {
     fn unusual_line(&mut self, start: usize, end: usize) {
         let line = &self.text[start..end];
         let Some(column) = find_keyword(line).or_else(|| record::find_keywordless_op(line)) else {
-            let damaged = record::has_timings(line) || record::starts_keywordless_op(line);
+            let damaged = record::has_timings(line)
+                || record::has_mangled_keyword(line)
+                || record::starts_keywordless_op(line);
             return self.push_other(start, end, damaged && !line.starts_with(Note::PREFIX.as_bytes()));
         };
         let usual = self.usual.record(&self.text[start + column..], self.details.texts);

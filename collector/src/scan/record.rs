@@ -86,6 +86,13 @@ pub(super) fn has_timings(line: &[u8]) -> bool {
         .any(|at| [&b"|"[..], b" : ", b" : op-"].iter().any(|lead| line[..at].ends_with(lead)))
 }
 
+/// Whether this is an op line whose spaces were changed, as to `&nbsp;` or tabs.
+pub(super) fn has_mangled_keyword(line: &[u8]) -> bool {
+    const BARS_IN_AN_OP_LINE: usize = 5;
+    static KEYWORD: LazyLock<Finder> = LazyLock::new(|| Finder::new("profile-op"));
+    KEYWORD.find(line).is_some_and(|at| memchr_iter(b'|', &line[at..]).count() >= BARS_IN_AN_OP_LINE)
+}
+
 /// Whether the line begins as the oldest dialect's op lines do: a session, an op with no colon after it, and
 /// then a tensor's four dims.
 pub(crate) fn starts_keywordless_op(line: &[u8]) -> bool {

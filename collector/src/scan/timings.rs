@@ -52,7 +52,7 @@ impl Timings {
         let mut cursor = Cursor(text);
         loop {
             cursor.take_while(|byte| byte == b' ');
-            if cursor.0.is_empty() {
+            if cursor.0.is_empty() || is_loggers_suffix(cursor) {
                 return Some(timings);
             }
             let key = cursor.take_while(|b| b.is_ascii_alphanumeric() || b == b'-' || b == b'_');
@@ -144,6 +144,14 @@ impl Timings {
             others.push_str(&String::from_utf8_lossy(word));
         }
     }
+}
+
+/// Whether the rest of the line is a logger's own fields: after a tab, in brackets, as JSON, or as `key=value`.
+fn is_loggers_suffix(mut rest: Cursor) -> bool {
+    let key = rest.take_while(|byte| byte.is_ascii_alphabetic() || byte == b'_' || byte == b'.');
+    let starts_fields =
+        if key.is_empty() { matches!(rest.0, [b'\t' | b'[' | b'{', ..]) } else { rest.0.starts_with(b"=") };
+    starts_fields && super::find_keyword(rest.0).is_none()
 }
 
 fn bracketed(cursor: &mut Cursor, each: impl FnMut(u32)) -> Option<()> {

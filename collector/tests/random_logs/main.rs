@@ -77,6 +77,31 @@ fn every_dialect_reads_back_however_it_was_saved() {
     }
 }
 
+fn check_saved_as(prefixes: &[Prefix], text: impl Fn(&mut Rng) -> Text) {
+    for (dialect, seed, mut rng) in cases(12) {
+        let run = Run::random(&mut rng, 8, dialect.hmx_thread());
+        let saving = Saving { prefix: pick(&mut rng, prefixes), text: text(&mut rng), ..Saving::CLEAN };
+        let bytes = saving.save(&[&dialect.lines(&run)], &mut rng);
+        assert_reads_as(read(&bytes), &dialect.facts(&run), &format!("{dialect:?}, seed {seed}, {saving:?}"));
+    }
+}
+
+#[test]
+fn lines_copied_from_a_terminal_read_as_the_clean_log() {
+    check_saved_as(&[Prefix::None, Prefix::Llama, Prefix::Logcat], |rng| Text::Terminal(rng.usize(60..160)));
+}
+
+#[test]
+fn lines_wrapped_between_words_read_as_the_clean_log() {
+    check_saved_as(&[Prefix::None, Prefix::Llama], |rng| Text::Words(rng.usize(72..120)));
+}
+
+#[test]
+fn lines_inside_a_loggers_records_read_as_the_clean_log() {
+    let prefixes = [Prefix::None, Prefix::Llama, Prefix::Coloured, Prefix::App];
+    check_saved_as(&prefixes, |rng| pick(rng, &[Text::Json, Text::Logfmt, Text::Nested, Text::Suffixed]));
+}
+
 #[test]
 fn runs_appended_to_one_file_read_as_one_after_the_other() {
     for (dialect, seed, mut rng) in cases(20) {

@@ -25,6 +25,17 @@ pub(crate) enum Text {
     Utf16Big,
     /// Wrapped at this width, decorated, and in UTF-16.
     PowerShell(usize),
+    /// Wrapped at this width, and copied without the spaces at the lines' ends.
+    Terminal(usize),
+    /// Wrapped between words.
+    Words(usize),
+    /// Each line is a field of a JSON object, with `>` escaped as Go does it.
+    Json,
+    Logfmt,
+    /// A container's JSON around an application's logfmt.
+    Nested,
+    /// An application's fields follow each line, without quotes.
+    Suffixed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,9 +128,44 @@ impl Text {
             Self::Marked => [b"\xef\xbb\xbf", bytes].concat(),
             Self::Utf16Little => utf16(&text, u16::to_le_bytes),
             Self::Utf16Big => utf16(&text, u16::to_be_bytes),
+            Self::Terminal(width) => each_line(&text, |line| {
+                let characters: Vec<char> = line.chars().collect();
+                let pieces = characters.chunks(width).map(String::from_iter);
+                pieces.map(|piece| piece.trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+            }),
+            Self::Words(width) => each_line(&text, |line| wrapped_between_words(line, width)),
+            Self::Json => each_line(&text, as_json),
+            Self::Logfmt => each_line(&text, as_logfmt),
+            Self::Nested => each_line(&text, |line| as_json(&as_logfmt(line))),
+            Self::Suffixed => each_line(&text, |line| format!("{line} level=debug pid=7")),
             Self::PowerShell(width) => utf16(&as_powershell_writes(&text, width), u16::to_le_bytes),
         }
     }
+}
+
+fn each_line(text: &str, change: impl Fn(&str) -> String) -> Vec<u8> {
+    text.lines().flat_map(|line| (change(line) + "\n").into_bytes()).collect()
+}
+
+fn as_json(line: &str) -> String {
+    serde_json::json!({"stream": "stderr", "log": format!("{line}\n"), "pid": 7})
+        .to_string()
+        .replace('>', "\\u003e")
+}
+
+fn as_logfmt(line: &str) -> String {
+    format!("level=debug msg={} source=\"npu\"", serde_json::Value::from(line)).replace("\\u001b", "\\x1b")
+}
+
+fn wrapped_between_words(line: &str, width: usize) -> String {
+    let mut pieces: Vec<String> = Vec::new();
+    for word in line.split(' ') {
+        match pieces.last_mut().filter(|piece| piece.len() + word.len() < width) {
+            Some(piece) => piece.extend([" ", word]),
+            None => pieces.push(word.to_owned()),
+        }
+    }
+    pieces.join("\n")
 }
 
 fn as_powershell_writes(text: &str, width: usize) -> String {
