@@ -5,9 +5,8 @@ use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use hexprof_model::{Note, setting};
 
-use crate::{failure, interrupt};
+use crate::{failure, interrupt, overwrite};
 
 const LARGEST_TEXT_FILE: u64 = 64 << 20;
 
@@ -41,18 +40,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// Whether it starts with notes that name a target, as only `record` and `sweep` write them.
-fn is_capture(path: &Path) -> bool {
-    const HEADER_BYTES: u64 = 4096;
-    let mut head = Vec::new();
-    // A capture that is cut ends in an error, after what could be read of it.
-    let _ = File::open(path)
-        .and_then(|file| hexprof_collector::decode(file)?.take(HEADER_BYTES).read_to_end(&mut head));
-    let (head, target) = (String::from_utf8_lossy(&head), format!("set {} ", setting::TARGET));
-    head.lines().map_while(|line| line.strip_prefix(Note::PREFIX)).any(|note| note.starts_with(&target))
-}
-
-/// A capture counts as an input even if it is not named: it took a device to make.
+/// Refuses an output that is one of `inputs`, or that only `--force` may replace.
 pub(crate) fn refuse_input_as_output(path: &Path, inputs: &[&Path]) -> Result<()> {
     let is_same = |input: &&Path| {
         let input = if is_standard_stream(input) {
@@ -68,13 +56,7 @@ pub(crate) fn refuse_input_as_output(path: &Path, inputs: &[&Path]) -> Result<()
         let message = format!("{} is also an input: choose another output path", path.display());
         return Err(failure::wrong_usage(message));
     }
-    if !is_standard_stream(path) && path.is_file() && is_capture(path) {
-        return Err(failure::wrong_usage(format!(
-            "{} is a capture from `hexprof record`: choose another output path, or remove it first",
-            path.display()
-        )));
-    }
-    Ok(())
+    overwrite::refuse_protected_file(path)
 }
 
 /// A file that takes its name only in [`Self::finish`], so a failure never damages an earlier one.

@@ -19,6 +19,7 @@ pub mod capture;
 mod chunk;
 mod context;
 mod decode;
+mod device_log;
 mod error;
 mod follow;
 mod host_time;
@@ -32,6 +33,7 @@ mod rewrap;
 mod scan;
 
 pub use decode::decode;
+pub use device_log::DeviceFile;
 pub use error::ReadError;
 pub use follow::Follow;
 pub use reader::{ReadOptions, Reader};

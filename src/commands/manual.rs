@@ -1,13 +1,13 @@
 //! Shell completions and man pages, from the same definitions as `--help`.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Subcommand};
 use clap_complete::Shell;
 
-use crate::{Cli, output};
+use crate::{Cli, files, output};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -38,11 +38,23 @@ impl Command {
             Self::Man { output: None } => clap_mangen::Man::new(Cli::command()).render(&mut text)?,
             Self::Man { output: Some(folder) } => {
                 std::fs::create_dir_all(&folder)
-                    .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
                     .with_context(|| format!("cannot write to {}", folder.display()))?;
+                write_man_pages(&folder)?;
                 output::tell(&format!("wrote the man pages to {}", folder.display()));
             }
         }
         io::stdout().write_all(&text).context("cannot write to standard output")
     }
+}
+
+fn write_man_pages(folder: &Path) -> Result<()> {
+    let mut hexprof = Cli::command().disable_help_subcommand(true);
+    hexprof.build();
+    for command in hexprof.get_subcommands().filter(|command| !command.is_hide_set()).chain([&hexprof]) {
+        let page = clap_mangen::Man::new(command.clone());
+        let mut text = Vec::new();
+        page.render(&mut text)?;
+        files::write_whole(&folder.join(page.get_filename()), &[], text)?;
+    }
+    Ok(())
 }

@@ -18,6 +18,7 @@ mod fit;
 mod flame;
 mod hostile_names;
 mod logs;
+mod overwriting;
 mod page;
 mod passes;
 mod pmu;
