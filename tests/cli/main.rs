@@ -23,6 +23,7 @@ mod page;
 mod passes;
 mod pmu;
 mod qnn;
+mod release;
 mod report;
 mod repro;
 mod run;
