@@ -14,10 +14,19 @@ jobs:
     runs-on: ubuntu-latest
     container: rust:bookworm
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v7
         with:
-          node-version: 22
+          # The API is held against the last release's commit.
+          fetch-depth: 0
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 24
+      # For actionlint, which Debian lacks.
+      - uses: mamba-org/setup-micromamba@v3
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
+          init-shell: none
       # The real logs have no licence, so they are not on GitHub.
       - run: .ci/run --without-corpus
 
@@ -33,13 +42,13 @@ jobs:
           - { runner: windows-11-arm, name: windows-arm64 }
     runs-on: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: dtolnay/rust-toolchain@stable
       - uses: Swatinem/rust-cache@v2
       - run: cargo test --locked --workspace
       - run: cargo build --locked --release
       - run: target/release/hexprof demo
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: hexprof-${{ matrix.name }}
           if-no-files-found: error
