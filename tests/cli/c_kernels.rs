@@ -23,7 +23,7 @@ fn calls() -> Vec<(String, Call)> {
     ];
     let mut calls = Vec::new();
     for (dims, pad, chunk_tiles) in convs {
-        let mut op = WrittenOp::new(&format!("CONV_2D {dims}"));
+        let mut op = WrittenOp::new(format!("CONV_2D {dims}"));
         op.conv.pad = Some(pad);
         op.conv.stride = Some(Pair(1, 1));
         op.conv.dilation = Some(Pair(1, 1));
@@ -31,7 +31,7 @@ fn calls() -> Vec<(String, Call)> {
             .push((dims.to_owned(), Call::new(&op.spec().unwrap(), Kernel::Conv2d(chunk_tiles), 7).unwrap()));
     }
     for dims in ["2:3", "131:97", "33:2200", "16390:3"] {
-        let mut op = WrittenOp::new(&format!("CONT {dims}"));
+        let mut op = WrittenOp::new(format!("CONT {dims}"));
         op.layout = Some(NamedLayout::Transposed);
         for kernel in [Kernel::ContByElement, Kernel::ContByTile] {
             calls.push((format!("{dims} {kernel:?}"), Call::new(&op.spec().unwrap(), kernel, 7).unwrap()));

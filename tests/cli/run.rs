@@ -117,6 +117,12 @@ fn its_log_has_the_spans_of_every_engine() {
     }
     // 24 rows of 2 tiles make 4 chunks of 12.
     assert_eq!(scratch.read("k.log").matches("trace-evt HMX_COMP").count(), 2 * 4);
+    assert!(
+        column(&scratch.json("code k.log")["functions"], "name")
+            .as_array()
+            .unwrap()
+            .contains(&json!("feed_hmx"))
+    );
     scratch.text("trace k.log -o k.trace");
 }
 
@@ -148,4 +154,23 @@ fn an_interrupt_shows_where_each_thread_is() {
     assert_eq!(output.status.code(), Some(1), "{message}");
     assert!(message.contains("interrupted") && message.contains("in spin_for_ever (main.c:"), "{message}");
     assert_eq!(message.matches("in serve_tasks").count(), 4, "{message}");
+}
+
+#[test]
+fn the_code_demo_finds_the_slow_line_from_an_empty_folder() {
+    let scratch = Scratch::new();
+    let output = scratch.command("demo --code").env("PATH", "").output().unwrap();
+    let notes = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success(), "{notes}");
+    let shown = String::from_utf8(output.stdout).unwrap();
+    assert!(shown.starts_with("SIMULATED") && shown.contains("job->output[(x * height) + y] ="), "{shown}");
+    let steps: Vec<_> = notes.lines().filter_map(|line| line.strip_prefix("  hexprof ")).collect();
+    assert_eq!(steps.len(), 5, "{notes}");
+    for step in steps.into_iter().filter(|step| !step.starts_with("tui")) {
+        assert_eq!(
+            scratch.run(step).status.code(),
+            Some(if step.contains("broken") { 3 } else { 0 }),
+            "{step}"
+        );
+    }
 }

@@ -80,7 +80,6 @@ impl Code {
 }
 
 /// What `hexprof code LOG` prints.
-#[expect(dead_code, reason = "for `demo --code`")]
 pub(crate) fn print_summary(log: &Path, format: FormatFlag) -> Result<()> {
     capture::show(&Code { input: log.into(), format, ..Code::default() })
 }

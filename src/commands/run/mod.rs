@@ -17,8 +17,8 @@ use hexprof_model::figures::counted;
 use hexprof_model::text::printable;
 
 pub(super) use self::console::{Console, Echo};
-pub(super) use self::entry::Program;
 use self::entry::{Ending, Ran};
+pub(super) use self::entry::{Program, place};
 use self::log::{LogWriter, LoggedCall};
 use self::view::{HazardView, View};
 use crate::chip_flag::ChipFlag;

@@ -26,6 +26,7 @@ const LIVE_BYTES_PER_SECOND: f64 = 6e6;
 #[derive(Args)]
 #[command(after_help = "Examples:
   hexprof demo
+  hexprof demo --code
   hexprof demo --tui")]
 pub(crate) struct Demo {
     /// The folder for the log, the trace and the flamegraph
@@ -34,6 +35,9 @@ pub(crate) struct Demo {
     /// Watch the executor run a speech encoder and a language model in the terminal, and write nothing
     #[arg(long, conflicts_with_all = ["output", "format"])]
     tui: bool,
+    /// Run our own C kernels on the emulator, and show their hottest functions and lines
+    #[arg(long, conflicts_with = "tui")]
+    code: bool,
     #[command(flatten)]
     format: FormatFlag,
 }
@@ -43,10 +47,14 @@ impl Demo {
         if self.tui {
             return show_live();
         }
-        let (workload, chip) = (Workload::built_in(WORKLOAD).context("no such workload")?, default_chip()?);
         std::fs::create_dir_all(&self.output).with_context(|| {
             format!("cannot make the folder {}: choose another with -o", self.output.display())
         })?;
+        if self.code {
+            return super::code_demo::run(&self.output, self.format);
+        }
+        let workload = Workload::built_in(WORKLOAD).context("no such workload")?;
+        let chip = default_chip()?;
         let [log, trace, flame] = ["log", "perfetto-trace", "svg"]
             .map(|extension| self.output.join(WORKLOAD).with_extension(extension));
         simulate(&workload, &chip, &log)?;

@@ -1,5 +1,6 @@
 //! Commands that run workloads on the executor.
 
+mod code_demo;
 mod demo;
 pub(super) mod flags;
 mod header;

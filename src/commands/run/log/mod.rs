@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use hexprof_emulator::{Annotator, Machine, Segment};
+use hexprof_kernels_under_test::{OpSpec, Operand};
 use hexprof_model::chip::Constant;
 use hexprof_model::figures::count;
 use hexprof_model::limits::RECORDS_PER_BATCH;
@@ -29,6 +30,12 @@ pub(crate) struct LoggedCall {
 pub(crate) fn text_of_entry(function: &str) -> String {
     let name = function.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
     format!("{name}|{name}|0:0|none|0:0|----")
+}
+
+pub(crate) fn text_of_op(op: &OpSpec, kernel: &str) -> String {
+    let names = |operands: &[Operand]| operands.iter().map(|it| &*it.name).collect::<Vec<_>>().join(" x ");
+    let names = format!("{} -> {}", names(&op.inputs), names(&op.outputs));
+    [&op.op, &names, &op.dims_text(), &op.types_text(), &op.strides_text(), kernel].join("|")
 }
 
 pub(crate) struct LogWriter<W> {
