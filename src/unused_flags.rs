@@ -17,6 +17,7 @@ enum When {
     Always,
     With(&'static str),
     Without(&'static str),
+    WithButNot(&'static str, &'static str),
     InJson,
     /// With `-o -`.
     Piped,
@@ -45,7 +46,15 @@ const RULES: &[(&str, &str, When, &str)] = &[
     ("sim", "seed", When::With("timing_only"), "--timing-only makes no inputs"),
     ("sim", "mode pmu repeat", When::Without("output"), "it is for the log that -o writes"),
     ("sim repro", "format", When::Piped, "`-o -` takes the place of the results"),
-    ("tune", "header", When::With("log"), "a log names its ops, and has no op numbers"),
+    ("tune", "header", When::WithButNot("log", "target"), "a log names its ops, and has no op numbers"),
+    ("replay", "header", When::Without("target"), "it numbers the cases for --target emulator"),
+    ("replay", "planner", When::With("target"), "your build has its own planner"),
+    (
+        "replay tune",
+        "hazards no_hazards env devices debug target_dir exact",
+        When::Without("target"),
+        "it is for --target",
+    ),
     ("record sweep", "format quiet force", When::With("dry_run"), "--dry-run only prints the commands"),
     ("record sweep tui", "home_dir", When::Without("target"), "it is for an ubuntu:adb target"),
 ];
@@ -74,6 +83,7 @@ pub(crate) fn of_command_line(cli: &clap::Command, matches: &ArgMatches) -> Vec<
         When::Always => true,
         When::With(id) => is_given(id),
         When::Without(id) => !is_given(id),
+        When::WithButNot(id, other) => is_given(id) && !is_given(other),
         When::InJson => given.get_one::<Format>("format") == Some(&Format::Json),
         When::Piped => given.get_raw("output").is_some_and(|mut values| values.any(|value| value == "-")),
     };
@@ -99,7 +109,7 @@ mod tests {
         let cli = crate::Cli::command();
         for (commands, ids, when, _) in RULES {
             let condition = match when {
-                When::With(id) | When::Without(id) => Some(*id),
+                When::With(id) | When::Without(id) | When::WithButNot(id, _) => Some(*id),
                 When::InJson => Some("format"),
                 When::Piped => Some("output"),
                 When::Always => None,

@@ -19,6 +19,8 @@ mod flame;
 mod hostile_names;
 mod logs;
 mod overwriting;
+#[cfg(target_os = "linux")]
+mod own_build;
 mod page;
 mod passes;
 mod pmu;

@@ -3,7 +3,7 @@
 use hexprof_model::Warning;
 use serde::Serialize;
 
-use super::{Diff, DiffError, DiffOptions, Run, compare};
+use super::{Diff, DiffError, DiffOptions, Rules, Run, compare};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -13,6 +13,8 @@ pub struct Sweep {
     /// The variant with the least op time among those that are `faster` with no section `slower`.
     pub best: Option<String>,
     pub variants: Vec<Variant>,
+    /// Each shape's best variant, and what each variant would cost as the rule for all shapes.
+    pub by_shape: Rules,
     #[serde(skip)]
     pub warnings: Vec<Warning>,
 }
@@ -45,6 +47,7 @@ impl Sweep {
             baseline: baseline.map(|(_, (name, _))| name.clone()),
             best: faster.min_by(|a, b| change(a.1).total_cmp(&change(b.1))).map(|(name, _)| name.clone()),
             warnings: diffs().flat_map(|(name, diff)| warnings_of(name, diff)).collect(),
+            by_shape: baseline.map(|(_, (name, _))| Rules::of(name, &variants)).unwrap_or_default(),
             variants,
         })
     }

@@ -19,6 +19,7 @@ mod remote;
 mod shell;
 mod sink;
 mod target;
+mod upload;
 mod wire;
 
 use std::sync::atomic::AtomicBool;

@@ -3,6 +3,7 @@
 mod check;
 mod headline;
 mod moved;
+mod rules;
 mod sweep;
 mod table;
 mod words;
@@ -13,6 +14,7 @@ use hexprof_model::figures::{counted, duration, number, or_unknown, percent};
 
 pub use self::check::check;
 use self::headline::headline;
+pub use self::rules::rules;
 pub use self::sweep::sweep;
 use crate::document::Document;
 

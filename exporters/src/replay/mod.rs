@@ -1,12 +1,14 @@
 //! `replay` and `calibrate` as documents.
 
 mod calibration;
+mod emulated;
 
 use hexprof_model::chip::ModelError;
 use hexprof_model::figures::{count, counted, duration, or_unknown, percent};
 use hexprof_tuner::fit::{PlannerVerdict, Replay, Row};
 
 pub use self::calibration::calibration_document;
+pub use self::emulated::emulated_document;
 use crate::document::{Column, Document, Table};
 
 /// `top` limits each table's rows.

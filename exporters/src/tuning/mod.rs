@@ -2,14 +2,17 @@
 
 mod heat_map;
 mod repro;
+mod trials;
 
 use hexprof_model::figures::{UNKNOWN, count, counted, duration, memory, number, percent, traffic};
 use hexprof_tuner::search::{Candidate, Coverage, TunedOp, Tuning, Verdict};
+use hexprof_tuner::trial::UpstreamNames;
 
 use crate::document::{Column, Document, Table};
 use crate::simulation::{chip_text, nmse_text};
 pub use heat_map::svg;
 pub use repro::repro_document;
+pub use trials::trials_document;
 
 /// With several ops, a table of all, and then each one that has a better tiling.
 pub fn document(tuning: &Tuning) -> Document {
@@ -215,9 +218,12 @@ fn how_to_try(op: &TunedOp) -> Document {
     let values = op.values.iter().map(|value| {
         let was =
             value.default.filter(|default| *default != value.value).map(|default| format!(", was {default}"));
+        let field = op.upstream.and_then(|names| names.field(value.name));
+        let field = field.filter(|field| *field != value.name).map(|field| format!("{field}: "));
         format!(
-            "  {:<12}// {}{}",
+            "  {:<12}// {}{}{}",
             format!("{} = {};", value.name, value.value),
+            field.unwrap_or_default(),
             value.meaning,
             was.unwrap_or_default()
         )
@@ -228,6 +234,14 @@ fn how_to_try(op: &TunedOp) -> Document {
         "No setting selects a tiling. Make the backend's planner take the {path} path for this shape, with:"
     ));
     page.drawing(values);
+    if let Some(UpstreamNames { function, file, version, .. }) = op.upstream {
+        page.paragraph(format!(
+            "The backend chooses them in {function}, in {file} ({version}). Its own names stand before the colons."
+        ));
+    }
+    page.paragraph(
+        "With a knob for each, `hexprof tune --target` tries them for you: see `hexprof tune --knob-header`.",
+    );
     if let Some(arguments) = &op.confirm {
         page.paragraph("Then record that build with --profile 3, and confirm that the device ran them:");
         page.drawing(command_lines("hexprof tiling patched.log", arguments));

@@ -8,6 +8,7 @@ use anyhow::Result;
 use clap::{Arg, ArgMatches, Args, FromArgMatches};
 use hexprof_collector::capture::{Job, Target};
 use hexprof_model::BackendSetting;
+use hexprof_model::chip::Chip;
 use hexprof_model::setting::BACKEND_PREFIX;
 
 use super::emulator::EmulatorFlags;
@@ -109,9 +110,23 @@ impl TargetFlags {
 
     /// Tells a job of these flags its chip. A job on the emulator cannot run before this.
     pub(crate) fn set_chip(&self, job: &mut Job, flag: &ChipFlag) -> Result<()> {
-        let chip = flag.load()?;
+        self.give_chip(job, flag.load()?)
+    }
+
+    /// The same, for a chip that is loaded already.
+    pub(super) fn give_chip(&self, job: &mut Job, chip: Option<Chip>) -> Result<()> {
         job.chip = chip.as_ref().map(|chip| format!("v{}", chip.arch));
         self.emulator.equip(job, chip)
+    }
+
+    /// What `--target` says.
+    pub(crate) fn stated(&self) -> Option<&Target> {
+        self.target.as_ref()
+    }
+
+    /// What `--install-dir` says.
+    pub(crate) fn package(&self) -> Option<&Path> {
+        self.install_dir.as_deref().map(Path::new)
     }
 
     /// Whether every run gives the same times.

@@ -1,5 +1,6 @@
 //! Commands that run a program on a device.
 
+mod cases;
 mod console;
 mod emulator;
 mod flags;
@@ -13,6 +14,7 @@ mod sweep;
 use anyhow::Result;
 use clap::Subcommand;
 
+pub(crate) use self::cases::{CaseMode, CaseRunner};
 pub(crate) use self::emulator::warn_of_repeats;
 pub(crate) use self::flags::TargetFlags;
 pub(crate) use self::record::judge;

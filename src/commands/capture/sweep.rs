@@ -212,7 +212,11 @@ impl Sweep {
         warnings.extend(sweep.warnings.iter().cloned());
         let simulated = measured.iter().flat_map(|(_, runs)| runs).any(diff::Run::is_simulated);
         self.format.print(&sweep, Caveats { simulated, warnings: &warnings }, || {
-            hexprof_exporters::diff::sweep(&sweep)
+            let mut page = hexprof_exporters::diff::sweep(&sweep);
+            if self.command.iter().any(|word| word == "--test-file") {
+                page.append(hexprof_exporters::diff::rules(&sweep.by_shape));
+            }
+            page
         })
     }
 }

@@ -83,12 +83,13 @@ impl FitFlags {
             warnings.append(&mut log.warnings);
             (chip, simulated) = (chip.or(log.chip), log.simulated);
         }
-        let Some(chip) = chip else {
-            let presets = Chip::preset_names().collect::<Vec<_>>().join(", ");
-            return Err(wrong_usage(format!(
-                "the log names no chip that has a preset: give --chip with one of {presets}, or a chip file"
-            )));
-        };
-        Ok(Input { observations, chip, warnings, simulated })
+        Ok(Input { observations, chip: chip.ok_or_else(no_chip)?, warnings, simulated })
     }
+}
+
+pub(super) fn no_chip() -> anyhow::Error {
+    let presets = Chip::preset_names().collect::<Vec<_>>().join(", ");
+    wrong_usage(format!(
+        "the log names no chip that has a preset: give --chip with one of {presets}, or a chip file"
+    ))
 }

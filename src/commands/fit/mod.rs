@@ -1,6 +1,7 @@
 //! Commands that hold the executor against a device's log.
 
 mod calibrate;
+mod emulated;
 mod input;
 mod replay;
 
@@ -9,8 +10,8 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    Replay(replay::Replay),
-    Calibrate(calibrate::Calibrate),
+    Replay(Box<replay::Replay>),
+    Calibrate(Box<calibrate::Calibrate>),
 }
 
 impl Command {

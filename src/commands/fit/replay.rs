@@ -6,14 +6,16 @@ use anyhow::Result;
 use clap::Args;
 use hexprof_exporters::replay::replay_document;
 
+use super::emulated::EmulatedFlags;
 use super::input::FitFlags;
 use crate::progress::Progress;
 
 const EXAMPLES: &str = "Examples:
   hexprof replay run.log
-  hexprof replay run.log --chip my-phone.toml --phase prefill";
+  hexprof replay run.log --chip my-phone.toml --phase prefill
+  hexprof replay run.log --target emulator --install-dir pkg-linux -o emu.log";
 
-/// Runs a log's ops on the executor, and prints measured beside predicted time
+/// Runs a log's ops on the executor or on your own build, and prints measured beside predicted time
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Replay {
@@ -22,10 +24,15 @@ pub(crate) struct Replay {
     path: PathBuf,
     #[command(flatten)]
     flags: FitFlags,
+    #[command(flatten)]
+    emulated: EmulatedFlags,
 }
 
 impl Replay {
     pub(crate) fn run(self) -> Result<()> {
+        if self.emulated.are_given()? {
+            return self.emulated.replay(&self.path, &self.flags);
+        }
         let mut input = self.flags.read(&[&self.path])?;
         let progress = Progress::of_steps("replaying shapes", None);
         let ticker = progress.ticker();

@@ -2,6 +2,7 @@
 
 mod repro;
 mod search;
+mod trials;
 
 use std::path::Path;
 

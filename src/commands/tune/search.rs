@@ -1,16 +1,22 @@
 //! `hexprof tune`.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::{ArgGroup, Args, value_parser};
 use hexprof_analyzer::Selection;
+use hexprof_collector::capture::Target;
 use hexprof_exporters::tuning;
+use hexprof_kernels_under_test::c_kernels::KNOB_HEADER;
 use hexprof_kernels_under_test::{PlanOptions, RunOptions, Simulation, Workload};
 use hexprof_model::Warning;
 use hexprof_model::chip::Chip;
-use hexprof_tuner::search::{self, SearchOptions, Subjects};
+use hexprof_tuner::search::{self, SearchOptions, Subjects, Tuning};
+use hexprof_tuner::trial::{Outcome, TriedOp};
+use serde::Serialize;
 
+use super::trials::{Searched, TrialFlags};
 use crate::commands::simulate::flags::{
     DEFAULT_CHIP, OpFlags, PlanFlags, classified, default_chip, workloads_help,
 };
@@ -24,14 +30,15 @@ use crate::unused_flags;
 const EXAMPLES: &str =
     "  hexprof tune 'CONV_2D 3:3:512:512 x 64:64:512:1' --pad 1 --planner first-fit -o tuned
   hexprof tune resnet-block --vtcm 2M --threads 4
-  hexprof tune --from run.log --filter CONV_2D --svg heat.svg";
+  hexprof tune --from run.log --filter CONV_2D --svg heat.svg
+  hexprof tune --from run.log --filter CONV_2D --target emulator --install-dir pkg-linux";
 const OPS_OF_A_LOG: u32 = 3;
 const OUTPUT_NAMES: [&str; 3] = ["default.log", "best.log", "heat-map.svg"];
 
 /// Searches the tilings of a workload's ops, or of a log's hottest, on the executor
 #[derive(Args)]
 #[command(after_help = workloads_help(EXAMPLES))]
-#[command(group = ArgGroup::new("source").required(true).args(["workload", "log"]))]
+#[command(group = ArgGroup::new("source").required(true).args(["workload", "log", "knob_header"]))]
 // Here `--from` names the log, so the selection flag of that name gives way.
 #[command(mut_arg("from", |arg| arg.long("from-line")))]
 pub(crate) struct Tune {
@@ -61,6 +68,9 @@ pub(crate) struct Tune {
     /// Write the heat map as SVG
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
+    /// Print hexprof_knob.h, which makes your planner's parameters settable for --target
+    #[arg(long)]
+    knob_header: bool,
     #[command(flatten)]
     op: OpFlags,
     #[command(flatten)]
@@ -69,6 +79,16 @@ pub(crate) struct Tune {
     format: FormatFlag,
     #[command(flatten)]
     flags: LogFlags,
+    #[command(flatten)]
+    trials: TrialFlags,
+}
+
+#[derive(Serialize)]
+struct View<'a> {
+    #[serde(flatten)]
+    tuning: &'a Tuning,
+    /// Empty without `--target`.
+    trials: &'a [TriedOp],
 }
 
 /// What to tune, and within what.
@@ -81,7 +101,11 @@ struct Task {
 
 impl Tune {
     pub(super) fn run(self) -> Result<()> {
-        let Task { subjects, chip, plan, warnings } = match &self.log {
+        if self.knob_header {
+            return Ok(io::stdout().write_all(KNOB_HEADER.as_bytes())?);
+        }
+        let target = self.trials.target()?;
+        let Task { subjects, chip, plan, mut warnings } = match &self.log {
             Some(log) => self.task_of_log(log)?,
             None => self.task_of_workload(self.workload.as_deref().unwrap_or_default())?,
         };
@@ -103,16 +127,31 @@ impl Tune {
             write_log(file, workload, &chip, &options.plan)?;
         }
         for mut file in maps {
-            std::io::Write::write_all(&mut file, tuning::svg(&result).as_bytes())?;
+            file.write_all(tuning::svg(&result).as_bytes())?;
             file.finish()?;
         }
-        self.format
-            .print(&result, Caveats { simulated: true, warnings: &warnings }, || tuning::document(&result))?;
+        let searched = Searched { tuning: &result, subjects: &subjects, chip: &chip, options: &options };
+        let trials = self.trials.run(&searched, &self.op.header, self.output.as_deref(), &mut warnings)?;
+        let view = View { tuning: &result, trials: &trials };
+        self.format.print(&view, Caveats { simulated: true, warnings: &warnings }, || {
+            let mut page = tuning::document(&result);
+            if let Some(target) = target {
+                page.append(tuning::trials_document(
+                    &trials,
+                    &target.to_string(),
+                    *target == Target::Emulator,
+                ));
+            }
+            page
+        })?;
         if let Some(folder) = &self.output {
             output::tell(&format!("wrote {} into {}", OUTPUT_NAMES.join(", "), folder.display()));
         }
         if let Some(op) = result.ops.iter().find(|op| op.check.is_some_and(|check| !check.passed)) {
             bail!("the best tiling of {} {} gives a wrong result: do not use it", op.op, op.dims);
+        }
+        if let Some(op) = trials.iter().find(|op| op.rows[0].outcome != Outcome::Right) {
+            bail!("your build gave no right result for {} {} with its default tiling", op.op, op.dims);
         }
         Ok(())
     }

@@ -61,6 +61,7 @@ pub(super) fn tune(
         reason,
         best: found.candidate(best_run),
         values: if verdict == Verdict::Tie { Vec::new() } else { found.values() },
+        upstream: crate::trial::UpstreamNames::of(&op.op, best.path),
         confirm: (op.kind != OpKind::Copy).then(|| confirming_arguments(op, &best)),
         check: checked.map(|it| Check { nmse: it.nmse, threshold: it.threshold, passed: it.passed() }),
         coverage,

@@ -44,6 +44,8 @@ pub struct TunedOp {
     pub best: Candidate,
     /// The best tiling's parameters, as values for the backend's planner. Empty for a tie and without a verdict.
     pub values: Vec<Value>,
+    /// What the backend calls them, and where it chooses them. `None` where we have not read its planner.
+    pub upstream: Option<crate::trial::UpstreamNames>,
     /// The arguments of `hexprof tiling` that look for the best tiling in a device's log. `None` for a copy,
     /// whose events do not show its tiling.
     pub confirm: Option<Vec<String>>,

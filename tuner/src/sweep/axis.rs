@@ -6,6 +6,7 @@ use hexprof_model::BackendSetting;
 use hexprof_model::setting::BACKEND_PREFIX;
 
 use super::SweepError;
+use crate::trial::KnobLine;
 
 /// An environment variable and its values: `NHVX=2,4,6`. An empty value sets nothing, and `\,` is a comma.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,7 +21,9 @@ impl FromStr for Setting {
     fn from_str(text: &str) -> Result<Self, SweepError> {
         let (name, list) =
             text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or(SweepError::NoValues)?;
-        let variable = BackendSetting::named(name).map_or_else(|| name.to_owned(), BackendSetting::variable);
+        let knob = || name.strip_prefix("KNOB_").map(KnobLine::variable);
+        let variable = BackendSetting::named(name).map(BackendSetting::variable).or_else(knob);
+        let variable = variable.unwrap_or_else(|| name.to_owned());
         // No argument of a program can hold a NUL.
         let values = list.replace("\\,", "\0").split(',').map(|value| value.replace('\0', ",")).collect();
         Ok(Self { variable, values })
