@@ -38,7 +38,7 @@ const RULES: &[(&str, &str, When, &str)] = &[
         "--list reads no log",
     ),
     (
-        "passes flame diff check export query repro",
+        "passes code flame diff check export query repro",
         "chip",
         When::Always,
         "this result needs nothing of the chip",

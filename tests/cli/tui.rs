@@ -124,6 +124,17 @@ mod on_a_terminal {
     }
 
     #[test]
+    fn one_key_shows_an_emulated_ops_code_over_its_source() {
+        let scratch = crate::code::emulated("cont_tiled");
+        let mut terminal = Terminal::run(&scratch, "exec $HEXPROF tui k.log --source-dir src");
+        terminal.expect("7 Code").press("4").expect("[Phases]").press("c").expect("[Lines]");
+        terminal.press("l").expect("[Functions]").expect("copy_tiles");
+        terminal.press("ll").expect("pushed by").expect("dma_push(worker, ");
+        terminal.press("l").expect("written by DMA in fetch_tile");
+        terminal.press("\x7f").expect("[Phases]").press("q").expect_restored_with(0);
+    }
+
+    #[test]
     fn it_follows_a_growing_log_pauses_exports_and_restores_the_terminal() {
         let scratch = Scratch::new();
         let mut log = File::create(scratch.path("run.log")).unwrap();

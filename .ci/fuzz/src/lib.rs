@@ -3,6 +3,7 @@
 use std::io::{self, Cursor};
 use std::sync::{Arc, LazyLock};
 
+use hexprof_analyzer::code::Code;
 use hexprof_analyzer::diff::{DiffOptions, Sampler, compare};
 use hexprof_analyzer::hotspots::Key;
 use hexprof_analyzer::passes::Passes;
@@ -45,7 +46,8 @@ pub fn view_log(bytes: &[u8]) {
 type Runs = [Arc<RunInfo>];
 
 /// An input's length picks one. Through all of them at once, the fuzzer would try far fewer inputs.
-const VIEWS: [fn(&[Labelled], &Runs); 8] = [report, passes, phases, tiling, counters, diff, flame, trace];
+const VIEWS: [fn(&[Labelled], &Runs); 9] =
+    [report, passes, phases, tiling, counters, diff, flame, trace, code];
 
 fn fold<F>(mut fold: F, add: fn(&mut F, &Labelled), batches: &[Labelled]) -> F {
     for labelled in batches {
@@ -101,6 +103,11 @@ fn trace(batches: &[Labelled], _: &Runs) {
         let add = |writer: &mut TraceWriter<_>, labelled: &Labelled| writer.add(labelled).expect("a sink");
         fold(writer, add, batches).finish().expect("a sink");
     }
+}
+
+fn code(batches: &[Labelled], _: &Runs) {
+    let view = fold(Code::default(), Code::add, batches).view();
+    present(&view, &export::code::profile_document(&view, 10, 80));
 }
 
 /// Plans any workload, and runs one that is small enough to keep the fuzzer quick.

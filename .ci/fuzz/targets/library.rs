@@ -23,7 +23,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for function in inspector.functions() {
         let span = function.start..function.start + function.size;
         for packet in inspector.listing(function).packets {
-            assert!(packet.site.address.is_some_and(|at| span.contains(&at)), "a packet lies outside its function");
+            assert!(
+                packet.site.address.is_some_and(|at| span.contains(&at)),
+                "a packet lies outside its function"
+            );
         }
     }
 });

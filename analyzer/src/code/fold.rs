@@ -3,34 +3,52 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use hexprof_model::code::{CodeProfile, Place, Spent, VtcmUse};
+use hexprof_model::code::{CodeProfile, Place, Spent, Stall, VtcmUse};
 use hexprof_model::{Layout, Op, Shape};
 
 use super::pushes::Pushes;
 use super::tally::ByPlace;
-use super::view::CodeView;
+use super::view::{CodeView, ThreadRow};
 use crate::hotspots::{Grouper, Identity};
 use crate::{Labelled, Phase};
 
-/// The sum of some ops' profiles.
+/// The sum of some ops' profiles, without the time in which threads were idle.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct OpsProfile {
     spent: ByPlace<Spent>,
     pub(super) pushes: Pushes,
-    /// Cycles by thread name.
-    pub(super) threads: BTreeMap<(u32, String), u64>,
+    /// By number and name.
+    pub(super) threads: BTreeMap<(u32, String), ThreadRow>,
 }
 
 impl OpsProfile {
     fn add(&mut self, profile: &CodeProfile) {
         for sample in &profile.samples {
-            self.spent.entry(&sample.place, ()).add(&sample.spent);
+            let mut spent = sample.spent;
+            spent.cycles = spent.cycles.saturating_sub(spent.stall(Stall::Idle));
+            spent.set_stall(Stall::Idle, 0);
+            self.spent.entry(&sample.place, ()).add(&spent);
         }
         self.pushes.add(&profile.descriptors);
         for thread in &profile.threads {
-            let cycles = self.threads.entry((thread.number, thread.name.clone())).or_default();
-            *cycles = cycles.saturating_add(thread.cycles);
+            self.add_thread(&ThreadRow {
+                number: thread.number,
+                name: thread.name.clone(),
+                cycles: thread.cycles.saturating_sub(thread.idle_cycles),
+                idle_cycles: thread.idle_cycles,
+            });
         }
+    }
+
+    fn add_thread(&mut self, thread: &ThreadRow) {
+        let add = |sum: &mut ThreadRow| {
+            sum.cycles = sum.cycles.saturating_add(thread.cycles);
+            sum.idle_cycles = sum.idle_cycles.saturating_add(thread.idle_cycles);
+        };
+        self.threads
+            .entry((thread.number, thread.name.clone()))
+            .and_modify(add)
+            .or_insert_with(|| thread.clone());
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
@@ -38,9 +56,8 @@ impl OpsProfile {
             self.spent.entry(place, ()).add(spent);
         }
         self.pushes.merge(&other.pushes);
-        for (thread, &cycles) in &other.threads {
-            let sum = self.threads.entry(thread.clone()).or_default();
-            *sum = sum.saturating_add(cycles);
+        for thread in other.threads.values() {
+            self.add_thread(thread);
         }
     }
 

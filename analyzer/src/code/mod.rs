@@ -1,7 +1,8 @@
 //! The code behind the ops: a library's functions, and where an emulated run's cycles went in them.
 //!
 //! The emulator counts every cycle of every thread at its packet and call stack. So the functions' cycles add
-//! up to the threads' time, which is several times the ops' time when several threads run.
+//! up to the threads' time, which is several times the ops' time when several threads run. A thread that
+//! waits for work is counted apart: its wait would top every list, and no change to that code would help.
 
 mod change;
 mod fold;
@@ -35,5 +36,5 @@ pub use pushes::{PushRow, direction_name, pushing_frame};
 pub(crate) use stacks::{CodeWeights, function_frames, line_frame};
 pub use usage::Usage;
 pub(crate) use usage::working_cycles;
-pub use view::CodeView;
+pub use view::{CodeView, ThreadRow};
 pub use vtcm::{VtcmMap, VtcmRegion, VtcmUser};

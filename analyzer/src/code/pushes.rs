@@ -14,7 +14,7 @@ use super::tally::ByPlace;
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct PushRow {
-    /// The innermost function that is not itself named after DMA, and its line.
+    /// The function that called the DMA queue, and its line.
     #[serde(flatten)]
     pub frame: SourceFrame,
     /// `read` into VTCM, `write` out of it, or `copy`.
@@ -100,12 +100,16 @@ pub fn direction_name(direction: Direction) -> &'static str {
 }
 
 /// The frame that asked for a transfer. All transfers pass through the same few lines of a queue, whose
-/// functions are told by their names: `dmlink`, `dma_queue_push`.
+/// outermost function is told by its name, such as `dma_queue_push`.
 pub fn pushing_frame(place: &Place) -> Option<&SourceFrame> {
-    let is_plumbing = |frame: &&SourceFrame| {
+    /// A function further out is a kernel that only has DMA in its name.
+    const DEEPEST_QUEUE: usize = 5;
+    let is_queue = |frame: &SourceFrame| {
         frame.function.trim_start_matches('_').starts_with("dm") || frame.function.starts_with("Q6_dm")
     };
-    place.frames().find(|frame| !is_plumbing(frame)).or(place.frames().next())
+    let frames: Vec<_> = place.frames().take(DEEPEST_QUEUE + 1).collect();
+    let caller = frames.array_windows().rfind(|[called, _]| is_queue(called)).map(|[_, caller]| *caller);
+    caller.or(frames.first().copied())
 }
 
 /// The longest waits first, and then the most bytes.

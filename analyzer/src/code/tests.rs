@@ -59,7 +59,7 @@ fn lines_that_only_shifted_did_not_move() {
 
 #[test]
 fn a_transfer_belongs_to_the_line_above_the_queue() {
-    let push = place(&[site(0x40, "dmlink:2 dma_queue_push:8 fetch:31", &[])]);
+    let push = place(&[site(0x40, "dmlink:2 append:5 dma_queue_push:8 fetch:31", &[])]);
     let mut profile = copy(0, 1);
     // The first cannot start earlier, the second came 30 cycles late, and the third was already queued.
     profile.descriptors =
@@ -82,6 +82,7 @@ fn the_vtcm_map_parts_where_the_writer_or_the_reader_changes() {
     };
     let mut profile = copy(0, 1);
     profile.vtcm = vec![
+        used(2048..4096, "overwritten", Engine::Hvx, true),
         used(0..4096, "fetch", Engine::Dma, true),
         used(8192..10240, "fetch", Engine::Dma, true),
         used(2048..4096, "pack", Engine::Hvx, false),
@@ -90,5 +91,6 @@ fn the_vtcm_map_parts_where_the_writer_or_the_reader_changes() {
     let regions: Vec<_> =
         map.regions.iter().map(|region| (region.reader.is_some(), region.pieces.clone())).collect();
     assert_eq!(regions, [(false, vec![[0, 2048], [8192, 10240]]), (true, vec![[2048, 4096]])]);
+    assert_eq!(map.regions[1].writer.as_ref().unwrap().function, "fetch");
     assert_eq!((map.touched_bytes, map.end), (6144, 10240));
 }

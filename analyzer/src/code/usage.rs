@@ -88,7 +88,11 @@ impl UsageSum {
             hvx_fill: fill(self.hvx_units, Site::HVX_UNITS),
             vector_spills: self.vector_spills,
             scalar_ddr_accesses: self.spent.scalar_ddr_accesses,
-            stalls: Stall::ALL.iter().map(|&cause| (cause, self.spent.stall(cause))).collect(),
+            stalls: Stall::ALL
+                .iter()
+                .filter(|&&cause| cause != Stall::Idle)
+                .map(|&cause| (cause, self.spent.stall(cause)))
+                .collect(),
         }
     }
 }

@@ -1,11 +1,25 @@
 //! What `hexprof code` shows of a capture.
 
-use hexprof_model::code::{Listing, SourceFrame, ThreadTime};
+use hexprof_model::code::{Listing, SourceFrame};
 use serde::Serialize;
 
 use super::usage::{UsageSum, share};
 use super::{AnnotatedListing, Code, FunctionRow, LineRow, LoopRow, PushRow, Usage, VtcmMap};
 use super::{functions, lines, loops, pushes};
+
+/// One thread's time in the selected ops.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ThreadRow {
+    /// In order of creation.
+    pub number: u32,
+    /// What the program called it, which may be nothing.
+    pub name: String,
+    /// With its stalls, and its waits for DMA, HMX and the other threads.
+    pub cycles: u64,
+    /// The further time in which it waited for work.
+    pub idle_cycles: u64,
+}
 
 /// Where the selected ops' cycles went.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -19,8 +33,10 @@ pub struct CodeView {
     pub op_cycles: u64,
     /// The sum over `threads`, and so over `functions`.
     pub totals: Usage,
-    /// Each thread's time, with its waits.
-    pub threads: Vec<ThreadTime>,
+    /// The time in which threads waited for work. It is in no other figure.
+    pub idle_cycles: u64,
+    /// By their numbers.
+    pub threads: Vec<ThreadRow>,
     /// The functions that were really called, the costliest first.
     pub functions: Vec<FunctionRow>,
     /// The functions that were inlined into those. Empty without debug information.
@@ -47,20 +63,17 @@ impl Code {
         let mut totals = UsageSum::default();
         profile.samples().for_each(|(place, spent)| totals.add(&place.site, spent));
         let lines = lines::rows(&profile);
-        let thread = |((number, name), &cycles): (&(u32, String), &u64)| {
-            let mut thread = ThreadTime::default();
-            thread.number = *number;
-            thread.name.clone_from(name);
-            thread.cycles = cycles;
-            thread
-        };
         let with_vtcm = self.groups().filter(|group| !group.slowest_vtcm.is_empty());
         CodeView {
             ops: self.groups().map(|group| group.count).sum(),
             ops_without_profile: self.ops_without_profile,
             op_cycles: self.groups().fold(0, |sum, group| sum.saturating_add(group.cycles)),
             totals: totals.usage(whole),
-            threads: profile.threads.iter().map(thread).collect(),
+            idle_cycles: profile
+                .threads
+                .values()
+                .fold(0, |sum, thread| sum.saturating_add(thread.idle_cycles)),
+            threads: profile.threads.values().cloned().collect(),
             functions: functions::called(&profile),
             inlined_functions: functions::inlined(&profile),
             loops: loops::rows(&profile),

@@ -51,21 +51,17 @@ pub struct VtcmMap {
 impl VtcmMap {
     /// `None` if the op touched no VTCM.
     pub(super) fn of(group: &OpGroup) -> Option<Self> {
-        let side = |written| {
-            let mut uses: Vec<_> = group.slowest_vtcm.iter().filter(|used| used.written == written).collect();
-            uses.sort_by_key(|used| used.bytes.start);
-            uses
-        };
-        let writes = side(true);
-        let reads = side(false);
         let mut edges: Vec<_> =
             group.slowest_vtcm.iter().flat_map(|used| [used.bytes.start, used.bytes.end]).collect();
         edges.sort_unstable();
         edges.dedup();
 
+        let writers = last_users(&group.slowest_vtcm, &edges, true);
+        let readers = last_users(&group.slowest_vtcm, &edges, false);
+
         let mut pieces: BTreeMap<_, Vec<[u32; 2]>> = BTreeMap::new();
-        for &[start, end] in edges.array_windows() {
-            let users = (user_at(&writes, start), user_at(&reads, start));
+        for (index, &[start, end]) in edges.array_windows().enumerate() {
+            let users = (writers[index].map(VtcmUser::of), readers[index].map(VtcmUser::of));
             if users != (None, None) {
                 let pieces = pieces.entry(users).or_default();
                 let start = pieces.pop_if(|last| last[1] == start).map_or(start, |last| last[0]);
@@ -88,11 +84,20 @@ impl VtcmMap {
     }
 }
 
-/// `uses` rise, and do not overlap.
-fn user_at(uses: &[&VtcmUse], offset: u32) -> Option<VtcmUser> {
-    let after = uses.partition_point(|used| used.bytes.start <= offset);
-    let used = uses[..after].last().filter(|used| used.bytes.contains(&offset))?;
-    let pusher = pushing_frame(&used.place).filter(|_| used.engine == Engine::Dma);
-    let function = pusher.map_or(used.place.site.function(), |frame| &frame.function);
-    Some(VtcmUser { engine: used.engine, function: function.to_owned() })
+/// For each of `edges`, the last write or the last read of the bytes from there to the next edge.
+fn last_users<'a>(uses: &'a [VtcmUse], edges: &[u32], written: bool) -> Vec<Option<&'a VtcmUse>> {
+    let mut last = vec![None; edges.len()];
+    let index = |offset| edges.partition_point(|&edge| edge < offset);
+    for used in uses.iter().filter(|used| used.written == written) {
+        last[index(used.bytes.start)..index(used.bytes.end)].fill(Some(used));
+    }
+    last
+}
+
+impl VtcmUser {
+    fn of(used: &VtcmUse) -> Self {
+        let pusher = pushing_frame(&used.place).filter(|_| used.engine == Engine::Dma);
+        let function = pusher.map_or(used.place.site.function(), |frame| &frame.function);
+        Self { engine: used.engine, function: function.to_owned() }
+    }
 }

@@ -32,7 +32,13 @@ struct Fault {
 const RULES: [fn(&OpGroup) -> Vec<Fault>; 3] = [in_loops, in_helpers, in_transfers];
 
 pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
-    evidence.code.groups().flat_map(of_group).collect()
+    let mut findings = Vec::new();
+    for group in evidence.code.groups() {
+        let hotspot = evidence.groups.iter().find(|(_, shape)| shape.id == group.shape.id);
+        let number = hotspot.map(|(hotspot, _)| hotspot.number);
+        findings.extend(of_group(group).into_iter().map(|finding| Finding { group: number, ..finding }));
+    }
+    findings
 }
 
 /// The worst fault of each kind.
@@ -64,8 +70,7 @@ fn in_loops(group: &OpGroup) -> Vec<Fault> {
     let mut faults = Vec::new();
     for row in code::loops(&group.profile) {
         let usage = &row.usage;
-        let waits =
-            [Stall::DmaWait, Stall::HmxWait, Stall::Join, Stall::Idle].map(|cause| usage.stall(cause) as f64);
+        let waits = [Stall::DmaWait, Stall::HmxWait, Stall::Join].map(|cause| usage.stall(cause) as f64);
         let cycles = usage.cycles as f64 - waits.iter().sum::<f64>();
         let reaches_ddr = row.turns > 0 && usage.scalar_ddr_accesses >= row.turns;
         if reaches_ddr && usage.hvx_fill.is_some_and(|fill| fill < SCALAR_HVX_FILL) {

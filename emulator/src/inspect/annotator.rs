@@ -88,7 +88,9 @@ impl Annotator {
             let cycles = (exact.round() as u64).saturating_sub(thread.cycles);
             thread.number = sample.thread;
             thread.cycles += cycles;
-            by_site.entry(sample.site).or_default().add(&spent(sample, cycles));
+            let spent = spent(sample, cycles);
+            thread.idle_cycles += spent.stall(code::Stall::Idle);
+            by_site.entry(sample.site).or_default().add(&spent);
         }
         profile.threads =
             threads.into_values().map(|(thread, _)| thread).filter(|thread| thread.cycles > 0).collect();

@@ -66,10 +66,10 @@ static void print_through_list(const char *format, ...) {
 }
 
 static void formats(void) {
-    static const char *const of_integers[] = {"%d",   "%5d|", "%-5d|", "%05d",  "%+.3d", "% i", "%.0d", "%u",
-                                              "%#x",  "%#8X", "%#o",   "%#.0o", "%hhd",  "%hu", "%08.3x"};
-    static const char *const of_floats[] = {"%f",   "%.0f", "%#.0f", "%012.3f", "%-+9.2f|", "%e",  "%.0E",
-                                            "%g",   "%.3g", "%#.4g", "%G",      "%.17g",    "%a", "%.2a"};
+    static const char *const of_integers[] = {"%d",  "%5d|", "%-5d|", "%05d",  "%+.3d", "% i", "%.0d",  "%u",
+                                              "%#x", "%#8X", "%#o",   "%#.0o", "%hhd",  "%hu", "%08.3x"};
+    static const char *const of_floats[] = {"%f", "%.0f", "%#.0f", "%012.3f", "%-+9.2f|", "%e", "%.0E",
+                                            "%g", "%.3g", "%#.4g", "%G",      "%.17g",    "%a", "%.2a"};
     static const int integers[] = {0, 7, -1, 300, INT32_MIN};
     static const double floats[] = {0.0, -0.0, 0.5, 2.5, 1e-5, 0.0001234, 123456.5, -1e21, 1.0 / 0.0};
     for (size_t i = 0; i < COUNT(of_integers) * COUNT(integers); i++) {
@@ -80,7 +80,8 @@ static void formats(void) {
         printf(of_floats[i / COUNT(floats)], floats[i % COUNT(floats)]);
         putchar('\n');
     }
-    printf("%c %lld %d %llx %*s|%-*.*s| %zu%%\n", 'x', -(1LL << 40), 3, ~0ULL, 4, "a", 4, 2, "abc", sizeof(int));
+    printf("%c %lld %d %llx %*s|%-*.*s| %zu%%\n", 'x', -(1LL << 40), 3, ~0ULL, 4, "a", 4, 2, "abc",
+           sizeof(int));
     print_through_list("%d %f %s", 1, 2.0, "a text that is cut short");
     printf("%d\n", snprintf(NULL, 0, hidden("%d"), 12345));
 }
@@ -93,8 +94,8 @@ static void strings(void) {
     printf("%s %d %c\n", text, text[4], text[5]);
     puts(strncat(strcpy(text, hidden("abc")), source, 4));
     puts(memmove(text + 1, text, strlen(text) + 1));
-    printf("%d %d %d %d\n", strcmp(source, "one") > 0, strncmp(source, "one", 3), strcmp(hidden("a"), "\xff") < 0,
-           memcmp(source, hidden("one;"), 4) < 0);
+    printf("%d %d %d %d\n", strcmp(source, "one") > 0, strncmp(source, "one", 3),
+           strcmp(hidden("a"), "\xff") < 0, memcmp(source, hidden("one;"), 4) < 0);
     printf("%td %td %td %td\n", strchr(source, 'o') - source, strrchr(source, 'o') - source,
            strstr(source, "two") - source, strchr(source, 0) - source);
     printf("%d %zu %c\n", memchr(source, 't', 5) == NULL, strspn(source, "neo"), toupper(*source));
@@ -176,13 +177,14 @@ static void floats(void) {
         volatile _Float16 from_float = (_Float16)(float)x;
         int power = 0;
         double fraction = frexp(x, &power);
-        printf("%a %a %a %d %a %g ", (double)from_double, (double)from_float, fraction, power, ldexp(x, 3), logb(x));
+        printf("%a %a %a %d %a %g ", (double)from_double, (double)from_float, fraction, power, ldexp(x, 3),
+               logb(x));
         printf("%.5g %.5g %.12g %a %a ", sinf((float)x), powf((float)x, 1.5F), log2(x), fmod(x, 0.25),
                fma(x, x, -1));
         volatile _Complex double z = __builtin_complex(x, 2.0);
         volatile _Complex float w = __builtin_complex(1.0F, (float)x);
-        printf("%a %.10g %.10g %.4g\n", __builtin_powi(x, (int)i - 2), __imag__(z * z),
-               __real__(3 / z), __real__(3 / w));
+        printf("%a %.10g %.10g %.4g\n", __builtin_powi(x, (int)i - 2), __imag__(z * z), __real__(3 / z),
+               __real__(3 / w));
     }
 }
 

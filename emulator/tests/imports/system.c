@@ -3,11 +3,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CHECK(condition)     \
-    do {                     \
-        if (!(condition)) {  \
-            return __LINE__; \
-        }                    \
+#define CHECK(condition)                                                                                     \
+    do {                                                                                                     \
+        if (!(condition)) {                                                                                  \
+            return __LINE__;                                                                                 \
+        }                                                                                                    \
     } while (0)
 
 typedef struct {
@@ -62,9 +62,11 @@ uint64_t HAP_perf_get_time_us(void);
 uint64_t HAP_perf_qtimer_count_to_us(uint64_t count);
 void HAP_debug_v2(int level, const char *file, int line, const char *format, ...);
 int compute_resource_attr_init(object *attributes);
-int compute_resource_attr_set_vtcm_param_v2(object *attributes, unsigned bytes, unsigned page, unsigned least);
+int compute_resource_attr_set_vtcm_param_v2(object *attributes, unsigned bytes, unsigned page,
+                                            unsigned least);
 int compute_resource_attr_get_vtcm_ptr_v2(object *attributes, char **start, unsigned *bytes);
-int compute_resource_query_VTCM(unsigned app, unsigned *total, void *layout, unsigned *free, void *free_layout);
+int compute_resource_query_VTCM(unsigned app, unsigned *total, void *layout, unsigned *free,
+                                void *free_layout);
 unsigned compute_resource_acquire(object *attributes, unsigned timeout);
 int compute_resource_release(unsigned context);
 
@@ -103,7 +105,8 @@ int threads(void) {
     qurt_sem_init_val(&semaphore, 0);
     qurt_barrier_init(&barrier, THREADS);
     for (int i = 0; i < THREADS; i++) {
-        thread_attributes attributes = {.priority = 70, .stack_size = STACK_BYTES, .stack = malloc(STACK_BYTES)};
+        thread_attributes attributes = {
+            .priority = 70, .stack_size = STACK_BYTES, .stack = malloc(STACK_BYTES)};
         CHECK(qurt_thread_create(&ids[i], &attributes, work, (void *)(intptr_t)i) == 0);
         CHECK(qurt_thread_get_priority(ids[i]) == 70);
     }

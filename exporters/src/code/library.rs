@@ -34,10 +34,9 @@ fn overview(page: &mut Document, view: &LibraryView, top: usize) {
     );
     page.fields([("Code", code), ("SHA-256", view.sha256.clone())]);
     let mut table = Table::new([
-        Column::code("function"),
-        Column::number("address").foldable_with_title(),
+        Column::code("function").whole_if_room(),
         Column::number("packets"),
-        Column::number("loops").foldable_with_title(),
+        Column::number("loops").foldable_with_title().kept_if_room(),
         Column::number("spills"),
         Column::number("soft floats"),
         Column::number("divides"),
@@ -55,14 +54,13 @@ fn overview(page: &mut Document, view: &LibraryView, top: usize) {
     ));
 }
 
-fn row(function: &FunctionCounts) -> [String; 8] {
+fn row(function: &FunctionCounts) -> [String; 7] {
     let marked = |all: u64, in_loops: u64| match in_loops {
         0 => count(all),
         _ => format!("{} ({})", count(all), count(in_loops)),
     };
     [
         function.name.clone(),
-        format!("{:#x}", function.address),
         count(function.packets),
         count(function.loops),
         marked(function.vector_spills, function.vector_spills_in_loops),

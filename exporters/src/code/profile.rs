@@ -7,19 +7,21 @@ use hexprof_model::figures::{count, counted, number, percent, traffic};
 use super::{HOW_TO_GET_LINES, listing, stalls, vtcm_document, whole_percent};
 use crate::document::{Column, Document, Table};
 
+const ROOM_FOR_TWO_CAUSES: usize = 110;
+
 /// The first `top` rows of each table, or the listings if any were asked for. Drawings are `width` wide.
 pub fn profile_document(view: &CodeView, top: usize, width: usize) -> Document {
     let mut page = Document::new();
     summary(&mut page, view);
     if view.listings.is_empty() {
-        tables(&mut page, view, top);
+        Tables { view, top, causes: if width < ROOM_FOR_TWO_CAUSES { 1 } else { 2 } }.add_to(&mut page);
         if let Some(map) = &view.vtcm {
             page.append(vtcm_document(map, top, width));
         }
         page.note(
-            "Cycles are summed over the threads. slots: how many of a packet's four held an instruction. HVX: \
-             how many of the four vector units it held. A loop or a line includes the system's functions that it \
-             calls, such as memcpy and division.",
+            "Cycles are summed over the threads, without idle time. slots and HVX: the part in use of a packet's \
+             four slots and of the four vector units. total: with all that it calls. A loop or a line includes \
+             the system's functions that it calls, such as memcpy and division.",
         );
     }
     for function in &view.listings {
@@ -33,8 +35,11 @@ pub fn profile_document(view: &CodeView, top: usize, width: usize) -> Document {
 
 fn summary(page: &mut Document, view: &CodeView) {
     let totals = &view.totals;
-    let threads =
+    let mut threads =
         format!("{} on {}", counted(totals.cycles, "cycle"), counted(view.threads.len() as u64, "thread"));
+    if view.idle_cycles > 0 {
+        threads = format!("{threads}, besides {} idle", count(view.idle_cycles));
+    }
     let fills = totals.packet_fill.zip(totals.hvx_fill).map(|(slots, hvx)| {
         format!(", with {} of their slots and {} of HVX in use", whole_percent(slots), whole_percent(hvx))
     });
@@ -47,79 +52,93 @@ fn summary(page: &mut Document, view: &CodeView) {
     page.fields(fields.into_iter().chain(stalls.map(|stalls| ("Stalls", stalls))));
 }
 
-fn tables(page: &mut Document, view: &CodeView, top: usize) {
-    let mut section = |title: &str, rows: usize, table: Table| {
-        if rows > 0 {
-            let part =
-                if rows > top { format!(" (first {top} of {})", count(rows as u64)) } else { String::new() };
-            page.heading(format!("{title}{part}")).table(table);
+struct Tables<'a> {
+    view: &'a CodeView,
+    top: usize,
+    /// How many causes of stalls a row names.
+    causes: usize,
+}
+
+impl Tables<'_> {
+    fn add_to(&self, page: &mut Document) {
+        let Self { view, top, .. } = *self;
+        let mut section = |title: &str, rows: usize, table: Table| {
+            if rows > 0 {
+                let part = if rows > top {
+                    format!(" (first {top} of {})", count(rows as u64))
+                } else {
+                    String::new()
+                };
+                page.heading(format!("{title}{part}")).table(table);
+            }
+        };
+        section("Functions", view.functions.len(), self.functions(&view.functions));
+        section("Loops", view.loops.len(), self.loops());
+        section("Lines", view.lines.len(), self.lines());
+        section("Inlined functions", view.inlined_functions.len(), self.functions(&view.inlined_functions));
+        section("DMA transfers, by the line that pushed them", view.transfers.len(), transfers(view, top));
+    }
+
+    fn usage_cells(&self, usage: &Usage) -> [String; 6] {
+        [
+            count(usage.cycles),
+            percent(usage.share),
+            usage.packet_fill.map(whole_percent).unwrap_or_default(),
+            usage.hvx_fill.map(whole_percent).unwrap_or_default(),
+            stalls(usage, self.causes),
+            count(usage.packets),
+        ]
+    }
+
+    fn functions(&self, rows: &[FunctionRow]) -> Table {
+        let total = Column::number("total").foldable_with_title().kept_if_room();
+        let mut table = usage_table(Column::code("function"), [total]);
+        for row in rows.iter().take(self.top) {
+            let total = percent(self.view.share_of(row.total_cycles));
+            let total = Some(total).filter(|total| *total != percent(row.usage.share));
+            table.row([row.name.clone()].into_iter().chain(self.usage_cells(&row.usage)).chain(total));
         }
-    };
-    section("Functions", view.functions.len(), functions(&view.functions, view, top));
-    section("Inlined functions", view.inlined_functions.len(), functions(&view.inlined_functions, view, top));
-    section("Loops", view.loops.len(), loops(view, top));
-    section("Lines", view.lines.len(), lines(view, top));
-    section("DMA transfers, by the line that pushed them", view.transfers.len(), transfers(view, top));
+        table
+    }
+
+    fn loops(&self) -> Table {
+        let last = [
+            Column::code("in").foldable_with_title(),
+            Column::number("turns").foldable_with_title(),
+            Column::number("cycles a turn").foldable_with_title(),
+        ];
+        let mut table = usage_table(Column::code("loop"), last);
+        for row in self.view.loops.iter().take(self.top) {
+            let name = row.frame.place().unwrap_or_else(|| format!("{:#x}", row.address));
+            let turn = row.cycles_per_turn.map(number).unwrap_or_default();
+            let rest = [row.frame.function.to_string(), count(row.turns), turn];
+            table.row([name].into_iter().chain(self.usage_cells(&row.usage)).chain(rest));
+        }
+        table
+    }
+
+    fn lines(&self) -> Table {
+        let last = [Column::code("in").foldable_with_title(), Column::code("source").foldable()];
+        let mut table = usage_table(Column::code("line"), last);
+        for row in self.view.lines.iter().take(self.top) {
+            let rest = [holder(row), row.source.clone().unwrap_or_default()];
+            table.row(row.frame.place().into_iter().chain(self.usage_cells(&row.usage)).chain(rest));
+        }
+        table
+    }
 }
 
 /// A table with the figures of [`Usage`] between its own columns.
-fn usage_table(first: impl IntoIterator<Item = Column>, last: impl IntoIterator<Item = Column>) -> Table {
+fn usage_table(first: Column, last: impl IntoIterator<Item = Column>) -> Table {
     let usage = [
         Column::number("cycles"),
         Column::number("share"),
-        Column::number("packets").foldable_with_title().kept_if_room(),
         Column::number("slots"),
         Column::number("HVX"),
         Column::words("stalls").foldable().kept_if_room(),
+        Column::number("packets").foldable_with_title().kept_if_room(),
     ];
-    Table::new(first.into_iter().chain(usage).chain(last))
-}
-
-fn usage_cells(usage: &Usage) -> [String; 6] {
-    [
-        count(usage.cycles),
-        percent(usage.share),
-        count(usage.packets),
-        usage.packet_fill.map(whole_percent).unwrap_or_default(),
-        usage.hvx_fill.map(whole_percent).unwrap_or_default(),
-        stalls(usage, 2),
-    ]
-}
-
-fn functions(rows: &[FunctionRow], view: &CodeView, top: usize) -> Table {
-    let mut table =
-        usage_table([Column::code("function")], [Column::number("with callees").foldable_with_title()]);
-    for row in rows.iter().take(top) {
-        let total = (row.total_cycles > row.usage.cycles).then(|| percent(view.share_of(row.total_cycles)));
-        table.row([row.name.clone()].into_iter().chain(usage_cells(&row.usage)).chain(total));
-    }
-    table
-}
-
-fn loops(view: &CodeView, top: usize) -> Table {
-    let last = [
-        Column::number("turns").foldable_with_title(),
-        Column::number("cycles a turn").foldable_with_title(),
-        Column::code("in").foldable_with_title(),
-    ];
-    let mut table = usage_table([Column::code("loop")], last);
-    for row in view.loops.iter().take(top) {
-        let name = row.frame.place().unwrap_or_else(|| format!("{:#x}", row.address));
-        let turn = row.cycles_per_turn.map(number).unwrap_or_default();
-        let rest = [count(row.turns), turn, row.frame.function.to_string()];
-        table.row([name].into_iter().chain(usage_cells(&row.usage)).chain(rest));
-    }
-    table
-}
-
-fn lines(view: &CodeView, top: usize) -> Table {
-    let last = [Column::code("in").foldable_with_title(), Column::code("source").foldable()];
-    let mut table = usage_table([Column::code("line")], last);
-    for row in view.lines.iter().take(top) {
-        let rest = [holder(row), row.source.clone().unwrap_or_default()];
-        table.row(row.frame.place().into_iter().chain(usage_cells(&row.usage)).chain(rest));
-    }
-    table
+    Table::new([first.whole_if_room()].into_iter().chain(usage).chain(last))
 }
 
 /// `column_of, from conv.c:28`
@@ -134,9 +153,9 @@ fn holder(row: &LineRow) -> String {
 
 fn transfers(view: &CodeView, top: usize) -> Table {
     let mut table = Table::new([
-        Column::code("pushed by"),
+        Column::code("pushed by").whole_if_room(),
         Column::words("way"),
-        Column::number("transfers"),
+        Column::number("transfers").foldable_with_title().kept_if_room(),
         Column::number("bytes"),
         Column::number("row bytes"),
         Column::number("waited cycles"),

@@ -107,6 +107,8 @@ pub struct Column {
     /// `Some` if it may move under its row; the text is put before its value there.
     fold_label: Option<String>,
     folds_last: bool,
+    /// Its cells are broken only after every foldable column has folded.
+    breaks_last: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -118,7 +120,13 @@ pub(crate) enum ColumnKind {
 
 impl Column {
     pub fn words(title: impl Into<String>) -> Self {
-        Self { title: title.into(), kind: ColumnKind::Words, fold_label: None, folds_last: false }
+        Self {
+            title: title.into(),
+            kind: ColumnKind::Words,
+            fold_label: None,
+            folds_last: false,
+            breaks_last: false,
+        }
     }
 
     /// Dims, names and other text from a log. Markdown sets it as code.
@@ -140,6 +148,12 @@ impl Column {
     #[must_use]
     pub(crate) fn kept_if_room(self) -> Self {
         Self { folds_last: true, ..self }
+    }
+
+    /// For names that have no space at which to wrap.
+    #[must_use]
+    pub(crate) fn whole_if_room(self) -> Self {
+        Self { breaks_last: true, ..self }
     }
 
     /// Like [`Self::foldable`], for cells that need their column's title to be understood.

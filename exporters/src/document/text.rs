@@ -6,7 +6,7 @@ use textwrap::core::Word;
 use textwrap::{Options, WordSeparator, WordSplitter};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Block, ColumnKind, Document, Table};
+use super::{Block, Column, ColumnKind, Document, Table};
 
 const HEADING: Style = Style::new().bold();
 const LABEL: Style = AnsiColor::Cyan.on_default();
@@ -164,7 +164,10 @@ impl Grid {
     /// Takes from the widest columns of words, whose cells then wrap.
     fn narrow_words(&mut self, table: &Table, room: usize, narrowest: usize) {
         while self.width() > room {
-            let words = self.shown.iter().filter(|&&index| table.columns[index].kind != ColumnKind::Number);
+            let may_narrow = |column: &Column| {
+                column.kind != ColumnKind::Number && !(column.breaks_last && narrowest == Self::ROOMY_WORDS)
+            };
+            let words = self.shown.iter().filter(|&&index| may_narrow(&table.columns[index]));
             match words.max_by_key(|&&index| self.widths[index]) {
                 Some(&index) if self.widths[index] > narrowest => {
                     self.widths[index] = (self.widths[index] - 1).min(room);
@@ -226,7 +229,6 @@ fn padded(text: &str, width: usize, to_right: bool) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::document::Column;
 
     fn table_of(dims: &str) -> String {
         let mut table =

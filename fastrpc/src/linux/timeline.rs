@@ -102,7 +102,10 @@ fn append(whole: &mut CodeProfile, stretch: Stretch, start: u64) {
     let part = stretch.profile;
     for thread in part.threads {
         match whole.threads.iter_mut().find(|known| known.number == thread.number) {
-            Some(known) => known.cycles += thread.cycles,
+            Some(known) => {
+                known.cycles += thread.cycles;
+                known.idle_cycles += thread.idle_cycles;
+            }
             None => whole.threads.push(thread),
         }
     }

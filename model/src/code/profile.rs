@@ -130,6 +130,9 @@ pub struct ThreadTime {
     pub name: String,
     /// With its waits.
     pub cycles: u64,
+    /// Of those, the ones in which it waited for work: [`Stall::Idle`].
+    #[serde(default)]
+    pub idle_cycles: u64,
 }
 
 /// One DMA descriptor, and the code that pushed it.

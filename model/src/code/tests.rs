@@ -10,7 +10,7 @@ const FORMAT_1: [&str; 14] = [
     r#"name {"id":2,"text":"memcpy"}"#,
     r#"site {"id":1,"at":null,"frames":[[2,null,null]],"slots":0,"hvx":0,"spills":0,"loops":[]}"#,
     r#"stack {"id":1,"calls":[]}"#,
-    r#"op {"threads":[{"number":0,"name":"main","cycles":130}],"rows":7}"#,
+    r#"op {"threads":[{"number":0,"name":"main","cycles":130,"idle_cycles":0}],"rows":7}"#,
     "spent [[0,1,100],[1,0,30,10,4,0,6]]",
     "dma [[1,0,0,1,64,8,5,6,50,20]]",
     "calls [[0,1,0,10,110]]",

@@ -12,7 +12,7 @@ use crate::theme::{BLUE, CHOSEN, HEADING};
 use crate::widgets::{fit, gauge, pointer};
 
 const GAUGE_WIDTH: usize = 8;
-const NAME_WIDTHS: [usize; 2] = [14, 40];
+const LEAST_NAME_WIDTH: usize = 14;
 
 pub(super) struct Row {
     name: String,
@@ -104,8 +104,16 @@ impl List {
         Self { title, figure_titles, rows: rows.collect(), why_empty }
     }
 
+    /// That of the longest name, as far as the figures leave room.
+    fn name_width(&self, width: usize) -> usize {
+        /// The pointer, the share, the gauge, and the end of a stall's text.
+        const OTHER_CELLS: usize = 18 + GAUGE_WIDTH;
+        let room = width.saturating_sub(self.figure_titles.len() + OTHER_CELLS);
+        self.rows.iter().map(|row| row.name.len()).max().unwrap_or(0).min(room).max(LEAST_NAME_WIDTH)
+    }
+
     pub(super) fn titles(&self, width: usize) -> Line<'static> {
-        let name = fit(self.title, name_width(width));
+        let name = fit(self.title, self.name_width(width));
         Line::styled(format!("  {name}{:>7} {:GAUGE_WIDTH$}{}", "share", "", self.figure_titles), HEADING)
     }
 
@@ -114,18 +122,12 @@ impl List {
         let style = if is_chosen { CHOSEN } else { Style::new() };
         Line::from(vec![
             pointer(is_chosen),
-            Span::styled(fit(&printable(&row.name), name_width(width)), style),
+            Span::styled(fit(&printable(&row.name), self.name_width(width)), style),
             format!("{:>7} ", percent(row.share)).into(),
             gauge(row.share, GAUGE_WIDTH, BLUE),
             row.figures.clone().into(),
         ])
     }
-}
-
-/// What the figures leave.
-fn name_width(width: usize) -> usize {
-    const FIGURES_WIDTH: usize = 74;
-    width.saturating_sub(FIGURES_WIDTH).clamp(NAME_WIDTHS[0], NAME_WIDTHS[1])
 }
 
 fn usage_columns([cycles, slots, hvx, stalls]: [&str; 4]) -> String {
