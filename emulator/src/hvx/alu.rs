@@ -48,8 +48,8 @@ fn common<T: Lane>(catalog: &mut Catalog) {
     hot.single(&single("vmax", ""), |s, i| s.u().get::<T>(i).max(s.v().get(i)));
     hot.single(&single("vmin", ""), |s, i| s.u().get::<T>(i).min(s.v().get(i)));
     hot.comparison::<T>(&format!("vcmp.gt(Vu.{t},Vv.{t})"), |u, v| u > v);
+    hot.single(&single("vadd", ":sat"), |s, i| T::saturate(total::<T>(s, i)));
     let mut cold = catalog.cold();
-    cold.single(&single("vadd", ":sat"), |s, i| T::saturate(total::<T>(s, i)));
     cold.single(&single("vsub", ":sat"), |s, i| T::saturate(difference::<T>(s, i)));
     cold.single(&single("vavg", ""), |s, i| T::wrap(total::<T>(s, i) >> 1));
     cold.single(&single("vavg", ":rnd"), |s, i| T::wrap((total::<T>(s, i) + 1) >> 1));

@@ -1,6 +1,6 @@
 //! The forms that take and give IEEE floats. They round to the nearest, ties to even, and make one kind of NaN.
 
-use half::{bf16, f16};
+use half::bf16;
 
 use super::catalog::{Catalog, Forms};
 use super::qfloat::{Bf, Format, Hf, Sf};
@@ -10,6 +10,11 @@ use super::sources::Sources;
 const SINGLE_NAN: u32 = 0x7fff_ffff;
 /// Of both `hf` and `bf`.
 const HALF_NAN: u16 = 0x7fff;
+const HALF_INFINITY: u32 = Hf::EXPONENT_FIELD << Hf::FRACTION;
+const LEAST_HALF: f32 = 1.0 / (1 << 24) as f32;
+/// What a single has more than a half: bits of fraction, and bias, in the place of its exponent.
+const EXTRA_FRACTION: u32 = Sf::FRACTION - Hf::FRACTION;
+const EXTRA_BIAS: u32 = (Sf::BIAS - Hf::BIAS).cast_unsigned() << Sf::FRACTION;
 
 pub(super) fn add<const EXTENDED: bool>(catalog: &mut Catalog) {
     let mut hot = catalog.hot();
@@ -38,6 +43,7 @@ pub(super) fn add_common(catalog: &mut Catalog) {
     conversions(&mut forms);
     integers::<i8, i16>(&mut forms);
     integers::<u8, u16>(&mut forms);
+    catalog.hot().single("Vd.hf = Vu.h", |s, i| round_to_half(s.u().get::<i16>(i).into()));
 }
 
 #[inline(always)]
@@ -45,6 +51,7 @@ fn single(register: &Register, i: usize) -> f32 {
     f32::from_bits(register.get(i))
 }
 
+#[inline(always)]
 fn half(register: &Register, i: usize) -> f32 {
     from_half(register.get(i))
 }
@@ -53,8 +60,17 @@ fn bfloat(register: &Register, i: usize) -> f32 {
     bf16::from_bits(register.get(i)).to_f32()
 }
 
+/// The value of a half. This and [`round_to_half`] have no branch or call, so a loop of them vectorises.
+#[inline(always)]
 pub(super) fn from_half(bits: u16) -> f32 {
-    f16::from_bits(bits).to_f32()
+    let magnitude = u32::from(bits & 0x7fff);
+    let widened = magnitude << EXTRA_FRACTION;
+    let value = if magnitude < 1 << Hf::FRACTION {
+        magnitude as f32 * LEAST_HALF
+    } else {
+        f32::from_bits(widened + if magnitude >= HALF_INFINITY { 2 * EXTRA_BIAS } else { EXTRA_BIAS })
+    };
+    f32::from_bits(value.to_bits() | u32::from(bits & 0x8000) << 16)
 }
 
 #[inline(always)]
@@ -62,8 +78,18 @@ fn single_bits(value: f32) -> u32 {
     if value.is_nan() { SINGLE_NAN } else { value.to_bits() }
 }
 
+#[inline(always)]
 pub(super) fn round_to_half(value: f32) -> u16 {
-    if value.is_nan() { HALF_NAN } else { f16::from_f32(value).to_bits() }
+    /// A sum with this has the last place of a subnormal half, so the host does the rounding.
+    const ALIGNER: f32 = 0.5;
+    let bits = value.abs().to_bits();
+    let magnitude = if bits < EXTRA_BIAS + (1 << Sf::FRACTION) {
+        (value.abs() + ALIGNER).to_bits() - ALIGNER.to_bits()
+    } else {
+        let nudge = (1 << (EXTRA_FRACTION - 1)) - 1 + (bits >> EXTRA_FRACTION & 1);
+        ((bits - EXTRA_BIAS + nudge) >> EXTRA_FRACTION).min(HALF_INFINITY)
+    };
+    if value.is_nan() { HALF_NAN } else { (magnitude | value.to_bits() >> 16 & 0x8000) as u16 }
 }
 
 /// The nearest single with its last bit set, unless `value` is one. Rounding that again to fewer bits is like
@@ -200,7 +226,6 @@ fn conversions(forms: &mut Forms<false>) {
     forms.single("Vd.bf = vcvt(Vu.sf,Vv.sf)", move |s, i| {
         join::<u32, u16>(round_to_bfloat(single(s.u(), i)), round_to_bfloat(single(s.v(), i)))
     });
-    forms.single("Vd.hf = Vu.h", |s, i| round_to_half(s.u().get::<i16>(i).into()));
     forms.single("Vd.h = Vu.hf", |s, i| nan_as_infinity(half(s.u(), i)) as i16);
     forms.single("Vd.h = Vu.hf:rnd", |s, i| nan_as_infinity(half(s.u(), i)).round_ties_even() as i16);
 }

@@ -58,6 +58,21 @@ fn advance(core: &mut Core, operands: &Operands, step: u32) -> u32 {
     address
 }
 
+/// An access as a closure. Passed by its name it would be called through a shim, without the host's vector unit.
+macro_rules! inlined {
+    ($access:expr) => {
+        as_access(
+            #[inline(always)]
+            |core, operands, address| $access(core, operands, address),
+        )
+    };
+}
+
+/// Gives a closure its parameters' types.
+fn as_access<F: Fn(&mut Core, &Operands, u32)>(access: F) -> F {
+    access
+}
+
 pub(super) fn add(catalog: &mut Catalog) {
     accesses::<Offset>(catalog);
     accesses::<Increment>(catalog);
@@ -69,17 +84,17 @@ fn accesses<M: Mode>(catalog: &mut Catalog) {
     let at = M::SYNTAX;
     for hint in ["", ":nt"] {
         for use_ in ["", ".cur", ".tmp"] {
-            conditional::<M>(&mut forms, &format!("Vd{use_} = vmem({at}){hint}"), load);
+            conditional::<M>(&mut forms, &format!("Vd{use_} = vmem({at}){hint}"), inlined!(load));
         }
         for source in ["Vs", "Os8.new"] {
-            conditional::<M>(&mut forms, &format!("vmem({at}){hint} = {source}"), store);
+            conditional::<M>(&mut forms, &format!("vmem({at}){hint} = {source}"), inlined!(store));
         }
         conditional::<M>(&mut forms, &format!("vmem({at}){hint} = vtmp.new"), store_gathered);
-        forms.custom(&format!("if (Qv4) vmem({at}){hint} = Vs"), store_masked::<M, true>);
-        forms.custom(&format!("if (!Qv4) vmem({at}){hint} = Vs"), store_masked::<M, false>);
+        always::<M>(&mut forms, &format!("if (Qv4) vmem({at}){hint} = Vs"), inlined!(store_masked::<true>));
+        always::<M>(&mut forms, &format!("if (!Qv4) vmem({at}){hint} = Vs"), inlined!(store_masked::<false>));
     }
-    conditional::<M>(&mut forms, &format!("vmemu({at}) = Vs"), store_unaligned);
-    always::<M>(&mut forms, &format!("Vd = vmemu({at})"), load_unaligned);
+    conditional::<M>(&mut forms, &format!("vmemu({at}) = Vs"), inlined!(store_unaligned));
+    always::<M>(&mut forms, &format!("Vd = vmemu({at})"), inlined!(load_unaligned));
     // A scatter is complete when its packet ends, so there is nothing to wait for.
     always::<M>(&mut forms, &format!("vmem({at}):scatter_release"), |_, _, _| {});
 }
@@ -136,8 +151,7 @@ fn store_gathered(core: &mut Core, _: &Operands, address: u32) {
 }
 
 #[inline(always)]
-fn store_masked<M: Mode, const SENSE: bool>(core: &mut Core, operands: &Operands) {
-    let address = M::address(core, operands);
+fn store_masked<const SENSE: bool>(core: &mut Core, operands: &Operands, address: u32) {
     let bytes = core.v(operands.s).bytes;
     let set = bits_of(core.q(operands.p));
     core.store_vector_masked(address, &bytes, if SENSE { set } else { !set });

@@ -52,8 +52,8 @@ fn shifts<S: Lane, U: Lane>(catalog: &mut Catalog) {
     });
     let zeros = |lane: i64| i64::from((lane as u32).leading_zeros()) - (32 - S::WIDTH as i64);
     let sign_bits = move |s: &Sources, i| zeros(s.u().at::<S>(i) ^ s.u().at::<S>(i) >> 63);
+    catalog.hot().single(&format!("Vd.{u} = vcl0(Vu.{u})"), move |s, i| U::wrap(zeros(s.u().at::<U>(i))));
     let mut cold = catalog.cold();
-    cold.single(&format!("Vd.{u} = vcl0(Vu.{u})"), move |s, i| U::wrap(zeros(s.u().at::<U>(i))));
     cold.single(&format!("Vd.{t} = vnormamt(Vu.{t})"), move |s, i| S::wrap(sign_bits(s, i) - 1));
     cold.single(&format!("Vd.{t} = vadd(vclb(Vu.{t}),Vv.{t})"), move |s, i| {
         S::wrap(sign_bits(s, i) + s.v().at::<S>(i))

@@ -5,7 +5,7 @@ use super::register::{BYTES, Register, mask};
 use super::*;
 use crate::Options;
 
-/// What `isa/tables/hvx/undefined.txt` holds, and `docs/qfloat.md` lists.
+/// What `isa/tables/hvx/undefined.txt` holds, and `docs/instruction-set.md` lists.
 const UNDEFINED: [&str; 5] = ["valign4", "Rtt.ub", "mpyz", "zextract", "z = "];
 /// `v1 = vadd(v0.w,v0.w)`, not last in its packet, for a `.new` store to name.
 const PRODUCER: u32 = 0x1c40_4001;

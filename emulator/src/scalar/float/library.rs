@@ -3,7 +3,7 @@
 use super::ieee::{Class, DOUBLE, Number, SINGLE};
 use super::{SINGLE_SIGN, class, fused, product};
 use crate::scalar::operation::{Context, Flagged, op};
-use crate::scalar::status::{DIVIDED_BY_ZERO, INEXACT, INVALID, ROUNDING, UNDERFLOW};
+use crate::scalar::status::{DIVIDED_BY_ZERO, INVALID, ROUNDING};
 use crate::translate::Exec;
 
 const NAN: u32 = u32::MAX;
@@ -196,8 +196,8 @@ fn finish_product(cx: &mut Context, a: u64, b: u64) -> u64 {
         return DOUBLE.write(cx, whole);
     }
     if a.class == Class::Subnormal || b.class == Class::Subnormal {
-        cx.usr |= UNDERFLOW | INEXACT;
-        return DOUBLE.sign(whole.negative);
+        // The product counts as far below the range, so only rounding outwards leaves more than a zero.
+        return DOUBLE.write(cx, Number::finite(whole.negative, 1, -4 * DOUBLE.bias()));
     }
     // The partial products lack their low 31 bits, of which their lowest bit is the sticky trace.
     let high = ((a.significand >> 32) * (b.significand >> 32)) << 33;

@@ -54,8 +54,8 @@ pub(super) fn family(key: &str) -> Option<Exec> {
         "RR = convert_sf2df(R)" => op!(cx, |a: u32| convert(cx, a, DOUBLE)),
         "R = convert_df2sf(RR)" => op!(cx, |a: u64| convert(cx, a, SINGLE) as u32),
 
-        "R = convert_w2sf(R)" => op!(cx, |a: i32| SINGLE.write(cx, Number::integer(a)) as u32),
-        "R = convert_uw2sf(R)" => op!(cx, |a: u32| SINGLE.write(cx, Number::integer(a)) as u32),
+        "R = convert_w2sf(R)" => op!(cx, |a: i32| single_of(cx, a.into())),
+        "R = convert_uw2sf(R)" => op!(cx, |a: u32| single_of(cx, a.into())),
         "R = convert_d2sf(RR)" => op!(cx, |a: i64| SINGLE.write(cx, Number::integer(a)) as u32),
         "R = convert_ud2sf(RR)" => op!(cx, |a: u64| SINGLE.write(cx, Number::integer(a)) as u32),
         "RR = convert_w2df(R)" => op!(|a: i32| f64::from(a).to_bits()),
@@ -150,6 +150,17 @@ fn make(format: Format, bits: u32) -> u64 {
 fn convert<T: Float>(cx: &mut Context, value: T, to: Format) -> u64 {
     let number = T::FORMAT.read(cx, value);
     to.write(cx, number)
+}
+
+#[inline(always)]
+fn single_of(cx: &mut Context, integer: i64) -> u32 {
+    let quick = (integer as f32).to_bits();
+    let is_exact = integer.unsigned_abs() <= 1 << f32::MANTISSA_DIGITS;
+    if is_exact || is_usual(cx, SINGLE, quick.into()) {
+        quick
+    } else {
+        SINGLE.write(cx, Number::integer(integer)) as u32
+    }
 }
 
 fn integer<T: Float, I: Into<i128>>(cx: &mut Context, value: T, least: I, most: I) -> u64 {
