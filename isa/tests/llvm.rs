@@ -1,11 +1,13 @@
 //! Holds the decoder against `llvm-mc` 22, in both directions.
 //!
-//! The words that LLVM is asked about are made without our tables, so a form that we lack is found.
+//! The tables are complete by counting: LLVM numbers its instructions, and words made from our tables reach every
+//! number but those listed here. A second test asks about words that are made without our tables.
 //! `HEXPROF_SEEDS` sets the number of rounds; 32 of them try every value of every register field alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
-use std::process::Command;
+use std::ops::RangeInclusive;
+use std::process::{Command, Output};
 
 use fastrand::Rng;
 use hexprof_isa::{DecodeError, Form, Instruction, Packet, Register, Unit, decode, forms};
@@ -31,6 +33,22 @@ const PRIVILEGED: &[&str] = &[
     "tlbp", "tlbpp", "tlbr", "tlbunlock", "tlbw", "wait",
 ];
 
+/// LLVM 22's numbers for the instructions that have an encoding. They start at `A2_abs`.
+const ENCODED: RangeInclusive<u32> = 930..=3420;
+/// Its code generator's second names for other instructions, such as `PS_jmpret` and `J2_loop0iext`, and the
+/// reserved class of duplexes.
+#[rustfmt::skip]
+const SECOND_NAMES: &[RangeInclusive<u32>] = &[
+    1255..=1257, 1273..=1274, 1342..=1342, 1378..=1378, 1380..=1380, 1382..=1382, 1384..=1384, 1757..=1757,
+    2094..=2102, 2117..=2117, 2120..=2127, 2606..=2613, 2642..=2643,
+];
+/// The instructions in [`PRIVILEGED`], and the transfers of system and guest registers.
+#[rustfmt::skip]
+const NOT_FOR_USERS: &[RangeInclusive<u32>] = &[
+    1340..=1341, 1392..=1392, 1694..=1694, 3341..=3343, 3345..=3345, 3347..=3347, 3350..=3353, 3355..=3359,
+    3361..=3364, 3366..=3375, 3377..=3387, 3389..=3394, 3396..=3397, 3399..=3406, 3416..=3417,
+];
+
 fn is_privileged(word: u32, text: &str) -> bool {
     // Transfers to and from the system registers, and to the guest's.
     let transfers = matches!(word >> 21, 0x310 | 0x318 | 0x338 | 0x368 | 0x374..=0x377 | 0x378..=0x37b);
@@ -41,8 +59,7 @@ fn rounds() -> u64 {
     std::env::var("HEXPROF_SEEDS").map_or(1, |text| text.parse().expect("HEXPROF_SEEDS is a number"))
 }
 
-/// LLVM's lines for each packet, or `None` where it refuses one.
-fn disassemble(packets: &[Vec<u32>], architecture: u32) -> Vec<Option<Vec<String>>> {
+fn run_llvm(packets: &[Vec<u32>], architecture: u32, flags: &[&str]) -> Output {
     let mut input = String::new();
     for packet in packets {
         let bytes: Vec<String> =
@@ -51,14 +68,20 @@ fn disassemble(packets: &[Vec<u32>], architecture: u32) -> Vec<Option<Vec<String
     }
     let file = tempfile::NamedTempFile::new().expect("a temporary file");
     std::fs::write(&file, input).expect("the file is written");
-    let output = Command::new("llvm-mc-22")
+    Command::new("llvm-mc-22")
         .args(["--disassemble", "-triple=hexagon", &format!("-mcpu=hexagonv{architecture}")])
         .arg(format!(
             "-mattr=+hvxv{architecture},+hvx-length128b,+hvx-qfloat,+hvx-ieee-fp,+audio,+zreg,+cabac"
         ))
+        .args(flags)
         .arg(file.path())
         .output()
-        .expect("llvm-mc-22 runs");
+        .expect("llvm-mc-22 runs")
+}
+
+/// LLVM's lines for each packet, or `None` where it refuses one.
+fn disassemble(packets: &[Vec<u32>], architecture: u32) -> Vec<Option<Vec<String>>> {
+    let output = run_llvm(packets, architecture, &[]);
     let warnings = String::from_utf8_lossy(&output.stderr);
     let refusals = warnings.lines().filter(|line| line.ends_with("invalid instruction encoding"));
     let refused: BTreeSet<usize> = refusals.filter_map(|line| line.split(':').nth(1)?.parse().ok()).collect();
@@ -165,15 +188,21 @@ fn samples(form: &Form, rng: &mut Rng) -> Vec<Vec<u32>> {
         with_company(word, rng)
     });
     let count = if form.is_duplex_half() { 40 } else { 8 };
-    attempts
-        .filter(|words| decode(words, 0).is_ok_and(|packet| is_sample(&packet, form)))
-        .take(count)
-        .collect()
+    // LLVM refuses an absolute address without an extender, so every other sample has one.
+    let mut wants_extender = false;
+    let is_wanted = |words: &Vec<u32>| {
+        let Ok(packet) = decode(words, 0) else { return false };
+        let is_extended = packet.words > packet.instructions.len();
+        let fits = is_sample(&packet, form) && (is_extended || !wants_extender);
+        wants_extender ^= fits && form.is_extendable() && !form.is_duplex_half();
+        fits
+    };
+    attempts.filter(is_wanted).take(count).collect()
 }
 
 #[test]
 #[ignore = "needs llvm-mc 22"]
-fn llvm_knows_each_form_from_the_same_architecture_on() {
+fn the_forms_are_llvms_from_the_same_architecture_on() {
     let mut rng = Rng::with_seed(rounds());
     let mut owners = Vec::new();
     let mut packets = Vec::new();
@@ -200,4 +229,17 @@ fn llvm_knows_each_form_from_the_same_architecture_on() {
         }
     }
     assert_none(faults);
+    assert_reaches_every_instruction(&packets);
+}
+
+fn assert_reaches_every_instruction(packets: &[Vec<u32>]) {
+    let output = run_llvm(packets, NEWEST, &["--show-inst"]);
+    let text = String::from_utf8_lossy(&output.stdout);
+    let numbers = text.split("<MCInst ").filter_map(|rest| rest.split([' ', '>']).next()?.parse().ok());
+    let reached: BTreeSet<u32> = numbers.collect();
+    let is_listed =
+        |number: &u32| SECOND_NAMES.iter().chain(NOT_FOR_USERS).any(|range| range.contains(number));
+    let wrong: Vec<u32> = ENCODED.filter(|number| reached.contains(number) == is_listed(number)).collect();
+    assert!(wrong.is_empty(), "LLVM's instructions {wrong:?} are neither reached nor listed, or both");
+    assert_eq!(reached.last(), Some(ENCODED.end()));
 }

@@ -125,6 +125,21 @@ fn conversions_round_and_saturate() {
 }
 
 #[test]
+fn every_half_widens_exactly_and_every_tie_goes_to_even() {
+    let mut next = 0..=u16::MAX;
+    while !next.is_empty() {
+        let u = array(|| f16::from_bits(next.next().unwrap()));
+        assert_lanes("widened", &one("Vdd.sf = vcvt(Vu.hf)", &u, &u).interleaved(), |i| Some(u[i].to_f32()));
+        let tie =
+            |half: &f16| half.to_f32().midpoint(f16::from_bits(half.to_bits().wrapping_add(1)).to_f32());
+        let ties: Vec<f32> = u.iter().map(tie).collect();
+        let (even, odd) = ties.split_at(ties.len() / 2);
+        let got = one("Vd.hf = vcvt(Vu.sf,Vv.sf)", even, odd).low;
+        assert_lanes("narrowed", &got, |i| Some(f16::from_f32([even, odd][i % 2][i / 2])));
+    }
+}
+
+#[test]
 fn bytes_survive_a_trip_through_halves() {
     let codes = bytes(17);
     for (name, lane) in [("vcvt", "b"), ("vcvt", "ub"), ("vcvt2", "b"), ("vcvt2", "ub"), ("vcvt", "f8")] {

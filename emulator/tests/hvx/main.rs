@@ -2,4 +2,5 @@
 
 mod ieee;
 mod lanes;
+mod manual;
 mod qfloat;
