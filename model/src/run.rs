@@ -27,6 +27,11 @@ pub struct RunInfo {
     pub physical_npus: BTreeMap<String, u32>,
     /// From `# hexprof set` lines; [`crate::setting`] has the keys.
     pub settings: BTreeMap<String, String>,
+    /// llama.cpp's build number and commit, as the program prints them.
+    pub build: Option<String>,
+    /// The model's own name, and the type of most of its weights. Neither is a path.
+    pub model_name: Option<String>,
+    pub model_type: Option<String>,
     /// The most tokens in one pass.
     pub ubatch: Option<u64>,
     /// The program's own summary of its prompts, and of its generated tokens.

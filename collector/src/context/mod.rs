@@ -28,7 +28,7 @@ pub(crate) enum Meaning<'a> {
 }
 
 /// A phrase, and the form of a line that holds it. Prompts and generated text can hold any phrase.
-const LANDMARKS: [(&str, &str); 19] = [
+const LANDMARKS: [(&str, &str); 23] = [
     ("# hexprof ", ""),
     ("allocating new registry", r"registry : ndev [0-9]"),
     ("Loading driver", r"ggml-hex: Loading driver|Loading driver [^ ]*rpc\."),
@@ -43,6 +43,10 @@ const LANDMARKS: [(&str, &str); 19] = [
     ("n_ubatch ", r"n_ubatch += [0-9]+ *$"),
     ("graph splits =", r"graph splits =( [0-9]+( \(with bs=[0-9]+\),?)?)+ *$"),
     ("eval time =", r"eval time = +[0-9.]+ ms / +[0-9]+ (tokens|runs)"),
+    ("build: ", r"(^|: | I )build: [0-9a-f]{1,12} \([0-9a-f]{1,12}\)( with | *$)"),
+    (": build ", r"[a-z_]: build [0-9]{1,12} \([0-9a-f]{7,12}\) with "),
+    ("print_info: general.name", r"print_info: general\.name += [^/\\]{1,80}$"),
+    ("print_info: file type", r"print_info: file type += [ -~]{1,40}$"),
     ("warming up the model", r"warming up the model( with an empty run| *$)"),
     ("llama-bench: benchmark", r"benchmark [0-9]+/[0-9]+: "),
     ("## SPLIT #", r"## SPLIT #[0-9]+: [^ ]+ # [0-9]+ inputs"),
@@ -102,6 +106,13 @@ impl Context {
             "node #" => scheduler::read_node(after(line, landmark), run),
             "| " => self.bench_table.read_row(line, run),
             "n_ubatch " | "graph splits =" | "eval time =" => program::read(landmark, line, run),
+            "build: " | ": build " => program::read_build(after_last(line, landmark), run),
+            "print_info: general.name" => {
+                run.model_name = Some(after(after(line, landmark), "= ").trim().to_owned());
+            }
+            "print_info: file type" => {
+                run.model_type = Some(after(after(line, landmark), "= ").trim().to_owned());
+            }
             _ => backend::read(landmark, line, run),
         }
     }

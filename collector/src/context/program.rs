@@ -23,6 +23,18 @@ pub(super) fn read(landmark: &str, line: &str, run: &mut RunInfo) {
     }
 }
 
+/// `text` starts with `9793 (e6b88e584)`, or from llama-bench with `e6b88e584 (9793)`.
+pub(super) fn read_build(text: &str, run: &mut RunInfo) {
+    let Some((first, rest)) = text.split_once(" (") else { return };
+    let Some((second, _)) = rest.split_once(')') else { return };
+    let mut words = [first, second];
+    // The commit is the longer one.
+    words.sort_by_key(|word| word.len());
+    if words.iter().all(|word| word.bytes().all(|byte| byte.is_ascii_hexdigit())) {
+        run.build = Some(format!("b{} ({})", words[0], words[1]));
+    }
+}
+
 pub(super) fn bench_marker(progress: &str) -> Option<Marker> {
     let kinds = [
         ("warmup", Marker::BenchWarmup),
