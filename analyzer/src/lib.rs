@@ -6,6 +6,7 @@
 
 pub mod budget;
 pub mod code;
+mod context;
 mod cost;
 pub mod diff;
 pub mod excerpt;

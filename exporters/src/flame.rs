@@ -32,6 +32,16 @@ impl<'a> Flame<'a> {
         }
     }
 
+    /// With a title that says so if `profile`'s cycles are those of the critical path.
+    #[must_use]
+    pub fn titled_for(self, profile: &hexprof_model::qnn::Profile) -> Self {
+        if profile.is_critical_path {
+            Self { title: "QNN cycles on the critical path", ..self }
+        } else {
+            self
+        }
+    }
+
     pub fn is_simulated(&self) -> bool {
         self.simulated
     }

@@ -39,7 +39,8 @@ fn header(report: &QnnReport) -> Vec<(&'static str, String)> {
         ("Work", inferences)
     } else {
         let (nodes, cycles) = (counted(totals.nodes, "node"), count(totals.cycles.0));
-        ("Work", format!("{inferences} of {nodes}: {cycles} cycles, summed over threads"))
+        let of_what = if report.critical_path { " of the critical path" } else { ", summed over threads" };
+        ("Work", format!("{inferences} of {nodes}: {cycles} cycles{of_what}"))
     });
     if let Some(analysis) = &report.analysis {
         let (vtcm, dram) =
@@ -138,18 +139,25 @@ fn groups(report: &QnnReport) -> Document {
     let Some(first) = report.groups.first() else { return page };
     let names = [Column::code("op"), Column::code("node").foldable()];
     let numbers = ["share", "cycles", "count", "median", "p95", "max"].map(Column::number);
-    let mut table = Table::new(names.into_iter().chain(numbers).chain(detail_columns()));
+    let of_path = [Column::number("wait"), Column::number("overlap"), Column::code("engines").foldable()];
+    let mut table = Table::new(names.into_iter().chain(numbers).chain(detail_columns()).chain(of_path));
     let has_spread = report.groups.iter().any(|group| group.count > 1);
     for group in &report.groups {
         let name = group.node.clone().unwrap_or_default();
         let cells = [group.op.clone(), name, or_unknown(group.share, percent), count(group.total_cycles.0)];
         let spread = [group.count, group.median_cycles.0, group.p95_cycles.0, group.max_cycles.0]
             .map(|value| if has_spread { count(value) } else { String::new() });
-        table.row(cells.into_iter().chain(spread).chain(detail_cells(group.detail)));
+        let [wait, overlap] = [group.waits.wait_cycles, group.waits.overlap_cycles]
+            .map(|cycles| cycles.map(|cycles| count(cycles.0)).unwrap_or_default());
+        let of_path = [wait, overlap, group.engines.join(", ")];
+        table.row(cells.into_iter().chain(spread).chain(detail_cells(group.detail)).chain(of_path));
     }
     let title = if first.node.is_some() { "Hotspots by node" } else { "Hotspots by op" };
     page.heading(format!("{title}{}", extent(report.groups.len(), report.group_count))).table(table);
-    page.note(if report.ops_inferred {
+    page.note(if report.critical_path {
+        "Cycles are each node's part of the critical path, and shares are of the whole path. A node's wait is for \
+         the scheduler, and its overlap is what other nodes ran beside it. Ops are inferred from the nodes' names."
+    } else if report.ops_inferred {
         "Cycles are summed over threads, so they are not latency. Ops are inferred from the nodes' names."
     } else {
         "Cycles are summed over threads, so they are not latency. The dominant path is the chain of work that \

@@ -1,6 +1,9 @@
 //! Profiles from Qualcomm's QNN runtime, which has nodes and cycles but no shapes or start times.
 //!
-//! A node's cycles are summed over the threads that ran it, so no clock rate turns them into a latency.
+//! A node's cycles are summed over the threads that ran it, so no clock rate turns them into a latency. In a
+//! profile of the critical path they are instead the node's part of that path.
+
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -35,6 +38,8 @@ impl Serialize for Format {
 #[non_exhaustive]
 pub struct Profile {
     pub format: Format,
+    /// Its cycles are those of the critical path, and not summed over threads.
+    pub is_critical_path: bool,
     /// QHAS's model id, or the graphs that qnn-net-run named.
     pub graphs: Vec<String>,
     /// In order of first appearance. Empty at the `basic` profiling level.
@@ -55,6 +60,20 @@ pub struct Node {
     /// QHAS states it. The CSV has none, so there it is inferred from the name.
     pub op: String,
     pub detail: Detail,
+    /// What it ran on, such as `HVX` and `DMA`. Only a profile of the critical path says.
+    pub engines: Vec<String>,
+}
+
+/// What a profile of the critical path says of a node besides its own cycles.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Waits {
+    /// It waited for the scheduler.
+    pub wait_cycles: Option<Cycles>,
+    /// Other nodes ran in the background while it did.
+    pub overlap_cycles: Option<Cycles>,
+    /// Other nodes ran in the background while it waited.
+    pub overlap_wait_cycles: Option<Cycles>,
 }
 
 /// What only QHAS says of a node or an op type.
@@ -78,9 +97,21 @@ pub struct Inference {
     /// The file's own total, which the samples add up to unless rows are missing.
     pub stated_cycles: Option<Cycles>,
     pub samples: Vec<Sample>,
+    /// By the node's place in [`Profile::nodes`].
+    pub waits: BTreeMap<usize, Waits>,
 }
 
 impl Inference {
+    /// Whether its nodes add up to less than the file's own total.
+    pub fn lacks_rows(&self) -> bool {
+        self.stated_cycles.is_some_and(|stated| self.cycles_with_waits() < stated)
+    }
+
+    /// A critical path is made of its nodes and the waits before them.
+    pub fn cycles_with_waits(&self) -> Cycles {
+        self.cycles() + self.waits.values().filter_map(|waits| waits.wait_cycles).sum()
+    }
+
     pub fn cycles(&self) -> Cycles {
         self.samples.iter().map(|sample| sample.cycles).sum()
     }

@@ -1,7 +1,7 @@
 //! Whether a run is within a budget.
 //!
 //! Its figures are those of [`crate::diff`]. What cannot be shown to hold fails: a rule that matches nothing,
-//! and a limit on a figure that the log does not give.
+//! unless it forbids an op; a limit on a figure that the log does not give; and passes that lost lines.
 
 mod file;
 mod rules;
@@ -57,9 +57,18 @@ impl Budget {
             Outcome::fact(key, false, flaw.told("the run")).of_rule("the log")
         };
         let mut results: Vec<_> = flaws.map(failed).collect();
+        let mut lost = Vec::new();
+        let mut is_judged = |phase, tokens| {
+            let flaw = rules::too_few_whole(run, phase, tokens);
+            lost.extend(flaw.clone().filter(|flaw| !lost.contains(flaw)));
+            flaw.is_none()
+        };
+        let pass_rules: Vec<_> = self.pass.iter().filter(|rule| is_judged(rule.phase, rule.tokens)).collect();
+        let op_rules: Vec<_> = self.op.iter().filter(|rule| is_judged(rule.phase, rule.tokens)).collect();
+        results.extend(lost.iter().map(failed));
         let refused = results.first().map(|outcome| outcome.detail.clone());
-        results.extend(self.pass.iter().flat_map(|rule| rule.check(run)));
-        results.extend(self.op.iter().flat_map(|rule| rule.check(run)));
+        results.extend(pass_rules.iter().flat_map(|rule| rule.check(run)));
+        results.extend(op_rules.iter().flat_map(|rule| rule.check(run)));
         results.extend(self.no_warnings.then(|| self.check_warnings(warnings)));
         Check { passed: results.iter().all(|outcome| outcome.passed), refused, results }
     }

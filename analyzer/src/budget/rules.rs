@@ -8,9 +8,12 @@ use super::Outcome;
 use super::file::{Limit, OpRule, PassRule, Pattern};
 use crate::Phase;
 use crate::diff::Run;
+use crate::diff::flaws::Flaw;
 use crate::diff::run::{Group, GroupKey, Kind, PassSet};
+use crate::diff::whole::are_enough;
 
 const NO_TIMES: &str = "QNN's cycles are summed over threads and give no time: limit cycles";
+const IN_DAMAGED_PASS: &str = "it runs in a pass that was cut or lost lines";
 
 /// Figures, each with where it is from. `Err` says why the log does not give them.
 type Readings = Result<Vec<(f64, String)>, &'static str>;
@@ -48,9 +51,22 @@ fn per_pass(
         let passes = set.whole_passes();
         let groups = set.groups.iter().filter(|group| wanted(group));
         let sum = groups.fold(0.0, |sum, group| sum + group.count_in(&passes) * each(group));
-        (sum / passes.len() as f64, if kind.phase == Phase::Other { String::new() } else { kind.to_string() })
+        (sum / passes.count() as f64, name_of_kind(kind).unwrap_or_default())
     };
     sets.iter().map(of_set).collect()
+}
+
+fn name_of_kind(kind: &Kind) -> Option<String> {
+    (kind.phase != Phase::Other).then(|| kind.to_string())
+}
+
+/// Why the passes that a rule selects can show nothing.
+pub(super) fn too_few_whole(run: &Run, phase: Option<Phase>, tokens: Option<u32>) -> Option<Flaw> {
+    selected(run, phase, tokens).into_iter().find_map(|(kind, set)| {
+        let whole = set.whole_count();
+        let seen = set.passes.len();
+        (!are_enough(whole, seen)).then(|| Flaw::too_few_whole(name_of_kind(kind), whole, seen))
+    })
 }
 
 fn timed(run: &Run, readings: Vec<(f64, String)>) -> Readings {
@@ -93,7 +109,7 @@ fn spell(key: &GroupKey) -> String {
 impl PassRule {
     pub(super) fn check(&self, run: &Run) -> Vec<Outcome> {
         let sets = selected(run, self.phase, self.tokens);
-        let found = match sets.iter().map(|(_, set)| set.whole_passes().len() as u64).sum() {
+        let found = match sets.iter().map(|(_, set)| set.whole_count() as u64).sum() {
             0 => Err(format!(
                 "no pass matches; the log has {}",
                 some_of(run.kinds.keys().map(Kind::to_string))
@@ -126,6 +142,7 @@ impl OpRule {
         let groups: Vec<&Group> =
             sets.iter().flat_map(|(_, set)| &set.groups).filter(|group| self.selects(group)).collect();
         let found = match groups.iter().map(|group| group.mean.executions as u64).sum() {
+            0 if self.forbids() && !sets.is_empty() => Ok("none".to_owned()),
             0 => Err(self.near_misses(run)),
             ops => Ok(counted(ops, "op")),
         };
@@ -145,7 +162,12 @@ impl OpRule {
             }),
             limited("max_cycles_per_pass", self.max_cycles_per_pass, || Ok(sums(|group| group.mean.cycles))),
             limited("min_count_per_pass", self.min_count_per_pass, || Ok(sums(|_| 1.0))),
-            limited("max_count_per_pass", self.max_count_per_pass, || Ok(sums(|_| 1.0))),
+            limited("max_count_per_pass", self.max_count_per_pass, || {
+                let counts = sums(|_| 1.0);
+                let is_only_in_damaged_passes =
+                    !groups.is_empty() && counts.iter().all(|count| count.0 == 0.0);
+                if self.forbids() && is_only_in_damaged_passes { Err(IN_DAMAGED_PASS) } else { Ok(counts) }
+            }),
         ];
         let patterns =
             [&self.op, &self.node, &self.dims, &self.types].map(|own| Some(own.as_ref()?.text.clone()));
@@ -155,6 +177,11 @@ impl OpRule {
             found,
             demands,
         )
+    }
+
+    /// Whether it demands that its ops are absent, and so holds if nothing matches.
+    fn forbids(&self) -> bool {
+        self.max_count_per_pass.is_some_and(|Limit(count)| count == 0.0)
     }
 
     fn selects(&self, Group { key, .. }: &Group) -> bool {

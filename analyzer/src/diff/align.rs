@@ -1,15 +1,17 @@
 //! Which passes of the two sides do the same work.
 //!
 //! A mean over all passes would move with the length of a run: with its share of prompt passes, and with
-//! attention's growing shapes. So passes are compared kind by kind, and ops are counted in as many passes as
-//! the shortest run has. Every pass still serves to time them.
+//! attention's growing shapes. So passes are compared kind by kind, and ops are counted in the whole passes that
+//! every run has: as many at each length of context. The other passes still serve to time them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hexprof_model::Warning;
 use serde::Serialize;
 
-use super::run::{Kind, Run};
+use super::run::{self, Kind, PassSet, Run};
+use super::schedule::ChosenPasses;
+use super::whole::PassState;
 use crate::Phase;
 
 /// What a section's figures are given for.
@@ -72,8 +74,53 @@ pub(super) fn matches(sides: [&[Run]; 2], warnings: &mut Vec<Warning>) -> Vec<Ma
 
 /// `test-backend-ops perf` runs each op many times in a row.
 fn is_benchmark(sides: [&[Run]; 2]) -> bool {
-    let sum = |part: fn(&Run) -> u64| sides.into_iter().flatten().map(part).sum::<u64>() as f64;
-    sum(|run| run.repeated_ops) > 0.75 * sum(|run| run.ops)
+    let sum = |part: fn(&Run) -> u64| sides.into_iter().flatten().map(part).sum::<u64>();
+    run::is_benchmark(sum(|run| run.repeated_ops), sum(|run| run.ops))
+}
+
+/// For each run's passes of one kind, those that do the same work as in every other run. `None` if the runs
+/// have no length of context in common.
+pub(super) fn like_passes(sets: &[&PassSet]) -> Option<Vec<ChosenPasses>> {
+    let graphs = |set: &PassSet| -> BTreeSet<u64> { whole(set).map(|pass| pass.graph).collect() };
+    // Where a change has altered a graph, nothing tells which graph it was before.
+    let have_same_graphs = sets.windows(2).all(|pair| graphs(pair[0]) == graphs(pair[1]));
+    as_many_of_each(sets, |pass| (pass.context, pass.attention_sizes, have_same_graphs.then_some(pass.graph)))
+}
+
+/// Of each run, as many whole passes as the shortest has.
+pub(super) fn first_passes(sets: &[&PassSet]) -> Option<Vec<ChosenPasses>> {
+    as_many_of_each(sets, |_| ())
+}
+
+fn whole(set: &PassSet) -> impl Iterator<Item = &PassState> {
+    set.passes.iter().filter(|pass| pass.is_whole)
+}
+
+/// The first whole passes of each class, as many as every set has. `None` if that is none at all.
+fn as_many_of_each<C: Ord + Clone>(
+    sets: &[&PassSet],
+    class: impl Fn(&PassState) -> C,
+) -> Option<Vec<ChosenPasses>> {
+    let tally = |set: &&PassSet| {
+        let mut counts = BTreeMap::new();
+        whole(set).for_each(|pass| *counts.entry(class(pass)).or_insert(0_usize) += 1);
+        counts
+    };
+    let common = sets.iter().map(tally).reduce(|mut common, counts| {
+        for (class, count) in &mut common {
+            *count = counts.get(class).map_or(0, |own| *own.min(count));
+        }
+        common
+    })?;
+    let choose = |set: &&PassSet| {
+        let mut wanted = common.clone();
+        let is_chosen = |pass: &PassState| {
+            let left = wanted.get_mut(&class(pass)).filter(|left| pass.is_whole && **left > 0);
+            left.map(|left| *left -= 1).is_some()
+        };
+        set.passes.iter().map(is_chosen).collect()
+    };
+    common.values().any(|count| *count > 0).then(|| sets.iter().map(choose).collect())
 }
 
 fn in_phase(phase: Phase, sides: [&BTreeSet<Kind>; 2]) -> Vec<Match> {

@@ -1,6 +1,6 @@
 //! What ops take in a pass, in each run.
 
-use super::run::Group;
+use super::times::Mean;
 
 /// Below this, rounding to whole microseconds can move an op's time by 5%.
 pub(super) const TINY_USEC: f64 = 20.0;
@@ -19,21 +19,36 @@ pub(super) struct Amount {
 }
 
 impl Amount {
-    pub(super) fn of_one(group: &Group) -> Self {
-        let (usec, cycles) = (group.mean.usec, group.mean.cycles);
-        let (long_usec, long_cycles) = if usec < TINY_USEC { (0.0, 0.0) } else { (usec, cycles) };
+    pub(super) fn of_one(mean: &Mean) -> Self {
+        let Mean { usec, cycles, error, .. } = *mean;
+        let if_long = |figure: f64| if usec < TINY_USEC { 0.0 } else { figure };
         Self {
             count: 1.0,
             usec,
             cycles,
-            long_usec,
-            long_cycles,
-            variance: (group.mean.error * cycles).powi(2),
+            long_usec: if_long(usec),
+            long_cycles: if_long(cycles),
+            variance: (error * cycles).powi(2),
         }
     }
 
     pub(super) fn times(self, factor: f64) -> Self {
         Self::default().plus(self, factor)
+    }
+
+    /// What is left when `part` of it is taken away.
+    pub(super) fn without(self, part: Self) -> Self {
+        let is_long = self.long_usec > 0.0;
+        let usec = (self.usec - part.usec).max(0.0);
+        let cycles = (self.cycles - part.cycles).max(0.0);
+        Self {
+            count: self.count - part.count,
+            usec,
+            cycles,
+            long_usec: if is_long { usec } else { 0.0 },
+            long_cycles: if is_long { cycles } else { 0.0 },
+            variance: (self.variance - part.variance).max(0.0),
+        }
     }
 
     pub(super) fn plus(self, other: Self, factor: f64) -> Self {

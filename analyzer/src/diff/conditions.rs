@@ -11,12 +11,6 @@ const TOLD_APART: [&str; 2] = ["GGML_HEXAGON_PROFILE", "GGML_HEXAGON_ARCH"];
 
 const LONGEST_MESSAGE: usize = 2000;
 
-impl Run {
-    pub fn is_simulated(&self) -> bool {
-        self.infos.iter().any(|info| info.simulated)
-    }
-}
-
 type Infos<'a> = [Vec<&'a RunInfo>; 2];
 
 pub(super) fn warnings(sides: [&[Run]; 2]) -> Vec<Warning> {
@@ -24,13 +18,26 @@ pub(super) fn warnings(sides: [&[Run]; 2]) -> Vec<Warning> {
     let chip = |info: &RunInfo| {
         info.arch.map(|arch| format!("v{arch}")).or(info.setting(setting::CHIP).map(str::to_owned))
     };
-    let source = |run: &Run| if run.is_simulated() { "simulated" } else { "measured" }.to_owned();
+    let source = |run: &Run| match (run.is_emulated(), run.is_simulated()) {
+        (true, _) => "emulated".to_owned(),
+        (false, true) => "simulated".to_owned(),
+        (false, false) => "measured".to_owned(),
+    };
+    let cycles = |run: &Run| {
+        if run.is_critical_path { "of the critical path" } else { "summed over threads" }.to_owned()
+    };
     let found = [
         (
             "partly-simulated",
             spell(sides.map(|runs| runs.iter().map(source).collect())),
             "the runs are",
-            "The change is mostly the executor's error: `replay` measures that.",
+            "The change is mostly the error of the simulation: `replay` measures that.",
+        ),
+        (
+            "mode-differs",
+            spell(sides.map(|runs| runs.iter().map(cycles).collect())),
+            "the nodes' cycles are",
+            "Only the accelerator's time compares: profile both sides at one level.",
         ),
         ("chip-differs", difference(&infos, chip), "the chip is", "The change is not the code's alone."),
         (

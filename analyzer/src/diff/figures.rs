@@ -43,7 +43,7 @@ pub struct Figures {
 }
 
 impl Figures {
-    pub(super) fn new(amounts: &Amounts, estimate: Estimate, has_times: bool) -> Self {
+    pub(super) fn new(amounts: &Amounts, measure: Measure, estimate: Estimate, has_times: bool) -> Self {
         let [before, after] = [0, 1].map(|side| amounts.mean(side));
         let mhz = |side: Amount| (side.long_cycles > 0.0).then(|| side.long_cycles / side.long_usec);
         let clock_change = mhz(before).zip(mhz(after)).map(|(before, after)| after / before - 1.0);
@@ -55,7 +55,7 @@ impl Figures {
             after_cycles: after.cycles,
             before_count: before.count,
             after_count: after.count,
-            measure: measure(amounts),
+            measure,
             estimate,
             cycles_change: (before.cycles > 0.0 && after.cycles > 0.0)
                 .then(|| after.cycles / before.cycles - 1.0),
@@ -70,6 +70,9 @@ impl Figures {
         figures.estimate.verdict = match estimate.verdict {
             _ if before.count == 0.0 => Verdict::Added,
             _ if after.count == 0.0 => Verdict::Removed,
+            // QNN lists a node that was folded into another with no cycles.
+            _ if !has_times && before.cycles == 0.0 && after.cycles > 0.0 => Verdict::Added,
+            _ if !has_times && after.cycles == 0.0 && before.cycles > 0.0 => Verdict::Removed,
             _ if figures.by_clock => Verdict::Unclear,
             verdict => verdict,
         };
@@ -87,19 +90,24 @@ impl Figures {
     }
 }
 
-fn measure(amounts: &Amounts) -> Measure {
+/// With `is_exact` a change of any size counts, also one that whole microseconds cannot show.
+pub(super) fn measure(amounts: &Amounts, is_exact: bool) -> Measure {
     let sides = [0, 1].map(|side| amounts.mean(side));
+    let [before, after] = sides;
+    let is_lost_in_rounding = is_exact
+        && (after.usec - before.usec).abs() <= before.count + after.count
+        && (after.cycles - before.cycles).abs() > 0.0;
     let is_tiny = sides.iter().any(|side| side.long_cycles < side.cycles / 2.0);
     let has_cycles = sides.iter().all(|side| side.cycles > 0.0 || side.usec == 0.0);
-    if is_tiny && has_cycles { Measure::Cycles } else { Measure::Time }
+    if (is_tiny || is_lost_in_rounding) && has_cycles { Measure::Cycles } else { Measure::Time }
 }
 
-pub(super) fn series(amounts: &Amounts) -> Series {
-    let measure = measure(amounts);
+pub(super) fn series(amounts: &Amounts, is_exact: bool) -> Series {
+    let measure = measure(amounts, is_exact);
     let value = |amount: Amount| if measure == Measure::Cycles { amount.cycles } else { amount.usec };
     let error = |side: Amount| if side.cycles > 0.0 { side.variance.sqrt() / side.cycles } else { 0.0 };
     Series {
         sides: amounts.0.each_ref().map(|runs| runs.iter().map(|amount| amount.map(value)).collect()),
-        error_within: error(amounts.mean(0)).hypot(error(amounts.mean(1))),
+        error_within: if is_exact { 0.0 } else { error(amounts.mean(0)).hypot(error(amounts.mean(1))) },
     }
 }

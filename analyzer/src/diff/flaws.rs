@@ -1,16 +1,12 @@
 //! Why a run's times say nothing of its build. Ops that were skipped, rejected or never reached look fast.
 
-use hexprof_model::{RunInfo, Warning, setting};
-
-use super::run::Run;
-use crate::Phase;
+use hexprof_model::{Hazard, RunInfo, Warning, setting};
 
 /// Old builds run only the stages whose bits are set. With these, they run all.
 const STAGE_MASKS: [(&str, u64); 2] = [("GGML_HEXAGON_OPMASK", 0b111), ("GGML_HEXAGON_OPSTAGE", 0b11)];
 /// The rest are Ctrl-C, as it reaches `record`, the program, or a program that catches it.
 const FAIR_ENDINGS: [&str; 4] =
     [setting::ENDED_WELL, "interrupted", "killed by signal 2 (SIGINT)", "exit 130"];
-const DSP_ERROR: &str = "dsp-error";
 const LONGEST_QUOTE: usize = 48;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,20 +14,57 @@ pub(crate) enum Flaw {
     /// By this setting, as `NAME=VALUE`.
     SkippedArithmetic(String),
     RejectedOps,
+    Crashed,
+    FailedTest,
+    /// The emulator saw the code do something that can go wrong on a device.
+    Hazard,
     /// `None` for a capture that does not say how.
     EndedBadly(Option<String>),
     CutInference,
+    /// The accelerator's time still holds.
+    TrimmedInferences,
+    /// Among the passes that are described as, for example, `decode passes`.
+    TooFewWhole {
+        passes: String,
+        whole: usize,
+        seen: usize,
+    },
+    /// It lacks work that the other side has, described as, for example, `whole batches`.
+    LacksWork(String),
     /// While a run that it is compared with got further.
     OnlyWarmsUp,
 }
 
 impl Flaw {
+    /// Those that the log's reader has warned of.
+    pub(super) fn in_warnings(warnings: &[Warning]) -> impl Iterator<Item = Self> {
+        let is_warned_of =
+            |flaw: &Self| warnings.iter().any(|warning| Some(warning.code) == flaw.log_warning());
+        [Self::Crashed, Self::FailedTest, Self::RejectedOps, Self::Hazard].into_iter().filter(is_warned_of)
+    }
+
+    /// `kind` names the passes, unless they are all that the run has.
+    pub(crate) fn too_few_whole(kind: Option<String>, whole: usize, seen: usize) -> Self {
+        let passes = kind.map_or_else(|| "passes".to_owned(), |kind| format!("passes ({kind})"));
+        Self::TooFewWhole { passes, whole, seen }
+    }
+
     /// A clause about `run`, which is a phrase such as `the after run`.
     pub(crate) fn told(&self, run: &str) -> String {
         let quote = |text: &str| text.chars().take(LONGEST_QUOTE).collect::<String>();
         match self {
             Self::SkippedArithmetic(setting) => format!("{} skipped the arithmetic in {run}", quote(setting)),
             Self::RejectedOps => format!("the NPU rejected ops of {run}"),
+            Self::Crashed => format!("{run} ends in a crash of the backend"),
+            Self::FailedTest => format!("{run} failed a test"),
+            Self::Hazard => format!("the emulator found a hazard in {run}"),
+            Self::TrimmedInferences => format!("every inference of {run} lacks nodes"),
+            Self::TooFewWhole { passes, whole, seen } => {
+                format!("{run} lost lines, and too few of its {passes} are whole: {whole} of {seen}")
+            }
+            Self::LacksWork(what) => {
+                format!("{run} lacks {what} that the other side has, and may have lost lines")
+            }
             Self::EndedBadly(Some(how)) if how.starts_with("exit ") || how.starts_with("killed by ") => {
                 format!("{run} did not end well: {}", quote(how))
             }
@@ -46,33 +79,32 @@ impl Flaw {
     /// The code of the log's own warning of it, which a budget can allow.
     pub(crate) fn log_warning(&self) -> Option<&'static str> {
         match self {
-            Self::RejectedOps => Some(DSP_ERROR),
+            Self::RejectedOps => Some("dsp-error"),
+            Self::Crashed => Some("backend-crash"),
+            Self::FailedTest => Some("failed-test"),
+            Self::Hazard => Some(Hazard::WARNING),
             Self::EndedBadly(_) => Some("unfinished-capture"),
-            Self::CutInference => Some("incomplete-inference"),
-            Self::SkippedArithmetic(_) | Self::OnlyWarmsUp => None,
+            Self::CutInference | Self::TrimmedInferences => Some("incomplete-inference"),
+            Self::SkippedArithmetic(_)
+            | Self::OnlyWarmsUp
+            | Self::TooFewWhole { .. }
+            | Self::LacksWork(_) => None,
         }
     }
 
-    fn warning(&self, run: &str) -> Warning {
+    pub(super) fn warning(&self, run: &str) -> Warning {
         let (code, cure) = match self {
             Self::SkippedArithmetic(_) => ("arithmetic-skipped", "Record without it"),
+            Self::FailedTest | Self::Hazard => ("run-failed", "Make the kernel right before you time it"),
+            Self::TooFewWhole { .. } => ("lost-work", "Record it again with `hexprof record`"),
+            Self::LacksWork(_) => (
+                "lost-work",
+                "Record several whole passes with `hexprof record`. If those ops left the NPU or were not run, \
+                 select the others with --filter",
+            ),
             _ => ("run-failed", "Record a whole run"),
         };
         Warning::new(code, format!("{}, so there is no verdict. {cure}.", self.told(run)))
-    }
-}
-
-impl Run {
-    /// Takes note of what only the log's warnings tell: that the NPU rejected ops.
-    #[must_use]
-    pub fn warned_of(mut self, warnings: &[Warning]) -> Self {
-        self.flaws
-            .extend(warnings.iter().any(|warning| warning.code == DSP_ERROR).then_some(Flaw::RejectedOps));
-        self
-    }
-
-    pub(super) fn only_warms_up(&self) -> bool {
-        self.kinds.keys().all(|kind| kind.phase == Phase::Warmup)
     }
 }
 
@@ -95,24 +127,4 @@ fn skipped_arithmetic(info: &RunInfo) -> Option<String> {
         };
         (mask.unwrap_or(0) & all != all).then(|| format!("{name}={value}"))
     })
-}
-
-/// Why these sides get no verdict: as a clause, and as a warning.
-pub(super) fn refusal(sides: [&[Run]; 2]) -> Option<(String, Warning)> {
-    let runs = || {
-        let named = sides.into_iter().zip(["before", "after"]);
-        named.flat_map(|(runs, side)| {
-            runs.iter().enumerate().map(move |(index, run)| match runs.len() {
-                1 => (run, format!("the {side} run")),
-                _ => (run, format!("run {} of the {side} side", index + 1)),
-            })
-        })
-    };
-    let any_gets_further = runs().any(|(run, _)| !run.only_warms_up());
-    let (flaw, run) =
-        runs().find_map(|(run, name)| Some((run.flaws.first()?.clone(), name))).or_else(|| {
-            let (_, name) = runs().find(|(run, _)| any_gets_further && run.only_warms_up())?;
-            Some((Flaw::OnlyWarmsUp, name))
-        })?;
-    Some((flaw.told(&run), flaw.warning(&run)))
 }

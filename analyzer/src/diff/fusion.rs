@@ -8,30 +8,12 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use hexprof_model::{GgmlType, Shape, Tensor};
-use serde::Serialize;
 
-use super::sheet::{Line, Sheet};
+use super::sheet::{Fusion, Line, Part, Sheet};
 use super::times::Mean;
 
 /// Counts are means over passes and runs, so they can differ by a rounding error.
 const NOTHING: f64 = 1e-9;
-
-/// Which ops a row stands for on the side where they are apart. Inferred from names and shapes.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Fusion {
-    /// True if the row's op is in the before side and its parts in the after side.
-    pub split: bool,
-    pub parts: Vec<Part>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Part {
-    pub op: String,
-    pub dims: Option<String>,
-    pub count: f64,
-}
 
 /// A ggml op; for a product, with its weight.
 type Piece<'a> = (&'a str, Option<(&'a GgmlType, [u64; 4])>);
@@ -76,7 +58,7 @@ impl<'a> Surplus<'a> {
     fn of((index, line): (usize, &Line<'a>)) -> Option<Self> {
         let gain = line.amounts.mean(1).count - line.amounts.mean(0).count;
         let side = usize::from(gain > 0.0);
-        let shape: &Shape = &line.groups[side].first().filter(|_| gain.abs() > NOTHING)?.shape;
+        let shape: &Shape = &line.groups(side).next().filter(|_| gain.abs() > NOTHING)?.shape;
         Some(Self {
             line: index,
             side,
@@ -95,11 +77,11 @@ impl<'a> Surplus<'a> {
 /// Ops of one shape differ in time by where they stand, as attention's query and output products do. If names
 /// tell which of them only `side` has, the surplus is those. Otherwise it takes the mean time.
 fn time_share(line: &Line, side: usize, surplus: f64) -> f64 {
-    let nodes = |side: usize| line.groups[side].iter().flat_map(|group| &group.nodes);
-    let shared: HashSet<u64> = nodes(1 - side).map(|(tensor, _)| *tensor).collect();
+    let nodes = |side: usize| line.groups(side).flat_map(|group| &group.nodes);
+    let shared: HashSet<u64> = nodes(1 - side).map(|node| node.tensor).collect();
     let share = |size: fn(&Mean) -> f64| {
-        let lone = nodes(side).filter(|(tensor, _)| !shared.contains(tensor));
-        lone.map(|(_, mean)| size(mean)).sum::<f64>() / nodes(side).map(|(_, mean)| size(mean)).sum::<f64>()
+        let lone = nodes(side).filter(|node| !shared.contains(&node.tensor));
+        lone.map(|node| size(&node.mean)).sum::<f64>() / nodes(side).map(|node| size(&node.mean)).sum::<f64>()
     };
     let by_count = surplus / line.amounts.mean(side).count;
     let by_names = share(|mean| mean.executions * mean.cycles);
@@ -153,7 +135,7 @@ fn find_parts(fused: &Surplus, surpluses: &[Surplus]) -> Vec<(usize, f64)> {
 fn join(sheet: &mut Sheet, surpluses: &mut [Surplus], fused: usize, parts: &[(usize, f64)]) {
     let (side, source) = (surpluses[fused].side, &sheet.lines[surpluses[fused].line]);
     let mut joined = Line { amounts: sheet.blank.clone(), ..source.clone() };
-    joined.groups[1 - side].clear();
+    joined.members[1 - side].clear();
     for &(index, count) in parts.iter().chain(&[(fused, surpluses[fused].count)]) {
         let surplus = &mut surpluses[index];
         let amounts = &mut sheet.lines[surplus.line].amounts;

@@ -1,17 +1,23 @@
 //! From the sheets of a comparison to its result.
 
 use super::amount::{Amount, Amounts};
-use super::figures::{self, Figures};
+use super::figures::{self, Figures, Measure};
+use super::headline::{Headline, Verdicts};
 use super::run::Run;
 use super::sheet::Sheet;
 use super::statistics::{self, Estimate, Series, Verdict};
 use super::view::{Diff, Row, Section, Side, Wall};
+
+/// A row that moves its pass by this share can contradict "No change".
+const NOTABLE_SHARE: f64 = 0.01;
 
 pub(super) struct Judge {
     pub(super) threshold: f64,
     pub(super) comparisons: usize,
     pub(super) refused: Option<String>,
     pub(super) has_times: bool,
+    /// All runs are emulated, so nothing in them is noise.
+    pub(super) is_exact: bool,
 }
 
 impl Judge {
@@ -31,21 +37,18 @@ impl Judge {
         let mut rows: Vec<Row> = lines().zip(figures).map(row).collect();
         let weight = |row: &Row| (row.figures.delta().abs(), row.figures.sides()[1]);
         rows.sort_by(|a, b| weight(b).0.total_cmp(&weight(a).0).then(weight(b).1.total_cmp(&weight(a).1)));
-        let any_section =
-            |verdict: &Verdict| sections.iter().any(|own| own.figures.estimate.verdict == *verdict);
+        let verdicts = self.verdicts(&sections, &rows);
         Diff {
-            verdict: [Verdict::Slower, Verdict::Faster, Verdict::Unclear]
-                .into_iter()
-                .find(any_section)
-                .unwrap_or(Verdict::Same),
-            regressed: any_section(&Verdict::Slower)
-                || rows.iter().any(|row| row.verdict() == Verdict::Slower),
+            verdict: verdicts.overall(),
+            headline: if self.refused.is_some() { Headline::NoVerdict } else { verdicts.headline() },
+            regressed: verdicts.regressed(),
             total: match sections.as_slice() {
                 [only] => only.figures,
                 _ => self.figures(std::iter::once(&grand_total(&sums, sides)))[0],
             },
             refused: self.refused,
             threshold: self.threshold,
+            exact: self.is_exact,
             confidence: statistics::CONFIDENCE,
             before: Side::of(sides[0]),
             after: Side::of(sides[1]),
@@ -53,6 +56,23 @@ impl Judge {
             rows,
             code: None,
             warnings: Vec::new(),
+        }
+    }
+
+    fn verdicts(&self, sections: &[Section], rows: &[Row]) -> Verdicts {
+        // QNN's nodes only explain the accelerator's time.
+        let rows = || rows.iter().filter(|row| !sections[row.section].is_by_accelerator());
+        let is_notable = |row: &Row| {
+            let [before, _] = sections[row.section].figures.sides();
+            row.verdict() != Verdict::Same
+                && row.figures.estimate.change.is_none_or(|change| change.abs() >= self.threshold)
+                && row.figures.delta().abs() >= NOTABLE_SHARE * before
+        };
+        Verdicts {
+            passes: sections.iter().map(|section| section.figures.estimate.verdict).collect(),
+            walls: sections.iter().filter_map(|section| Some(section.wall?.estimate.verdict)).collect(),
+            rows: rows().map(Row::verdict).collect(),
+            has_notable_row: rows().any(is_notable),
         }
     }
 
@@ -68,11 +88,11 @@ impl Judge {
 
     fn figures<'a>(&self, all: impl Iterator<Item = &'a Amounts>) -> Vec<Figures> {
         let all: Vec<&Amounts> = all.collect();
-        let estimates = self.estimates(&all.iter().copied().map(figures::series).collect::<Vec<_>>());
-        all.iter()
-            .zip(estimates)
-            .map(|(amounts, estimate)| Figures::new(amounts, estimate, self.has_times))
-            .collect()
+        let series: Vec<Series> = all.iter().map(|amounts| figures::series(amounts, self.is_exact)).collect();
+        let figures = |(amounts, estimate): (&&Amounts, Estimate)| {
+            Figures::new(amounts, figures::measure(amounts, self.is_exact), estimate, self.has_times)
+        };
+        all.iter().zip(self.estimates(&series)).map(figures).collect()
     }
 
     fn wall(&self, sheet: &Sheet) -> Option<Wall> {
@@ -80,12 +100,33 @@ impl Judge {
             sheet.walls.each_ref().map(|runs| runs.iter().map(|run| Some((*run)?.usec)).collect::<Vec<_>>());
         let [before, after] = sides.each_ref().map(|runs| statistics::mean(runs.iter().flatten().copied()));
         let error_within = sheet.walls.iter().flatten().flatten().map(|run| run.error).fold(0.0, f64::hypot);
-        let estimate = self.estimates(&[Series { sides, error_within }])[0];
+        let mut estimate = self.estimates(&[Series { sides, error_within }])[0];
+        if !self.has_times && estimate.verdict.is_decided() && !self.fastest_agree(sheet, estimate.verdict) {
+            estimate.verdict = Verdict::Unclear;
+        }
         let on_arrival = sheet.walls.iter().flatten().flatten().any(|run| run.on_arrival);
         Some(Wall { before_usec: before?, after_usec: after?, on_arrival, estimate })
     }
 
-    fn section(&self, sheet: &Sheet, figures: Figures) -> Section {
+    /// Real QNN runs switch between two speeds, one nearly twice the other, and a median shows whichever lasted
+    /// longer. A change to the graph moves the fastest inference too.
+    fn fastest_agree(&self, sheet: &Sheet, verdict: Verdict) -> bool {
+        let [before, after] = sheet
+            .walls
+            .each_ref()
+            .map(|runs| runs.iter().flatten().map(|run| run.fastest_usec).fold(f64::INFINITY, f64::min));
+        let change = after / before - 1.0;
+        let in_direction = if verdict == Verdict::Slower { change } else { -change };
+        in_direction >= self.threshold / 2.0
+    }
+
+    fn section(&self, sheet: &Sheet, mut figures: Figures) -> Section {
+        let wall = self.wall(sheet);
+        // More threads raise QNN's summed cycles and lower its latency.
+        if let Some(accelerator) = wall.filter(|_| !self.has_times) {
+            figures.estimate = accelerator.estimate;
+            figures.measure = Measure::Time;
+        }
         Section {
             name: sheet.name.to_string(),
             phase: sheet.name.phase,
@@ -94,7 +135,7 @@ impl Judge {
             before_passes: sheet.passes[0],
             after_passes: sheet.passes[1],
             figures,
-            wall: self.wall(sheet),
+            wall,
         }
     }
 }

@@ -4,13 +4,18 @@
 
 mod align;
 mod amount;
+mod census;
 mod conditions;
 mod evidence;
 mod figures;
 pub(crate) mod flaws;
 mod fusion;
+mod group;
+mod headline;
 mod judge;
+mod lone_node;
 mod qnn;
+mod refusal;
 mod rules;
 pub(crate) mod run;
 mod sampler;
@@ -22,6 +27,7 @@ mod times;
 #[cfg(test)]
 mod trials;
 mod view;
+pub(crate) mod whole;
 
 use hexprof_model::Warning;
 use hexprof_model::figures::{counted, percent};
@@ -29,12 +35,13 @@ use hexprof_model::figures::{counted, percent};
 pub use self::align::Per;
 pub use self::evidence::{Aspect, Moved, Reading};
 pub use self::figures::{Figures, Measure};
-pub use self::fusion::{Fusion, Part};
+pub use self::headline::Headline;
 use self::judge::Judge;
 pub use self::rules::{Rule, Rules, ShapeTimes};
 pub use self::run::Run;
 pub use self::sampler::Sampler;
 use self::sheet::Sheet;
+pub use self::sheet::{Fusion, Part};
 pub use self::statistics::{Estimate, Verdict};
 pub use self::sweep::{Sweep, Variant};
 pub use self::view::{Diff, Row, Section, Side, Wall};
@@ -42,7 +49,8 @@ pub use self::view::{Diff, Row, Section, Side, Wall};
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct DiffOptions {
-    /// No smaller change is `faster` or `slower`. By default 0.1, and 0.02 with repeats on both sides.
+    /// No smaller change is `faster` or `slower`. By default 0.1; 0.02 with repeats on both sides; and 0 if
+    /// all runs are emulated.
     pub threshold: Option<f64>,
     /// Further comparisons that share this one's chance of a false alarm.
     other_comparisons: usize,
@@ -71,15 +79,24 @@ pub fn compare(before: &[Run], after: &[Run], options: DiffOptions) -> Result<Di
     let matches = align::matches(sides, &mut warnings);
     let mut sheets: Vec<Sheet> = matches.iter().map(|found| Sheet::new(found, sides)).collect();
     sheets.iter_mut().filter(|sheet| sheet.per != Per::Op).for_each(fusion::reconcile);
+    let refusal = refusal::find(sides, &matches, &sheets);
+    for sheet in sheets.iter_mut().filter(|sheet| sheet.per == Per::Pass) {
+        lone_node::split_off(sheet, sides);
+    }
     let has_repeats = before.len() > 1 && after.len() > 1;
-    let usual = if has_repeats { statistics::REPEATS_THRESHOLD } else { statistics::ONE_RUN_THRESHOLD };
-    let (refused, warning) = flaws::refusal(sides).unzip();
-    warnings.extend(warning);
+    let is_exact = before.iter().chain(after).all(Run::is_emulated);
+    let usual = match (is_exact, has_repeats) {
+        (true, _) => 0.0,
+        (false, true) => statistics::REPEATS_THRESHOLD,
+        (false, false) => statistics::ONE_RUN_THRESHOLD,
+    };
+    warnings.extend(refusal.as_ref().map(|refusal| refusal.warning.clone()));
     let judge = Judge {
         threshold: options.threshold.unwrap_or(usual),
         comparisons: options.other_comparisons + 1,
-        refused,
+        refused: refusal.map(|refusal| refusal.clause),
         has_times: !before[0].is_qnn,
+        is_exact,
     };
     let mut diff = judge.diff(&sheets, sides);
     warnings.extend(blind_spots(&diff, &sheets));
@@ -102,11 +119,18 @@ fn blind_spots(diff: &Diff, sheets: &[Sheet]) -> Vec<Warning> {
     let late: usize = sheets.iter().map(|sheet| sheet.late_groups).sum();
     if late > 0 {
         let message = format!(
-            "{} ran only in passes beyond the end of the shortest run, and so could not be compared. Record runs \
-             of one length.",
+            "{} ran only in passes that another run lacks, and so could not be compared. Record runs of one \
+             length.",
             counted(late as u64, "op group")
         );
         warnings.push(Warning::new("unmatched-passes", message));
+    }
+    if diff.refused.is_none() && diff.before.damaged_passes + diff.after.damaged_passes > 0 {
+        let message = format!(
+            "passes that were cut or lost lines are left out: {} before and {} after.",
+            diff.before.damaged_passes, diff.after.damaged_passes
+        );
+        warnings.push(Warning::new("damaged-passes", message));
     }
     let [before, after] = [&diff.before, &diff.after].map(|side| side.outlier_share);
     if (after - before).abs() > NOTABLE_SHARE {

@@ -67,7 +67,7 @@ impl Rules {
         let judged: Vec<_> = diffs.filter(|(_, diff)| diff.refused.is_none()).collect();
         let Some((_, first)) = judged.first() else { return Self::default() };
         let mut shapes = Vec::new();
-        for row in first.rows.iter().filter(|row| row.figures.before_count > 0.0) {
+        for row in first.rows.iter().filter(|row| row.figures.before_count > 0.0 && row.place.is_none()) {
             let section = &first.sections[row.section].name;
             let rows = judged.iter().map(|(_, diff)| {
                 let is_it =
@@ -87,7 +87,7 @@ impl Rules {
 }
 
 fn is_same_shape(a: &Row, b: &Row) -> bool {
-    a.op == b.op && a.dims == b.dims && a.types == b.types && a.layout == b.layout
+    a.op == b.op && a.dims == b.dims && a.types == b.types && a.layout == b.layout && a.place == b.place
 }
 
 impl ShapeTimes {

@@ -1,17 +1,18 @@
 //! One run, reduced to what a comparison or a budget needs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use hexprof_model::figures::counted;
-use hexprof_model::{Layout, Micros, RunInfo, Shape};
+use hexprof_model::{Layout, Micros, RunInfo, Shape, Warning};
 
 use super::evidence::Evidence;
 use super::flaws::Flaw;
-use super::schedule::Schedule;
+use super::schedule::{ChosenPasses, Schedule};
 use super::times::{Mean, WallTime};
+use super::whole::{Assurance, PassState};
 use crate::Phase;
 
 /// One log's ops, by kind of pass and by group. A [`super::Sampler`] makes it.
@@ -22,6 +23,12 @@ pub struct Run {
     pub(crate) flaws: Vec<Flaw>,
     /// Its cycles are summed over threads, and it has no times.
     pub(crate) is_qnn: bool,
+    /// Its cycles are those of QNN's critical path.
+    pub(super) is_critical_path: bool,
+    /// Remains of damaged passes that were too small to show their kind.
+    pub(super) scraps: usize,
+    /// By their hashes.
+    pub(super) tensor_names: HashMap<u64, String>,
     /// Selected or not; and of those, the ones that ran the same node as the op before.
     pub(super) ops: u64,
     pub(super) repeated_ops: u64,
@@ -29,7 +36,34 @@ pub struct Run {
     pub(super) code: crate::code::Code,
 }
 
+/// Whether so many of the ops ran the same node as the op before that this is `test-backend-ops perf`.
+pub(super) fn is_benchmark(repeated_ops: u64, ops: u64) -> bool {
+    const REPEATED_SHARE: f64 = 0.75;
+    repeated_ops as f64 > REPEATED_SHARE * ops as f64
+}
+
 impl Run {
+    /// Takes note of what only the log's warnings tell: a crash, a failed test, rejected ops or a hazard.
+    #[must_use]
+    pub fn warned_of(mut self, warnings: &[Warning]) -> Self {
+        self.flaws.extend(Flaw::in_warnings(warnings));
+        self
+    }
+
+    /// Whether any of its times come from the executor or the emulator.
+    pub fn is_simulated(&self) -> bool {
+        self.infos.iter().any(|info| info.simulated)
+    }
+
+    /// Whether it ran on the emulator, where a second run would give the same times.
+    pub(crate) fn is_emulated(&self) -> bool {
+        !self.infos.is_empty() && self.infos.iter().all(|info| info.is_emulated())
+    }
+
+    pub(super) fn only_warms_up(&self) -> bool {
+        self.kinds.keys().all(|kind| kind.phase == Phase::Warmup)
+    }
+
     /// Warm-up is left out, unless the run has nothing else.
     pub(crate) fn measured(&self) -> impl Iterator<Item = (&Kind, &PassSet)> + Clone {
         let only_warms_up = self.only_warms_up();
@@ -63,20 +97,20 @@ impl fmt::Display for Kind {
 /// A run's passes of one kind, numbered from 0.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PassSet {
-    /// The selected ops of each.
-    pub(super) sizes: Vec<u64>,
+    pub(crate) passes: Vec<PassState>,
+    pub(super) assurance: Assurance,
     /// For QNN, of the accelerator's time.
     pub(crate) wall: Option<WallTime>,
     pub(crate) groups: Vec<Group>,
 }
 
 impl PassSet {
-    /// All but a first or last pass that was cut: one with fewer ops than its neighbour, and none of its own.
-    pub(crate) fn whole_passes(&self) -> Range<usize> {
-        let (sizes, end) = (&self.sizes, self.sizes.len());
-        let holds_all = |rest: Range<usize>| self.groups.iter().all(|group| group.count_in(&rest) > 0.0);
-        let end = end - usize::from(end > 1 && sizes[end - 1] < sizes[end - 2] && holds_all(0..end - 1));
-        usize::from(end > 1 && sizes[0] < sizes[1] && holds_all(1..end))..end
+    pub(crate) fn whole_passes(&self) -> ChosenPasses {
+        self.passes.iter().map(|pass| pass.is_whole).collect()
+    }
+
+    pub(crate) fn whole_count(&self) -> usize {
+        self.passes.iter().filter(|pass| pass.is_whole).count()
     }
 }
 
@@ -97,17 +131,25 @@ pub(crate) struct Group {
     /// Of its first op.
     pub(super) shape: Arc<Shape>,
     /// The paths that its ops took; `None` where the log names none.
-    pub(crate) kernels: BTreeSet<Option<String>>,
+    pub(crate) kernels: Vec<Option<String>>,
     pub(crate) mean: Mean,
     pub(crate) slowest: Micros,
-    /// Each node's own mean, under the hash of its tensor's name.
-    pub(super) nodes: Vec<(u64, Mean)>,
+    /// In the order of the graph.
+    pub(super) nodes: Vec<NodeMean>,
     pub(super) schedule: Schedule,
     pub(super) evidence: Evidence,
 }
 
 impl Group {
-    pub(crate) fn count_in(&self, passes: &Range<usize>) -> f64 {
+    pub(crate) fn count_in(&self, passes: &ChosenPasses) -> f64 {
         self.schedule.count_in(passes) as f64
     }
+}
+
+/// One place in the graph at which a group runs.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct NodeMean {
+    /// The hash of its weights' names or else its result's, which other builds share.
+    pub(super) tensor: u64,
+    pub(super) mean: Mean,
 }

@@ -2,6 +2,33 @@
 
 use std::ops::Range;
 
+/// Some of the passes of one kind.
+#[derive(Clone, Debug)]
+pub(crate) struct ChosenPasses {
+    /// For each pass and for the end, how many passes before it are chosen.
+    before: Vec<usize>,
+}
+
+impl FromIterator<bool> for ChosenPasses {
+    fn from_iter<I: IntoIterator<Item = bool>>(is_chosen: I) -> Self {
+        let mut before = vec![0];
+        for is_chosen in is_chosen {
+            before.push(before[before.len() - 1] + usize::from(is_chosen));
+        }
+        Self { before }
+    }
+}
+
+impl ChosenPasses {
+    pub(crate) fn count(&self) -> usize {
+        self.before[self.before.len() - 1]
+    }
+
+    fn count_in(&self, passes: &Range<usize>) -> usize {
+        self.before[passes.end] - self.before[passes.start]
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Schedule(Vec<(Range<usize>, u64)>);
 
@@ -18,9 +45,8 @@ impl Schedule {
         self.0.push((pass..pass + 1, 1));
     }
 
-    pub(super) fn count_in(&self, passes: &Range<usize>) -> u64 {
-        let shared = |span: &Range<usize>| (span.start.max(passes.start)..span.end.min(passes.end)).len();
-        self.0.iter().map(|(span, count)| shared(span) as u64 * count).sum()
+    pub(super) fn count_in(&self, passes: &ChosenPasses) -> u64 {
+        self.0.iter().map(|(span, count)| passes.count_in(span) as u64 * count).sum()
     }
 }
 
@@ -35,6 +61,8 @@ mod tests {
             schedule.add(pass);
         }
         assert_eq!(schedule.0.len(), 3);
-        assert_eq!([0..9, 1..3, 3..4, 4..5].map(|passes| schedule.count_in(&passes)), [10, 4, 3, 0]);
+        let count =
+            |chosen: Range<usize>| schedule.count_in(&(0..6).map(|pass| chosen.contains(&pass)).collect());
+        assert_eq!([0..6, 1..3, 3..4, 4..5].map(count), [10, 4, 3, 0]);
     }
 }

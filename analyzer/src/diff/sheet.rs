@@ -1,61 +1,99 @@
 //! One section's figures, with a line for each group and a column for each run.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use super::align::{Match, Per};
+use serde::Serialize;
+
+use super::align::{self, Match, Per};
 use super::amount::{Amount, Amounts};
-use super::fusion::Fusion;
 use super::run::{Group, GroupKey, Kind, PassSet, Run};
+use super::schedule::ChosenPasses;
 use super::times::WallTime;
 use crate::Phase;
+
+/// Which ops a row stands for on the side where they are apart. Inferred from names and shapes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Fusion {
+    /// True if the row's op is in the before side and its parts in the after side.
+    pub split: bool,
+    /// The ops that it stands for.
+    pub parts: Vec<Part>,
+}
+
+/// One of the ops that a fused op stands for.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Part {
+    /// Its ggml name.
+    pub op: String,
+    /// As the log prints them.
+    pub dims: Option<String>,
+    /// Its executions in a pass.
+    pub count: f64,
+}
+
+/// One run's group.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Member<'a> {
+    pub(super) run: usize,
+    pub(super) group: &'a Group,
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Line<'a> {
     pub(super) key: GroupKey,
     /// For each side, what its runs hold under this key.
-    pub(super) groups: [Vec<&'a Group>; 2],
+    pub(super) members: [Vec<Member<'a>>; 2],
     pub(super) amounts: Amounts,
     pub(super) fusion: Option<Fusion>,
+    /// Names the one node that the line is about, if it is not about its whole group.
+    pub(super) place: Option<String>,
+}
+
+impl<'a> Line<'a> {
+    pub(super) fn groups(&self, side: usize) -> impl Iterator<Item = &'a Group> {
+        self.members[side].iter().map(|member| member.group)
+    }
 }
 
 pub(super) struct Sheet<'a> {
     pub(super) name: Kind,
     pub(super) per: Per,
+    pub(super) sources: Vec<Source<'a>>,
     /// Zero for each run that has such passes.
     pub(super) blank: Amounts,
     pub(super) lines: Vec<Line<'a>>,
-    /// Over all runs of each side.
+    /// The whole ones, over all runs of each side.
     pub(super) passes: [u64; 2],
     pub(super) walls: [Vec<Option<WallTime>>; 2],
-    /// Groups that ran only after the shortest run had ended.
+    /// Groups that ran only in passes without a counterpart.
     pub(super) late_groups: usize,
+    /// No length of context is in every run.
+    pub(super) contexts_differ: bool,
 }
 
 /// One run's passes of one kind, and those of them whose ops are counted.
-struct Source<'a> {
-    side: usize,
-    run: usize,
+pub(super) struct Source<'a> {
+    pub(super) side: usize,
+    pub(super) run: usize,
     kind: Kind,
-    set: &'a PassSet,
-    counted: Range<usize>,
+    pub(super) set: &'a PassSet,
+    counted: ChosenPasses,
 }
 
 fn sources<'a>(found: &Match, sides: [&'a [Run]; 2]) -> Vec<Source<'a>> {
     let mut sources = Vec::new();
     for (side, runs) in sides.into_iter().enumerate() {
         for (run, own) in runs.iter().enumerate() {
-            for (&kind, set) in own.measured().filter(|(kind, _)| found.kinds.contains(kind)) {
-                let counted = if found.per == Per::Op { 0..set.sizes.len() } else { set.whole_passes() };
+            let sets = || own.measured().filter(|(kind, _)| found.kinds.contains(kind));
+            // Such a run gets no verdict, but its figures must be of something.
+            let has_no_whole_pass = sets().all(|(_, set)| set.whole_count() == 0);
+            let counts_all = has_no_whole_pass || found.per == Per::Op;
+            for (&kind, set) in sets() {
+                let counted = set.passes.iter().map(|pass| pass.is_whole || counts_all).collect();
                 sources.push(Source { side, run, kind, set, counted });
             }
-        }
-    }
-    if let Some(fewest) =
-        sources.iter().map(|source| source.counted.len()).min().filter(|_| found.is_one_kind())
-    {
-        for source in &mut sources {
-            source.counted.end = source.counted.start + fewest;
         }
     }
     sources
@@ -67,8 +105,8 @@ fn common_key(sources: &[Source]) -> impl Fn(&GroupKey) -> GroupKey + use<> {
         let shows = |source: &Source| source.set.groups.iter().any(|group| has(&group.key));
         (0..2).all(|side| sources.iter().any(|source| source.side == side && shows(source)))
     };
-    let (has_layout, has_types) =
-        (on_both_sides(|key| key.layout.is_some()), on_both_sides(|key| key.types.is_some()));
+    let has_layout = on_both_sides(|key| key.layout.is_some());
+    let has_types = on_both_sides(|key| key.types.is_some());
     move |key| GroupKey {
         layout: key.layout.filter(|_| has_layout),
         types: key.types.clone().filter(|_| has_types),
@@ -81,38 +119,60 @@ impl<'a> Sheet<'a> {
         let mut sheet = Self {
             name: found.name,
             per: found.per,
+            sources: sources(found, sides),
             blank: Amounts(sides.map(|runs| vec![None; runs.len()])),
             lines: Vec::new(),
             passes: [0; 2],
             walls: sides.map(|runs| vec![None; runs.len()]),
             late_groups: 0,
+            contexts_differ: false,
         };
-        let sources = sources(found, sides);
+        if found.is_one_kind() {
+            sheet.count_like_passes();
+        }
         let mut units = sides.map(|runs| vec![0.0; runs.len()]);
-        for &Source { side, run, kind, set, ref counted } in &sources {
+        for &Source { side, run, kind, set, ref counted } in &sheet.sources {
             sheet.blank.0[side][run] = Some(Amount::default());
-            sheet.passes[side] += set.sizes.len() as u64;
+            sheet.passes[side] += set.whole_count() as u64;
             sheet.walls[side][run] = set.wall.filter(|_| found.is_one_kind());
             let in_pass = kind.tokens.filter(|_| found.per == Per::Token).unwrap_or(1);
-            units[side][run] += counted.len() as f64 * f64::from(in_pass);
+            units[side][run] += counted.count() as f64 * f64::from(in_pass);
         }
-        sheet.fill(&sources, &units);
+        sheet.fill(&units);
         sheet
     }
 
+    pub(super) fn sources_of(&self, side: usize, run: usize) -> impl Iterator<Item = &Source<'a>> {
+        self.sources.iter().filter(move |source| source.side == side && source.run == run)
+    }
+
+    fn count_like_passes(&mut self) {
+        let sets: Vec<&PassSet> = self.sources.iter().map(|source| source.set).collect();
+        let alike = align::like_passes(&sets);
+        self.contexts_differ = alike.is_none();
+        let chosen = alike.or_else(|| align::first_passes(&sets));
+        for (source, chosen) in self.sources.iter_mut().zip(chosen.into_iter().flatten()) {
+            source.counted = chosen;
+        }
+    }
+
     /// `units` has each run's counted passes, or their tokens.
-    fn fill(&mut self, sources: &[Source<'a>], units: &[Vec<f64>; 2]) {
-        let key_of = common_key(sources);
+    fn fill(&mut self, units: &[Vec<f64>; 2]) {
+        let key_of = common_key(&self.sources);
         let mut lines: BTreeMap<GroupKey, (Line, Amounts)> = BTreeMap::new();
-        for &Source { side, run, set, ref counted, .. } in sources {
+        for &Source { side, run, set, ref counted, .. } in &self.sources {
+            let whole_passes = set.whole_passes();
             for group in &set.groups {
+                let in_counted = group.count_in(counted);
+                let in_whole = group.count_in(&whole_passes).max(in_counted);
+                if in_whole == 0.0 {
+                    continue;
+                }
                 let (line, whole) = lines.entry(key_of(&group.key)).or_insert_with_key(|key| self.line(key));
-                line.groups[side].push(group);
-                for (amounts, count) in
-                    [(&mut line.amounts, group.count_in(counted)), (whole, group.mean.executions)]
-                {
+                line.members[side].push(Member { run, group });
+                for (amounts, count) in [(&mut line.amounts, in_counted), (whole, in_whole)] {
                     let cell = &mut amounts.0[side][run];
-                    *cell = cell.map(|sum| sum.plus(Amount::of_one(group), count / units[side][run]));
+                    *cell = cell.map(|sum| sum.plus(Amount::of_one(&group.mean), count / units[side][run]));
                 }
             }
         }
@@ -123,12 +183,13 @@ impl<'a> Sheet<'a> {
 
     fn line(&self, key: &GroupKey) -> (Line<'a>, Amounts) {
         let amounts = self.blank.clone();
-        (Line { key: key.clone(), groups: Default::default(), amounts, fusion: None }, self.blank.clone())
+        let line = Line { key: key.clone(), members: Default::default(), amounts, fusion: None, place: None };
+        (line, self.blank.clone())
     }
 
-    /// `whole` counts the executions of all passes. `None` for a line that is in none of the counted ones.
+    /// `whole` counts the executions of all whole passes. `None` for a line that is in none of the counted ones.
     fn settle(&self, mut line: Line<'a>, whole: &Amounts) -> Option<Line<'a>> {
-        let is_on_both_sides = line.groups.iter().all(|groups| !groups.is_empty());
+        let is_on_both_sides = line.members.iter().all(|members| !members.is_empty());
         // Without layers, one kind can hold different graphs, as when an image decoder follows any number of
         // denoising steps. Such an op is not missing from the longer run.
         let count = match self.per {

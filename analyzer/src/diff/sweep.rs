@@ -3,7 +3,7 @@
 use hexprof_model::Warning;
 use serde::Serialize;
 
-use super::{Diff, DiffError, DiffOptions, Rules, Run, compare};
+use super::{Diff, DiffError, DiffOptions, Rules, Run, Verdict, compare};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -42,7 +42,7 @@ impl Sweep {
         let variants = variants.iter().enumerate().map(variant).collect::<Result<Vec<_>, _>>()?;
         let diffs = || variants.iter().filter_map(|variant| Some((&variant.name, variant.diff.as_ref()?)));
         let change = |diff: &Diff| diff.total.estimate.change.unwrap_or(0.0);
-        let faster = diffs().filter(|(_, diff)| diff.verdict == super::Verdict::Faster);
+        let faster = diffs().filter(|(_, diff)| diff.verdict == Verdict::Faster);
         Ok(Self {
             baseline: baseline.map(|(_, (name, _))| name.clone()),
             best: faster.min_by(|a, b| change(a.1).total_cmp(&change(b.1))).map(|(name, _)| name.clone()),

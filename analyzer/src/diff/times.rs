@@ -24,7 +24,8 @@ pub(super) struct Jitter {
 impl Jitter {
     /// Ops of 2 to 5 µs scatter by half a microsecond on a v75.
     pub(super) const OF_OPS: Self = Self { size: 1.0, share: 0.05 };
-    pub(super) const OF_QNN_NODES: Self = Self { size: 0.0, ..Self::OF_OPS };
+    /// In seven real profiles, three nodes in four have a standard deviation of at most 45% of their mean.
+    pub(super) const OF_QNN_NODES: Self = Self { size: 0.0, share: 0.45 };
     /// The executor gives the same time every time.
     pub(super) const NONE: Self = Self { size: 0.0, share: 0.0 };
 
@@ -109,20 +110,52 @@ pub(crate) struct Mean {
 }
 
 impl Mean {
-    pub(super) fn of<'a>(nodes: impl Iterator<Item = &'a Times>, jitter: Jitter) -> Self {
-        let (mut mean, mut size, mut variance) = (Self::default(), 0.0, 0.0);
-        for (usual, all) in nodes.map(Times::usual_and_all) {
-            let weight = all.count / usual.count;
-            mean.usec += weight * usual.usec;
-            mean.cycles += weight * usual.cycles;
-            mean.executions += all.count;
-            mean.outliers += all.count - usual.count;
-            mean.excess_cycles += all.cycles - weight * usual.cycles;
-            size += weight * usual.size();
-            variance += weight * all.count * jitter.variance(usual);
+    /// `times` must hold an execution.
+    pub(super) fn of_node(times: &Times, jitter: Jitter) -> Self {
+        let (usual, all) = times.usual_and_all();
+        Self::of_bins(usual, all, jitter)
+    }
+
+    /// For executions that may be of several nodes, where a slow one need not be an outlier.
+    pub(super) fn of_mixture(times: &Times, jitter: Jitter) -> Self {
+        let all = Bin::sum(&times.0);
+        Self::of_bins(all, all, jitter)
+    }
+
+    fn of_bins(usual: Bin, all: Bin, jitter: Jitter) -> Self {
+        let cycles = usual.cycles / usual.count;
+        let size = usual.size() / usual.count;
+        Self {
+            usec: usual.usec / usual.count,
+            cycles,
+            error: if size > 0.0 { (jitter.variance(usual) / usual.count).sqrt() / size } else { 0.0 },
+            executions: all.count,
+            outliers: all.count - usual.count,
+            excess_cycles: all.cycles - all.count * cycles,
         }
-        let error = if size > 0.0 { variance.sqrt() / size } else { 0.0 };
-        Self { usec: mean.usec / mean.executions, cycles: mean.cycles / mean.executions, error, ..mean }
+    }
+
+    /// Of several nodes, each with its weight.
+    pub(super) fn weighted(nodes: impl Iterator<Item = (Self, f64)>) -> Self {
+        let mut sum = Self::default();
+        let mut weights = 0.0;
+        let mut variance = 0.0;
+        for (node, weight) in nodes {
+            weights += weight;
+            variance += (weight * node.error * node.size()).powi(2);
+            sum.usec += weight * node.usec;
+            sum.cycles += weight * node.cycles;
+            sum.executions += node.executions;
+            sum.outliers += node.outliers;
+            sum.excess_cycles += node.excess_cycles;
+        }
+        let error = if sum.size() > 0.0 { variance.sqrt() / sum.size() } else { 0.0 };
+        Self { usec: sum.usec / weights, cycles: sum.cycles / weights, error, ..sum }
+    }
+
+    /// Both clocks in one figure, since either can be missing or too coarse.
+    pub(super) fn size(&self) -> f64 {
+        self.usec + self.cycles / CYCLES_IN_SIZE
     }
 }
 
@@ -132,23 +165,25 @@ pub(crate) struct WallTime {
     pub(crate) usec: f64,
     /// The standard error, as a share of that.
     pub(super) error: f64,
+    /// That of the fastest pass.
+    pub(super) fastest_usec: f64,
     /// It rests on when lines reached `hexprof record`.
     pub(super) on_arrival: bool,
 }
 
 impl WallTime {
     /// Wall times have too long a tail for a mean. `None` for 0, which only stamps that came in a burst give.
-    pub(super) fn median(mut times: Vec<Micros>) -> Option<Self> {
+    /// One time is taken to vary by the share `jitter`, until several show their own scatter.
+    pub(super) fn median(mut times: Vec<Micros>, jitter: f64) -> Option<Self> {
         /// For normal data, a median's standard error is this many interquartile ranges over the root of the count.
         const ERROR_IN_RANGES: f64 = 0.93;
         times.sort_unstable();
-        let (last, count) = (times.len().checked_sub(1)?, times.len() as f64);
-        let [low, usec, high] = [last / 4, last / 2, last - last / 4].map(|rank| times[rank].0 as f64);
-        (usec > 0.0).then(|| Self {
-            usec,
-            error: ERROR_IN_RANGES * (high - low) / count.sqrt() / usec,
-            on_arrival: false,
-        })
+        let last = times.len().checked_sub(1)?;
+        let count = times.len() as f64;
+        let [fastest_usec, low, usec, high] =
+            [0, last / 4, last / 2, last - last / 4].map(|rank| times[rank].0 as f64);
+        let error = (ERROR_IN_RANGES * (high - low) / count.sqrt() / usec).max(jitter / count);
+        (usec > 0.0).then_some(Self { usec, error, fastest_usec, on_arrival: false })
     }
 
     /// Lines arrive in bursts, so single times mean nothing, and their sum is off by up to the longest gap.
@@ -156,7 +191,8 @@ impl WallTime {
     pub(super) fn on_arrival(times: &[Micros]) -> Option<Self> {
         let sum = times.iter().copied().sum::<Micros>().0 as f64;
         let error = times.iter().max()?.0 as f64 / sum;
-        (error <= 0.5).then(|| Self { usec: sum / times.len() as f64, error, on_arrival: true })
+        let usec = sum / times.len() as f64;
+        (error <= 0.5).then_some(Self { usec, error, fastest_usec: usec, on_arrival: true })
     }
 }
 
@@ -168,9 +204,9 @@ mod tests {
         let times = |samples: &&[u64]| {
             let mut times = Times::default();
             samples.iter().for_each(|usec| times.add(Micros(*usec), Cycles(usec * 1000)));
-            times
+            (Mean::of_node(&times, Jitter::NONE), samples.len() as f64)
         };
-        let mean = Mean::of(nodes.iter().map(times).collect::<Vec<_>>().iter(), Jitter::NONE);
+        let mean = Mean::weighted(nodes.iter().map(times));
         (mean.usec, mean.outliers)
     }
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use fastrand::Rng;
 use hexprof_model::{Cycles, Micros};
 
+use super::group::{Execution, OpenGroup, OpenSet};
 use super::run::{GroupKey, Kind};
-use super::sampler::{OpenGroup, OpenSet, Place};
 use super::times::Jitter;
 use super::{Diff, DiffOptions, Figures, Run, Verdict, compare};
 use crate::Phase;
@@ -48,12 +48,18 @@ fn run(rng: &mut Rng, shared: f64, slowed: Option<usize>) -> Run {
             let usec = usec * drifts[index] * (1.0 + noise * normal(rng)) * outlier * slowdown;
             let open =
                 || OpenGroup::new(GroupKey { op: index.to_string(), ..GroupKey::default() }, Arc::default());
-            let (group, pass) = set.count(pass, index, open);
-            group.add(pass, Place::default(), Micros(usec as u64), Cycles((usec * 2000.0) as u64));
+            let cycles = Cycles((usec * 2000.0) as u64);
+            set.add(
+                pass,
+                index,
+                open,
+                Execution { usec: Micros(usec as u64), cycles, ..Execution::default() },
+            );
         }
     }
+    let judged = set.all_whole();
     Run {
-        kinds: BTreeMap::from([(Kind::new(Phase::Decode, Some(1)), set.close(None, Jitter::OF_OPS))]),
+        kinds: BTreeMap::from([(Kind::new(Phase::Decode, Some(1)), set.close(judged, None, Jitter::OF_OPS))]),
         ..Run::default()
     }
 }

@@ -8,23 +8,28 @@ use serde::Serialize;
 use super::align::Per;
 use super::evidence::{self, Evidence, Moved};
 use super::figures::Figures;
-use super::fusion::Fusion;
+use super::headline::Headline;
 use super::run::{Group, Run};
-use super::sheet::{Line, Sheet};
+use super::sheet::{Fusion, Line, Sheet};
 use super::statistics::{Estimate, Verdict};
 use crate::Phase;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Diff {
-    /// `slower` if any section is; else `faster`, `unclear` or `same`, whichever comes first.
+    /// `slower` if any section is; else `faster`, `unclear` or `same`, whichever comes first. It is not `same`
+    /// if a row is `faster` or `slower`.
     pub verdict: Verdict,
-    /// Whether any section or row is `slower`.
+    /// The same with the rows and the wall times in mind.
+    pub headline: Headline,
+    /// Whether any section or row is `slower`. QNN's rows count only where there is no accelerator time.
     pub regressed: bool,
     /// Why there is no verdict, as a clause. Nothing is then `faster`, `slower` or `same`.
     pub refused: Option<String>,
     /// No smaller change is `faster` or `slower`.
     pub threshold: f64,
+    /// All runs are emulated, so one a side is enough and a change of any size is called.
+    pub exact: bool,
     /// Of every interval.
     pub confidence: f64,
     pub before: Side,
@@ -46,8 +51,12 @@ pub struct Diff {
 pub struct Side {
     pub runs: usize,
     pub simulated: bool,
+    /// Its cycles are those of QNN's critical path.
+    pub critical_path: bool,
     /// Left out, over all its runs.
     pub warmup_passes: u64,
+    /// Left out because they were cut or lost lines.
+    pub damaged_passes: u64,
     /// Executions that count at their usual time, and what they took beyond it, as a share of the rest.
     pub outliers: u64,
     pub outlier_share: f64,
@@ -57,20 +66,24 @@ impl Side {
     pub(super) fn of(runs: &[Run]) -> Self {
         let groups = || runs.iter().flat_map(Run::measured).flat_map(|(_, set)| &set.groups);
         let sum = |part: fn(&Group) -> f64| groups().map(part).sum::<f64>();
-        let all = runs.iter().flat_map(|run| run.kinds.values()).map(|set| set.sizes.len()).sum::<usize>();
-        let measured = runs.iter().flat_map(Run::measured).map(|(_, set)| set.sizes.len()).sum::<usize>();
+        let all = runs.iter().flat_map(|run| run.kinds.values()).map(|set| set.passes.len()).sum::<usize>();
+        let measured = runs.iter().flat_map(Run::measured).map(|(_, set)| set.passes.len()).sum::<usize>();
+        let whole = runs.iter().flat_map(Run::measured).map(|(_, set)| set.whole_count()).sum::<usize>();
+        let scraps = runs.iter().map(|run| run.scraps).sum::<usize>();
         let cycles = sum(|group| group.mean.cycles * group.mean.executions);
         Self {
             runs: runs.len(),
             simulated: runs.iter().any(Run::is_simulated),
+            critical_path: runs.iter().any(|run| run.is_critical_path),
             warmup_passes: (all - measured) as u64,
+            damaged_passes: (measured - whole + scraps) as u64,
             outliers: sum(|group| group.mean.outliers) as u64,
             outlier_share: sum(|group| group.mean.excess_cycles) / cycles.max(1.0),
         }
     }
 }
 
-/// One kind of pass. Its figures are the sum of its rows.
+/// One kind of pass. Its figures are the sum of its rows; for QNN, its estimate is of the accelerator's time.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Section {
@@ -79,13 +92,20 @@ pub struct Section {
     pub phase: Phase,
     pub tokens: Option<u32>,
     pub per: Per,
-    /// Over all runs of the side.
+    /// The whole ones, over all runs of the side.
     pub before_passes: u64,
     pub after_passes: u64,
     #[serde(flatten)]
     pub figures: Figures,
     /// `None` without host timestamps.
     pub wall: Option<Wall>,
+}
+
+impl Section {
+    /// Whether its verdict is that of QNN's accelerator time, which [`Self::wall`] holds.
+    pub fn is_by_accelerator(&self) -> bool {
+        self.figures.before_usec.is_none() && self.wall.is_some()
+    }
 }
 
 /// Host time for a pass: each run's median, averaged. It holds CPU ops, and the printing of the profile.
@@ -107,6 +127,9 @@ pub struct Row {
     pub op: String,
     /// For QNN, whose rows are single nodes.
     pub node: Option<String>,
+    /// For a node that changed unlike the rest of its group: its tensor's name, or its number in the group. The
+    /// group's own row is then without it.
+    pub place: Option<String>,
     pub dims: Option<String>,
     pub types: Option<String>,
     pub layout: Option<Layout>,
@@ -124,10 +147,11 @@ pub struct Row {
 
 impl Row {
     pub(super) fn new(line: &Line, section: usize, sheet: &Sheet, figures: Figures) -> Self {
-        let [before_kernel, after_kernel] = line.groups.each_ref().map(|groups| kernels(groups));
-        let [before, after] = line.groups.each_ref().map(|groups| {
+        let [before_kernel, after_kernel] = [0, 1].map(|side| kernels(line.groups(side)));
+        let [before, after] = [0, 1].map(|side| {
             let mut merged = Evidence::default();
-            for group in groups {
+            // What moved is known of whole groups only.
+            for group in line.groups(side).filter(|_| line.place.is_none()) {
                 merged.merge(&group.evidence);
             }
             merged
@@ -135,10 +159,11 @@ impl Row {
         Self {
             op: line.key.op.clone(),
             node: line.key.node.clone(),
+            place: line.place.clone(),
             dims: line.key.dims.clone(),
             types: line.key.types.clone(),
             layout: line.key.layout,
-            kernel: if line.groups[1].is_empty() { before_kernel.clone() } else { after_kernel },
+            kernel: if line.members[1].is_empty() { before_kernel.clone() } else { after_kernel },
             before_kernel,
             section,
             phase: sheet.name.phase,
@@ -158,8 +183,8 @@ impl Row {
     }
 }
 
-fn kernels(groups: &[&Group]) -> Option<String> {
+fn kernels<'a>(groups: impl Iterator<Item = &'a Group>) -> Option<String> {
     let paths: BTreeSet<&str> =
-        groups.iter().flat_map(|group| &group.kernels).flatten().map(String::as_str).collect();
+        groups.flat_map(|group| &group.kernels).flatten().map(String::as_str).collect();
     (!paths.is_empty()).then(|| Vec::from_iter(paths).join("/"))
 }

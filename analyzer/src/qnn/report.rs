@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
-use hexprof_model::qnn::{Analysis, Detail, Format, Inference, Latency, Node, OpType, Profile, Stage};
+use hexprof_model::qnn::{Analysis, Detail, Format, Inference, Latency, Node, OpType, Profile, Stage, Waits};
 use hexprof_model::{Cycles, Micros};
 use serde::Serialize;
 
@@ -49,6 +49,11 @@ pub struct QnnGroup {
     pub max_cycles: Cycles,
     #[serde(flatten)]
     pub detail: Detail,
+    /// Over all its executions.
+    #[serde(flatten)]
+    pub waits: Waits,
+    /// What it ran on, where the profile says.
+    pub engines: Vec<String>,
     #[serde(flatten)]
     unknown: UnknownFigures,
 }
@@ -67,6 +72,8 @@ pub struct OpTypeShare {
 #[non_exhaustive]
 pub struct QnnReport {
     pub source: Format,
+    /// Its cycles are those of the critical path, and not summed over threads.
+    pub critical_path: bool,
     pub graphs: Vec<String>,
     pub hvx_threads: Option<u64>,
     pub totals: QnnTotals,
@@ -101,7 +108,11 @@ impl QnnReport {
         };
         let whole =
             profile.inferences.iter().map(|each| each.cycles().max(each.stated_cycles.unwrap_or_default()));
-        let whole = if profile.format == Format::Qhas { whole.sum() } else { totals.cycles };
+        let whole = if profile.format == Format::Qhas || profile.is_critical_path {
+            whole.sum()
+        } else {
+            totals.cycles
+        };
         let mut groups = groups(profile, options.by_op, whole);
         let group_count = groups.len();
         sort(&mut groups, options.sort);
@@ -112,6 +123,7 @@ impl QnnReport {
         };
         let mut report = Self {
             source: profile.format,
+            critical_path: profile.is_critical_path,
             graphs: profile.graphs.clone(),
             hvx_threads: profile.inferences.iter().filter_map(|inference| inference.hvx_threads).max(),
             totals,
@@ -139,6 +151,35 @@ fn share(part: Cycles, whole: Cycles) -> Option<f64> {
     (whole.0 > 0).then(|| part.0 as f64 / whole.0 as f64)
 }
 
+/// A group's executions so far.
+#[derive(Clone, Default)]
+struct GroupSums {
+    histogram: Histogram,
+    count: u64,
+    cycles: Cycles,
+    detail: Option<Detail>,
+    waits: Waits,
+    engines: Vec<String>,
+}
+
+impl GroupSums {
+    fn add(&mut self, node: &Node, cycles: Cycles, waits: Waits) {
+        self.histogram.add(cycles.0);
+        self.count += 1;
+        self.cycles += cycles;
+        self.detail = Some(self.detail.map_or(node.detail, |sum| add_details(sum, node.detail)));
+        let add = |sum: Option<Cycles>, own: Option<Cycles>| sum.into_iter().chain(own).reduce(|a, b| a + b);
+        self.waits.wait_cycles = add(self.waits.wait_cycles, waits.wait_cycles);
+        self.waits.overlap_cycles = add(self.waits.overlap_cycles, waits.overlap_cycles);
+        self.waits.overlap_wait_cycles = add(self.waits.overlap_wait_cycles, waits.overlap_wait_cycles);
+        for engine in &node.engines {
+            if !self.engines.contains(engine) {
+                self.engines.push(engine.clone());
+            }
+        }
+    }
+}
+
 /// The costliest first.
 fn groups(profile: &Profile, by_op: bool, whole: Cycles) -> Vec<QnnGroup> {
     let mut first_of_op = HashMap::default();
@@ -146,33 +187,33 @@ fn groups(profile: &Profile, by_op: bool, whole: Cycles) -> Vec<QnnGroup> {
         if by_op { *first_of_op.entry(node.op.clone()).or_insert(place) } else { place }
     };
     let leaders: Vec<usize> = profile.nodes.iter().enumerate().map(leader).collect();
-    let mut tallies = vec![(Histogram::default(), 0, Cycles(0), None); leaders.len()];
-    for sample in profile.inferences.iter().flat_map(|inference| &inference.samples) {
-        let (histogram, count, total, detail) = &mut tallies[leaders[sample.node]];
-        histogram.add(sample.cycles.0);
-        (*count, *total) = (*count + 1, *total + sample.cycles);
-        let own = profile.nodes[sample.node].detail;
-        *detail = Some(detail.map_or(own, |sum| add_details(sum, own)));
+    let mut sums = vec![GroupSums::default(); leaders.len()];
+    for inference in &profile.inferences {
+        for sample in &inference.samples {
+            let waits = inference.waits.get(&sample.node).copied().unwrap_or_default();
+            sums[leaders[sample.node]].add(&profile.nodes[sample.node], sample.cycles, waits);
+        }
     }
-    let group =
-        |(node, (histogram, count, total, detail)): (&Node, (Histogram, u64, Cycles, Option<Detail>))| {
-            let [median, p95, max] = histogram.percentiles([50, 95, 100]).map(Cycles);
-            Some(QnnGroup {
-                detail: detail?,
-                op: node.op.clone(),
-                node: (!by_op).then(|| node.name.clone()),
-                node_id: node.id.filter(|_| !by_op),
-                count,
-                total_cycles: total,
-                share: share(total, whole),
-                mean_cycles: total.0 as f64 / count as f64,
-                median_cycles: median,
-                p95_cycles: p95,
-                max_cycles: max,
-                unknown: UnknownFigures::default(),
-            })
-        };
-    let mut groups: Vec<_> = profile.nodes.iter().zip(tallies).filter_map(group).collect();
+    let group = |(node, sums): (&Node, GroupSums)| {
+        let [median, p95, max] = sums.histogram.percentiles([50, 95, 100]).map(Cycles);
+        Some(QnnGroup {
+            detail: sums.detail?,
+            waits: sums.waits,
+            engines: sums.engines,
+            op: node.op.clone(),
+            node: (!by_op).then(|| node.name.clone()),
+            node_id: node.id.filter(|_| !by_op),
+            count: sums.count,
+            total_cycles: sums.cycles,
+            share: share(sums.cycles, whole),
+            mean_cycles: sums.cycles.0 as f64 / sums.count as f64,
+            median_cycles: median,
+            p95_cycles: p95,
+            max_cycles: max,
+            unknown: UnknownFigures::default(),
+        })
+    };
+    let mut groups: Vec<_> = profile.nodes.iter().zip(sums).filter_map(group).collect();
     groups.sort_by_key(|group| Reverse(group.total_cycles));
     groups
 }

@@ -24,6 +24,7 @@ const TIMES: [(&str, TimeField); 5] = [
 ];
 const THREADS: &str = "Number of HVX threads used";
 const TOTAL_CYCLES: &str = "Accelerator (execute) time (cycles)";
+const CRITICAL_PATH_CYCLES: &str = "Accelerator (critical path execute) time (cycles)";
 const NODE_ENDING: &str = "(cycles)";
 const MOST_NAMES: usize = 64;
 
@@ -32,7 +33,7 @@ pub(super) fn read(text: impl BufRead) -> Result<(Profile, Vec<Warning>), QnnErr
     rows::for_each_line(text, |text, line, is_ended| {
         let row = header.as_ref().and_then(|header: &Header| header.row(text, line));
         let row = row.filter(|row| is_ended || !events.has_cut_name(row));
-        if let Some(row) = row.filter(|row| matches!(row.level.as_str(), "ROOT" | "SUB-EVENT")) {
+        if let Some(row) = row.filter(|row| row.level == "ROOT" || row.level.ends_with("SUB-EVENT")) {
             return events.add(&row);
         }
         if let Some(found) = Header::parse(text, line)? {
@@ -78,8 +79,10 @@ impl Events {
             ("SUB-EVENT", "US") if !is_running => self.add_stage(row)?,
             _ if is_set_up => {}
             ("SUB-EVENT", "CYCLES") => self.add_node(&row.identifier, Cycles(row.value()?)),
-            ("ROOT", "CYCLES") if is_named(TOTAL_CYCLES) => {
+            ("SUB-SUB-EVENT", _) => self.add_detail(row)?,
+            ("ROOT", "CYCLES") if is_named(TOTAL_CYCLES) || is_named(CRITICAL_PATH_CYCLES) => {
                 self.close_if(self.open.stated_cycles.is_some());
+                self.profile.is_critical_path |= is_named(CRITICAL_PATH_CYCLES);
                 self.open.stated_cycles = Some(Cycles(row.value()?));
             }
             ("ROOT", _) if is_named(THREADS) => {
@@ -101,6 +104,24 @@ impl Events {
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    /// A row about the node above it. Rows nested deeper only name the nodes that it overlapped.
+    fn add_detail(&mut self, row: &Row) -> Result<(), QnnError> {
+        let Some(node) = self.open.samples.last().map(|sample| sample.node) else { return Ok(()) };
+        let waits = self.open.waits.entry(node).or_default();
+        let cycles = match row.identifier.to_ascii_lowercase().as_str() {
+            "wait (scheduler) time" => &mut waits.wait_cycles,
+            "overlap time" => &mut waits.overlap_cycles,
+            "overlap (wait) time" => &mut waits.overlap_wait_cycles,
+            "resources" => {
+                self.profile.nodes[node].engines = row.words().take(MOST_NAMES).map(str::to_owned).collect();
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        *cycles = Some(Cycles(row.value()?));
         Ok(())
     }
 
@@ -170,8 +191,9 @@ impl Events {
 
 fn incomplete(profile: &Profile) -> Option<Warning> {
     let is_off = |inference: &&Inference| {
-        inference.stated_cycles.is_some_and(|stated| stated != inference.cycles())
-            && !profile.nodes.is_empty()
+        let has_too_many = inference.stated_cycles.is_some_and(|stated| stated < inference.cycles());
+        // Nodes of a critical path can overlap, so there only a shortfall shows damage.
+        (inference.lacks_rows() || (has_too_many && !profile.is_critical_path)) && !profile.nodes.is_empty()
     };
     let mut off = profile.inferences.iter().filter(is_off);
     let (first, inferences) = (off.next()?, 1 + off.count() as u64);

@@ -17,6 +17,19 @@ const SNIFFED_BYTES: usize = 16 << 10;
 const SNIFFED_LINES: usize = 32;
 const QHAS_WORDS: [&str; 5] =
     ["\"QHAS\"", "\"htp_overall_summary\"", "\"qnn_op", "\"htp_op_", "\"dominant_path_htp"];
+/// Keys of QNN's other JSON files: traces, the lowered graph, the converter's network and a context's description.
+const OTHER_JSON_WORDS: [&str; 6] =
+    ["\"artifact_type\"", "\"QNN_", "\"QNN DSP", "\"QNN Op", "\"converter_command\"", "\"backendId\""];
+/// Names of events, which the binary log holds as plain text.
+const BINARY_WORDS: [&str; 4] = ["QNN (", "Accelerator (", "RPC (", "OpId_"];
+
+/// What a file of QNN's turned out to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum FileKind {
+    Profile(Format),
+    BinaryLog,
+    OtherJson,
+}
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -40,11 +53,24 @@ pub enum QnnError {
     Json(String),
     #[error("this QNN profile holds no inference; run the graph at least once with profiling on")]
     NoInference,
+    /// The file that qnn-net-run writes.
+    #[error(
+        "this is QNN's binary profiling log. Turn it into a CSV first: qnn-profile-viewer --input_log FILE \
+         --output profile.csv"
+    )]
+    BinaryLog,
+    /// A trace or a graph.
+    #[error(
+        "this is one of QNN's JSON files, but not the QHAS summary. Give the file whose name ends in \
+         _qnn_htp_analysis_summary.json, which qnn-profile-viewer writes for a run at the `optrace` level, or \
+         the event CSV"
+    )]
+    OtherJson,
 }
 
 /// An input whose start has been seen. Reading it gives all its text, decoded.
 pub struct Sniffed {
-    format: Option<Format>,
+    format: Option<FileKind>,
     text: Box<dyn Read + Send>,
 }
 
@@ -65,8 +91,8 @@ impl Sniffed {
             };
             head.extend(&piece[..count]);
             let text = String::from_utf8_lossy(&head);
-            let format = format_of(&text);
             let is_log = text.contains("ggml-hex:") || text.starts_with("# hexprof");
+            let format = kind_of(&text).filter(|kind| !is_log || matches!(kind, FileKind::Profile(_)));
             if format.is_some() || is_log || count == 0 || head.len() >= SNIFFED_BYTES {
                 break format;
             }
@@ -81,8 +107,12 @@ impl Sniffed {
     /// The profile, and what is wrong with it.
     pub fn read_qnn(self) -> Result<(Profile, Vec<Warning>), QnnError> {
         let text = BufReader::new(self.text);
-        let (profile, mut warnings) =
-            if self.format == Some(Format::Qhas) { qhas::read(text)? } else { events::read(text)? };
+        let (profile, mut warnings) = match self.format {
+            Some(FileKind::BinaryLog) => return Err(QnnError::BinaryLog),
+            Some(FileKind::OtherJson) => return Err(QnnError::OtherJson),
+            Some(FileKind::Profile(Format::Qhas)) => qhas::read(text)?,
+            _ => events::read(text)?,
+        };
         if profile.inferences.is_empty() {
             return Err(QnnError::NoInference);
         }
@@ -101,12 +131,23 @@ impl Read for Sniffed {
     }
 }
 
-fn format_of(head: &str) -> Option<Format> {
-    if head.trim_start().starts_with('{') && QHAS_WORDS.iter().any(|word| head.contains(word)) {
-        return Some(Format::Qhas);
+fn kind_of(head: &str) -> Option<FileKind> {
+    let has_any = |words: &[&str]| words.iter().any(|word| head.contains(word));
+    if head.trim_start().starts_with(['{', '[']) {
+        let is_other_artifact = head.contains("\"traceEvents\"")
+            || (head.contains("\"artifact_type\"") && !head.contains("\"QHAS\""));
+        if has_any(&QHAS_WORDS) && !is_other_artifact {
+            return Some(FileKind::Profile(Format::Qhas));
+        }
+        if has_any(&QHAS_WORDS) || has_any(&OTHER_JSON_WORDS) {
+            return Some(FileKind::OtherJson);
+        }
+    }
+    if head.contains('\0') && has_any(&BINARY_WORDS) {
+        return Some(FileKind::BinaryLog);
     }
     let mut lines = head.split(['\r', '\n']).filter(|line| !line.is_empty()).take(SNIFFED_LINES);
-    lines.any(|line| rows::delimiter_of_header(line).is_some()).then_some(Format::EventCsv)
+    lines.any(|line| rows::delimiter_of_header(line).is_some()).then_some(FileKind::Profile(Format::EventCsv))
 }
 
 struct Failing(Option<io::Error>);

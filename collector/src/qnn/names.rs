@@ -12,15 +12,16 @@ pub(super) fn name_and_id(identifier: &str) -> (&str, Option<u64>) {
 /// Exporters name a node after its op, and then they and QNN append counters.
 pub(super) fn likely_op(name: &str) -> &str {
     let mut stem = name.rsplit('/').find(|part| !part.is_empty()).unwrap_or(name);
-    while let Some((before, last)) = stem.rsplit_once('_')
+    while let Some((before, last)) = stem.rsplit_once(['_', '.'])
         && !before.is_empty()
         && (last == "token" || last.bytes().all(|byte| byte.is_ascii_digit()))
     {
         stem = before;
     }
-    let onnx_op = stem.rsplit('_').find(|word| word.starts_with(|c: char| c.is_ascii_uppercase()));
+    let onnx_op = stem.rsplit(['_', '.']).find(|word| word.starts_with(|c: char| c.is_ascii_uppercase()));
     let torch_op = || stem.rsplit_once("node_").map(|(_, op)| op).filter(|op| !op.is_empty());
-    onnx_op.or_else(torch_op).unwrap_or(stem)
+    let module = || stem.rsplit('.').find(|word| !word.is_empty());
+    onnx_op.or_else(torch_op).or_else(module).unwrap_or(stem)
 }
 
 #[cfg(test)]
@@ -39,5 +40,6 @@ mod tests {
         let names =
             ["/enc/l.0/Conv_token_9_2", "x_QuantizeLinear_3", "_MatMul_3", "b_node_linear_65", "rms_norm_7"];
         assert_eq!(names.map(likely_op), ["Conv", "QuantizeLinear", "MatMul", "linear", "rms_norm"]);
+        assert_eq!(["net.Gather.0", "net.layers.3.up_proj"].map(likely_op), ["Gather", "up_proj"]);
     }
 }

@@ -25,6 +25,11 @@ pub(super) struct Row {
 }
 
 impl Row {
+    /// The items of a value that is a list, such as `HVX, DMA`.
+    pub(super) fn words(&self) -> impl Iterator<Item = &str> {
+        self.value.split(',').map(str::trim).filter(|word| !word.is_empty())
+    }
+
     pub(super) fn value(&self) -> Result<u64, QnnError> {
         let not_whole =
             || QnnError::NotWhole { line: self.line, value: self.value.chars().take(40).collect() };

@@ -26,6 +26,12 @@ const SECTIONS_SHOWN: usize = 4;
 pub fn document(diff: &Diff, top: usize, all: bool) -> Document {
     let mut page = Document::new();
     page.paragraph(headline(diff));
+    if diff.refused.is_some() && !all {
+        page.note(
+            "Lost or failed work looks like speed, so the times are not shown. `diff --all` shows them.",
+        );
+        return page;
+    }
     let sections = ranked_sections(diff, if all { top.max(SECTIONS_SHOWN) } else { SECTIONS_SHOWN });
     let mut shown: Vec<&Row> = Vec::new();
     for &index in &sections {
@@ -60,7 +66,11 @@ pub fn comment(diff: &Diff, top: usize, all: bool, room: usize) -> Document {
         let listed: Vec<_> = sections.map(|index| (index, table::chosen(diff, index, most, true))).collect();
         let count: usize = listed.iter().map(|(_, rows)| rows.len()).sum();
         let above = ranked_sections(diff, SECTIONS_SHOWN).into_iter();
-        if !all && count > above.map(|index| table::chosen(diff, index, top.min(most), false).len()).sum() {
+        let is_judged = diff.refused.is_none();
+        if !all
+            && is_judged
+            && count > above.map(|index| table::chosen(diff, index, top.min(most), false).len()).sum()
+        {
             let mut tables = Document::new();
             for (index, rows) in &listed {
                 tables.append(section(diff, *index, rows));
@@ -89,6 +99,9 @@ fn ranked_sections(diff: &Diff, most: usize) -> Vec<usize> {
     for row in &diff.rows {
         ranks[row.section].1 = ranks[row.section].1.max(urgency(row.verdict()));
     }
+    if let Some(largest) = diff.rows.first() {
+        ranks[largest.section].1 = u8::MAX;
+    }
     ranks.sort_by(|a, b| b.1.cmp(&a.1).then(b.2.total_cmp(&a.2)));
     let mut indices: Vec<usize> = ranks.into_iter().take(most).map(|rank| rank.0).collect();
     indices.sort_unstable();
@@ -98,7 +111,7 @@ fn ranked_sections(diff: &Diff, most: usize) -> Vec<usize> {
 fn section(diff: &Diff, index: usize, rows: &[&Row]) -> Document {
     let (section, mut page) = (&diff.sections[index], Document::new());
     let has_times = section.figures.before_usec.is_some();
-    let (whole, unit) = if has_times { ("Ops", "µs") } else { ("Nodes", "cycles summed over threads,") };
+    let (whole, unit) = if has_times { ("Ops", "mean µs") } else { ("Nodes", words::qnn_cycles(diff)) };
     let is_named = diff.sections.len() > 1 || section.phase != Phase::Other;
     let name = if is_named { words::capitalised(&section.name) } else { whole.to_owned() };
     page.heading(format!("{name}: {unit} {}", words::per(section))).table(table::table(diff, index, rows));
@@ -116,9 +129,9 @@ fn wall(section: &Section) -> Option<(&'static str, String)> {
         (or_unknown(wall.estimate.change, words::change), words::interval(&wall.estimate));
     let interval = if interval.is_empty() { interval } else { format!(" ({interval})") };
     let label = match section.figures.before_usec {
-        None => "accelerator time",
-        Some(_) if wall.on_arrival => "wall time, inferred from arrival",
-        Some(_) => "wall time",
+        None => "median accelerator time",
+        Some(_) if wall.on_arrival => "mean wall time, inferred from arrival",
+        Some(_) => "median wall time",
     };
     Some((label, format!("{before} → {after}, {change}{interval}, {}", wall.estimate.verdict.name())))
 }
@@ -133,10 +146,11 @@ fn side(side: &Side, passes: Option<u64>) -> String {
     let runs = counted(side.runs as u64, if side.simulated { "simulated run" } else { "run" });
     let mut told = vec![passes.map_or(runs.clone(), |passes| format!("{runs}, {}", counted(passes, "pass")))];
     let warmup = (side.warmup_passes > 0).then(|| counted(side.warmup_passes, "warm-up pass"));
+    let damaged = (side.damaged_passes > 0).then(|| counted(side.damaged_passes, "damaged pass"));
     let outliers = (side.outliers > 0)
         .then(|| format!("{} worth {}", counted(side.outliers, "outlier"), percent(side.outlier_share)));
-    let left_out: Vec<_> = warmup.into_iter().chain(outliers).collect();
-    told.extend((!left_out.is_empty()).then(|| format!("left out: {}", left_out.join(" and "))));
+    let left_out: Vec<_> = warmup.into_iter().chain(damaged).chain(outliers).collect();
+    told.extend((!left_out.is_empty()).then(|| format!("left out: {}", left_out.join(", "))));
     told.join("; ")
 }
 
@@ -145,6 +159,13 @@ fn method(diff: &Diff, shown: &[&Row]) -> Document {
         |of: fn(&Section) -> u64| diff.sections.iter().map(|own| (own.per != Per::Op).then(|| of(own))).sum();
     let threshold = format!("{}%", words::times(diff.threshold * 100.0));
     let mut notes = vec![match diff.total.estimate.interval {
+        _ if diff.exact && diff.threshold > 0.0 => {
+            format!("The emulator gives the same times in every run. A change under {threshold} is not called.")
+        }
+        _ if diff.exact => {
+            "The emulator gives the same times in every run, so a change of any size is called. A device may differ."
+                .to_owned()
+        }
         Some(_) => format!(
             "Intervals come from the spread between runs. Faster or slower needs a change of {threshold} or more \
              that also stands out among this many rows."
@@ -159,8 +180,13 @@ fn method(diff: &Diff, shown: &[&Row]) -> Document {
              with --repeat 3 and use --before and --after."
         ),
     }];
+    if diff.sections.iter().any(Section::is_by_accelerator) {
+        let text = "The verdict is that of the whole graph's accelerator time. The nodes' cycles only explain it: \
+                    more threads can raise them and still lower the time.";
+        notes.push(text.to_owned());
+    }
     if shown.iter().any(|row| words::is_starred(&row.figures)) {
-        notes.push("A change marked * is in cycles: the op is too short for whole microseconds.".to_owned());
+        notes.push("A change marked * is in cycles: whole microseconds are too coarse for it.".to_owned());
     }
     if diff.total.before_usec.is_some() && diff.rows.iter().any(|row| row.verdict() == Verdict::Removed) {
         notes.push("A removed op may now run on the CPU, which only wall time shows.".to_owned());

@@ -1,6 +1,6 @@
 //! A sweep's variants in one table.
 
-use hexprof_analyzer::diff::{Diff, Row, Section, Sweep, Variant, Verdict};
+use hexprof_analyzer::diff::{Diff, Headline, Row, Section, Sweep, Variant, Verdict};
 use hexprof_model::figures::{counted, duration, number, or_unknown};
 
 use super::headline::totals;
@@ -17,10 +17,20 @@ pub fn sweep(sweep: &Sweep) -> Document {
     let best = sweep.variants.iter().find(|variant| Some(&variant.name) == sweep.best.as_ref());
     page.paragraph(match best.and_then(|best| Some((&best.name, best.diff.as_ref()?))) {
         Some((name, diff)) => format!("Least op time: {name}. Against {baseline}: {}.", totals(diff)),
+        None if diffs.iter().all(|diff| diff.refused.is_some()) => {
+            "No verdict: runs failed or lost lines, as the warnings say.".to_owned()
+        }
+        None if diffs.iter().any(|diff| diff.headline == Headline::Mixed) => {
+            format!(
+                "No variant is faster than {baseline} in one kind of pass without being slower in another."
+            )
+        }
         None => format!("No variant is faster than {baseline} beyond noise."),
     });
     let mut kinds: Vec<&Section> = Vec::new();
-    for diff in &diffs {
+    // The baseline's figures are taken from a comparison that has a verdict, if one has.
+    let is_judged = |diff: &&&Diff| diff.refused.is_none();
+    for diff in diffs.iter().filter(is_judged).chain(diffs.iter().filter(|diff| !is_judged(diff))) {
         for section in ranked_sections(diff, SECTIONS_SHOWN).into_iter().map(|index| &diff.sections[index]) {
             kinds.extend(kinds.iter().all(|kind| kind.name != section.name).then_some(section));
         }
@@ -128,15 +138,19 @@ fn note(sweep: &Sweep, diffs: &[&Diff], kinds: &[&Section]) -> String {
     let sections = || diffs.iter().flat_map(|diff| &diff.sections);
     let has_removed = diffs.iter().flat_map(|diff| &diff.rows).any(|row| row.verdict() == Verdict::Removed);
     let remarks = [
-        (most == 1, "One run cannot show drift: use --repeat 3."),
+        (most == 1 && !diffs.iter().all(|diff| diff.exact), "One run cannot show drift: use --repeat 3."),
         (sections().any(|section| words::is_starred(&section.figures)), "A change marked * is in cycles."),
         (
             sections().any(|section| section.wall.is_some_and(|wall| wall.on_arrival)),
-            "Wall time is inferred from when lines arrived.",
+            "Wall time that is inferred from when lines arrived is a mean.",
         ),
         (has_removed, "A removed op may now run on the CPU, which only wall time shows."),
         (true, "For every op, give two variants' captures to diff."),
     ];
     let remarks: Vec<_> = remarks.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text).collect();
-    format!("Times are {per}, from {from}{} of each variant. {}", counted(most, "run"), remarks.join(" "))
+    format!(
+        "Op times are means {per} and wall times are medians, from {from}{} of each variant. {}",
+        counted(most, "run"),
+        remarks.join(" ")
+    )
 }

@@ -8,10 +8,15 @@ use crate::document::{Column, Table};
 
 /// Where little has changed, the largest differences still show what the noise is like.
 const FEWEST_ROWS: usize = 3;
+/// A row with this share of all changes is shown whatever its verdict.
+const LARGE_SHARE: f64 = 0.1;
 
 /// The lower, the more a reader needs to see it.
 fn urgency(row: &Row) -> u8 {
     match row.verdict() {
+        _ if row.figures.before_usec.is_none() && row.figures.sides().iter().all(|cycles| *cycles == 0.0) => {
+            3
+        }
         Verdict::Slower => 0,
         Verdict::Faster | Verdict::Added | Verdict::Removed => 1,
         _ if row.changed_kernel() || row.fusion.is_some() => 2,
@@ -22,12 +27,16 @@ fn urgency(row: &Row) -> u8 {
 /// At most `most` rows of a section, the largest change first: those that changed, or with `all` any.
 pub(super) fn chosen(diff: &Diff, section: usize, most: usize, all: bool) -> Vec<&Row> {
     let mut rows: Vec<_> = diff.rows.iter().filter(|row| row.section == section).enumerate().collect();
-    let is_wanted = |(rank, row): &(usize, &Row)| all || *rank < FEWEST_ROWS || urgency(row) < 3;
+    let all_changes: f64 = rows.iter().map(|(_, row)| row.figures.delta().abs()).sum();
+    let is_large = |row: &Row| row.figures.delta().abs() > LARGE_SHARE * all_changes;
+    let is_wanted =
+        |(rank, row): &(usize, &Row)| all || *rank < FEWEST_ROWS || is_large(row) || urgency(row) < 3;
     // A single row is no longer than the line that would stand for it.
     if rows.iter().filter(|row| !is_wanted(row)).count() > 1 {
         rows.retain(is_wanted);
     }
-    rows.sort_by_key(|(_, row)| urgency(row));
+    // The largest change has its own row, however many smaller ones have a verdict.
+    rows.sort_by_key(|(rank, row)| (*rank > 0, !is_large(row), urgency(row)));
     rows.truncate(most);
     rows.sort_by_key(|(rank, _)| *rank);
     rows.into_iter().map(|(_, row)| row).collect()
@@ -69,14 +78,21 @@ pub(super) fn table(diff: &Diff, section: usize, rows: &[&Row]) -> Table {
             signed(rest(1) - rest(0)),
         ]));
     }
-    table.row(label("total".to_owned()).chain(cells(total)).chain(clock(total)));
+    let mut total_cells = cells(total);
+    if diff.sections[section].is_by_accelerator() {
+        // Its estimate is of the accelerator's time, which has a line of its own.
+        let [before, after, delta, ..] = total_cells;
+        let change = total.cycles_change.map(words::change).unwrap_or_default();
+        total_cells = [before, after, delta, change, String::new(), String::new()];
+    }
+    table.row(label("total".to_owned()).chain(total_cells).chain(clock(total)));
     table
 }
 
 fn cells(figures: &Figures) -> [String; 6] {
     let [before, after] = figures.sides().map(amount);
     let estimate = &figures.estimate;
-    let verdict = estimate.verdict.name().to_owned();
+    let verdict = words::verdict(figures).to_owned();
     [before, after, signed(figures.delta()), words::change_of(figures), words::interval(estimate), verdict]
 }
 
@@ -102,5 +118,6 @@ fn note(row: &Row) -> String {
         None => (before > 0.0 && after > 0.0 && (after / before - 1.0).abs() > 0.005)
             .then(|| format!("count {} → {}", words::times(before), words::times(after))),
     };
-    work.into_iter().chain(clock(&row.figures)).collect::<Vec<_>>().join("; ")
+    let place = row.place.as_ref().map(|place| words::clipped(&format!("only {place}")));
+    place.into_iter().chain(work).chain(clock(&row.figures)).collect::<Vec<_>>().join("; ")
 }

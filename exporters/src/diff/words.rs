@@ -1,6 +1,6 @@
 //! How changes and ops are spelled.
 
-use hexprof_analyzer::diff::{Estimate, Figures, Measure, Per, Row, Section, Verdict};
+use hexprof_analyzer::diff::{Diff, Estimate, Figures, Measure, Per, Row, Section, Verdict};
 use hexprof_model::Layout;
 use hexprof_model::figures::{UNKNOWN, count, duration, number};
 
@@ -25,6 +25,16 @@ pub(super) fn change(fraction: f64) -> String {
     }
 }
 
+/// A change that has a verdict is never spelled as none.
+pub(super) fn judged_change(fraction: f64, figures: &Figures) -> String {
+    let percent = fraction * 100.0;
+    if !figures.estimate.verdict.is_decided() || percent.abs() >= 0.05 {
+        return change(fraction);
+    }
+    let decimals = (-percent.abs().log10()).ceil().clamp(2.0, 9.0) as usize;
+    format!("{percent:+.decimals$}%")
+}
+
 pub(super) fn interval(estimate: &Estimate) -> String {
     let end = |end: f64| {
         if end.abs() < 0.0995 || end >= 9.0 { change(end) } else { format!("{:+.0}%", end * 100.0) }
@@ -39,7 +49,9 @@ pub(super) fn is_starred(figures: &Figures) -> bool {
 
 pub(super) fn change_of(figures: &Figures) -> String {
     match figures.estimate.change {
-        Some(fraction) => format!("{}{}", if is_starred(figures) { "*" } else { "" }, change(fraction)),
+        Some(fraction) => {
+            format!("{}{}", if is_starred(figures) { "*" } else { "" }, judged_change(fraction, figures))
+        }
         None if figures.estimate.verdict == Verdict::Unclear => UNKNOWN.to_owned(),
         None => String::new(),
     }
@@ -77,6 +89,24 @@ pub(super) fn per(section: &Section) -> &'static str {
         Per::Op => "with each op run once",
         _ if section.figures.before_usec.is_none() => "per inference",
         _ => "per pass",
+    }
+}
+
+/// What the figures of QNN's nodes are.
+pub(super) fn qnn_cycles(diff: &Diff) -> &'static str {
+    if diff.after.critical_path {
+        "mean cycles of the critical path,"
+    } else {
+        "mean cycles summed over threads,"
+    }
+}
+
+/// QNN's cycles are work and not time.
+pub(super) fn verdict(figures: &Figures) -> &'static str {
+    match figures.estimate.verdict {
+        Verdict::Slower if figures.before_usec.is_none() => "more work",
+        Verdict::Faster if figures.before_usec.is_none() => "less work",
+        verdict => verdict.name(),
     }
 }
 

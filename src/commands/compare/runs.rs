@@ -5,13 +5,13 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use clap::Args;
 use hexprof_analyzer::diff::{DiffOptions, Run, Sampler};
-use hexprof_model::Warning;
+use hexprof_model::{Hazard, Warning};
 
 use crate::log_input::{Input, LogFlags, name_of};
 
 #[derive(Args, Clone, Copy, Default)]
 pub(crate) struct ThresholdFlag {
-    /// Call no smaller change faster or slower [default: 10, and 2 with repeats]
+    /// Call no smaller change faster or slower [default: 10; 2 with repeats; 0 on the emulator]
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     threshold: Option<f64>,
 }
@@ -57,7 +57,12 @@ pub(crate) fn read_all(
         let (run, found) = read(path.as_ref(), flags)?;
         runs.push(run);
         for mut warning in found {
-            if let Some(same) = warnings[earlier..].iter_mut().find(|same| same.code == warning.code) {
+            // No hazard stands for another.
+            let is_same = |other: &&mut Warning| {
+                other.code == warning.code
+                    && (other.code != Hazard::WARNING || other.message.ends_with(&warning.message))
+            };
+            if let Some(same) = warnings[earlier..].iter_mut().find(is_same) {
                 same.count = same.count.saturating_add(warning.count);
                 continue;
             }

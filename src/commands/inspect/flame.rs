@@ -66,7 +66,8 @@ impl Flame {
             }
             Input::Qnn(qnn) => {
                 output::warn(&qnn.warnings);
-                write(&flame::Flame::of_qnn_cycles(&self.qnn_stacks(&qnn.profile)?), &self.output, inputs)
+                let stacks = self.qnn_stacks(&qnn.profile)?;
+                write(&flame::Flame::of_qnn_cycles(&stacks).titled_for(&qnn.profile), &self.output, inputs)
             }
         }
     }
@@ -94,14 +95,9 @@ impl Flame {
                 write(&flame::Flame::of_op_time(&after.against(&before), simulated), &self.output, inputs)
             }
             ((_, Input::Qnn(before)), (_, Input::Qnn(after))) => {
-                let scale =
-                    after.profile.inferences.len() as f64 / before.profile.inferences.len().max(1) as f64;
-                let stacks = Stack::compare(
-                    self.qnn_stacks(&before.profile)?,
-                    scale,
-                    self.qnn_stacks(&after.profile)?,
-                );
-                write(&flame::Flame::of_qnn_cycles(&stacks), &self.output, inputs)
+                self.qnn_stacks(&before.profile).and(self.qnn_stacks(&after.profile))?;
+                let stacks = qnn::stacks_against(&after.profile, &before.profile);
+                write(&flame::Flame::of_qnn_cycles(&stacks).titled_for(&after.profile), &self.output, inputs)
             }
             _ => bail!("a QNN profile's cycles and a log's times cannot be compared: give two of one kind"),
         }

@@ -307,7 +307,8 @@ fn markdown_fits_a_comment_and_names_stay_text() {
 #[test]
 fn qnn_profiles_compare_in_cycles_only() {
     let result = diff(&onnx_csv(2, 1), &onnx_csv(2, 2));
-    let expected = json!(["/enc/l.0/Conv_token_1", null, 1400, 2800, "slower"]);
+    // One execution of a node can double by chance.
+    let expected = json!(["/enc/l.0/Conv_token_1", null, 1400, 2800, "unclear"]);
     assert_eq!(
         rows(&result, &["node", "before_usec", "before_cycles", "after_cycles", "verdict"])[0],
         expected
@@ -325,7 +326,7 @@ fn any_numbers_give_a_result() {
     let logs = [line(0, 0), line(7, 0), line(0, 7), line(u32::MAX.into(), u32::MAX.into()).repeat(3)];
     for before in &logs {
         for after in &logs {
-            let text = pair(before, after).text("diff a b");
+            let text = pair(before, after).text("diff a b --all");
             assert!(text.contains("total") && !text.contains("NaN") && !text.contains("inf"), "{text}");
         }
     }

@@ -2,6 +2,8 @@
 
 mod check;
 mod diff;
+mod lost_work;
+mod qnn;
 
 use std::fmt::Write;
 

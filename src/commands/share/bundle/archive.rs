@@ -10,6 +10,7 @@ use hexprof_model::figures::traffic;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
+use super::swap::{self, Replacement};
 use crate::{failure, files, output};
 
 const SUMMARY_FILE: &str = "summary.md";
@@ -39,7 +40,7 @@ pub(super) struct Contents {
 }
 
 impl Contents {
-    pub(super) fn write(&self, folder: &Path, inputs: &[&Path]) -> Result<()> {
+    pub(super) fn write(&self, folder: &Path) -> Result<()> {
         let loose: [(&str, &[u8]); 4] = [
             (SUMMARY_FILE, self.summary.as_bytes()),
             (PAGE_FILE, &self.page),
@@ -56,7 +57,9 @@ impl Contents {
             "attach it",
         ];
         let all: Vec<_> = loose.into_iter().chain([(ZIP_FILE, &zip[..])]).collect();
-        all.iter().try_for_each(|(name, bytes)| files::write_whole(&folder.join(name), inputs, bytes))?;
+        let replacements: Vec<_> =
+            all.iter().map(|(name, bytes)| Replacement { name, bytes: Some(bytes) }).collect();
+        swap::replace_all(folder, &replacements)?;
         output::tell(&format!(
             "wrote {}{}:",
             folder.display(),

@@ -4,6 +4,7 @@ mod archive;
 mod code;
 mod privacy;
 mod source;
+mod swap;
 mod trace;
 
 use std::path::{Path, PathBuf};
@@ -110,7 +111,7 @@ impl Bundle {
         let trace = first_try.finish(&base.iter().chain([&source]).collect::<Vec<_>>())?;
         let sources = self.code.sources(&self.log, &after.log);
         let contents = contents(folds, before.as_ref(), &after, trace, sources)?;
-        contents.write(&self.output, &inputs)
+        contents.write(&self.output)
     }
 }
 
@@ -185,7 +186,12 @@ fn contents(
     };
     let (mut page, mut flame) = (Vec::new(), Vec::new());
     bundle.write_page_with_code(&code, &mut page)?;
-    let stacks = before.map_or_else(|| after.stacks.stacks(), |before| after.stacks.against(&before.stacks));
+    // Lost or failed work would be drawn as a gain.
+    let is_whole = |diff: &diff::Diff| {
+        diff.refused.is_none() && diff.before.damaged_passes + diff.after.damaged_passes == 0
+    };
+    let base = before.filter(|_| diff.as_ref().is_some_and(is_whole));
+    let stacks = base.map_or_else(|| after.stacks.stacks(), |before| after.stacks.against(&before.stacks));
     Flame::of_op_time(&stacks, simulated).write_svg(&mut flame).context("cannot draw the flamegraph")?;
     let caveats = Caveats { simulated, warnings: &warnings };
     let room = COMMENT_LIMIT.saturating_sub(caveats.markdown(Document::new()).len() + 2);

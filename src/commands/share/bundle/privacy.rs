@@ -45,9 +45,15 @@ impl Secrets {
             Regex::new(r#"(^|[\s"'`=(:])(~?/|[A-Za-z]:[\\/]|\\\\)[^\s"'`)]*[^\s"'`).,;:]"#)
                 .expect("a valid pattern")
         });
+        // A hazard's source line keeps its file's name.
+        static SOURCE_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(^|[\s"'`=(])[^\s"'`()]*[\\/]([\w.-]+\.(?:c|h|cc|cpp|hpp|S):\d+)"#)
+                .expect("a valid pattern")
+        });
         for secret in &self.texts {
             *text = without_word(text, secret);
         }
+        *text = SOURCE_FOLDER.replace_all(text, "$1$2").into_owned();
         *text = PATH.replace_all(text, format!("${{1}}{REMOVED}")).into_owned();
     }
 }
