@@ -49,7 +49,14 @@ fn summary(page: &mut Document, view: &CodeView) {
         ("Threads", threads),
         ("Packets", format!("{}{}", count(totals.packets), fills.unwrap_or_default())),
     ];
-    page.fields(fields.into_iter().chain(stalls.map(|stalls| ("Stalls", stalls))));
+    let without_line = (view.cycles_without_line > 0 && !view.lines.is_empty()).then(|| {
+        format!(
+            "{} of the cycles are in packets that the compiler ties to no line",
+            percent(view.share_of(view.cycles_without_line))
+        )
+    });
+    let optional = [stalls.map(|text| ("Stalls", text)), without_line.map(|text| ("No line", text))];
+    page.fields(fields.into_iter().chain(optional.into_iter().flatten()));
 }
 
 struct Tables<'a> {
