@@ -2,6 +2,8 @@
 
 use hexprof_isa::{File, Flow, Instruction, Packet, Register};
 
+use crate::program::QEMU_HAS_V73;
+
 /// Whether the installed QEMU is known to get this packet wrong.
 pub(crate) fn meets_qemu_fault(packet: &Packet) -> bool {
     let instructions = &packet.instructions;
@@ -13,10 +15,21 @@ pub(crate) fn meets_qemu_fault(packet: &Packet) -> bool {
     let is_vector_access = |instruction: &&Instruction| instruction.form.shape.contains("vmem");
     let mut from_access = instructions.iter().skip_while(|instruction| !is_vector_access(instruction));
     let lacks_slot = from_access.any(|later| !later.form.loads && !later.form.stores);
-    // QEMU 10 takes a jump on the new result of `or(Ps,and(Pt,Pu))` when it should not. QEMU 7.2 agrees with us.
-    let is_double_logic = |instruction: &Instruction| instruction.form.syntax.ends_with("Pu))");
-    let misjumps = instructions.iter().any(is_double_logic) && instructions.iter().any(branches);
-    has_second_call
+    // QEMU 10 can misjudge a new predicate whose bits differ. QEMU 7.2 agrees with us.
+    let has_mixed_bits = |instruction: &Instruction| {
+        let is_compare = ["= cmp", "= !cmp", ";"].iter().any(|mark| instruction.form.shape.contains(mark));
+        !is_compare && instruction.writes().any(|result| result.file == File::Predicate)
+    };
+    let jumps_on_new =
+        |instruction: &Instruction| branches(instruction) && instruction.form.shape.contains("P.new");
+    let misjumps = instructions.iter().any(has_mixed_bits) && instructions.iter().any(jumps_on_new);
+    // QEMU 7.2 can give an access the slot of another instruction, and then cancels both together.
+    let accesses = |instruction: &Instruction| instruction.form.loads || instruction.form.stores;
+    let shares_slot = !*QEMU_HAS_V73
+        && instructions.iter().any(accesses)
+        && instructions.iter().any(|other| other.is_conditional() && !accesses(other));
+    shares_slot
+        || has_second_call
         || misjumps
         || lacks_slot
         || instructions.iter().any(|instruction| misreads_vector(instruction, packet))

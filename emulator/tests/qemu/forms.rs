@@ -27,6 +27,7 @@ const GATHERED_STORE: [u32; 2] = [0x2820_0022, 0x001f_0000];
 /// The high halves `r0 = #0` and `r0 = memw(r0+#0)`, and the bits of a duplex's class.
 const HIGH_HALVES: [u32; 2] = [0x0800_0000, 0];
 const DUPLEX_CLASS: u32 = 0xe000_2000;
+const GP: u8 = 11;
 
 /// The emulator stops at these by name: they ask an operating system or a debugger, or have no public meaning.
 const REFUSED: &[&str] = &[
@@ -38,6 +39,10 @@ const FLOATS: &[&str] = &[".qf", ".sf", ".hf", ".bf", ".f8", ".x", "vfmv"];
 /// QEMU 10 stops at these, reads counters that are not ours, or forgets their increment.
 const NOT_IN_QEMU: &[&str] =
     &["unpause", "brkpt", "trace", ":deprecated", "= Gs", "++#s3):scatter_release", "++Mu):scatter_release"];
+
+/// QEMU 7.2 runs these, with other results than QEMU 10.
+const WRONG_IN_OLD_QEMU: &[&str] =
+    &["gp+", "Pv) Vd.cur", "Pv) Vd.tmp", "Cd = Rs", "Cdd = Rss", "2uw", "2ud", ":scale", "_rl(", "release("];
 
 fn has_any(form: &Form, marks: &[&str]) -> bool {
     marks.iter().any(|mark| form.syntax.contains(mark))
@@ -51,7 +56,9 @@ pub(crate) fn comparable_forms(extent: Extent) -> impl Iterator<Item = &'static 
             Unit::Hvx(_) => extent == Extent::Vector,
             _ => extent == Extent::Scalar,
         };
-        belongs && [REFUSED, FLOATS, NOT_IN_QEMU].iter().all(|marks| !has_any(form, marks))
+        belongs
+            && (*QEMU_HAS_V73 || !has_any(form, WRONG_IN_OLD_QEMU))
+            && [REFUSED, FLOATS, NOT_IN_QEMU].iter().all(|marks| !has_any(form, marks))
     })
 }
 
@@ -59,6 +66,7 @@ pub(crate) fn comparable_forms(extent: Extent) -> impl Iterator<Item = &'static 
 /// pairs.
 pub(crate) fn is_comparable(packet: &Packet) -> bool {
     let is_shared = |register: Register| match register.file {
+        File::Control if !*QEMU_HAS_V73 && register.parts().any(|index| index == GP) => false,
         File::Control => register.parts().all(|index| !matches!(index, 5 | 14 | 15 | 18..)),
         _ => register.index.is_multiple_of(register.width),
     };
@@ -187,6 +195,9 @@ fn compare_every_form(extent: Extent) {
             left_out.insert(syntaxes.collect::<Vec<_>>().join("; "));
         }
     }
+    if !*QEMU_HAS_V73 {
+        announce(&format!("this QEMU is old, so forms with any of {WRONG_IN_OLD_QEMU:?} were left out"));
+    }
     let count = comparable_forms(extent).count();
     announce(&format!("of {count} forms, this QEMU could not run {}: {left_out:?}", left_out.len()));
     assert!(left_out.is_empty() || !*QEMU_HAS_V73, "a QEMU with v73 should run them all");
@@ -215,8 +226,7 @@ fn every_form_runs_or_stops_by_name() {
     // Most guest registers are privileged, and the matrix unit has tests of its own.
     for form in forms().iter().filter(|form| form.unit != Unit::Hmx && !form.shape.ends_with('G')) {
         // A write to the packet counter has no public meaning either.
-        let is_usual =
-            |words: &Vec<u32>| !form.shape.starts_with('C') || is_comparable(&decode(words, 0).unwrap());
+        let is_usual = |words: &Vec<u32>| !form.shape.starts_with('C') || !matches!(words[0] & 31, 18 | 19);
         let mut words =
             (0..100_000).find_map(|_| attempt(form, &mut rng).filter(is_usual)).expect(&form.syntax);
         words.resize(5, TRAP);

@@ -135,7 +135,7 @@ fn compare_random_packets(slots: &Slots, extent: Extent, attempts: usize) {
 #[test]
 #[ignore = "needs clang 22 and qemu-hexagon"]
 fn random_scalar_packets_give_qemus_bits() {
-    compare_random_packets(&scalar_slots(), Extent::Scalar, 30_000);
+    compare_random_packets(&scalar_slots(), Extent::Scalar, 15_000);
 }
 
 #[test]

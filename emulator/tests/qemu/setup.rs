@@ -4,6 +4,7 @@ use fastrand::Rng;
 use hexprof_isa::{File, Flow, Instruction, Packet, Unit, Value, decode};
 
 use crate::case::Case;
+use crate::program::QEMU_HAS_V73;
 use crate::state::{Extent, SCRATCH, SCRATCH_BYTES, State, VECTOR_SCRATCH, VECTOR_SCRATCH_BYTES};
 use crate::values;
 
@@ -150,6 +151,10 @@ fn prepared(packet: &Packet, extent: Extent, rng: &mut Rng) -> State {
             *state.control(start) = landing(packet, rng);
             *state.control(count) = rng.u32(..4);
         }
+    }
+    // QEMU 7.2 adds `gp` to an absolute address.
+    if !*QEMU_HAS_V73 {
+        *state.control("gp") = 0;
     }
     // QEMU applies the key to the wrong word of a frame's record, except in a return.
     if packet.instructions.iter().any(|instruction| instruction.form.shape.contains("frame")) {
