@@ -41,8 +41,19 @@ const NOT_IN_QEMU: &[&str] =
     &["unpause", "brkpt", "trace", ":deprecated", "= Gs", "++#s3):scatter_release", "++Mu):scatter_release"];
 
 /// QEMU 7.2 runs these, with other results than QEMU 10.
-const WRONG_IN_OLD_QEMU: &[&str] =
-    &["gp+", "Pv) Vd.cur", "Pv) Vd.tmp", "Cd = Rs", "Cdd = Rss", "2uw", "2ud", ":scale", "_rl(", "release("];
+const WRONG_IN_OLD_QEMU: &[&str] = &[
+    "gp+",
+    "Pv) Vd.cur",
+    "Pv) Vd.tmp",
+    "Cd = Rs",
+    "Cdd = Rss",
+    "2uw",
+    "2ud",
+    "+= sfmpy",
+    "-= sfmpy",
+    "_rl(",
+    "release(",
+];
 
 fn has_any(form: &Form, marks: &[&str]) -> bool {
     marks.iter().any(|mark| form.syntax.contains(mark))
