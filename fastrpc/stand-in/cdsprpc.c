@@ -34,9 +34,11 @@ static void *data_of(int fd, size_t offset) {
     return block ? block->data + offset : NULL;
 }
 
-EXPORT void rpcmem_init(void) {}
+EXPORT void rpcmem_init(void) {
+}
 
-EXPORT void rpcmem_deinit(void) {}
+EXPORT void rpcmem_deinit(void) {
+}
 
 EXPORT void *rpcmem_alloc2(int heap, uint32_t flags, size_t bytes) {
     (void)heap, (void)flags;
@@ -337,7 +339,8 @@ EXPORT int dspqueue_peek_noblock(uint64_t queue, uint32_t *flags, uint32_t *coun
     return end(status);
 }
 
-EXPORT int dspqueue_peek(uint64_t queue, uint32_t *flags, uint32_t *count, uint32_t *bytes, uint32_t timeout) {
+EXPORT int dspqueue_peek(uint64_t queue, uint32_t *flags, uint32_t *count, uint32_t *bytes,
+                         uint32_t timeout) {
     int status = 0;
     do {
         status = dspqueue_peek_noblock(queue, flags, count, bytes);

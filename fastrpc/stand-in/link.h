@@ -124,6 +124,7 @@ static uint32_t take_bytes(void *data) {
 
 static void transfer(uint8_t *data, size_t bytes, bool sending) {
     while (bytes) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): a turn lasts until its reply */
         long moved = sending ? send(server, data, bytes, MSG_NOSIGNAL) : recv(server, data, bytes, 0);
         if (moved > 0) {
             data += moved;

@@ -40,8 +40,10 @@ typedef struct {
     uint64_t opaque[8];
 } pthread_mutex_t;
 
-int *__errno_location(void); /* NOLINT(bugprone-reserved-identifier) */
-_Noreturn void _exit(int status); /* NOLINT(bugprone-reserved-identifier) */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the C library's own names */
+int *__errno_location(void);
+_Noreturn void _exit(int status);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 char *getenv(const char *name);
 void *realloc(void *block, size_t bytes);
 void free(void *block);
