@@ -51,12 +51,13 @@ const RULES: &[(&str, &str, When, &str)] = &[
     ("replay", "planner", When::With("target"), "your build has its own planner"),
     (
         "replay tune",
-        "hazards no_hazards env devices debug target_dir exact",
+        "hazards no_hazards ignore_hazards_in env devices debug target_dir exact",
         When::Without("target"),
         "it is for --target",
     ),
     ("record sweep", "format quiet force", When::With("dry_run"), "--dry-run only prints the commands"),
     ("record sweep tui", "home_dir", When::Without("target"), "it is for an ubuntu:adb target"),
+    ("record sweep tui", "ignore_hazards_in", When::With("no_hazards"), "--no-hazards looks for none"),
 ];
 
 /// The warning for one flag, such as `--width`.

@@ -22,18 +22,25 @@ use hexprof_model::chip::Chip;
 pub struct Npu {
     chip: Chip,
     finds_hazards: bool,
+    ignored_functions: Vec<String>,
 }
 
 impl Npu {
     /// One that does not look for hazards.
     pub fn new(chip: Chip) -> Self {
-        Self { chip, finds_hazards: false }
+        Self { chip, finds_hazards: false, ignored_functions: Vec::new() }
     }
 
     /// Turns the search for hazards on or off. It does not change the cycles.
     #[must_use]
     pub fn finding_hazards(self, finds_hazards: bool) -> Self {
         Self { finds_hazards, ..self }
+    }
+
+    /// A hazard with one of these functions on the stack of either side becomes a plain message.
+    #[must_use]
+    pub fn ignoring_hazards_in(self, functions: Vec<String>) -> Self {
+        Self { ignored_functions: functions, ..self }
     }
 }
 
@@ -55,6 +62,6 @@ impl Emulator for Npu {
     }
 
     fn identity(&self) -> String {
-        format!("{} {}", self.finds_hazards, self.chip.to_toml())
+        format!("{} {:?} {}", self.finds_hazards, self.ignored_functions, self.chip.to_toml())
     }
 }

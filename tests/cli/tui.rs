@@ -215,6 +215,20 @@ mod on_a_terminal {
     }
 
     #[test]
+    #[cfg(target_os = "linux")]
+    fn it_watches_a_program_on_the_emulator() {
+        use crate::emulated_build::{ON_EMULATOR, with_package};
+        let scratch = with_package();
+        let script =
+            format!("exec $HEXPROF tui {ON_EMULATOR} -- test-backend-ops cont_tiled mended_hmx_race");
+        Terminal::run(&scratch, &script)
+            .expect("2 ops")
+            .expect("SIMULATED")
+            .press("q")
+            .expect_restored_with(0);
+    }
+
+    #[test]
     fn a_program_that_fails_has_its_last_words_shown() {
         let scratch = Scratch::new();
         scratch.write("program", "echo cannot load the model >&2; exit 7");

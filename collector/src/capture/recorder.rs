@@ -168,7 +168,11 @@ impl<'a> Recorder<'a> {
             let trouble = match note {
                 Note::Hazard(hazard) => {
                     self.counts.hazards += 1;
-                    format!("hazard: {hazard}")
+                    // The report that follows a run with ops gives the places.
+                    match &hazard.op {
+                        Some(op) => format!("hazard: {} in {op}", hazard.kind),
+                        None => format!("hazard: {hazard}"),
+                    }
                 }
                 Note::Message { is_error: true, text } => format!("NPU: {text}"),
                 _ => continue,

@@ -26,6 +26,7 @@ pub(crate) enum Report {
 
 pub(crate) struct Journal {
     reports: Receiver<Report>,
+    ignored_functions: Vec<String>,
     received: u64,
     news: Vec<Note>,
     /// By the machine's number.
@@ -37,9 +38,10 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    pub(crate) fn new(reports: Receiver<Report>) -> Self {
+    pub(crate) fn new(reports: Receiver<Report>, ignored_functions: Vec<String>) -> Self {
         Self {
             reports,
+            ignored_functions,
             received: 0,
             news: Vec::new(),
             timelines: BTreeMap::new(),
@@ -69,8 +71,8 @@ impl Journal {
     pub(crate) fn notes_of(&mut self, op: &OpLine) -> Vec<Note> {
         let mut notes = self.news();
         let claim = self.claim(op).unwrap_or_default();
-        notes.extend(claim.hazards_before.iter().map(|hazard| note_of(hazard, None)));
-        notes.extend(claim.hazards.iter().map(|hazard| note_of(hazard, Some(op.title.clone()))));
+        notes.extend(claim.hazards_before.iter().map(|hazard| self.note_of(hazard, None)));
+        notes.extend(claim.hazards.iter().map(|hazard| self.note_of(hazard, Some(op.title.clone()))));
         if let Some(profile) = &claim.profile {
             let code = self.writers.entry(op.session.clone()).or_default().notes(profile);
             notes.extend(code.into_iter().map(|note| Note::Code { session: op.session.clone(), note }));
@@ -102,19 +104,29 @@ impl Journal {
     pub(crate) fn finish(&mut self) {
         self.receive();
         let left = std::mem::take(&mut self.timelines).into_values().flat_map(|timeline| timeline.hazards);
-        self.news.extend(left.map(|hazard| note_of(&hazard, None)));
+        let notes: Vec<_> = left.map(|hazard| self.note_of(&hazard, None)).collect();
+        self.news.extend(notes);
+    }
+
+    fn note_of(&self, hazard: &Hazard, op: Option<String>) -> Note {
+        let mut note = described(hazard);
+        note.op = op;
+        let mut frames = hazard.frames.iter().chain(&hazard.other_frames);
+        if frames.any(|frame| self.ignored_functions.contains(&frame.function)) {
+            Note::Message { is_error: false, text: format!("ignored hazard: {note}") }
+        } else {
+            Note::Hazard(note)
+        }
     }
 }
 
-fn note_of(hazard: &Hazard, op: Option<String>) -> Note {
+fn described(hazard: &Hazard) -> hexprof_model::Hazard {
     let in_vtcm = hazard.vtcm_offset.map(|offset| format!(" (VTCM + {offset:#x})")).unwrap_or_default();
     let mut parts = vec![format!("{}, at {:#010x}{in_vtcm}", hazard.kind.meaning(), hazard.address)];
     for (lead, places) in ["the access", hazard.kind.other_side()].into_iter().zip(stacks_of(hazard)) {
         parts.extend((!places.is_empty()).then(|| format!("{lead} in {}", places.join(" from "))));
     }
-    let mut note = hexprof_model::Hazard::new(hazard.kind.code(), parts.join("; "));
-    note.op = op;
-    Note::Hazard(note)
+    hexprof_model::Hazard::new(hazard.kind.code(), parts.join("; "))
 }
 
 fn stacks_of(hazard: &Hazard) -> [Vec<String>; 2] {

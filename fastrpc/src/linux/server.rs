@@ -1,6 +1,6 @@
 //! The private folder with the stand-in and the socket, and the threads that answer on it.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, Permissions};
 use std::net::Shutdown;
 use std::os::unix::fs::PermissionsExt;
@@ -52,7 +52,8 @@ impl Server {
         let no_folder = |error| StartError::Folder(env::temp_dir(), error);
         let folder = furnished_folder().map_err(no_folder)?;
         let listener = UnixListener::bind(folder.path().join(SOCKET)).map_err(no_folder)?;
-        let host_path = with_stand_ins(folder.path(), environment(HOST_LIBRARY_PATH)).map_err(no_folder)?;
+        let host_path =
+            with_stand_ins(folder.path(), environment(HOST_LIBRARY_PATH).as_deref()).map_err(no_folder)?;
         let (reports, received) = mpsc::channel();
         let run = Arc::new(Run::new(npu.clone(), environment(NPU_LIBRARY_PATH), reports));
 
@@ -61,7 +62,12 @@ impl Server {
         launch.variables.insert(FOLDER_VARIABLE.to_owned(), folder.path().into());
         let shared = Arc::clone(&run);
         let door = thread::spawn(move || admit(&listener, &shared));
-        Ok(Self { folder, run, door: Some(door), journal: Journal::new(received) })
+        Ok(Self {
+            folder,
+            run,
+            door: Some(door),
+            journal: Journal::new(received, npu.ignored_functions.clone()),
+        })
     }
 
     fn close(&mut self) {
@@ -111,9 +117,9 @@ fn furnished_folder() -> io::Result<TempDir> {
     Ok(folder)
 }
 
-fn with_stand_ins(folder: &Path, search: Option<OsString>) -> io::Result<OsString> {
+fn with_stand_ins(folder: &Path, search: Option<&OsStr>) -> io::Result<OsString> {
     let ours = STAND_INS.map(|(processor, _)| folder.join(processor));
-    let others = search.iter().flat_map(env::split_paths).filter(|other| !other.as_os_str().is_empty());
+    let others = search.into_iter().flat_map(env::split_paths).filter(|other| !other.as_os_str().is_empty());
     env::join_paths(ours.into_iter().chain(others)).map_err(io::Error::other)
 }
 

@@ -14,6 +14,9 @@ use crate::output::tell;
 
 #[derive(Args, Clone)]
 pub(super) struct EmulatorFlags {
+    /// On the emulator, do not count a hazard that has one of these functions on a stack
+    #[arg(long, value_name = "FUNCTIONS", value_delimiter = ',')]
+    ignore_hazards_in: Vec<String>,
     /// On the emulator, look for races and stray accesses [default: for test-backend-ops]
     #[arg(long, overrides_with = "no_hazards")]
     hazards: bool,
@@ -26,7 +29,7 @@ impl EmulatorFlags {
     /// Gives a job on the emulator its NPU: `chip`, else the one that the backend is told to assume.
     pub(super) fn equip(&self, job: &mut Job, chip: Option<Chip>) -> Result<()> {
         if job.target != Target::Emulator {
-            if self.hazards {
+            if self.hazards || !self.ignore_hazards_in.is_empty() {
                 return Err(wrong_usage("only the emulator can see hazards: add --target emulator"));
             }
             return Ok(());
@@ -37,7 +40,8 @@ impl EmulatorFlags {
             chip.with_context(|| format!("the emulator has no chip {name}: choose one with --chip"))?;
         job.chip = Some(format!("v{}", chip.arch));
         let by_default = job.backend_ops_arguments().is_some() && !self.no_hazards;
-        job.emulator = Some(Arc::new(Npu::new(chip).finding_hazards(self.hazards || by_default)));
+        let npu = Npu::new(chip).finding_hazards(self.hazards || by_default);
+        job.emulator = Some(Arc::new(npu.ignoring_hazards_in(self.ignore_hazards_in.clone())));
         Ok(())
     }
 }

@@ -79,6 +79,24 @@ fn each_hazard_is_caught_in_the_broken_kernel_and_absent_from_the_mended_one() {
 }
 
 #[test]
+fn a_hazard_in_an_ignored_function_is_kept_as_a_message_and_fails_nothing() {
+    let scratch = with_package();
+    let ignoring = "--ignore-hazards-in other,multiply_by_identity";
+    scratch.text(&record(ignoring, "known.log", "broken_hmx_race"));
+    assert_eq!(lines_with(&scratch, "known.log", "ignored hazard: race in CPY").len(), 1);
+    scratch.failure(&record(ignoring, "new.log", "broken_hmx_race broken_second_chain"), 3);
+}
+
+#[test]
+fn a_hazard_reaches_the_report_and_the_bundle() {
+    let scratch = with_package();
+    scratch.failure(&record("", "bad.log", "broken_hmx_race"), 3);
+    assert!(scratch.json("report bad.log")["warnings"].to_string().contains("hmx_race (hazards.c:"));
+    scratch.text("bundle bad.log -o shared");
+    assert!(scratch.read("shared/summary.md").contains("hazards.c:"));
+}
+
+#[test]
 #[ignore = "needs aarch64-linux-gnu-gcc and qemu-aarch64"]
 fn an_arm64_program_gives_the_same_cycles_and_hazards() {
     let arm = with_program("test-backend-ops", &compile("aarch64-linux-gnu-gcc", HOST_SOURCES));
