@@ -27,6 +27,8 @@ pub struct LoopRow {
     pub turns: u64,
     /// `None` for a loop that only spun.
     pub cycles_per_turn: Option<f64>,
+    /// Of its cycles, those in the system's functions.
+    pub system_cycles: u64,
     /// Its figures, with those of the system's functions that it calls.
     #[serde(flatten)]
     pub usage: Usage,
@@ -36,6 +38,7 @@ pub struct LoopRow {
 struct LoopSum<'a> {
     usage: UsageSum,
     turns: u64,
+    system_cycles: u64,
     sites: Vec<&'a Site>,
 }
 
@@ -48,6 +51,9 @@ pub(crate) fn rows(profile: &OpsProfile) -> Vec<LoopRow> {
         let sum = sums.entry((site.function(), start, site.loops.len())).or_default();
         sum.usage.add(&place.site, spent);
         sum.sites.push(site);
+        if place.site.address.is_none() {
+            sum.system_cycles = sum.system_cycles.saturating_add(spent.cycles);
+        }
         if place.site.address == Some(start) {
             sum.turns = sum.turns.saturating_add(spent.packets);
         }
@@ -60,6 +66,7 @@ pub(crate) fn rows(profile: &OpsProfile) -> Vec<LoopRow> {
         depth,
         turns: sum.turns,
         cycles_per_turn: (sum.turns > 0).then(|| sum.usage.spent.cycles as f64 / sum.turns as f64),
+        system_cycles: sum.system_cycles,
         usage: sum.usage.usage(whole),
     };
     let mut rows: Vec<_> = sums.into_iter().map(row).collect();

@@ -15,6 +15,8 @@ use crate::code::{self, OpGroup};
 const LEAST_SHARE: f64 = 0.05;
 /// A loop whose packets hold less of HVX than this is scalar.
 const SCALAR_HVX_FILL: f64 = 0.02;
+/// Cycles of cache misses for each access. A loop with fewer spins on one word, or stays in the first cache.
+const LEAST_MISSING: f64 = 0.25;
 /// Spills in a loop, for each of its packets.
 const MANY_SPILLS: f64 = 0.15;
 /// A shorter row wastes most of a line of the bus.
@@ -71,9 +73,10 @@ fn in_loops(group: &OpGroup) -> Vec<Fault> {
     for row in code::loops(&group.profile) {
         let usage = &row.usage;
         let waits = [Stall::DmaWait, Stall::HmxWait, Stall::Join].map(|cause| usage.stall(cause) as f64);
-        let cycles = usage.cycles as f64 - waits.iter().sum::<f64>();
+        let cycles = usage.cycles as f64 - row.system_cycles as f64 - waits.iter().sum::<f64>();
+        let misses = usage.stall(Stall::CacheMiss) as f64 >= LEAST_MISSING * usage.scalar_ddr_accesses as f64;
         let reaches_ddr = row.turns > 0 && usage.scalar_ddr_accesses >= row.turns;
-        if reaches_ddr && usage.hvx_fill.is_some_and(|fill| fill < SCALAR_HVX_FILL) {
+        if reaches_ddr && misses && usage.hvx_fill.is_some_and(|fill| fill < SCALAR_HVX_FILL) {
             faults.push(Fault {
                 code: "scalar-ddr-loop",
                 cycles,
@@ -189,6 +192,7 @@ mod tests {
         change(&mut head);
         let mut sample = sample(&[head], 100, 1000);
         sample.spent.scalar_ddr_accesses = scalar_ddr_accesses;
+        sample.spent.set_stall(Stall::CacheMiss, 500);
         profile([sample])
     }
 
@@ -198,6 +202,16 @@ mod tests {
         assert_only(looping(|site| site.vector_spills = 1, 0), "hot-spills", "loop of copy (k.c:20)");
         assert_eq!(findings(looping(|_| (), 0)), []);
         assert_eq!(findings(looping(|site| site.hvx_units = 2, 200)), []);
+    }
+
+    #[test]
+    fn neither_a_spin_nor_the_time_of_libm_passes_for_a_scalar_loop_over_ddr() {
+        let mut spinning = looping(|_| (), 200);
+        spinning.samples[0].spent.set_stall(Stall::CacheMiss, 10);
+        assert_eq!(findings(spinning), []);
+        let mut calling = looping(|_| (), 200);
+        calling.samples.push(sample(&[site(0x40, "copy:20", &[0x40]), site(0, "sinf", &[])], 0, 50_000));
+        assert_eq!(findings(calling), []);
     }
 
     #[test]

@@ -67,7 +67,7 @@ pub(crate) struct Code {
 
 impl Code {
     pub(crate) fn run(self) -> Result<()> {
-        if !is_compiled(&self.input) {
+        if !is_code(&self.input) {
             return capture::show(&self);
         }
         if self.library.is_some() || self.flags.selection.is_given() {
@@ -84,12 +84,13 @@ pub(crate) fn print_summary(log: &Path, format: FormatFlag) -> Result<()> {
     capture::show(&Code { input: log.into(), format, ..Code::default() })
 }
 
-/// Anything but a regular file can be read only once, and is taken for a capture.
-fn is_compiled(path: &Path) -> bool {
+/// Whether the loader should read it, or say why it cannot. Anything but a regular file can be read only once,
+/// and is taken for a capture.
+fn is_code(path: &Path) -> bool {
     const ELF: [u8; 4] = *b"\x7fELF";
     let mut start = [0; ELF.len()];
     let mut read_start = || File::open(path).and_then(|mut file| file.read_exact(&mut start));
-    ["so", "o", "a", "elf"].iter().any(|extension| files::has_extension(path, extension))
+    ["so", "o", "a", "elf", "c", "cpp"].iter().any(|extension| files::has_extension(path, extension))
         || path.is_file() && read_start().is_ok() && start == ELF
 }
 

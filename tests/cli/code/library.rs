@@ -74,10 +74,10 @@ fn other_files_are_refused_with_the_cause() {
     let scratch = Scratch::with_samples();
     let mut arm = SAMPLE.to_vec();
     arm[18] = 183;
-    scratch.write("cut.so", &SAMPLE[..600]).write("text.so", "int main;").write("arm", arm);
+    scratch.write("cut.so", &SAMPLE[..600]).write("text.c", "int main;").write("arm", arm);
     for (file, cause) in [
         ("cut.so", "cut short"),
-        ("text.so", "not an ELF file"),
+        ("text.c", "not an ELF file"),
         ("arm", "compiled for arm64"),
         ("absent.so", "cannot read absent.so"),
         ("sample-traces/llm-layer.log", "--target emulator"),
