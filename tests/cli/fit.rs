@@ -315,3 +315,34 @@ fn a_plan_that_the_events_refute_is_warned_of_and_not_fitted() {
     assert!(has(&both, "ops-left-out"));
     assert_eq!(column(&both["rows"], "planner"), json!(["confirmed"]));
 }
+
+/// Attention as a product, at each of these numbers of keys.
+fn growing_context(keys: impl Iterator<Item = u64>) -> String {
+    let line = |keys: u64| {
+        let usec = 20 + keys / 12;
+        format!(
+            "ggml-hex: HTP0 profile-op MUL_MAT|k x q -> kq|64:{keys}:8:1 x 64:1:32:1 -> {keys}:1:32:1|f16 x f32 -> f32|\
+             2:128:{0}:{1} x 4:256:256:8192 -> 4:{2}:{2}:{0}|hvx-tiled|usec {usec} cycles {3}\n",
+            128 * keys,
+            1024 * keys,
+            4 * keys,
+            2000 * usec
+        )
+    };
+    keys.map(line).collect()
+}
+
+#[test]
+fn of_very_many_shapes_the_costliest_are_run_and_the_rest_is_named() {
+    let scratch = Scratch::new();
+    let left_out = |result: &serde_json::Value| {
+        result["warnings"].as_array().unwrap().iter().any(|warning| warning["code"] == "shapes-left-out")
+    };
+    scratch.write("many", growing_context((1..=300).map(|step| 32 * step)));
+    let replay = scratch.json("replay many --chip v75");
+    let rows = replay["rows"].as_array().unwrap();
+    assert!(left_out(&replay) && rows[0]["dims"].as_str().unwrap().starts_with("64:9600:"), "{replay}");
+    assert_eq!(rows.len() as u64 + replay["skipped"][0]["count"].as_u64().unwrap(), 300);
+    assert!(left_out(&scratch.json("calibrate many --chip v75 -o chip.toml")));
+    assert!(!left_out(&scratch.write("few", growing_context(32..40)).json("replay few --chip v75")));
+}

@@ -21,6 +21,9 @@ pub(super) struct FitFlags {
     planner: Planner,
     #[command(flatten)]
     conv: ConvFlags,
+    /// Take minutes if need be. By default, of very many shapes only the costliest are run
+    #[arg(long)]
+    all: bool,
     /// Rows to show in each table; 0 shows all. JSON always has all
     #[arg(short = 'n', long, value_name = "N", default_value_t = 30)]
     top: usize,
@@ -47,7 +50,9 @@ impl Input {
 impl FitFlags {
     pub(super) fn options(&self) -> ReplayOptions {
         let mut options = ReplayOptions::default();
-        (options.planner, options.conv) = (self.planner, self.conv.stated());
+        options.planner = self.planner;
+        options.conv = self.conv.stated();
+        options.all = self.all;
         options
     }
 

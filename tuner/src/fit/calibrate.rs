@@ -1,7 +1,5 @@
 //! Fits a chip's constants to logs, and measures the error on shapes that the fit did not see.
 
-use std::cmp::Reverse;
-
 use hexprof_kernels_under_test::OpKind;
 use hexprof_model::Warning;
 use hexprof_model::chip::{Basis, Chip, Constant, Figure, ModelError};
@@ -13,20 +11,15 @@ use super::least_squares::{COARSE_NOISE, Problem};
 use super::observe::{Observation, Observations};
 use super::replay::{PlannerVerdict, Replay, ReplayOptions};
 use super::roofs;
-use super::sample::Sample;
+use super::sample::{Obstacle, Sample};
 use super::select::Fit;
 
 /// Simulated times are exact but for their rounding.
 const SIMULATED_NOISE: f64 = 0.001;
-/// A fit times every sample some hundred times, so it takes the costliest shapes up to these limits.
-const MOST_SHAPES: usize = 200;
-const MOST_STEPS: u64 = 1_000_000;
 /// Up to this product of shapes and steps, each shape is left out by a whole new fit.
 const MOST_REFIT_STEPS: u64 = 600_000;
 /// With fewer shapes, leaving one out says little.
 const FEW_SHAPES: usize = 6;
-/// A fit would bend the constants until the wrong number of tiles took the measured time.
-const REFUTED: &str = "its events refute the planner's tiling";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -80,7 +73,14 @@ impl Observations {
         source: &str,
         tick: &(dyn Fn() + Sync),
     ) -> Result<Calibration, CalibrateError> {
-        let (samples, refused) = self.samples(start, options, tick);
+        let mut samples = Vec::new();
+        let mut refused = Vec::new();
+        for (seen, outcome) in self.samples(start, options, tick) {
+            match outcome {
+                Ok(sample) => samples.push(sample),
+                Err(obstacle) => refused.push((seen, obstacle)),
+            }
+        }
         if samples.is_empty() {
             let example = refused
                 .first()
@@ -96,7 +96,8 @@ impl Observations {
         let uncertainties = fit.uncertainties_within(&problem);
         let mut fitted = fitted_chip(&fit, start, &samples, source);
         let steps: u64 = samples.iter().map(|sample| sample.program.steps()).sum();
-        let left_out_linearised = steps * samples.len() as u64 > MOST_REFIT_STEPS;
+        let is_full = refused.iter().any(|(_, obstacle)| matches!(obstacle, Obstacle::NoRoom));
+        let left_out_linearised = is_full || steps * samples.len() as u64 > MOST_REFIT_STEPS;
         let left_out = self.left_out_errors(&samples, &clocked, left_out_linearised, tick);
         fitted.mul_mat_error = mul_mat_error(&samples, &left_out).filter(|_| self.has_device_ops);
 
@@ -126,7 +127,8 @@ impl Observations {
         let mut replay = Replay::new(
             self,
             &fitted,
-            rows.chain(refused.into_iter().map(|(seen, reason)| (seen, Err(reason)))).collect(),
+            &rows.chain(refused.into_iter().map(|(seen, reason)| (seen, Err(reason)))).collect(),
+            options,
         );
         replay.warnings.extend(refuted);
         if samples.len() < FEW_SHAPES {
@@ -145,39 +147,6 @@ impl Observations {
             replay,
             fitted,
         })
-    }
-
-    /// The ops to fit, and the others with the reason.
-    fn samples(
-        &self,
-        chip: &Chip,
-        options: ReplayOptions,
-        tick: &(dyn Fn() + Sync),
-    ) -> (Vec<Sample<'_>>, Vec<(&Observation, String)>) {
-        const TOO_MUCH: &str =
-            "the fit is full with costlier shapes, or it is too long to time over and over";
-        let mut by_cost: Vec<_> = self.ops.iter().collect();
-        by_cost.sort_by_key(|seen| Reverse(seen.total));
-        let (mut samples, mut refused, mut steps) = (Vec::new(), Vec::new(), 0);
-        for seen in by_cost {
-            tick();
-            let sample = if samples.len() < MOST_SHAPES {
-                Sample::new(seen, chip, options).and_then(|sample| match &sample.refutation {
-                    Some(difference) => Err(format!("{REFUTED} ({difference})")),
-                    None => Ok(sample),
-                })
-            } else {
-                Err(TOO_MUCH.into())
-            };
-            match sample {
-                Ok(sample) if steps + sample.program.steps() <= MOST_STEPS => {
-                    steps += sample.program.steps();
-                    samples.push(sample);
-                }
-                other => refused.push((seen, other.err().unwrap_or_else(|| TOO_MUCH.into()))),
-            }
-        }
-        (samples, refused)
     }
 
     /// Sets the constants that the logs state outright, and returns them.
@@ -237,8 +206,9 @@ impl Observations {
     }
 }
 
-fn refuted_warning(refused: &[(&Observation, String)]) -> Option<Warning> {
-    let shapes = refused.iter().filter(|(_, reason)| reason.starts_with(REFUTED)).count() as u64;
+fn refuted_warning(refused: &[(&Observation, Obstacle)]) -> Option<Warning> {
+    let shapes =
+        refused.iter().filter(|(_, obstacle)| matches!(obstacle, Obstacle::Refuted(_))).count() as u64;
     let message = format!(
         "the fit leaves out {} whose events refute the planner's tiling. Check --planner, --stride and --pad; \
          `hexprof tiling` shows what ran.",

@@ -2,6 +2,7 @@
 //! [`Calibration`] of a chip to them.
 
 mod calibrate;
+mod choice;
 mod least_squares;
 mod observe;
 mod replay;

@@ -7,11 +7,10 @@ use hexprof_kernels_under_test::{OpKind, Planner, StatedConv};
 use hexprof_model::chip::{Chip, Constant, ModelError};
 use hexprof_model::figures::{counted, number, percent};
 use hexprof_model::{Micros, Warning};
-use rayon::prelude::*;
 use serde::Serialize;
 
-use super::observe::{Observation, Observations};
-use super::sample::Sample;
+use super::choice::{self, Outcomes};
+use super::observe::Observations;
 
 /// A log's clock may be this far from the chip's before that explains errors.
 const CLOCK_TOLERANCE: f64 = 0.1;
@@ -24,6 +23,8 @@ const POOR_MATCH: f64 = 0.25;
 pub struct ReplayOptions {
     pub planner: Planner,
     pub conv: StatedConv,
+    /// Take minutes if need be. Otherwise a log with very many shapes has only its costliest ones run.
+    pub all: bool,
 }
 
 /// Whether the events, and the VTCM size that the log prints, are those of the plan that was replayed.
@@ -110,9 +111,7 @@ impl Observations {
     /// Runs each distinct op on `chip`, with the threads and VTCM that its log states. `tick` is called
     /// once for each.
     pub fn replay(&self, chip: &Chip, options: ReplayOptions, tick: &(dyn Fn() + Sync)) -> Replay {
-        let row = |seen| Sample::new(seen, chip, options).map(|sample| sample.row(chip));
-        let outcomes = self.ops.par_iter().map(|seen| (seen, row(seen))).inspect(|_| tick()).collect();
-        Replay::new(self, chip, outcomes)
+        Replay::new(self, chip, &self.rows(chip, options, tick), options)
     }
 }
 
@@ -120,7 +119,8 @@ impl Replay {
     pub(super) fn new(
         all: &Observations,
         chip: &Chip,
-        outcomes: Vec<(&Observation, Result<Row, String>)>,
+        outcomes: &Outcomes<Row>,
+        options: ReplayOptions,
     ) -> Self {
         let foreign =
             all.foreign.iter().map(|((op, reason), totals)| ((op.clone(), (*reason).to_owned()), *totals));
@@ -128,9 +128,10 @@ impl Replay {
         let mut rows = Vec::new();
         for (seen, outcome) in outcomes {
             match outcome {
-                Ok(row) => rows.push(row),
+                Ok(row) => rows.push(row.clone()),
                 Err(reason) => {
-                    let (count, total) = reasons.entry((seen.shape.op.clone(), reason)).or_default();
+                    let (count, total) =
+                        reasons.entry((seen.shape.op.clone(), reason.to_string())).or_default();
                     (*count, *total) = (*count + seen.times.count(), *total + seen.total);
                 }
             }
@@ -151,7 +152,10 @@ impl Replay {
         Self {
             chip: chip.name.clone(),
             error: ModelError::of(rows.iter().map(|row| row.error)),
-            warnings: warnings(all, chip, &rows),
+            warnings: choice::warning(outcomes, op_usec, options)
+                .into_iter()
+                .chain(warnings(all, chip, &rows))
+                .collect(),
             not_replayed_share: share(skipped_usec),
             rows,
             op_usec,

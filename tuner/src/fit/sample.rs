@@ -12,6 +12,22 @@ use super::replay::{PhaseRow, PlannerVerdict, ReplayOptions, Row};
 /// Less than this in a phase is mostly the rounding of its stamps.
 const SHORTEST_PHASE_USEC: f64 = 0.5;
 
+/// Why a shape is not replayed or fitted.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(super) enum Obstacle {
+    /// The executor has no plan for it.
+    #[error("{0}")]
+    NoPlan(String),
+    /// The executor stopped while it ran the plan.
+    #[error("{0}")]
+    Fault(String),
+    /// A fit would bend the constants until the wrong number of tiles took the measured time.
+    #[error("its events refute the planner's tiling ({0})")]
+    Refuted(String),
+    #[error("left out to save time: costlier shapes came first, or it has too many steps")]
+    NoRoom,
+}
+
 pub(super) struct Sample<'a> {
     pub(super) seen: &'a Observation,
     pub(super) program: Program,
@@ -25,12 +41,15 @@ pub(super) struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    /// The error says why the op cannot be replayed.
-    pub(super) fn new(seen: &'a Observation, chip: &Chip, options: ReplayOptions) -> Result<Self, String> {
-        let measured =
-            seen.times.median().filter(|median| median.1 > 0.0).ok_or("it took no measurable time")?;
+    pub(super) fn new(seen: &'a Observation, chip: &Chip, options: ReplayOptions) -> Result<Self, Obstacle> {
+        let no_plan = |reason: &str| Obstacle::NoPlan(reason.to_owned());
+        let measured = seen
+            .times
+            .median()
+            .filter(|median| median.1 > 0.0)
+            .ok_or_else(|| no_plan("it took no measurable time"))?;
         if seen.shape.types.is_none() {
-            return Err("this dialect of the log prints no types".into());
+            return Err(no_plan("this dialect of the log prints no types"));
         }
         let mut chip = chip.clone().as_in_run(&seen.run);
         // The log states VTCM in whole megabytes.
@@ -39,13 +58,13 @@ impl<'a> Sample<'a> {
         {
             chip.vtcm_bytes = chip.vtcm_bytes.max(planned);
         }
-        let (op, conv_inferred) = spec(seen, options)?;
+        let (op, conv_inferred) = spec(seen, options).map_err(Obstacle::NoPlan)?;
         let mut planning = PlanOptions::for_chip(&chip);
         planning.planner =
             seen.plan.value("planner").and_then(|name| name.parse().ok()).unwrap_or(options.planner);
-        planning.settings = settings(seen, op.kind)?;
-        let plan = op.plan(&planning).map_err(|error| error.to_string())?;
-        let program = op.program(&plan, &chip).map_err(|error| error.to_string())?;
+        planning.settings = settings(seen, op.kind).map_err(Obstacle::NoPlan)?;
+        let plan = op.plan(&planning).map_err(|error| Obstacle::NoPlan(error.to_string()))?;
+        let program = op.program(&plan, &chip).map_err(|error| Obstacle::Fault(error.to_string()))?;
         let judgement = seen.events.judge(&plan, &seen.shape, Some(&seen.plan));
         let verdict = match judgement.outcome {
             Outcome::Confirmed => PlannerVerdict::Confirmed,
