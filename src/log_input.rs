@@ -30,7 +30,7 @@ the lines are debug level, and keep its standard error:
 const SIGNS_OF_PROFILE_LINES: [&str; 2] = ["damaged-line", "incomplete-batch"];
 const WHAT_QNN_LACKS: &str = "\
 This command needs the shapes, start times, trace events or counters of a ggml log, and QNN records none \
-of them. report, flame, diff, check, export, query and tui read QNN profiles.";
+of them. report, flame, diff, check, trend, bundle, export, query and tui read QNN profiles.";
 
 /// Flatten this last in a command: the flags after it would be listed under its help heading.
 #[derive(Args, Clone, Default)]
@@ -76,6 +76,15 @@ impl Qnn {
 pub(crate) enum Input<L = Log> {
     Log(L),
     Qnn(Box<Qnn>),
+}
+
+impl Input {
+    pub(crate) fn warnings(&self) -> &[Warning] {
+        match self {
+            Self::Log(log) => &log.warnings,
+            Self::Qnn(qnn) => &qnn.warnings,
+        }
+    }
 }
 
 impl<L> Input<L> {

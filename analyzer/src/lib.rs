@@ -14,6 +14,7 @@ mod findings;
 pub mod hotspots;
 mod memo;
 mod names;
+pub mod overview;
 pub mod passes;
 pub mod phases;
 pub mod pmu;
@@ -24,6 +25,7 @@ pub mod stacks;
 mod stream;
 pub mod tables;
 pub mod tiling;
+pub mod trend;
 
 pub use cost::Cost;
 pub use findings::Finding;

@@ -19,4 +19,5 @@ pub mod tables;
 mod test_verdicts;
 pub mod tiling;
 pub mod trace;
+pub mod trend;
 pub mod tuning;

@@ -125,7 +125,7 @@ pub fn header(view: &ReportView) -> Document {
     page
 }
 
-fn chip(chip: &Device) -> String {
+pub(crate) fn chip(chip: &Device) -> String {
     let mut parts = vec![match &chip.name {
         Some(name) if chip.named_by_log => name.clone(),
         Some(name) => format!("{name} (stated)"),

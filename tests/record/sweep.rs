@@ -144,3 +144,42 @@ fn force_gives_up_the_old_captures_only_for_a_whole_sweep() {
     assert!(said(&sweep(&bench, &format!("{flags} --env GGML_HEXAGON_NHVX=5")), 1).contains("are kept in"));
     assert_eq!(read("out/replaced/1-CT=2-run1.log"), old);
 }
+
+/// It fails a case with two threads.
+const CHECKER: &str = r#"#!/bin/sh
+echo "[$*]" >>"$SEEN/checks"
+echo "ggml-hex: HTP0 profile-op ADD|a x b -> c|8:1 x 8:1 -> 8:1|f32 x f32 -> f32|4:32 x 4:32 -> 4:32|----|usec 1 cycles 2000 start 100 mhz 2000.0" >&2
+echo "  ADD(type=f32,ne=[8,1,1,1]): OK"
+[ "$GGML_HEXAGON_NHVX" != 2 ] && exit 0
+echo "[ADD] ERR = 0.9 > 0.0005   ADD(type=f32,ne=[7,1,1,1]): FAIL"
+exit 1
+"#;
+
+#[test]
+fn only_variants_that_pass_their_checks_are_timed_and_the_sweep_makes_a_bundle() {
+    let bench = bench(&[]).with_folder();
+    bench.install("llama.cpp/bin/test-backend-ops", CHECKER);
+    let output = sweep(&bench, "--vary NHVX=6,2,4 --check ADD --format json");
+    assert!(said(&output, 1).contains("1 variant failed: NHVX=2"));
+    assert_eq!(runs(&bench), "644664");
+    assert_eq!(verdicts(&output).1, json!([null, null, "slower"]));
+    let result: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!([0, 1].map(|place| &result["variants"][place]["tests"]["failed"]), [0, 1]);
+    sweep(&bench, "--vary NHVX=6,2,4 --check ADD");
+    let checks = fs::read_to_string(bench.path("checks")).unwrap();
+    assert_eq!(checks, "[test -o ADD -b HTP0]\n".repeat(4), "only the failed check is run again");
+
+    let bundle = |flags: &[&str]| {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_hexprof"));
+        command.current_dir(bench.path("")).args(["bundle", "out", "-o", "pr"]).args(flags).output().unwrap()
+    };
+    assert!(said(&bundle(&[]), 2).contains("give --variant one of the sweep's variants: NHVX=2, NHVX=4"));
+    assert!(said(&bundle(&["--variant", "NHVX=2"]), 1).contains("failed its checks"));
+    said(&bundle(&["--variant", "NHVX=4"]), 0);
+    let summary = fs::read_to_string(bench.path("pr/summary.md")).unwrap();
+    for words in
+        ["Slower", "1 passed, none failed, before and after", "before: NHVX=6; after: NHVX=4", "3 runs"]
+    {
+        assert!(summary.contains(words), "{words}: {summary}");
+    }
+}

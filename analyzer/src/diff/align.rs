@@ -80,7 +80,7 @@ fn is_benchmark(sides: [&[Run]; 2]) -> bool {
 
 /// For each run's passes of one kind, those that do the same work as in every other run. `None` if the runs
 /// have no length of context in common.
-pub(super) fn like_passes(sets: &[&PassSet]) -> Option<Vec<ChosenPasses>> {
+pub(crate) fn like_passes(sets: &[&PassSet]) -> Option<Vec<ChosenPasses>> {
     let graphs = |set: &PassSet| -> BTreeSet<u64> { whole(set).map(|pass| pass.graph).collect() };
     // Where a change has altered a graph, nothing tells which graph it was before.
     let have_same_graphs = sets.windows(2).all(|pair| graphs(pair[0]) == graphs(pair[1]));

@@ -3,7 +3,7 @@
 use super::times::Mean;
 
 /// Below this, rounding to whole microseconds can move an op's time by 5%.
-pub(super) const TINY_USEC: f64 = 20.0;
+pub(crate) const TINY_USEC: f64 = 20.0;
 
 /// What some ops of one run take in a pass.
 #[derive(Clone, Copy, Debug, Default)]

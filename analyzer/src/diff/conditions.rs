@@ -13,7 +13,7 @@ const LONGEST_MESSAGE: usize = 2000;
 
 type Infos<'a> = [Vec<&'a RunInfo>; 2];
 
-pub(super) fn warnings(sides: [&[Run]; 2]) -> Vec<Warning> {
+pub(crate) fn warnings(sides: [&[Run]; 2]) -> Vec<Warning> {
     let infos = sides.map(|runs| runs.iter().flat_map(|run| &run.infos).map(|info| &**info).collect());
     let chip = |info: &RunInfo| {
         info.arch.map(|arch| format!("v{arch}")).or(info.setting(setting::CHIP).map(str::to_owned))

@@ -58,7 +58,8 @@ impl<'a> Surplus<'a> {
     fn of((index, line): (usize, &Line<'a>)) -> Option<Self> {
         let gain = line.amounts.mean(1).count - line.amounts.mean(0).count;
         let side = usize::from(gain > 0.0);
-        let shape: &Shape = &line.groups(side).next().filter(|_| gain.abs() > NOTHING)?.shape;
+        let shape: &Shape =
+            &line.groups(side).next().filter(|_| gain.abs() > NOTHING)?.detail.as_ref()?.shape;
         Some(Self {
             line: index,
             side,

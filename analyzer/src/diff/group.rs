@@ -6,7 +6,8 @@ use std::sync::Arc;
 use hexprof_model::{Cycles, Micros, Shape};
 
 use super::census::PASSES_OPEN;
-use super::run::{Group, GroupKey, NodeMean, PassSet};
+use super::evidence::Evidence;
+use super::run::{Group, GroupDetail, GroupKey, NodeMean, PassSet};
 use super::times::{Jitter, Mean, Times, WallTime};
 use super::whole::{Assurance, Judged, PassState};
 
@@ -30,7 +31,7 @@ pub(super) struct Execution {
 pub(super) struct OpenSet {
     /// Each pass's number in the log.
     pub(super) passes: Vec<u32>,
-    groups: BTreeMap<usize, Box<OpenGroup>>,
+    groups: BTreeMap<u64, Box<OpenGroup>>,
 }
 
 impl OpenSet {
@@ -38,7 +39,7 @@ impl OpenSet {
     pub(super) fn add(
         &mut self,
         pass: u32,
-        group: usize,
+        group: u64,
         open: impl FnOnce() -> OpenGroup,
         execution: Execution,
     ) -> &mut Group {
@@ -87,8 +88,10 @@ pub(super) struct OpenGroup {
 }
 
 impl OpenGroup {
-    pub(super) fn new(key: GroupKey, shape: Arc<Shape>) -> Self {
-        Self { group: Group { key, shape, ..Group::default() }, ..Self::default() }
+    /// Without a `shape` it is only timed, as one node.
+    pub(super) fn new(key: GroupKey, shape: Option<Arc<Shape>>) -> Self {
+        let detail = shape.map(|shape| Box::new(GroupDetail { shape, evidence: Evidence::default() }));
+        Self { group: Group { key, detail, ..Group::default() }, ..Self::default() }
     }
 
     fn add(&mut self, pass: usize, execution: Execution) {
@@ -118,7 +121,9 @@ impl OpenGroup {
             |index: &usize| self.nodes[*index].tensor == tensor && self.nodes[*index].latest_pass != pass;
         let known = (self.ops_in_pass < all).then(|| (first..all).chain(0..first).find(is_free)).flatten();
         known.unwrap_or_else(|| {
-            if all < NODE_LIMIT {
+            if all == 0 || (all < NODE_LIMIT && self.group.detail.is_some()) {
+                // Most groups have one node or a few, and a log can have a million groups.
+                self.nodes.reserve_exact(usize::from(all == 0));
                 self.nodes.push(OpenNode { tensor, latest_pass: pass, times: Times::default() });
             }
             self.nodes.len() - 1
@@ -129,7 +134,12 @@ impl OpenGroup {
     /// With `has_gaps`, nodes that only their order tells apart may have got each other's executions.
     fn close(self, jitter: Jitter, lost_lines: bool, has_gaps: bool) -> Group {
         let names = || self.nodes.iter().map(|node| node.tensor).collect::<BTreeSet<_>>().len();
-        let mean = if has_gaps && names() < self.nodes.len() { Mean::of_mixture } else { Mean::of_node };
+        let is_mixed = self.group.detail.is_none() && self.group.key.node.is_none();
+        let mean = if is_mixed || (has_gaps && names() < self.nodes.len()) {
+            Mean::of_mixture
+        } else {
+            Mean::of_node
+        };
         let mean_of = |node: &OpenNode| NodeMean { tensor: node.tensor, mean: mean(&node.times, jitter) };
         let nodes: Vec<NodeMean> = self.nodes.iter().map(mean_of).collect();
         let weight = |mean: &Mean| if lost_lines { 1.0 } else { mean.executions };
@@ -137,6 +147,10 @@ impl OpenGroup {
             0 => Mean::of_node(&self.strays, jitter),
             _ => Mean::weighted(nodes.iter().map(|node| (node.mean, weight(&node.mean)))),
         };
-        Group { mean, nodes, ..self.group }
+        let nodes = if self.group.detail.is_some() { nodes } else { Vec::new() };
+        let mut group = Group { mean, nodes, ..self.group };
+        group.kernels.shrink_to_fit();
+        group.schedule.shrink_to_fit();
+        group
     }
 }

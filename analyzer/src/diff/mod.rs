@@ -2,10 +2,10 @@
 //!
 //! A [`Sampler`] folds each log into a [`Run`], and [`compare`] judges the runs of two sides.
 
-mod align;
-mod amount;
+pub(crate) mod align;
+pub(crate) mod amount;
 mod census;
-mod conditions;
+pub(crate) mod conditions;
 mod evidence;
 mod figures;
 pub(crate) mod flaws;
@@ -23,7 +23,7 @@ mod schedule;
 mod sheet;
 mod statistics;
 mod sweep;
-mod times;
+pub(crate) mod times;
 #[cfg(test)]
 mod trials;
 mod view;
@@ -38,7 +38,7 @@ pub use self::figures::{Figures, Measure};
 pub use self::headline::Headline;
 use self::judge::Judge;
 pub use self::rules::{Rule, Rules, ShapeTimes};
-pub use self::run::Run;
+pub use self::run::{Run, median_run};
 pub use self::sampler::Sampler;
 use self::sheet::Sheet;
 pub use self::sheet::{Fusion, Part};

@@ -1,7 +1,6 @@
 //! A QNN profile as a run: each inference is a pass, and each node a group.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use hexprof_model::Micros;
 use hexprof_model::qnn::{Format, Inference, Profile};
@@ -31,7 +30,7 @@ impl Inferences {
             let key =
                 || GroupKey { op: node.op.clone(), node: Some(node.name.clone()), ..GroupKey::default() };
             let execution = Execution { cycles: sample.cycles, ..Execution::default() };
-            self.nodes.add(inference.index, sample.node, || OpenGroup::new(key(), Arc::default()), execution);
+            self.nodes.add(inference.index, sample.node as u64, || OpenGroup::new(key(), None), execution);
         }
     }
 }

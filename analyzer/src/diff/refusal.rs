@@ -27,7 +27,7 @@ pub(super) struct Refusal {
 pub(super) fn find(sides: [&[Run]; 2], matches: &[Match], sheets: &[Sheet]) -> Option<Refusal> {
     let any_gets_further = sides.into_iter().flatten().any(|run| !run.only_warms_up());
     let checks: [&dyn Fn(usize, usize) -> Option<Flaw>; 5] = [
-        &|side, run| own_flaw(&sides[side][run]),
+        &|side, run| sides[side][run].own_flaw(),
         &|side, run| (any_gets_further && sides[side][run].only_warms_up()).then_some(Flaw::OnlyWarmsUp),
         &|side, run| sheets.iter().find_map(|sheet| too_few_whole(sheet, side, run)),
         &|side, run| lost_kind(&sides[side][run], sides[1 - side], matches),
@@ -49,11 +49,6 @@ pub(super) fn find(sides: [&[Run]; 2], matches: &[Match], sheets: &[Sheet]) -> O
         }
     }
     None
-}
-
-fn own_flaw(run: &Run) -> Option<Flaw> {
-    let is_timed = run.measured().all(|(_, set)| set.wall.is_some());
-    run.flaws.iter().find(|flaw| !(**flaw == Flaw::TrimmedInferences && is_timed)).cloned()
 }
 
 fn too_few_whole(sheet: &Sheet, side: usize, run: usize) -> Option<Flaw> {

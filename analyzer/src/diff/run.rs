@@ -50,6 +50,37 @@ impl Run {
         self
     }
 
+    /// Makes it share the failures of `tests`, a run that checked the same build.
+    pub fn add_failures_of(&mut self, tests: &Self) {
+        self.flaws.extend_from_slice(&tests.flaws);
+    }
+
+    /// Whether it crashed, failed a test or the like, so that its times say nothing.
+    pub fn has_failed(&self) -> bool {
+        self.own_flaw().is_some()
+    }
+
+    pub(crate) fn own_flaw(&self) -> Option<Flaw> {
+        let is_timed = self.measured().all(|(_, set)| set.wall.is_some());
+        self.flaws.iter().find(|flaw| !(**flaw == Flaw::TrimmedInferences && is_timed)).cloned()
+    }
+
+    pub(crate) fn is_benchmark(&self) -> bool {
+        is_benchmark(self.repeated_ops, self.ops)
+    }
+
+    /// One pass of each kind; of a benchmark, one execution of each op.
+    fn size(&self) -> f64 {
+        let of_set = |(_, set): (&Kind, &PassSet)| {
+            let count = |group: &Group| {
+                if self.is_benchmark() { 1.0 } else { group.mean.executions / set.passes.len() as f64 }
+            };
+            let of_ops = || set.groups.iter().map(|group| group.mean.size() * count(group)).sum();
+            set.wall.filter(|_| self.is_qnn).map_or_else(of_ops, |accelerator| accelerator.usec)
+        };
+        self.measured().map(of_set).sum()
+    }
+
     /// Whether any of its times come from the executor or the emulator.
     pub fn is_simulated(&self) -> bool {
         self.infos.iter().any(|info| info.simulated)
@@ -60,7 +91,7 @@ impl Run {
         !self.infos.is_empty() && self.infos.iter().all(|info| info.is_emulated())
     }
 
-    pub(super) fn only_warms_up(&self) -> bool {
+    pub(crate) fn only_warms_up(&self) -> bool {
         self.kinds.keys().all(|kind| kind.phase == Phase::Warmup)
     }
 
@@ -69,6 +100,13 @@ impl Run {
         let only_warms_up = self.only_warms_up();
         self.kinds.iter().filter(move |(kind, _)| only_warms_up || kind.phase != Phase::Warmup)
     }
+}
+
+/// The index of the run whose op time is the median, by nearest rank. 0 if there is none.
+pub fn median_run(runs: &[Run]) -> usize {
+    let mut order: Vec<usize> = (0..runs.len()).collect();
+    order.sort_by(|a, b| runs[*a].size().total_cmp(&runs[*b].size()));
+    order.get(runs.len().saturating_sub(1) / 2).copied().unwrap_or(0)
 }
 
 /// Passes of one kind do the same work, so their times can be compared.
@@ -80,7 +118,7 @@ pub(crate) struct Kind {
 
 impl Kind {
     /// Without layers, tokens are only the rows of some product.
-    pub(super) fn new(phase: Phase, tokens: Option<u32>) -> Self {
+    pub(crate) fn new(phase: Phase, tokens: Option<u32>) -> Self {
         Self { phase, tokens: tokens.filter(|_| phase != Phase::Other) }
     }
 }
@@ -115,7 +153,7 @@ impl PassSet {
 }
 
 /// What must agree for two runs' groups to match. The kernel path need not.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct GroupKey {
     pub(crate) op: String,
     /// Only QNN's groups are single nodes.
@@ -125,11 +163,23 @@ pub(crate) struct GroupKey {
     pub(crate) layout: Option<Layout>,
 }
 
+impl GroupKey {
+    pub(crate) fn of(shape: &Shape) -> Self {
+        Self {
+            op: shape.op.clone(),
+            node: None,
+            dims: Some(shape.dims.clone()),
+            types: shape.types.clone(),
+            layout: shape.layout,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Group {
     pub(crate) key: GroupKey,
-    /// Of its first op.
-    pub(super) shape: Arc<Shape>,
+    /// `None` for QNN's nodes, and for the groups of an op that has very many.
+    pub(super) detail: Option<Box<GroupDetail>>,
     /// The paths that its ops took; `None` where the log names none.
     pub(crate) kernels: Vec<Option<String>>,
     pub(crate) mean: Mean,
@@ -137,6 +187,13 @@ pub(crate) struct Group {
     /// In the order of the graph.
     pub(super) nodes: Vec<NodeMean>,
     pub(super) schedule: Schedule,
+}
+
+/// What a group is kept with besides its times.
+#[derive(Clone, Debug)]
+pub(super) struct GroupDetail {
+    /// Of its first op.
+    pub(super) shape: Arc<Shape>,
     pub(super) evidence: Evidence,
 }
 

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use hexprof_model::{Micros, RunInfo, Shape};
+use foldhash::HashMap;
+use hexprof_model::{Micros, RunInfo};
 
 use super::census::{CensusTaker, hash};
 use super::flaws;
 use super::group::{Execution, OpenGroup, OpenSet};
 use super::run::{self, GroupKey, Kind, PassSet, Run};
 use super::times::{Jitter, WallTime};
-use crate::hotspots::{Grouper, Key};
 use crate::memo::NodeMemo;
 use crate::passes::{Passes, PassesView};
 use crate::phases::Analyser;
@@ -19,9 +19,15 @@ use crate::{Labelled, LabelledOp, Phase, names};
 /// Further tensors go without their names.
 const NAME_LIMIT: usize = 1 << 16;
 
+/// An op's further groups are only timed. Attention can have a new shape in every pass.
+const DETAILED_GROUPS: usize = 4096;
+
 /// Folds a log's batches into a [`Run`].
 pub struct Sampler {
-    grouper: Grouper,
+    /// The hash of each node's group key, which numbers the group.
+    groups: NodeMemo<u64>,
+    /// How many groups each op has, by its name.
+    group_counts: HashMap<String, usize>,
     tensors: NodeMemo<u64>,
     kinds: BTreeMap<Kind, OpenSet>,
     census: CensusTaker,
@@ -36,7 +42,8 @@ pub struct Sampler {
 impl Default for Sampler {
     fn default() -> Self {
         Self {
-            grouper: Grouper::new(&[Key::Op, Key::Shape]),
+            groups: NodeMemo::default(),
+            group_counts: HashMap::default(),
             tensors: NodeMemo::default(),
             kinds: BTreeMap::new(),
             census: CensusTaker::default(),
@@ -87,18 +94,27 @@ impl Sampler {
             is_stray: self.damaged_pass == Some(label.pass),
         };
         let set = self.kinds.entry(Kind::new(label.phase, label.tokens)).or_default();
-        let group =
-            set.add(label.pass, self.grouper.group_of(labelled), || open_group(&op.node.shape), execution);
+        let shape = &op.node.shape;
+        let number =
+            *self.groups.get(&op.node, || hash((&shape.op, &shape.dims, &shape.types, shape.layout)));
+        let open = || {
+            let groups = self.group_counts.entry(shape.op.clone()).or_default();
+            *groups += 1;
+            OpenGroup::new(GroupKey::of(shape), (*groups <= DETAILED_GROUPS).then(|| Arc::clone(shape)))
+        };
+        let group = set.add(label.pass, number, open, execution);
         let path = op.shape().kernel.path();
         if group.kernels.iter().all(|known| known.as_deref() != path) {
+            group.kernels.reserve_exact(1);
             group.kernels.push(path.map(str::to_owned));
         }
-        group.evidence.add(batch, op, &mut self.analyser);
+        if let Some(detail) = &mut group.detail {
+            detail.evidence.add(batch, op, &mut self.analyser);
+        }
     }
 
     /// `infos` is what the log says of its runs. Logs that were appended to each other count as one run.
     pub fn finish(self, infos: &[Arc<RunInfo>]) -> Run {
-        drop(self.grouper);
         let view = self.passes.finish(infos);
         let census = self.census.finish();
         let jitter = if infos.iter().any(|info| info.simulated) { Jitter::NONE } else { Jitter::OF_OPS };
@@ -120,17 +136,6 @@ impl Sampler {
             ..self.run
         }
     }
-}
-
-fn open_group(shape: &Arc<Shape>) -> OpenGroup {
-    let key = GroupKey {
-        op: shape.op.clone(),
-        node: None,
-        dims: Some(shape.dims.clone()),
-        types: shape.types.clone(),
-        layout: shape.layout,
-    };
-    OpenGroup::new(key, Arc::clone(shape))
 }
 
 /// Of the passes with these numbers.

@@ -42,7 +42,12 @@ impl Schedule {
             }
             _ => {}
         }
+        self.0.reserve_exact(usize::from(self.0.is_empty()));
         self.0.push((pass..pass + 1, 1));
+    }
+
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.0.shrink_to_fit();
     }
 
     pub(super) fn count_in(&self, passes: &ChosenPasses) -> u64 {

@@ -1,7 +1,6 @@
 //! One section's figures, with a line for each group and a column for each run.
 
-use std::collections::BTreeMap;
-
+use hexprof_model::Layout;
 use serde::Serialize;
 
 use super::align::{self, Match, Per};
@@ -99,18 +98,37 @@ fn sources<'a>(found: &Match, sides: [&'a [Run]; 2]) -> Vec<Source<'a>> {
     sources
 }
 
+/// The part of a group's key that both sides have.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct CommonKey<'a> {
+    op: &'a str,
+    node: Option<&'a str>,
+    dims: Option<&'a str>,
+    types: Option<&'a str>,
+    layout: Option<Layout>,
+}
+
+impl CommonKey<'_> {
+    fn to_key(&self) -> GroupKey {
+        let [node, dims, types] = [self.node, self.dims, self.types].map(|text| text.map(str::to_owned));
+        GroupKey { op: self.op.to_owned(), node, dims, types, layout: self.layout }
+    }
+}
+
 /// Old builds print no strides, or no types either. What one side lacks cannot tell groups apart.
-fn common_key(sources: &[Source]) -> impl Fn(&GroupKey) -> GroupKey + use<> {
+fn common_key(sources: &[Source]) -> impl for<'k> Fn(&'k GroupKey) -> CommonKey<'k> + use<> {
     let on_both_sides = |has: fn(&GroupKey) -> bool| {
         let shows = |source: &Source| source.set.groups.iter().any(|group| has(&group.key));
         (0..2).all(|side| sources.iter().any(|source| source.side == side && shows(source)))
     };
     let has_layout = on_both_sides(|key| key.layout.is_some());
     let has_types = on_both_sides(|key| key.types.is_some());
-    move |key| GroupKey {
+    move |key| CommonKey {
+        op: &key.op,
+        node: key.node.as_deref(),
+        dims: key.dims.as_deref(),
+        types: key.types.as_deref().filter(|_| has_types),
         layout: key.layout.filter(|_| has_layout),
-        types: key.types.clone().filter(|_| has_types),
-        ..key.clone()
     }
 }
 
@@ -159,32 +177,43 @@ impl<'a> Sheet<'a> {
     /// `units` has each run's counted passes, or their tokens.
     fn fill(&mut self, units: &[Vec<f64>; 2]) {
         let key_of = common_key(&self.sources);
-        let mut lines: BTreeMap<GroupKey, (Line, Amounts)> = BTreeMap::new();
-        for &Source { side, run, set, ref counted, .. } in &self.sources {
-            let whole_passes = set.whole_passes();
-            for group in &set.groups {
+        let mut members = Vec::new();
+        for (source, Source { set, .. }) in self.sources.iter().enumerate() {
+            members.extend(set.groups.iter().map(|group| (source, group)));
+        }
+        members.sort_by(|a, b| key_of(&a.1.key).cmp(&key_of(&b.1.key)));
+        let whole_passes: Vec<ChosenPasses> =
+            self.sources.iter().map(|source| source.set.whole_passes()).collect();
+        let mut lines = Vec::new();
+        for alike in members.chunk_by(|a, b| key_of(&a.1.key) == key_of(&b.1.key)) {
+            let mut line = self.line(key_of(&alike[0].1.key).to_key());
+            let mut whole = self.blank.clone();
+            for &(source, group) in alike {
+                let Source { side, run, ref counted, .. } = self.sources[source];
                 let in_counted = group.count_in(counted);
-                let in_whole = group.count_in(&whole_passes).max(in_counted);
+                let in_whole = group.count_in(&whole_passes[source]).max(in_counted);
                 if in_whole == 0.0 {
                     continue;
                 }
-                let (line, whole) = lines.entry(key_of(&group.key)).or_insert_with_key(|key| self.line(key));
+                line.members[side].reserve_exact(1);
                 line.members[side].push(Member { run, group });
-                for (amounts, count) in [(&mut line.amounts, in_counted), (whole, in_whole)] {
+                for (amounts, count) in [(&mut line.amounts, in_counted), (&mut whole, in_whole)] {
                     let cell = &mut amounts.0[side][run];
                     *cell = cell.map(|sum| sum.plus(Amount::of_one(&group.mean), count / units[side][run]));
                 }
             }
+            if line.members.iter().any(|members| !members.is_empty()) {
+                match self.settle(line, &whole) {
+                    Some(line) => lines.push(line),
+                    None => self.late_groups += 1,
+                }
+            }
         }
-        let all = lines.len();
-        self.lines = lines.into_values().filter_map(|(line, whole)| self.settle(line, &whole)).collect();
-        self.late_groups = all - self.lines.len();
+        self.lines = lines;
     }
 
-    fn line(&self, key: &GroupKey) -> (Line<'a>, Amounts) {
-        let amounts = self.blank.clone();
-        let line = Line { key: key.clone(), members: Default::default(), amounts, fusion: None, place: None };
-        (line, self.blank.clone())
+    fn line(&self, key: GroupKey) -> Line<'a> {
+        Line { key, members: Default::default(), amounts: self.blank.clone(), fusion: None, place: None }
     }
 
     /// `whole` counts the executions of all whole passes. `None` for a line that is in none of the counted ones.

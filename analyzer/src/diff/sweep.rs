@@ -1,6 +1,6 @@
 //! Several variants of one workload, each against the first.
 
-use hexprof_model::Warning;
+use hexprof_model::{TestVerdicts, Warning};
 use serde::Serialize;
 
 use super::{Diff, DiffError, DiffOptions, Rules, Run, Verdict, compare};
@@ -26,6 +26,8 @@ pub struct Variant {
     pub runs: usize,
     /// `None` for the baseline, and without runs.
     pub diff: Option<Diff>,
+    /// The verdicts of its checks, which the caller fills in.
+    pub tests: Option<TestVerdicts>,
 }
 
 impl Sweep {
@@ -37,7 +39,7 @@ impl Sweep {
         let variant = |(index, (name, runs)): (usize, &(String, Vec<Run>))| {
             let base = baseline.filter(|(first, _)| index != *first && !runs.is_empty());
             let diff = base.map(|(_, (_, base))| compare(base, runs, options)).transpose()?;
-            Ok(Variant { name: name.clone(), runs: runs.len(), diff })
+            Ok(Variant { name: name.clone(), runs: runs.len(), diff, tests: None })
         };
         let variants = variants.iter().enumerate().map(variant).collect::<Result<Vec<_>, _>>()?;
         let diffs = || variants.iter().filter_map(|variant| Some((&variant.name, variant.diff.as_ref()?)));

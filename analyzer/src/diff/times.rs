@@ -15,7 +15,7 @@ const CYCLES_IN_SIZE: f64 = 2000.0;
 /// How much one execution is taken to vary until a node's own executions show it. It weighs as much as one of
 /// them, so that one or two that happen to agree do not pass for exact.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Jitter {
+pub(crate) struct Jitter {
     /// As a [`Bin::size`], which counts a microsecond twice.
     size: f64,
     share: f64,
@@ -23,7 +23,7 @@ pub(super) struct Jitter {
 
 impl Jitter {
     /// Ops of 2 to 5 µs scatter by half a microsecond on a v75.
-    pub(super) const OF_OPS: Self = Self { size: 1.0, share: 0.05 };
+    pub(crate) const OF_OPS: Self = Self { size: 1.0, share: 0.05 };
     /// In seven real profiles, three nodes in four have a standard deviation of at most 45% of their mean.
     pub(super) const OF_QNN_NODES: Self = Self { size: 0.0, share: 0.45 };
     /// The executor gives the same time every time.
@@ -67,17 +67,20 @@ impl Bin {
 
 /// Four bins to an octave, in rising order.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Times(Vec<(u16, Bin)>);
+pub(crate) struct Times(Vec<(u16, Bin)>);
 
 impl Times {
-    pub(super) fn add(&mut self, usec: Micros, cycles: Cycles) {
+    pub(crate) fn add(&mut self, usec: Micros, cycles: Cycles) {
         let mut one = Bin { count: 1.0, usec: usec.0 as f64, cycles: cycles.0 as f64, squared_sizes: 0.0 };
         one.squared_sizes = one.size().powi(2);
         // The exponent and the first two bits of the mantissa.
         let key = (one.size().to_bits() >> 50) as u16;
         match self.0.binary_search_by_key(&key, |(key, _)| *key) {
             Ok(index) => self.0[index].1 = self.0[index].1.plus(one),
-            Err(index) => self.0.insert(index, (key, one)),
+            Err(index) => {
+                self.0.reserve_exact(1);
+                self.0.insert(index, (key, one));
+            }
         }
     }
 
@@ -102,7 +105,7 @@ pub(crate) struct Mean {
     pub(crate) usec: f64,
     pub(crate) cycles: f64,
     /// The standard error, as a share of the mean. It knows nothing of drift between runs.
-    pub(super) error: f64,
+    pub(crate) error: f64,
     pub(crate) executions: f64,
     pub(super) outliers: f64,
     /// What the outliers took beyond the usual time, all together.
@@ -111,7 +114,7 @@ pub(crate) struct Mean {
 
 impl Mean {
     /// `times` must hold an execution.
-    pub(super) fn of_node(times: &Times, jitter: Jitter) -> Self {
+    pub(crate) fn of_node(times: &Times, jitter: Jitter) -> Self {
         let (usual, all) = times.usual_and_all();
         Self::of_bins(usual, all, jitter)
     }
@@ -164,7 +167,7 @@ impl Mean {
 pub(crate) struct WallTime {
     pub(crate) usec: f64,
     /// The standard error, as a share of that.
-    pub(super) error: f64,
+    pub(crate) error: f64,
     /// That of the fastest pass.
     pub(super) fastest_usec: f64,
     /// It rests on when lines reached `hexprof record`.

@@ -46,12 +46,16 @@ fn run(rng: &mut Rng, shared: f64, slowed: Option<usize>) -> Run {
             let outlier = if rng.f64() < OUTLIER_RATE { 5.0 } else { 1.0 };
             let slowdown = if slowed == Some(index) { 1.0 + SLOWDOWN } else { 1.0 };
             let usec = usec * drifts[index] * (1.0 + noise * normal(rng)) * outlier * slowdown;
-            let open =
-                || OpenGroup::new(GroupKey { op: index.to_string(), ..GroupKey::default() }, Arc::default());
+            let open = || {
+                OpenGroup::new(
+                    GroupKey { op: index.to_string(), ..GroupKey::default() },
+                    Some(Arc::default()),
+                )
+            };
             let cycles = Cycles((usec * 2000.0) as u64);
             set.add(
                 pass,
-                index,
+                index as u64,
                 open,
                 Execution { usec: Micros(usec as u64), cycles, ..Execution::default() },
             );

@@ -151,8 +151,8 @@ impl Row {
         let [before, after] = [0, 1].map(|side| {
             let mut merged = Evidence::default();
             // What moved is known of whole groups only.
-            for group in line.groups(side).filter(|_| line.place.is_none()) {
-                merged.merge(&group.evidence);
+            for detail in line.groups(side).filter(|_| line.place.is_none()).flat_map(|group| &group.detail) {
+                merged.merge(&detail.evidence);
             }
             merged
         });

@@ -38,6 +38,15 @@ impl Level {
         Self::Engine,
     ];
 
+    /// For a picture. By layer, a real model's ops are too narrow to show their names.
+    pub const BY_OP: &[Self] = &[
+        Self::Key(Key::Session),
+        Self::Key(Key::Phase),
+        Self::Key(Key::Op),
+        Self::Key(Key::Shape),
+        Self::Engine,
+    ];
+
     pub fn key(self) -> Option<Key> {
         match self {
             Self::Key(key) => Some(key),

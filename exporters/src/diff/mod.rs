@@ -6,17 +6,17 @@ mod moved;
 mod rules;
 mod sweep;
 mod table;
-mod words;
+pub(crate) mod words;
 
 use hexprof_analyzer::Phase;
 use hexprof_analyzer::diff::{Diff, Per, Row, Section, Side, Verdict};
 use hexprof_model::figures::{counted, duration, number, or_unknown, percent};
 
 pub use self::check::check;
-use self::headline::headline;
+pub(crate) use self::headline::headline;
 pub use self::rules::rules;
 pub use self::sweep::sweep;
-use crate::document::Document;
+use crate::document::{Document, Table};
 
 /// GitHub refuses a longer comment. It counts characters; counting bytes is on the safe side.
 pub const COMMENT_LIMIT: usize = 65_536;
@@ -51,11 +51,24 @@ pub fn document(diff: &Diff, top: usize, all: bool) -> Document {
             if all { top } else { top.min(crate::code::MOVES_SHOWN) },
         ));
     }
-    if let Some(moved) = moved::document(&shown) {
+    page.append(explanation(diff, &shown));
+    page
+}
+
+/// What moved inside the rows that are `shown`, and the method.
+pub(crate) fn explanation(diff: &Diff, shown: &[&Row]) -> Document {
+    let mut page = Document::new();
+    if let Some(moved) = moved::document(shown) {
         page.details("What moved, in one execution", moved);
     }
-    page.details("How this was judged", method(diff, &shown));
+    page.details("How this was judged", method(diff, shown));
     page
+}
+
+/// The main kinds of pass, each with up to `top` rows that changed and no others.
+pub(crate) fn changes(diff: &Diff, top: usize) -> Vec<Listing<'_>> {
+    let listing = |section| Listing { section, rows: table::changed(diff, section, top) };
+    ranked_sections(diff, SECTIONS_SHOWN).into_iter().map(listing).collect()
 }
 
 /// Like [`document`], with the other rows folded under it, in at most `room` bytes of Markdown.
@@ -108,18 +121,48 @@ fn ranked_sections(diff: &Diff, most: usize) -> Vec<usize> {
     indices
 }
 
-fn section(diff: &Diff, index: usize, rows: &[&Row]) -> Document {
-    let (section, mut page) = (&diff.sections[index], Document::new());
-    let has_times = section.figures.before_usec.is_some();
-    let (whole, unit) = if has_times { ("Ops", "mean µs") } else { ("Nodes", words::qnn_cycles(diff)) };
-    let is_named = diff.sections.len() > 1 || section.phase != Phase::Other;
-    let name = if is_named { words::capitalised(&section.name) } else { whole.to_owned() };
-    page.heading(format!("{name}: {unit} {}", words::per(section))).table(table::table(diff, index, rows));
-    let facts: Vec<_> = [wall(section), clock(section)].into_iter().flatten().collect();
-    if !facts.is_empty() {
-        page.fields(facts);
+fn section(diff: &Diff, section: usize, rows: &[&Row]) -> Document {
+    Listing { section, rows: rows.to_vec() }.document(diff)
+}
+
+/// One kind of pass, and the rows that are shown of it.
+pub(crate) struct Listing<'a> {
+    /// An index into [`Diff::sections`].
+    pub(crate) section: usize,
+    pub(crate) rows: Vec<&'a Row>,
+}
+
+impl Listing<'_> {
+    pub(crate) fn title(&self, diff: &Diff) -> String {
+        let section = &diff.sections[self.section];
+        let has_times = section.figures.before_usec.is_some();
+        let (whole, unit) = if has_times { ("Ops", "mean µs") } else { ("Nodes", words::qnn_cycles(diff)) };
+        let is_named = diff.sections.len() > 1 || section.phase != Phase::Other;
+        let name = if is_named { words::capitalised(&section.name) } else { whole.to_owned() };
+        format!("{name}: {unit} {}", words::per(section))
     }
-    page
+
+    /// Its rows, then the sum of the others, then the total.
+    pub(crate) fn table(&self, diff: &Diff) -> Table {
+        table::table(diff, self.section, &self.rows)
+    }
+
+    /// The wall time and the clock.
+    pub(crate) fn facts(&self, diff: &Diff) -> Document {
+        let section = &diff.sections[self.section];
+        let facts: Vec<_> = [wall(section), clock(section)].into_iter().flatten().collect();
+        let mut page = Document::new();
+        if !facts.is_empty() {
+            page.fields(facts);
+        }
+        page
+    }
+
+    pub(crate) fn document(&self, diff: &Diff) -> Document {
+        let mut page = Document::new();
+        page.heading(self.title(diff)).table(self.table(diff)).append(self.facts(diff));
+        page
+    }
 }
 
 fn wall(section: &Section) -> Option<(&'static str, String)> {

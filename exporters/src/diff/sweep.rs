@@ -1,7 +1,7 @@
 //! A sweep's variants in one table.
 
 use hexprof_analyzer::diff::{Diff, Headline, Row, Section, Sweep, Variant, Verdict};
-use hexprof_model::figures::{counted, duration, number, or_unknown};
+use hexprof_model::figures::{count, counted, duration, number, or_unknown};
 
 use super::headline::totals;
 use super::{SECTIONS_SHOWN, ranked_sections, words};
@@ -10,8 +10,9 @@ use crate::document::{Column, Document, Table};
 pub fn sweep(sweep: &Sweep) -> Document {
     let diffs: Vec<&Diff> = sweep.variants.iter().filter_map(|variant| variant.diff.as_ref()).collect();
     let mut page = Document::new();
+    let checked = checks(sweep);
     let Some((baseline, first)) = sweep.baseline.as_ref().zip(diffs.first()) else {
-        page.paragraph("Nothing to compare: fewer than two variants have a whole run.");
+        page.paragraph("Nothing to compare: fewer than two variants have a whole run.").append(checked);
         return page;
     };
     let best = sweep.variants.iter().find(|variant| Some(&variant.name) == sweep.best.as_ref());
@@ -27,6 +28,7 @@ pub fn sweep(sweep: &Sweep) -> Document {
         }
         None => format!("No variant is faster than {baseline} beyond noise."),
     });
+    page.append(checked);
     let mut kinds: Vec<&Section> = Vec::new();
     // The baseline's figures are taken from a comparison that has a verdict, if one has.
     let is_judged = |diff: &&&Diff| diff.refused.is_none();
@@ -37,6 +39,25 @@ pub fn sweep(sweep: &Sweep) -> Document {
     }
     let clock_moved = diffs.iter().flat_map(|diff| &diff.sections).any(|section| section.figures.clock_moved);
     page.table(table(sweep, &kinds, first.confidence, clock_moved)).note(note(sweep, &diffs, &kinds));
+    page
+}
+
+/// Empty if no variant was checked.
+fn checks(sweep: &Sweep) -> Document {
+    let told = |variant: &Variant| {
+        let tests = variant.tests.as_ref()?;
+        Some(format!(
+            "{}: {} passed, {} failed",
+            words::clipped(&variant.name),
+            count(tests.passed),
+            count(tests.failed)
+        ))
+    };
+    let told: Vec<String> = sweep.variants.iter().filter_map(told).collect();
+    let mut page = Document::new();
+    if !told.is_empty() {
+        page.paragraph(format!("Checks of {}.", told.join("; ")));
+    }
     page
 }
 

@@ -11,6 +11,9 @@ const FEWEST_ROWS: usize = 3;
 /// A row with this share of all changes is shown whatever its verdict.
 const LARGE_SHARE: f64 = 0.1;
 
+/// A row without a verdict has changed only if it moves its pass by this share.
+const LEAST_SHARE_OF_PASS: f64 = 0.01;
+
 /// The lower, the more a reader needs to see it.
 fn urgency(row: &Row) -> u8 {
     match row.verdict() {
@@ -42,6 +45,16 @@ pub(super) fn chosen(diff: &Diff, section: usize, most: usize, all: bool) -> Vec
     rows.into_iter().map(|(_, row)| row).collect()
 }
 
+/// Like [`chosen`], without the rows that only show what the noise is like.
+pub(super) fn changed(diff: &Diff, section: usize, most: usize) -> Vec<&Row> {
+    let mut rows = chosen(diff, section, most, false);
+    let total = &diff.sections[section].figures;
+    let matters = |row: &Row| row.figures.delta().abs() > LEAST_SHARE_OF_PASS * total.sides()[0];
+    let is_explained = |row: &Row| row.verdict() == Verdict::Unclear || total.estimate.verdict.is_decided();
+    rows.retain(|row| urgency(row) < 3 || (matters(row) && is_explained(row)));
+    rows
+}
+
 pub(super) fn table(diff: &Diff, section: usize, rows: &[&Row]) -> Table {
     let total = &diff.sections[section].figures;
     let (subject, unit) = if total.before_usec.is_some() { ("op", "µs") } else { ("node", "cycles") };
@@ -69,7 +82,7 @@ pub(super) fn table(diff: &Diff, section: usize, rows: &[&Row]) -> Table {
     }
     let label = |text: String| [text, String::new(), String::new()].into_iter();
     let others = diff.rows.iter().filter(|row| row.section == section).count() - rows.len();
-    if others > 0 {
+    if others > 0 && !rows.is_empty() {
         let rest =
             |side: usize| total.sides()[side] - rows.iter().map(|row| row.figures.sides()[side]).sum::<f64>();
         table.row(label(counted(others as u64, "other")).chain([

@@ -7,7 +7,7 @@ use hexprof_model::figures::{UNKNOWN, count, duration, number};
 /// No real name or shape is this long, and one that is must not fill a comment.
 const LONGEST_TEXT: usize = 240;
 
-pub(super) fn clipped(text: &str) -> String {
+pub(crate) fn clipped(text: &str) -> String {
     match text.char_indices().nth(LONGEST_TEXT) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
@@ -15,7 +15,7 @@ pub(super) fn clipped(text: &str) -> String {
 }
 
 /// `+3.2%`, `-27%`; from ten times on, `12x`.
-pub(super) fn change(fraction: f64) -> String {
+pub(crate) fn change(fraction: f64) -> String {
     match fraction * 100.0 {
         percent if percent >= 1e6 => "+∞".to_owned(),
         percent if percent >= 900.0 => format!("{:.0}x", fraction + 1.0),
@@ -47,7 +47,7 @@ pub(super) fn is_starred(figures: &Figures) -> bool {
     figures.measure == Measure::Cycles && figures.before_usec.is_some() && figures.estimate.change.is_some()
 }
 
-pub(super) fn change_of(figures: &Figures) -> String {
+pub(crate) fn change_of(figures: &Figures) -> String {
     match figures.estimate.change {
         Some(fraction) => {
             format!("{}{}", if is_starred(figures) { "*" } else { "" }, judged_change(fraction, figures))
@@ -71,7 +71,7 @@ pub(super) fn signed(value: f64) -> String {
 }
 
 /// A count in a pass, which need not be whole.
-pub(super) fn times(value: f64) -> String {
+pub(crate) fn times(value: f64) -> String {
     if (value - value.round()).abs() < 1e-6 { count(value.round() as u64) } else { number(value) }
 }
 
@@ -110,11 +110,11 @@ pub(super) fn verdict(figures: &Figures) -> &'static str {
     }
 }
 
-pub(super) fn op(row: &Row) -> String {
+pub(crate) fn op(row: &Row) -> String {
     clipped(row.node.as_ref().unwrap_or(&row.op))
 }
 
-pub(super) fn shape(row: &Row) -> String {
+pub(crate) fn shape(row: &Row) -> String {
     let layout = row.layout.filter(|layout| *layout != Layout::Contiguous).map(|layout| layout.to_string());
     let parts: Vec<String> = [row.dims.clone(), row.types.clone(), layout].into_iter().flatten().collect();
     clipped(&parts.join(", "))
@@ -124,7 +124,7 @@ pub(super) fn op_and_dims(row: &Row) -> String {
     clipped(format!("{} {}", op(row), row.dims.as_deref().unwrap_or_default()).trim_end())
 }
 
-pub(super) fn capitalised(text: &str) -> String {
+pub(crate) fn capitalised(text: &str) -> String {
     let mut letters = text.chars();
     letters.next().map(|first| first.to_uppercase().chain(letters).collect()).unwrap_or_default()
 }

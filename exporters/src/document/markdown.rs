@@ -2,6 +2,7 @@
 
 use hexprof_model::text::printable;
 
+use super::commands::{Stretch, stretches};
 use super::{Block, ColumnKind, Document, Table};
 
 impl Document {
@@ -13,13 +14,13 @@ impl Document {
 fn block(block: &Block) -> String {
     match block {
         Block::Heading(text) => format!("### {}\n", prose(text)),
-        Block::Paragraph(text) => format!("{}\n", prose(text)),
-        Block::Note(text) => format!("<sub>{}</sub>\n", prose(text)),
+        Block::Paragraph(text) => format!("{}\n", sentence(text)),
+        Block::Note(text) => format!("<sub>{}</sub>\n", sentence(text)),
         Block::Fields(fields) => {
-            lines(fields.iter().map(|(label, value)| format!("- **{}**: {}", prose(label), prose(value))))
+            lines(fields.iter().map(|(label, value)| format!("- **{}**: {}", prose(label), sentence(value))))
         }
         Block::List(items) => {
-            lines(items.iter().enumerate().map(|(index, item)| format!("{}. {}", index + 1, prose(item))))
+            lines(items.iter().enumerate().map(|(index, item)| format!("{}. {}", index + 1, sentence(item))))
         }
         Block::Table(rows) => table(rows),
         Block::Drawing(drawn) => {
@@ -54,9 +55,22 @@ fn table(table: &Table) -> String {
     lines([titles, rule].into_iter().chain(rows))
 }
 
-/// Escapes what would become markup, a mention or a link, and leaves `MUL_MAT` and `->` legible.
+/// Like [`prose`], with the commands that it quotes as code.
+fn sentence(text: &str) -> String {
+    let spell = |stretch| match stretch {
+        Stretch::Words(words) => escaped(words),
+        Stretch::Command(command) => format!("`{command}`"),
+    };
+    stretches(printable(text).trim()).into_iter().map(spell).collect()
+}
+
 fn prose(text: &str) -> String {
-    let chars: Vec<char> = printable(text).trim().chars().collect();
+    escaped(printable(text).trim())
+}
+
+/// Escapes what would become markup, a mention or a link, and leaves `MUL_MAT` and `->` legible.
+fn escaped(text: &str) -> String {
+    let chars: Vec<char> = text.chars().collect();
     let is_word = |index: usize| chars.get(index).is_some_and(|c| c.is_alphanumeric());
     let mut escaped = String::with_capacity(text.len());
     for (index, &c) in chars.iter().enumerate() {
@@ -101,6 +115,14 @@ mod tests {
     fn markup_in_prose_stays_text() {
         assert_eq!(prose("<b>*a* [b](c) @d _e_"), r"&lt;b>\*a\* \[b\](c) @<!-- -->d \_e\_");
         assert_eq!(prose("MUL_MAT 4:4 -> 4:1"), "MUL_MAT 4:4 -> 4:1");
+    }
+
+    #[test]
+    fn a_quoted_command_is_a_code_span() {
+        assert_eq!(
+            sentence("Run `hexprof tiling --filter 'a*'`, not `*`."),
+            r"Run `hexprof tiling --filter 'a*'`, not \`\*\`."
+        );
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! A result as headings, sentences and tables. Each command builds one [`Document`], and the renderers
 //! here do all layout and escaping, so a log's text stays text in every format.
 
+pub(crate) mod commands;
 mod markdown;
 mod text;
 

@@ -4,10 +4,11 @@ use std::fmt::{self, Write};
 
 use hexprof_model::text::printable;
 
+use crate::document::commands::{Stretch, stretches};
 use crate::document::{Block, ColumnKind, Document, Table};
 
 /// Shows as itself in an element or a quoted attribute.
-pub(super) struct Text<'a>(pub(super) &'a str);
+pub(crate) struct Text<'a>(pub(crate) &'a str);
 
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -17,12 +18,14 @@ impl fmt::Display for Text<'_> {
             '&' => f.write_str("&amp;"),
             '"' => f.write_str("&quot;"),
             '\'' => f.write_str("&#39;"),
+            // XML forbids these two.
+            '\u{fffe}' | '\u{ffff}' => f.write_char(char::REPLACEMENT_CHARACTER),
             _ => f.write_char(c),
         })
     }
 }
 
-pub(super) fn each<T>(items: impl IntoIterator<Item = T>, markup: impl FnMut(T) -> String) -> String {
+pub(crate) fn each<T>(items: impl IntoIterator<Item = T>, markup: impl FnMut(T) -> String) -> String {
     items.into_iter().map(markup).collect()
 }
 
@@ -31,16 +34,12 @@ pub(super) fn colour(number: usize) -> String {
     format!("c{}", number % 8)
 }
 
-/// Sets a command that a sentence quotes as code.
+/// Sets the commands that a sentence quotes as code.
 fn prose(text: &str) -> String {
-    let quoted =
-        text.split_once("`hexprof ").and_then(|(before, rest)| Some((before, rest.split_once('`')?)));
-    quoted.map_or_else(
-        || Text(text).to_string(),
-        |(before, (command, after))| {
-            format!("{}<code>hexprof {}</code>{}", Text(before), Text(command), Text(after))
-        },
-    )
+    each(stretches(text), |stretch| match stretch {
+        Stretch::Words(words) => Text(words).to_string(),
+        Stretch::Command(command) => format!("<code>{}</code>", Text(command)),
+    })
 }
 
 pub(super) fn document(document: &Document) -> String {
@@ -80,7 +79,7 @@ fn block(block: &Block) -> String {
         Block::Note(text) => note(text),
         Block::Fields(fields) => {
             let field = |(label, value): &(String, String)| {
-                format!("<dt>{}</dt><dd>{}</dd>\n", Text(label), Text(value))
+                format!("<dt>{}</dt><dd>{}</dd>\n", Text(label), prose(value))
             };
             format!("<dl>\n{}</dl>\n", each(fields, field))
         }
@@ -94,6 +93,19 @@ fn block(block: &Block) -> String {
 }
 
 fn table(table: &Table) -> String {
+    rows_of(table, "", |_, cells| format!("<tr>{cells}</tr>\n"))
+}
+
+/// `decoration` takes a row's index, and gives its class and the markup of its bars.
+pub(super) fn compared_table(table: &Table, decoration: impl Fn(usize) -> (&'static str, String)) -> String {
+    rows_of(table, "<th>before, after</th>", |index, cells| {
+        let (class, bars) = decoration(index);
+        format!("<tr class=\"{class}\">{cells}<td class=\"pair\">{bars}</td></tr>\n")
+    })
+}
+
+/// `row` makes a row of its index and its cells.
+fn rows_of(table: &Table, more_titles: &str, row: impl Fn(usize, String) -> String) -> String {
     let in_use = |index: &usize| table.rows.iter().any(|row| !row[*index].is_empty());
     let shown: Vec<usize> = (0..table.columns.len()).filter(in_use).collect();
     let class = |index: usize| match table.columns[index].kind {
@@ -104,13 +116,15 @@ fn table(table: &Table) -> String {
     let titles = each(&shown, |&index| {
         format!("<th class=\"{}\">{}</th>", class(index), Text(&table.columns[index].title))
     });
-    let rows = each(table.rows.iter().filter(|row| row.iter().skip(1).any(|cell| !cell.is_empty())), |row| {
-        format!(
-            "<tr>{}</tr>\n",
-            each(&shown, |&index| format!("<td class=\"{}\">{}</td>", class(index), Text(&row[index])))
+    let filled =
+        table.rows.iter().enumerate().filter(|(_, cells)| cells.iter().skip(1).any(|cell| !cell.is_empty()));
+    let rows = each(filled, |(number, cells)| {
+        row(
+            number,
+            each(&shown, |&index| format!("<td class=\"{}\">{}</td>", class(index), Text(&cells[index]))),
         )
     });
     format!(
-        "<div class=\"scroll\"><table>\n<thead><tr>{titles}</tr></thead>\n<tbody>\n{rows}</tbody></table></div>\n"
+        "<div class=\"scroll\"><table>\n<thead><tr>{titles}{more_titles}</tr></thead>\n<tbody>\n{rows}</tbody></table></div>\n"
     )
 }

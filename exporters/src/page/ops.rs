@@ -59,29 +59,39 @@ fn card(rank: usize, group: &Group, bundle: &Bundle, code: &GroupCode) -> Option
 }
 
 fn timeline(phases: &GroupPhases, typical: &Specimen) -> String {
-    let (batch, op) = (typical.batch(), typical.op());
-    let timeline = Timeline::of(batch, op, COLUMNS);
+    let op = typical.op();
     let mut shown: Vec<Activity> = Vec::new();
-    for activity in timeline.rows.iter().flat_map(|row| &row.cells).map(|cell| cell.activity) {
-        shown.extend((activity != Activity::Untraced && !shown.contains(&activity)).then_some(activity));
-    }
+    let lanes = lanes(typical, 1.0, &mut shown);
     let verdict = format!("<p>{}</p>\n", Text(&phases.profile.verdict.sentence()));
     if shown.is_empty() {
         return verdict;
     }
     format!(
-        "{verdict}<div class=\"lanes\">\n{}<span></span><div class=\"scale\"><span>0</span><span>{} cycles, {}, at line {}\
-         </span></div><span>busy</span></div>\n{}",
-        each(&timeline.rows, |row| lane(row, &shown)),
-        count(timeline.cycles.0),
+        "{verdict}<div class=\"lanes\">\n{lanes}<span></span><div class=\"scale\"><span>0</span><span>{} cycles, {}, at \
+         line {}</span></div><span>busy</span></div>\n{}",
+        count(op.cycles.0),
         duration(op.usec.0 as f64),
         count(op.line),
-        legend(shown.iter().map(|activity| (class(*activity).to_owned(), name(*activity, &batch.run)))),
+        legend_of(&shown, &typical.batch().run),
     )
 }
 
+/// The op's lanes, over this share of the width. Adds what they show to `shown`.
+pub(super) fn lanes(typical: &Specimen, share: f64, shown: &mut Vec<Activity>) -> String {
+    let columns = ((COLUMNS as f64 * share) as usize).max(1);
+    let timeline = Timeline::of(typical.batch(), typical.op(), columns);
+    for activity in timeline.rows.iter().flat_map(|row| &row.cells).map(|cell| cell.activity) {
+        shown.extend((activity != Activity::Untraced && !shown.contains(&activity)).then_some(activity));
+    }
+    each(&timeline.rows, |row| lane(row, share, shown))
+}
+
+pub(super) fn legend_of(shown: &[Activity], run: &RunInfo) -> String {
+    legend(shown.iter().map(|activity| (class(*activity).to_owned(), name(*activity, run))))
+}
+
 /// A column's height is how much of it the activity fills.
-fn lane(row: &TimelineRow, shown: &[Activity]) -> String {
+fn lane(row: &TimelineRow, share: f64, shown: &[Activity]) -> String {
     let levels: Vec<_> =
         row.cells.iter().map(|cell| (cell.activity, (cell.fill * 4.0).ceil() as u8)).collect();
     let paths = each(shown, |activity| {
@@ -103,9 +113,11 @@ fn lane(row: &TimelineRow, shown: &[Activity]) -> String {
         _ => "DMA".to_owned(),
     };
     format!(
-        "<span>{engine}</span><svg viewBox=\"0 0 {} 4\" preserveAspectRatio=\"none\" role=\"img\" aria-label=\"{engine}\">\
+        "<span>{engine}</span><svg viewBox=\"0 0 {} 4\" style=\"width:{:.2}%\" preserveAspectRatio=\"none\" \
+         role=\"img\" aria-label=\"{engine}\">\
          {paths}</svg><span>{:.0}%</span>\n",
         row.cells.len(),
+        share * 100.0,
         row.busy * 100.0
     )
 }

@@ -81,7 +81,7 @@ function openInPerfetto() {
   const handOver = (message) => {
     if (message.source !== tab || message.origin !== PERFETTO || message.data !== "PONG") return;
     tab.postMessage({ perfetto: { ...trace(), title: document.title } }, PERFETTO);
-    finish("The trace is in the Perfetto tab.");
+    finish("Perfetto has the trace. If it asks in its tab whether to trust this page, answer Yes.");
   };
   window.addEventListener("message", handOver, { signal: listening.signal });
 }

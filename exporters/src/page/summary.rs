@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use hexprof_analyzer::excerpt::Excerpt;
 use hexprof_model::figures::counted;
 
-use super::{Bundle, DIFF_ROWS, FLAME_FILE, PAGE_FILE, TRACE_FILE};
+use super::{DIFF_ROWS, FLAME_FILE, PAGE_FILE, Page, Subject, TRACE_FILE};
+use crate::diff;
 use crate::document::Document;
 use crate::report::{self, Width};
 
@@ -14,37 +15,93 @@ const FINDINGS_SHOWN: usize = 5;
 const WIDTHS: [&str; 7] =
     ["op:60", "dims:120", "dtypes:60", "kernel:40", "p95-usec:0", "max-usec:0", "vtcm:0"];
 
-impl Bundle<'_> {
+impl Page<'_> {
     /// In at most `room` bytes of Markdown.
     pub fn summary(&self, room: usize) -> Document {
-        let mut files = Document::new();
-        files.note(format!(
-            "The bundle holds {PAGE_FILE} (open it in a browser), {FLAME_FILE} and {TRACE_FILE} (for Perfetto). {}",
-            self.trace_note
-        ));
-        let mut rest = Document::new();
+        // Only absurdly long names make the first one too large.
+        let mut sizes = std::iter::successors(Some(DIFF_ROWS), |rows| (*rows > 0).then_some(rows / 2));
+        let fitting =
+            sizes.find_map(|rows| Some(self.with_rows(rows)).filter(|page| page.to_markdown().len() <= room));
+        fitting.unwrap_or_else(|| self.with_rows(0))
+    }
+
+    /// With fewer rows than the usual, it also goes without the profile and the details.
+    fn with_rows(&self, rows: usize) -> Document {
+        let is_full = rows == DIFF_ROWS;
+        let mut page = Document::new();
+        if let Some(diff) = self.diff {
+            page.paragraph(diff::headline(diff));
+        }
+        page.append(self.opening());
+        if let Some(tests) = self.overview.and_then(|overview| overview.after.tests.as_ref())
+            && tests.failed > 0
+            && is_full
+            && !self.profile_has_tests()
+        {
+            page.append(crate::test_verdicts::document(tests));
+        }
         match self.diff {
-            Some(_) => rest.details("The run after the change", self.profile()),
-            None => rest.append(self.profile()),
-        };
-        rest.append(files.clone());
-        // Only a log with absurdly long names gets here.
-        let rest = if rest.to_markdown().len() > room / 2 { files } else { rest };
-        let room = room.saturating_sub(rest.to_markdown().len() + 1);
-        let mut page =
-            self.diff.map_or_else(Document::new, |diff| crate::diff::comment(diff, DIFF_ROWS, false, room));
-        page.append(rest);
+            Some(diff) if diff.refused.is_none() => {
+                let listings = diff::changes(diff, rows);
+                for listing in &listings {
+                    page.append(listing.document(diff));
+                }
+                if is_full {
+                    let shown: Vec<_> =
+                        listings.iter().flat_map(|listing| listing.rows.iter().copied()).collect();
+                    page.append(diff::explanation(diff, &shown)).append(self.findings_left());
+                }
+            }
+            None if is_full => {
+                page.append(self.profile());
+            }
+            _ => {}
+        }
+        page.note(match self.subject {
+            Subject::Log(bundle) => format!(
+                "The bundle holds {PAGE_FILE} (open it in a browser), {FLAME_FILE} and {TRACE_FILE} (for Perfetto). {}",
+                bundle.trace_note
+            ),
+            Subject::Qnn(_) => format!("The bundle holds {PAGE_FILE} (open it in a browser) and {FLAME_FILE}."),
+        });
+        page
+    }
+
+    /// A log's own header lists its failed cases.
+    fn profile_has_tests(&self) -> bool {
+        self.diff.is_none() && matches!(self.subject, Subject::Log(bundle) if bundle.report.tests.is_some())
+    }
+
+    fn findings_left(&self) -> Document {
+        let mut page = Document::new();
+        if let Subject::Log(bundle) = self.subject
+            && !bundle.report.findings.is_empty()
+        {
+            page.details(
+                format!("Findings in {}", self.run_after()),
+                report::findings(bundle.report, FINDINGS_SHOWN),
+            );
+        }
         page
     }
 
     fn profile(&self) -> Document {
-        let widths: Vec<Width> = WIDTHS.iter().filter_map(|width| width.parse().ok()).collect();
-        let mut top = self.report.clone();
-        top.groups.truncate(GROUPS_SHOWN);
-        let mut page = report::header(&top);
-        page.append(report::findings(&top, FINDINGS_SHOWN)).append(report::hotspots(&top, &widths));
-        page.details("Time by phase", crate::passes::account(self.passes));
-        page
+        match self.subject {
+            Subject::Log(bundle) => {
+                let widths: Vec<Width> = WIDTHS.iter().filter_map(|width| width.parse().ok()).collect();
+                let mut top = bundle.report.clone();
+                top.groups.truncate(GROUPS_SHOWN);
+                let mut page = report::header(&top);
+                page.append(report::findings(&top, FINDINGS_SHOWN)).append(report::hotspots(&top, &widths));
+                page.details("Time by phase", crate::passes::account(bundle.passes));
+                page
+            }
+            Subject::Qnn(report) => {
+                let mut top = report.clone();
+                top.groups.truncate(GROUPS_SHOWN);
+                crate::qnn::document(&top)
+            }
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Commands that run a program on a device.
 
 mod cases;
+mod checks;
 mod console;
 mod emulator;
 mod flags;
@@ -10,6 +11,7 @@ mod replaced;
 mod runs;
 mod slot;
 mod sweep;
+pub(crate) mod sweep_folder;
 
 use anyhow::Result;
 use clap::Subcommand;

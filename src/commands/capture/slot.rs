@@ -10,21 +10,33 @@ use hexprof_collector::Reader;
 use hexprof_collector::capture::Job;
 use hexprof_model::{Note, setting};
 
-const VARIANT_NOTE: &str = "sweep-variant";
-const JOB_NOTE: &str = "sweep-job";
+use crate::commands::compare::test_run::TestRun;
+
+pub(super) const VARIANT_NOTE: &str = "sweep-variant";
+pub(super) const JOB_NOTE: &str = "sweep-job";
+/// The variant's number in the sweep. The baseline's is 0.
+pub(super) const PLACE_NOTE: &str = "sweep-place";
+/// Present in a run that checks its variant's results.
+pub(super) const CHECK_NOTE: &str = "sweep-check";
 const UNFINISHED_FOLDER: &str = "unfinished";
 
 pub(super) struct Slot {
     pub(super) path: PathBuf,
     pub(super) variant: usize,
-    /// It holds a run that ended well.
+    /// Its run checks the variant's results, and is not timed.
+    pub(super) is_check: bool,
+    /// It holds a run that ended well, and if that is a check, passed.
     pub(super) is_whole: bool,
 }
 
 impl Slot {
     /// Makes the job's captures say whose they are.
-    pub(super) fn mark(job: &mut Job, variant: &str) {
-        job.notes = vec![(VARIANT_NOTE, variant.to_owned()), (JOB_NOTE, job.fingerprint())];
+    pub(super) fn mark(job: &mut Job, variant: &str, place: usize) {
+        job.notes = vec![
+            (VARIANT_NOTE, variant.to_owned()),
+            (JOB_NOTE, job.fingerprint()),
+            (PLACE_NOTE, place.to_string()),
+        ];
     }
 
     /// The first release set `GGML_HEXAGON_OPPOLL=1` unasked. If `folder` holds captures of these jobs with
@@ -52,8 +64,10 @@ impl Slot {
     /// Unless `afresh` is set, a file that `job` did not make is an error.
     pub(super) fn open(path: PathBuf, variant: usize, job: &Job, afresh: bool) -> Result<Self> {
         let has_content = !afresh && path.metadata().is_ok_and(|found| found.len() > 0);
-        let is_whole = has_content && holds_whole_run(&path, job)?;
-        Ok(Self { path, variant, is_whole })
+        let is_check = job.notes.iter().any(|(key, _)| *key == CHECK_NOTE);
+        let is_whole =
+            has_content && holds_whole_run(&path, job)? && (!is_check || TestRun::read(&path)?.passed());
+        Ok(Self { path, variant, is_check, is_whole })
     }
 
     /// Keeps the capture of a run that was cut or failed, where no pattern for the whole ones finds it.

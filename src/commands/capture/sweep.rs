@@ -13,11 +13,13 @@ use hexprof_model::figures::counted;
 use hexprof_model::text::printable;
 use hexprof_tuner::sweep::{self, Build, Setting, Variant};
 
+use super::checks;
 use super::flags::PROFILE;
 use super::replaced::Replaced;
-use super::slot::Slot;
+use super::slot::{CHECK_NOTE, Slot};
 use super::{ModeFlags, TargetFlags, plain_variables, record, warn_of_repeats};
 use crate::commands::compare::runs::{self, ThresholdFlag};
+use crate::commands::compare::test_run::TestRun;
 use crate::failure::wrong_usage;
 use crate::log_input::LogFlags;
 use crate::output::{Caveats, FormatFlag, tell};
@@ -28,7 +30,8 @@ const EXAMPLES: &str = "Examples:
   hexprof sweep --target adb -o threads --vary NHVX=6,4,2 \\
       -- llama-bench -m model.gguf
   hexprof sweep --target adb -o builds --build old=/data/local/tmp/old \\
-      --build new=/data/local/tmp/new -- test-backend-ops perf -o CONV_2D
+      --build new=/data/local/tmp/new --check -- test-backend-ops perf -o CONV_2D
+  hexprof bundle builds -o evidence
 
 Run the same command again to resume. --help also lists the --hex-* flags.";
 
@@ -54,6 +57,10 @@ pub(crate) struct Sweep {
     /// Runs of each variant, in turns [default: 3, and 1 on the emulator]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
     repeat: Option<u32>,
+    /// First check each variant's results with `test-backend-ops test`, and time only those that pass. OPS is
+    /// its -o [default: all ops, or those that the program times if it is test-backend-ops]
+    #[arg(long, value_name = "OPS", num_args = 0..=1, default_missing_value = "")]
+    check: Option<String>,
     /// Wait between runs, to let the device cool
     #[arg(long, value_name = "SECONDS", default_value_t = 0)]
     pause: u32,
@@ -93,9 +100,13 @@ impl Sweep {
         }
         let variants =
             sweep::variants(&self.build, &self.vary).map_err(|error| wrong_usage(error.to_string()))?;
-        let mut jobs = variants.iter().map(|variant| self.job(variant)).collect::<Result<Vec<_>>>()?;
+        let mut jobs = self.jobs(&variants, &self.command)?;
+        let check_jobs = self.check_jobs(&variants, &jobs)?;
         let Some(folder) = self.output.as_ref().filter(|_| !self.dry_run) else {
-            return Ok(jobs.iter().try_for_each(|job| writeln!(io::stdout(), "{}", job.command_line()))?);
+            return Ok(check_jobs
+                .iter()
+                .chain(&jobs)
+                .try_for_each(|job| writeln!(io::stdout(), "{}", job.command_line()))?);
         };
         let repeat = self.repeat.unwrap_or(if self.target.is_deterministic() { 1 } else { RUNS_ON_A_DEVICE });
         if let Some(job) = jobs.first() {
@@ -106,15 +117,21 @@ impl Sweep {
         if !self.force {
             Slot::keep_earlier_polling(folder, &mut jobs)?;
         }
-        let slot = |(round, index): (u32, usize)| {
-            let name =
-                format!("{}-run{round}.log{}", variants[index].stem, if self.compress { ".zst" } else { "" });
-            Slot::open(folder.join(name), index, &jobs[index], self.force)
+        let path = |index: usize, run: &str| {
+            folder.join(format!(
+                "{}-{run}.log{}",
+                variants[index].stem,
+                if self.compress { ".zst" } else { "" }
+            ))
         };
-        let mut slots =
-            sweep::order(variants.len(), repeat).into_iter().map(slot).collect::<Result<Vec<_>>>()?;
+        let check = |(index, job)| Slot::open(path(index, "check"), index, job, self.force);
+        let timed = |(round, index): (u32, usize)| {
+            Slot::open(path(index, &format!("run{round}")), index, &jobs[index], self.force)
+        };
+        let timed = sweep::order(variants.len(), repeat).into_iter().map(timed);
+        let mut slots = check_jobs.iter().enumerate().map(check).chain(timed).collect::<Result<Vec<_>>>()?;
         let replaced = if self.force { Replaced::take(&slots)? } else { Replaced::default() };
-        let measured = self.measure(&mut slots, &variants, &jobs);
+        let measured = self.measure(&mut slots, &variants, &jobs, &check_jobs);
         replaced.settle(&slots)?;
         let failed = measured?;
         self.report(&slots, &variants)?;
@@ -128,7 +145,23 @@ impl Sweep {
         Ok(())
     }
 
-    fn job(&self, variant: &Variant) -> Result<Job> {
+    /// One for each variant.
+    fn jobs(&self, variants: &[Variant], command: &[OsString]) -> Result<Vec<Job>> {
+        variants.iter().enumerate().map(|(place, variant)| self.job(variant, place, command)).collect()
+    }
+
+    /// Empty without `--check`.
+    fn check_jobs(&self, variants: &[Variant], timed: &[Job]) -> Result<Vec<Job>> {
+        let Some(ops) = &self.check else { return Ok(Vec::new()) };
+        let is_backend_ops = timed.iter().any(|job| job.backend_ops_arguments().is_some());
+        let mut jobs = self.jobs(variants, &checks::command(&self.command, is_backend_ops, ops))?;
+        for job in &mut jobs {
+            job.notes.push((CHECK_NOTE, "1".to_owned()));
+        }
+        Ok(jobs)
+    }
+
+    fn job(&self, variant: &Variant, place: usize, command: &[OsString]) -> Result<Job> {
         let [mode] = &self.modes.modes(&self.target)?[..] else {
             return Err(wrong_usage("a sweep compares runs of one mode: give one --profile or --pmu"));
         };
@@ -136,15 +169,21 @@ impl Sweep {
             return Err(wrong_usage("a sweep compares runs of one mode: set it with --profile, not --vary"));
         }
         let varied = variant.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let mut job = self.target.job(&self.command, &varied.chain([mode.setting()]).collect::<Vec<_>>())?;
+        let mut job = self.target.job(command, &varied.chain([mode.setting()]).collect::<Vec<_>>())?;
         job.folder = variant.folder.clone().or(job.folder);
         self.target.set_chip(&mut job, &self.flags.chip)?;
-        Slot::mark(&mut job, &variant.name);
+        Slot::mark(&mut job, &variant.name, place);
         Ok(job)
     }
 
     /// Fills the empty slots. A variant whose program fails gets no more turns; gives the names of those.
-    fn measure<'a>(&self, slots: &mut [Slot], variants: &'a [Variant], jobs: &[Job]) -> Result<Vec<&'a str>> {
+    fn measure<'a>(
+        &self,
+        slots: &mut [Slot],
+        variants: &'a [Variant],
+        jobs: &[Job],
+        check_jobs: &[Job],
+    ) -> Result<Vec<&'a str>> {
         let (all, mut whole) = (slots.len(), slots.iter().filter(|slot| slot.is_whole).count());
         if whole > 0 && !self.quiet {
             tell(&format!("resuming: {whole} of {all} runs are there"));
@@ -157,14 +196,22 @@ impl Sweep {
             }
             std::thread::sleep(std::mem::replace(&mut pause, Duration::from_secs(self.pause.into())));
             if !self.quiet {
-                tell(&printable(&format!("run {} of {all}: {name}", index + 1)));
+                tell(&printable(&format!(
+                    "run {} of {all}: {name}{}",
+                    index + 1,
+                    if slot.is_check { ", checks" } else { "" }
+                )));
             }
             let stopped = || {
                 format!(
                     "the sweep stopped at {name}, with {whole} of {all} runs kept; the same command resumes it"
                 )
             };
-            if self.fill(slot, &jobs[slot.variant]).with_context(stopped)? {
+            let job = if slot.is_check { &check_jobs[slot.variant] } else { &jobs[slot.variant] };
+            if self.fill(slot, job).with_context(stopped)? && slot.is_check {
+                slot.is_whole = checks::passed(&slot.path, name, self.quiet)?;
+            }
+            if slot.is_whole {
                 whole += 1;
             } else {
                 failed.push(name);
@@ -200,15 +247,24 @@ impl Sweep {
         let captures: Vec<_> = slots.iter().filter(|slot| slot.is_whole).map(|slot| &*slot.path).collect();
         let mut warnings = plain_variables::warnings(variants, &captures);
         let mut measured = Vec::new();
+        let mut verdicts = Vec::new();
         for (index, variant) in variants.iter().enumerate() {
-            let whole = slots.iter().filter(|slot| slot.is_whole && slot.variant == index);
+            let own = || slots.iter().filter(|slot| slot.variant == index);
+            let check = own().find(|slot| slot.is_check);
+            let tests =
+                check.filter(|slot| slot.path.is_file()).map(|slot| TestRun::read(&slot.path)).transpose()?;
+            verdicts.push(tests.and_then(|tests| tests.verdicts()));
+            // Runs from before it failed its checks do not count either.
+            let whole = own()
+                .filter(|slot| slot.is_whole && !slot.is_check && check.is_none_or(|check| check.is_whole));
             let paths: Vec<_> = whole.map(|slot| &slot.path).collect();
             measured.push((
                 variant.name.clone(),
                 runs::read_all(&variant.name, &paths, &self.flags, &mut warnings)?,
             ));
         }
-        let sweep = diff::Sweep::new(&measured, self.threshold.options())?;
+        let mut sweep = diff::Sweep::new(&measured, self.threshold.options())?;
+        sweep.variants.iter_mut().zip(verdicts).for_each(|(variant, tests)| variant.tests = tests);
         warnings.extend(sweep.warnings.iter().cloned());
         let simulated = measured.iter().flat_map(|(_, runs)| runs).any(diff::Run::is_simulated);
         self.format.print(&sweep, Caveats { simulated, warnings: &warnings }, || {

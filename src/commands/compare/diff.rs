@@ -12,7 +12,7 @@ use hexprof_model::figures::counted;
 use super::runs::{self, ThresholdFlag};
 use crate::failure::wrong_usage;
 use crate::files;
-use crate::log_input::{LogFlags, name_of};
+use crate::log_input::LogFlags;
 use crate::output::{Caveats, Format, FormatFlag};
 
 const ROWS_SHOWN: usize = 15;
@@ -85,20 +85,8 @@ impl Diff {
             return Err(wrong_usage("name two logs, or several with --before and --after"));
         }
         files::refuse_second_standard_input(&[&self.before[..], &self.after].concat())?;
-        for side in [&self.before, &self.after] {
-            for (index, path) in side.iter().enumerate().filter(|(_, path)| path.is_file()) {
-                let is_same = |other: &PathBuf| {
-                    other.is_file() && same_file::is_same_file(path, other).unwrap_or(false)
-                };
-                if side[..index].iter().any(is_same) {
-                    let name = name_of(path);
-                    return Err(wrong_usage(format!(
-                        "{name} is on one side twice, which would hide the noise: name it once"
-                    )));
-                }
-            }
-        }
-        Ok(())
+        runs::refuse_twice(&self.before)?;
+        runs::refuse_twice(&self.after)
     }
 }
 

@@ -1,8 +1,10 @@
-//! Commands that judge a run against another, or against a budget.
+//! Commands that judge a run against others, or against a budget.
 
 mod check;
 mod diff;
 pub(crate) mod runs;
+pub(crate) mod test_run;
+mod trend;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -11,6 +13,7 @@ use clap::Subcommand;
 pub(crate) enum Command {
     Diff(diff::Diff),
     Check(check::Check),
+    Trend(trend::Trend),
 }
 
 impl Command {
@@ -18,6 +21,7 @@ impl Command {
         match self {
             Self::Diff(command) => command.run(),
             Self::Check(command) => command.run(),
+            Self::Trend(command) => command.run(),
         }
     }
 }

@@ -26,7 +26,8 @@ pub(crate) struct Flame {
     output: PathBuf,
     /// The levels, outermost first: session, phase, layer, role, op, shape, kernel, tensor; engine (HMX, HVX and
     /// waits, where there are events); and for an emulated capture function and line
-    /// [default: session,phase,layer,op,shape,engine]
+    /// [default: session,phase,op,shape,engine; folded stacks
+    /// also have layer before op]
     #[arg(long, value_name = "LEVELS", value_delimiter = ',')]
     by: Vec<Level>,
     /// An earlier log: colours then show what grew and shrank, per pass and without warm-up
@@ -79,13 +80,7 @@ impl Flame {
                 stacks.add(&labelled);
                 Ok(())
             })?;
-            super::warn_of(
-                path,
-                match &input {
-                    Input::Log(log) => &log.warnings,
-                    Input::Qnn(qnn) => &qnn.warnings,
-                },
-            );
+            super::warn_of(path, input.warnings());
             anyhow::Ok((stacks, input))
         };
         match (read(base)?, read(&self.log)?) {
@@ -104,7 +99,11 @@ impl Flame {
     }
 
     fn empty_stacks(&self) -> Stacks {
-        if self.by.is_empty() { Stacks::default() } else { Stacks::new(&super::without_repeats(&self.by)) }
+        match (self.by.is_empty(), is_folded(&self.output)) {
+            (true, true) => Stacks::default(),
+            (true, false) => Stacks::new(Level::BY_OP),
+            (false, _) => Stacks::new(&super::without_repeats(&self.by)),
+        }
     }
 
     fn qnn_stacks(&self, profile: &Profile) -> Result<Vec<Stack>> {
@@ -133,9 +132,13 @@ pub(crate) fn write_whole(log: &Path, output: &Path) -> Result<()> {
         .run()
 }
 
+fn is_folded(path: &Path) -> bool {
+    files::is_standard_stream(path)
+        || ["folded", "collapsed", "txt"].iter().any(|extension| files::has_extension(path, extension))
+}
+
 fn write(flame: &flame::Flame, path: &Path, inputs: &[&Path]) -> Result<()> {
-    let is_folded = files::is_standard_stream(path)
-        || ["folded", "collapsed", "txt"].iter().any(|extension| files::has_extension(path, extension));
+    let is_folded = is_folded(path);
     let mut file = OutputFile::create(path, inputs)?;
     let written = if is_folded { flame.write_folded(&mut file) } else { flame.write_svg(&mut file) };
     written.context("cannot draw the flamegraph")?;

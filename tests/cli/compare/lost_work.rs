@@ -164,3 +164,17 @@ fn a_hazard_allows_no_verdict_and_each_one_reaches_the_bundle() {
         assert!(text.contains("k.c:7") && text.contains("k.c:9") && !text.contains("/ann"), "{text}");
     }
 }
+
+#[test]
+fn a_shape_beyond_the_first_thousands_still_gets_its_verdict() {
+    let run = |last_usec: f64| {
+        let sized = |size: u32| {
+            let usec = if size == 4200 { last_usec } else { 50.0 };
+            super::op("ADD", "a -> b", &format!("{size}:1 -> {size}:1"), "f32 -> f32", "----", usec)
+        };
+        log(&[(1..=4200).map(sized).collect()])
+    };
+    let scratch = Scratch::new();
+    let text = scratch.write("a", run(1000.0)).write("b", run(3000.0)).text("diff a b -n 1");
+    assert!(text.starts_with("Slower in places") && text.contains("4200:1"), "{text}");
+}

@@ -1,9 +1,11 @@
-//! `diff` and `check`.
+//! `diff`, `check`, `trend`, and the comparison in a bundle.
 
 mod check;
 mod diff;
+mod evidence;
 mod lost_work;
 mod qnn;
+mod trend;
 
 use std::fmt::Write;
 

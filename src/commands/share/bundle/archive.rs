@@ -22,7 +22,7 @@ const ATTACHMENT_BYTES: usize = 25_000_000;
 pub(super) fn check_folder(folder: &Path, inputs: &[&Path]) -> Result<()> {
     if files::is_standard_stream(folder) || folder.metadata().is_ok_and(|found| !found.is_dir()) {
         return Err(failure::wrong_usage(format!(
-            "-o {} is not a folder: a bundle is five files",
+            "-o {} is not a folder: a bundle is several files",
             folder.display()
         )));
     }
@@ -30,59 +30,58 @@ pub(super) fn check_folder(folder: &Path, inputs: &[&Path]) -> Result<()> {
     names.iter().try_for_each(|name| files::refuse_input_as_output(&folder.join(name), inputs))
 }
 
+#[derive(Default)]
 pub(super) struct Contents {
     pub(super) summary: String,
     pub(super) page: Vec<u8>,
     pub(super) flame: Vec<u8>,
-    pub(super) trace: Vec<u8>,
-    pub(super) trace_note: String,
+    /// A QNN profile has none.
+    pub(super) trace: Option<Vec<u8>>,
+    pub(super) trace_note: Option<String>,
     pub(super) simulated: bool,
 }
 
 impl Contents {
     pub(super) fn write(&self, folder: &Path) -> Result<()> {
-        let loose: [(&str, &[u8]); 4] = [
-            (SUMMARY_FILE, self.summary.as_bytes()),
-            (PAGE_FILE, &self.page),
-            (FLAME_FILE, &self.flame),
-            (TRACE_FILE, &self.trace),
-        ];
-        let (zip, has_trace) = zip_within(&loose, ATTACHMENT_BYTES)?;
+        let always: [(&str, &[u8]); 3] =
+            [(SUMMARY_FILE, self.summary.as_bytes()), (PAGE_FILE, &self.page), (FLAME_FILE, &self.flame)];
+        let (zip, lacks_trace) = zip_within(&always, self.trace.as_deref(), ATTACHMENT_BYTES)?;
         fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
-        let uses = [
-            "paste it into the pull request",
-            "open it in a browser",
-            "the flamegraph",
-            "for Perfetto",
-            "attach it",
+        // Without a trace, that of an earlier bundle goes.
+        let files = [
+            (SUMMARY_FILE, Some(self.summary.as_bytes()), "paste it into the pull request"),
+            (PAGE_FILE, Some(&self.page[..]), "open it in a browser"),
+            (FLAME_FILE, Some(&self.flame[..]), "the flamegraph"),
+            (TRACE_FILE, self.trace.as_deref(), "for Perfetto"),
+            (ZIP_FILE, Some(&zip[..]), "attach it"),
         ];
-        let all: Vec<_> = loose.into_iter().chain([(ZIP_FILE, &zip[..])]).collect();
-        let replacements: Vec<_> =
-            all.iter().map(|(name, bytes)| Replacement { name, bytes: Some(bytes) }).collect();
-        swap::replace_all(folder, &replacements)?;
+        swap::replace_all(folder, &files.map(|(name, bytes, _)| Replacement { name, bytes }))?;
         output::tell(&format!(
             "wrote {}{}:",
             folder.display(),
             if self.simulated { " (simulated)" } else { "" }
         ));
-        for ((name, bytes), what_for) in all.iter().zip(uses) {
+        for (name, bytes, what_for) in files {
+            let Some(bytes) = bytes else { continue };
             output::tell(&format!("  {name:<21}{:>8}  {what_for}", traffic(bytes.len() as u64)));
         }
-        output::tell(&self.trace_note);
+        if let Some(note) = &self.trace_note {
+            output::tell(note);
+        }
         if zip.len() > ATTACHMENT_BYTES {
             output::tell("warning: the zip is over GitHub's 25 MB. Lower --trace-limit.");
-        } else if !has_trace {
+        } else if lacks_trace {
             output::tell("The zip has the trace only inside report.html, which can save it.");
         }
         Ok(())
     }
 }
 
-/// The page holds the trace too, so the last file, the loose trace, is left out if both do not fit. Also
-/// gives whether it is in.
-fn zip_within(files: &[(&str, &[u8]); 4], limit: usize) -> Result<(Vec<u8>, bool)> {
-    let whole = zip(files)?;
-    if whole.len() <= limit { Ok((whole, true)) } else { Ok((zip(&files[..3])?, false)) }
+/// The page holds the trace too, so the loose trace is left out if both do not fit. Also gives whether it was.
+fn zip_within(files: &[(&str, &[u8])], trace: Option<&[u8]>, limit: usize) -> Result<(Vec<u8>, bool)> {
+    let all: Vec<_> = files.iter().copied().chain(trace.map(|trace| (TRACE_FILE, trace))).collect();
+    let whole = zip(&all)?;
+    if whole.len() <= limit || trace.is_none() { Ok((whole, false)) } else { Ok((zip(files)?, true)) }
 }
 
 fn zip(files: &[(&str, &[u8])]) -> Result<Vec<u8>> {
@@ -102,13 +101,13 @@ mod tests {
     fn a_zip_that_is_too_large_drops_its_second_copy_of_the_trace() {
         let mut trace = vec![0; 4000];
         fastrand::Rng::with_seed(1).fill(&mut trace);
-        let files = [("s", &b"s"[..]), ("page", &trace), ("f", b"f"), ("trace", &trace)];
+        let files = [("s", &b"s"[..]), ("page", &trace), ("f", b"f")];
         for (limit, entries) in [(9000, 4), (5000, 3)] {
-            let (bytes, has_trace) = zip_within(&files, limit).unwrap();
+            let (bytes, lacks_trace) = zip_within(&files, Some(&trace), limit).unwrap();
             assert!(bytes.len() <= limit);
             assert_eq!(
-                (zip::ZipArchive::new(Cursor::new(bytes)).unwrap().len(), has_trace),
-                (entries, entries == 4)
+                (zip::ZipArchive::new(Cursor::new(bytes)).unwrap().len(), lacks_trace),
+                (entries, entries == 3)
             );
         }
     }

@@ -2,53 +2,52 @@
 
 mod archive;
 mod code;
+mod inputs;
+mod of_log;
+mod of_qnn;
 mod privacy;
+mod side;
 mod source;
 mod swap;
 mod trace;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
-use hexprof_analyzer::Labelled;
-use hexprof_analyzer::code::CodeByGroup;
-use hexprof_analyzer::diff::{self, DiffOptions, Sampler};
-use hexprof_analyzer::hotspots::Key;
-use hexprof_analyzer::passes::Passes;
-use hexprof_analyzer::phases::Phases;
-use hexprof_analyzer::report::Report;
-use hexprof_analyzer::stacks::Stacks;
-use hexprof_analyzer::tiling::{TilingOptions, Tilings};
-use hexprof_exporters::code::Sources;
+use hexprof_analyzer::diff::{self, Diff, DiffOptions};
+use hexprof_analyzer::overview::Overview;
 use hexprof_exporters::diff::COMMENT_LIMIT;
 use hexprof_exporters::document::Document;
 use hexprof_exporters::flame::Flame;
-use hexprof_exporters::page;
+use hexprof_exporters::page::Page;
 use hexprof_model::Warning;
 
 use self::archive::Contents;
+use self::inputs::InputFlags;
 use self::privacy::Secrets;
-use self::source::Source;
-use self::trace::FirstTry;
+use self::side::Side;
+use crate::commands::compare::runs::ThresholdFlag;
+use crate::failure::wrong_usage;
 use crate::files;
-use crate::log_input::{Log, LogFlags};
+use crate::log_input::{Input, LogFlags};
 use crate::output::{self, Caveats};
 
 /// Everything that a pull request needs: a summary, a page, a trace, a flamegraph and their zip
 #[derive(Args)]
 #[command(after_help = "Examples:
   hexprof bundle run.log -o evidence
-  hexprof bundle after.log --base before.log --filter CONV_2D -o evidence")]
+  hexprof bundle after.log --base before.log --filter CONV_2D -o evidence
+  hexprof bundle --before old-*.log --after new-*.log --tests tests.log -o evidence
+  hexprof bundle sweep-folder -o evidence")]
 pub(crate) struct Bundle {
-    /// The log, or - for standard input
-    log: PathBuf,
     /// The folder, which is made if it is not there
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// An earlier log to compare it with
-    #[arg(long, value_name = "LOG")]
-    base: Option<PathBuf>,
+    #[command(flatten)]
+    inputs: InputFlags,
+    #[command(flatten)]
+    threshold: ThresholdFlag,
     /// Past this size the trace keeps only some passes. The default keeps the zip within GitHub's 25 MB
     #[arg(long, value_name = "MB", default_value = "24", value_parser = megabytes)]
     trace_limit: usize,
@@ -63,138 +62,89 @@ fn megabytes(text: &str) -> Result<usize, &'static str> {
     size.map(|size| (size * 1e6) as usize).ok_or("write a number of megabytes from 0.01 to 300")
 }
 
-/// What both logs need, for the flamegraph and the comparison.
-struct Side {
-    stacks: Stacks,
-    run: diff::Run,
-    log: Log,
-}
-
-/// What only the later log needs.
-struct Folds {
-    report: Report,
-    passes: Passes,
-    phases: Phases,
-    tilings: Tilings,
-    code: CodeByGroup,
-}
-
-impl Folds {
-    fn add(&mut self, labelled: &Labelled) {
-        self.report.add(labelled);
-        self.passes.add(labelled);
-        self.phases.add(labelled);
-        self.tilings.add(labelled);
-        self.code.add(labelled);
-    }
-}
-
 impl Bundle {
     pub(crate) fn run(self) -> Result<()> {
-        let inputs: Vec<&Path> =
-            [Some(&*self.log), self.base.as_deref(), self.flags.chip.path()].into_iter().flatten().collect();
-        files::refuse_second_standard_input(&inputs)?;
-        archive::check_folder(&self.output, &inputs)?;
-        let base =
-            self.base.as_deref().map(|path| Source::new(path, Some("before"), &self.flags)).transpose()?;
-        let source = Source::new(&self.log, base.is_some().then_some("after"), &self.flags)?;
-        let mut first_try = FirstTry::new(self.trace_limit);
-        let mut folds = Folds {
-            report: Report::default(),
-            passes: Passes::summary(),
-            phases: Phases::new(&Key::DEFAULT, self.flags.chip.load()?.as_ref()),
-            tilings: Tilings::default(),
-            code: CodeByGroup::default(),
+        let inputs = self.inputs.resolve()?;
+        if inputs.before.is_none() && self.threshold.options().threshold.is_some() {
+            return Err(wrong_usage("--threshold is for a comparison: add --base, or drop it"));
+        }
+        let mut paths = inputs.paths();
+        paths.extend(self.flags.chip.path());
+        files::refuse_second_standard_input(&paths)?;
+        archive::check_folder(&self.output, &paths)?;
+        let before =
+            inputs.before.as_ref().map(|files| Side::read(files, Some("before"), &self.flags)).transpose()?;
+        let after = Side::read(&inputs.after, before.is_some().then_some("after"), &self.flags)?;
+        let comparison = Comparison::new(before.as_ref(), &after, self.threshold.options())?;
+        // The comparison has refused a log beside a QNN profile.
+        let contents = match (before.as_ref().map(|side| &side.shown), &after.shown) {
+            (Some(Input::Qnn(earlier)), Input::Qnn(qnn)) => {
+                of_qnn::contents(comparison, Some(&earlier.profile), &qnn.profile)
+            }
+            (_, Input::Qnn(qnn)) => of_qnn::contents(comparison, None, &qnn.profile),
+            (_, Input::Log(_)) => {
+                self.of_log(comparison, before.as_ref().map(|side| &side.source), &after.source)
+            }
         };
-        let before = base.as_ref().map(|base| read(base, &mut first_try, |_| {})).transpose()?;
-        let after = read(&source, &mut first_try, |labelled| folds.add(labelled))?;
-        let trace = first_try.finish(&base.iter().chain([&source]).collect::<Vec<_>>())?;
-        let sources = self.code.sources(&self.log, &after.log);
-        let contents = contents(folds, before.as_ref(), &after, trace, sources)?;
-        contents.write(&self.output)
+        contents?.write(&self.output)
     }
 }
 
-fn read(source: &Source, trace: &mut FirstTry, mut fold: impl FnMut(&Labelled)) -> Result<Side> {
-    let (mut stacks, mut sampler, mut has_selected) = (Stacks::default(), Sampler::default(), false);
-    trace.begin(source)?;
-    let log = source.read(|labelled| {
-        has_selected = has_selected || labelled.ops().next().is_some();
-        stacks.add(&labelled);
-        if source.label.is_some() {
-            sampler.add(&labelled);
-        }
-        fold(&labelled);
-        trace.add(&labelled)
-    })?;
-    ensure!(has_selected, "no op is selected, so there is nothing to bundle: loosen the selection flags");
-    Ok(Side { stacks, run: sampler.finish(&log.runs).warned_of(&log.warnings), log })
+/// What all the runs say together. One side alone has no `diff`.
+struct Comparison {
+    diff: Option<Diff>,
+    overview: Overview,
+    warnings: Vec<Warning>,
+    simulated: bool,
+    secrets: Secrets,
 }
 
-fn warnings(before: Option<&Side>, after: &Side, diff: Option<&diff::Diff>) -> Vec<Warning> {
-    let sides = [("before: ", before), (if before.is_some() { "after: " } else { "" }, Some(after))];
-    let own = sides.into_iter().flat_map(|(prefix, side)| {
-        side.into_iter().flat_map(|side| side.log.warnings.clone()).map(move |mut warning| {
-            warning.message.insert_str(0, prefix);
-            warning
+impl Comparison {
+    fn new(before: Option<&Side>, after: &Side, options: DiffOptions) -> Result<Self> {
+        let sides = || before.into_iter().chain([after]);
+        let diff = before.map(|before| diff::compare(&before.runs, &after.runs, options)).transpose()?;
+        let own_warnings = sides().flat_map(|side| &side.warnings);
+        Ok(Self {
+            overview: Overview::new(
+                before.map(|side| side.facts.clone()),
+                after.facts.clone(),
+                diff.as_ref(),
+            ),
+            warnings: own_warnings.chain(diff.iter().flat_map(|diff| &diff.warnings)).cloned().collect(),
+            simulated: sides().any(Side::is_simulated),
+            secrets: Secrets::of(sides().flat_map(|side| &side.infos)),
+            diff,
         })
-    });
-    own.chain(diff.into_iter().flat_map(|diff| diff.warnings.clone())).collect()
-}
+    }
 
-fn contents(
-    folds: Folds,
-    before: Option<&Side>,
-    after: &Side,
-    (trace, note): (Vec<u8>, String),
-    mut sources: Option<Sources>,
-) -> Result<Contents> {
-    let compare = |before: &Side| {
-        diff::compare(
-            std::slice::from_ref(&before.run),
-            std::slice::from_ref(&after.run),
-            DiffOptions::default(),
-        )
-    };
-    let (diff, log) = (before.map(compare).transpose()?, &after.log);
-    let logs = || before.into_iter().chain([after]).map(|side| &side.log);
-    let simulated = logs().any(|log| log.simulated);
-    let mut warnings = warnings(before, after, diff.as_ref());
-    let mut report = folds.report.view(&log.runs, log.chip.as_ref());
-    warnings.append(&mut report.warnings);
-    let code = code::of_hot_groups(&folds.code, &report, sources.as_mut());
-    warnings.extend(sources.and_then(|sources| sources.warning()));
-    output::warn(&warnings);
+    /// Prints the warnings whole, and then takes what is private out of its own texts and out of `others`.
+    fn publish<'a>(&mut self, others: impl Iterator<Item = &'a mut String>) {
+        output::warn(&self.warnings);
+        let sides = self.overview.before.iter_mut().chain([&mut self.overview.after]);
+        let names = sides.flat_map(|side| side.name.iter_mut().chain(&mut side.models));
+        let warnings = self.warnings.iter_mut().map(|warning| &mut warning.message);
+        names.chain(warnings).for_each(|text| self.secrets.remove_from(text));
+        others.for_each(|text| self.secrets.remove_from(text));
+    }
 
-    let secrets = Secrets::of(logs().flat_map(|log| &log.runs));
-    let texts = warnings.iter_mut().map(|warning| &mut warning.message);
-    texts
-        .chain(&mut report.chip.name)
-        .chain(&mut report.chip.power_mode)
-        .for_each(|text| secrets.remove_from(text));
+    /// A differential flamegraph would draw lost or failed work as a gain.
+    fn can_be_drawn(&self) -> bool {
+        let is_whole = |diff: &Diff| diff.before.damaged_passes + diff.after.damaged_passes == 0;
+        self.diff.as_ref().is_some_and(|diff| diff.refused.is_none() && is_whole(diff))
+    }
 
-    let bundle = page::Bundle {
-        report: &report,
-        passes: &folds.passes.finish(&log.runs),
-        phases: &folds.phases.groups(0),
-        tilings: &folds.tilings.view(&TilingOptions::new(log.chip.as_ref()))?,
-        diff: diff.as_ref(),
-        simulated,
-        warnings: &warnings,
-        trace: &trace,
-        trace_note: &note,
-    };
-    let (mut page, mut flame) = (Vec::new(), Vec::new());
-    bundle.write_page_with_code(&code, &mut page)?;
-    // Lost or failed work would be drawn as a gain.
-    let is_whole = |diff: &diff::Diff| {
-        diff.refused.is_none() && diff.before.damaged_passes + diff.after.damaged_passes == 0
-    };
-    let base = before.filter(|_| diff.as_ref().is_some_and(is_whole));
-    let stacks = base.map_or_else(|| after.stacks.stacks(), |before| after.stacks.against(&before.stacks));
-    Flame::of_op_time(&stacks, simulated).write_svg(&mut flame).context("cannot draw the flamegraph")?;
-    let caveats = Caveats { simulated, warnings: &warnings };
-    let room = COMMENT_LIMIT.saturating_sub(caveats.markdown(Document::new()).len() + 2);
-    let summary = caveats.markdown(bundle.summary(room));
-    Ok(Contents { summary, page, flame, trace, trace_note: note, simulated })
+    /// All but the trace.
+    fn contents(&self, page: &Page, flame: &Flame) -> Result<Contents> {
+        let caveats = Caveats { simulated: self.simulated, warnings: &self.warnings };
+        // Two blank lines part the caveats from the body.
+        let room = COMMENT_LIMIT.saturating_sub(caveats.markdown(Document::new()).len() + 2);
+        let mut contents = Contents {
+            summary: caveats.markdown(page.summary(room)),
+            simulated: self.simulated,
+            ..Contents::default()
+        };
+        page.write(&mut contents.page)?;
+        flame.write_svg(&mut contents.flame).context("cannot draw the flamegraph")?;
+        Ok(contents)
+    }
 }

@@ -1,4 +1,4 @@
-//! A log that can be read more than once, since a trace that is too large is written again.
+//! A log that can be read more than once: to compare it, to draw it, and again if its trace is too large.
 
 use std::io;
 use std::path::Path;
@@ -8,12 +8,12 @@ use hexprof_analyzer::Labelled;
 use tempfile::TempPath;
 
 use crate::interrupt;
-use crate::log_input::{self, Log, LogFlags};
+use crate::log_input::{self, Input, Log, LogFlags};
 
 pub(super) struct Source<'a> {
     /// `before` or `after`, in a comparison.
     pub(super) label: Option<&'static str>,
-    path: &'a Path,
+    pub(super) path: &'a Path,
     /// What came through a pipe.
     copy: Option<TempPath>,
     flags: &'a LogFlags,
@@ -32,10 +32,14 @@ impl<'a> Source<'a> {
         Ok(Self { label, path, copy, flags })
     }
 
-    pub(super) fn read(&self, mut fold: impl FnMut(Labelled) -> Result<()>) -> Result<Log> {
+    pub(super) fn read(&self, fold: impl FnMut(Labelled) -> Result<()>) -> Result<Log> {
+        self.read_or_qnn(fold)?.into_log(self.path)
+    }
+
+    pub(super) fn read_or_qnn(&self, mut fold: impl FnMut(Labelled) -> Result<()>) -> Result<Input> {
         let fold = |labelled| fold(super::privacy::without_stray_text(labelled));
-        let Some(copy) = &self.copy else { return self.flags.read(self.path, fold) };
-        self.flags.read(copy, fold).map_err(|error| {
+        let Some(copy) = &self.copy else { return self.flags.read_or_qnn(self.path, fold) };
+        self.flags.read_or_qnn(copy, fold).map_err(|error| {
             let (message, copy) = (format!("{error:#}"), copy.display().to_string());
             if message.contains(&copy) {
                 anyhow!(message.replace(&copy, &log_input::name_of(self.path)))

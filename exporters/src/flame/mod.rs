@@ -1,5 +1,7 @@
 //! Flamegraphs: folded stacks, and an interactive SVG drawn from them by inferno.
 
+mod change;
+
 use std::hash::BuildHasher;
 use std::io::{self, Write};
 
@@ -62,13 +64,18 @@ impl<'a> Flame<'a> {
         }
         let is_comparison = self.stacks.iter().any(|stack| stack.base.is_some());
         let notes = [
-            self.simulated
-                .then_some("SIMULATED: these times come from hexprof's executor, not from a device."),
-            is_comparison
-                .then_some("Widths are the later run's. Red took longer than before, and blue less."),
+            self.simulated.then_some("SIMULATED: these times come from a simulation, not from a device."),
+            is_comparison.then_some(
+                "Widths are the later run's. Red took longer than before, blue less, and grey within 5%.",
+            ),
         ];
-        let lines: Vec<String> = self.lines().collect();
-        let mut palette = palette(&lines);
+        let mut palette = PaletteMap::default();
+        palette.insert("", Color { r: 225, g: 225, b: 225 });
+        let lines: Vec<String> =
+            if is_comparison { self.lines_of_change(&mut palette) } else { self.lines().collect() };
+        if !is_comparison {
+            add_colours(&lines, &mut palette);
+        }
         let mut options = Options::default();
         self.title.clone_into(&mut options.title);
         self.unit.clone_into(&mut options.count_name);
@@ -81,15 +88,34 @@ impl<'a> Flame<'a> {
         flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), out)
     }
 
+    fn frames(&self, stack: &Stack) -> Vec<String> {
+        let mut frames: Vec<String> = stack.frames.iter().map(|frame| inert(frame)).collect();
+        if let Some(first) = frames.first_mut().filter(|_| self.simulated) {
+            first.push_str(" (simulated)");
+        }
+        frames
+    }
+
     fn lines(&self) -> impl Iterator<Item = String> {
         self.stacks.iter().map(|stack| {
-            let mut frames: Vec<String> = stack.frames.iter().map(|frame| inert(frame)).collect();
-            if let Some(first) = frames.first_mut().filter(|_| self.simulated) {
-                first.push_str(" (simulated)");
-            }
             let base = stack.base.map_or(String::new(), |base| format!(" {base}"));
-            format!("{}{base} {}", frames.join(";"), stack.weight)
+            format!("{}{base} {}", self.frames(stack).join(";"), stack.weight)
         })
+    }
+
+    /// The later run's stacks, with each frame's change in its name and in `palette`.
+    fn lines_of_change(&self, palette: &mut PaletteMap) -> Vec<String> {
+        let all_weights = change::of_frames(self.stacks);
+        let line = |stack: &Stack| {
+            let mut frames = self.frames(stack);
+            for (depth, frame) in frames.iter_mut().enumerate() {
+                let weights = all_weights[&stack.frames[..=depth]];
+                frame.push_str(&weights.label());
+                palette.insert(frame.as_str(), weights.colour());
+            }
+            format!("{} {}", frames.join(";"), stack.weight)
+        };
+        self.stacks.iter().filter(|stack| stack.weight > 0).map(line).collect()
     }
 }
 
@@ -109,15 +135,13 @@ fn inert(frame: &str) -> String {
 }
 
 /// Light enough for black text. A name always gets the same warm colour, and each engine a cool one.
-fn palette(lines: &[String]) -> PaletteMap {
-    let mut palette = PaletteMap::default();
+fn add_colours(lines: &[String], palette: &mut PaletteMap) {
     let frames =
         lines.iter().filter_map(|line| line.rsplit_once(' ')).flat_map(|(frames, _)| frames.split(';'));
     for frame in frames {
         let [g, b, ..] = FixedState::default().hash_one(frame).to_le_bytes();
         palette.insert(frame, Color { r: 250, g: 150 + g / 3, b: 90 + b / 5 });
     }
-    palette.insert("", Color { r: 225, g: 225, b: 225 });
     for part in Part::ALL {
         let (r, g, b) = match part {
             Part::Overlap => (94, 200, 190),
@@ -128,7 +152,6 @@ fn palette(lines: &[String]) -> PaletteMap {
         };
         palette.insert(part.name(), Color { r, g, b });
     }
-    palette
 }
 
 #[cfg(test)]

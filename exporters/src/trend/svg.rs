@@ -1,0 +1,185 @@
+//! A trend as one SVG picture: a heat map for each grid, and a small chart for each series.
+
+use hexprof_analyzer::trend::{Grid, Over, Point, Series, Trend};
+use hexprof_model::figures::{duration, number};
+
+use super::{charts, words};
+use crate::diff::words::{capitalised, change};
+use crate::page::html::{Text, each};
+
+const WIDTH: f64 = 1000.0;
+const MARGIN: f64 = 20.0;
+const LINE: f64 = 18.0;
+const CHART_WIDTH: f64 = (WIDTH - 2.0 * MARGIN) / 2.0;
+const CHART_HEIGHT: f64 = 210.0;
+/// The plotted area within a chart.
+const PLOT_LEFT: f64 = 70.0;
+const PLOT_TOP: f64 = 52.0;
+const PLOT_WIDTH: f64 = CHART_WIDTH - PLOT_LEFT - 30.0;
+const PLOT_HEIGHT: f64 = 120.0;
+const HEAT_ROW: f64 = 14.0;
+const HEAT_WIDTH: f64 = 760.0;
+const HEAT_COLUMNS: usize = 190;
+const GRIDS_SHOWN: usize = 3;
+const PASSES_SHOWN: usize = 2;
+/// What fits on a line of the picture and of a chart.
+const HEADLINE_LETTERS: usize = 125;
+const CHART_LETTERS: usize = 68;
+const STYLE: &str = "text{font:12px system-ui,sans-serif;fill:#5b6472}.head{font-size:14px;fill:#1c2129}\
+.title{font-weight:600;fill:#1c2129}.end{text-anchor:end}.mid{text-anchor:middle}.axis{stroke:#dcdfe5}\
+.line{fill:none;stroke:#3f84e5;stroke-width:1.5}circle{fill:#3f84e5}.fit{stroke:#5b6472;stroke-dasharray:4 3}\
+line.slower{stroke:#c62828}line.faster{stroke:#1b7f45}text.slower{fill:#c62828}text.faster{fill:#1b7f45}";
+
+/// The whole file, with the first `top` series.
+pub fn svg(trend: &Trend, top: usize, simulated: bool) -> String {
+    let notice = simulated.then(|| "SIMULATED: these times are not from a device.".to_owned());
+    let mut body = String::new();
+    let mut y = MARGIN;
+    for line in notice.into_iter().chain(wrapped(&words::headline(trend))) {
+        y += LINE;
+        body += &text("head", MARGIN, y, &line);
+    }
+    y += LINE;
+    for grid in trend.grids.iter().take(GRIDS_SHOWN) {
+        body += &placed(MARGIN, y, &heat_map(grid));
+        y += 4.0 * LINE + grid.layers.len() as f64 * HEAT_ROW;
+    }
+    let shown: Vec<&Series> =
+        trend.series.iter().take(top).chain(trend.passes.iter().rev().take(PASSES_SHOWN)).collect();
+    for row in shown.chunks(2) {
+        for (column, series) in row.iter().enumerate() {
+            body += &placed(MARGIN + column as f64 * CHART_WIDTH, y, &chart(series, trend.over));
+        }
+        y += CHART_HEIGHT;
+    }
+    format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{y}\" viewBox=\"0 0 {WIDTH} {y}\">\n\
+         <style>{STYLE}</style>\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{body}</svg>\n"
+    )
+}
+
+fn wrapped(sentence: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in sentence.split(' ') {
+        match lines.last_mut().filter(|line| line.chars().count() + word.chars().count() < HEADLINE_LETTERS) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}
+
+fn shortened(text: &str, letters: usize) -> String {
+    text.char_indices().nth(letters).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+fn text(class: &str, x: f64, y: f64, words: &str) -> String {
+    format!("<text class=\"{class}\" x=\"{x:.1}\" y=\"{y:.1}\">{}</text>\n", Text(words))
+}
+
+fn line(class: &str, [x1, x2]: [f64; 2], [y1, y2]: [f64; 2]) -> String {
+    format!("<line class=\"{class}\" x1=\"{x1:.1}\" y1=\"{y1:.1}\" x2=\"{x2:.1}\" y2=\"{y2:.1}\"/>\n")
+}
+
+fn placed(x: f64, y: f64, markup: &str) -> String {
+    format!("<g transform=\"translate({x} {y})\">\n{markup}</g>\n")
+}
+
+/// Its axis of time starts at zero.
+fn chart(series: &Series, over: Over) -> String {
+    let Some((first, last)) = series.points.first().zip(series.points.last()) else { return String::new() };
+    let known = || series.points.iter().filter_map(|point| Some((point, point.value()?)));
+    let highest = known().map(|(_, value)| value).fold(f64::MIN_POSITIVE, f64::max);
+    let x_of = |point: &Point| {
+        PLOT_LEFT + PLOT_WIDTH * (point.x as f64 - first.x as f64) / (last.x as f64 - first.x as f64).max(1.0)
+    };
+    let y_of = |value: f64| PLOT_TOP + PLOT_HEIGHT * (1.0 - (value / highest).clamp(0.0, 1.0));
+    let ends = [PLOT_LEFT, PLOT_LEFT + PLOT_WIDTH];
+    let has_times = known().all(|(point, _)| point.usec.is_some());
+
+    let mut facts = vec![words::name(series), words::pass(series)];
+    let slope = series.usec_per_unit.filter(|_| over == Over::Context);
+    facts.extend(slope.map(|slope| format!("{} µs a key", number(slope))));
+    facts.extend((!has_times).then(|| "cycles".to_owned()));
+    facts.retain(|fact| !fact.is_empty());
+    let mut markup = text("title", 0.0, LINE - 4.0, &shortened(&facts.join(", "), CHART_LETTERS));
+    markup += &text("", 0.0, 2.0 * LINE - 7.0, &shortened(&words::shape(series), CHART_LETTERS));
+    for value in [0.0, highest / 2.0, highest] {
+        let label = if has_times { duration(value) } else { number(value) };
+        markup += &line("axis", ends, [y_of(value); 2]);
+        markup += &text("end", PLOT_LEFT - 8.0, y_of(value) + 4.0, &label);
+    }
+    for (class, point) in [("", first), ("end", last)] {
+        let label = shortened(&words::label(point, over), CHART_LETTERS / 3);
+        markup += &text(class, x_of(point), y_of(0.0) + LINE, &label);
+    }
+    if let Some((slope, at_zero)) = slope.zip(series.usec_at_zero) {
+        markup += &line("fit", ends, [first, last].map(|point| y_of(at_zero + slope * point.x as f64)));
+    }
+    for (index, step) in series.changes.iter().enumerate() {
+        let point = &series.points[step.at];
+        let class = if step.ratio > 1.0 { "slower" } else { "faster" };
+        markup += &line(class, [x_of(point); 2], [PLOT_TOP, y_of(0.0)]);
+        // Labels take turns at a few heights, on the side that has room.
+        let y = y_of(0.0) - 6.0 - (index % 4) as f64 * HEAT_ROW;
+        let label = format!(
+            "{} at {}",
+            change(step.ratio - 1.0),
+            shortened(&words::label(point, over), CHART_LETTERS / 3)
+        );
+        markup += &if x_of(point) > PLOT_LEFT + PLOT_WIDTH / 2.0 {
+            text(&format!("{class} end"), x_of(point) - 4.0, y, &label)
+        } else {
+            text(class, x_of(point) + 4.0, y, &label)
+        };
+    }
+    let path = each(known(), |(point, value)| format!("{:.1},{:.1} ", x_of(point), y_of(value)));
+    let dots = each(known(), |(point, value)| {
+        let tip = format!("{}: {}", words::label(point, over), words::value(point));
+        format!(
+            "<circle cx=\"{:.1}\" cy=\"{:.1}\" r=\"2.5\"><title>{}</title></circle>\n",
+            x_of(point),
+            y_of(value),
+            Text(&tip)
+        )
+    });
+    format!("{markup}<polyline class=\"line\" points=\"{path}\"/>\n{dots}")
+}
+
+fn heat_map(grid: &Grid) -> String {
+    let title = format!("{}: op time of each layer in {}", capitalised(&grid.pass), charts::passes(grid));
+    let legend = format!(
+        "Red is slower than the median layer, which takes {}, and blue faster. Full colour is twice or half.",
+        duration(grid.median_usec)
+    );
+    let rows = each(grid.layers.iter().enumerate(), |(index, layer)| {
+        let y = 2.5 * LINE + index as f64 * HEAT_ROW;
+        let ratios = charts::heat(grid, layer, HEAT_COLUMNS);
+        let width = HEAT_WIDTH / ratios.len() as f64;
+        let cells = each(ratios.iter().enumerate(), |(column, ratio)| {
+            format!(
+                "<rect x=\"{:.1}\" y=\"{y}\" width=\"{width:.1}\" height=\"{}\" fill=\"{}\"><title>{}</title></rect>\n",
+                PLOT_LEFT + column as f64 * width,
+                HEAT_ROW - 1.0,
+                colour(*ratio),
+                duration(ratio * grid.median_usec.max(1.0))
+            )
+        });
+        let baseline = y + HEAT_ROW - 3.0;
+        let name = text("end", PLOT_LEFT - 8.0, baseline, &format!("layer {}", layer.layer));
+        let median = format!("median {}", duration(layer.median_usec as f64));
+        name + &cells + &text("", PLOT_LEFT + HEAT_WIDTH + 8.0, baseline, &median)
+    });
+    text("title", 0.0, LINE - 4.0, &title) + &text("", 0.0, 2.0 * LINE - 7.0, &legend) + &rows
+}
+
+fn colour(ratio: f64) -> String {
+    const NEUTRAL: [f64; 3] = [236.0, 238.0, 241.0];
+    const SLOW: [f64; 3] = [198.0, 40.0, 40.0];
+    const FAST: [f64; 3] = [31.0, 98.0, 201.0];
+    let full = if ratio > 1.0 { SLOW } else { FAST };
+    let strength = ratio.log2().abs().min(1.0);
+    let [red, green, blue] =
+        [0, 1, 2].map(|part| (NEUTRAL[part] + strength * (full[part] - NEUTRAL[part])) as u8);
+    format!("#{red:02x}{green:02x}{blue:02x}")
+}
