@@ -1,0 +1,7 @@
+//! The machine as a whole: faults, threads, DMA, time and hazards.
+
+mod faults;
+mod guest;
+mod hazards;
+mod threads;
+mod time;
