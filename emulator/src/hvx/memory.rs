@@ -165,7 +165,7 @@ fn load_unaligned(core: &mut Core, operands: &Operands, address: u32) {
     *core.v_mut(operands.d) = if start == 0 {
         low.into()
     } else {
-        core.spend(core.costs.packet);
+        core.spend(core.costs.vector_packet);
         window(&low, &core.load_vector_part(address.wrapping_add(BYTES as u32), !(u128::MAX << start)), start)
     };
 }
@@ -177,7 +177,7 @@ fn store_unaligned(core: &mut Core, operands: &Operands, address: u32) {
     if start == 0 {
         return core.store_vector(address, &bytes);
     }
-    core.spend(core.costs.packet);
+    core.spend(core.costs.vector_packet);
     let rotated = window(&bytes, &bytes, BYTES - start).bytes;
     core.store_vector_masked(address, &rotated, u128::MAX << start);
     core.store_vector_masked(address.wrapping_add(BYTES as u32), &rotated, !(u128::MAX << start));

@@ -13,6 +13,7 @@ use crate::time::{TICKS_PER_CYCLE, whole_cycles};
 use crate::{Fault, Memory, Stall, imports};
 
 const REGISTER_ARGUMENTS: u32 = 6;
+const NOMINAL_PACKET_CYCLES: u64 = 2;
 /// Far beyond any run, and far from an overflow.
 const LONGEST_CYCLES: u64 = 1 << 44;
 
@@ -102,9 +103,11 @@ impl Call<'_> {
         self.memory().write(address, data)
     }
 
-    /// Adds the import's own work to the thread's time.
+    /// Adds the import's own work to the thread's time. `cycles` are those of a core that takes two for each
+    /// packet, and the chip's `packet_cycles` scales them.
     pub fn spend(&mut self, cycles: u64) {
-        self.machine.core.spend(cycles.min(LONGEST_CYCLES) * TICKS_PER_CYCLE);
+        let core = &mut self.machine.core;
+        core.spend(cycles.min(u32::MAX.into()) * core.costs.packet / NOMINAL_PACKET_CYCLES);
     }
 
     /// Hands text to the [`Driver`].

@@ -57,18 +57,36 @@ impl Core {
         let site = self.site();
         self.thread.tallies.enter(packet.index, site, self.packet_cost);
         self.thread.clock += self.packet_cost;
-        if self.thread.pipeline.issue(&packet.dependencies) {
+        let fetch = self.caches.fetch_code(self.thread.pc, self.thread.clock, &self.costs);
+        self.stall(Stall::CacheMiss, fetch);
+        let interlocks = self.thread.pipeline.issue(&packet.dependencies);
+        if interlocks.scalar {
             self.stall(Stall::Interlock, self.costs.interlock);
         }
         if packet.is_vector {
-            self.pmu.vector_packets += 1;
-            self.thread.tallies.note_vector_packet(self.thread.clock, self.packet_cost);
+            self.issue_to_vector_unit(interlocks.vector);
         }
         self.next_pc = packet.end;
     }
 
+    /// The vector unit is slower than the core, which runs scalar packets meanwhile.
+    #[inline(always)]
+    fn issue_to_vector_unit(&mut self, is_interlocked: bool) {
+        let unit_is_free = self.thread.pipeline.vector_end + self.costs.vector_packet;
+        self.spend(unit_is_free.saturating_sub(self.thread.clock));
+        if is_interlocked {
+            let result_is_there = unit_is_free + self.costs.vector_interlock;
+            self.stall(Stall::Interlock, result_is_there.saturating_sub(self.thread.clock));
+        }
+        self.pmu.vector_packets += 1;
+        self.thread.tallies.note_vector_packet(self.thread.clock, self.packet_cost);
+    }
+
     #[inline(always)]
     fn retire(&mut self, packet: &Translated) {
+        if packet.is_vector {
+            self.thread.pipeline.vector_end = self.thread.clock;
+        }
         if packet.branches && self.next_pc != packet.end && !self.has_failed() {
             self.spend(self.costs.branch);
             if packet.calls && self.r(LINK_REGISTER) == packet.end {

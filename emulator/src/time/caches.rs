@@ -1,10 +1,11 @@
-//! The tags of the data caches. They hold no data, and only say how long an access waits.
+//! The tags of the caches. They hold no data, and only say how long an access waits.
 
 use super::costs::LINE_BYTES;
 use super::{Costs, Ticks};
 
-/// 32 KiB in lines of 64 bytes, shared by all threads. Vector accesses pass it by.
-const LEVEL1_LINES: usize = 512;
+/// 32 KiB in lines of 64 bytes.
+const LEVEL1_SETS: usize = 128;
+const LEVEL1_WAYS: usize = 4;
 const LEVEL1_LINE_BYTES: u32 = 64;
 /// 1 MiB.
 const LEVEL2_SETS: usize = 2048;
@@ -24,9 +25,45 @@ type Set = [Line; LEVEL2_WAYS];
 
 const EMPTY_SET: Set = [Line { number: EMPTY, arrival: 0 }; LEVEL2_WAYS];
 
+/// A first cache, shared by all threads. In each set, the number of the most recently used line comes first.
+#[derive(Clone)]
+struct Level1(Box<[[u32; LEVEL1_WAYS]; LEVEL1_SETS]>);
+
+impl Level1 {
+    fn new() -> Self {
+        Self(Box::new([[EMPTY; _]; _]))
+    }
+
+    /// Whether it held the address. It does afterwards.
+    #[inline(always)]
+    fn take_in(&mut self, address: u32) -> bool {
+        let number = address / LEVEL1_LINE_BYTES;
+        let set = &mut self.0[number as usize % LEVEL1_SETS];
+        set[0] == number || bring_forward(set, number)
+    }
+
+    fn drop_line(&mut self, address: u32) {
+        let number = address / LEVEL1_LINE_BYTES;
+        let set = &mut self.0[number as usize % LEVEL1_SETS];
+        set.iter_mut().filter(|tag| **tag == number).for_each(|tag| *tag = EMPTY);
+    }
+}
+
+/// Puts a line first in its set. False if it was not in the set.
+#[inline(never)]
+fn bring_forward(set: &mut [u32; LEVEL1_WAYS], number: u32) -> bool {
+    let mut moved = number;
+    set.iter_mut().any(|tag| {
+        moved = std::mem::replace(tag, moved);
+        moved == number
+    })
+}
+
 #[derive(Clone)]
 pub(crate) struct Caches {
-    level1: Box<[u32; LEVEL1_LINES]>,
+    code: Level1,
+    /// Vector accesses pass it by.
+    data: Level1,
     level2: Vec<Set>,
     /// When the bus has served the prefetches asked for so far.
     prefetched_until: Ticks,
@@ -34,26 +71,35 @@ pub(crate) struct Caches {
 
 impl Caches {
     pub(crate) fn new() -> Self {
-        let level1 = Box::new([EMPTY; LEVEL1_LINES]);
-        Self { level1, level2: vec![EMPTY_SET; LEVEL2_SETS], prefetched_until: 0 }
+        Self {
+            code: Level1::new(),
+            data: Level1::new(),
+            level2: vec![EMPTY_SET; LEVEL2_SETS],
+            prefetched_until: 0,
+        }
     }
 
     /// The stall of a scalar load.
     #[inline(always)]
     pub(crate) fn scalar_load(&mut self, address: u32, now: Ticks, costs: &Costs) -> Ticks {
-        let number = address / LEVEL1_LINE_BYTES;
-        let tag = &mut self.level1[number as usize % LEVEL1_LINES];
-        if *tag == number {
-            return 0;
-        }
-        *tag = number;
+        if self.data.take_in(address) { 0 } else { self.miss_level1(address, now, costs) }
+    }
+
+    /// The stall before the packet at `address`.
+    #[inline(always)]
+    pub(crate) fn fetch_code(&mut self, address: u32, now: Ticks, costs: &Costs) -> Ticks {
+        if self.code.take_in(address) { 0 } else { self.miss_level1(address, now, costs) }
+    }
+
+    #[inline(never)]
+    fn miss_level1(&mut self, address: u32, now: Ticks, costs: &Costs) -> Ticks {
         costs.level2 + self.fetch(address, now + costs.ddr_latency).saturating_sub(now)
     }
 
     /// The stall of a vector load.
     #[inline]
     pub(crate) fn vector_load(&mut self, address: u32, now: Ticks, costs: &Costs) -> Ticks {
-        costs.vector_level2 + self.fetch(address, now + costs.ddr_latency).saturating_sub(now)
+        costs.vector_level2 + self.fetch(address, now + costs.vector_miss).saturating_sub(now)
     }
 
     /// The stall of a store. One that misses does not wait for the line, but takes its turn on the bus.
@@ -86,11 +132,8 @@ impl Caches {
     /// Drops one line from both caches.
     pub(crate) fn invalidate(&mut self, address: u32) {
         let start = address / LINE_BYTES * LINE_BYTES;
-        for number in (start / LEVEL1_LINE_BYTES..).take((LINE_BYTES / LEVEL1_LINE_BYTES) as usize) {
-            let tag = &mut self.level1[number as usize % LEVEL1_LINES];
-            if *tag == number {
-                *tag = EMPTY;
-            }
+        for offset in (0..LINE_BYTES).step_by(LEVEL1_LINE_BYTES as usize) {
+            self.data.drop_line(start + offset);
         }
         let number = address / LINE_BYTES;
         for line in self.set(number).iter_mut().filter(|line| line.number == number) {
@@ -99,7 +142,7 @@ impl Caches {
     }
 
     pub(crate) fn invalidate_all(&mut self) {
-        self.level1.fill(EMPTY);
+        self.data.0.fill([EMPTY; _]);
         self.level2.fill(EMPTY_SET);
     }
 
@@ -110,9 +153,10 @@ impl Caches {
         let set = self.set(number);
         if set[0].number != number {
             let way = set.iter().position(|line| line.number == number);
-            let line = way.map_or(Line { number, arrival }, |way| set[way]);
-            set.copy_within(..way.unwrap_or(LEVEL2_WAYS - 1), 1);
-            set[0] = line;
+            let mut moved = way.map_or(Line { number, arrival }, |way| set[way]);
+            for line in set.iter_mut().take(way.map_or(LEVEL2_WAYS, |way| way + 1)) {
+                moved = std::mem::replace(line, moved);
+            }
         }
         set[0].arrival
     }

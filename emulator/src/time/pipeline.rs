@@ -5,6 +5,8 @@
 
 use hexprof_isa::{File, Instruction, Packet, Register, Unit};
 
+use super::Ticks;
+
 /// In a mask, general registers have the low 32 bits and vector registers the high 32.
 const VECTOR_BITS: u64 = !0 << 32;
 
@@ -41,15 +43,22 @@ impl Dependencies {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pipeline {
     late: u64,
+    /// When its latest vector packet ended.
+    pub vector_end: Ticks,
+}
+
+/// The kinds of result that a packet must wait for.
+pub(crate) struct Interlocks {
+    pub scalar: bool,
+    pub vector: bool,
 }
 
 impl Pipeline {
-    /// Whether the packet stalls.
     #[inline(always)]
-    pub(crate) fn issue(&mut self, packet: &Dependencies) -> bool {
-        let stalls = self.late & packet.early != 0;
+    pub(crate) fn issue(&mut self, packet: &Dependencies) -> Interlocks {
+        let awaited = self.late & packet.early;
         self.late = self.late & packet.kept | packet.late;
-        stalls
+        Interlocks { scalar: awaited & !VECTOR_BITS != 0, vector: awaited & VECTOR_BITS != 0 }
     }
 }
 
