@@ -93,12 +93,12 @@ fn a_sweep_over_a_case_file_gives_each_shapes_best_and_each_values_cost() {
         )
     });
     scratch.write("cases.txt", cases.concat());
-    let line = format!("sweep {ON_EMULATOR} -q -o runs --vary KNOB_CT=,2,16");
+    let line = format!("sweep {ON_EMULATOR} -q -o runs --vary KNOB_CT=,2,48");
     let program = "-- test-backend-ops test --test-file cases.txt";
     let sweep: Value =
         serde_json::from_str(&scratch.text(&format!("{line} --format json {program}"))).unwrap();
     let table = &sweep["by_shape"];
-    assert_eq!(column(&table["rules"], "variant"), json!(["KNOB_CT=default", "KNOB_CT=2", "KNOB_CT=16"]));
+    assert_eq!(column(&table["rules"], "variant"), json!(["KNOB_CT=default", "KNOB_CT=2", "KNOB_CT=48"]));
     let times: Vec<Vec<f64>> = serde_json::from_value(column(&table["shapes"], "usec")).unwrap();
     let least = |times: &Vec<f64>| times.iter().copied().fold(f64::MAX, f64::min);
     for (shape, times) in table["shapes"].as_array().unwrap().iter().zip(&times) {
@@ -145,4 +145,26 @@ fn the_walk_through_does_what_it_says() {
         "{diff}"
     );
     assert!(scratch.path("pull-request/report.html").is_file());
+}
+
+#[test]
+fn calibrate_fits_the_emulator_to_a_slower_chip() {
+    let scratch = with_package();
+    scratch.write("slow.toml", "base = \"v75\"\n[constants]\nwake_ns = 20000\n");
+    let program = "-- test-backend-ops conv_2d";
+    scratch.text(&format!(
+        "record --target emulator --install-dir pkg --chip slow.toml -q -o slow.log {program}"
+    ));
+    let fit = scratch.json(&format!("calibrate slow.log {ON_EMULATOR} -o fitted.toml"));
+    assert_eq!(column(&fit["rows"], "op"), json!(["CONV_2D"]));
+    assert_eq!(fit["left_out"], Value::Null);
+    assert!(column(&fit["warnings"], "code").as_array().unwrap().contains(&json!("few-shapes")));
+    assert!(
+        fit["before"]["worst"].as_f64() > Some(0.2) && fit["after"]["worst"].as_f64() < Some(0.15),
+        "{fit}"
+    );
+    assert!(scratch.read("fitted.toml").contains("slow.log (simulated): 1 shape on the emulator"));
+
+    let other_ops = format!("calibrate slow.log {ON_EMULATOR} -o other.toml -- test-backend-ops cont_tiled");
+    assert!(scratch.failure(&other_ops, 1).contains("has no op with the dims"));
 }

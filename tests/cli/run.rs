@@ -115,8 +115,9 @@ fn its_log_has_the_spans_of_every_engine() {
     for key in ["hmx_cycles", "hvx_cycles", "overlap_cycles", "dma_in_flight_cycles"] {
         assert!((1..op["cycles"].as_u64().unwrap()).contains(&op[key].as_u64().unwrap()), "{key}: {op}");
     }
-    // 24 rows of 2 tiles make 4 chunks of 12.
-    assert_eq!(scratch.read("k.log").matches("trace-evt HMX_COMP").count(), 2 * 4);
+    // 24 rows of 2 tiles make 4 chunks of 12. The first pauses once more while its code comes from DDR.
+    let hmx_spans = scratch.read("k.log").matches("trace-evt HMX_COMP").count() / 2;
+    assert!((4..=5).contains(&hmx_spans), "{hmx_spans}");
     assert!(
         column(&scratch.json("code k.log")["functions"], "name")
             .as_array()

@@ -1,5 +1,6 @@
 //! Replays, calibrates and searches tilings on hexprof's executor.
 
+pub mod emulator_fit;
 pub mod fit;
 pub mod search;
 pub mod sweep;

@@ -2,6 +2,7 @@
 
 mod calibration;
 mod emulated;
+mod emulator_fit;
 
 use hexprof_model::chip::ModelError;
 use hexprof_model::figures::{count, counted, duration, or_unknown, percent};
@@ -9,6 +10,7 @@ use hexprof_tuner::fit::{PlannerVerdict, Replay, Row};
 
 pub use self::calibration::calibration_document;
 pub use self::emulated::emulated_document;
+pub use self::emulator_fit::emulator_fit_document;
 use crate::document::{Column, Document, Table};
 
 /// `top` limits each table's rows.

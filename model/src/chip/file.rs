@@ -12,6 +12,7 @@ use super::{Basis, Chip, Constant, Figure, MAX_HVX_THREADS, MAX_VTCM_BYTES, Mode
 
 const FORMAT: i64 = 1;
 const COMMON: &str = include_str!("../../chips/common.toml");
+const EMULATOR_FITTED: &str = include_str!("../../chips/emulator-fitted.toml");
 /// A preset's name, its published figures, and what a fit to a device's log put in their place.
 pub(super) const PRESETS: [(&str, &str, &str); 4] = [
     ("v73", include_str!("../../chips/v73.toml"), ""),
@@ -94,16 +95,17 @@ impl ChipFile {
             check("mul_mat_error.median", median, ModelError::RANGE)?;
             check("mul_mat_error.worst", worst, ModelError::RANGE)?;
         }
-        // The base's error was measured with the base's constants.
-        chip.mul_mat_error = self.mul_mat_error.or(chip.mul_mat_error.filter(|_| self.constants.is_empty()));
         for (key, value) in self.constants {
             let Some(&constant) = Constant::ALL.iter().find(|constant| constant.key() == key) else {
                 return Err(ChipError::UnknownConstant { key });
             };
+            // The base's error was measured with the base's constants.
+            chip.mul_mat_error = chip.mul_mat_error.filter(|_| constant.is_emulator_only());
             let figure = figure(&key, value)?;
             check(&key, figure.value, constant.range())?;
             *chip.figure_mut(constant) = figure;
         }
+        chip.mul_mat_error = self.mul_mat_error.or(chip.mul_mat_error);
         Ok(chip)
     }
 }
@@ -126,7 +128,7 @@ fn check(key: &str, value: f64, range: RangeInclusive<f64>) -> Result<(), ChipEr
 /// `arch` is the preset's name without its `v`.
 pub(super) fn preset(arch: &str) -> Option<Chip> {
     let (_, published, fitted) = preset_files(arch)?;
-    layered(&[COMMON, published, fitted])
+    layered(&[COMMON, published, fitted, EMULATOR_FITTED])
 }
 
 fn preset_files(arch: &str) -> Option<(&'static str, &'static str, &'static str)> {

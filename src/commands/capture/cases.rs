@@ -64,3 +64,16 @@ impl CaseRunner<'_> {
         Ok(job)
     }
 }
+
+/// Captures one run of another program than test-backend-ops into `log`, which it overwrites.
+pub(crate) fn capture_program(
+    target: &TargetFlags,
+    chip: &Chip,
+    profile_mode: u8,
+    command: &[OsString],
+    log: &Path,
+) -> Result<Outcome> {
+    let mut job = target.job(command, &[(PROFILE, &profile_mode.to_string())])?;
+    target.give_chip(&mut job, Some(chip.clone()))?;
+    record::capture(&job, &Destination::new(log.to_owned(), true)?, true, true)
+}

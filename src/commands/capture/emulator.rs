@@ -22,7 +22,7 @@ pub(super) struct EmulatorFlags {
     hazards: bool,
     /// On the emulator, do not look for them, which is quicker
     #[arg(long)]
-    no_hazards: bool,
+    pub(super) no_hazards: bool,
 }
 
 impl EmulatorFlags {

@@ -129,6 +129,12 @@ impl TargetFlags {
         self.install_dir.as_deref().map(Path::new)
     }
 
+    /// These flags, with no search for hazards unless they ask for one.
+    pub(crate) fn without_hazards(mut self) -> Self {
+        self.emulator.no_hazards = true;
+        self
+    }
+
     /// Whether every run gives the same times.
     pub(crate) fn is_deterministic(&self) -> bool {
         self.target == Some(Target::Emulator)

@@ -16,7 +16,7 @@ pub(crate) mod sweep_folder;
 use anyhow::Result;
 use clap::Subcommand;
 
-pub(crate) use self::cases::{CaseMode, CaseRunner};
+pub(crate) use self::cases::{CaseMode, CaseRunner, capture_program};
 pub(crate) use self::emulator::warn_of_repeats;
 pub(crate) use self::flags::TargetFlags;
 pub(crate) use self::record::judge;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use clap::Args;
+use hexprof_analyzer::Labelled;
 use hexprof_kernels_under_test::Planner;
 use hexprof_model::Warning;
 use hexprof_model::chip::Chip;
@@ -33,15 +34,15 @@ pub(super) struct FitFlags {
     pub(super) log: LogFlags,
 }
 
-pub(super) struct Input {
-    pub(super) observations: Observations,
+/// What holds for all the logs together.
+pub(super) struct Logs {
     pub(super) chip: Chip,
     pub(super) warnings: Vec<Warning>,
-    /// Whether the logs are the executor's own.
+    /// Whether a simulation wrote them.
     pub(super) simulated: bool,
 }
 
-impl Input {
+impl Logs {
     pub(super) fn caveats(&self) -> Caveats<'_> {
         Caveats { simulated: self.simulated, warnings: &self.warnings }
     }
@@ -60,21 +61,36 @@ impl FitFlags {
         if self.top == 0 { usize::MAX } else { self.top }
     }
 
-    pub(super) fn read(&self, paths: &[&Path]) -> Result<Input> {
-        let (mut observations, mut warnings) = (Observations::default(), Vec::new());
-        let (mut chip, mut simulated) = (None::<Chip>, false);
+    pub(super) fn read(&self, paths: &[&Path]) -> Result<(Observations, Logs)> {
+        let mut observations = Observations::default();
+        let logs = self.read_each(paths, |labelled, starts_log| {
+            if starts_log {
+                observations.start_log();
+            }
+            observations.add(&labelled.batch, labelled.ops().map(|selected| selected.op));
+        })?;
+        Ok((observations, logs))
+    }
+
+    /// Hands on each batch, and whether it is the first of its log.
+    pub(super) fn read_each(&self, paths: &[&Path], mut take: impl FnMut(&Labelled, bool)) -> Result<Logs> {
+        let mut warnings = Vec::new();
+        let mut chip = None::<Chip>;
+        let mut simulated = false;
         for (index, path) in paths.iter().enumerate() {
-            observations.start_log();
+            let name = name_of(path);
+            let mut starts_log = true;
             let mut log = self.log.read(path, |labelled| {
-                observations.add(&labelled.batch, labelled.ops().map(|selected| selected.op));
+                take(&labelled, std::mem::take(&mut starts_log));
                 Ok(())
             })?;
             if let Some((first, other)) =
                 chip.as_ref().zip(log.chip.as_ref()).filter(|(a, b)| a.arch != b.arch)
             {
-                let (name, first, other) = (name_of(path), first.arch, other.arch);
                 bail!(
-                    "{name} is from a v{other} chip, and an earlier log from a v{first}: fit each chip on its own"
+                    "{name} is from a v{} chip, and an earlier log from a v{}: fit each chip on its own",
+                    other.arch,
+                    first.arch
                 );
             }
             if index > 0 && log.simulated != simulated {
@@ -83,12 +99,13 @@ impl FitFlags {
             if paths.len() > 1 {
                 log.warnings
                     .iter_mut()
-                    .for_each(|warning| warning.message.insert_str(0, &format!("{}: ", name_of(path))));
+                    .for_each(|warning| warning.message.insert_str(0, &format!("{name}: ")));
             }
             warnings.append(&mut log.warnings);
-            (chip, simulated) = (chip.or(log.chip), log.simulated);
+            chip = chip.or(log.chip);
+            simulated = log.simulated;
         }
-        Ok(Input { observations, chip: chip.ok_or_else(no_chip)?, warnings, simulated })
+        Ok(Logs { chip: chip.ok_or_else(no_chip)?, warnings, simulated })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod emulated;
+mod emulator_fit;
 mod input;
 mod replay;
 

@@ -33,15 +33,15 @@ impl Replay {
         if self.emulated.are_given()? {
             return self.emulated.replay(&self.path, &self.flags);
         }
-        let mut input = self.flags.read(&[&self.path])?;
+        let (observations, mut logs) = self.flags.read(&[&self.path])?;
         let progress = Progress::of_steps("replaying shapes", None);
         let ticker = progress.ticker();
-        let replay = input.observations.replay(&input.chip, self.flags.options(), &|| ticker.advance(1));
+        let replay = observations.replay(&logs.chip, self.flags.options(), &|| ticker.advance(1));
         drop(progress);
-        input.warnings.extend_from_slice(&replay.warnings);
+        logs.warnings.extend_from_slice(&replay.warnings);
         if !replay.has_convolutions() {
-            input.warnings.extend(crate::unused_flags::of_convolutions(self.flags.options().conv));
+            logs.warnings.extend(crate::unused_flags::of_convolutions(self.flags.options().conv));
         }
-        self.flags.format.print(&replay, input.caveats(), || replay_document(&replay, self.flags.top()))
+        self.flags.format.print(&replay, logs.caveats(), || replay_document(&replay, self.flags.top()))
     }
 }

@@ -245,6 +245,6 @@ fn mul_mat_error(samples: &[Sample], left_out: &[f64]) -> Option<ModelError> {
 }
 
 /// To four significant digits.
-fn rounded(value: f64) -> f64 {
+pub(crate) fn rounded(value: f64) -> f64 {
     format!("{value:.3e}").parse().unwrap_or(value)
 }

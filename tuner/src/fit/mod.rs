@@ -10,6 +10,7 @@ mod roofs;
 mod sample;
 mod select;
 
+pub(crate) use calibrate::rounded;
 pub use calibrate::{CalibrateError, Calibration, ConstantFit};
 pub use observe::Observations;
 pub use replay::{PhaseRow, PlannerVerdict, Replay, ReplayOptions, Row, Skipped};

@@ -28,6 +28,11 @@ pub(super) struct LoggedOp {
 }
 
 impl LoggedOps {
+    /// Call it before each further log: shape ids start again in each.
+    pub fn start_log(&mut self) {
+        self.places.clear();
+    }
+
     pub fn add(&mut self, batch: &Batch, op: &Op) {
         let plan = op.truth.as_ref().map(|truth| &truth.plan).filter(|plan| !plan.text().is_empty());
         let places = self.places.entry(op.shape().id).or_default();

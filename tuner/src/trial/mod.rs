@@ -13,5 +13,5 @@ pub use knobs::KnobLine;
 pub use names::UpstreamNames;
 pub use replay::{EmulatedOp, EmulatedReplay};
 pub use tilings::{Attempt, Outcome, Trial, TrialRow, TriedOp};
-pub(crate) use times::CaseKey;
 pub use times::CaseTimes;
+pub(crate) use times::{CaseKey, Times};

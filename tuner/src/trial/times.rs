@@ -1,9 +1,10 @@
 //! The times of a log's ops, kept so that a case finds those of its own op.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use hexprof_kernels_under_test::Case;
-use hexprof_model::{GgmlType, Op, Shape, Tensor};
+use hexprof_model::{GgmlType, Micros, Op, Shape, Tensor};
 
 /// What a case and the op line of its run have in common. test-backend-ops gives the tensors names of its
 /// own, and prints its verdicts on another stream, so neither names nor order can tie the two together.
@@ -53,32 +54,53 @@ pub struct CaseTimes {
 
 /// All executions of one op.
 #[derive(Debug, Default)]
-pub(super) struct Times {
-    count: u64,
+pub(crate) struct Times {
+    pub(crate) op: String,
+    pub(crate) dims: String,
+    pub(crate) count: u64,
+    pub(crate) total_usec: Micros,
     counts_by_usec: BTreeMap<u64, u64>,
     total_cycles: f64,
     /// The path and plan that its first line prints.
-    pub(super) kernel: String,
+    pub(crate) kernel: String,
 }
 
 impl CaseTimes {
-    /// Every op must be of one log.
+    /// Call it before each further log: shape ids start again in each.
+    pub fn start_log(&mut self) {
+        self.by_shape_id.clear();
+    }
+
+    /// Adds one execution.
     pub fn add(&mut self, op: &Op) {
         let shape = op.shape();
         let index = *self.by_shape_id.entry(shape.id).or_insert_with(|| {
             *self.by_key.entry(CaseKey::of_shape(shape)).or_insert_with(|| {
-                self.times.push(Times { kernel: shape.kernel.text().to_owned(), ..Times::default() });
+                self.times.push(Times {
+                    op: shape.op.clone(),
+                    dims: shape.dims.clone(),
+                    kernel: shape.kernel.text().to_owned(),
+                    ..Times::default()
+                });
                 self.times.len() - 1
             })
         });
         let times = &mut self.times[index];
         times.count += 1;
+        times.total_usec += op.usec;
         times.total_cycles += op.cycles.0 as f64;
         *times.counts_by_usec.entry(op.usec.0).or_default() += 1;
     }
 
-    pub(super) fn get(&self, key: &CaseKey) -> Option<&Times> {
+    pub(crate) fn get(&self, key: &CaseKey) -> Option<&Times> {
         self.by_key.get(key).map(|index| &self.times[*index])
+    }
+
+    /// The costliest first, and otherwise in the log's order.
+    pub(crate) fn by_cost(&self) -> Vec<(&CaseKey, &Times)> {
+        let mut keys: Vec<_> = self.by_key.iter().collect();
+        keys.sort_by_key(|&(_, &index)| (Reverse(self.times[index].total_usec), index));
+        keys.into_iter().map(|(key, &index)| (key, &self.times[index])).collect()
     }
 }
 
@@ -93,7 +115,24 @@ impl Times {
         middle.map_or(0, |(usec, _)| *usec)
     }
 
-    pub(super) fn mean_cycles(&self) -> f64 {
+    pub(crate) fn mean_cycles(&self) -> f64 {
         self.total_cycles / self.count as f64
+    }
+}
+
+#[cfg(test)]
+impl CaseTimes {
+    /// One execution of an op that only `size` tells from others of its name.
+    pub(crate) fn add_made_up(&mut self, op: &str, size: u64, cycles: f64, mhz: f64) {
+        let usec = (cycles / mhz) as u64;
+        let key = CaseKey { op: op.into(), sources: Vec::new(), output_dims: Some([size; 4]) };
+        self.by_key.insert(key, self.times.len());
+        self.times.push(Times {
+            op: op.into(),
+            count: 1,
+            total_usec: Micros(usec),
+            total_cycles: cycles,
+            ..Times::default()
+        });
     }
 }
