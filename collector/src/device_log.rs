@@ -40,6 +40,8 @@ impl DeviceFile {
             return Ok(Some(Self::QnnProfile));
         }
         let target_note = format!("{}set {} ", Note::PREFIX, setting::TARGET);
+        let simulated_note = format!("{}set {} ", Note::PREFIX, setting::SIMULATED);
+        let mut follows_simulated_note = false;
         let mut text = BufReader::new(source.take(SEARCHED_BYTES));
         let mut line = Vec::new();
         let mut has_start_up = false;
@@ -47,7 +49,8 @@ impl DeviceFile {
         // A compressed file that is cut ends in an error, after what could be read of it.
         while text.by_ref().take(LINE_BYTES as u64).read_until(b'\n', &mut line).is_ok_and(|count| count > 0)
         {
-            if line.starts_with(target_note.as_bytes()) {
+            // The log of `hexprof run` names its target there, and is quickly made again.
+            if line.starts_with(target_note.as_bytes()) && !follows_simulated_note {
                 return Ok(Some(Self::Capture));
             }
             if PROFILE.is_match(&line) {
@@ -57,6 +60,7 @@ impl DeviceFile {
                 is_simulated = true;
             }
             has_start_up = has_start_up || START_UP.is_match(&line);
+            follows_simulated_note = line.starts_with(simulated_note.as_bytes());
             line.clear();
         }
         Ok((has_start_up && !is_simulated).then_some(Self::Log))

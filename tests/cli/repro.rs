@@ -8,7 +8,7 @@ use crate::support::{Scratch, V75_LOG, column, corpus};
 fn with_op(op: &str, dims: &str, types: &str, strides: &str) -> Scratch {
     let inputs = vec!["a"; dims.split(" x ").count()].join(" x ");
     let scratch = Scratch::new();
-    let times = "usec 9 cycles 9000 start 0 mhz 1000.0";
+    let times = "usec 9 cycles 9000";
     scratch.write(
         "run.log",
         format!("ggml-hex: HTP0 profile-op {op}|{inputs} -> y|{dims}|{types}|{strides}|----|{times}\n"),

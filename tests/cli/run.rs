@@ -128,8 +128,9 @@ fn its_log_has_the_spans_of_every_engine() {
 }
 
 #[test]
-fn a_log_keeps_its_hazard() {
+fn a_log_replaces_the_last_runs_and_keeps_its_hazard() {
     let scratch = with_library();
+    result(&scratch, "--entry mended_read_in_flight -o k.log", 0);
     result(&scratch, "--entry broken_read_in_flight -o k.log", 3);
     let report = scratch.json("report k.log");
     let hazard =

@@ -120,7 +120,7 @@ fn no_output_replaces_a_capture() {
     for capture in [packed.finish().unwrap(), plain] {
         for command in [sim, "repro own.log", "calibrate own.log"] {
             let said = scratch.write("kept", &capture).failure(&format!("{command} -o kept"), 2);
-            assert!(said.contains("kept is a capture") && said.contains("remove it first"), "{said}");
+            assert!(said.contains("kept is a capture") && said.contains("--force"), "{said}");
             assert_eq!(std::fs::read(scratch.path("kept")).unwrap(), capture);
         }
     }

@@ -125,7 +125,7 @@ fn read(run: &capture::Outcome, log: &Path, mode: CaseMode) -> Result<Attempt> {
             attempt.outcome = Outcome::Right;
         }
     }
-    if run.counts.hazards > 0 {
+    if run.counts.hazards > 0 && attempt.outcome != Outcome::Wrong {
         attempt.outcome = Outcome::Hazard;
     }
     Ok(attempt)

@@ -52,6 +52,7 @@ impl<W: Write> LogWriter<W> {
         let notes = [
             Note::Format(FORMAT_VERSION),
             Note::set(setting::SIMULATED, "1"),
+            Note::set(setting::TARGET, setting::EMULATOR),
             Note::set(setting::CHIP, &chip.name),
             Note::set(setting::LIBRARY, library.to_string_lossy()),
             Note::set(setting::LIBRARY_SHA256, program.library.sha256()),
@@ -62,8 +63,6 @@ impl<W: Write> LogWriter<W> {
         writeln!(out, "ggml-hex: Profiling mode 3 : pmu-evt [  ]")?;
         writeln!(out, "ggml-hex: Hexagon Arch version v{}", chip.arch)?;
         writeln!(out, "ggml-hex: {SESSION} hwinfo: threads {threads}, hvx {threads}, hmx 1, vtcm {vtcm} MB")?;
-        // A file that starts with its target counts as a capture, and is never overwritten. This one is cheap.
-        writeln!(out, "{}", Note::set(setting::TARGET, setting::EMULATOR))?;
         Ok(Self { out, annotator: Annotator::new(Arc::clone(&program.library)), mhz: chip[Constant::Clock] })
     }
 
