@@ -227,6 +227,23 @@ fn matmul_plans_take_the_vtcm_that_devices_print() {
     }
 }
 
+/// As ggml of August 2026 printed them on the emulator. The last is worked out from its layout function.
+#[test]
+fn grouped_fused_and_float_plans_take_upstreams_vtcm() {
+    let cases = [
+        ("MUL_MAT 128:64:8:1 x 128:45:32:1", "f16 x f32", 149504),
+        ("MUL_MAT+ADD 256:32 x 256:1 x 32:1", "q8_0 x f32 x f32", 603264),
+        ("MUL_MAT 128:1057 x 128:1", "f16 x f32", 34048),
+        ("MUL_MAT 256:16 x 256:3", "f16 x f32", 34304),
+        ("MUL_MAT 2048:1 x 2048:512", "f32 x f32", 4718592),
+        ("MUL_MAT 256:16:3:2 x 256:1:3:2", "f16 x f32", 98304),
+        ("MUL_MAT+MUL_MAT 2048:4096 x 2048:1 x 2048:4096", "q8_0 x f32 x q8_0", 4825088),
+    ];
+    for (text, types, vtcm_bytes) in cases {
+        assert_eq!(plan(&written(text, types), "").unwrap().vtcm_bytes, vtcm_bytes, "{text} {types}");
+    }
+}
+
 #[test]
 fn hmx_takes_more_than_four_rows_of_whole_tiles() {
     let cases = [

@@ -118,9 +118,12 @@ fn an_unknown_fused_or_matrix_op_has_no_roof_and_no_finding() {
 
 #[test]
 fn tiling_replay_and_tune_agree_on_what_is_refuted() {
-    let dims = "1024:1024 x 1024:1 -> 1024:1";
-    for (types, planner) in [("q8_0 x f32 -> f32", "refuted"), ("f16 x f32 -> f32", "unchecked")] {
-        let scratch = with(&[op("MUL_MAT", "w x x -> y", dims, types, "hvx-tiled vtcm 12345", 40)]);
+    let kernel = "hvx-tiled vtcm 12345";
+    let plain = op("MUL_MAT", "w x x -> y", "1024:1024 x 1024:1 -> 1024:1", "f16 x f32 -> f32", kernel, 40);
+    let dims = "1024:1024 x 1024:1 x 1024:1024 -> 1024:1";
+    let fused = op("MUL_MAT+MUL_MAT", "w x x x v -> y", dims, "q8_0 x f32 x q8_0 -> f32", kernel, 40);
+    for (line, planner) in [(plain, "refuted"), (fused, "unchecked")] {
+        let scratch = with(&[line]);
         assert_eq!(scratch.json("tiling run.log --chip v79")["ops"][0]["planner"], planner);
         assert_eq!(scratch.json("replay run.log --chip v79")["rows"][0]["planner"], planner);
         let tuned = scratch.text("tune --from run.log --chip v79 --timing-only --format json");

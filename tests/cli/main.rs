@@ -35,3 +35,4 @@ mod support;
 mod tables;
 mod tui;
 mod tune;
+mod upstream_code;

@@ -5,7 +5,7 @@
 
 use hexprof_kernels_under_test::{OpKind, Plan, Settings};
 use hexprof_model::figures::{count, counted};
-use hexprof_model::{GgmlType, KernelParams, Shape};
+use hexprof_model::{KernelParams, Shape};
 use serde::Serialize;
 
 use super::Recovered;
@@ -100,11 +100,9 @@ pub fn require_known_path(shape: &Shape) -> Result<(), String> {
     }
 }
 
-/// Of products, upstream's layout is known for one weight matrix: on HMX, and on HVX if it is quantised.
+/// Of products, upstream's layout is known for one weight matrix. With several, it differs from build to build.
 fn has_known_layout(plan: &Plan, shape: &Shape) -> bool {
-    let is_quantised =
-        shape.input(0).is_some_and(|weights| [GgmlType::Q4_0, GgmlType::Q8_0].contains(&weights.ty));
-    plan.kind != OpKind::MulMat || (shape.inputs.len() == 2 && (is_quantised || plan.hmx_jobs > 0))
+    plan.kind != OpKind::MulMat || shape.matmul_operands().is_some_and(|(weights, _)| weights.len() == 1)
 }
 
 impl Recovered {

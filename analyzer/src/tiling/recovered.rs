@@ -1,7 +1,7 @@
 //! What an op's events say of its tiling, without any planner's choices.
 
 use hexprof_kernels_under_test::{ConvParams, OpKind, Settings};
-use hexprof_model::{Batch, EventKind, Op};
+use hexprof_model::{Batch, EventKind, GgmlType, Op};
 use serde::{Serialize, Serializer};
 
 use super::op_tiling::tiles_of;
@@ -129,6 +129,10 @@ impl Recovered {
         self.paths.push("hmx-tiled");
         let (weights, activations) = subject.shape.matmul_operands()?;
         let [_, rows, batches @ ..] = activations.dims;
+        // Heads that share f16 weights are multiplied together, in another order.
+        if matches!(weights[..], [only] if only.ty == GgmlType::F16 && only.dims[2] < batches[0]) {
+            return None;
+        }
         let (blocks, chunks) = self.count_blocks(tiles, batches[0].checked_mul(batches[1])?, "chunks")?;
         let in_rows = |tiles: Bounds| {
             Some(Bounds { least: tiles.least.checked_mul(SIDE)?, most: tiles.most?.checked_mul(SIDE) })
@@ -153,14 +157,23 @@ impl Recovered {
 
     fn hvx_product(&mut self, subject: &Subject, tiles: &[Tile]) -> Option<()> {
         self.paths.push("hvx-tiled");
-        let [_, rows, batches @ ..] = subject.shape.matmul_operands()?.1.dims;
-        let (blocks, _) = self.count_blocks(tiles, batches[0].checked_mul(batches[1])?, "fetches")?;
+        let (weights, activations) = subject.shape.matmul_operands()?;
+        // The rows of all batches meet the weights together, unless those have batches too.
+        let is_batched = weights.iter().any(|weights| weights.dims[2..] != [1, 1]);
+        let rows = if is_batched { activations.dims[1] } else { activations.rows()? };
+        let (blocks, _) = self.count_blocks(tiles, activations.rows()?.checked_div(rows)?, "fetches")?;
         let own = tiles.iter().take_while(|tile| tile.compute.thread == 0 && tile.block == 0);
         let mut fetches = own.flat_map(|tile| tile.steps(Stage::Fetch)).map(|step| step.span);
         let first_pop = fetches.clone().next()?.end();
         let ahead = fetches.clone().filter(|fetch| fetch.start() < first_pop).count();
         let is_full = fetches.nth(ahead).is_some();
-        self.add("d", Some(if is_full { Bounds::exactly } else { Bounds::at_least }(ahead as u64)));
+        // `d` counts float weights in rows, and a descriptor has two.
+        let per_fetch = if weights[0].ty.block_elements() == Some(1) { 2 } else { 1 };
+        let most = per_fetch * ahead as u64;
+        self.add(
+            "d",
+            Some(Bounds { least: (most + 1).saturating_sub(per_fetch), most: is_full.then_some(most) }),
+        );
         let mc = Bounds::of_piece(rows, blocks)?;
         self.add("mc", Some(mc).filter(|_| rows > 1));
         let mut settings = Settings::default();

@@ -63,7 +63,9 @@ impl Case {
             }
         }
         let plan = spec.plan(&options).ok()?;
-        let program = spec.program(&plan, &chip).ok().filter(|run| run.descriptors <= MOST_DESCRIPTORS)?;
+        let program = spec.program(&plan, &chip).ok();
+        // A product that reads straight from DDR has no tiles to find.
+        let program = program.filter(|run| (1..=MOST_DESCRIPTORS).contains(&run.descriptors))?;
         let mut upstreams = Planner::ALL.iter().filter_map(|planner| spec.plan(&under(*planner)).ok());
         let is_upstreams = upstreams.any(|upstream| upstream.params == plan.params);
 

@@ -11,6 +11,7 @@ use hexprof_model::{EventKind, Region};
 
 use super::SIDE;
 use super::formats::{BLOCK, Format};
+use super::hmx_grouped::is_grouped;
 use super::hmx_plan::{Tiling, raw_row_bytes};
 use super::problem::{Batch, Matrix, Problem};
 use crate::Plan;
@@ -57,12 +58,13 @@ impl<'a> Layout<'a> {
         let staging =
             machine.overlay(Region::new("staging", staging_start, plan.vtcm_bytes - staging_start))?;
         let mut sets = Vec::new();
-        for set in 0..tiling.b {
-            let region = |name| machine.region(&format!("{name} {set}"));
+        // The grouped path has two buffers of raw weights, and one of the others.
+        for set in 0..if is_grouped(plan) { 2 } else { tiling.b } {
+            let region = |name, set| machine.region(&format!("{name} {set}"));
             sets.push(Set {
-                raw: region("raw weights")?,
-                weights: region("weights")?,
-                output: region("output")?,
+                raw: region("raw weights", set)?,
+                weights: region("weights", set % tiling.b)?,
+                output: region("output", set % tiling.b)?,
             });
         }
         let columns = problem
@@ -77,6 +79,12 @@ impl<'a> Layout<'a> {
     pub(super) fn block(&self, batch: Batch, rows: Range<u64>) -> Block<'a> {
         let Self { problem, tiling, activations, staging, .. } = *self;
         Block { problem, tiling, batch, rows, activations, staging }
+    }
+
+    /// One of the blocks that share the activations' region.
+    pub(super) fn block_of_head(&self, head: u64, batch: Batch, rows: Range<u64>) -> Block<'a> {
+        let activations = self.activations.piece(head, 2 * self.tiling.mc * self.problem.k);
+        Block { activations, ..self.block(batch, rows) }
     }
 }
 
@@ -102,14 +110,13 @@ impl Block<'_> {
         length(&self.rows).div_ceil(SIDE)
     }
 
-    /// Threads take tiles of rows, or ranges of K if there are too few of those.
+    /// Threads take tiles of rows in turns, or ranges of K if there are too few of those.
     pub(super) fn convert_activations(&self, thread: &mut Thread) -> Result<(), Fault> {
         let (ta, all_k, staging) = (self.tiling.ta, 0..self.k_tiles(), self.staging);
-        let (rows, k_tiles) = if self.row_tiles() >= ta {
-            let tiles = share(&(0..self.row_tiles()), thread.index(), ta);
-            (tiles.start * SIDE..length(&self.rows).min(tiles.end * SIDE), all_k)
+        let (first_tile, turn, k_tiles) = if self.row_tiles() >= ta {
+            (thread.index(), ta, all_k)
         } else {
-            (0..length(&self.rows), share(&all_k, thread.index(), ta))
+            (0, 1, share(&all_k, thread.index(), ta))
         };
         if k_tiles.is_empty() {
             return Ok(());
@@ -123,15 +130,16 @@ impl Block<'_> {
             let from = source.at(k_tiles.start * SIDE, self.rows.start + rows.start, self.batch);
             Dma::new(from, stages[index % 2], row_bytes).rows(length(&rows), source.strides[1], row_bytes)
         };
-        let steps = pieces(rows.clone(), step).enumerate();
+        let tiles = pieces(0..length(&self.rows), SIDE).skip(first_tile as usize).step_by(turn as usize);
+        let steps = tiles.flat_map(|rows| pieces(rows, step)).enumerate();
         let mut ahead = steps.clone().map(fetch);
         ahead.by_ref().take(2).try_for_each(|dma| thread.dma_push(dma))?;
-        for (index, step) in steps {
+        for (index, rows) in steps {
             thread.dma_pop();
-            let costs = [Cost::Pack((length(&step) * row_bytes).div_ceil(VECTOR_BYTES))];
-            thread.hvx(EventKind::HVX_A_PREP, step.start - rows.start, &costs, |memory| {
-                let staged = |row: u64| stages[index % 2].piece(row - step.start, row_bytes);
-                step.clone().try_for_each(|row| self.pack_row(memory, staged(row), row, &k_tiles))
+            let costs = [Cost::Pack((length(&rows) * row_bytes).div_ceil(VECTOR_BYTES))];
+            thread.hvx(EventKind::HVX_A_PREP, index as u64 * step, &costs, |memory| {
+                let staged = |row: u64| stages[index % 2].piece(row - rows.start, row_bytes);
+                rows.clone().try_for_each(|row| self.pack_row(memory, staged(row), row, &k_tiles))
             })?;
             ahead.next().map_or(Ok(()), |dma| thread.dma_push(dma))?;
         }
@@ -168,7 +176,7 @@ impl Block<'_> {
         for index in 0..chunks.len() + b - 1 {
             if let Some(chunk) = chunks.get(index) {
                 machine.main().dma_pop();
-                machine.parallel(nth, |thread| self.dequantise(thread, chunk))?;
+                machine.parallel(nth, |thread| self.dequantise(thread, chunk, nth))?;
                 fetch(machine, index + b)?;
                 self.push_job(machine, chunk)?;
             }
@@ -190,9 +198,9 @@ impl Block<'_> {
         (outputs * self.k_tiles(), outputs)
     }
 
-    pub(super) fn dequantise(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
+    pub(super) fn dequantise(&self, thread: &mut Thread, chunk: &Chunk, threads: u64) -> Result<(), Fault> {
         let all = 0..length(&chunk.columns).div_ceil(SIDE) * self.k_tiles();
-        let tiles = share(&all, thread.index(), self.tiling.nth);
+        let tiles = share(&all, thread.index(), threads);
         if tiles.is_empty() {
             return Ok(());
         }
@@ -224,7 +232,7 @@ impl Block<'_> {
         Ok(())
     }
 
-    fn push_job(&self, machine: &mut Machine, chunk: &Chunk) -> Result<(), Fault> {
+    pub(super) fn push_job(&self, machine: &mut Machine, chunk: &Chunk) -> Result<(), Fault> {
         let (kt, column_tiles) = (self.k_tiles(), length(&chunk.columns).div_ceil(SIDE));
         let (multiplies, outputs) = self.job_size(chunk);
         machine.hmx_push(multiplies, outputs, |hmx| {

@@ -135,7 +135,9 @@ impl HmxBounds<'_> {
         Ok(ChunkCycles {
             // The calls that push and pop it overlap other fetches.
             fetch: fetch.least_cycles() - 2.0 * chip[Constant::DmaCall],
-            dequantise: machine.rehearse(chip, nth, |thread| block.dequantise(thread, chunk))?.least_cycles(),
+            dequantise: machine
+                .rehearse(chip, nth, |thread| block.dequantise(thread, chunk, nth))?
+                .least_cycles(),
             multiply,
             job,
             store: machine.rehearse(chip, nth, |thread| block.store(thread, chunk))?.least_cycles(),

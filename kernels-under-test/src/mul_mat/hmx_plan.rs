@@ -6,13 +6,13 @@ use hexprof_executor::TILE_BYTES;
 
 use super::formats::Format;
 use super::problem::Problem;
-use super::{HMX, SIDE};
+use super::{HMX, SIDE, hmx_grouped};
 use crate::error::require;
 use crate::split::halvings;
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions};
 
 /// What the planner sets aside for the scales, though their region takes a whole tile.
-const SCALE_BYTES: u64 = 256;
+pub(super) const SCALE_BYTES: u64 = 256;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tiling {
@@ -79,7 +79,15 @@ pub(super) fn plan(op: &OpSpec, problem: &Problem, options: &PlanOptions) -> Res
     let b = settings.or_planned("b", planned_sets(problem), 1..=2, "which pipelines the chunks")?;
     let smallest = Tiling { mc: SIDE, nc: SIDE, b, ta: 1, nth };
     let is_stated = settings.get("mc").is_some() && settings.get("nc").is_some();
-    let mut tiling = if is_stated { smallest } else { cheapest(problem, smallest, options.vtcm_bytes) };
+    // Stating `b` asks for the plain path, which alone has it.
+    let may_group = hmx_grouped::applies(problem) && settings.get("b").is_none();
+    let grouped = match (may_group, is_stated) {
+        (false, _) => None,
+        (true, true) => Some(smallest),
+        (true, false) => hmx_grouped::cheapest(problem, smallest, options.vtcm_bytes),
+    };
+    let plain = || if is_stated { smallest } else { cheapest(problem, smallest, options.vtcm_bytes) };
+    let mut tiling = grouped.unwrap_or_else(plain);
     let whole_tiles = |key: &str, planned: u64, rows: u64, bound: &str| {
         let value = settings.or_planned(key, planned, SIDE..=rows.next_multiple_of(SIDE), bound)?;
         let problem = || PlanError::Setting(format!("{key}={value} must be a multiple of 32, a tile's side"));
@@ -87,9 +95,10 @@ pub(super) fn plan(op: &OpSpec, problem: &Problem, options: &PlanOptions) -> Res
     };
     tiling.mc = whole_tiles("mc", tiling.mc, problem.m, "the activation rows in whole tiles")?;
     tiling.nc = whole_tiles("nc", tiling.nc, problem.widest(), "the weight rows in whole tiles")?;
-    let fitting = halvings(nth).find(|&ta| Tiling { ta, ..tiling }.vtcm_bytes(problem) <= options.vtcm_bytes);
+    let fits = |ta| grouped.is_some() || Tiling { ta, ..tiling }.vtcm_bytes(problem) <= options.vtcm_bytes;
+    let fitting = halvings(nth).find(|ta| fits(*ta));
     tiling.ta = settings.or_planned("ta", fitting.unwrap_or(1), 1..=threads, "the chip's HVX threads")?;
-    Ok(describe(Plan::new(op, options, HMX), problem, tiling))
+    Ok(describe(Plan::new(op, options, HMX), problem, tiling, grouped.is_some()))
 }
 
 /// Weighs fetching the weights again against fetching the activations again. It gives `smallest` if
@@ -109,11 +118,9 @@ fn cheapest(problem: &Problem, smallest: Tiling, vtcm_bytes: u64) -> Tiling {
     candidates.filter(|tiling| tiling.vtcm_bytes(problem) <= vtcm_bytes).min_by_key(rank).unwrap_or(smallest)
 }
 
-fn describe(mut plan: Plan, problem: &Problem, tiling: Tiling) -> Plan {
-    let Tiling { mc, nc, b, ta, nth } = tiling;
-    plan.add_region("scales", TILE_BYTES);
-    plan.add_region("activations", 2 * mc * problem.k);
-    for set in 0..b {
+fn add_plain_regions(plan: &mut Plan, problem: &Problem, tiling: Tiling) {
+    plan.add_region("activations", 2 * tiling.mc * problem.k);
+    for set in 0..tiling.b {
         for (name, bytes) in ["raw weights", "weights", "output"].into_iter().zip(tiling.set_bytes(problem)) {
             plan.add_region(format!("{name} {set}"), bytes);
         }
@@ -122,30 +129,46 @@ fn describe(mut plan: Plan, problem: &Problem, tiling: Tiling) -> Plan {
     if beyond_sets > 0 {
         plan.add_region("rest of staging", beyond_sets);
     }
+}
+
+fn describe(mut plan: Plan, problem: &Problem, tiling: Tiling, is_grouped: bool) -> Plan {
+    let Tiling { mc, nc, b, ta, nth } = tiling;
+    plan.add_region("scales", TILE_BYTES);
+    if is_grouped {
+        for (name, bytes) in hmx_grouped::regions(problem, tiling) {
+            plan.add_region(name, bytes);
+        }
+    } else {
+        add_plain_regions(&mut plan, problem, tiling);
+    }
     let pieces = |rows: u64| problem.matrices.iter().map(|matrix| matrix.n.div_ceil(rows)).sum::<u64>();
     let (blocks, chunks) = (problem.m.div_ceil(mc), pieces(nc));
     plan.params = vec![("mc", mc), ("nc", nc), ("b", b), ("ta", ta), ("nth", nth)];
+    plan.params.retain(|param| !is_grouped || param.0 != "b");
     plan.counts = vec![("blocks", blocks), ("chunks", chunks)];
     plan.hmx_jobs = problem.batch_count() * blocks * chunks;
     plan.tile_multiplies =
         problem.batch_count() * problem.m.div_ceil(SIDE) * pieces(SIDE) * (problem.k / SIDE);
-    problem.count_traffic(&mut plan, blocks);
+    let sharing = if is_grouped { problem.heads_per_weight() } else { 1 };
+    problem.count_traffic(&mut plan, blocks * problem.batch_count() / sharing);
     // HMX is done with one block before the next is fetched.
     plan.exposed_ddr_bytes = problem.batch_count() * problem.m * problem.activation_format.bytes(problem.k);
     plan
 }
 
-pub(super) fn knobs(problem: &Problem, options: &PlanOptions) -> Vec<Knob> {
+pub(super) fn knobs(problem: &Problem, plan: &Plan, options: &PlanOptions) -> Vec<Knob> {
     let whole_tiles = |rows: u64, row_bytes: u64| {
         let most = rows.next_multiple_of(SIDE).min(options.vtcm_bytes / row_bytes).max(SIDE);
         (SIDE..=most).step_by(SIDE as usize)
     };
     let weight_row_bytes = raw_row_bytes(problem) + 2 * problem.k;
-    vec![
+    let mut knobs = vec![
         Knob::new("mc", "activation rows per block", whole_tiles(problem.m, 2 * problem.k)),
         Knob::new("nc", "weight rows per chunk", whole_tiles(problem.widest(), weight_row_bytes)),
         Knob::new("b", "sets of weight and output buffers", 1..=2),
         Knob::new("ta", "threads that convert activations", 1..=options.hvx_threads),
         Knob::threads(options),
-    ]
+    ];
+    knobs.retain(|knob| plan.param(knob.name).is_some());
+    knobs
 }

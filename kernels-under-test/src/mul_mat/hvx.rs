@@ -7,15 +7,19 @@ use hexprof_model::EventKind;
 
 use super::SIDE;
 use super::formats::{BLOCK, Format};
-use super::hvx_plan::{ACTIVATION_BLOCK_BYTES, Tiling, activation_row_bytes, unit_bytes, unit_rows};
-use super::problem::{Batch, Matrix, Problem};
+use super::hvx_direct;
+use super::hvx_plan::{
+    ACTIVATION_BLOCK_BYTES, Tiling, activation_row_bytes, gathers_results, ring_name, rows_per_pass,
+    unit_bytes, unit_rows,
+};
+use super::problem::{Batch, Matrix, Problem, RowPlace};
 use crate::Plan;
 use crate::split::{length, pieces, share};
 
 /// Activations are converted four vectors at a time.
 const GROUP: u64 = 128;
 /// Adding up a vector's 32 lanes takes five rotations.
-const REDUCTION_STEPS: u64 = 5;
+pub(super) const REDUCTION_STEPS: u64 = 5;
 
 /// The weight rows of one descriptor.
 struct Unit<'a> {
@@ -29,29 +33,37 @@ struct Unit<'a> {
 /// A thread's own work and memory.
 struct Lane<'a> {
     units: Vec<Unit<'a>>,
-    scratch: Buffer,
+    /// Where results gather, if they do.
+    results: Option<Buffer>,
 }
 
 /// One block of activation rows.
 struct Block<'a> {
     problem: &'a Problem,
     tiling: Tiling,
+    /// The first row's, which says what weights they all meet.
     batch: Batch,
+    /// Among the rows of all batches.
     rows: Range<u64>,
     activations: Buffer,
 }
 
 pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Result<(), Fault> {
     let tiling = Tiling::of(plan);
+    if tiling.is_direct(problem) {
+        return hvx_direct::run(problem, tiling.nth, machine);
+    }
     let activations = machine.region("activations")?;
     let lanes = (0..tiling.nth)
         .map(|thread| Lane::new(problem, tiling, thread, machine))
         .collect::<Result<Vec<_>, _>>()?;
-    for batch in problem.batches() {
-        for rows in pieces(0..problem.m, tiling.mc) {
+    for pass in pieces(0..problem.m * problem.batch_count(), rows_per_pass(problem)) {
+        for rows in pieces(pass, tiling.mc) {
+            let batch = problem.row_at(rows.start).batch;
             let block = Block { problem, tiling, batch, rows, activations };
             machine.parallel(tiling.nth, |thread| {
-                let mut first = lanes[thread.index() as usize].units.iter().take(tiling.d as usize);
+                let mut first =
+                    lanes[thread.index() as usize].units.iter().take(tiling.descriptors(problem) as usize);
                 first.try_for_each(|unit| block.fetch(thread, unit))?;
                 block.convert_activations(thread)
             })?;
@@ -63,18 +75,21 @@ pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Resu
 
 impl<'a> Lane<'a> {
     fn new(problem: &'a Problem, tiling: Tiling, thread: u64, machine: &Machine) -> Result<Self, Fault> {
-        let (weights, step) = (machine.region(&format!("weights {thread}"))?, unit_rows(problem));
+        let step = unit_rows(problem);
         let mut units = Vec::new();
-        for matrix in &problem.matrices {
+        for (index, matrix) in problem.matrices.iter().enumerate() {
+            let ring = machine.region(&ring_name(index, thread))?;
             let own = share(&(0..matrix.n.div_ceil(step)), thread, tiling.nth);
             let own = own.start * step..matrix.n.min(own.end * step);
             for columns in pieces(own.clone(), step) {
-                let buffer = weights.piece(units.len() as u64 % tiling.d, unit_bytes(problem));
+                let buffer =
+                    ring.piece(units.len() as u64 % tiling.descriptors(problem), unit_bytes(problem));
                 let ends_share = (columns.end == own.end).then_some(own.start);
                 units.push(Unit { matrix, columns, buffer, ends_share });
             }
         }
-        Ok(Self { units, scratch: machine.region(&format!("scratch {thread}"))? })
+        let results = gathers_results(problem).then(|| machine.region(&format!("scratch {thread}")));
+        Ok(Self { units, results: results.transpose()? })
     }
 }
 
@@ -115,9 +130,11 @@ impl Block<'_> {
 
     fn convert_run(&self, memory: &mut Memory, row: u64, run: &Range<u64>) -> Result<(), Fault> {
         let Problem { format, activations, activation_format, .. } = *self.problem;
-        let (mut bytes, mut values) = ([0u8; 4 * BLOCK], [0.0; BLOCK]);
+        let place = self.problem.row_at(row);
+        let mut bytes = [0u8; 4 * BLOCK];
+        let mut values = [0.0; BLOCK];
         for (k, element) in run.clone().zip(bytes.chunks_mut(activation_format.bytes(1) as usize)) {
-            memory.load(activations.at(k, row, self.batch), element)?;
+            memory.load(activations.at(k, place.row, place.batch), element)?;
         }
         activation_format.decode(&bytes, &mut values);
         let room = if format.is_quantised() { ACTIVATION_BLOCK_BYTES } else { format.block_bytes() };
@@ -126,47 +143,56 @@ impl Block<'_> {
     }
 
     fn stream(&self, thread: &mut Thread, lane: &Lane) -> Result<(), Fault> {
+        let depth = self.tiling.descriptors(self.problem) as usize;
         for (index, unit) in lane.units.iter().enumerate() {
             thread.dma_pop();
-            self.multiply(thread, unit, lane.scratch)?;
-            lane.units.get(index + self.tiling.d as usize).map_or(Ok(()), |next| self.fetch(thread, next))?;
-            if let Some(first) = unit.ends_share.filter(|_| self.problem.m == 1) {
-                self.copy_out(thread, unit.matrix, &(first..unit.columns.end), lane.scratch)?;
+            self.multiply(thread, unit, lane.results)?;
+            lane.units.get(index + depth).map_or(Ok(()), |next| self.fetch(thread, next))?;
+            if let Some((first, results)) = unit.ends_share.zip(lane.results) {
+                self.copy_out(thread, unit.matrix, &(first..unit.columns.end), results)?;
             }
         }
         Ok(())
     }
 
-    /// The results of a single row gather in `scratch`; those of several rows go straight to DDR.
-    fn multiply(&self, thread: &mut Thread, unit: &Unit, scratch: Buffer) -> Result<(), Fault> {
-        let Problem { k, m, format, .. } = *self.problem;
+    /// The results of a single row gather in `results`. Without it they go straight to DDR.
+    fn multiply(&self, thread: &mut Thread, unit: &Unit, results: Option<Buffer>) -> Result<(), Fault> {
+        let Problem { k, format, .. } = *self.problem;
         let (rows, blocks, width) = (length(&self.rows), k.div_ceil(SIDE), length(&unit.columns));
         let arithmetic = match format {
             Format::Q4 => Cost::DotQ4(rows * blocks),
             Format::Q8 => Cost::DotQ8(rows * blocks),
-            Format::F16 | Format::F32 => Cost::Mac(rows * (blocks + REDUCTION_STEPS)),
+            Format::F16 | Format::F32 => Cost::Mac(rows * width * (blocks + REDUCTION_STEPS)),
         };
         let [store, add] = self.problem.store_costs(unit.matrix, rows * width);
         let costs = [arithmetic, Cost::Nibbles(if format == Format::Q4 { blocks } else { 0 }), store, add];
-        let costs = if m == 1 { &costs[..2] } else { &costs[..] };
-        thread.hvx(EventKind::HVX_COMP, unit.columns.start / unit_rows(self.problem), costs, |memory| {
+        let costs = if results.is_some() { &costs[..2] } else { &costs[..] };
+        thread.hvx(EventKind::HVX_COMP, self.info(unit.columns.start), costs, |memory| {
             for row in self.rows.clone() {
                 let (weights, activations) =
                     (memory.read(unit.buffer)?, memory.read(self.activation_row(row))?);
                 let mut sums = if format.is_quantised() {
                     integer_dots(format, weights, activations)
                 } else {
-                    float_dot(format, k, weights, activations)
+                    let rows = weights.chunks(format.bytes(k) as usize).take(width as usize);
+                    let mut dots = rows.map(|weights| float_dot(format, weights, format, activations));
+                    std::array::from_fn(|_| dots.next().unwrap_or(0.0))
                 };
                 let sums = &mut sums[..width as usize];
-                if m == 1 {
-                    memory.write(scratch.slice(4 * unit.columns.start, 4 * width))?.copy_from_slice(sums);
+                if let Some(results) = results {
+                    memory.write(results.slice(4 * unit.columns.start, 4 * width))?.copy_from_slice(sums);
                 } else {
-                    self.problem.store(memory, unit.matrix, (unit.columns.start, row, self.batch), sums)?;
+                    let RowPlace { row, batch } = self.problem.row_at(row);
+                    self.problem.store(memory, unit.matrix, (unit.columns.start, row, batch), sums)?;
                 }
             }
             Ok(())
         })
+    }
+
+    /// An event names a tile of quantised weights, or a row of float ones.
+    fn info(&self, weight_row: u64) -> u64 {
+        if self.problem.format.is_quantised() { weight_row.div_ceil(SIDE) } else { weight_row }
     }
 
     fn copy_out(
@@ -178,7 +204,7 @@ impl Block<'_> {
     ) -> Result<(), Fault> {
         let [store, add] = self.problem.store_costs(matrix, length(columns));
         let costs = [Cost::Copy(length(columns).div_ceil(SIDE)), store, add];
-        thread.hvx(EventKind::HVX_COMP, columns.end.div_ceil(unit_rows(self.problem)), &costs, |memory| {
+        thread.hvx(EventKind::HVX_COMP, self.info(columns.end), &costs, |memory| {
             let mut results =
                 memory.read::<f32>(scratch.slice(4 * columns.start, 4 * length(columns)))?.to_vec();
             self.problem.store(memory, matrix, (columns.start, 0, self.batch), &mut results)
@@ -201,17 +227,21 @@ fn integer_dots(format: Format, tiles: &[u8], activations: &[u8]) -> [f32; BLOCK
     sums
 }
 
-/// One weight row times one activation row. The result is in the first lane.
-fn float_dot(format: Format, k: u64, weights: &[u8], activations: &[u8]) -> [f32; BLOCK] {
-    let (mut lanes, size) = ([0.0; BLOCK], format.block_bytes() as usize);
-    for (weights, activations) in
-        weights[..format.bytes(k) as usize].chunks(size).zip(activations.chunks(size))
-    {
-        let (mut w, mut a) = ([0.0; BLOCK], [0.0; BLOCK]);
+/// One weight row times one activation row, which may have room to spare.
+pub(super) fn float_dot(
+    format: Format,
+    weights: &[u8],
+    activation_format: Format,
+    activations: &[u8],
+) -> f32 {
+    let mut lanes = [0.0; BLOCK];
+    let activations = activations.chunks(activation_format.block_bytes() as usize);
+    for (weights, activations) in weights.chunks(format.block_bytes() as usize).zip(activations) {
+        let mut w = [0.0; BLOCK];
+        let mut a = [0.0; BLOCK];
         format.decode(weights, &mut w);
-        format.decode(activations, &mut a);
+        activation_format.decode(activations, &mut a);
         lanes.iter_mut().zip(w.iter().zip(a)).for_each(|(lane, (w, a))| *lane += w * a);
     }
-    lanes[0] = lanes.iter().sum();
-    lanes
+    lanes.iter().sum()
 }

@@ -3,8 +3,10 @@
 mod formats;
 mod hmx;
 mod hmx_bounds;
+mod hmx_grouped;
 mod hmx_plan;
 mod hvx;
+mod hvx_direct;
 mod hvx_plan;
 mod problem;
 mod reference;
@@ -40,18 +42,18 @@ impl Family for MulMat {
 
     fn knobs(&self, op: &OpSpec, plan: &Plan, options: &PlanOptions) -> Vec<Knob> {
         match Problem::of(op) {
-            Ok(problem) if plan.path == HMX => hmx_plan::knobs(&problem, options),
-            Ok(problem) => hvx_plan::knobs(&problem, options),
+            Ok(problem) if plan.path == HMX => hmx_plan::knobs(&problem, plan, options),
+            Ok(problem) => hvx_plan::knobs(&problem, plan, options),
             Err(_) => Vec::new(),
         }
     }
 
     fn bounds<'a>(&self, tilings: &Tilings<'a>) -> Result<Box<dyn Bounds + 'a>, RunError> {
+        let problem = Problem::of(tilings.op)?;
         Ok(match tilings.path {
-            HMX => Box::new(hmx_bounds::HmxBounds {
-                problem: Problem::of(tilings.op)?,
-                tilings: tilings.clone(),
-            }),
+            HMX if !hmx_grouped::applies(&problem) => {
+                Box::new(hmx_bounds::HmxBounds { problem, tilings: tilings.clone() })
+            }
             _ => Box::new(ByTotals(tilings.clone())),
         })
     }
@@ -62,7 +64,11 @@ impl Family for MulMat {
         for matrix in problem.matrices.iter().filter(|_| problem.format.is_quantised()) {
             machine.repack(matrix.operand, formats::repack);
         }
-        let kernel = if plan.path == HMX { hmx::run } else { hvx::run };
+        let kernel = match plan.path {
+            HMX if hmx_grouped::is_grouped(plan) => hmx_grouped::run,
+            HMX => hmx::run,
+            _ => hvx::run,
+        };
         Ok(kernel(&problem, plan, machine)?)
     }
 

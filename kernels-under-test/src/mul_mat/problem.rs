@@ -51,6 +51,13 @@ impl Stack {
 /// Indices into dims 2 and 3 of the activations.
 pub(super) type Batch = [u64; 2];
 
+/// One activation row, and the row of results that it gives.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct RowPlace {
+    pub(super) row: u64,
+    pub(super) batch: Batch,
+}
+
 /// One weight matrix and its product. A fused op has several.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Matrix {
@@ -139,6 +146,43 @@ impl Problem {
         self.activations.dims[2] * self.activations.dims[3]
     }
 
+    /// An activation row by its place among those of all batches.
+    pub(super) fn row_at(&self, place: u64) -> RowPlace {
+        let batch = place / self.m;
+        let planes = self.activations.dims[2];
+        RowPlace { row: place % self.m, batch: [batch % planes, batch / planes] }
+    }
+
+    /// How many batches in a row meet the same weights.
+    pub(super) fn heads_per_weight(&self) -> u64 {
+        self.activations.dims[2] / self.matrices[0].weights.dims[2]
+    }
+
+    pub(super) fn has_batched_weights(&self) -> bool {
+        self.matrices.iter().any(|matrix| matrix.weights.dims[2..] != [1, 1])
+    }
+
+    /// By ggml's rule, which looks at the strides of short dims too.
+    pub(super) fn has_permuted_source(&self) -> bool {
+        !self.activations.strides.is_sorted() || !self.matrices[0].weights.strides.is_sorted()
+    }
+
+    /// The bytes from one weight row to the next.
+    pub(super) fn weight_stride(&self) -> u64 {
+        self.matrices[0].weights.strides[1]
+    }
+
+    /// The bytes from one row of the addend to the next.
+    pub(super) fn addend_stride(&self) -> Option<u64> {
+        self.addend.map(|addend| addend.strides[1])
+    }
+
+    /// An element of the float weights that `batch` meets.
+    pub(super) fn weight_at(&self, matrix: &Matrix, k: u64, row: u64, batch: Batch) -> Ddr {
+        let own = [2, 3].map(|dim| batch[dim - 2] / (self.activations.dims[dim] / matrix.weights.dims[dim]));
+        matrix.weights.at(k, row, own)
+    }
+
     pub(super) fn widest(&self) -> u64 {
         self.matrices.iter().map(|matrix| matrix.n).max().unwrap_or(1)
     }
@@ -213,14 +257,13 @@ impl Problem {
         memory.store(results, output.at(column, row, batch))
     }
 
-    /// The weights are read once for each block of activation rows, and all else once.
-    pub(super) fn count_traffic(&self, plan: &mut Plan, blocks: u64) {
+    /// The weights are read `passes` times, and all else once.
+    pub(super) fn count_traffic(&self, plan: &mut Plan, passes: u64) {
         let rows = self.m * self.batch_count();
         plan.ddr_bytes = vec![0; usize::from(self.last_output.operand) + 1];
         plan.ddr_bytes[usize::from(self.activations.operand)] = rows * self.activation_format.bytes(self.k);
         for matrix in &self.matrices {
             let n = if self.format.is_quantised() { matrix.n.next_multiple_of(SIDE) } else { matrix.n };
-            let passes = blocks * self.batch_count();
             plan.ddr_bytes[usize::from(matrix.operand)] =
                 passes.saturating_mul(n * self.format.bytes(self.k));
             for cost in self.store_costs(matrix, rows * matrix.n) {
