@@ -42,7 +42,7 @@ pub(crate) fn is_excused(packet: &Packet, ours: &[u32], theirs: &[u32]) -> bool 
         && ours.iter().zip(theirs).filter(|(ours, theirs)| ours != theirs).all(is_tie)
 }
 
-/// It takes a `.tmp` copy's source before a `.cur` load or from the copy itself, and finds no `.new` value in one.
+/// Beside a `.tmp` copy it can miss a `.cur` load, read the copy as its own source, and find no `.new` value.
 /// And where a `.cur` load's condition fails, it shows another instruction's result in place of the old value.
 fn misreads_vector(instruction: &Instruction, packet: &Packet) -> bool {
     let registers = || {
@@ -60,6 +60,7 @@ fn misreads_vector(instruction: &Instruction, packet: &Packet) -> bool {
             instruction.reads().any(|source| source.file == File::Vector && is_forwarded(source));
         let is_stored = registers().any(|other| other.new && overlap(result, other));
         let writers = registers().filter(|other| other.written && overlap(result, *other)).count();
-        result.tmp && (has_forwarded_source || is_stored) || result.cur && writers > 1
+        let hides_load = registers().any(|other| other.cur);
+        result.tmp && (has_forwarded_source || is_stored || hides_load) || result.cur && writers > 1
     })
 }

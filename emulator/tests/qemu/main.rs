@@ -1,6 +1,6 @@
 //! Holds the instructions, and the meaning of packets, against QEMU: the same bits, or the test fails.
 //!
-//! The cases come from seeds. `HEXPROF_SEEDS=20` runs twenty times as many. What the installed QEMU cannot run is
+//! The cases come from seeds. `HEXPROF_SEEDS=4` runs four times as many. What the installed QEMU cannot run is
 //! left out, and named on standard error.
 
 mod case;

@@ -32,6 +32,14 @@ pub(crate) fn case(
         if let Some(absolute) = Access::of(instruction).and_then(|access| access.absolute()) {
             set_number(&mut words, address, at, absolute, SCRATCH + 8 * rng.u32(..8))?;
         }
+        if has_offsets(instruction) {
+            // Offsets that the packet itself makes would not be the prepared ones.
+            let mut results = packet.instructions.iter().flat_map(Instruction::writes);
+            let offsets = instruction.register('v')?;
+            let is_offsets = |part: u8| offsets.parts().any(|other| other == part);
+            (!results.any(|result| (result.cur || result.tmp) && result.parts().any(is_offsets)))
+                .then_some(())?;
+        }
         for register in address_registers(instruction) {
             (!claimed.contains(&register)).then(|| claimed.push(register))?;
         }
