@@ -14,15 +14,15 @@ use crate::output::tell;
 
 #[derive(Args, Clone)]
 pub(super) struct EmulatorFlags {
-    /// On the emulator, do not count a hazard that has one of these functions on a stack
-    #[arg(long, value_name = "FUNCTIONS", value_delimiter = ',')]
-    ignore_hazards_in: Vec<String>,
     /// On the emulator, look for races and stray accesses [default: for test-backend-ops]
     #[arg(long, overrides_with = "no_hazards")]
     hazards: bool,
     /// On the emulator, do not look for them, which is quicker
     #[arg(long)]
     pub(super) no_hazards: bool,
+    /// On the emulator, do not count a hazard that has one of these functions on a stack
+    #[arg(long, value_name = "FUNCTIONS", value_delimiter = ',')]
+    ignore_hazards_in: Vec<String>,
 }
 
 impl EmulatorFlags {
