@@ -16,6 +16,7 @@
 //! # Ok::<(), hexprof_kernels_under_test::SimulationError>(())
 //! ```
 
+mod attention;
 pub mod c_kernels;
 mod cases;
 mod conv;
@@ -38,6 +39,7 @@ mod summary;
 mod workload;
 mod written;
 
+pub use attention::{Attention, AttentionPlan, AttentionPlanner};
 pub use cases::{Case, OpNumbers};
 pub use conv_params::{ConvParams, Pair, StatedConv};
 pub use error::{PlanError, RunError};

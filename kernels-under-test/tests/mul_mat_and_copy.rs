@@ -182,7 +182,10 @@ fn matmuls_match_the_reference_under_any_tiling() {
 
 #[test]
 fn copies_match_the_reference_under_any_tiling() {
-    assert_eq!(check_random_ops(400, random_copy), ["convert", "dma", "elements", "gather", "tiled"]);
+    assert_eq!(
+        check_random_ops(400, random_copy),
+        ["convert", "dma", "elements", "gather", "scalar", "tiled"]
+    );
 }
 
 #[test]
@@ -204,6 +207,8 @@ fn awkward_copies_match_the_reference_under_every_tiling() {
         ("dma", "i32", "i32", [70, 3, 5, 2], [0, 2, 1, 3]),
         ("tiled", "f32", "f32", [131, 97, 2, 1], transposed),
         ("tiled", "f16", "f16", [131, 70, 1, 1], transposed),
+        ("gather", "f32", "f16", [5, 33, 2, 1], in_order),
+        ("tiled", "i32", "i32", [131, 70, 1, 1], transposed),
         ("elements", "f16", "f16", [33, 17, 2, 1], transposed),
     ];
     for (path, from, to, dims, order) in cases {
@@ -211,6 +216,30 @@ fn awkward_copies_match_the_reference_under_every_tiling() {
         let inputs = vec![laid_out(from, dims, order, 1), target.clone()];
         let op = OpSpec::new("CPY", inputs, vec![target], ConvParams::default()).unwrap();
         assert!(check_every_tiling(&op, path) >= 12, "{path}");
+    }
+}
+
+#[test]
+fn newer_builds_gather_while_converting_and_transpose_short_runs() {
+    let cases = [
+        ("f32", "f16", [8, 33, 1, 1], [0, 1, 2, 3], 1, ["gather", "convert"]),
+        ("i32", "i32", [70, 40, 1, 1], [1, 0, 2, 3], 0, ["tiled", "elements"]),
+        ("f32", "f32", [16, 21, 13, 1], [0, 2, 1, 3], 0, ["tiled", "gather"]),
+        ("f16", "f16", [2, 70, 45, 2], [0, 2, 1, 3], 0, ["tiled", "gather"]),
+        ("f32", "f32", [12, 21, 13, 1], [0, 2, 1, 3], 0, ["dma", "gather"]),
+        ("f32", "f32", [64, 21, 13, 1], [0, 2, 1, 3], 0, ["dma", "dma"]),
+    ];
+    for (from, to, dims, order, gap, paths) in cases {
+        let target = laid_out(to, dims, [0, 1, 2, 3], 0);
+        let inputs = vec![laid_out(from, dims, order, gap), target.clone()];
+        let op = OpSpec::new("CPY", inputs, vec![target], ConvParams::default()).unwrap();
+        let planned = [Planner::Cost, Planner::FirstFit].map(|planner| {
+            let mut options = PlanOptions::for_chip(&chip());
+            options.planner = planner;
+            op.plan(&options).unwrap().path
+        });
+        assert_eq!(planned, paths, "{dims:?}");
+        check_every_path(&op, &mut Rng::with_seed(1));
     }
 }
 

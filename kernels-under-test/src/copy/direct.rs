@@ -2,12 +2,38 @@
 
 use std::ops::Range;
 
-use hexprof_executor::{Dma, Fault, Machine};
+use hexprof_executor::{Cost, Dma, Fault, Machine};
 
 use super::ELEMENTS;
 use super::problem::Problem;
 use crate::Plan;
 use crate::split::{length, share};
+
+/// One element of the scalar loop costs as much as copying this many vectors. It is set from one published copy
+/// on a v79, which took 23 cycles an element, on what is assumed to be six threads.
+const SCALAR_STEPS: u64 = 46;
+
+/// It traces nothing.
+pub(super) fn run_scalar(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Result<(), Fault> {
+    let nth = plan.param("nth").unwrap_or(1);
+    let Problem { from, to } = problem;
+    machine.parallel(nth, |thread| {
+        let own = share(&(0..problem.elements()), thread.index(), nth);
+        let bytes = length(&own) * from.element.bytes();
+        let costs = [
+            Cost::Copy(SCALAR_STEPS * length(&own)),
+            Cost::Load { operand: from.operand, bytes },
+            Cost::Store { operand: to.operand, bytes },
+        ];
+        thread.hvx(None, 0, &costs, |memory| {
+            let mut value = vec![0_u8; from.element.bytes() as usize];
+            own.into_iter().try_for_each(|element| {
+                memory.load(from.nth(element), &mut value)?;
+                memory.store(&value, to.nth(element))
+            })
+        })
+    })
+}
 
 pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Result<(), Fault> {
     let [depth, nth] = ["d", "nth"].map(|name| plan.param(name).unwrap_or(1));

@@ -14,7 +14,7 @@ use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError, data};
 
 /// Dense rows, by DMA from DDR to DDR.
 const DMA: &str = "dma";
-/// Short rows, packed together in VTCM.
+/// Short rows, packed together in VTCM, and converted if need be.
 const GATHER: &str = "gather";
 /// Dense rows, through VTCM into another type.
 const CONVERT: &str = "convert";
@@ -22,8 +22,10 @@ const CONVERT: &str = "convert";
 const TILED: &str = "tiled";
 /// A DMA descriptor for each element.
 const ELEMENTS: &str = "elements";
+/// A loop over the elements, as builds up to August 2026 transpose. No planner here picks it.
+const SCALAR: &str = "scalar";
 /// In the order that the planner tries them.
-const PATHS: &[&str] = &[CONVERT, GATHER, DMA, TILED, ELEMENTS];
+const PATHS: &[&str] = &[GATHER, TILED, DMA, CONVERT, ELEMENTS, SCALAR];
 
 pub(crate) struct Copy;
 
@@ -37,12 +39,17 @@ impl Family for Copy {
     }
 
     fn knobs(&self, op: &OpSpec, plan: &Plan, options: &PlanOptions) -> Vec<Knob> {
-        Problem::of(op).map(|problem| planner::knobs(&problem, plan.path, options)).unwrap_or_default()
+        let knobs = |problem: Problem| planner::knobs(&problem.on_path(plan.path), plan.path, options);
+        Problem::of(op).map(knobs).unwrap_or_default()
     }
 
     fn run(&self, op: &OpSpec, plan: &Plan, machine: &mut Machine) -> Result<(), RunError> {
-        let kernel = if matches!(plan.path, DMA | ELEMENTS) { direct::run } else { staged::run };
-        Ok(kernel(&Problem::of(op)?, plan, machine)?)
+        let kernel = match plan.path {
+            DMA | ELEMENTS => direct::run,
+            SCALAR => direct::run_scalar,
+            _ => staged::run,
+        };
+        Ok(kernel(&Problem::of(op)?.on_path(plan.path), plan, machine)?)
     }
 
     fn reference(&self, op: &OpSpec, inputs: &[DdrTensor]) -> Vec<f32> {

@@ -2,9 +2,9 @@
 
 use hexprof_executor::VECTOR_BYTES;
 
-use super::problem::{Element, Problem};
+use super::problem::Problem;
 use super::staged::Tiling;
-use super::{CONVERT, DMA, ELEMENTS, GATHER, PATHS, TILED};
+use super::{CONVERT, DMA, ELEMENTS, GATHER, PATHS, SCALAR, TILED};
 use crate::error::require;
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, Planner};
 
@@ -22,12 +22,14 @@ fn lack(problem: &Problem, path: &str) -> Option<&'static str> {
     match path {
         CONVERT if from.element == to.element => Some("two different types"),
         CONVERT | GATHER | DMA if !problem.has_dense_rows() => Some("dense rows of one shape on both sides"),
-        CONVERT => None,
-        _ if from.element != to.element => Some("one type on both sides"),
+        GATHER if from.element != to.element && !(from.element.is_float() && to.element.is_float()) => {
+            Some("one type on both sides, or f32 and f16")
+        }
+        DMA | TILED | ELEMENTS | SCALAR if from.element != to.element => Some("one type on both sides"),
         GATHER if !short_rows || from.is_contiguous || !to.is_contiguous => {
             Some("strided rows of at most 128 bytes, and a contiguous target")
         }
-        TILED if problem.transposed_dim().is_none() => {
+        TILED if problem.on_path(TILED).transposed_dim().is_none() => {
             Some("a source that is dense along another dim than the target")
         }
         _ => None,
@@ -35,11 +37,13 @@ fn lack(problem: &Problem, path: &str) -> Option<&'static str> {
 }
 
 fn choose_path(problem: &Problem, options: &PlanOptions) -> Result<&'static str, PlanError> {
-    let is_float = problem.from.element != Element::I32;
+    let Problem { from, to } = problem;
+    // The tiled transpose, and the gather that converts, came after the first CONV_2D planner.
+    let is_newer = options.planner != Planner::FirstFit;
     let is_offered = |path: &str| match path {
-        GATHER => is_float,
-        // The tiled transpose came after the first CONV_2D planner.
-        TILED => is_float && problem.to.is_contiguous && options.planner != Planner::FirstFit,
+        GATHER if is_newer => from.element.is_float() && from.has_even_rows(),
+        GATHER => from.element.is_float() && from.element == to.element,
+        TILED => is_newer,
         _ => true,
     };
     let planned = || PATHS.iter().copied().find(|path| is_offered(path) && lack(problem, path).is_none());
@@ -51,9 +55,15 @@ fn choose_path(problem: &Problem, options: &PlanOptions) -> Result<&'static str,
 
 pub(super) fn plan(op: &OpSpec, problem: &Problem, options: &PlanOptions) -> Result<Plan, PlanError> {
     let mut plan = Plan::new(op, options, choose_path(problem, options)?);
+    let problem = &problem.on_path(plan.path);
     plan.ddr_bytes = vec![0; op.inputs.len() + 1];
     for side in [problem.from, problem.to] {
         plan.ddr_bytes[usize::from(side.operand)] = problem.elements() * side.element.bytes();
+    }
+    if plan.path == SCALAR {
+        let threads = options.hvx_threads;
+        plan.params = vec![("nth", options.settings.or_planned("nth", threads, 1..=threads, THREADS)?)];
+        return Ok(plan);
     }
     if matches!(plan.path, DMA | ELEMENTS) {
         let d =
@@ -128,6 +138,9 @@ fn staged_tiling(problem: &Problem, path: &'static str, options: &PlanOptions) -
 
 pub(super) fn knobs(problem: &Problem, path: &'static str, options: &PlanOptions) -> Vec<Knob> {
     let threads = Knob::threads(options);
+    if path == SCALAR {
+        return vec![threads];
+    }
     if matches!(path, DMA | ELEMENTS) {
         return vec![Knob::new("d", "descriptors in flight on each thread", 1..=DEEPEST), threads];
     }

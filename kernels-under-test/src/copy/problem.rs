@@ -1,8 +1,9 @@
 //! A copy's two sides, brought to one shape where their strides allow it.
 
-use hexprof_executor::Ddr;
+use hexprof_executor::{Ddr, VECTOR_BYTES};
 use hexprof_model::{GgmlType, Layout, Tensor};
 
+use super::TILED;
 use crate::error::require;
 use crate::{OpSpec, Operand, PlanError};
 
@@ -11,6 +12,8 @@ pub(super) enum Element {
     F32,
     F16,
     I32,
+    /// A dense run of so many bytes, which a transpose moves as one element.
+    Run(u64),
 }
 
 impl Element {
@@ -20,7 +23,15 @@ impl Element {
     }
 
     pub(super) fn bytes(self) -> u64 {
-        if self == Self::F16 { 2 } else { 4 }
+        match self {
+            Self::F16 => 2,
+            Self::F32 | Self::I32 => 4,
+            Self::Run(bytes) => bytes,
+        }
+    }
+
+    pub(super) fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F16)
     }
 }
 
@@ -52,6 +63,37 @@ impl Side {
 
     pub(super) fn has_dense_rows(&self) -> bool {
         self.strides[0] == self.element.bytes()
+    }
+
+    /// Whether one stride leads through all its rows.
+    pub(super) fn has_even_rows(&self) -> bool {
+        (2..4).all(|dim| self.dims[dim] == 1 || self.continues(dim))
+    }
+
+    /// Whether `dim` goes on where the dim before it ends.
+    fn continues(&self, dim: usize) -> bool {
+        self.strides[dim] == self.strides[dim - 1] * self.dims[dim - 1]
+    }
+
+    /// With `dim` as a part of the dim before it.
+    fn merged(mut self, dim: usize) -> Self {
+        self.dims[dim - 1] *= std::mem::replace(&mut self.dims[dim], 1);
+        self.dims[dim..].rotate_left(1);
+        self.strides[dim..].rotate_left(1);
+        self
+    }
+
+    /// With each of its dense rows as one element.
+    fn of_rows(self) -> Self {
+        let bytes = self.dims[0] * self.element.bytes();
+        let [_, dims @ ..] = self.dims;
+        let [_, strides @ ..] = self.strides;
+        Self {
+            element: Element::Run(bytes),
+            dims: [dims[0], dims[1], dims[2], 1],
+            strides: [strides[0], strides[1], strides[2], bytes],
+            ..self
+        }
     }
 
     pub(super) fn at(&self, index: [u64; 4]) -> Ddr {
@@ -103,6 +145,29 @@ impl Problem {
             from: Side::new(0, from, source, dims, keeps_rows),
             to: Side::new(op.inputs.len(), to, target, dims, keeps_rows),
         })
+    }
+
+    /// As `path` sees it. A transpose merges neighbouring dims that both sides keep together. It takes a
+    /// leading dense run of 2^n bytes, up to a vector, for one element,
+    /// so a permutation that keeps a short dim 0 is a transpose too.
+    pub(super) fn on_path(self, path: &str) -> Self {
+        let mut problem = self;
+        if path != TILED || self.from.dims != self.to.dims || self.from.element != self.to.element {
+            return problem;
+        }
+        for dim in (2..4).rev() {
+            if problem.from.dims[dim] > 1 && problem.from.continues(dim) && problem.to.continues(dim) {
+                problem = Self { from: problem.from.merged(dim), to: problem.to.merged(dim) };
+            }
+        }
+        while problem.has_dense_rows() {
+            let run = problem.from.dims[0] * problem.from.element.bytes();
+            if problem.from.dims[0] == 1 || !run.is_power_of_two() || run > VECTOR_BYTES {
+                break;
+            }
+            problem = Self { from: problem.from.of_rows(), to: problem.to.of_rows() };
+        }
+        problem
     }
 
     pub(super) fn elements(&self) -> u64 {
