@@ -1,7 +1,7 @@
 //! Operand text repeats on every token, so each distinct text is parsed once.
 
 use std::cell::RefCell;
-use std::collections::hash_map::Entry;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -13,6 +13,8 @@ use crate::scan::{NodeSlot, OperandText, find_keyword};
 
 /// Names have no limit of their own, so their cache starts afresh when its keys reach this size.
 const NODE_CACHE_BYTES: usize = 8 << 20;
+/// It also does so at this many shapes, which take far more room than nodes. A shape keeps its id.
+const SHAPES_CACHED: usize = 4096;
 
 #[derive(Default)]
 pub(crate) struct Interner {
@@ -22,6 +24,9 @@ pub(crate) struct Interner {
     /// Rises when the cache starts afresh, so that no node depends on which scanner remembers it.
     generation: u64,
     shapes: HashMap<Box<str>, Arc<Shape>>,
+    /// Of every shape so far, by two keyed hashes of its text.
+    shape_ids: HashMap<[u64; 2], usize>,
+    hashers: [RandomState; 2],
 }
 
 impl Interner {
@@ -68,19 +73,25 @@ impl Interner {
         (node.id, node.shape) = (self.nodes_made, shape);
         self.nodes_made += 1;
         self.node_bytes += text.len();
-        if self.node_bytes > NODE_CACHE_BYTES {
+        if self.node_bytes > NODE_CACHE_BYTES || self.shapes.len() > SHAPES_CACHED {
             self.nodes.clear();
+            self.shapes.clear();
             (self.node_bytes, self.generation) = (text.len(), self.generation + 1);
         }
         Ok(Some(Arc::clone(self.nodes.entry(text.into()).or_insert(Arc::new(node)))))
     }
 
     fn shape(&mut self, operands: &Operands, line: u64) -> Result<Arc<Shape>, ReadError> {
-        let id = self.shapes.len();
-        match self.shapes.entry(operands.shape_key().into()) {
-            Entry::Occupied(known) => Ok(Arc::clone(known.get())),
-            Entry::Vacant(_) if id >= limits::SHAPES => Err(ReadError::TooManyShapes { line }),
-            Entry::Vacant(new) => Ok(Arc::clone(new.insert(Arc::new(operands.shape(id))))),
+        let key = operands.shape_key();
+        if let Some(known) = self.shapes.get(&*key) {
+            return Ok(Arc::clone(known));
         }
+        let next = self.shape_ids.len();
+        let hashes = self.hashers.each_ref().map(|hasher| hasher.hash_one(&key));
+        let id = *self.shape_ids.entry(hashes).or_insert(next);
+        if id >= limits::SHAPES {
+            return Err(ReadError::TooManyShapes { line });
+        }
+        Ok(Arc::clone(self.shapes.entry(key.into()).or_insert(Arc::new(operands.shape(id)))))
     }
 }
