@@ -36,7 +36,7 @@ impl Caveats<'_> {
     fn announce(self, body: Document) -> Document {
         let mut page = Document::new();
         if self.simulated {
-            page.paragraph("SIMULATED: these times come from hexprof's executor, not from a device.");
+            page.paragraph("SIMULATED: these times come from a simulation, not from a device.");
         }
         page.append(body);
         page

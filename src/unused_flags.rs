@@ -38,11 +38,12 @@ const RULES: &[(&str, &str, When, &str)] = &[
         "--list reads no log",
     ),
     (
-        "passes code flame diff check trend export query repro",
+        "code flame diff check trend export query repro",
         "chip",
         When::Always,
         "this result needs nothing of the chip",
     ),
+    ("passes", "chip", When::Without("assume"), "it is for --assume OP=roof"),
     ("sim", "seed", When::With("timing_only"), "--timing-only makes no inputs"),
     ("sim", "mode pmu repeat", When::Without("output"), "it is for the log that -o writes"),
     ("sim repro trend", "format", When::Piped, "`-o -` takes the place of the results"),

@@ -28,6 +28,6 @@ pub mod tiling;
 pub mod trend;
 
 pub use cost::Cost;
-pub use findings::Finding;
+pub use findings::{Finding, Stake};
 pub use roofline::{Roof, RoofKind};
 pub use stream::{Basis, Label, Labelled, LabelledOp, Layer, Phase, Placement, Selection, Stream};

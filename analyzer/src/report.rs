@@ -11,6 +11,9 @@ use crate::findings::{Finding, Findings};
 use crate::hotspots::{Group, Hotspots, Key, SessionTotals, Sort, Totals, impossible_rate};
 use crate::passes::{Account, Passes};
 
+/// Where only the first groups are wanted, the others are dropped each time there are this many.
+const GROUPS_HELD: usize = 1024;
+
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ReportOptions {
@@ -105,18 +108,31 @@ impl Report {
     /// What has been added so far. Without a chip there are no roofs.
     pub fn view(&self, runs: &[Arc<RunInfo>], chip: Option<&Chip>) -> ReportView {
         let passes = self.passes.clone().finish(runs);
-        let mut groups = self.hotspots.groups(chip);
-        let group_count = groups.len();
-        let warnings = impossible_rate(groups.iter()).into_iter().collect();
+        let findings = self.findings.list(&self.hotspots, &passes, runs, chip);
+        let all = self.hotspots.each_group(chip);
+        let group_count = all.len();
+        let top = self.options.top.unwrap_or(usize::MAX);
+        let mut groups = Vec::new();
+        let mut too_fast = Vec::new();
+        for group in all {
+            too_fast.extend(group.excess.map(|_| group.clone()));
+            groups.push(group);
+            if groups.len() >= top.saturating_mul(2).max(GROUPS_HELD) {
+                self.options.sort.apply(&mut groups);
+                groups.truncate(top);
+            }
+        }
         self.options.sort.apply(&mut groups);
-        groups.truncate(self.options.top.unwrap_or(usize::MAX));
+        groups.truncate(top);
+        Sort::TotalUsec.apply(&mut too_fast);
+        let warnings = impossible_rate(too_fast.iter()).into_iter().collect();
         ReportView {
             chip: Device { mhz: passes.clock.map(|clock| clock.first_mhz), ..device(runs, chip) },
             mode: runs.iter().filter_map(|run| run.profile_mode).max(),
             runs: runs.last().map_or(0, |run| run.index + 1),
             totals: self.hotspots.totals(),
             sessions: self.hotspots.sessions(),
-            findings: self.findings.list(&self.hotspots, &passes, runs, chip),
+            findings,
             phases: passes.phases,
             tests: TestVerdicts::of_runs(runs),
             by: self.options.keys.clone(),

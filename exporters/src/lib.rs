@@ -5,6 +5,7 @@ pub mod json;
 
 pub mod code;
 pub mod diff;
+pub mod event_letters;
 pub mod flame;
 pub mod hotspot_figures;
 pub mod page;

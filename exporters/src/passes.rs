@@ -1,9 +1,9 @@
 //! The result of `passes`.
 
 use hexprof_analyzer::Phase;
-use hexprof_analyzer::passes::{Account, Outlier, Pass, PassesView};
-use hexprof_model::figures::{count, counted, duration, number, or_unknown, percent};
-use hexprof_model::{GraphSplit, Micros};
+use hexprof_analyzer::passes::{Account, Outlier, Pass, PassesView, Projection};
+use hexprof_model::figures::{count, counted, duration, memory, number, or_unknown, percent};
+use hexprof_model::{GraphNode, GraphSplit, Micros};
 
 use crate::document::{Column, Document, Table};
 
@@ -14,6 +14,7 @@ type Cell<'a> = &'a dyn Fn(&Account) -> String;
 /// Lists at most `most_passes` passes: the first and the last ones.
 pub fn document(view: &PassesView, most_passes: usize) -> Document {
     let mut page = account(view);
+    page.append(assumed(view));
     if !view.outliers.is_empty() {
         page.heading("Outliers").list(view.outliers.iter().map(outlier));
     }
@@ -43,7 +44,9 @@ pub fn account(view: &PassesView) -> Document {
         return page;
     }
     let mut table = Table::new(
-        [Column::words("")].into_iter().chain(view.phases.iter().map(|a| Column::number(a.phase.name()))),
+        [Column::words("")]
+            .into_iter()
+            .chain(view.phases.iter().map(|a| Column::number(title(a, &view.phases)))),
     );
     let part =
         |usec: Option<f64>, account: &Account| match usec.zip(account.wall_usec.filter(|wall| *wall > 0.0)) {
@@ -56,7 +59,7 @@ pub fn account(view: &PassesView) -> Document {
         Phase::Prefill | Phase::Decode => or_unknown(value, number),
         _ => String::new(),
     };
-    let rows: [(&str, Cell); 9] = [
+    let rows: [(&str, Cell); 10] = [
         ("passes", &|a| count(a.passes)),
         ("tokens", &|a| or_unknown(a.tokens, count)),
         ("wall time a pass", &|a| part(a.wall_usec, a)),
@@ -65,6 +68,7 @@ pub fn account(view: &PassesView) -> Document {
         ("  printing profile", &|a| part(a.printing_usec, a)),
         ("  other, off NPU", &|a| part(a.other_usec, a)),
         ("tokens/s", &|a| speed(a.tokens_per_second, a)),
+        ("  without printing", &|a| speed(a.unprofiled_tokens_per_second, a)),
         ("program's tokens/s", &|a| speed(a.program_tokens_per_second, a)),
     ];
     for (label, cell) in rows {
@@ -74,10 +78,55 @@ pub fn account(view: &PassesView) -> Document {
     page
 }
 
+/// Its phase, with its model where `all` has several in that phase or models take turns.
+pub(crate) fn title(account: &Account, all: &[Account]) -> String {
+    let is_language = |account: &Account| account.phase != Phase::Encoder;
+    let is_rival =
+        |other: &Account| other.model != account.model && is_language(other) == is_language(account);
+    if all.iter().any(is_rival) {
+        format!("{} of model {}", account.phase, account.model)
+    } else {
+        account.phase.name().to_owned()
+    }
+}
+
+/// Each phase as it is, and as it would be; empty without assumptions.
+fn assumed(view: &PassesView) -> Document {
+    let mut page = Document::new();
+    let numbers = ["saved a pass", "wall time", "tokens/s", "without profiling"].map(Column::number);
+    let mut table = Table::new([Column::words("phase")].into_iter().chain(numbers));
+    let change = |now: Option<f64>, then: Option<f64>, spell: fn(f64) -> String| {
+        or_unknown(now.zip(then), |(now, then)| format!("{} -> {}", spell(now), spell(then)))
+    };
+    for account in &view.phases {
+        let is_own = |assumed: &&Projection| assumed.phase == account.phase && assumed.model == account.model;
+        let Some(assumed) = view.assumed.iter().find(is_own) else { continue };
+        let speed = |now, then| match account.phase {
+            Phase::Prefill | Phase::Decode => change(now, then, number),
+            _ => String::new(),
+        };
+        table.row([
+            title(account, &view.phases),
+            duration(assumed.saved_usec.round()),
+            change(account.wall_usec, assumed.wall_usec, duration),
+            speed(account.tokens_per_second, assumed.tokens_per_second),
+            speed(account.unprofiled_tokens_per_second, assumed.unprofiled_tokens_per_second),
+        ]);
+    }
+    if !view.assumed.is_empty() {
+        page.heading("As assumed").table(table).note(
+            "Inferred: the other ops, batch overhead and host time stay as measured. The last column is tokens/s \
+             without the time of printing the profile.",
+        );
+    }
+    page
+}
+
 fn account_note(view: &PassesView) -> String {
     let mut notes = vec!["Phases are inferred from tensor names, dims and the program's messages."];
     notes.push(if view.phases.iter().all(|account| account.wall_usec.is_none()) {
-        "Wall time is unknown without host timestamps on two passes in a row: `hexprof record` adds them."
+        "Wall time is unknown without host timestamps on two passes in a row: `hexprof record` adds them on \
+         a device. An emulated run has no wall time."
     } else {
         "A pass's wall time runs from the end of the pass before it, so it holds whatever the program did between them."
     });
@@ -85,6 +134,12 @@ fn account_note(view: &PassesView) -> String {
         view.timed_on_arrival
             .then_some("Host times are when batches reached the recorder, so printing is part of other."),
     );
+    let has_several =
+        |account: &Account| account.phase == Phase::Decode && account.tokens > Some(account.passes);
+    notes.extend((view.speculative || view.phases.iter().any(has_several)).then_some(
+        "Tokens/s is unknown where models take turns or a decode pass has several tokens: the log does not say \
+         which tokens were accepted.",
+    ));
     let overlaps = |account: &Account| account.wall_usec.is_some() && account.other_usec.is_none();
     notes.extend(view.phases.iter().any(overlaps).then_some(if view.sessions.len() > 1 {
         "Where the parts exceed the wall time, NPUs overlap: one starts the next pass while another ends this one."
@@ -153,13 +208,20 @@ fn sessions(view: &PassesView) -> Table {
 
 fn passes(passes: &[Pass], most: usize) -> Table {
     let numbers = ["tokens", "ops", "op time", "overhead", "printing", "wall", "MHz"].map(Column::number);
-    let mut table = Table::new([Column::number("pass"), Column::words("phase")].into_iter().chain(numbers));
+    let leading = [Column::number("pass"), Column::words("phase")];
+    let mut table = Table::new(leading.into_iter().chain(numbers));
+    let has_models = passes.iter().any(|pass| pass.model > 0 && pass.phase != Phase::Encoder)
+        && passes.iter().any(|pass| pass.model == 0 && pass.phase != Phase::Encoder);
     let left_out = most - most / 3..passes.len().saturating_sub(most / 3);
     for (position, pass) in passes.iter().enumerate() {
         if !left_out.contains(&position) {
             table.row([
                 pass.index.to_string(),
-                pass.phase.to_string(),
+                if has_models {
+                    format!("{} of model {}", pass.phase, pass.model)
+                } else {
+                    pass.phase.to_string()
+                },
                 or_unknown(pass.tokens, |tokens| count(tokens.into())),
                 count(pass.ops),
                 time(pass.op_usec),
@@ -180,7 +242,8 @@ fn splits(view: &PassesView) -> Document {
     if view.splits.is_empty() {
         if let Some(splits) = &view.split_count {
             page.heading("Graph splits").paragraph(format!(
-                "The scheduler counted {splits}. Run with GGML_SCHED_DEBUG=2 to list them and the CPU's nodes."
+                "The scheduler counted {splits}. To list them and the CPU's nodes, run once with GGML_SCHED_DEBUG=2, and \
+                 give that log after this one."
             ));
         }
         return page;
@@ -202,12 +265,20 @@ fn splits(view: &PassesView) -> Document {
     page
 }
 
+/// The large ones have their sizes.
+fn inputs_of(node: &GraphNode) -> String {
+    let input = |(name, &bytes): (&String, &u64)| {
+        if bytes >= 1 << 20 { format!("{name} of {}", memory(bytes)) } else { name.clone() }
+    };
+    node.inputs.iter().zip(&node.input_bytes).map(input).collect::<Vec<_>>().join(", ")
+}
+
 fn nodes_of(split: &GraphSplit) -> String {
     let shown = split
         .nodes
         .iter()
         .take(CPU_NODES_SHOWN)
-        .map(|node| format!("{} {} ({})", node.op, node.name, node.inputs.join(", ")));
+        .map(|node| format!("{} {} ({})", node.op, node.name, inputs_of(node)));
     let more = split.nodes.len().checked_sub(CPU_NODES_SHOWN).filter(|more| *more > 0);
     shown
         .chain(more.map(|more| format!("and {}", counted(more as u64, "more node"))))

@@ -4,7 +4,9 @@ use std::str::FromStr;
 
 use hexprof_analyzer::hotspots::{Group, Key, Sort};
 use hexprof_analyzer::report::{Device, ReportView};
+use hexprof_analyzer::{Finding, Phase};
 use hexprof_model::figures::{count, counted, duration, memory, number, or_unknown};
+use hexprof_model::text::printable;
 use hexprof_model::{Layout, Micros};
 use unicode_width::UnicodeWidthStr;
 
@@ -12,6 +14,25 @@ use crate::document::{Column, Document, Table};
 use crate::hotspot_figures::{Figure, bounds_note};
 
 const FINDINGS_SHOWN: usize = 4;
+const ROLES_SHOWN: usize = 2;
+/// The space between two columns of text.
+const GAP: usize = 2;
+
+/// What a wide terminal gives up, in this order, until each group takes one line. 0 hides a column.
+const SACRIFICES: [(&str, usize); 12] = [
+    ("vtcm", 0),
+    ("max-usec", 0),
+    ("role", 24),
+    ("p95-usec", 0),
+    ("dims", 46),
+    ("dtypes", 18),
+    ("headroom", 0),
+    ("role", 16),
+    ("dims", 34),
+    ("dtypes", 8),
+    ("tflops", 0),
+    ("median-usec", 0),
+];
 
 /// A limit on a column's width, as `dims:40`. 0 hides the column.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,6 +104,40 @@ pub fn document(view: &ReportView, widths: &[Width]) -> Document {
     page
 }
 
+/// Like [`document`], for a terminal of so many columns. Where leaving out or cutting the lesser columns gives
+/// each group one line, it does that, and says so.
+pub fn document_within(view: &ReportView, widths: &[Width], room: usize) -> Document {
+    let sorted_by = figures(view).find(|figure| figure.sort() == Some(view.order)).map(Figure::name);
+    let may_give_up =
+        |column: &str| Some(column) != sorted_by && widths.iter().all(|width| width.column != column);
+    let mut limits = widths.to_vec();
+    let mut sacrifices = SACRIFICES.into_iter().filter(|(column, _)| may_give_up(column));
+    while line_width(view, &limits) > room {
+        let Some((column, columns)) = sacrifices.next() else { return document(view, widths) };
+        limits.push(Width { column, columns });
+    }
+    let mut page = document(view, &limits);
+    if line_width(view, &limits) < line_width(view, widths) {
+        page.note("Some columns are cut or left out to fit this terminal. --format markdown has them whole.");
+    }
+    page
+}
+
+/// Of the table, if nothing is folded.
+fn line_width(view: &ReportView, widths: &[Width]) -> usize {
+    let each = columns(view).into_iter().map(|(name, column, cell)| {
+        let limit = limit(widths, name);
+        let cells = view.groups.iter().map(|group| printable(&cut(cell(group), limit)).width());
+        let widest = cells.max().filter(|widest| *widest > 0);
+        widest.map_or(0, |widest| widest.max(column.title.width()) + GAP)
+    });
+    each.sum::<usize>().saturating_sub(GAP)
+}
+
+fn limit(widths: &[Width], column: &str) -> Option<usize> {
+    widths.iter().rfind(|width| width.column == column).map(|width| width.columns)
+}
+
 /// The chip, the sessions and the totals.
 pub fn header(view: &ReportView) -> Document {
     let totals = view.totals;
@@ -109,7 +164,12 @@ pub fn header(view: &ReportView) -> Document {
             .join(", "),
     };
     let phases = view.phases.iter().map(|account| {
-        format!("{} {} ({})", count(account.passes), account.phase, time(account.total_op_usec))
+        format!(
+            "{} {} ({})",
+            count(account.passes),
+            crate::passes::title(account, &view.phases),
+            time(account.total_op_usec)
+        )
     });
     let fields = [
         ("Chip", chip(&view.chip)),
@@ -148,9 +208,11 @@ pub fn findings(view: &ReportView, most: usize) -> Document {
         page.heading(
             more.map_or("Findings".to_owned(), |more| format!("Findings ({more} more with --format json)")),
         );
-        page.list(view.findings.iter().take(most).map(|finding| {
-            format!("{} At stake: up to {}.", finding.message, duration(finding.at_stake_usec.round()))
-        }));
+        let shown = &view.findings[..most.min(view.findings.len())];
+        page.list(shown.iter().map(Finding::text));
+        if shown.iter().flat_map(|finding| &finding.stakes).any(|stake| stake.tokens_per_second.is_some()) {
+            page.note("What is at stake is inferred. Tokens/s are those of a run without profiling.");
+        }
     }
     page
 }
@@ -189,7 +251,7 @@ pub fn hotspots(view: &ReportView, widths: &[Width]) -> Document {
 type Cell<'a> = Box<dyn Fn(&Group) -> String + 'a>;
 
 fn table(view: &ReportView, widths: &[Width]) -> Table {
-    let limit = |name: &str| widths.iter().rfind(|width| width.column == name).map(|width| width.columns);
+    let limit = |name: &str| limit(widths, name);
     let columns: Vec<_> = columns(view).into_iter().filter(|(name, ..)| limit(name) != Some(0)).collect();
     let mut table = Table::new(columns.iter().map(|(_, column, _)| column.clone()));
     for group in &view.groups {
@@ -201,6 +263,15 @@ fn table(view: &ReportView, widths: &[Width]) -> Table {
 /// The first key leads the row. On a narrow terminal the others move under it.
 fn columns(view: &ReportView) -> Vec<(&'static str, Column, Cell<'_>)> {
     let mut columns: Vec<_> = view.by.iter().flat_map(|key| key_columns(*key)).collect();
+    // A shape says little of where in the model it is.
+    if view.by.contains(&Key::Shape) {
+        if !view.by.contains(&Key::Phase) {
+            columns.insert(1, ("phase", Column::words("phase"), Box::new(phases)));
+        }
+        if !view.by.contains(&Key::Role) && !view.by.contains(&Key::Tensor) {
+            columns.insert(1, ("role", Column::code("role"), Box::new(roles)));
+        }
+    }
     for (name, column, _) in columns.iter_mut().skip(1) {
         let is_bare_number = *name == "layer";
         *column =
@@ -226,6 +297,19 @@ fn columns(view: &ReportView) -> Vec<(&'static str, Column, Cell<'_>)> {
         });
     }
     columns
+}
+
+/// `prefill, decode`. Warm-up is named only if it is all, and an unknown phase not at all.
+pub fn phases(group: &Group) -> String {
+    let is_told =
+        |phase: &&Phase| **phase != Phase::Other && (**phase != Phase::Warmup || group.phases.len() == 1);
+    group.phases.iter().filter(is_told).map(|phase| phase.name()).collect::<Vec<_>>().join(", ")
+}
+
+/// `attn_q, attn_output, ...`.
+pub fn roles(group: &Group) -> String {
+    let shown = group.roles.iter().take(ROLES_SHOWN).map(String::as_str);
+    shown.chain((group.roles.len() > ROLES_SHOWN).then_some("...")).collect::<Vec<_>>().join(", ")
 }
 
 /// Those that are always there, and the one that sets the order.
@@ -269,7 +353,12 @@ fn key_columns(key: Key) -> Vec<(&'static str, Column, Cell<'static>)> {
             text("dims", Column::code("dims"), |group| group.identity.dims.clone()),
             text("dtypes", Column::code("types"), |group| group.identity.types.clone()),
             text("layout", Column::words("layout"), |group| {
-                group.identity.layout.as_ref().map(Layout::to_string)
+                group
+                    .identity
+                    .layout
+                    .filter(|layout| *layout != Layout::Contiguous)
+                    .as_ref()
+                    .map(Layout::to_string)
             }),
         ],
         Key::Kernel => vec![text("kernel", Column::code("kernel"), |group| group.identity.kernel.clone())],

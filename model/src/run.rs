@@ -118,4 +118,6 @@ pub struct GraphNode {
     pub op: String,
     pub name: String,
     pub inputs: Vec<String>,
+    /// Parallel to `inputs`. The log rounds each size down to whole KiB or MiB.
+    pub input_bytes: Vec<u64>,
 }

@@ -11,6 +11,10 @@ fn the_demo_reports_and_writes_a_log_a_trace_and_a_flamegraph() {
     assert!(output.status.success(), "{notes}");
     assert!(report.starts_with("SIMULATED") && report.contains("Hotspots"), "{report}");
     assert!(notes.contains("Try next"), "{notes}");
+    let findings = &scratch.json("report tour/speech-encoder.log")["findings"];
+    assert_eq!([&findings[0]["code"], &findings[1]["code"]], ["slow-copy", "one-chunk-tiling"]);
+    let diff = scratch.json("diff tour/speech-encoder.log tour/speech-encoder-fixed.log");
+    assert_eq!(diff["verdict"], "faster");
     assert!(scratch.read("tour/speech-encoder.svg").contains("CONV_2D"));
     scratch.text("trace tour/speech-encoder.log -o again");
     let bytes = |name| std::fs::read(scratch.path(name)).unwrap();

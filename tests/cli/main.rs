@@ -25,6 +25,7 @@ mod page;
 mod passes;
 mod pmu;
 mod qnn;
+mod questions;
 mod release;
 mod report;
 mod repro;

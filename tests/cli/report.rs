@@ -248,12 +248,9 @@ fn the_real_log_is_led_by_attention_and_by_time_outside_the_npu() {
     assert_eq!(report["groups"][0]["op"], "FLASH_ATTN_EXT");
     let text = scratch.text(&format!("report {log} --chip v75"));
     let first_screen = text.lines().take(24).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
-    for words in [
-        "is 51% of prefill",
-        "far from the roof",
-        "49% of a 72.2 ms decode token",
-        "11.3 ms of it in printing",
-    ] {
+    for words in
+        ["51% of prefill", "Attention is far from its roof", "39% of a decode token, 23.8 ms of 60.9 ms"]
+    {
         assert!(first_screen.contains(words), "{words}: {text}");
     }
 }

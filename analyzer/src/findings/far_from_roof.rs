@@ -1,50 +1,86 @@
-//! A kind of op that takes much of a phase, at a small part of what the chip can do.
+//! A kind of op that takes much of a phase, at a small part of what the chip can do, for no cause that the log
+//! shows.
 
 use std::collections::BTreeMap;
 
-use hexprof_model::Micros;
-use hexprof_model::figures::{duration, number};
+use hexprof_model::figures::number;
+use hexprof_model::{Micros, OpClass};
 
-use super::{Evidence, Finding};
-use crate::RoofKind;
-use crate::hotspots::Group;
+use super::cause::phase_of;
+use super::{Cause, Evidence, hot_code};
+use crate::hotspots::ShapeGroup;
 
-const CODE: &str = "far-from-roof";
 const LARGE_SHARE: f64 = 0.15;
 const FAR: f64 = 0.25;
-/// Another finding explains a group if it puts this much of the group's headroom at stake.
+/// A cause explains a group if it puts this much of the group's headroom at stake.
 const EXPLAINED: f64 = 0.33;
+/// An op this short is mostly the cost of starting one.
+const SHORT_USEC: f64 = 10.0;
+const VECTOR_BYTES: u64 = 128;
+const MANY_ROWS: u64 = 64;
 
-/// It speaks only of the groups that `others` do not explain.
-pub(super) fn check(evidence: &Evidence, others: &[Finding]) -> Vec<Finding> {
-    let mut by_op: BTreeMap<_, Vec<&Group>> = BTreeMap::new();
-    for (group, shape) in &evidence.groups {
-        let Some(roofline) = group.roofline else { continue };
-        let own = others.iter().filter(|finding| finding.group == Some(group.number));
-        if own.map(|finding| finding.at_stake_usec).sum::<f64>() < EXPLAINED * roofline.headroom_usec {
-            by_op.entry((group.identity.phase, shape.op.as_str())).or_default().push(group);
+/// It speaks only of the groups that the `known` causes do not explain.
+pub(super) fn causes<'a>(
+    evidence: &'a Evidence,
+    known: &[(&ShapeGroup, Cause)],
+) -> Vec<(&'a ShapeGroup, Cause)> {
+    let mut explained: BTreeMap<usize, f64> = BTreeMap::new();
+    for (ops, cause) in known {
+        *explained.entry(ops.group.number).or_default() += cause.at_stake_usec(ops);
+    }
+    let by_code = hot_code::explained(evidence);
+    let mut by_op: BTreeMap<_, Vec<&ShapeGroup>> = BTreeMap::new();
+    for ops in &evidence.groups {
+        let explained =
+            explained.get(&ops.group.number).into_iter().chain(by_code.get(&ops.shape.id)).sum::<f64>();
+        if ops.group.roofline.is_some_and(|roofline| explained < EXPLAINED * roofline.headroom_usec) {
+            by_op.entry((phase_of(ops), ops.shape.op.as_str())).or_default().push(ops);
         }
     }
-    let findings = by_op.into_iter().filter_map(|((phase, op), groups)| {
-        let usec: Micros = groups.iter().map(|group| group.total_usec).sum();
-        let headroom: f64 = groups.iter().filter_map(|group| Some(group.roofline?.headroom_usec)).sum();
-        let ((share, of_phase), fraction) = (evidence.share_of_phase(usec, phase), 1.0 - headroom / usec.0 as f64);
-        if share < LARGE_SHARE || fraction > FAR {
-            return None;
-        }
-        let costliest = groups[0];
-        let is_traced = evidence.runs.iter().any(|run| run.profile_mode == Some(3));
-        let message = format!(
-            "{} is {of_phase} ({}) and far from the roof: about {}% of the {} roof (inferred). Try {}`hexprof phases \
-             --filter '{}'` to see what holds it up.",
-            if op == "FLASH_ATTN_EXT" { "Attention (FLASH_ATTN_EXT)" } else { op },
-            duration(usec.0 as f64),
-            if fraction < 0.01 { number(fraction * 100.0) } else { format!("{:.0}", fraction * 100.0) },
-            if costliest.roofline?.roof == RoofKind::Compute { "compute" } else { "memory" },
-            if is_traced { "" } else { "GGML_HEXAGON_PROFILE=3 and " },
-            regex::escape(op),
-        );
-        Some(Finding::of_group(CODE, headroom, costliest, message))
+    by_op.retain(|(phase, _), groups| {
+        let usec = groups.iter().map(|ops| ops.group.total_usec).sum::<Micros>().0 as f64;
+        let headroom: f64 = groups.iter().filter_map(|ops| Some(ops.group.roofline?.headroom_usec)).sum();
+        usec >= LARGE_SHARE * evidence.phase_usec(*phase) && headroom >= (1.0 - FAR) * usec
     });
-    findings.collect()
+    by_op.into_values().flatten().filter_map(|ops| Some((ops, cause(evidence, ops)?))).collect()
+}
+
+fn cause(evidence: &Evidence, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {
+    let roofline = group.roofline?;
+    let percent = 100.0 * roofline.fraction;
+    let is_attention = shape.class() == OpClass::Attention;
+    let result = shape
+        .output()
+        .filter(|result| shape.class() == OpClass::Streaming && result.rows() > Some(MANY_ROWS));
+    let row_bytes = result.and_then(|result| result.ty.bytes(result.dims[0])).unwrap_or(VECTOR_BYTES);
+    let advice = match evidence.traced.profile(group) {
+        Some(profile) => format!("{} `hexprof phases` draws the op.", profile.verdict.sentence()),
+        None if row_bytes < VECTOR_BYTES => format!(
+            "Its rows have only {row_bytes} bytes, and a vector has {VECTOR_BYTES}. Try working across rows, or a layout \
+             with a longer dim 0."
+        ),
+        None if evidence.runs.iter().any(|run| run.is_emulated()) => {
+            "`hexprof code` shows its hottest functions and lines.".to_owned()
+        }
+        None if group.mean_usec < SHORT_USEC => {
+            "So short an op is mostly the cost of starting one. Try fusing it with the op beside it."
+                .to_owned()
+        }
+        None => format!(
+            "The log does not show why. Try GGML_HEXAGON_PROFILE=3 and `hexprof phases --filter '{}'`.",
+            regex::escape(&shape.op)
+        ),
+    };
+    Some(Cause {
+        code: "far-from-roof",
+        title: format!("{} is far from its roof", if is_attention { "Attention" } else { &shape.op }),
+        seen: format!(
+            "reaches {} {}% of the {} roof (inferred).",
+            if group.bytes_at_most { "at most" } else { "about" },
+            if percent < 1.0 { number(percent) } else { format!("{percent:.0}") },
+            roofline.roof.name(),
+        ),
+        advice,
+        share: 1.0,
+    })
 }

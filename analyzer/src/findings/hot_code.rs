@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use hexprof_model::code::{Helper, SourceFrame, Stall};
-use hexprof_model::figures::{count, number, percent};
+use hexprof_model::figures::{count, counted, number, percent};
 
 use super::{Evidence, Finding, named};
 use crate::code::{self, OpGroup};
@@ -34,17 +34,29 @@ struct Fault {
 const RULES: [fn(&OpGroup) -> Vec<Fault>; 3] = [in_loops, in_helpers, in_transfers];
 
 pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for group in evidence.code.groups() {
-        let hotspot = evidence.groups.iter().find(|(_, shape)| shape.id == group.shape.id);
-        let number = hotspot.map(|(hotspot, _)| hotspot.number);
-        findings.extend(of_group(group).into_iter().map(|finding| Finding { group: number, ..finding }));
+    let mut alike: BTreeMap<String, Vec<Finding>> = BTreeMap::new();
+    for (subject, finding) in evidence.folds.code.groups().flat_map(of_group) {
+        alike.entry(subject).or_default().push(finding);
     }
-    findings
+    let as_one = |findings: Vec<Finding>| {
+        let others = findings.len() as u64 - 1;
+        let mut finding = super::as_one(findings).pop()?;
+        if others > 0 {
+            finding.message = format!("{} So it is in {}.", finding.message, counted(others, "more shape"));
+        }
+        Some(finding)
+    };
+    alike.into_values().filter_map(as_one).collect()
 }
 
-/// The worst fault of each kind.
-fn of_group(group: &OpGroup) -> Vec<Finding> {
+/// The time that these faults account for, by the id of a shape.
+pub(super) fn explained(evidence: &Evidence) -> BTreeMap<usize, f64> {
+    let at_stake = |group: &OpGroup| of_group(group).iter().map(|(_, finding)| finding.at_stake_usec).sum();
+    evidence.folds.code.groups().map(|group| (group.shape.id, at_stake(group))).collect()
+}
+
+/// The worst fault of each kind, with its subject, which other shapes may share.
+fn of_group(group: &OpGroup) -> Vec<(String, Finding)> {
     let working: f64 = group.profile.samples().map(|(_, spent)| code::working_cycles(spent) as f64).sum();
     let working = working.max(1.0);
     let mut faults: Vec<_> = RULES.iter().flat_map(|rule| rule(group)).collect();
@@ -60,10 +72,8 @@ fn of_group(group: &OpGroup) -> Vec<Finding> {
             named(&group.shape),
             fault.advice
         );
-        Finding {
-            line: Some(group.slowest_line),
-            ..Finding::new(fault.code, group.usec as f64 * share, message)
-        }
+        let finding = Finding::new(fault.code, group.usec as f64 * share, message);
+        (fault.subject, Finding { line: Some(group.slowest_line), ..finding })
     };
     faults.into_iter().map(finding).collect()
 }
@@ -179,7 +189,7 @@ mod tests {
 
     fn findings(profile: CodeProfile) -> Vec<(&'static str, String)> {
         let findings = folded(profile, 1).groups().flat_map(of_group).collect::<Vec<_>>();
-        findings.into_iter().map(|finding| (finding.code, finding.message)).collect()
+        findings.into_iter().map(|(_, finding)| (finding.code, finding.message)).collect()
     }
 
     fn assert_only(profile: CodeProfile, code: &str, words: &str) {

@@ -1,78 +1,141 @@
-//! A CONV_2D that fetches its input again and again, or whose one chunk leaves nothing to overlap.
+//! An op whose tiling fetches an operand again and again, or whose one chunk leaves nothing to overlap.
 
-use hexprof_model::Shape;
-use hexprof_model::figures::{counted, duration, number};
+use hexprof_model::OpClass;
+use hexprof_model::figures::{counted, number, percent};
 
-use super::traced::at_stake;
-use super::{Evidence, Finding, WORTH_NAMING, named};
-use crate::hotspots::Group;
+use super::{Cause, Evidence};
+use crate::hotspots::ShapeGroup;
 use crate::phases::Limit;
-use crate::tiling::{OpTiling, TilingOptions, Traffic};
+use crate::tiling::{OpTiling, Source, TilingOptions};
 
+/// Planning takes time, so smaller groups are passed over.
+const WORTH_PLANNING: f64 = 0.003;
 const REFETCHED: f64 = 1.9;
 const MUCH_TRAFFIC: f64 = 1.3;
-/// Fewer outputs for each channel are not worth cutting into chunks.
+/// Fewer outputs for each channel are not worth cutting into chunks, nor are fewer rows of weights.
 const ENOUGH_PIXELS: u64 = 512;
+const ENOUGH_WEIGHT_ROWS: u64 = 128;
+/// The backend overlaps a product's chunks only if it has more rows than this.
+const MOST_UNPIPELINED_ROWS: u64 = 32;
 const WORTH_HIDING: f64 = 0.05;
+const TOOLS: &str = "`hexprof tiling` shows the plan, and `hexprof tune --from` searches for a better one.";
 
-/// A code, the share of the op's time at stake, what is wrong and what to try.
-type Fault = (&'static str, f64, String, &'static str);
-
-pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
+pub(super) fn check(evidence: &Evidence, ops: &ShapeGroup) -> Option<Cause> {
+    let class = ops.shape.class();
+    let is_tiled = matches!(class, OpClass::Convolution | OpClass::Product | OpClass::Attention);
+    if !is_tiled || ops.shapes > 1 || ops.group.share < Some(WORTH_PLANNING) {
+        return None;
+    }
     let options = TilingOptions::new(evidence.chip);
-    // Planning takes time, and a smaller group's finding would be dropped.
-    let large = evidence.groups.iter().filter(|(group, _)| group.share >= Some(WORTH_NAMING));
-    let findings = large.filter_map(|(group, shape)| {
-        let typical = evidence.traced.convolution(shape)?;
-        let tiling = OpTiling::of(typical.batch(), typical.op(), &options)?;
-        let traffic = tiling.traffic.as_ref()?;
-        let (code, share, fault, advice) = refetching(evidence, group, &tiling, traffic)
-            .or_else(|| one_chunk(evidence, group, shape, &tiling))?;
-        let message = format!(
-            "{} ({}, {}) {fault} ({}). Try {advice}; `hexprof tiling` shows the plan, and `hexprof tune` \
-             searches for a better one.",
-            named(shape),
-            duration(group.total_usec.0 as f64),
-            evidence.share_of_phase(group.total_usec, group.identity.phase).1,
-            traffic.source.name(),
-        );
-        Some(Finding::of_group(code, at_stake(group, share), group, message))
-    });
-    findings.collect()
+    let tiling = match evidence.traced.typical(&ops.shape) {
+        Some(typical) => OpTiling::of(typical.batch(), typical.op(), &options)?,
+        None => OpTiling::of_line(&ops.shape, evidence.runs.first()?, &options)?,
+    };
+    let source = tiling.traffic.as_ref().map(|traffic| traffic.source);
+    let source = source.or(tiling.recovered.as_ref().map(|_| Source::Events))?;
+    // A convolution's line gives nothing to check a plan against. Any other's would have.
+    if source == Source::Predicted && class != OpClass::Convolution {
+        return None;
+    }
+    match class {
+        OpClass::Attention => rereading(ops, &tiling, source),
+        OpClass::Convolution => {
+            refetching(evidence, ops, &tiling, source).or_else(|| one_chunk(evidence, ops, &tiling, source))
+        }
+        _ => one_chunk(evidence, ops, &tiling, source),
+    }
 }
 
-fn refetching(evidence: &Evidence, group: &Group, tiling: &OpTiling, traffic: &Traffic) -> Option<Fault> {
-    let (fetches, moved, blocks) =
-        (traffic.input_fetches.least, traffic.over_minimum.least, tiling.count("blocks")?);
+fn refetching(evidence: &Evidence, ops: &ShapeGroup, tiling: &OpTiling, source: Source) -> Option<Cause> {
+    let traffic = tiling.traffic.as_ref()?;
+    let fetches = traffic.input_fetches.least;
+    let moved = traffic.over_minimum.least;
+    let blocks = tiling.count("blocks")?;
     // The tiled path fetches each row once for each kernel row, whatever its tiling.
     let is_tiled = tiling.recovered.as_ref().is_some_and(|recovered| recovered.paths.contains(&"tiled"))
         || tiling.plan.as_ref().is_some_and(|plan| plan.summary.params.path == "tiled");
     if fetches < REFETCHED || moved < MUCH_TRAFFIC || (is_tiled && blocks == 1) {
         return None;
     }
-    let (cause, advice) = match blocks {
+    let (why, cure) = match blocks {
         1 => ("as each small chunk fetches its halo".to_owned(), "a larger ct"),
         _ => (
             format!("in {}", counted(blocks, "weight block")),
             "a larger rb, with a smaller ct or sb to make room",
         ),
     };
-    let (times, moved_text) = (number(fetches), number(moved));
-    let fault =
-        format!("fetches its input {times} times, {cause}, and moves {moved_text} times the least bytes");
-    let on_hmx = evidence.traced.profile(group).and_then(|profile| profile.critical_share(Limit::Hmx));
-    Some(("refetching-tiling", (1.0 - on_hmx.unwrap_or(0.0)) * (1.0 - 1.0 / moved), fault, advice))
+    let on_hmx = evidence.traced.profile(&ops.group).and_then(|profile| profile.critical_share(Limit::Hmx));
+    Some(Cause {
+        code: "refetching-tiling",
+        title: "A tiling that fetches its input again".to_owned(),
+        seen: format!(
+            "fetches its input {} times, {why}, and moves {} times the least bytes ({}).",
+            number(fetches),
+            number(moved),
+            source.name()
+        ),
+        advice: format!("Try {cure}. {TOOLS}"),
+        share: (1.0 - on_hmx.unwrap_or(0.0)) * (1.0 - 1.0 / moved),
+    })
 }
 
-fn one_chunk(evidence: &Evidence, group: &Group, shape: &Shape, tiling: &OpTiling) -> Option<Fault> {
-    let [width, height, _, images] = shape.output()?.dims;
-    let traced = evidence.traced.profile(group).and_then(|profile| profile.share(profile.hmx_cycles));
-    let at_peak = || Some(group.tflops? / evidence.chip?.roofs().hmx_tflops.value);
-    let hidden =
-        traced.or_else(at_peak).map(|hmx| hmx.min(1.0 - hmx)).filter(|share| *share >= WORTH_HIDING)?;
-    let is_large = width.saturating_mul(height).saturating_mul(images) >= ENOUGH_PIXELS;
-    let fault = "runs as one chunk, so no packing, unpacking or DMA overlaps HMX".to_owned();
-    (is_large && tiling.count("chunks")? == 1).then_some(("one-chunk-tiling", hidden, fault, "a smaller ct"))
+/// Attention on HVX takes one row of queries at a time, and streams all keys and values for each.
+fn rereading(ops: &ShapeGroup, tiling: &OpTiling, source: Source) -> Option<Cause> {
+    let traffic = tiling.traffic.as_ref().filter(|_| tiling.hmx_jobs() == Some(0))?;
+    let fetches = traffic.weight_fetches.least;
+    (fetches >= REFETCHED && ops.group.roofline.is_some()).then(|| Cause {
+        code: "refetching-tiling",
+        title: "Attention that fetches its keys again".to_owned(),
+        seen: format!(
+            "fetches its keys and values {} times, once for each head and token that reads them ({}).",
+            number(fetches),
+            source.name()
+        ),
+        advice: "Try taking all the heads that share a KV head in one task.".to_owned(),
+        share: 1.0 - 1.0 / traffic.over_minimum.least,
+    })
+}
+
+fn one_chunk(evidence: &Evidence, ops: &ShapeGroup, tiling: &OpTiling, source: Source) -> Option<Cause> {
+    let [width, height, _, images] = ops.shape.output()?.dims;
+    let is_product = ops.shape.class() == OpClass::Product;
+    let can_be_cut = if is_product {
+        width >= ENOUGH_WEIGHT_ROWS && tiling.hmx_jobs()? == 1
+    } else {
+        width.saturating_mul(height).saturating_mul(images) >= ENOUGH_PIXELS && tiling.count("chunks")? == 1
+    };
+    let profile = evidence.traced.profile(&ops.group);
+    // With chunks, the engines work side by side, and the busiest one sets the time.
+    let traced = profile.and_then(|profile| {
+        let [hmx, hvx, dma] =
+            [Limit::Hmx, Limit::Hvx, Limit::Dma].map(|engine| profile.critical_share(engine));
+        Some(hmx? + hvx? + dma? - hmx?.max(hvx?).max(dma?))
+    });
+    let at_peak = || Some(ops.group.tflops? / evidence.chip?.roofs().hmx_tflops.value);
+    let hidden = traced.or_else(|| at_peak().map(|hmx| hmx.min(1.0 - hmx)));
+    let share = hidden.filter(|share| can_be_cut && *share >= WORTH_HIDING)?;
+    let busy = profile.and_then(|profile| profile.share(profile.hmx_cycles));
+    let (work, cure) = match is_product {
+        true if height <= MOST_UNPIPELINED_ROWS => {
+            ("dequantising", "a smaller nc, with two sets of buffers (b=2)")
+        }
+        true => ("dequantising", "a smaller nc, so that the weights come in several chunks"),
+        false => ("packing", "a smaller ct"),
+    };
+    Some(Cause {
+        code: "one-chunk-tiling",
+        title: format!(
+            "Nothing overlaps a {}'s single chunk",
+            if is_product { "product" } else { "convolution" }
+        ),
+        seen: format!(
+            "runs as one chunk ({}), so DMA, {work}, HMX and storing take turns{}.",
+            source.name(),
+            busy.map(|busy| format!(", and HMX is busy for {}", percent(busy))).unwrap_or_default(),
+        ),
+        advice: format!("Try {cure}. {TOOLS}"),
+        share,
+    })
 }
 
 #[cfg(test)]
@@ -97,6 +160,13 @@ mod tests {
     fn one_chunk_is_named_and_two_are_not() {
         assert!(finding("one-chunk-tiling", OP, "rb=4,ct=32", Mode::Trace).is_some());
         assert_eq!(finding("one-chunk-tiling", OP, "rb=4,ct=16", Mode::Trace), None);
+    }
+
+    #[test]
+    fn a_products_single_job_is_the_cause_and_starved_hmx_only_its_symptom() {
+        let product = |code, settings| finding(code, "MUL_MAT 512:1024 x 512:125", settings, Mode::Trace);
+        assert!(product("one-chunk-tiling", "nc=1024").unwrap().contains("a smaller nc"));
+        assert_eq!([product("starved-hmx", "nc=1024"), product("one-chunk-tiling", "nc=256")], [None, None]);
     }
 
     #[test]

@@ -1,11 +1,12 @@
-//! A strided or transposing copy that moves its bytes far more slowly than DMA can.
+//! A copy that moves its bytes far more slowly than DMA can: a scalar one, or a strided or transposing one.
 
 use std::sync::Arc;
 
-use hexprof_model::figures::{duration, number};
-use hexprof_model::{Layout, Node, OpClass};
+use hexprof_model::figures::number;
+use hexprof_model::{Layout, Node, OpClass, Shape};
 
-use super::{Evidence, Finding, named};
+use super::{Cause, Evidence};
+use crate::hotspots::ShapeGroup;
 use crate::names;
 
 /// The least DMA rate measured on any chip that the backend targets, for a log that names none.
@@ -14,41 +15,46 @@ const SLOW: f64 = 0.25;
 /// Below this an op's fixed cost is most of its time, whatever its layout.
 const SHORTEST_USEC: f64 = 10.0;
 
-pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
+pub(super) fn check(evidence: &Evidence, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {
     let dma_gbps = evidence.chip.map_or(SLOWEST_DMA_GBPS, |chip| chip.roofs().ddr_gbps.value);
-    let copies = evidence
-        .groups
-        .iter()
-        .filter(|(group, shape)| shape.class() == OpClass::Copy && group.mean_usec >= SHORTEST_USEC);
-    let findings = copies.filter_map(|(group, shape)| {
-        let layout = shape.layout.filter(|layout| *layout != Layout::Contiguous)?;
-        let gbps = group.gbps.filter(|gbps| *gbps < SLOW * dma_gbps)?;
-        let link = evidence.neighbours.of(shape.id).cloned().unwrap_or_default();
-        let neighbour = |node: Option<Arc<Node>>| {
-            node.map_or("an op that the log does not name".to_owned(), |node| {
-                format!("{} ({})", node.shape.op, names::tensor(&node))
-            })
-        };
-        let advice = match layout {
-            Layout::Transposed => "or transpose in tiles through VTCM, as builds from b12064 do",
-            _ => "or make the rows that it copies longer",
-        };
-        let message = format!(
-            "A {layout} {} takes {}, {}, at {} GB/s. It is fed by {} and read by {}. Try having one of those \
-             take the other's layout, {advice}.",
-            named(shape),
-            duration(group.total_usec.0 as f64),
-            evidence.share_of_phase(group.total_usec, group.identity.phase).1,
-            number(gbps),
-            neighbour(link.feeder),
-            neighbour(link.reader),
+    let is_long_copy = shape.class() == OpClass::Copy && group.mean_usec >= SHORTEST_USEC;
+    let gbps = group.gbps.filter(|gbps| is_long_copy && *gbps < SLOW * dma_gbps)?;
+    let share = 1.0 - gbps / dma_gbps;
+    let rate = format!("moves {} GB/s", number(gbps));
+    let cure = match shape.layout {
+        Some(Layout::Transposed) => "transposing in tiles through VTCM, as builds from b12064 do",
+        _ => "copying whole rows with 2D DMA, or gathering short ones through VTCM",
+    };
+    let advice = format!("Try {cure}.{}", avoiding(evidence, shape).unwrap_or_default());
+    let counts = evidence.folds.copy_counters.if_scalar(shape, evidence.chip.map(|chip| chip.arch));
+    if let Some((counts, elements)) = counts.zip(shape.input(0).and_then(hexprof_model::Tensor::elements)) {
+        let seen = format!(
+            "{rate}, in {} packets an element, with no HVX packets and no DMA{}.",
+            number(counts.packets / counts.ops as f64 / elements.max(1) as f64),
+            if counts.are_assumed { " (if the PMU counted the default events)" } else { "" },
         );
-        Some(Finding::of_group(
-            "slow-copy",
-            group.total_usec.0 as f64 * (1.0 - gbps / dma_gbps),
-            group,
-            message,
-        ))
-    });
-    findings.collect()
+        return Some(Cause {
+            code: "scalar-copy",
+            title: "A copy in scalar code".to_owned(),
+            seen,
+            advice,
+            share,
+        });
+    }
+    let title = match shape.layout? {
+        Layout::Contiguous => return None,
+        Layout::Transposed => "A slow transposing copy",
+        _ => "A slow copy of scattered rows",
+    };
+    Some(Cause { code: "slow-copy", title: title.to_owned(), seen: format!("{rate}."), advice, share })
+}
+
+/// How to do without the copy, if the log names an op beside it.
+fn avoiding(evidence: &Evidence, shape: &Shape) -> Option<String> {
+    let link = evidence.folds.neighbours.of(shape.id)?;
+    let name = |node: &Arc<Node>| format!("{} ({})", node.shape.op, names::tensor(node));
+    let feeder = link.feeder.as_ref().map(|node| format!("{} write that layout", name(node)));
+    let reader = link.reader.as_ref().map(|node| format!("{} read the source as it is", name(node)));
+    let ways: Vec<_> = feeder.into_iter().chain(reader).collect();
+    (!ways.is_empty()).then(|| format!(" Or drop the copy: let {}.", ways.join(", or ")))
 }

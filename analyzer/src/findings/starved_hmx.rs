@@ -1,42 +1,67 @@
 //! An op on HMX in which HMX mostly waits for HVX or for DMA.
 
-use hexprof_model::figures::{duration, percent};
+use hexprof_model::OpClass;
+use hexprof_model::figures::percent;
 
-use super::traced::at_stake;
-use super::{Evidence, Finding, named};
+use super::{Cause, Evidence};
+use crate::hotspots::ShapeGroup;
 use crate::phases::Limit;
 
 const MOSTLY_IDLE: f64 = 0.5;
 /// An op this near its roof waits for memory whatever its kernel does.
 const NEAR_ROOF: f64 = 0.6;
+/// With a load this even, more threads would not help.
+const EVEN: f64 = 0.75;
 
-pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
-    let findings = evidence.groups.iter().filter_map(|(group, shape)| {
-        let profile = evidence.traced.profile(group)?;
-        let busy = profile.share(profile.hmx_cycles).filter(|busy| 0.0 < *busy && *busy < MOSTLY_IDLE)?;
-        let limit = profile.verdict.limit;
-        let (cause, advice) = match limit {
-            _ if group.roofline.is_some_and(|roofline| roofline.fraction >= NEAR_ROOF) => return None,
-            Limit::Hvx => (
-                format!("HVX, chiefly {}", profile.verdict.critical_hvx_phase.as_deref()?),
-                "making that step cheaper, or sharing it among more threads",
-            ),
-            Limit::Dma => ("DMA".to_owned(), "longer DMA rows, or a tiling that fetches less or further ahead"),
-            _ => return None,
-        };
-        let held = profile.critical_share(limit)?;
-        let message = format!(
-            "HMX is busy for only {} of {} ({}, {}). It is starved by {cause}, which holds {} of the critical \
-             path (inferred). Try {advice}; `hexprof phases` draws the op.",
+pub(super) fn check(evidence: &Evidence, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {
+    let profile = evidence.traced.profile(group)?;
+    let busy = profile.share(profile.hmx_cycles).filter(|busy| 0.0 < *busy && *busy < MOSTLY_IDLE)?;
+    let limit = profile.verdict.limit;
+    let (engine, advice) = match limit {
+        _ if group.roofline.is_some_and(|roofline| roofline.fraction >= NEAR_ROOF) => return None,
+        Limit::Hvx => {
+            let balance = profile.balance.as_ref()?;
+            let advice = match balance.threads_available {
+                all if balance.evenness >= EVEN => {
+                    format!("All {all} threads already share the HVX work. Try making that step cheaper.")
+                }
+                all if balance.threads_used < all => {
+                    format!(
+                        "Only {} of {all} threads work. Try sharing that step among all.",
+                        balance.threads_used
+                    )
+                }
+                _ => "The threads' shares are unequal. Try cutting that step into more and equal tasks."
+                    .to_owned(),
+            };
+            (format!("HVX, chiefly {}", profile.verdict.critical_hvx_phase.as_deref()?), advice)
+        }
+        Limit::Dma => (
+            "DMA".to_owned(),
+            "Try longer DMA rows, or a tiling that fetches less or further ahead.".to_owned(),
+        ),
+        _ => return None,
+    };
+    let held = profile.critical_share(limit)?;
+    let in_turns =
+        shape.class() == OpClass::ExpertProduct && profile.share(profile.overlap_cycles) < Some(0.01);
+    let overlap = if in_turns {
+        " No HVX work overlaps HMX: try preparing the next chunk during each job."
+    } else {
+        ""
+    };
+    Some(Cause {
+        code: "starved-hmx",
+        title: format!("HMX is starved by {engine}"),
+        seen: format!(
+            "keeps HMX busy for only {}, while {} holds {} of the critical path (inferred).",
             percent(busy),
-            named(shape),
-            duration(group.total_usec.0 as f64),
-            evidence.share_of_phase(group.total_usec, group.identity.phase).1,
-            percent(held),
-        );
-        Some(Finding::of_group("starved-hmx", at_stake(group, held), group, message))
-    });
-    findings.collect()
+            limit.name(),
+            percent(held)
+        ),
+        advice: format!("{advice}{overlap} `hexprof phases` draws the op."),
+        share: held,
+    })
 }
 
 #[cfg(test)]
@@ -48,7 +73,10 @@ mod tests {
     #[test]
     fn it_names_the_engine_that_starves_hmx() {
         let one_thread = finding("starved-hmx", "MUL_MAT 1024:1024 x 1024:64", "nth=1,nc=128", Mode::Trace);
-        assert!(one_thread.unwrap().contains("starved by HVX, chiefly HVX_W_DEQUANT"));
+        let message = one_thread.unwrap();
+        assert!(
+            message.contains("starved by HVX, chiefly HVX_W_DEQUANT") && message.contains("1 of 6 threads")
+        );
         let short_rows = finding("starved-hmx", "CONV_2D 3:3:128:32 x 12:200:128:1", "sb=1", Mode::Trace);
         assert!(short_rows.unwrap().contains("starved by DMA"));
     }

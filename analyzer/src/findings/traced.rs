@@ -13,33 +13,38 @@ const OPS_PER_GROUP: u64 = 4;
 pub(super) struct Sample {
     phases: Phases,
     /// By shape.
-    convolutions: Specimens,
+    tiled: Specimens,
 }
 
 impl Sample {
     pub(super) fn new(keys: &[Key]) -> Self {
         let phases = Phases::new(keys, None).sampled(OPS_PER_GROUP).without_typical();
-        Self { phases, convolutions: Specimens::default() }
+        Self { phases, tiled: Specimens::default() }
     }
 
     pub(super) fn add(&mut self, labelled: &Labelled) {
         if labelled.batch.traced {
             self.phases.add(labelled);
         }
-        for op in labelled.ops().filter(|op| op.op.shape().op == "CONV_2D") {
-            self.convolutions.offer(op.op.shape().id, op.batch, op.op);
+        // Without events or a simulated plan, an op's line says all that is known of its tiling.
+        if !labelled.batch.traced && !labelled.batch.run.simulated {
+            return;
+        }
+        let is_tiled = |shape: &Shape| shape.op == "CONV_2D" || shape.kernel.text().starts_with("hmx");
+        for op in labelled.ops().filter(|op| is_tiled(op.op.shape())) {
+            self.tiled.offer(op.op.shape().id, op.batch, op.op);
         }
     }
 
     pub(super) fn traced(&self) -> Traced<'_> {
         let profiles = self.phases.groups(0).into_iter().map(|group| (group.identity, group.profile));
-        Traced { profiles: profiles.collect(), convolutions: &self.convolutions }
+        Traced { profiles: profiles.collect(), tiled: &self.tiled }
     }
 }
 
 pub(super) struct Traced<'a> {
     profiles: HashMap<Identity, Profile>,
-    convolutions: &'a Specimens,
+    tiled: &'a Specimens,
 }
 
 impl Traced<'_> {
@@ -48,16 +53,10 @@ impl Traced<'_> {
         self.profiles.get(&group.identity).filter(|profile| !profile.are_lower_bounds)
     }
 
-    /// A typical CONV_2D of this shape.
-    pub(super) fn convolution(&self, shape: &Shape) -> Option<&Specimen> {
-        self.convolutions.get(shape.id).map(AsRef::as_ref)
+    /// A typical op of this shape, if it is a convolution or runs on HMX.
+    pub(super) fn typical(&self, shape: &Shape) -> Option<&Specimen> {
+        self.tiled.get(shape.id).map(AsRef::as_ref)
     }
-}
-
-/// No more can be saved than the roof allows.
-pub(super) fn at_stake(group: &Group, share: f64) -> f64 {
-    let usec = group.total_usec.0 as f64 * share;
-    group.roofline.map_or(usec, |roofline| usec.min(roofline.headroom_usec))
 }
 
 #[cfg(test)]

@@ -2,17 +2,23 @@
 //! So one pass over the ops serves the user's groups and those of the findings, and no text is copied until
 //! a view is asked for.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use hexprof_model::{Batch, Cycles, Micros, Node, Op, Shape};
+use hexprof_model::{Batch, Cycles, Layout, Micros, Node, Op, Shape};
 
 use super::SessionTotals;
 use super::histogram::Histogram;
 use super::key::{Identity, Key, Names};
 use super::rates::Executions;
 use crate::memo::NodeMemo;
-use crate::{Cost, LabelledOp, Layer, Phase};
+use crate::{Cost, LabelledOp, Layer, Phase, names};
+
+/// A cell remembers this many of its ops' roles.
+pub(super) const MOST_ROLES: usize = 8;
+/// Later cells keep only an outline of their shape, in a third of the memory.
+const MOST_WHOLE_SHAPES: usize = 4096;
 
 /// What of a cell depends on more than the node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,9 +57,13 @@ impl Counter {
 
 #[derive(Clone, Debug)]
 pub(super) struct Cell {
+    /// It may be an [`outline`].
     pub(super) shape: Arc<Shape>,
+    cost: Cost,
     names: u32,
     context: Context,
+    /// In order of first appearance.
+    pub(super) roles: Vec<Box<str>>,
     pub(super) count: u64,
     pub(super) usec: Micros,
     pub(super) cycles: Cycles,
@@ -71,12 +81,26 @@ struct TracedBytes {
     bytes: u64,
 }
 
+/// All that a group shows of a shape, without its tensors and strides.
+fn outline(shape: &Shape) -> Shape {
+    let mut outline = Shape::default();
+    outline.id = shape.id;
+    outline.op.clone_from(&shape.op);
+    outline.dims.clone_from(&shape.dims);
+    outline.types.clone_from(&shape.types);
+    outline.kernel = shape.kernel.clone();
+    outline.layout = shape.layout;
+    outline
+}
+
 impl Cell {
-    fn new(shape: &Arc<Shape>, names: u32, context: Context) -> Self {
+    fn new(shape: &Arc<Shape>, is_whole: bool, names: u32, context: Context) -> Self {
         Self {
-            shape: Arc::clone(shape),
+            shape: if is_whole { Arc::clone(shape) } else { Arc::new(outline(shape)) },
+            cost: Cost::of(shape),
             names,
             context,
+            roles: Vec::new(),
             count: 0,
             usec: Micros(0),
             cycles: Cycles(0),
@@ -88,8 +112,22 @@ impl Cell {
         }
     }
 
+    pub(super) fn phase(&self) -> Phase {
+        self.context.phase
+    }
+
+    fn add_role(&mut self, node: &Node) {
+        if self.roles.len() < MOST_ROLES
+            && let Some(role) = names::role(node).map(String::into_boxed_str)
+            && !self.roles.contains(&role)
+        {
+            self.roles.reserve_exact(1);
+            self.roles.push(role);
+        }
+    }
+
     pub(super) fn executions(&self) -> Executions<'_> {
-        let mut cost = Cost::of(&self.shape);
+        let mut cost = self.cost;
         if let Some(bound) = cost.bytes.filter(|_| self.traced.ops > 0) {
             let untraced = self.count - self.traced.ops;
             let total = u128::from(self.traced.bytes) + u128::from(bound) * u128::from(untraced);
@@ -176,30 +214,66 @@ impl Cells {
             (*number, None)
         });
         let number = self.numbers.entry((node.shape.id as u32, *names, context)).or_insert_with(|| {
-            self.list.push(Cell::new(&node.shape, *names, context));
+            self.list.push(Cell::new(&node.shape, self.list.len() < MOST_WHOLE_SHAPES, *names, context));
             self.list.len() as u32 - 1
         });
+        self.list[*number as usize].add_role(node);
         *latest.insert(*number)
     }
 
     /// The cells of each group, in the order that [`super::Grouper`] numbers them. Op, shape, kernel and phase
     /// can always be among `keys`; the others only if these cells were made with them.
-    pub(super) fn grouped(&self, keys: &[Key], sessions: &[SessionTotals]) -> Vec<(Identity, Vec<&Cell>)> {
-        let by = |key| keys.contains(&key);
-        let mut groups: HashMap<Identity, (usize, Vec<&Cell>)> = HashMap::default();
-        for cell in &self.list {
-            let (names, context) = (&self.names[cell.names as usize], cell.context);
-            let identity = Identity {
-                layer: context.layer.filter(|_| by(Key::Layer)),
-                session: by(Key::Session).then(|| sessions[usize::from(context.session)].name.clone()),
-                phase: by(Key::Phase).then_some(context.phase),
-                ..Identity::of(&cell.shape, names, keys)
-            };
-            let number = groups.len();
-            groups.entry(identity).or_insert((number, Vec::new())).1.push(cell);
-        }
-        let mut groups: Vec<_> = groups.into_iter().collect();
-        groups.sort_by_cached_key(|(_, (number, _))| *number);
-        groups.into_iter().map(|(identity, (_, cells))| (identity, cells)).collect()
+    pub(super) fn grouped(&self, keys: &[Key]) -> Vec<Vec<&Cell>> {
+        // A table of the keys would take more memory than the cells do.
+        let hasher = foldhash::fast::FixedState::default();
+        let mut order: Vec<(u64, usize)> =
+            self.list.iter().map(|cell| hasher.hash_one(self.values(cell, keys))).zip(0..).collect();
+        order.sort_unstable();
+        let values = |entry: &(u64, usize)| self.values(&self.list[entry.1], keys);
+        let mut groups: Vec<_> = order.chunk_by(|a, b| a.0 == b.0 && values(a) == values(b)).collect();
+        groups.sort_unstable_by_key(|members| members[0].1);
+        groups.into_iter().map(|members| members.iter().map(|entry| &self.list[entry.1]).collect()).collect()
     }
+
+    fn values<'a>(&'a self, cell: &'a Cell, keys: &[Key]) -> KeyValues<'a> {
+        let by = |key| keys.contains(&key);
+        let shape = &*cell.shape;
+        let names = &self.names[cell.names as usize];
+        KeyValues {
+            op: by(Key::Op).then_some(shape.op.as_str()),
+            shape: by(Key::Shape).then_some((shape.dims.as_str(), shape.types.as_deref(), shape.layout)),
+            kernel: shape.kernel.path().filter(|_| by(Key::Kernel)),
+            role: names.role.as_deref().filter(|_| by(Key::Role)),
+            tensor: names.tensor.as_deref().filter(|_| by(Key::Tensor)),
+            layer: cell.context.layer.filter(|_| by(Key::Layer)),
+            session: by(Key::Session).then_some(cell.context.session),
+            phase: by(Key::Phase).then_some(cell.context.phase),
+        }
+    }
+
+    /// That of the group which holds `cell`.
+    pub(super) fn identity(&self, cell: &Cell, keys: &[Key], sessions: &[SessionTotals]) -> Identity {
+        let KeyValues { layer, session, phase, .. } = self.values(cell, keys);
+        let session = session.map(|id| sessions[usize::from(id)].name.clone());
+        Identity {
+            layer,
+            session,
+            phase,
+            ..Identity::of(&cell.shape, &self.names[cell.names as usize], keys)
+        }
+    }
+}
+
+/// An [`Identity`] whose text is borrowed.
+#[derive(PartialEq, Eq, Hash)]
+struct KeyValues<'a> {
+    op: Option<&'a str>,
+    /// The dims, the types and the layout.
+    shape: Option<(&'a str, Option<&'a str>, Option<Layout>)>,
+    kernel: Option<&'a str>,
+    role: Option<&'a str>,
+    tensor: Option<&'a str>,
+    layer: Option<Layer>,
+    session: Option<u16>,
+    phase: Option<Phase>,
 }

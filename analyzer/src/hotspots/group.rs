@@ -7,10 +7,10 @@ use hexprof_model::{Cycles, Micros, Shape};
 use serde::Serialize;
 
 use super::Identity;
-use super::cells::{Cell, Counter, Slowest};
+use super::cells::{Cell, Counter, MOST_ROLES, Slowest};
 use super::histogram::Histogram;
 use super::rates::{Excess, Executions, Rates};
-use crate::{Cost, RoofKind};
+use crate::{Cost, Phase, RoofKind};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -21,6 +21,10 @@ pub struct Group {
     /// Its number in the [`super::Grouper`].
     #[serde(skip)]
     pub number: usize,
+    /// The phases in which its ops ran, in the order of [`Phase::ALL`].
+    pub phases: Vec<Phase>,
+    /// The roles of its ops, such as `ffn_up`: the first eight that appear.
+    pub roles: Vec<String>,
     pub count: u64,
     pub total_usec: Micros,
     /// Of the selected op time, from 0 to 1.
@@ -104,6 +108,11 @@ impl<'a> Tally<'a> {
         Group {
             identity: self.with_common_fields(identity),
             number,
+            phases: Phase::ALL
+                .into_iter()
+                .filter(|phase| self.cells.iter().any(|cell| cell.phase() == *phase))
+                .collect(),
+            roles: self.roles(),
             count: self.count,
             total_usec: self.usec,
             share: (all.0 > 0).then(|| self.usec.0 as f64 / all.0 as f64),
@@ -125,6 +134,16 @@ impl<'a> Tally<'a> {
             mean_pmu: pmu.map(|pmu| pmu.sum as f64 / pmu.ops as f64),
             max_pmu: pmu.map(|pmu| pmu.max),
         }
+    }
+
+    fn roles(&self) -> Vec<String> {
+        let mut roles: Vec<String> = Vec::new();
+        for role in self.cells.iter().flat_map(|cell| &cell.roles) {
+            if roles.len() < MOST_ROLES && !roles.iter().any(|known| **known == **role) {
+                roles.push(role.to_string());
+            }
+        }
+        roles
     }
 
     fn with_common_fields(&self, identity: Identity) -> Identity {

@@ -101,8 +101,8 @@ fn layer_keys<S: serde::Serializer>(layer: &Option<Layer>, serializer: S) -> Res
 /// The keys that come from a node's tensor names. Each is `None` if it is no key.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Names {
-    role: Option<String>,
-    tensor: Option<String>,
+    pub(super) role: Option<String>,
+    pub(super) tensor: Option<String>,
 }
 
 impl Names {

@@ -8,13 +8,14 @@ mod rates;
 mod sort;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hexprof_model::chip::Chip;
 use hexprof_model::{Micros, Shape};
 use serde::Serialize;
 
-use self::cells::Cells;
+use self::cells::{Cell, Cells};
 use self::group::Tally;
 pub use self::group::{Group, Roofline};
 pub(crate) use self::histogram::Histogram;
@@ -22,6 +23,18 @@ pub use self::key::{Grouper, Identity, Key};
 pub(crate) use self::rates::impossible_rate;
 pub use self::sort::Sort;
 use crate::Labelled;
+
+/// The keys of a [`ShapeGroup`].
+pub(crate) const SHAPE_KEYS: [Key; 4] = [Key::Op, Key::Shape, Key::Kernel, Key::Phase];
+
+/// The groups of one shape, kernel and phase, or several of them that differ only in dims and types.
+pub(crate) struct ShapeGroup {
+    pub(crate) group: Group,
+    /// The costliest one. In a log of thousands of shapes, it may lack its tensors.
+    pub(crate) shape: Arc<Shape>,
+    /// How many it stands for.
+    pub(crate) shapes: u64,
+}
 
 /// Of the selected ops. A batch line is not an op, and a group's op counts once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -113,20 +126,47 @@ impl Hotspots {
 
     /// The costliest first.
     pub fn groups(&self, chip: Option<&Chip>) -> Vec<Group> {
-        self.groups_by(self.keys(), chip).into_iter().map(|(group, _)| group).collect()
+        let mut groups: Vec<_> = self.each_group(chip).collect();
+        groups.sort_by_cached_key(|group| Reverse(group.total_usec));
+        groups
     }
 
-    /// The costliest first, each with the shape of its first op. Any of op, shape, kernel and phase can be
-    /// among `keys`, and any of its own.
-    pub(crate) fn groups_by(&self, keys: &[Key], chip: Option<&Chip>) -> Vec<(Group, Arc<Shape>)> {
-        let grouped = self.cells.grouped(keys, &self.sessions).into_iter().enumerate();
-        let mut groups: Vec<_> = grouped
-            .map(|(number, (identity, cells))| {
-                let group = Tally::of(&cells).group(number, identity, self.totals.op_usec, chip);
-                (group, Arc::clone(&cells[0].shape))
+    /// In order of first appearance. Each is made when it is asked for.
+    pub(crate) fn each_group<'a>(
+        &'a self,
+        chip: Option<&'a Chip>,
+    ) -> impl ExactSizeIterator<Item = Group> + 'a {
+        let grouped = self.cells.grouped(self.keys()).into_iter().enumerate();
+        grouped.map(move |(number, cells)| self.group(number, &cells, self.keys(), chip))
+    }
+
+    fn group(&self, number: usize, cells: &[&Cell], keys: &[Key], chip: Option<&Chip>) -> Group {
+        let identity = self.cells.identity(cells[0], keys, &self.sessions);
+        Tally::of(cells).group(number, identity, self.totals.op_usec, chip)
+    }
+
+    /// By [`SHAPE_KEYS`], the costliest first. Beyond the first `most`, shapes are taken together: a growing
+    /// context gives each token new ones, which matter only in their sum.
+    pub(crate) fn shape_groups(&self, most: usize, chip: Option<&Chip>) -> Vec<ShapeGroup> {
+        let mut grouped = self.cells.grouped(&SHAPE_KEYS);
+        grouped.sort_by_cached_key(|cells| Reverse(cells.iter().map(|cell| cell.usec).sum::<Micros>()));
+        let mut rest: BTreeMap<_, (u64, Vec<&Cell>)> = BTreeMap::new();
+        for cells in grouped.drain(most.min(grouped.len())..) {
+            let first: &Cell = cells[0];
+            let key = (first.shape.op.as_str(), first.shape.kernel.path(), first.shape.layout, first.phase());
+            let (shapes, all) = rest.entry(key).or_default();
+            *shapes += 1;
+            all.extend(cells);
+        }
+        let all = grouped.into_iter().map(|cells| (1, cells)).chain(rest.into_values()).enumerate();
+        let mut groups: Vec<_> = all
+            .map(|(number, (shapes, cells))| ShapeGroup {
+                group: self.group(number, &cells, &SHAPE_KEYS, chip),
+                shape: Arc::clone(&cells[0].shape),
+                shapes,
             })
             .collect();
-        groups.sort_by_cached_key(|(group, _)| Reverse(group.total_usec));
+        groups.sort_by_key(|entry| Reverse(entry.group.total_usec));
         groups
     }
 }

@@ -9,12 +9,14 @@ use serde::Serialize;
 use super::Pass;
 use crate::Phase;
 
-/// Means over one phase's passes. Where some have a wall time, only those are in the means, so that the
+/// Means over one model's passes of one phase. Where some have a wall time, only those are in the means, so that the
 /// parts add up to it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Account {
     pub phase: Phase,
+    /// As [`Pass::model`] numbers it.
+    pub model: u8,
     pub passes: u64,
     pub tokens: Option<u64>,
     /// Selected op time over all its passes.
@@ -29,7 +31,18 @@ pub struct Account {
     pub printing_usec: Option<f64>,
     /// The rest: CPU ops, sampling, building the graph. It holds whichever part above is unknown.
     pub other_usec: Option<f64>,
+    /// `None` also where passes try tokens that may not be kept.
     pub tokens_per_second: Option<f64>,
+    /// Inferred: without the time of printing the profile.
+    pub unprofiled_tokens_per_second: Option<f64>,
+    /// The mean pass's batches.
+    pub batches: f64,
+    /// The mean pass's tokens, if all of them are kept.
+    #[serde(skip)]
+    pub(super) kept_tokens: Option<f64>,
+    /// What the mean pass gains if the selected ops take 1 µs less over the whole log.
+    #[serde(skip)]
+    pub(super) gain_per_usec: f64,
     /// From the program's own summary.
     pub program_tokens_per_second: Option<f64>,
     #[serde(skip)]
@@ -39,16 +52,19 @@ pub struct Account {
 /// Means that leave out the time in which the program may have been waiting for input.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Outside {
+    /// Without the printing, where that is known.
     pub(crate) wall_usec: f64,
-    /// Printing and other time together.
+    /// The part of it in which the NPU does nothing.
     pub(crate) usec: f64,
-    pub(crate) printing_usec: Option<f64>,
+    /// The log does not tell the printing from other host time.
+    pub(crate) holds_printing: bool,
 }
 
 /// Sums that turn unknown with the first unknown term.
 #[derive(Clone, Copy, Debug, Default)]
 struct Sums {
     passes: u64,
+    batches: u64,
     op: Micros,
     wall: Micros,
     tokens: Option<u64>,
@@ -62,6 +78,7 @@ impl Sums {
             (self.tokens, self.overhead, self.printing) = (Some(0), Some(Micros(0)), Some(Micros(0)));
         }
         self.passes += 1;
+        self.batches += u64::from(pass.batches);
         self.op += pass.npu_usec;
         self.wall += pass.wall_usec.unwrap_or_default();
         self.tokens = self.tokens.zip(pass.tokens).map(|(sum, tokens)| sum.saturating_add(tokens.into()));
@@ -71,10 +88,11 @@ impl Sums {
 
     fn outside(&self) -> Option<Outside> {
         let mean = |usec: Micros| usec.0 as f64 / self.passes as f64;
+        let wall = self.wall - self.printing.unwrap_or_default();
         (self.passes > 0).then(|| Outside {
-            wall_usec: mean(self.wall),
-            usec: mean(self.wall - self.op - self.overhead.unwrap_or_default()),
-            printing_usec: self.printing.map(mean),
+            wall_usec: mean(wall),
+            usec: mean(wall - self.op - self.overhead.unwrap_or_default()),
+            holds_printing: self.printing.is_none(),
         })
     }
 }
@@ -99,13 +117,19 @@ impl Ledger {
         }
     }
 
-    pub(super) fn account(&self, phase: Phase, runs: &[Arc<RunInfo>]) -> Account {
+    pub(super) fn account(&self, phase: Phase, model: u8, speculative: bool) -> Account {
         let sums = if self.timed.passes > 0 { self.timed } else { self.all };
         let mean = |usec: Micros| usec.0 as f64 / sums.passes as f64;
         let wall = Some(sums.wall).filter(|_| self.timed.passes > 0);
         let known_parts = sums.op + sums.overhead.unwrap_or_default() + sums.printing.unwrap_or_default();
+        // A decode pass of several tokens may be checking a guess.
+        let may_guess = speculative || (phase == Phase::Decode && sums.tokens > Some(sums.passes));
+        let kept_tokens = sums.tokens.filter(|_| !may_guess || phase == Phase::Encoder);
+        let speed =
+            |wall: Option<Micros>| Some(kept_tokens? as f64 * 1e6 / wall.filter(|wall| wall.0 > 0)?.0 as f64);
         Account {
             phase,
+            model,
             passes: self.all.passes,
             tokens: self.all.tokens,
             total_op_usec: self.selected_usec,
@@ -116,18 +140,22 @@ impl Ledger {
             printing_usec: sums.printing.map(mean),
             // Parts beyond the wall time ran alongside each other, so no rest can be told.
             other_usec: wall.filter(|wall| *wall >= known_parts).map(|wall| mean(wall - known_parts)),
-            tokens_per_second: wall
-                .filter(|wall| wall.0 > 0)
-                .zip(sums.tokens)
-                .map(|(wall, tokens)| tokens as f64 * 1e6 / wall.0 as f64),
-            program_tokens_per_second: program_speed(phase, runs),
+            tokens_per_second: speed(wall),
+            unprofiled_tokens_per_second: speed(
+                wall.zip(sums.printing).map(|(wall, printing)| wall - printing),
+            ),
+            batches: sums.batches as f64 / sums.passes as f64,
+            kept_tokens: kept_tokens.map(|tokens| tokens as f64 / sums.passes as f64),
+            // NPUs side by side have more op time than the pass waits for.
+            gain_per_usec: mean(sums.op) / self.all.op.max(self.selected_usec).0.max(1) as f64,
+            program_tokens_per_second: None,
             outside: self.at_work.outside(),
         }
     }
 }
 
 /// llama-bench's figure is used only if it has one test of the kind.
-fn program_speed(phase: Phase, runs: &[Arc<RunInfo>]) -> Option<f64> {
+pub(super) fn program_speed(phase: Phase, runs: &[Arc<RunInfo>]) -> Option<f64> {
     let (test, is_prompt) = match phase {
         Phase::Prefill => ("pp", true),
         Phase::Decode => ("tg", false),

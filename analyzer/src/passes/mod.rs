@@ -1,8 +1,10 @@
 //! Where each token's time went.
 
 mod account;
+mod assumption;
 mod open_pass;
 mod outliers;
+mod projection;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,9 +14,11 @@ use serde::Serialize;
 
 pub use self::account::{Account, ClockTrend};
 use self::account::{ClockWatch, Ledger};
+pub use self::assumption::{Assumption, Assumptions};
 use self::open_pass::OpenPass;
 use self::outliers::Outliers;
 pub use self::outliers::{Outlier, SlowOps};
+pub use self::projection::Projection;
 use crate::{Labelled, Phase};
 
 /// Sessions' pieces of a pass come no further apart than this many passes.
@@ -28,6 +32,8 @@ const IDLE: Micros = Micros(2_000_000);
 pub struct Pass {
     pub index: u32,
     pub phase: Phase,
+    /// Whose weights it reads. It counts from 0, as the models appear in the log.
+    pub model: u8,
     pub tokens: Option<u32>,
     /// Of its first op.
     pub line: u64,
@@ -66,7 +72,12 @@ pub struct SessionLoad {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct PassesView {
+    /// One for each phase of each model.
     pub phases: Vec<Account>,
+    /// Language models take turns, as in speculative decoding. The log does not say which tokens were kept.
+    pub speculative: bool,
+    /// What would follow from the user's assumptions, for each of `phases` that they change.
+    pub assumed: Vec<Projection>,
     /// Those that hold a selected op.
     pub passes: Vec<Pass>,
     pub outliers: Vec<Outlier>,
@@ -80,6 +91,31 @@ pub struct PassesView {
     pub splits: Vec<GraphSplit>,
 }
 
+/// The order in which language models run.
+#[derive(Clone, Debug, Default)]
+struct Turns {
+    run: usize,
+    /// Those of the present run, the latest last.
+    models: Vec<u8>,
+    /// A model came back after another had run.
+    alternate: bool,
+}
+
+impl Turns {
+    fn add(&mut self, pass: &Pass, run: usize) {
+        if std::mem::replace(&mut self.run, run) != run {
+            self.models.clear();
+        }
+        if matches!(pass.phase, Phase::Prefill | Phase::Decode) && self.models.last() != Some(&pass.model) {
+            if self.models.contains(&pass.model) {
+                self.alternate = true;
+            } else {
+                self.models.push(pass.model);
+            }
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Passes {
     /// `None` for a summary.
@@ -88,7 +124,8 @@ pub struct Passes {
     open: BTreeMap<u32, OpenPass>,
     /// The last one closed, and its number.
     previous: Option<(u32, OpenPass)>,
-    ledgers: BTreeMap<Phase, Ledger>,
+    ledgers: BTreeMap<(Phase, u8), Ledger>,
+    turns: Turns,
     clock: ClockWatch,
     sessions: Vec<(SessionLoad, Option<HostTime>)>,
     batches: u64,
@@ -163,6 +200,7 @@ impl Passes {
         let pass = Pass {
             index,
             phase: open.phase,
+            model: open.model,
             tokens: open.tokens,
             line: open.line,
             batches: open.batches,
@@ -184,8 +222,9 @@ impl Passes {
         });
         let run = open.run;
         self.previous = Some((index, open));
+        self.turns.add(&pass, run);
         if pass.ops > 0 {
-            self.ledgers.entry(pass.phase).or_default().add(&pass, &at_work);
+            self.ledgers.entry((pass.phase, pass.model)).or_default().add(&pass, &at_work);
             self.clock.add(&pass, run);
             if let Some(outliers) = &mut self.outliers {
                 outliers.close(&pass);
@@ -207,8 +246,19 @@ impl Passes {
             session.load = busiest.map(|busiest| session.op_usec.0 as f64 / busiest as f64);
             session.npu = runs.iter().find_map(|run| run.physical_npus.get(&session.name)).copied();
         }
+        let speculative = self.turns.alternate;
+        let account = |(&(phase, model), ledger): (&(Phase, u8), &Ledger)| {
+            let mut account = ledger.account(phase, model, speculative);
+            // The program's summary does not say of which model it is.
+            if self.ledgers.keys().filter(|key| key.0 == phase).count() == 1 {
+                account.program_tokens_per_second = account::program_speed(phase, runs);
+            }
+            account
+        };
         PassesView {
-            phases: self.ledgers.iter().map(|(phase, ledger)| ledger.account(*phase, runs)).collect(),
+            phases: self.ledgers.iter().map(account).collect(),
+            speculative,
+            assumed: Vec::new(),
             outliers: self.outliers.map(|outliers| outliers.among(&self.listed)).unwrap_or_default(),
             passes: self.listed,
             clock: self.clock.trend(),

@@ -44,6 +44,7 @@ pub(super) struct CriticalPath {
 #[derive(Clone, Debug, Default)]
 pub(super) struct OpenPass {
     pub(super) phase: Phase,
+    pub(super) model: u8,
     pub(super) tokens: Option<u32>,
     pub(super) run: usize,
     pub(super) line: u64,
@@ -72,11 +73,12 @@ impl OpenPass {
     ) {
         let (batch, ends_batch) = (&labelled.batch, range.end == labelled.labels.len());
         let (ops, labels) = (&batch.ops[range.clone()], &labelled.labels[range]);
-        let Some(Label { phase, tokens, .. }) = labels.last() else { return };
+        let Some(Label { phase, model, tokens, .. }) = labels.last() else { return };
         if self.batches == 0 {
             (self.line, self.run, self.printing) = (ops[0].line, batch.run.index, Some(Micros(0)));
         }
         (self.phase, self.tokens, self.batches) = (*phase, *tokens, self.batches.saturating_add(1));
+        self.model = *model;
         self.lost_ops |= batch.lost_ops;
         let (mut usec, mut length) = (Micros(0), overhead.unwrap_or_default());
         for (op, label) in ops.iter().zip(labels) {

@@ -61,7 +61,7 @@ struct ShapeTime {
 pub(super) struct Outliers {
     by_shape: HashMap<usize, Histogram>,
     open: BTreeMap<u32, HashMap<usize, ShapeTime>>,
-    recent_usec: HashMap<(Phase, Option<u32>), Vec<f64>>,
+    recent_usec: HashMap<(Phase, u8, Option<u32>), Vec<f64>>,
     suspects: Vec<(f64, u32, HashMap<usize, ShapeTime>)>,
 }
 
@@ -86,7 +86,7 @@ impl Outliers {
 
     pub(super) fn close(&mut self, pass: &Pass) {
         let Some(times) = self.open.remove(&pass.index) else { return };
-        let recent = self.recent_usec.entry((pass.phase, pass.tokens)).or_default();
+        let recent = self.recent_usec.entry((pass.phase, pass.model, pass.tokens)).or_default();
         let usec = pass.op_usec.0 as f64;
         let suspicion = median(recent.iter().copied()).map_or(SLOW_OPS, |usual| usec / usual.max(1.0));
         recent.insert(0, usec);
@@ -104,7 +104,7 @@ impl Outliers {
         for pass in passes.iter().filter(|pass| !matches!(pass.phase, Phase::Warmup | Phase::Other)) {
             // whisper.cpp runs two graphs over the same frames: the encoder, and the decoder's view of it.
             let graph = (pass.phase == Phase::Encoder).then_some(pass.ops);
-            alike.entry((pass.phase, pass.tokens, graph)).or_default().push(pass);
+            alike.entry((pass.phase, pass.model, pass.tokens, graph)).or_default().push(pass);
         }
         let judged =
             alike.values().flat_map(|alike| (0..alike.len()).filter_map(|index| judge(alike, index)));

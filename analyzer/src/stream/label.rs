@@ -69,6 +69,8 @@ pub struct Label {
     /// Counts from 0 over the whole log. A pass is one run of the graph, over all its sessions.
     pub pass: u32,
     pub phase: Phase,
+    /// Whose weights its pass reads. It counts from 0, as the models appear in the log.
+    pub model: u8,
     /// The tokens of its pass.
     pub tokens: Option<u32>,
     pub layer: Option<Layer>,

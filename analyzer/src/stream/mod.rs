@@ -5,6 +5,7 @@ mod piece;
 mod placement;
 mod selection;
 mod splitter;
+mod weight_sets;
 
 use std::collections::VecDeque;
 

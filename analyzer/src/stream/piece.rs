@@ -6,6 +6,7 @@
 use foldhash::HashSet;
 use hexprof_model::Node;
 
+use super::weight_sets::WeightSample;
 use crate::names::{self, Model, Place};
 
 /// Without layers, this many ops are a graph of their own, not a model's front end.
@@ -20,6 +21,7 @@ pub(super) struct Signs {
     model: Option<Model>,
     /// A layer's weight, by name and size.
     weight: Option<u64>,
+    sample: Option<WeightSample>,
     position: Option<u32>,
     is_named: bool,
     tokens: Option<u32>,
@@ -50,6 +52,7 @@ impl Signs {
             weight: weight
                 .as_ref()
                 .map(|weight| foldhash::fast::FixedState::default().hash_one((weight.name, weight_dims))),
+            sample: WeightSample::of(node),
             position: names::graph_position(node),
             is_named: !names::output(node).is_empty(),
             tokens,
@@ -83,6 +86,8 @@ fn tokens(node: &Node) -> Option<u64> {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Evidence {
     pub(super) model: Option<Model>,
+    /// The first weight matrix that it read.
+    pub(super) sample: Option<WeightSample>,
     pub(super) first_layer: Option<u32>,
     /// From the first layer: the last one runs only on the rows whose output is wanted.
     pub(super) tokens: Option<u32>,
@@ -193,6 +198,7 @@ impl Piece {
         self.first_weight = self.first_weight.or(signs.weight);
         let evidence = &mut self.evidence;
         evidence.model = evidence.model.or(signs.model);
+        evidence.sample = evidence.sample.or(signs.sample);
         evidence.is_decoder |= signs.is_decoder;
         match signs.place {
             Place::Layer(layer) => {

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use hexprof_model::{Batch, Cycles, Op};
+use hexprof_model::{Batch, Cycles, HostTime, Op};
 
 use super::Labelled;
 
@@ -35,6 +35,8 @@ pub struct Placement {
     pub end_ns: u64,
     pub basis: Basis,
     ns_per_cycle: f64,
+    /// When its first and last lines were written, from `start_ns`.
+    printed_ns: Option<(u64, u64)>,
 }
 
 impl Placement {
@@ -57,6 +59,13 @@ impl Placement {
             *latest = window.end;
             Some(window)
         })
+    }
+
+    /// When the host printed the batch's profile. `None` without host timestamps, and in dialects that print
+    /// each op as it ends.
+    pub fn printing(&self) -> Option<Range<u64>> {
+        self.printed_ns
+            .map(|(first, last)| self.start_ns.saturating_add(first)..self.start_ns.saturating_add(last))
     }
 
     /// On a clock that starts at `origin_ns`.
@@ -134,7 +143,13 @@ impl Clock {
             (if alongside { first } else { self.latest_end_ns }, Basis::Order)
         };
         let start = start.max(previous.map_or(0, |end| end.ns));
+        let since_start = |time: Option<HostTime>| {
+            u64::try_from(i128::from(time?.0) * 1000 + self.host_offset_ns? - i128::from(start)).ok()
+        };
+        let printed = since_start(batch.first_line_time).zip(since_start(batch.last_line_time));
+        let is_printed_at_end = batch.has_batch_line || batch.counter_start.is_some();
         let placement = &mut labelled.placement;
+        placement.printed_ns = printed.filter(|(first, last)| is_printed_at_end && first <= last);
         (placement.start_ns, placement.end_ns, placement.basis) =
             (start, start.saturating_add(length), basis);
         let cycles = batch.cycles.or_else(|| batch.ops.last()?.end());

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use hexprof_model::{Batch, Marker, Op};
 
 use super::piece::{Evidence, Piece, Signs};
+use super::weight_sets::WeightSets;
 use super::{Label, Labelled, Layer, Phase};
 use crate::memo::NodeMemo;
 use crate::names::{Model, Place};
@@ -80,6 +81,7 @@ pub(super) struct Splitter {
     pieces: std::collections::BTreeMap<u32, PieceRecord>,
     pieces_made: u32,
     recent_passes: VecDeque<Pass>,
+    weight_sets: WeightSets,
     run: Option<usize>,
     run_has_pieces: bool,
     epoch: u32,
@@ -212,8 +214,15 @@ impl Splitter {
         } else {
             let pass = self.recent_passes.back().map_or(0, |pass| pass.label.pass.saturating_add(1));
             let phase = self.phase_of(serial);
-            let label =
-                Label { pass, phase, tokens: evidence.tokens, layer: None, selected: true, counted: true };
+            let label = Label {
+                pass,
+                phase,
+                model: self.weight_sets.number(model, session, evidence.sample),
+                tokens: evidence.tokens,
+                layer: None,
+                selected: true,
+                counted: true,
+            };
             self.recent_passes.push_back(Pass { epoch, evidence, label });
             self.recent_passes.drain(..self.recent_passes.len().saturating_sub(PASSES_OPEN));
             label

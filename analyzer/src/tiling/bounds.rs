@@ -75,8 +75,12 @@ pub struct Spread {
 }
 
 impl Spread {
+    pub(super) fn exactly(value: f64) -> Self {
+        Self { least: value, most: value }
+    }
+
     pub(super) fn of(values: impl Iterator<Item = f64>) -> Option<Self> {
-        let points = values.map(|value| Self { least: value, most: value });
+        let points = values.map(Self::exactly);
         points.reduce(|a, b| Self { least: a.least.min(b.least), most: a.most.max(b.most) })
     }
 }

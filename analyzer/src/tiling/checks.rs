@@ -69,9 +69,10 @@ impl Checker<'_> {
         let mut given = Settings::from_logged(&self.subject.shape.kernel);
         // A product's path and thread count are settings of the backend, not choices of its planner.
         let planner_input = if is_conv { Settings::default() } else { given.clone() };
-        let planners = if is_conv { Planner::ALL } else { &Planner::ALL[..1] };
+        let has_revisions = is_conv || self.subject.kind == OpKind::Copy;
+        let planners = if has_revisions { Planner::ALL } else { &Planner::ALL[..1] };
         let of_planner = |planner: &Planner| {
-            let chooser = if is_conv { Chooser::Revision(*planner) } else { Chooser::Upstream };
+            let chooser = if has_revisions { Chooser::Revision(*planner) } else { Chooser::Upstream };
             self.check(chooser, std::slice::from_ref(planner), &planner_input)
         };
         let mut checks: Vec<Check> = planners.iter().map(of_planner).collect();

@@ -101,8 +101,13 @@ pub fn require_known_path(shape: &Shape) -> Result<(), String> {
 }
 
 /// Of products, upstream's layout is known for one weight matrix. With several, it differs from build to build.
+/// Of copies it is not known.
 fn has_known_layout(plan: &Plan, shape: &Shape) -> bool {
-    plan.kind != OpKind::MulMat || shape.matmul_operands().is_some_and(|(weights, _)| weights.len() == 1)
+    match plan.kind {
+        OpKind::MulMat => shape.matmul_operands().is_some_and(|(weights, _)| weights.len() == 1),
+        OpKind::Copy => false,
+        _ => true,
+    }
 }
 
 impl Recovered {
@@ -143,6 +148,11 @@ fn against_counts(plan: &Plan, recovered: &Recovered) -> Option<String> {
 }
 
 fn against_params(plan: &Plan, logged: &KernelParams) -> Option<String> {
+    let is_other =
+        |path: &&str| plan.kind == OpKind::Copy && plan.kind.paths().contains(path) && *path != plan.path;
+    if let Some(path) = logged.path().filter(is_other) {
+        return Some(format!("it predicts the path {}; the log has {path}", plan.path));
+    }
     let settings = Settings::from_logged(logged);
     plan.params.iter().find_map(|&(name, predicted)| {
         let seen = settings.get(name).filter(|seen| *seen != predicted)?;

@@ -1,14 +1,14 @@
 //! What follows from a plan: its map of VTCM, and the work that it does twice or in vain.
 
-use hexprof_kernels_under_test::{Plan, PlanSummary};
+use hexprof_kernels_under_test::{OpKind, Plan, PlanSummary};
 use hexprof_model::{Region, Shape, Tensor};
 use serde::Serialize;
 
-use super::Spread;
 use super::recovered::as_map;
+use super::{Outcome, Spread};
 use crate::Cost;
 
-const FLOPS_PER_TILE_MULTIPLY: f64 = 65536.0;
+pub(super) const FLOPS_PER_TILE_MULTIPLY: f64 = 65536.0;
 
 /// Where a plan, or a figure that follows from one, comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -28,6 +28,15 @@ pub enum Source {
 }
 
 impl Source {
+    /// Of a planner's plan. `None` for one that the log refutes.
+    pub(super) fn of(outcome: Outcome) -> Option<Self> {
+        match outcome {
+            Outcome::Confirmed => Some(Self::Confirmed),
+            Outcome::Unchecked => Some(Self::Predicted),
+            Outcome::Refuted => None,
+        }
+    }
+
     /// For people.
     pub fn name(self) -> &'static str {
         match self {
@@ -68,6 +77,7 @@ pub struct Traffic {
     pub source: Source,
     /// The bytes read of the input over its size: 1 is each byte once.
     pub input_fetches: Spread,
+    /// Likewise of the weights, or of attention's keys and values. 0 for a copy.
     pub weight_fetches: Spread,
     /// All bytes read and written, over those of reading and writing each operand once.
     pub over_minimum: Spread,
@@ -91,14 +101,15 @@ impl Traffic {
                 (1.0 - cost.flops? as f64 / (plan.tile_multiplies as f64 * FLOPS_PER_TILE_MULTIPLY)).max(0.0),
             )
         });
+        let is_copy = OpKind::of(&shape.op) == Some(OpKind::Copy);
+        let input = match shape.op.as_str() {
+            "MUL_MAT_NX" => shape.inputs.len().checked_sub(1)?,
+            _ => usize::from(!is_copy),
+        };
         Some(Self {
             source,
-            input_fetches: fetches(if shape.op == "MUL_MAT_NX" {
-                shape.inputs.len().checked_sub(1)?
-            } else {
-                1
-            })?,
-            weight_fetches: fetches(0)?,
+            input_fetches: fetches(input)?,
+            weight_fetches: if is_copy { Spread::exactly(0.0) } else { fetches(0)? },
             over_minimum: over(cost.bytes?, &Plan::total_ddr_bytes)?,
             padding_waste: Spread::of(waste),
         })

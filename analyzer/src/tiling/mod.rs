@@ -3,9 +3,11 @@
 //! [`Tile::all_of`] ties an op's spans into tiles. [`OpTiling`] recovers the tiling from them and checks
 //! the planners against it. [`Tilings`] does that for a typical op of each group.
 
+mod attention;
 mod bounds;
 mod checks;
 mod convolution;
+mod experts;
 mod hmx_tiles;
 mod hvx_tiles;
 mod judgement;
@@ -19,7 +21,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use hexprof_kernels_under_test::{OpKind, PlanError};
-use hexprof_model::{Cycles, EventKind, KernelParams, Micros, RunInfo, Shape};
+use hexprof_model::{Cycles, EventKind, KernelParams, Micros, OpClass, RunInfo, Shape};
 use serde::Serialize;
 
 pub use self::bounds::{Bounds, Spread};
@@ -80,8 +82,12 @@ pub struct Tilings {
 
 impl Tilings {
     pub fn add(&mut self, labelled: &Labelled) {
-        let is_tiled =
-            |op: &LabelledOp| OpKind::of(&op.op.shape().op).is_some_and(|kind| kind != OpKind::Copy);
+        let is_tiled = |op: &LabelledOp| {
+            let shape = op.op.shape();
+            let may_be_other = shape.op.starts_with("FLASH") || shape.op.starts_with("MUL_MAT_ID");
+            OpKind::of(&shape.op).is_some()
+                || (may_be_other && matches!(shape.class(), OpClass::Attention | OpClass::ExpertProduct))
+        };
         for op in labelled.ops().filter(is_tiled) {
             let number = self.row_of(op);
             self.rows[number].count += 1;
@@ -94,7 +100,9 @@ impl Tilings {
         let LabelledOp { batch, op, .. } = labelled;
         let spans = batch.spans_of(op).flat_map(|(_, spans)| spans);
         let steps = spans.filter(|span| matches!(span.kind(), EventKind::HMX_COMP | EventKind::HVX_COMP));
-        let compute_steps = (batch.traced && op.complete).then(|| steps.count());
+        // Other experts run for each token, which is no other tiling.
+        let has_fixed_steps = !op.shape().op.starts_with("MUL_MAT_ID");
+        let compute_steps = (batch.traced && op.complete && has_fixed_steps).then(|| steps.count());
         let simulated_plan = op.truth.as_ref().map(|truth| &truth.plan);
         let is_alike = |row: &Row| {
             row.shape.kernel == op.shape().kernel

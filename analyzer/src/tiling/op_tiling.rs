@@ -1,16 +1,19 @@
 //! All that can be said of one op's tiling.
 
-use hexprof_kernels_under_test::{ConvParams, Plan, Settings, StatedConv};
+use hexprof_kernels_under_test::{ConvParams, OpKind, Plan, Settings, StatedConv};
 use hexprof_model::chip::Chip;
-use hexprof_model::{Batch, Op, RunInfo, Shape};
+use hexprof_model::{Batch, Op, OpClass, RunInfo, Shape};
 use serde::Serialize;
 
 use super::checks::Checker;
-use super::subject::Subject;
+use super::subject::{Subject, hardware};
 use super::{
-    Check, Chooser, Layout, Outcome, Pipeline, Recovered, Source, Tile, TileCost, Traffic,
-    require_known_path, tiles,
+    Check, Chooser, Layout, Outcome, Pipeline, Recovered, Source, Tile, TileCost, Traffic, attention,
+    experts, require_known_path, tiles,
 };
+
+/// One execution of an op, with its batch.
+pub(super) type Sample<'a> = Option<(&'a Batch, &'a Op)>;
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -53,10 +56,39 @@ pub struct OpTiling {
 }
 
 impl OpTiling {
-    /// `None` unless the op is a CONV_2D, a CONV_2D_DW or a MUL_MAT. It runs planners, which can take
+    /// `None` unless the op is a 2D convolution, a product, attention or a copy. It runs planners, which can take
     /// milliseconds: in a loop over a log, keep the result for each shape.
     pub fn of(batch: &Batch, op: &Op, options: &TilingOptions) -> Option<Self> {
         Self::new(op.shape(), &batch.run, Some((batch, op)), options)
+    }
+
+    /// Only from what the op's line says.
+    pub(crate) fn of_line(shape: &Shape, run: &RunInfo, options: &TilingOptions) -> Option<Self> {
+        Self::new(shape, run, None, options)
+    }
+
+    /// With nothing known but one check.
+    pub(super) fn with_check(shape: &Shape, check: Check) -> Self {
+        Self {
+            planner: check.outcome,
+            checks: vec![check],
+            printed: Some(shape.kernel.text().to_owned()).filter(|text| !text.is_empty()),
+            candidates: None,
+            candidates_stated: false,
+            recovered: None,
+            not_recovered: None,
+            plan: None,
+            traffic: None,
+            pipeline: None,
+            tile_count: None,
+            tiles: Vec::new(),
+        }
+    }
+
+    /// As the events show them, or else as the plan has them.
+    pub(crate) fn hmx_jobs(&self) -> Option<u64> {
+        let planned = self.plan.as_ref().map(|plan| plan.summary.hmx_jobs);
+        self.recovered.as_ref().map(|recovered| recovered.hmx_jobs).or(planned)
     }
 
     /// Without a `sample`, only from what the op's line says.
@@ -66,6 +98,11 @@ impl OpTiling {
         sample: Option<(&Batch, &Op)>,
         options: &TilingOptions,
     ) -> Option<Self> {
+        match shape.class() {
+            OpClass::Attention => return attention::tiling(shape, hardware(run, options).as_ref(), sample),
+            OpClass::ExpertProduct => return experts::tiling(shape, hardware(run, options).as_ref(), sample),
+            _ => {}
+        }
         let simulated = sample.and_then(|(_, op)| op.truth.as_ref()).map(|truth| &truth.plan);
         let simulated = simulated.filter(|plan| plan.path().is_some());
         let mut subject = Subject::of(shape, run, simulated, options)?;
@@ -82,11 +119,9 @@ impl OpTiling {
         let deciding = deciding(&checks)?;
         let own = simulated.zip(subject.candidates.first());
         let own = own.and_then(|(plan, conv)| subject.roomy_plan(*conv, Settings::from_logged(plan)));
-        let known = own.map(|plan| (Source::Simulated, plan)).or_else(|| match deciding.outcome {
-            Outcome::Confirmed => Some((Source::Confirmed, deciding.plan.clone()?)),
-            Outcome::Unchecked => Some((Source::Predicted, deciding.plan.clone()?)),
-            Outcome::Refuted => None,
-        });
+        let known = own
+            .map(|plan| (Source::Simulated, plan))
+            .or_else(|| Source::of(deciding.outcome).zip(deciding.plan.clone()));
         let planned_tiles = || planned_tiles(&known.as_ref()?.1, shape);
         let tile_count = recovered.is_some().then_some(tiles.len() as u64).or_else(planned_tiles);
         let vtcm_limit = subject.hardware.map(|(vtcm, _)| vtcm);
@@ -113,20 +148,31 @@ impl OpTiling {
     }
 }
 
-/// With the reason why they say nothing of the whole op's tiling.
-pub(super) fn tiles_of(sample: Option<(&Batch, &Op)>) -> (Vec<Tile>, Option<&'static str>) {
+/// Why the sample's events are not those of the whole op, as a clause.
+pub(super) fn lacking_events(sample: Sample) -> Option<&'static str> {
     let Some((batch, op)) = sample else {
-        return (Vec::new(), Some("its events were not kept in so large a log: select it with --filter"));
+        return Some("its events were not kept in so large a log: select it with --filter");
     };
-    let tiles = if op.complete { Tile::all_of(batch, op) } else { Vec::new() };
     let reasons = [
-        (!batch.traced, "the log has no trace events (GGML_HEXAGON_PROFILE=3)"),
+        (!batch.traced, "the log has no trace events (record with GGML_HEXAGON_PROFILE=3)"),
         (!op.complete, "some of its events were lost"),
-        (require_known_path(op.shape()).is_err(), "the order of this kernel's events is not known"),
-        (tiles.is_empty(), "its kernel traced no compute step"),
+        (batch.spans_of(op).next().is_none(), "its kernel traced nothing"),
         (batch.group.is_some(), "several NPUs shared it, and these events are of one share"),
     ];
-    (tiles, reasons.into_iter().find(|reason| reason.0).map(|reason| reason.1))
+    reasons.into_iter().find(|reason| reason.0).map(|reason| reason.1)
+}
+
+/// With the reason why they say nothing of the whole op's tiling.
+pub(super) fn tiles_of(sample: Sample) -> (Vec<Tile>, Option<&'static str>) {
+    let Some((batch, op)) = sample else { return (Vec::new(), lacking_events(sample)) };
+    let tiles = if op.complete { Tile::all_of(batch, op) } else { Vec::new() };
+    let reasons = [
+        (OpKind::of(&op.shape().op) == Some(OpKind::Copy), "a copy's events do not show its tiles"),
+        (require_known_path(op.shape()).is_err(), "the order of this kernel's events is not known"),
+        (tiles.is_empty(), "its kernel traced no compute step"),
+    ];
+    let of_kernel = reasons.into_iter().find(|reason| reason.0).map(|reason| reason.1);
+    (tiles, lacking_events(sample).or(of_kernel))
 }
 
 fn planned_tiles(plan: &Plan, shape: &Shape) -> Option<u64> {
@@ -134,7 +180,11 @@ fn planned_tiles(plan: &Plan, shape: &Shape) -> Option<u64> {
     let fetches = || {
         [plan.count("blocks")?, across, deep].into_iter().try_fold(plan.count("fetches")?, u64::checked_mul)
     };
-    Some(plan.hmx_jobs).filter(|jobs| *jobs > 0).or(plan.count("tasks")).or_else(fetches)
+    Some(plan.hmx_jobs)
+        .filter(|jobs| *jobs > 0)
+        .or(plan.count("tasks"))
+        .or(plan.count("tiles"))
+        .or_else(fetches)
 }
 
 fn deciding(checks: &[Check]) -> Option<&Check> {

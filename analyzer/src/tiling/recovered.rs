@@ -42,7 +42,28 @@ pub(super) fn as_map<S: Serializer, V: Serialize>(pairs: &[(&str, V)], to: S) ->
     to.collect_map(pairs.iter().map(|(name, value)| (name, value)))
 }
 
+/// The thread of each of the op's spans of this kind.
+pub(super) fn spans_of_kind<'a>(
+    batch: &'a Batch,
+    op: &Op,
+    kind: Option<EventKind>,
+) -> impl Iterator<Item = u16> + use<'a> {
+    batch.spans_of(op).flat_map(move |(trace, spans)| {
+        spans.iter().filter(move |span| Some(span.kind()) == kind).map(move |_| trace.thread)
+    })
+}
+
 impl Recovered {
+    /// Only the HMX jobs and the threads, which any order of events gives.
+    pub(super) fn of_engines(batch: &Batch, op: &Op) -> Self {
+        let threads = batch.spans_of(op).filter(|(_, spans)| spans.iter().any(|span| span.kind().is_hvx()));
+        Self {
+            hmx_jobs: spans_of_kind(batch, op, Some(EventKind::HMX_COMP)).count() as u64,
+            threads_used: threads.count() as u64,
+            ..Self::default()
+        }
+    }
+
     /// `None` unless the op is tiled, and its events are those of all of it.
     pub fn of_op(batch: &Batch, op: &Op) -> Option<Self> {
         let (tiles, None) = tiles_of(Some((batch, op))) else { return None };

@@ -13,6 +13,15 @@ const MOST_CANDIDATES: usize = 48;
 /// Any tiling that a device ran fits in this.
 const ROOMY_VTCM: u64 = 1 << 32;
 
+/// The VTCM and the threads that the log states, or else the chip's.
+pub(super) fn hardware(run: &RunInfo, options: &TilingOptions) -> Option<PlanOptions> {
+    let chip = options.chip.as_ref();
+    let vtcm = run.vtcm_bytes.filter(|bytes| (1..ROOMY_VTCM).contains(bytes));
+    let threads = run.hvx_threads.filter(|threads| (1..=MAX_HVX_THREADS).contains(threads));
+    let threads = threads.or(chip.map(|chip| chip.hvx_threads))?;
+    Some(PlanOptions::new(vtcm.or(chip.map(|chip| chip.vtcm_bytes))?, threads.into()))
+}
+
 pub(super) struct Subject<'a> {
     pub(super) shape: &'a Shape,
     pub(super) kind: OpKind,
@@ -31,16 +40,12 @@ impl<'a> Subject<'a> {
         simulated: Option<&KernelParams>,
         options: &TilingOptions,
     ) -> Option<Self> {
-        let kind = OpKind::of(&shape.op).filter(|kind| *kind != OpKind::Copy)?;
+        let kind = OpKind::of(&shape.op)?;
         let stated = simulated.map(StatedConv::from_plan_text).unwrap_or_default().or(options.conv);
         let mut candidates =
             if kind.is_convolution() { stated.candidates(shape) } else { vec![ConvParams::default()] };
         candidates.truncate(MOST_CANDIDATES);
-        let chip = options.chip.as_ref();
-        let vtcm = run.vtcm_bytes.filter(|bytes| (1..ROOMY_VTCM).contains(bytes));
-        let threads = run.hvx_threads.filter(|threads| (1..=MAX_HVX_THREADS).contains(threads));
-        let threads = threads.or(chip.map(|chip| chip.hvx_threads)).map(u64::from);
-        let hardware = vtcm.or(chip.map(|chip| chip.vtcm_bytes)).zip(threads);
+        let hardware = hardware(run, options).map(|it| (it.vtcm_bytes, it.hvx_threads));
         let is_stated = stated.stride.and(stated.pad).and(stated.dilation).is_some();
         Some(Self { shape, kind, candidates, is_stated, hardware })
     }

@@ -27,7 +27,7 @@ pub(super) fn read_split(text: &str, run: &mut RunInfo) {
 /// ` 12 (   MUL_MAT):   NAME (   8K) [ HTP0 ] use=1,c=1:  INPUT (   2M) [ HTP0 ] …`
 pub(super) fn read_node(text: &str, run: &mut RunInfo) {
     static TENSOR: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?: use=[0-9,c=]+)?:?(?:[0-9]+\.[0-9]{2}\.[0-9]{3}\.[0-9]{3} D )?(.*?) \( *[0-9]+[KM]\) \[[^\]]*\]";
+        let pattern = r"(?: use=[0-9,c=]+)?:?(?:[0-9]+\.[0-9]{2}\.[0-9]{3}\.[0-9]{3} D )?(.*?) \( *([0-9]+)([KM])\) \[[^\]]*\]";
         Regex::new(pattern).expect("a valid pattern")
     });
     let Some((split, (op, tensors))) = run.splits.last_mut().zip(after(text, "(").split_once("):")) else {
@@ -35,10 +35,15 @@ pub(super) fn read_node(text: &str, run: &mut RunInfo) {
     };
     split.node_count += 1;
     if !split.backend.starts_with("HTP") && split.nodes.len() < MOST_NODES_KEPT {
-        let mut names = TENSOR.captures_iter(tensors).map(|found| found[1].trim().to_owned());
+        let mut found = TENSOR.captures_iter(tensors);
         let mut node = GraphNode::default();
-        (node.op, node.name) = (op.trim().to_owned(), names.next().unwrap_or_default());
-        node.inputs = names.collect();
+        op.trim().clone_into(&mut node.op);
+        node.name = found.next().map(|result| result[1].trim().to_owned()).unwrap_or_default();
+        for input in found {
+            let unit: u64 = if &input[3] == "M" { 1 << 20 } else { 1 << 10 };
+            node.inputs.push(input[1].trim().to_owned());
+            node.input_bytes.push(unit.saturating_mul(input[2].parse().unwrap_or(0)));
+        }
         split.nodes.push(node);
     }
 }

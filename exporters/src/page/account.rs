@@ -13,7 +13,7 @@ const PARTS: [(&str, &str); 4] = [
 ];
 
 pub(super) fn bars_and_table(passes: &PassesView) -> String {
-    let bars = each(&passes.phases, |account| bar(account).unwrap_or_default());
+    let bars = each(&passes.phases, |account| bar(account, passes).unwrap_or_default());
     let table = html::without_heading(&crate::passes::account(passes));
     if bars.is_empty() {
         return table;
@@ -23,7 +23,7 @@ pub(super) fn bars_and_table(passes: &PassesView) -> String {
 }
 
 /// Only where the wall time is known and the parts fit in it.
-fn bar(account: &Account) -> Option<String> {
+fn bar(account: &Account, passes: &PassesView) -> Option<String> {
     let wall = account.wall_usec.filter(|wall| *wall > 0.0)?;
     let times =
         [Some(account.op_usec), account.overhead_usec, account.printing_usec, Some(account.other_usec?)];
@@ -37,7 +37,7 @@ fn bar(account: &Account) -> Option<String> {
     );
     Some(format!(
         "<span>{}</span><div class=\"bar\">{segments}</div><span>{}</span>\n",
-        account.phase,
+        crate::passes::title(account, &passes.phases),
         duration(wall)
     ))
 }

@@ -5,26 +5,11 @@ use hexprof_model::figures::{count, duration, percent};
 use hexprof_model::{Batch, EventKind, Op};
 
 use crate::document::Document;
+use crate::event_letters::letter;
 
 const LABEL_WIDTH: usize = 6;
 /// The label, two bars and the busy share.
 const MARGINS: usize = LABEL_WIDTH + 2 + 7;
-
-const LETTERS: [(EventKind, char); 11] = [
-    (EventKind::HMX_COMP, 'M'),
-    (EventKind::HVX_COMP, 'C'),
-    (EventKind::HVX_A_PREP, 'A'),
-    (EventKind::HVX_A_QUANT, 'Q'),
-    (EventKind::HVX_W_PREP, 'W'),
-    (EventKind::HVX_W_DEQUANT, 'D'),
-    (EventKind::HVX_O_PROC, 'O'),
-    (EventKind::L2FLUSH, 'F'),
-    (EventKind::INIT, 'I'),
-    (EventKind::BUFF, 'B'),
-    (EventKind::FENCE, 'N'),
-];
-/// For other events, in order of appearance.
-const SPARE_LETTERS: &str = "EGHJKLPRSTUVYZ";
 
 /// The drawing and its legend. Empty for an op without events.
 pub(super) fn document(batch: &Batch, op: &Op, width: usize) -> Document {
@@ -58,7 +43,7 @@ impl Legend {
     fn glyph(&mut self, cell: Cell) -> char {
         let known = self.0.iter().find(|entry| entry.0 == cell.activity).map(|entry| entry.1);
         let glyph = known.unwrap_or_else(|| {
-            let glyph = self.new_glyph(cell.activity);
+            let glyph = Self::new_glyph(cell.activity);
             self.0.push((cell.activity, glyph));
             glyph
         });
@@ -69,16 +54,10 @@ impl Legend {
         }
     }
 
-    fn new_glyph(&self, activity: Activity) -> char {
-        let spare = || SPARE_LETTERS.chars().find(|letter| self.0.iter().all(|entry| entry.1 != *letter));
+    fn new_glyph(activity: Activity) -> char {
         match activity {
             Activity::Event(EventKind::DMA) => '=',
-            Activity::Event(kind) => LETTERS
-                .iter()
-                .find(|entry| entry.0 == kind)
-                .map(|entry| entry.1)
-                .or_else(spare)
-                .unwrap_or('X'),
+            Activity::Event(kind) => letter(kind),
             Activity::DmaWait => '.',
             Activity::Lost => '?',
             _ => ' ',

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use hexprof_analyzer::tiling::{OpTiling, Pipeline, Recovered, Traffic};
+use hexprof_analyzer::tiling::{Check, Chooser, OpTiling, Outcome, Pipeline, Recovered, Traffic};
 use hexprof_model::Cycles;
 use hexprof_model::figures::{count, counted, percent};
 
@@ -18,7 +18,7 @@ pub fn op_document(tiling: &OpTiling, width: usize, tiles: usize) -> Document {
     fields.extend(tiling.printed.clone().map(|text| ("Printed", text)));
     fields.extend(candidates(tiling).map(|text| ("Params", text)));
     for check in &tiling.checks {
-        fields.push(("Planner", format!("{} is {}: {}", check.name, check.outcome.name(), check.reason)));
+        fields.push(("Check", in_words(check)));
     }
     if let Some(plan) = &tiling.plan {
         fields.push(("Plan", format!("{} ({})", plan.summary.params, plan.source.name())));
@@ -28,18 +28,33 @@ pub fn op_document(tiling: &OpTiling, width: usize, tiles: usize) -> Document {
     let mut page = Document::new();
     page.fields(fields);
     match &tiling.plan {
+        Some(plan) if plan.regions.is_empty() => page.note("This plan uses no VTCM."),
         Some(plan) => page.drawing(vtcm::map(plan, width)),
-        None => page.note("The VTCM map needs a plan. If you know this build's tiling, state it with --set."),
+        None => page.note("The VTCM map needs a plan. For a convolution or a MUL_MAT, you can state your build's with --set."),
     };
     page.append(tiles::document(tiling, tiles));
     page
+}
+
+fn in_words(check: &Check) -> String {
+    let whose = match check.chooser {
+        Chooser::User => "the tiling that you stated".to_owned(),
+        Chooser::Log => "the tiling on the op's line".to_owned(),
+        Chooser::Revision(planner) => format!("upstream's {planner} planner"),
+        _ => "upstream's planner".to_owned(),
+    };
+    match check.outcome {
+        Outcome::Confirmed => format!("the log agrees with {whose}: {}", check.reason),
+        Outcome::Refuted => format!("the log contradicts {whose}: {}", check.reason),
+        _ => format!("nothing checks {whose}: {}", check.reason),
+    }
 }
 
 fn events(recovered: &Recovered) -> String {
     let path = Some(recovered.paths.join(" or ")).filter(|path| !path.is_empty());
     let jobs = (recovered.hmx_jobs > 0).then(|| counted(recovered.hmx_jobs, "HMX job"));
     let counts = recovered.counts.iter().map(|&(name, value)| match name {
-        "blocks" => counted(value, "block"),
+        "blocks" | "query blocks" | "key blocks" | "experts" => counted(value, name.trim_end_matches('s')),
         "chunks" => counted(value, "chunk") + " a block",
         "fetches" => counted(value, "fetch") + " a block",
         "tasks" => counted(value, "task"),
@@ -74,10 +89,11 @@ fn candidates(tiling: &OpTiling) -> Option<String> {
 
 fn traffic(traffic: &Traffic) -> String {
     let waste = traffic.padding_waste.map(|waste| format!("; {} of HMX's work is padding", share(waste)));
+    let weights = Some(traffic.weight_fetches).filter(|fetches| fetches.most > 0.0);
     format!(
-        "input fetched {}, weights {}, {} the least bytes in all{} ({})",
+        "input fetched {}, {}{} the least bytes in all{} ({})",
         times(traffic.input_fetches),
-        times(traffic.weight_fetches),
+        weights.map(|fetches| format!("weights {}, ", times(fetches))).unwrap_or_default(),
         times(traffic.over_minimum),
         waste.unwrap_or_default(),
         traffic.source.name()

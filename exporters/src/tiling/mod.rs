@@ -12,7 +12,8 @@ use crate::document::{Column, Document, Table};
 use crate::phases::{Extent, identity};
 
 const LEGEND: &str = "Planner says whether the log bears out the predicted plan. Tiles are HMX jobs or HVX tasks. \
-    Input and weights are how many times their bytes are fetched; pad is HMX's work on padding. These are \
+    Input and weights are how many times their bytes are fetched, where attention's keys and values count as weights; \
+    pad is HMX's work on padding. These are \
     inferred, from the events or a confirmed plan; ~ marks a prediction that nothing checks, and ? is unknown.";
 
 /// `tiles` is how many rows of tiles each detailed group gets.
@@ -20,7 +21,7 @@ pub fn document(view: &TilingView, extent: Extent, tiles: usize) -> Document {
     let mut page = Document::new();
     page.heading("Tilings");
     if view.ops.is_empty() {
-        page.paragraph("No selected op is a CONV_2D, a CONV_2D_DW or a MUL_MAT.");
+        page.paragraph("No selected op is a 2D convolution, a product, attention or a copy.");
         return page;
     }
     let listed = &view.ops[..extent.listed.min(view.ops.len())];
@@ -65,7 +66,10 @@ fn table(groups: &[GroupTiling]) -> Table {
             tiling.planner.name().to_owned(),
             or_unknown(tiling.tile_count, |tiles| marked(count(tiles))),
             or_unknown(traffic, |traffic| marked(times(traffic.input_fetches))),
-            or_unknown(traffic, |traffic| marked(times(traffic.weight_fetches))),
+            or_unknown(traffic, |traffic| {
+                let fetches = Some(traffic.weight_fetches).filter(|fetches| fetches.most > 0.0);
+                fetches.map(times).map(marked).unwrap_or_default()
+            }),
             or_unknown(traffic, |traffic| traffic.padding_waste.map(share).map(marked).unwrap_or_default()),
             identity::details(identity),
             in_short(tiling),

@@ -7,6 +7,7 @@ mod arrows;
 mod chrome;
 mod code;
 mod engines;
+mod host;
 mod message;
 mod ops;
 mod passes;
@@ -26,6 +27,7 @@ use hexprof_model::chip::Chip;
 use self::arrows::Arrows;
 use self::code::CodeTracks;
 use self::engines::EngineTracks;
+use self::host::HostTrack;
 use self::ops::OpTracks;
 use self::passes::PassTrack;
 use self::sink::TrackKind;
@@ -65,6 +67,7 @@ pub struct TraceWriter<W> {
     processes: u64,
     sessions: BTreeMap<usize, (OpTracks, EngineTracks, CodeTracks)>,
     passes: Option<PassTrack>,
+    host: Option<HostTrack>,
     arrows: Arrows,
     chip: Option<Chip>,
 }
@@ -84,6 +87,7 @@ impl<W: Write> TraceWriter<W> {
             processes: 0,
             sessions: BTreeMap::new(),
             passes: None,
+            host: None,
             arrows: Arrows::default(),
             chip: None,
         }
@@ -107,6 +111,7 @@ impl<W: Write> TraceWriter<W> {
         let batch = &labelled.batch;
         let placement = labelled.placement.since(*self.origin_ns.get_or_insert(labelled.placement.start_ns));
         if labelled.selected_ops().next().is_none() {
+            self.host.iter_mut().for_each(HostTrack::skip);
             return Ok(());
         }
         let (canvas, label) = (&mut self.encoder.canvas(&mut self.tracks), self.label.as_deref());
@@ -123,6 +128,7 @@ impl<W: Write> TraceWriter<W> {
                 let ops = Row::main(canvas, OpTracks::name(batch), process, self.processes)?;
                 // Perfetto opens a trace unfolded only if it has one group, so the passes get none of their own.
                 self.passes.get_or_insert_with(|| PassTrack::new(process));
+                self.host.get_or_insert_with(|| HostTrack::new(process));
                 let chip = self
                     .chip
                     .clone()
@@ -139,6 +145,7 @@ impl<W: Write> TraceWriter<W> {
         self.arrows.link(labelled);
         engines.draw(canvas, labelled, &placement, &mut self.arrows)?;
         code.draw(canvas, labelled, &placement)?;
+        self.host.as_mut().map_or(Ok(()), |host| host.add(canvas, batch, &placement))?;
         self.passes.as_mut().map_or(Ok(()), |passes| passes.add(canvas, labelled, &placement))
     }
 
@@ -153,6 +160,7 @@ impl<W: Write> TraceWriter<W> {
 
     fn end_log(&mut self) -> io::Result<()> {
         self.sessions.clear();
+        self.host = None;
         self.arrows.begin_log();
         self.passes
             .take()

@@ -3,6 +3,7 @@
 pub(crate) mod flame;
 mod passes;
 pub(crate) mod report;
+mod scheduler_log;
 pub(crate) mod trace;
 
 use std::path::{Path, PathBuf};

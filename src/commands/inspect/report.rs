@@ -4,9 +4,12 @@ use anyhow::Result;
 use clap::Args;
 use hexprof_analyzer::hotspots::{Key, Sort};
 use hexprof_analyzer::report::{self, ReportOptions};
-use hexprof_exporters::report::{Width, document};
-use hexprof_model::Warning;
+use hexprof_exporters::document::Document;
+use hexprof_exporters::report::{Width, document, document_within};
+use hexprof_model::figures::counted;
+use hexprof_model::{Hazard, Warning};
 
+use super::scheduler_log::SchedulerLog;
 use crate::commands::explain::phases::{Timeline, print_timeline, require_roofs};
 use crate::log_input::{Input, LogFlags};
 use crate::output::{Format, FormatFlag};
@@ -19,10 +22,13 @@ const GROUPS_IN_SUMMARY: usize = 5;
 #[derive(Args)]
 #[command(after_help = "Examples:
   hexprof report run.log --chip v75
+  hexprof report run.log sched.log
   hexprof report run.log --by role,phase --filter MUL_MAT --format markdown")]
 pub(crate) struct Report {
     /// The log or QNN profile, or - for standard input
     log: PathBuf,
+    #[command(flatten)]
+    scheduler_log: SchedulerLog,
     /// What makes a group: op, shape, kernel, layer, role, session, tensor, phase
     #[arg(long, value_name = "KEYS", value_delimiter = ',', default_value = "op,shape,kernel")]
     by: Vec<Key>,
@@ -67,9 +73,15 @@ impl Report {
             if self.pmu_index.is_some() && !sorts_by_counter {
                 crate::output::warn(&[unused_flags::warning("--pmu-index", "--timeline has other columns")]);
             }
+            if self.scheduler_log.read(&self.log)?.is_given() {
+                crate::output::warn(&[unused_flags::warning(
+                    "the second file",
+                    "--timeline has no findings",
+                )]);
+            }
             return print_timeline(timeline, &self.log, &options, self.format, &self.flags);
         }
-        print(&self.log, &self.flags, &options, self.format, &self.width)
+        print(&self.log, &self.scheduler_log, &self.flags, &options, self.format, &self.width)
     }
 }
 
@@ -77,16 +89,18 @@ impl Report {
 pub(crate) fn print_summary(log: &Path, format: FormatFlag) -> Result<()> {
     let mut options = ReportOptions::default();
     options.top = Some(GROUPS_IN_SUMMARY);
-    print(log, &LogFlags::default(), &options, format, &[])
+    print(log, &SchedulerLog::default(), &LogFlags::default(), &options, format, &[])
 }
 
 fn print(
     path: &Path,
+    scheduler_log: &SchedulerLog,
     flags: &LogFlags,
     options: &ReportOptions,
     format: FormatFlag,
     widths: &[Width],
 ) -> Result<()> {
+    let schedule = scheduler_log.read(path)?;
     let start = |_: Option<&str>| Ok(report::Report::new(options.clone()));
     let input = flags.read_split_or_qnn(path, start, |report, labelled| {
         report.add(labelled);
@@ -97,10 +111,13 @@ fn print(
         Input::Qnn(mut qnn) => {
             let unused = unused_flags::warning("--width", "a QNN profile has other columns");
             qnn.warnings.extend((!widths.is_empty()).then_some(unused));
+            let unused = unused_flags::warning("the second file", "a QNN profile has no scheduler");
+            qnn.warnings.extend(schedule.is_given().then_some(unused));
             return crate::commands::share::qnn_report::print(&qnn, options, format);
         }
     };
     require_roofs(options.sort, &log)?;
+    schedule.add_to(&mut log);
     if options.pmu_slot.is_some() && log.runs.iter().all(|run| run.profile_mode != Some(2)) {
         log.warnings
             .push(Warning::new("no-pmu", "the log has no PMU values. Run with GGML_HEXAGON_PROFILE=2."));
@@ -121,5 +138,26 @@ fn print(
         log.warnings
             .push(unused_flags::warning(&format!("--width {width}"), "this table has no such column"));
     }
-    format.print_split(&views, log.caveats(), |view| document(view, widths))
+    format.print_split(&views, log.caveats(), |view| {
+        let mut page = hazards(&log.warnings);
+        page.append(match format.format {
+            Format::Text => document_within(view, widths, crate::output::width()),
+            _ => document(view, widths),
+        });
+        page
+    })
+}
+
+/// They come first, since a kernel with a race is not worth tuning yet. Each one's words are its warning.
+fn hazards(warnings: &[Warning]) -> Document {
+    let hazards = warnings.iter().filter(|warning| warning.code == Hazard::WARNING);
+    let count: u64 = hazards.map(|warning| warning.count).sum();
+    let mut page = Document::new();
+    if count > 0 {
+        page.paragraph(format!(
+            "HAZARDS: the emulator found {}, listed among the warnings. A device may give wrong results.",
+            counted(count, "hazard")
+        ));
+    }
+    page
 }

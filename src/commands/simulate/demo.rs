@@ -10,6 +10,7 @@ use clap::Args;
 use hexprof_kernels_under_test::{PlanOptions, RunOptions, Simulation, Workload};
 use hexprof_model::chip::Chip;
 
+use super::demo_story;
 use super::flags::default_chip;
 use crate::commands::explore;
 use crate::commands::inspect::{flame, report, trace};
@@ -29,7 +30,7 @@ const LIVE_BYTES_PER_SECOND: f64 = 6e6;
   hexprof demo --code
   hexprof demo --tui")]
 pub(crate) struct Demo {
-    /// The folder for the log, the trace and the flamegraph
+    /// The folder for the logs, the trace and the flamegraph
     #[arg(short, long, value_name = "DIR", default_value = "hexprof-demo")]
     output: PathBuf,
     /// Watch the executor run a speech encoder and a language model in the terminal, and write nothing
@@ -57,12 +58,16 @@ impl Demo {
         let chip = default_chip()?;
         let [log, trace, flame] = ["log", "perfetto-trace", "svg"]
             .map(|extension| self.output.join(WORKLOAD).with_extension(extension));
-        simulate(&workload, &chip, &log)?;
+        let fixed = self.output.join(format!("{WORKLOAD}-fixed.log"));
+        simulate(&demo_story::before(workload.clone()), &chip, &log)?;
+        simulate(&demo_story::after(workload), &chip, &fixed)?;
         report::print_summary(&log, self.format)?;
         output::tell(&format!("\nwrote {} (simulated): every op's result was checked", log.display()));
         trace::write_whole(&log, &trace)?;
         flame::write_whole(&log, &flame)?;
-        output::tell(&next_steps(&log));
+        output::tell(&format!("wrote {} (simulated): the same encoder, mended", fixed.display()));
+        let [log, fixed] = [log, fixed].map(|path| shell_words::quote(&path.to_string_lossy()).into_owned());
+        output::tell(&demo_story::next_steps(&log, &fixed));
         Ok(())
     }
 }
@@ -109,19 +114,4 @@ fn simulate(workload: &Workload, chip: &Chip, path: &Path) -> Result<()> {
     let all_passed = result.ops.iter().all(|op| op.passed == Some(true));
     ensure!(all_passed, "a kernel gave a wrong result: `hexprof sim {WORKLOAD}` shows which");
     log.finish()
-}
-
-fn next_steps(log: &Path) -> String {
-    let log = log.to_string_lossy();
-    let log = shell_words::quote(&log);
-    format!(
-        "
-Try next:
-  hexprof tui {log}          explore it all
-  hexprof phases {log}       what limits each op
-  hexprof tiling {log}       how each op was tiled
-  hexprof tune --from {log}  find better tilings
-With a device:
-  hexprof record --target adb -o run.log -- llama-bench -m model.gguf"
-    )
 }

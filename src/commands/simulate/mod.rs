@@ -2,6 +2,7 @@
 
 mod code_demo;
 mod demo;
+mod demo_story;
 pub(super) mod flags;
 mod header;
 mod sim;

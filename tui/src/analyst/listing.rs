@@ -3,6 +3,7 @@
 use hexprof_analyzer::hotspots::{Group, Key, Sort};
 use hexprof_analyzer::report::ReportView;
 use hexprof_exporters::hotspot_figures::Figure;
+use hexprof_exporters::report::{phases, roles};
 use hexprof_model::figures::{count, counted, duration, memory, number, percent, traffic};
 use hexprof_model::text::printable;
 use hexprof_model::{Layout, Micros};
@@ -134,7 +135,9 @@ fn words(group: &Group, key: Key) -> Vec<String> {
 fn times(group: &Group) -> String {
     let [median, p95, max] = [group.median_usec, group.p95_usec, group.max_usec].map(time);
     let (ops, line) = (counted(group.count, "op"), count(group.slowest_line));
-    format!("{ops}: median {median}, p95 {p95}, slowest {max} on line {line}")
+    let place = [phases(group), roles(group)].into_iter().filter(|part| !part.is_empty());
+    let place: String = place.map(|part| format!("; {}", printable(&part))).collect::<Vec<_>>().concat();
+    format!("{ops}: median {median}, p95 {p95}, slowest {max} on line {line}{place}")
 }
 
 fn rates(group: &Group) -> String {

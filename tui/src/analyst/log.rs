@@ -172,8 +172,7 @@ fn with_document(mut view: pmu::View) -> (pmu::View, Document) {
 }
 
 fn entry(finding: &Finding) -> Entry {
-    let text = format!("{} At stake: up to {}.", finding.message, duration(finding.at_stake_usec.round()));
-    Entry { text, anchor: finding.line.map(Anchor) }
+    Entry { text: finding.text(), anchor: finding.line.map(Anchor) }
 }
 
 /// Of one phase, since a prompt's pass would flatten every token's.
@@ -187,6 +186,7 @@ fn series(view: &PassesView) -> Series {
         whole: pass.wall_usec.map(|wall| wall.0),
         anchor: Some(Anchor(pass.line)),
     };
+    let is_own = |pass: &&Pass| pass.phase == account.phase && pass.model == account.model;
     let remarks = [
         Some("mean ".to_owned()),
         account.wall_usec.map(|wall| format!("{}, of which ", duration(wall))),
@@ -200,6 +200,6 @@ fn series(view: &PassesView) -> Series {
             phase => format!("Pass time ({phase})"),
         },
         remark: remarks.into_iter().flatten().collect(),
-        points: view.passes.iter().filter(|pass| pass.phase == account.phase).map(point).collect(),
+        points: view.passes.iter().filter(is_own).map(point).collect(),
     }
 }

@@ -15,6 +15,9 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 pub(crate) use self::scroll::Scroll;
 use crate::theme::{self, FAINT, HEADING, LABEL};
 
+/// For a view that has no op to show.
+pub(crate) const NOTHING_SELECTED: &str = "No op is selected. Loosen the selection flags, or record a run with `hexprof record -o run.log -- PROGRAM`.";
+
 /// Keys and what they do, the most useful first.
 pub(crate) type Hints = &'static [(&'static str, &'static str)];
 

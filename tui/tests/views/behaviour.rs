@@ -253,3 +253,12 @@ fn no_key_click_or_size_panics() {
         driver.resize(80, 24).press("\x1b\x1b1").shows("Hottest");
     }
 }
+
+#[test]
+fn a_session_with_no_op_in_view_takes_no_room() {
+    let first = log(1, 2);
+    let mut driver = Driver::open(&format!("{first}{}", first.replace("HTP0", "HTP1")));
+    let rows_of_ops = |driver: &Driver| driver.text().lines().filter(|line| line.starts_with("op ")).count();
+    assert_eq!(rows_of_ops(driver.press("3g")), 2);
+    assert_eq!(rows_of_ops(driver.press("f")), 1);
+}

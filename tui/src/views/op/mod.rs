@@ -20,7 +20,8 @@ use crate::theme::{CHOSEN, HEADING, LABEL};
 use crate::widgets::{Hints, Scroll, cut, document_lines, notice, ruled, wrap};
 
 const TAB_WIDTH: usize = 10;
-const NOT_TILED: &str = "Only CONV_2D, CONV_2D_DW and MUL_MAT have a tiling that hexprof knows.";
+const NOT_TILED: &str =
+    "hexprof knows the tilings of 2D convolutions, products, attention and copies, and not this op's.";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Page {
@@ -70,7 +71,7 @@ impl OpDetail {
             (Page::Tiles, Some(tiling)) if tiling.tiles.is_empty() => {
                 let why = tiling.not_recovered.unwrap_or("its events show none");
                 sentences(
-                    &format!("No tiles can be told apart: {why}. The Plan page has what is predicted."),
+                    &format!("No tiles can be told apart: {why}. The Plan page has what is known."),
                     width,
                 )
             }
@@ -113,7 +114,7 @@ impl Pane for OpDetail {
         let Some(op) = model.selected_op() else {
             return match model.inspection() {
                 Some(node) => self.scroll.draw_lines(document_lines(&node.page, width - 1), area, buffer),
-                None if model.selected().is_none() => notice("Nothing is selected.", area, buffer),
+                None if model.selected().is_none() => notice(crate::widgets::NOTHING_SELECTED, area, buffer),
                 None => {}
             };
         };

@@ -1,5 +1,8 @@
 //! The rows of the timeline, and how their columns become text.
 
+use std::ops::Range;
+
+use hexprof_exporters::event_letters::letter;
 use hexprof_model::text::printable;
 use hexprof_model::{EventKind, Span as Event};
 use ratatui::style::Color;
@@ -18,16 +21,25 @@ pub(super) enum Row {
 }
 
 impl Row {
-    /// Each thread's DMA queue gets a row of its own if `height` has room for all.
-    pub(super) fn all(store: &Store, height: usize) -> Vec<Self> {
-        let rows = Self::arranged(store, false);
-        if rows.len() <= height { rows } else { Self::arranged(store, true) }
+    /// Each thread's DMA queue gets a row of its own if `height` has room for all. A session with no op in `time`
+    /// gets no rows, unless none has one.
+    pub(super) fn all(store: &Store, time: &Range<u64>, height: usize) -> Vec<Self> {
+        let has_ops = |session: &usize| {
+            let mut columns = Columns::new(time.clone(), 1);
+            store.paint(LaneId { session: Some(*session), kind: LaneKind::Ops }, &mut columns);
+            columns.cells.iter().any(|column| column.paint().is_some())
+        };
+        let busy: Vec<usize> = store.sessions().keys().copied().filter(has_ops).collect();
+        let rows = Self::arranged(store, &busy, false);
+        if rows.len() <= height { rows } else { Self::arranged(store, &busy, true) }
     }
 
-    fn arranged(store: &Store, merges_dma: bool) -> Vec<Self> {
+    fn arranged(store: &Store, busy: &[usize], merges_dma: bool) -> Vec<Self> {
         let is_dma = |lane: &LaneId| matches!(lane.kind, LaneKind::Dma(_));
         let mut rows = Vec::new();
-        for lane in store.lanes() {
+        let is_shown =
+            |lane: &LaneId| busy.is_empty() || lane.session.is_none_or(|session| busy.contains(&session));
+        for lane in store.lanes().filter(is_shown) {
             match (rows.last_mut(), lane.session) {
                 (Some(Self::Lanes(lanes)), _) if merges_dma && is_dma(&lane) && is_dma(&lanes[0]) => {
                     lanes.push(lane);
@@ -91,11 +103,6 @@ pub(super) fn short_name(name: &str) -> &str {
     name.strip_prefix("HVX_").unwrap_or(if name == "HMX_COMP" { "HMX" } else { name })
 }
 
-/// All that a narrow bar has room for. Without colour, nothing else tells its kind.
-pub(super) fn initial(name: &str) -> String {
-    printable(name).chars().take(1).collect()
-}
-
 /// A bar that is wide enough gets its label. Elsewhere a column's height is the share of it that is busy.
 pub(super) fn spans(store: &Store, cells: &[Column]) -> Vec<Span<'static>> {
     // Descriptors overlap, so no one of them owns a column.
@@ -127,9 +134,10 @@ fn label(store: &Store, item: Item, width: usize) -> String {
             .unwrap_or_default(),
     };
     let whole = printable(&format!("{name} {more}")).into_owned();
-    match width {
+    match (width, event(store, item)) {
         _ if whole.len() < width => whole,
-        ..=3 if matches!(item, Item::Span { .. }) => initial(&name),
+        // Without colour, nothing else tells a narrow bar's kind.
+        (..=3, Some((span, _))) => letter(span.kind()).to_string(),
         _ => name,
     }
 }

@@ -21,7 +21,7 @@ use crate::keys::Action;
 use crate::model::Model;
 use crate::store::{Columns, Item, OpId};
 use crate::theme::{FAINT, HEADING, LABEL};
-use crate::widgets::{Hints, Scroll, fit, notice, section};
+use crate::widgets::{Hints, NOTHING_SELECTED, Scroll, fit, notice, section};
 
 const TITLE_WIDTH: u16 = 7;
 const CAPTION_ROWS: u16 = 3;
@@ -198,10 +198,10 @@ impl Pane for Timeline {
         }
         let Some(time) = self.time(model) else {
             let qnn = "A QNN profile has no start times, so it has no timeline. Its cycles are under Hotspots and Flame.";
-            return notice(if model.digest.is_qnn() { qnn } else { "No op is selected." }, area, buffer);
+            return notice(if model.digest.is_qnn() { qnn } else { NOTHING_SELECTED }, area, buffer);
         };
         let room = area.height - 3 - CAPTION_ROWS;
-        self.rows = Row::all(&model.store, room.into());
+        self.rows = Row::all(&model.store, &time, room.into());
         let [one, lanes] = [1, self.rows.len().min(room.into()) as u16].map(Constraint::Length);
         let [axis, body, legend, rule, caption] =
             Layout::vertical([one, lanes, one, one, Constraint::Fill(1)]).areas(area);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use hexprof_analyzer::Basis;
+use hexprof_exporters::event_letters::letter;
 use hexprof_model::EventKind;
 use hexprof_model::figures::count;
 use hexprof_model::text::printable;
@@ -42,12 +43,11 @@ impl Legend {
         let run = model.selected_op().map(|op| op.batch.run.clone()).unwrap_or_default();
         let mut line = Line::default();
         for (paint, _) in self.0 {
-            let lettered = |name| Span::styled(lanes::initial(name), theme::on(lanes::colour(paint)));
             let (swatch, name) = match paint {
                 Paint::Event(EventKind::DMA) => (Span::styled("▇", lanes::colour(paint)), "DMA in flight"),
                 Paint::Event(kind) => {
                     let name = lanes::short_name(run.event_name(kind));
-                    (lettered(name), name)
+                    (Span::styled(letter(kind).to_string(), theme::on(lanes::colour(paint))), name)
                 }
                 _ => (Span::styled("?", TROUBLE), "events lost"),
             };

@@ -1,0 +1,117 @@
+//! Small ops in a row, each of which reads the result of the one before.
+//!
+//! Each writes its result to DDR only for the next to read it back, and each wakes the threads anew. Fused,
+//! they would take about as long as the slowest of them.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use hexprof_model::figures::duration;
+use hexprof_model::{Micros, Node, Op, OpClass};
+
+use super::{Evidence, Finding};
+use crate::memo::NodeMemo;
+use crate::{Labelled, Phase, names};
+
+const MOST_CHAINS: usize = 1024;
+const LONGEST: usize = 6;
+const NAMED: usize = 3;
+/// A fusion is a new kernel, so it must be worth this share of its phase.
+const WORTH_FUSING: f64 = 0.01;
+
+/// The hashed names of a small op's tensors.
+#[derive(Clone, Debug)]
+struct Links {
+    inputs: Vec<u64>,
+    output: u64,
+}
+
+impl Links {
+    fn of(node: &Node) -> Option<Self> {
+        let hash = |name: &str| FixedState::default().hash_one(names::bare(name));
+        let output = Some(names::output(node)).filter(|name| !name.is_empty())?;
+        (node.shape.class() == OpClass::Streaming).then(|| Self {
+            inputs: node.input_names.iter().map(|name| hash(name)).collect(),
+            output: hash(output),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Times {
+    usec: Micros,
+    /// Of all but the slowest op of each chain.
+    spare: Micros,
+    line: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Chains {
+    links: NodeMemo<Option<Links>>,
+    /// By the ops' names, as in `RMS_NORM, MUL`.
+    times: HashMap<(String, Phase), Times>,
+}
+
+impl Chains {
+    pub(super) fn add(&mut self, labelled: &Labelled) {
+        let mut chain: Vec<&Op> = Vec::new();
+        let mut phase = Phase::Other;
+        let mut result = None;
+        for op in labelled.all_ops() {
+            let links = self.links.get(&op.op.node, || Links::of(&op.op.node)).as_ref();
+            let links =
+                links.filter(|_| op.label.selected && op.label.counted && op.label.phase != Phase::Warmup);
+            let reads_result =
+                links.zip(result).is_some_and(|(links, result)| links.inputs.contains(&result));
+            result = links.map(|links| links.output);
+            if !reads_result || chain.len() == LONGEST {
+                self.close(&chain, phase);
+                chain.clear();
+            }
+            chain.extend(result.map(|_| op.op));
+            phase = op.label.phase;
+        }
+        self.close(&chain, phase);
+    }
+
+    fn close(&mut self, chain: &[&Op], phase: Phase) {
+        if chain.len() < 2 {
+            return;
+        }
+        let key = (chain.iter().map(|op| op.shape().op.as_str()).collect::<Vec<_>>().join(", "), phase);
+        if self.times.len() < MOST_CHAINS || self.times.contains_key(&key) {
+            let times = self.times.entry(key).or_insert(Times { line: chain[0].line, ..Times::default() });
+            let usec: Micros = chain.iter().map(|op| op.usec).sum();
+            times.usec += usec;
+            times.spare += usec - chain.iter().map(|op| op.usec).max().unwrap_or_default();
+        }
+    }
+}
+
+pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
+    let scaled = |phase, usec: Micros| evidence.folds.sampler.scaled(evidence, phase, usec.0 as f64);
+    let all = evidence.folds.chains.times.iter().map(|((ops, phase), times)| (ops.as_str(), *phase, times));
+    let mut chains: Vec<_> = all
+        .filter(|(_, phase, times)| scaled(*phase, times.spare) >= WORTH_FUSING * evidence.phase_usec(*phase))
+        .collect();
+    chains.sort_by(|a, b| {
+        scaled(b.1, b.2.spare).total_cmp(&scaled(a.1, a.2.spare)).then(a.2.line.cmp(&b.2.line))
+    });
+    let Some(&(_, _, first)) = chains.first() else { return Vec::new() };
+    let named: Vec<_> = chains
+        .iter()
+        .take(NAMED)
+        .map(|(ops, phase, times)| {
+            let usec = scaled(*phase, times.usec).round();
+            format!("{ops} ({}, {})", duration(usec), evidence.share_in_words(Micros(usec as u64), *phase))
+        })
+        .collect();
+    let message = format!(
+        "Small ops worth fusing: in these chains, each op reads the result of the one before from DDR: {}. Try \
+         one kernel for a chain, which would take about as long as its slowest op (inferred).",
+        named.join("; "),
+    );
+    let savings = chains.iter().take(NAMED).map(|(_, phase, times)| (*phase, scaled(*phase, times.spare)));
+    vec![Finding { line: Some(first.line), ..Finding::of_ops("fusable-chain", evidence, savings, message) }]
+}

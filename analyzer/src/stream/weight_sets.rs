@@ -1,0 +1,82 @@
+//! Tells the models of one log apart, such as a draft and its target in speculative decoding.
+//!
+//! Their tensors have the same names, so only sizes differ. Which weight a pass reads first varies, since
+//! the backend fuses other ops for a token than for a prompt. So a pass belongs to a known model unless that
+//! one has a weight of the same name and another size.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
+use hexprof_model::Node;
+
+use crate::names::{self, Model};
+
+/// Later models count as the last of these.
+const MOST_MODELS: usize = 64;
+const MOST_SAMPLES: usize = 64;
+
+/// One weight matrix of a layer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct WeightSample {
+    name: u32,
+    /// Its row length, which is the same where sessions share its rows.
+    width: u32,
+    /// Its dims and type.
+    size: u32,
+}
+
+impl WeightSample {
+    /// `None` unless the node is a product with a layer's weight.
+    pub(super) fn of(node: &Node) -> Option<Self> {
+        let name = node.input_names.first()?;
+        names::weights(node)
+            .next()
+            .filter(|weight| weight.layer.is_some() && weight.name == names::bare(name))?;
+        let (weights, _) = node.shape.matmul_operands()?;
+        let hasher = FixedState::default();
+        Some(Self {
+            name: hasher.hash_one(name) as u32,
+            width: weights[0].dims[0] as u32,
+            size: hasher.hash_one((weights[0].dims, &weights[0].ty)) as u32,
+        })
+    }
+}
+
+struct WeightSet {
+    kind: Model,
+    /// Each with the session that read it.
+    samples: Vec<(usize, WeightSample)>,
+}
+
+impl WeightSet {
+    /// The higher the likelier, and `None` if the weight cannot be this model's.
+    fn likeness(&self, session: usize, new: WeightSample) -> Option<u8> {
+        self.samples.iter().try_fold(0, |likeness, &(reader, known)| {
+            let differs = known.width != new.width || (reader == session && known.size != new.size);
+            let own = if known == new { 2 } else { u8::from(known.width == new.width) };
+            (known.name != new.name || !differs).then_some(own.max(likeness))
+        })
+    }
+}
+
+/// In order of first appearance.
+#[derive(Default)]
+pub(super) struct WeightSets(Vec<WeightSet>);
+
+impl WeightSets {
+    /// The number of the model whose pass read `sample` first.
+    pub(super) fn number(&mut self, kind: Model, session: usize, sample: Option<WeightSample>) -> u8 {
+        let candidates = self.0.iter().enumerate().filter(|(_, set)| set.kind == kind);
+        let likeness = |set: &WeightSet| sample.map_or(Some(0), |sample| set.likeness(session, sample));
+        let ranked = candidates.filter_map(|(number, set)| Some((std::cmp::Reverse(likeness(set)?), number)));
+        let number = ranked.min().map_or(self.0.len(), |(_, number)| number).min(MOST_MODELS - 1);
+        if number == self.0.len() {
+            self.0.push(WeightSet { kind, samples: Vec::new() });
+        }
+        let samples = &mut self.0[number].samples;
+        let is_new = |entry: &(usize, WeightSample)| samples.len() < MOST_SAMPLES && !samples.contains(entry);
+        let new = sample.map(|sample| (session, sample)).filter(is_new);
+        samples.extend(new);
+        number as u8
+    }
+}
