@@ -32,6 +32,7 @@ mod repro;
 mod run;
 mod samples;
 mod sim;
+mod sql;
 mod support;
 mod tables;
 mod tui;

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use hexprof_analyzer::tables::{RowSink, Value};
+use hexprof_analyzer::tables::{Kind, RowSink, Value};
 use hexprof_model::figures::{count, counted};
-use polars_core::prelude::{AnyValue, DataFrame};
+use polars_core::prelude::{AnyValue, DataFrame, DataType};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::{CsvWriter, parquet};
+use super::{CsvWriter, ParquetWriter};
 use crate::document::{self, Column, Document};
 
 /// As JSON it has `columns`, and `rows` as objects.
@@ -90,12 +90,28 @@ impl Answer {
     }
 
     pub fn write_csv(&self, out: impl Write) -> io::Result<()> {
-        let mut csv = CsvWriter::new(out, self.names())?;
-        self.rows().try_for_each(|row| csv.row(&row.iter().map(Cell::value).collect::<Vec<_>>()))
+        self.write_rows(&mut CsvWriter::new(out, self.names())?)
     }
 
+    /// A value of no [`Kind`], such as a list, is written as text.
     pub fn write_parquet(&self, out: impl Write) -> io::Result<()> {
-        parquet::write_frame(out, &self.0)
+        let kinds = self.0.columns().iter().map(|column| kind_of(column.dtype()));
+        let mut file = ParquetWriter::with_columns(out, &self.names().zip(kinds).collect::<Vec<_>>())?;
+        self.write_rows(&mut file)?;
+        file.finish()
+    }
+
+    fn write_rows(&self, sink: &mut dyn RowSink) -> io::Result<()> {
+        self.rows().try_for_each(|row| sink.row(&row.iter().map(Cell::value).collect::<Vec<_>>()))
+    }
+}
+
+fn kind_of(kind: &DataType) -> Kind {
+    match kind {
+        DataType::Boolean => Kind::Flag,
+        _ if kind.is_integer() => Kind::Integer,
+        _ if kind.is_float() || kind.is_decimal() => Kind::Real,
+        _ => Kind::Text,
     }
 }
 

@@ -6,9 +6,13 @@ mod csv;
 #[cfg(feature = "query")]
 mod frames;
 #[cfg(feature = "query")]
+mod held_rows;
+#[cfg(feature = "query")]
 mod parquet;
 #[cfg(feature = "query")]
 mod query;
+#[cfg(feature = "query")]
+mod sql;
 
 #[cfg(feature = "query")]
 pub use self::answer::Answer;

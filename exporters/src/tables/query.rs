@@ -1,15 +1,14 @@
 //! SQL over tables in memory. Only the tables and columns that a query names are held.
 
-use std::io;
 use std::panic::{self, AssertUnwindSafe};
 
-use hexprof_analyzer::tables::{RowSink, Table, Value};
+use hexprof_analyzer::tables::{RowSink, Table};
 use polars_core::prelude::PolarsResult;
 use polars_lazy::frame::IntoLazy;
 use polars_sql::SQLContext;
 
 use super::Answer;
-use super::frames::FrameBuilder;
+use super::held_rows::HeldRows;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}\n{help}")]
@@ -20,10 +19,10 @@ pub struct QueryError {
 
 impl QueryError {
     /// Polars goes on to print its plan, which helps nobody who wrote SQL.
-    fn new(cause: &str, tables: &[(Table, Rows)]) -> Self {
+    fn new(cause: &str, tables: &[Table]) -> Self {
         let cause = cause.lines().next().unwrap_or_default();
         let cause = cause.split("; valid columns").next().unwrap_or(cause).to_owned();
-        let listed = tables.iter().map(|(table, _)| {
+        let listed = tables.iter().map(|table| {
             let names: Vec<_> = table.columns().iter().map(|(name, _)| *name).collect();
             textwrap::fill(&format!("Columns of {table}: {}.", names.join(", ")), 80)
         });
@@ -33,18 +32,10 @@ impl QueryError {
     }
 }
 
-struct Rows(FrameBuilder);
-
-impl RowSink for Rows {
-    fn row(&mut self, values: &[Value]) -> io::Result<()> {
-        self.0.push(values);
-        Ok(())
-    }
-}
-
+/// A query, and the rows that it has been given so far.
 pub struct Query {
     sql: String,
-    tables: Vec<(Table, Rows)>,
+    tables: Vec<HeldRows>,
 }
 
 impl Query {
@@ -52,22 +43,24 @@ impl Query {
     pub fn new(sql: &str) -> Result<Self, QueryError> {
         let named = polars_sql::extract_table_identifiers(sql, false, true)
             .map_err(|error| QueryError::new(&error.to_string(), &[]))?;
-        let text: String = sql.to_lowercase().split_whitespace().collect();
-        let wants_all = text.replace("(*)", "").contains('*')
-            || ["columns(", "natural", "tableops", "tablespans", "tablebatches", "tablepasses", "\"^"]
-                .iter()
-                .any(|word| text.contains(word));
-        let is_wanted = |column: &str| wants_all || column == "run" || text.contains(column);
+        let text = sql.to_lowercase();
         let tables = Table::ALL.into_iter().filter(|table| named.iter().any(|name| name == table.name()));
-        let tables = tables.map(|table| (table, Rows(FrameBuilder::new(table, is_wanted)))).collect();
-        let mut query = Self { sql: sql.to_owned(), tables };
+        let tables: Vec<_> = tables.collect();
+        let prepared =
+            without_panic(|| super::sql::prepare(sql)).map_err(|cause| QueryError::new(&cause, &tables))?;
+        let is_wanted = |column: &str| prepared.needs_all_columns || column == "run" || text.contains(column);
+        let tables = tables.into_iter().map(|table| HeldRows::new(table, is_wanted)).collect();
+        let mut query = Self { sql: prepared.sql, tables };
         query.with_tables(|context, sql| context.execute(sql)?.collect_schema().map(drop))?;
+        if let [rows] = &mut query.tables[..] {
+            rows.keep_only(prepared.first_rows);
+        }
         Ok(query)
     }
 
     /// The tables that it reads, each with the place for its rows.
     pub fn tables(&mut self) -> Vec<(Table, &mut dyn RowSink)> {
-        self.tables.iter_mut().map(|(table, rows)| (*table, rows as &mut dyn RowSink)).collect()
+        self.tables.iter_mut().map(|rows| (rows.table(), rows as &mut dyn RowSink)).collect()
     }
 
     pub fn run(mut self) -> Result<Answer, QueryError> {
@@ -76,27 +69,35 @@ impl Query {
         Ok(Answer(frame))
     }
 
-    /// Polars panics at some functions that this build leaves out.
     fn with_tables<T>(
         &mut self,
         work: fn(&mut SQLContext, &str) -> PolarsResult<T>,
     ) -> Result<T, QueryError> {
-        let attempt = panic::catch_unwind(AssertUnwindSafe(|| {
-            let mut context = SQLContext::new();
-            // For SHOW TABLES, which names none.
-            for table in Table::ALL.into_iter().filter(|_| self.tables.is_empty()) {
-                context.register(table.name(), FrameBuilder::new(table, |_| true).take()?.lazy());
-            }
-            for (table, rows) in &mut self.tables {
-                context.register(table.name(), rows.0.take()?.lazy());
-            }
-            work(&mut context, &self.sql)
-        }));
-        let cause = match attempt {
-            Ok(Ok(result)) => return Ok(result),
-            Ok(Err(error)) => error.to_string(),
-            Err(_) => "polars does not support this query: export the tables and use DuckDB".to_owned(),
-        };
-        Err(QueryError::new(&cause, &self.tables))
+        let tables: Vec<_> = self.tables.iter().map(HeldRows::table).collect();
+        let attempt = without_panic(|| {
+            let result = self.context().and_then(|mut context| work(&mut context, &self.sql));
+            result.map_err(|error| error.to_string())
+        });
+        attempt.map_err(|cause| QueryError::new(&cause, &tables))
     }
+
+    /// Takes the rows that are held.
+    fn context(&mut self) -> PolarsResult<SQLContext> {
+        let context = SQLContext::new();
+        // For SHOW TABLES, which names none.
+        for table in Table::ALL.into_iter().filter(|_| self.tables.is_empty()) {
+            context.register(table.name(), HeldRows::new(table, |_| true).take()?.lazy());
+        }
+        for rows in &mut self.tables {
+            context.register(rows.table().name(), rows.take()?.lazy());
+        }
+        Ok(context)
+    }
+}
+
+/// Polars panics at some functions that this build leaves out.
+fn without_panic<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+    let unsupported =
+        |_| Err("polars does not support this query: export the tables and use DuckDB".to_owned());
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(unsupported)
 }
