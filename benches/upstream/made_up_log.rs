@@ -18,6 +18,13 @@ const PRODUCTS: [(&str, u64, u64); 5] = [
     ("ffn_down", 6144, 1536),
 ];
 
+/// When a log is long enough.
+#[derive(Clone, Copy)]
+pub(crate) enum Size {
+    Bytes(u64),
+    Ops(u64),
+}
+
 pub(crate) struct MadeUpLog<W> {
     out: W,
     mode: u8,
@@ -30,8 +37,8 @@ pub(crate) struct MadeUpLog<W> {
 }
 
 impl<W: Write> MadeUpLog<W> {
-    /// Writes whole passes until there are `bytes`.
-    pub(crate) fn write(out: W, mode: u8, bytes: u64) -> io::Result<()> {
+    /// Writes whole passes until the log has that size.
+    pub(crate) fn write(out: W, mode: u8, size: Size) -> io::Result<()> {
         let mut log = Self {
             out,
             mode,
@@ -44,7 +51,11 @@ impl<W: Write> MadeUpLog<W> {
         };
         for pass in 0.. {
             log.pass(if pass % PASSES_PER_PROMPT == 0 { PROMPT_TOKENS } else { 1 })?;
-            if log.bytes >= bytes {
+            let is_full = match size {
+                Size::Bytes(bytes) => log.bytes >= bytes,
+                Size::Ops(ops) => (pass + 1) * log.ops >= ops,
+            };
+            if is_full {
                 break;
             }
         }

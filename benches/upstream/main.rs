@@ -1,5 +1,6 @@
 //! Times hexprof, upstream's scripts and `grep -c` on the same logs, in one run.
 
+mod lean;
 mod made_up_log;
 
 use std::fs::{self, File};
@@ -13,7 +14,7 @@ use clap::Parser;
 use hexprof_model::figures::{duration, number, traffic};
 use wait4::Wait4;
 
-use self::made_up_log::MadeUpLog;
+use self::made_up_log::{MadeUpLog, Size};
 
 const PROFILE_SCRIPT: &str = "ggml-hexagon-profile.py";
 const TRACE_SCRIPT: &str = "ggml-hexagon-trace.py";
@@ -33,6 +34,12 @@ struct Flags {
     /// Your own logs of modes 1, 2 and 3, in place of made-up ones
     #[arg(long, value_name = "LOG", num_args = 3)]
     logs: Vec<PathBuf>,
+    /// Measure the other commands on very large inputs instead; with TEXT, only the rows that contain it
+    #[arg(long, value_name = "TEXT", num_args = 0..=1, default_missing_value = "")]
+    lean: Option<String>,
+    /// With --lean, measure this build of hexprof
+    #[arg(long, value_name = "FILE", default_value = env!("CARGO_BIN_EXE_hexprof"), requires = "lean")]
+    binary: PathBuf,
     /// Passed by cargo
     #[arg(long, hide = true)]
     bench: bool,
@@ -50,6 +57,8 @@ const WORK: [(&str, &str, &[&str], u8); 6] = [
 
 struct Cost {
     seconds: f64,
+    /// In the program and in the kernel, on all cores.
+    processor_seconds: f64,
     memory_bytes: u64,
 }
 
@@ -63,7 +72,11 @@ impl Cost {
             let used =
                 command.spawn().and_then(Wait4::wait4).with_context(|| format!("cannot run {command:?}"))?;
             ensure!(used.status.success(), "{command:?} failed: {}", used.status);
-            costs.push(Self { seconds: started.elapsed().as_secs_f64(), memory_bytes: used.rusage.maxrss });
+            costs.push(Self {
+                seconds: started.elapsed().as_secs_f64(),
+                processor_seconds: (used.rusage.utime + used.rusage.stime).as_secs_f64(),
+                memory_bytes: used.rusage.maxrss,
+            });
         }
         costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         Ok(costs.swap_remove(runs / 2))
@@ -115,6 +128,9 @@ fn main() -> Result<()> {
     if !flags.bench {
         return Ok(());
     }
+    if let Some(filter) = &flags.lean {
+        return lean::measure(&std::path::absolute(&flags.binary)?, filter, folder.path());
+    }
     let scripts = flags.scripts.as_deref();
     ensure!(
         scripts.is_none_or(|scripts| scripts.join(PROFILE_SCRIPT).exists()),
@@ -130,7 +146,7 @@ fn main() -> Result<()> {
     for megabytes in flags.megabytes {
         let logs = [1, 2, 3].map(|mode| folder.path().join(format!("mode{mode}.log")));
         for (mode, path) in (1..).zip(&logs) {
-            MadeUpLog::write(BufWriter::new(File::create(path)?), mode, megabytes * 1_000_000)?;
+            MadeUpLog::write(BufWriter::new(File::create(path)?), mode, Size::Bytes(megabytes * 1_000_000))?;
             File::open(path)?.sync_all()?;
         }
         compare(&logs, scripts, folder.path())?;
