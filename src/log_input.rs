@@ -226,7 +226,9 @@ impl LogFlags {
         let stated_chip = self.chip.load()?;
         let mut reader =
             Reader::with_options(source, self.selection.read_options()).with_context(cannot_read)?;
-        let (mut has_ops, mut has_selected, mut simulated) = (false, false, false);
+        let mut has_ops = false;
+        let mut has_selected = false;
+        let mut simulated = false;
         for labelled in Stream::new(self.selection.selection()).label(&mut reader) {
             let labelled = labelled.with_context(cannot_read)?;
             has_ops |= !labelled.labels.is_empty();
@@ -234,7 +236,8 @@ impl LogFlags {
             simulated |= labelled.batch.run.simulated;
             fold(labelled)?;
         }
-        let (runs, mut warnings) = (reader.runs(), reader.warnings());
+        let runs = reader.runs();
+        let mut warnings = reader.warnings();
         if has_ops && !has_selected {
             let message = "no op is selected. Loosen --filter, --device, --phase, --pass, --from or --to.";
             warnings.push(Warning::new("nothing-selected", message));

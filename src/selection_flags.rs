@@ -66,11 +66,13 @@ impl SelectionFlags {
         selection.devices =
             self.device.iter().map(|name| name.trim().to_owned()).filter(|name| name != SPLIT).collect();
         selection.each_member = self.splits_sessions();
-        (selection.phases, selection.passes) = (self.phase.clone(), self.pass.clone());
+        selection.phases.clone_from(&self.phase);
+        selection.passes.clone_from(&self.pass);
         // `--to` is watched first, so a line that matches both ends one range and opens the next.
         selection.to_marker = self.to.is_some().then_some(0);
         selection.from_marker = self.from.is_some().then_some(usize::from(self.to.is_some()));
-        (selection.head, selection.tail) = (self.head, self.tail);
+        selection.head = self.head;
+        selection.tail = self.tail;
         selection
     }
 

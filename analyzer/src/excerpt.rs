@@ -52,8 +52,10 @@ fn weight_of(LabelledOp { batch, op, .. }: LabelledOp) -> u64 {
 impl PassSizes {
     pub fn add(&mut self, labelled: &Labelled) {
         for op in labelled.selected_ops() {
-            let (pass, weight) = (self.passes.entry(op.label.pass).or_default(), weight_of(op));
-            (pass.index, pass.phase) = (op.label.pass, op.label.phase);
+            let pass = self.passes.entry(op.label.pass).or_default();
+            let weight = weight_of(op);
+            pass.index = op.label.pass;
+            pass.phase = op.label.phase;
             pass.usec += op.op.usec;
             pass.weight += weight;
             self.weight += weight;
@@ -95,7 +97,8 @@ impl PassSizes {
         phases.sort_by_key(|passes| Reverse(passes.iter().map(|pass| pass.usec).sum::<Micros>()));
         let offer = |mut passes: Vec<PassSize>| {
             passes.sort_by_key(|pass| pass.usec);
-            let (median, slowest) = (passes[(passes.len() - 1) / 2], passes[passes.len() - 1]);
+            let median = passes[(passes.len() - 1) / 2];
+            let slowest = passes[passes.len() - 1];
             passes.sort_by_key(|pass| {
                 let distance = (pass.index < median.index, pass.index.abs_diff(median.index));
                 (pass.index != median.index, pass.index != slowest.index, distance)

@@ -65,7 +65,8 @@ impl Chunker {
                 let rest = first_line.map_or(filled, |newline| newline + 1);
                 text.copy_within(rest..filled, 0);
                 filled -= rest;
-                (skipping, chunk.follows_long_line) = (first_line.is_none(), true);
+                skipping = first_line.is_none();
+                chunk.follows_long_line = true;
             }
             match memrchr(b'\n', &text[..filled]) {
                 _ if self.ended => break filled,

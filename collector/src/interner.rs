@@ -70,13 +70,15 @@ impl Interner {
             (split_names(operands.names(), &shape), shape)
         };
         (node.input_names, node.output_names) = names;
-        (node.id, node.shape) = (self.nodes_made, shape);
+        node.id = self.nodes_made;
+        node.shape = shape;
         self.nodes_made += 1;
         self.node_bytes += text.len();
         if self.node_bytes > NODE_CACHE_BYTES || self.shapes.len() > SHAPES_CACHED {
             self.nodes.clear();
             self.shapes.clear();
-            (self.node_bytes, self.generation) = (text.len(), self.generation + 1);
+            self.node_bytes = text.len();
+            self.generation += 1;
         }
         Ok(Some(Arc::clone(self.nodes.entry(text.into()).or_insert(Arc::new(node)))))
     }

@@ -175,7 +175,8 @@ impl Losses {
                 noun.filter(|_| *count > 1).map(|noun| format!(" ({} in all)", counted(*count, noun)));
             let message = format!("line {line}: {what}{}. {cure}.", tally.unwrap_or_default());
             let mut warning = Warning::new(code, message);
-            (warning.line, warning.count) = (Some(*line), *count);
+            warning.line = Some(*line);
+            warning.count = *count;
             warning
         };
         self.hazards.iter().cloned().chain(self.entries.iter().map(warning)).collect()

@@ -21,7 +21,8 @@ pub(crate) struct Operands<'a> {
 
 /// Like `str::split_once`, whose searcher takes longer to set up than these short texts take to search.
 fn cut<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
-    let (bytes, separator) = (text.as_bytes(), separator.as_bytes());
+    let bytes = text.as_bytes();
+    let separator = separator.as_bytes();
     let is_at = |at: &usize| bytes[*at] == separator[0] && bytes[*at..].starts_with(separator);
     let at = (0..bytes.len()).find(is_at)?;
     Some((&text[..at], &text[at + separator.len()..]))
@@ -53,7 +54,8 @@ fn numbers(text: &str, fill: u64) -> Option<[u64; 4]> {
     // Dims are printed as signed 32-bit.
     let number =
         |word: &str| word.parse().ok().or_else(|| Some(word.parse::<i32>().ok()?.cast_unsigned().into()));
-    let (mut found, mut count) = ([fill; 4], 0);
+    let mut found = [fill; 4];
+    let mut count = 0;
     for word in pieces(Some(text.trim_end_matches('!')), ":") {
         *found.get_mut(count)? = number(word)?;
         count += 1;
@@ -131,7 +133,9 @@ impl<'a> Operands<'a> {
 
     /// The oldest dialect: `NAME DIMS x NAME DIMS (IDS DIMS) -> NAME DIMS`.
     fn from_side_by_side(op: &'a str, text: &str) -> Option<Self> {
-        let (mut names, mut dims, mut name) = (String::new(), String::new(), Vec::new());
+        let mut names = String::new();
+        let mut dims = String::new();
+        let mut name = Vec::new();
         let mut words = text.split(' ');
         while let Some(word) = words.next() {
             let bare = word.trim_end_matches(')');
@@ -149,7 +153,8 @@ impl<'a> Operands<'a> {
             dims.push_str(separator);
         }
         let op = if op == "matmul-id" { "MUL_MAT_ID" } else { op };
-        let (names, dims) = (names.into(), Cow::from(dims));
+        let names = names.into();
+        let dims = Cow::from(dims);
         dims.contains(" -> ").then_some(Self { op, names, dims, types: None, strides: None, kernel: "" })
     }
 
@@ -160,7 +165,8 @@ impl<'a> Operands<'a> {
 
     /// The inputs and then the outputs.
     fn tensors(&self) -> impl Iterator<Item = Option<Tensor>> {
-        let (mut types, mut strides) = (self.types.map(items), self.strides.map(items));
+        let mut types = self.types.map(items);
+        let mut strides = self.strides.map(items);
         items(&self.dims).map(move |dims| {
             let ty = types.as_mut().and_then(Iterator::next).unwrap_or("?");
             let strides = strides.as_mut().and_then(Iterator::next);
@@ -175,7 +181,8 @@ impl<'a> Operands<'a> {
     }
 
     pub(crate) fn shape(&self, id: usize) -> Shape {
-        let (mut shape, mut tensors) = (Shape::default(), self.tensors());
+        let mut shape = Shape::default();
+        let mut tensors = self.tensors();
         // A shape is kept to the end of the log, so its lists get no room to spare.
         let (inputs, outputs) = split_list(&self.dims);
         let inputs = inputs.count();
@@ -187,9 +194,12 @@ impl<'a> Operands<'a> {
         if self.strides.is_some_and(|strides| strides.contains('!')) {
             shape.layout = shape.layout.max(Some(Layout::Strided));
         }
-        (shape.id, shape.kernel) = (id, KernelParams::new(self.kernel));
-        (shape.op, shape.dims) = (self.op.to_owned(), self.dims.as_ref().to_owned());
-        (shape.types, shape.strides) = (self.types.map(str::to_owned), self.strides.map(str::to_owned));
+        shape.id = id;
+        shape.kernel = KernelParams::new(self.kernel);
+        self.op.clone_into(&mut shape.op);
+        self.dims.as_ref().clone_into(&mut shape.dims);
+        shape.types = self.types.map(str::to_owned);
+        shape.strides = self.strides.map(str::to_owned);
         shape
     }
 

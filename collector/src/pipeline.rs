@@ -66,7 +66,9 @@ pub(crate) struct Pipeline {
 impl Pipeline {
     pub(crate) fn new(chunker: Chunker, threads: Option<usize>) -> Self {
         let cores = threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from));
-        let ((spent, spare), (announce, slots), live) = (channel(), channel(), chunker.is_live());
+        let (spent, spare) = channel();
+        let (announce, slots) = channel();
+        let live = chunker.is_live();
         let shared = Shared { spare_buffers: Mutex::new(spare), feed: Mutex::new((chunker, announce)) };
         let unstarted_scanners = cores.saturating_sub(1).min(MOST_SCANNERS);
         let pipeline =

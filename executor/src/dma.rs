@@ -41,7 +41,8 @@ pub struct Dma {
 impl Dma {
     /// A single run of bytes.
     pub fn new(from: impl Into<Place>, to: impl Into<Place>, row_bytes: u64) -> Self {
-        let (from, to) = (from.into(), to.into());
+        let from = from.into();
+        let to = to.into();
         Self { from, to, row_bytes, rows: 1, from_stride: row_bytes, to_stride: row_bytes }
     }
 

@@ -173,7 +173,8 @@ fn check<'a>(
     else {
         return Ok(());
     };
-    let (actor, site) = (access.actor, regions.site(access.row.region, address));
+    let actor = access.actor;
+    let site = regions.site(access.row.region, address);
     Err(if access.writes {
         Fault::OverwrittenInUse { actor, site, pending }
     } else {
@@ -190,13 +191,15 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         let mut any = || {
             let row = Buffer { region: 0, start: random.u64(0..40), bytes: random.u64(1..6) };
-            let (rows, stride) = (random.u64(1..5), random.u64(0..12));
+            let rows = random.u64(1..5);
+            let stride = random.u64(0..12);
             let bytes: Vec<_> =
                 (0..rows).flat_map(|r| (0..row.bytes).map(move |b| row.start + r * stride + b)).collect();
             (Access::new(Actor::Hmx { job: 0 }, row, true).repeated(rows, stride), bytes)
         };
         for _ in 0..5000 {
-            let ((a, a_bytes), (b, b_bytes)) = (any(), any());
+            let (a, a_bytes) = any();
+            let (b, b_bytes) = any();
             let first = a_bytes.iter().filter(|byte| b_bytes.contains(byte)).min();
             assert_eq!(a.conflict(&b), first.copied(), "{a:?} {b:?}");
         }

@@ -40,7 +40,8 @@ pub struct Hmx<'m, 'a> {
 
 impl<'m, 'a> Hmx<'m, 'a> {
     pub(crate) fn new(data: &'m mut Data<'a>, regions: &'m Regions, actor: Actor) -> Self {
-        let (accumulator, operands) = ([[0.0; _]; _], [[0.0; _]; _]);
+        let accumulator = [[0.0; _]; _];
+        let operands = [[0.0; _]; _];
         Self { data, regions, actor, accumulator, operands, accesses: Vec::new(), multiplies: 0, stores: 0 }
     }
 
@@ -97,7 +98,8 @@ fn accumulate(accumulator: &mut Matrix, [activations, interleaved]: &[Rows; 2], 
     for ([even, odd], pair) in weights.as_chunks_mut().0.iter_mut().zip(interleaved.as_chunks::<ROW_PAIR>().0)
     {
         for column in 0..SIDE {
-            (even[column], odd[column]) = (pair[2 * column], pair[2 * column + 1]);
+            even[column] = pair[2 * column];
+            odd[column] = pair[2 * column + 1];
         }
     }
     for (row, stored) in (usize::from(starts_odd)..).zip(accumulator) {

@@ -55,7 +55,8 @@ impl<'a> Data<'a> {
 
     /// Moves the bytes at once. The hazard checks make that the same as any time up to the pop.
     pub(crate) fn transfer(&mut self, actor: Actor, dma: &Dma) -> Result<(), Fault> {
-        let (from_span, to_span) = (dma.span(dma.from_stride), dma.span(dma.to_stride));
+        let from_span = dma.span(dma.from_stride);
+        let to_span = dma.span(dma.to_stride);
         let from = match dma.from {
             Place::Vtcm(buffer) => self.vtcm(buffer.slice(0, from_span)),
             Place::Ddr(at) => self.ddr(actor, at, from_span)?,
@@ -81,7 +82,8 @@ fn range(buffer: Buffer) -> Range<usize> {
 }
 
 fn ddr_range(actor: Actor, at: Ddr, bytes: u64, size: usize) -> Result<Range<usize>, Fault> {
-    let (end, size) = (at.offset.saturating_add(bytes), size as u64);
+    let end = at.offset.saturating_add(bytes);
+    let size = size as u64;
     if end > size {
         return Err(Fault::DdrOverflow { actor, operand: at.operand, end, size });
     }

@@ -19,7 +19,8 @@ pub fn document(view: &PassesView, most_passes: usize) -> Document {
         page.heading("Outliers").list(view.outliers.iter().map(outlier));
     }
     if let Some(clock) = view.clock {
-        let (first, last) = (number(clock.first_mhz), number(clock.last_mhz));
+        let first = number(clock.first_mhz);
+        let last = number(clock.last_mhz);
         page.heading("Clock").paragraph(if clock.falling {
             format!("Falling: {first} MHz in the first passes, {last} MHz in the last.")
         } else {
@@ -162,8 +163,8 @@ fn time(usec: Micros) -> String {
 fn outlier(outlier: &Outlier) -> String {
     let start = format!("Pass {} ({})", outlier.pass, outlier.phase);
     if outlier.outside_npu {
-        let (wall, usual) =
-            (or_unknown(outlier.wall_usec, time), or_unknown(outlier.usual_wall_usec, duration));
+        let wall = or_unknown(outlier.wall_usec, time);
+        let usual = or_unknown(outlier.usual_wall_usec, duration);
         return format!(
             "{start} took {wall} against a usual {usual}. Its ops were no slower: the time went outside the NPU."
         );

@@ -32,19 +32,21 @@ fn header(report: &QnnReport) -> Vec<(&'static str, String)> {
     let kind = if report.source == Format::Qhas { "QNN HTP analysis summary" } else { "QNN event CSV" };
     let threads =
         report.hvx_threads.map_or(String::new(), |threads| format!(", {}", counted(threads, "HVX thread")));
-    let (totals, mut fields) = (report.totals, vec![("Profile", format!("{kind}{threads}"))]);
+    let totals = report.totals;
+    let mut fields = vec![("Profile", format!("{kind}{threads}"))];
     fields.extend((!report.graphs.is_empty()).then(|| ("Graph", report.graphs.join(", "))));
     let inferences = counted(totals.inferences, "inference");
     fields.push(if totals.nodes == 0 {
         ("Work", inferences)
     } else {
-        let (nodes, cycles) = (counted(totals.nodes, "node"), count(totals.cycles.0));
+        let nodes = counted(totals.nodes, "node");
+        let cycles = count(totals.cycles.0);
         let of_what = if report.critical_path { " of the critical path" } else { ", summed over threads" };
         ("Work", format!("{inferences} of {nodes}: {cycles} cycles{of_what}"))
     });
     if let Some(analysis) = &report.analysis {
-        let (vtcm, dram) =
-            (or_unknown(analysis.peak_vtcm_bytes, memory), or_unknown(analysis.dram_bytes, traffic));
+        let vtcm = or_unknown(analysis.peak_vtcm_bytes, memory);
+        let dram = or_unknown(analysis.dram_bytes, traffic);
         fields.push(("Memory", format!("{vtcm} of VTCM at the peak, {dram} to and from DRAM")));
     }
     if let Some(longest) = report.compile_stages.iter().max_by_key(|stage| stage.usec) {
@@ -123,7 +125,8 @@ fn extent(shown: usize, all: usize) -> String {
 
 fn op_types(title: &str, types: &[OpTypeShare]) -> Document {
     let columns = [Column::code("op"), Column::number("share"), Column::number("cycles")];
-    let (mut page, mut table) = (Document::new(), Table::new(columns.into_iter().chain(detail_columns())));
+    let mut page = Document::new();
+    let mut table = Table::new(columns.into_iter().chain(detail_columns()));
     for op in types.iter().take(OP_TYPES_SHOWN) {
         let cells = [op.op.clone(), or_unknown(op.share, percent), count(op.total_cycles.0)];
         table.row(cells.into_iter().chain(detail_cells(op.detail)));

@@ -223,7 +223,8 @@ pub fn hotspots(view: &ReportView, widths: &[Width]) -> Document {
         return page;
     }
     let keys = view.by.iter().map(|key| key.name()).collect::<Vec<_>>().join(", ");
-    let (shown, all) = (view.groups.len(), view.group_count);
+    let shown = view.groups.len();
+    let all = view.group_count;
     let extent = if shown < all {
         format!("{shown} of {}", counted(all as u64, "group"))
     } else {

@@ -75,8 +75,10 @@ struct Picture {
 }
 
 fn decode(bytes: &[u8]) -> Picture {
-    let (mut tracks, mut names, mut open, mut picture) =
-        (HashMap::new(), HashMap::new(), Vec::new(), Picture::default());
+    let mut tracks = HashMap::new();
+    let mut names = HashMap::new();
+    let mut open = Vec::new();
+    let mut picture = Picture::default();
     for packet in packets(bytes) {
         names
             .extend(packet.interned_data.event_names.iter().map(|name| (name.iid(), name.name().to_owned())));
@@ -86,7 +88,8 @@ fn decode(bytes: &[u8]) -> Picture {
         if !packet.has_track_event() {
             continue;
         }
-        let (event, time) = (packet.track_event(), packet.timestamp());
+        let event = packet.track_event();
+        let time = packet.timestamp();
         let track = &tracks[&event.track_uuid()];
         for (end, ids) in [&event.flow_ids, &event.terminating_flow_ids].into_iter().enumerate() {
             for id in ids {
@@ -137,7 +140,8 @@ fn host_time_places_batches_and_a_selection_moves_nothing() {
     let batches: Vec<_> = whole.iter().filter_map(|slice| slice.strip_prefix("ops: batch ")).collect();
     assert_eq!(batches, ["1000000+100000", "1000000+100000", "9000000+100000"]);
     let mut selection = Selection::default();
-    (selection.tail, selection.devices) = (Some(1), vec!["HTP0".to_owned()]);
+    selection.tail = Some(1);
+    selection.devices = vec!["HTP0".to_owned()];
     let mut selected = picture(&log, selection).slices;
     selected.retain(|slice| !slice.starts_with("Graph passes"));
     assert_eq!(
@@ -164,7 +168,8 @@ fn virtual_sessions_share_a_counter_and_npus_do_not() {
         let head = format!("ggml-hex: {session} profile-op");
         format!("{head} OPBATCH|----|n-ops 1|----|----|----|{time}\n{head} ADD|{OPERANDS}|{time}\n")
     };
-    let (early, late) = (batch("HTP0:0", 500_000), batch("HTP0:1", 650_000));
+    let early = batch("HTP0:0", 500_000);
+    let late = batch("HTP0:1", 650_000);
     assert_eq!(windows(&[&*early, &late].concat(), "batch"), ["0+100000", "150000+100000"]);
     assert_eq!(windows(&[&*late, &early].concat(), "batch"), ["0+100000", "150000+100000"]);
     assert_eq!(windows(&(early + &batch("HTP1:0", 650_000)), "batch"), ["0+100000", "0+100000"]);
@@ -173,7 +178,8 @@ fn virtual_sessions_share_a_counter_and_npus_do_not() {
 #[test]
 fn a_first_op_that_outlasts_the_counter_keeps_its_wrap() {
     let op = |usec: u64, start: u64| {
-        let (cycles, start) = ((usec * 2000) as u32, (start * 2000) as u32);
+        let cycles = (usec * 2000) as u32;
+        let start = (start * 2000) as u32;
         format!("HTP0 profile-op ADD|{OPERANDS}|usec {usec} cycles {cycles} start {start} mhz 1.0\n")
     };
     let log = op(2_500_000, 0) + &op(100, 2_500_000) + "HTP0 profile-batch n-ops 2 htp-ops-usec 2500100\n";

@@ -64,7 +64,8 @@ impl ConvParams {
                 ));
             }
             Axis { stride, pad, dilation }.output(kernel[axis], input[axis]).ok_or_else(|| {
-                let ([kw, kh, ..], [iw, ih, ..]) = (kernel, input);
+                let [kw, kh, ..] = kernel;
+                let [iw, ih, ..] = input;
                 format!("a {kw}x{kh} kernel is larger than the padded {iw}x{ih} input at {self}")
             })
         };

@@ -18,7 +18,8 @@ pub(crate) fn float_at(bytes: &[u8], offset: u64, size: u64) -> f32 {
 /// Where each element or block starts, in the order of the dims.
 fn offsets(tensor: &DdrTensor) -> impl Iterator<Item = usize> + use<> {
     let tensor = tensor.tensor();
-    let ([ne0, ne1, ne2, ne3], [nb0, nb1, nb2, nb3]) = (tensor.dims, tensor.strides.unwrap_or_default());
+    let [ne0, ne1, ne2, ne3] = tensor.dims;
+    let [nb0, nb1, nb2, nb3] = tensor.strides.unwrap_or_default();
     let blocks = ne0 / tensor.ty.block_elements().unwrap_or(1);
     let rows = (0..ne1 * ne2 * ne3)
         .map(move |row| row % ne1 * nb1 + row / ne1 % ne2 * nb2 + row / (ne1 * ne2) * nb3);
@@ -27,8 +28,10 @@ fn offsets(tensor: &DdrTensor) -> impl Iterator<Item = usize> + use<> {
 
 /// The elements of an f32, f16 or i32 tensor, in the order of its dims.
 pub(crate) fn values(tensor: &DdrTensor) -> Vec<f32> {
-    let (bytes, ty) = (tensor.bytes(), &tensor.tensor().ty);
-    let (size, is_integer) = (ty.block_bytes().unwrap_or(4), *ty == GgmlType::I32);
+    let bytes = tensor.bytes();
+    let ty = &tensor.tensor().ty;
+    let size = ty.block_bytes().unwrap_or(4);
+    let is_integer = *ty == GgmlType::I32;
     let mut values = Vec::with_capacity(tensor.tensor().elements().unwrap_or(0) as usize);
     offsets(tensor).for_each(|offset| {
         let value = float_at(bytes, offset as u64, size);
@@ -49,7 +52,8 @@ pub(crate) fn randomise(tensor: &mut DdrTensor, largest: f32, random: &mut Rng) 
         "q8_0" => |to, value, random| quantised_block(to, value / 128.0, random),
         _ => return false,
     };
-    let (offsets, bytes) = (offsets(tensor), tensor.bytes_mut());
+    let offsets = offsets(tensor);
+    let bytes = tensor.bytes_mut();
     offsets
         .for_each(|offset| write(&mut bytes[offset..][..size], largest * (2.0 * random.f32() - 1.0), random));
     true

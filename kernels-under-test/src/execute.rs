@@ -55,7 +55,8 @@ impl OpSpec {
                 format!("there is no arithmetic for {}: it runs only with --timing-only", input.tensor().ty)
             })?;
         }
-        let (family, inputs) = (self.kind.family(), tensors[..self.inputs.len()].to_vec());
+        let family = self.kind.family();
+        let inputs = tensors[..self.inputs.len()].to_vec();
         let (program, expected) =
             rayon::join(|| self.execute(plan, chip, Some(&mut tensors)), || family.reference(self, &inputs));
         let found: Vec<_> = tensors[self.inputs.len()..].iter().flat_map(data::values).collect();
@@ -80,7 +81,8 @@ pub(crate) fn nmse(found: &[f32], expected: &[f32]) -> f64 {
         return f64::NAN;
     }
     let (error, size) = found.iter().zip(expected).fold((0.0, 0.0), |(error, size), (found, expected)| {
-        let (found, expected) = (f64::from(*found), f64::from(*expected));
+        let found = f64::from(*found);
+        let expected = f64::from(*expected);
         (error + (found - expected).powi(2), size + found * found)
     });
     if error == 0.0 { 0.0 } else { error / size }

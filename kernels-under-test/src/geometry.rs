@@ -32,7 +32,8 @@ pub(crate) fn strides_in(order: DimOrder, dims: [u64; 4], element_bytes: u64) ->
 
 /// A dim of size 1 can have any stride, so a tensor can be in several orders at once.
 pub(crate) fn is_in(order: DimOrder, operand: &Operand) -> bool {
-    let (dims, strides) = (operand.dims(), operand.strides());
+    let dims = operand.dims();
+    let strides = operand.strides();
     let dense = strides_in(order, dims, operand.tensor.ty.block_bytes().unwrap_or(1));
     (0..4).all(|dim| dims[dim] == 1 || strides[dim] == dense[dim])
 }
@@ -62,7 +63,9 @@ pub(crate) struct Geometry {
 
 impl Geometry {
     pub(crate) fn of(op: &OpSpec) -> Result<Self, PlanError> {
-        let (kernel, input, output) = (&op.inputs[0], &op.inputs[1], op.output());
+        let kernel = &op.inputs[0];
+        let input = &op.inputs[1];
+        let output = op.output();
         let is_float = [GgmlType::F16, GgmlType::F32].contains(&kernel.tensor.ty);
         require(is_float && input.tensor.ty == GgmlType::F32 && output.tensor.ty == GgmlType::F32, || {
             format!("{} takes an f16 or f32 kernel and f32 data, not {}", op.op, op.types_text())
@@ -70,7 +73,8 @@ impl Geometry {
         require(op.inputs.len() == 2 && op.outputs.len() == 1, || {
             format!("{} takes a kernel and an input, and has one output", op.op)
         })?;
-        let ([kw, kh, kernel_cin, cout], [iw, ih, cin, images]) = (kernel.dims(), input.dims());
+        let [kw, kh, kernel_cin, cout] = kernel.dims();
+        let [iw, ih, cin, images] = input.dims();
         let (needed, agrees) = match op.kind {
             OpKind::Conv2dDw => ("KW:KH:1:C", kernel_cin == 1 && cout == cin),
             _ => ("KW:KH:C:Cout", kernel_cin == cin),
@@ -82,7 +86,9 @@ impl Geometry {
             format!("at {} the output is {ow}:{oh}:{cout}:{images}, not {stated}", op.conv)
         })?;
         let (cwhn, cout_first) = orders(kernel, input)?;
-        let (Pair(s0, s1), Pair(p0, p1), Pair(d0, d1)) = (op.conv.stride, op.conv.pad, op.conv.dilation);
+        let Pair(s0, s1) = op.conv.stride;
+        let Pair(p0, p1) = op.conv.pad;
+        let Pair(d0, d1) = op.conv.dilation;
         let weight_bytes = kernel.tensor.ty.block_bytes().unwrap_or(1);
         #[rustfmt::skip]
         let geometry = Self {
@@ -124,8 +130,10 @@ fn read_by(outputs: &Range<u64>, stride: u64, reach: u64, pad: u64, size: u64) -
 /// Whether the input is CWHN and the kernel Cout-first. Where a tensor is in both orders, it takes the
 /// one that lets the most paths run.
 fn orders(kernel: &Operand, input: &Operand) -> Result<(bool, bool), PlanError> {
-    let (whcn, cwhn) = (is_in(PLAIN, input), is_in(CWHN, input));
-    let (plain, cout_first) = (is_in(PLAIN, kernel), is_in(COUT_FIRST, kernel));
+    let whcn = is_in(PLAIN, input);
+    let cwhn = is_in(CWHN, input);
+    let plain = is_in(PLAIN, kernel);
+    let cout_first = is_in(COUT_FIRST, kernel);
     require(whcn || cwhn, || "the input must be dense, as WHCN or CWHN".to_owned())?;
     require(plain || cout_first, || "the kernel must be dense, either plain or Cout-first".to_owned())?;
     let as_cwhn = !whcn || (cwhn && !plain && input.dims()[2] > 1);

@@ -108,7 +108,9 @@ impl<'a> Simulation<'a> {
         chip: &'a Chip,
         options: &PlanOptions,
     ) -> Result<Self, SimulationError> {
-        let (mut distinct, mut groups, mut seen) = (Vec::new(), Vec::new(), HashMap::new());
+        let mut distinct = Vec::new();
+        let mut groups = Vec::new();
+        let mut seen = HashMap::new();
         for (op, own) in workload.ops() {
             let group = *seen.entry((op.unnamed(), own.to_string())).or_insert(distinct.len());
             groups.push(group);
@@ -153,7 +155,8 @@ impl<'a> Simulation<'a> {
         mut progress: impl FnMut(),
     ) -> Result<Simulated, SimulationError> {
         let mut log = log.map(|out| LogWriter::new(out, self.chip, options.log.clone())).transpose()?;
-        let (mut runs, mut ops) = (Vec::new(), Vec::new());
+        let mut runs = Vec::new();
+        let mut ops = Vec::new();
         for round in 0..if log.is_some() { self.workload.repeat } else { 1 } {
             let mut groups = self.groups.iter().copied();
             for stage in &self.workload.stages {

@@ -76,7 +76,8 @@ impl<'a> List<'a> {
     /// An absent list is empty; any other must match the dims.
     fn beside(dims: &Self, what: &str, text: Option<&'a str>) -> Result<Self, PlanError> {
         let list = Self::of(text.unwrap_or_default());
-        let (count, expected) = (list.inputs.len(), dims.inputs.len());
+        let count = list.inputs.len();
+        let expected = dims.inputs.len();
         require(text.is_none() || count == expected, || {
             format!(
                 "the dims list {expected} inputs and the {what} {count}: join them with ' x ', as the log does"
@@ -206,7 +207,8 @@ impl WrittenOp {
 }
 
 fn output_dims(kind: OpKind, inputs: &[Operand], conv: ConvParams) -> Result<[u64; 4], PlanError> {
-    let (first, second) = (inputs[0].dims(), inputs[inputs.len().min(2) - 1].dims());
+    let first = inputs[0].dims();
+    let second = inputs[inputs.len().min(2) - 1].dims();
     Ok(match kind {
         OpKind::Copy => second,
         OpKind::MulMat => [first[1], second[1], second[2], second[3]],

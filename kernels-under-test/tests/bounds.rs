@@ -31,7 +31,8 @@ fn any_op(random: &mut Rng) -> Option<OpSpec> {
         ),
     };
     let mut op = WrittenOp::new(&text);
-    (op.types, op.layout) = (Some(types.into()), (any(&[0, 1]) == 1).then_some(layout));
+    op.types = Some(types.into());
+    op.layout = (any(&[0, 1]) == 1).then_some(layout);
     if text.starts_with("CONV") {
         op.conv.stride = Some(Pair(any(&[1, 1, 1, 1, 2, 3]), any(&[1, 1, 1, 2])));
         op.conv.pad = Some(Pair(any(&[0, 1, 2, 9]), any(&[0, 1, 9])));
@@ -50,7 +51,8 @@ fn any_chip(random: &mut Rng) -> Option<Chip> {
 
 /// Offers the sieve one tiling and a time just above its own. Gives the path and the bound's share of the time.
 fn sift_any_tiling(random: &mut Rng) -> Option<(String, f64)> {
-    let (op, chip) = (any_op(random)?, any_chip(random)?);
+    let op = any_op(random)?;
+    let chip = any_chip(random)?;
     let mut options = PlanOptions::for_chip(&chip);
     options.settings.set_path(random.choice(op.kind.paths())?);
     let mut knobs: Vec<Knob> = op.knobs(&op.plan(&options).ok()?, &options);
@@ -63,7 +65,8 @@ fn sift_any_tiling(random: &mut Rng) -> Option<(String, f64)> {
     let usec = op.program(&plan, &chip).unwrap().time(&chip).usec;
     let case = format!("{op} {} {} {}: {usec}", op.types_text(), op.strides_text(), plan.settings());
 
-    let (sieve, to_beat) = (Sieve::new((&op, &plan), &knobs, &options, &chip).unwrap(), usec * (1.0 + 1e-12));
+    let sieve = Sieve::new((&op, &plan), &knobs, &options, &chip).unwrap();
+    let to_beat = usec * (1.0 + 1e-12);
     let (families, _) = sieve.families(to_beat, u64::MAX).unwrap();
     assert_eq!(families.len(), 1, "the family's bound is too high for {case}");
     let (members, _) = sieve.members(&families[0], to_beat).unwrap();

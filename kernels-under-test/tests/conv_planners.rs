@@ -141,7 +141,9 @@ fn a_plans_text_reads_back_and_unused_settings_are_named() {
 #[test]
 fn no_dims_overflow_a_planner() {
     const SIZES: [u64; 12] = [1, 1, 1, 1, 3, 32, 4096, 1 << 20, 1 << 29, 1 << 32, (1 << 63) - 1, u64::MAX];
-    let (mut random, mut planned, mut too_large) = (fastrand::Rng::with_seed(1), 0, 0);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut planned = 0;
+    let mut too_large = 0;
     for _ in 0..3000 {
         let [a, b, c, d, e, f, g] = [(); 7].map(|()| SIZES[random.usize(..SIZES.len())]);
         let texts = [

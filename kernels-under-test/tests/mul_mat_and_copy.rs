@@ -33,7 +33,8 @@ fn pick<T: Clone>(random: &mut Rng, items: &[T]) -> T {
 fn laid_out(ty: &str, dims: [u64; 4], order: [usize; 4], gap: u64) -> Operand {
     let ty = GgmlType::named(ty);
     let (size, block) = ty.block_bytes().zip(ty.block_elements()).expect("a known type");
-    let (mut strides, mut stride) = ([0; 4], size);
+    let mut strides = [0; 4];
+    let mut stride = size;
     for dim in order {
         strides[dim] = stride;
         stride *= dims[dim] / if dim == 0 { block } else { 1 } + if dim == order[0] { gap } else { 0 };
@@ -58,7 +59,8 @@ fn check(op: &OpSpec, plan: &Plan, chip: &Chip, seed: u64) {
 /// Checks every combination of the knobs' values on `path`, and returns their number.
 fn check_every_tiling(op: &OpSpec, path: &str) -> usize {
     let mut chip = chip();
-    (chip.hvx_threads, chip.vtcm_bytes) = (3, 1 << 20);
+    chip.hvx_threads = 3;
+    chip.vtcm_bytes = 1 << 20;
     let mut options = PlanOptions::for_chip(&chip);
     options.settings.set_path(path);
     let knobs = op.knobs(&op.plan(&options).expect("an op for that path"), &options);
@@ -99,7 +101,8 @@ fn random_matmul(random: &mut Rng) -> OpSpec {
     let k = if is_float && random.u8(..4) == 0 { random.u64(1..200) } else { 32 * random.u64(1..6) };
     let m = pick(random, &[1, 1, 2, 4, 5, 31, 32, 33, 70, 131]);
     let (w2, w3) = pick(random, &[(1, 1), (1, 1), (2, 1), (2, 2)]);
-    let (b2, b3) = (w2 * pick(random, &[1, 1, 3]), w3);
+    let b2 = w2 * pick(random, &[1, 1, 3]);
+    let b3 = w3;
     let (name, count) = pick(
         random,
         &[
@@ -200,7 +203,8 @@ fn awkward_matmuls_match_the_reference_under_every_tiling() {
 
 #[test]
 fn awkward_copies_match_the_reference_under_every_tiling() {
-    let (in_order, transposed) = ([0, 1, 2, 3], [1, 0, 2, 3]);
+    let in_order = [0, 1, 2, 3];
+    let transposed = [1, 0, 2, 3];
     let cases = [
         ("convert", "f32", "f16", [130, 7, 2, 1], in_order),
         ("gather", "f32", "f32", [5, 33, 2, 1], in_order),
@@ -308,7 +312,8 @@ fn what_cannot_run_is_refused_with_its_limit() {
 
 #[test]
 fn the_tiled_transpose_beats_the_older_one_that_moves_45_mb_a_second() {
-    let (mut op, chip) = (written("CONT 256:256", "f32"), chip());
+    let mut op = written("CONT 256:256", "f32");
+    let chip = chip();
     op.layout = Some(NamedLayout::Transposed);
     let op = op.spec().unwrap();
     let [tiled, elements] = [Planner::Cost, Planner::FirstFit].map(|planner| {

@@ -65,7 +65,8 @@ pub struct Op {
 impl Op {
     /// A complete op that took no time.
     pub fn new(node: Arc<Node>) -> Self {
-        let (usec, cycles) = (Micros(0), Cycles(0));
+        let usec = Micros(0);
+        let cycles = Cycles(0);
         Self {
             node,
             line: 0,

@@ -59,8 +59,8 @@ fn standard_input_cannot_stand_for_two_logs() {
 
 #[test]
 fn each_kind_of_loss_is_one_counted_warning_with_its_line() {
-    let (error, damaged) =
-        ("ggml-hex: HTP0 dspcall : dsp-rsp VTCM-TOO-SMALL\n", "ggml-hex: HTP0 profile-op ADD|a x\n");
+    let error = "ggml-hex: HTP0 dspcall : dsp-rsp VTCM-TOO-SMALL\n";
+    let damaged = "ggml-hex: HTP0 profile-op ADD|a x\n";
     let cut: String = one_pass().split_inclusive('\n').take(3).collect();
     let log = [error, error, damaged, &"x".repeat(3 << 20), "\n", &cut].concat();
     let report = Scratch::new().write("x.log", log).json("report x.log");
@@ -73,9 +73,11 @@ fn each_kind_of_loss_is_one_counted_warning_with_its_line() {
 #[test]
 fn an_assumed_clock_is_warned_of_only_where_it_decides_the_wraps() {
     let report = |ops: &[(u64, u64)]| {
-        let (mut log, mut start) = ("a line of start-up\n".to_owned(), 0);
+        let mut log = "a line of start-up\n".to_owned();
+        let mut start = 0;
         for (usec, mhz) in ops {
-            let (text, cycles) = (op("SILU", "a -> b", "8:1 -> 8:1", "f32 -> f32", "----", 0).0, usec * mhz);
+            let text = op("SILU", "a -> b", "8:1 -> 8:1", "f32 -> f32", "----", 0).0;
+            let cycles = usec * mhz;
             let figures = format!("usec {usec} cycles {} start {} mhz 1.0", cycles as u32, start as u32);
             writeln!(log, "ggml-hex: HTP0 profile-op {text}|{figures}").unwrap();
             start += cycles;

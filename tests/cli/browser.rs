@@ -57,7 +57,8 @@ pub(crate) fn visit(scratch: &Scratch, page: &str, probe: &str) -> Visit {
         .arg(scratch.path("visited.html"))
         .output()
         .unwrap();
-    let (dom, log) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let dom = String::from_utf8_lossy(&output.stdout);
+    let log = String::from_utf8_lossy(&output.stderr);
     let body = dom.split_once("<body>").and_then(|(_, rest)| rest.split_once("</body>"));
     let result = body.and_then(|(body, _)| serde_json::from_str::<Value>(body).ok());
     let result = result.unwrap_or_else(|| panic!("the probe did not finish: {log}"));

@@ -46,7 +46,8 @@ fn a_large_trace_keeps_whole_passes_and_names_them() {
     scratch.write("run.log", chat(200, 100));
     let mut piped = scratch.command("bundle - --trace-limit 0.01 -o out");
     assert!(piped.stdin(File::open(scratch.path("run.log")).unwrap()).output().unwrap().status.success());
-    let (summary, trace) = (scratch.read("out/summary.md"), bytes(&scratch, "out/trace.perfetto-trace"));
+    let summary = scratch.read("out/summary.md");
+    let trace = bytes(&scratch, "out/trace.perfetto-trace");
     assert!((5_000..=10_000).contains(&trace.len()), "{} bytes", trace.len());
     assert!(summary.contains("804 ops"), "the figures cover the whole log: {summary}");
     let named =

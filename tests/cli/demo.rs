@@ -6,8 +6,8 @@ use crate::support::Scratch;
 fn the_demo_reports_and_writes_a_log_a_trace_and_a_flamegraph() {
     let scratch = Scratch::new();
     let output = scratch.run("demo -o tour");
-    let (report, notes) =
-        (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
+    let report = String::from_utf8(output.stdout).unwrap();
+    let notes = String::from_utf8(output.stderr).unwrap();
     assert!(output.status.success(), "{notes}");
     assert!(report.starts_with("SIMULATED") && report.contains("Hotspots"), "{report}");
     assert!(notes.contains("Try next"), "{notes}");

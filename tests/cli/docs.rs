@@ -23,7 +23,8 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
 
 /// How many commands it ran.
 fn run_page(page: &str) -> usize {
-    let (scratch, mut commands) = (Scratch::with_samples(), 0);
+    let scratch = Scratch::with_samples();
+    let mut commands = 0;
     for (language, text) in blocks(page) {
         let file =
             text.lines().next().and_then(|line| line.strip_prefix("# ")).filter(|name| !name.contains(' '));
@@ -71,7 +72,8 @@ fn every_command_has_an_example_a_completion_a_man_page_and_a_row_in_the_docs() 
     let listed =
         help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
     let names: Vec<_> = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
-    let (completions, table) = (scratch.text("completions bash"), include_str!("../../docs/commands.md"));
+    let completions = scratch.text("completions bash");
+    let table = include_str!("../../docs/commands.md");
     scratch.text("man -o man");
     assert!(names.contains(&"report"), "{help}");
     for name in names.into_iter().filter(|name| !["", "help"].contains(name)) {

@@ -26,7 +26,8 @@ fn device_log(scratch: &Scratch, sim: &str, name: &str) -> String {
 fn traced_log(fields: &str, ops: u64, spans: &[(&str, usize, u64, u64)]) -> String {
     let counts: Vec<_> =
         (0..11).map(|t| (2 * spans.iter().filter(|span| span.1 == t).count()).to_string()).collect();
-    let (counts, cycles) = (counts.join(","), 10_000 * ops);
+    let counts = counts.join(",");
+    let cycles = 10_000 * ops;
     let mut log = format!(
         "ggml-hex: HTP0 profile-op OPBATCH|----|n-ops {ops}|evt-cnt {counts}|----|----|usec {} cycles {cycles} start 0 mhz 2000.0\n",
         5 * ops
@@ -181,7 +182,8 @@ fn lost_events_neither_confirm_nor_refute() {
 
 #[test]
 fn no_dims_or_events_cause_a_panic() {
-    let (scratch, mut random) = (Scratch::new(), fastrand::Rng::with_seed(4));
+    let scratch = Scratch::new();
+    let mut random = fastrand::Rng::with_seed(4);
     let events =
         ["DMA", "HVX_A_PREP", "HVX_W_PREP", "HVX_O_PROC", "HVX_COMP", "HVX_A_QUANT", "HVX_W_DEQUANT"];
     let mut log = HARDWARE.to_owned();

@@ -80,7 +80,8 @@ fn time_mostly_outside_the_npu_is_named() {
 #[test]
 fn the_wait_for_a_prompt_is_no_finding_but_host_time_inside_one_is() {
     let chat = |inside| {
-        let (mut log, prompt) = (Log::new(), pass(64, 500));
+        let mut log = Log::new();
+        let prompt = pass(64, 500);
         for _ in 0..3 {
             log.host_work(20_000_000)
                 .batch("HTP0", &prompt[..2])

@@ -146,7 +146,8 @@ fn check_recovery(mode: u8, changed: &[(Constant, f64)], tolerance: f64) {
     let [truth, fitted] =
         ["true.toml", "fit.toml"].map(|name| Chip::from_toml(&scratch.read(name)).expect("a chip"));
     for &constant in Constant::ALL {
-        let (found, value) = (fitted[constant], truth[constant]);
+        let found = fitted[constant];
+        let value = truth[constant];
         assert!((found / value - 1.0).abs() < tolerance, "{} is {found}, not {value}", constant.key());
     }
     assert!(figure(&result["error_before"]["median"]) > 0.1 && figure(&result["error"]["worst"]) < 0.005);
@@ -189,7 +190,8 @@ fn a_shape_that_is_left_out_has_no_say_in_its_own_prediction() {
         let row = scratch.json("calibrate a.log --chip v75 -o fit.toml")["rows"][0].take();
         [figure(&row["predicted_usec"]), (1.0 + figure(&row["left_out_error"])) * usec as f64]
     };
-    let ([fitted, left_out], [fitted_slow, left_out_slow]) = (predicted(50), predicted(100));
+    let [fitted, left_out] = predicted(50);
+    let [fitted_slow, left_out_slow] = predicted(100);
     assert!(fitted_slow > 1.5 * fitted, "{fitted} {fitted_slow}");
     assert!((left_out_slow / left_out - 1.0).abs() < 1e-6, "{left_out} {left_out_slow}");
 }
@@ -263,7 +265,8 @@ fn check_preset(name: &str, log: &str, shapes: usize) {
     let scratch = Scratch::new();
     let result = scratch.json(&format!("calibrate {log} --chip {name} --from-scratch -o fit.toml"));
     assert_eq!(result["rows"].as_array().unwrap().len(), shapes);
-    let (fitted, preset) = (Chip::from_toml(&scratch.read("fit.toml")).unwrap(), Chip::preset(name).unwrap());
+    let fitted = Chip::from_toml(&scratch.read("fit.toml")).unwrap();
+    let preset = Chip::preset(name).unwrap();
     let (error, stated) = fitted.mul_mat_error.zip(preset.mul_mat_error).unwrap();
     assert!(error.median <= 0.10 && error.worst <= 0.25, "{error:?}");
     assert!(
@@ -303,10 +306,8 @@ fn a_plan_that_the_events_refute_is_warned_of_and_not_fitted() {
     device_log("other.log", "'CONV_2D 3:3:64:64 x 64:16:64:1' --set ct=2");
     let has = |result: &Value, code: &str| warnings(result).as_array().unwrap().contains(&json!(code));
     for (log, verdict) in [("usual.log", "confirmed"), ("other.log", "refuted")] {
-        let (replay, tune) = (
-            scratch.json(&format!("replay {log}")),
-            scratch.json(&format!("tune --from {log} --timing-only")),
-        );
+        let replay = scratch.json(&format!("replay {log}"));
+        let tune = scratch.json(&format!("tune --from {log} --timing-only"));
         assert_eq!(replay["rows"][0]["planner"], verdict);
         assert_eq!([has(&replay, "planner-refuted"), has(&tune, "other-default")], [verdict == "refuted"; 2]);
     }

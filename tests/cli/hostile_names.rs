@@ -39,8 +39,8 @@ fn scratch() -> Scratch {
     let scratch = Scratch::with_samples();
     let rename = |line: &str| match line.splitn(3, '|').collect::<Vec<_>>()[..] {
         [head, names, rest] if !head.ends_with("OPBATCH") => {
-            let (names, rest) =
-                (names.replace("-> ", &format!("-> {NAME}")), rest.replace("hmx-tiled", NAME));
+            let names = names.replace("-> ", &format!("-> {NAME}"));
+            let rest = rest.replace("hmx-tiled", NAME);
             format!("{head}|{NAME}{names}|{rest}\n")
         }
         _ => format!("{line}\n"),
@@ -74,7 +74,8 @@ fn inert_output(scratch: &Scratch, line: &str) -> String {
 
 /// What GitHub would read as markup: all but fenced blocks, code spans and escaped characters.
 fn live_markdown(markdown: &str) -> String {
-    let (mut live, mut rest) = (String::new(), markdown);
+    let mut live = String::new();
+    let mut rest = markdown;
     while let Some(at) = rest.find(['\\', '`']) {
         live.push_str(&rest[..at]);
         rest = &rest[at..];
@@ -89,7 +90,8 @@ fn live_markdown(markdown: &str) -> String {
 
 #[test]
 fn in_text_markdown_and_json() {
-    let (scratch, mut showing) = (scratch(), 0);
+    let scratch = scratch();
+    let mut showing = 0;
     for line in printers() {
         showing += usize::from(inert_output(&scratch, line).contains("evil"));
         let markdown = inert_output(&scratch, &format!("{line} --format markdown"));

@@ -9,7 +9,8 @@ pub(crate) fn op(name: &str, names: &str, dims: &str, types: &str, kernel: &str,
     let (inputs, output) = dims.split_once(" -> ").unwrap();
     let mut types_left = types.split([' ']).filter(|word| !["x", "->"].contains(word));
     let mut strides = |dims: &str| {
-        let (mut stride, mut list) = (if types_left.next() == Some("f16") { 2 } else { 4 }, Vec::new());
+        let mut stride = if types_left.next() == Some("f16") { 2 } else { 4 };
+        let mut list = Vec::new();
         for size in dims.split(':') {
             list.push(stride.to_string());
             stride *= size.parse::<u64>().unwrap();
@@ -53,7 +54,8 @@ impl Log {
     }
 
     pub(crate) fn line(&mut self, text: &str) -> &mut Self {
-        let (seconds, usec) = (self.host_usec / 1_000_000, self.host_usec % 1_000_000);
+        let seconds = self.host_usec / 1_000_000;
+        let usec = self.host_usec % 1_000_000;
         let stamp = format!("{}.{:02}.{:03}.{:03}", seconds / 60, seconds % 60, usec / 1000, usec % 1000);
         writeln!(self.text, "{stamp} D {text}").unwrap();
         self
@@ -71,7 +73,8 @@ impl Log {
     }
 
     pub(crate) fn batch(&mut self, session: &str, ops: &[Op]) -> &mut Self {
-        let (mhz, usec) = (self.mhz, ops.iter().map(|op| op.1).sum::<u64>() + Self::OVERHEAD);
+        let mhz = self.mhz;
+        let usec = ops.iter().map(|op| op.1).sum::<u64>() + Self::OVERHEAD;
         let time =
             |usec: u64, start: u64| format!("usec {usec} cycles {} start {start} mhz {mhz}.0", usec * mhz);
         let head = format!("ggml-hex: {session} profile-op");

@@ -45,7 +45,8 @@ fn it_sorts_hands_over_the_trace_and_stays_silent() {
     let visit = visit(&scratch, "out/report.html", PROBE);
     assert_eq!((&visit.console, &visit.requests), (&Vec::new(), &json!([])));
 
-    let (found, groups) = (&visit.found, &scratch.json(&format!("report {LOG}"))["groups"]);
+    let found = &visit.found;
+    let groups = &scratch.json(&format!("report {LOG}"))["groups"];
     let mut times: Vec<u64> = serde_json::from_value(column(groups, "max_usec")).unwrap();
     times.sort_unstable();
     assert_eq!(found["rising"], json!(times));

@@ -90,7 +90,8 @@ fn parallel_decoding_is_told_by_the_last_norm_even_on_another_session() {
     for last_session in ["HTP0", "HTP0:1"] {
         let mut log = Log::new();
         for (tokens, rows) in [(64, 1), (4, 4), (4, 4), (4, 1)] {
-            let (ops, dims) = (pass(tokens, 100), format!("1024:{rows} -> 1024:{rows}"));
+            let ops = pass(tokens, 100);
+            let dims = format!("1024:{rows} -> 1024:{rows}");
             let norm = op("RMS_NORM", "l_out-1 -> result_norm", &dims, "f32 -> f32", "----", 5);
             log.batch("HTP0", &ops[..2]).batch(last_session, &[&ops[2..], &[norm]].concat());
         }
@@ -113,7 +114,8 @@ fn a_convolutions_channels_are_not_tokens() {
 
 #[test]
 fn printing_while_a_queued_batch_runs_costs_nothing() {
-    let (mut log, ops) = (Log::new(), pass(1, 100));
+    let mut log = Log::new();
+    let ops = pass(1, 100);
     for _ in 0..4 {
         log.host_work(700).batch("HTP0", &ops[..2]).queued(2 * Log::PRINTING).batch("HTP0", &ops[2..]);
     }
@@ -124,7 +126,8 @@ fn printing_while_a_queued_batch_runs_costs_nothing() {
 
 #[test]
 fn npus_that_overlap_are_said_to() {
-    let (mut log, ops) = (Log::new(), pass(64, 400));
+    let mut log = Log::new();
+    let ops = pass(64, 400);
     for _ in 0..4 {
         log.batch("HTP0:0", &ops[..2]).queued(420).batch("HTP1:0", &ops[2..]);
     }

@@ -50,7 +50,8 @@ fn metric(figures: &Value, name: &str) -> Option<f64> {
 
 #[test]
 fn ids_come_from_the_log_then_from_the_flag_then_from_the_defaults() {
-    let (silent, stating) = (log("", &[("ADD", [1; 8])]), log(UNITS, &[("ADD", [1; 8])]));
+    let silent = log("", &[("ADD", [1; 8])]);
+    let stating = log(UNITS, &[("ADD", [1; 8])]);
     let outline = |log: &str, flags| {
         let view = view(&[log], flags);
         json!([view["ids_assumed"], view["counters"][1]["name"], column(&view["warnings"], "code")])

@@ -82,7 +82,8 @@ fn the_viewers_dialect_keeps_idle_nodes_and_unquoted_names() {
 
 #[test]
 fn a_csv_reads_the_same_after_a_spreadsheet_or_windows() {
-    let (scratch, plain) = (Scratch::new(), onnx_csv(2, 1));
+    let scratch = Scratch::new();
+    let plain = onnx_csv(2, 1);
     let expected = scratch.write("p", &plain).json("report p");
     let quoted = plain.lines().map(|line| ["\"", &line.replace(',', "\",\""), "\",,\r\n"].concat());
     let utf16 =
@@ -110,7 +111,8 @@ fn powering_on_while_compiling_is_no_inference() {
 
 #[test]
 fn a_cut_file_says_so() {
-    let (scratch, whole) = (Scratch::new(), onnx_csv(2, 1));
+    let scratch = Scratch::new();
+    let whole = onnx_csv(2, 1);
     let report = scratch.write("p", &whole[..whole.find(",1400,").unwrap() + 3]).json("report p");
     assert_eq!(column(&report["warnings"], "code"), json!(["damaged-line", "incomplete-inference"]));
     assert_eq!(report["totals"]["cycles"], 1200);
@@ -156,9 +158,11 @@ fn the_real_resnet_profile_has_its_known_totals() {
 
 #[test]
 fn a_cut_name_is_no_node_but_a_whole_last_row_needs_no_line_ending() {
-    let (scratch, whole) = (Scratch::new(), onnx_csv(2, 1));
+    let scratch = Scratch::new();
+    let whole = onnx_csv(2, 1);
     let row = "/enc/Transpose_2:OpId_11 (cycles)";
-    let (first, last) = (whole.find(row).unwrap(), whole.rfind(row).unwrap());
+    let first = whole.find(row).unwrap();
+    let last = whole.rfind(row).unwrap();
     for (end, nodes, ops) in [(last, 3, 5), (last + 9, 3, 5), (first + 9, 2, 2), (first + row.len(), 3, 3)] {
         let totals = scratch.write("p", &whole[..end]).json("report p")["totals"].take();
         assert_eq!([&totals["nodes"], &totals["ops"]], [nodes, ops], "{end}");

@@ -208,7 +208,8 @@ fn runs_that_count_different_events_in_a_slot_are_warned_of() {
 fn overflowing(kernel: &str, batches: &[[u64; 3]]) -> Value {
     let mut text = String::new();
     for (batch, spans) in batches.iter().enumerate() {
-        let (start, count) = (1_000_000 * batch as u64, (2 * spans.iter().sum::<u64>()).min(200));
+        let start = 1_000_000 * batch as u64;
+        let count = (2 * spans.iter().sum::<u64>()).min(200);
         let mut line = |record: String| writeln!(text, "ggml-hex: HTP0 {record}").unwrap();
         let time =
             |usec: u64, start: u64| format!("usec {usec} cycles {} start {start} mhz 1000.0", usec * 1000);

@@ -31,7 +31,8 @@ fn the_sample_traces_are_fresh() {
     for arguments in readme.lines().filter_map(|line| line.strip_prefix("$ hexprof sim ")) {
         scratch.text(&format!("sim {arguments} --timing-only"));
         let (_, name) = arguments.rsplit_once("-o ").unwrap();
-        let (log, path) = (scratch.read(name), folder().join(name));
+        let log = scratch.read(name);
+        let path = folder().join(name);
         assert!(log.len() < MOST_BYTES, "{name} has grown to {} bytes", log.len());
         if std::env::var_os(REMAKE).is_some() {
             fs::write(&path, &log).unwrap();

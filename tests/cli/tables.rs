@@ -53,7 +53,8 @@ fn every_table_adds_up_to_the_report() {
     let scratch = scratch_with_logs();
     let totals = &scratch.json("report traced.log")["totals"];
     let table = |name: &str| export(&scratch, &format!("traced.log --table {name}"));
-    let (ops, spans) = (table("ops"), table("spans"));
+    let ops = table("ops");
+    let spans = table("spans");
     assert_eq!(sum(&ops, "usec"), totals["op_usec"]);
     assert_eq!(sum(&table("batches"), "op_usec"), totals["op_usec"]);
     assert_eq!(sum(&table("passes"), "op_usec"), totals["op_usec"]);

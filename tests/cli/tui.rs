@@ -32,7 +32,8 @@ mod on_a_terminal {
 
     /// Two ops, of 10 and 30 µs.
     fn batch(number: u64) -> String {
-        let (line, start) = ("ggml-hex: HTP0 profile-op", number * 1_000_000);
+        let line = "ggml-hex: HTP0 profile-op";
+        let start = number * 1_000_000;
         let operands = "a x b -> c|64:1 x 64:1 -> 64:1|f32 x f32 -> f32|4:256 x 4:256 -> 4:256|----";
         format!(
             "{line} OPBATCH|----|n-ops 2|----|----|----|usec 50 cycles 100000 start {start} mhz 2000.0\n\
@@ -64,14 +65,16 @@ mod on_a_terminal {
             command.env("HEXPROF", env!("CARGO_BIN_EXE_hexprof"));
             command.env("TERM", "xterm-256color");
             let child = pair.slave.spawn_command(command).unwrap();
-            let (mut screen, (send, output)) = (pair.master.try_clone_reader().unwrap(), mpsc::channel());
+            let mut screen = pair.master.try_clone_reader().unwrap();
+            let (send, output) = mpsc::channel();
             std::thread::spawn(move || {
                 let mut bytes = [0; 4096];
                 while let Ok(count @ 1..) = screen.read(&mut bytes) {
                     drop(send.send(bytes[..count].to_vec()));
                 }
             });
-            let (keys, emulator) = (pair.master.take_writer().unwrap(), vt100::Parser::new(24, 80, 0));
+            let keys = pair.master.take_writer().unwrap();
+            let emulator = vt100::Parser::new(24, 80, 0);
             Self { child, pty: pair.master, keys, output, emulator, modes_before }
         }
 

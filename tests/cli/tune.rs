@@ -159,7 +159,8 @@ fn op_numbers_come_from_the_users_header() {
 
 #[test]
 fn the_manuals_table_has_each_built_in_convolution_with_todays_times() {
-    let (scratch, manual) = (Scratch::new(), include_str!("../../docs/tuning.md"));
+    let scratch = Scratch::new();
+    let manual = include_str!("../../docs/tuning.md");
     for name in ["speech-encoder", "resnet-block", "vae-block"] {
         let result = scratch.json(&format!("sim {name} --timing-only"));
         for op in result["ops"].as_array().unwrap().iter().filter(|op| !op["conv"].is_null()) {

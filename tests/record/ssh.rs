@@ -49,7 +49,8 @@ impl Board {
         bench.install("tools/ssh", &format!("#!/bin/sh\nexec {} -F {folder}/client \"$@\"", ssh.display()));
 
         let connections = Arc::<Mutex<Connections>>::default();
-        let (shared, configuration) = (Arc::clone(&connections), keys.path().join("server"));
+        let shared = Arc::clone(&connections);
+        let configuration = keys.path().join("server");
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
                 let mut connections = shared.lock().unwrap();
@@ -101,7 +102,8 @@ fn a_crash_an_interrupt_and_a_missing_program_are_told_apart() {
 #[ignore = "needs sshd"]
 fn after_a_cut_the_rest_is_fetched_and_the_program_stopped() {
     let board = Board::start();
-    let (bench, child) = (&board.bench, board.bench.start_hanging());
+    let bench = &board.bench;
+    let child = board.bench.start_hanging();
     // The program ignores the first two signals, which leaves it time to log one more batch.
     signal("STOP", child.id());
     board.cut(false);
@@ -118,7 +120,8 @@ fn after_a_cut_the_rest_is_fetched_and_the_program_stopped() {
 #[ignore = "needs sshd"]
 fn a_board_that_stays_away_stops_the_program_and_keeps_its_copy() {
     let board = Board::start();
-    let (bench, child) = (&board.bench, board.bench.start_hanging());
+    let bench = &board.bench;
+    let child = board.bench.start_hanging();
     board.cut(true);
     let said = said(&child.wait_with_output().unwrap(), 1);
     let capture = bench.capture("run.log");

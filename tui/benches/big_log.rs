@@ -118,7 +118,8 @@ fn spell(time: Duration) -> String {
 
 fn print_frames(name: &str, mut times: Vec<Duration>) {
     times.sort_unstable();
-    let (median, slowest) = (spell(times[times.len() / 2]), spell(times[times.len() - 1]));
+    let median = spell(times[times.len() / 2]);
+    let slowest = spell(times[times.len() - 1]);
     println!("{name:28}{} frames: median {median}, slowest {slowest}", times.len());
 }
 

@@ -67,7 +67,8 @@ pub struct Explorer {
 
 impl Explorer {
     pub fn new(options: Options, export: ExportAction) -> (Self, Feed) {
-        let (inbox, (requests, to_serve)) = (mpsc::channel(), mpsc::channel());
+        let inbox = mpsc::channel();
+        let (requests, to_serve) = mpsc::channel();
         let updates = inbox.0.clone();
         let analyst =
             Analyst::new(&options, export, move |update| drop(updates.send(Message::Update(update))));

@@ -64,7 +64,8 @@ impl Model {
 
     pub(crate) fn select(&mut self, anchor: Anchor) {
         if let Some(selected) = self.resolve(anchor) {
-            (self.selected, self.is_chosen) = (Some(selected), true);
+            self.selected = Some(selected);
+            self.is_chosen = true;
         }
     }
 
@@ -99,7 +100,8 @@ impl Model {
 
     /// The inspection's frames are those of the old levels.
     pub(crate) fn restack(&mut self, levels: Vec<Level>) {
-        (self.arrangement.levels, self.inspection) = (levels, None);
+        self.arrangement.levels = levels;
+        self.inspection = None;
     }
 
     pub(crate) fn inspected(&mut self, inspection: Inspection) {
@@ -135,7 +137,8 @@ impl Model {
     }
 
     fn find_matches(&mut self) {
-        let (rows, matches) = (&self.digest.listing.rows, self.matcher());
+        let rows = &self.digest.listing.rows;
+        let matches = self.matcher();
         let is_match =
             |row: &Row| self.search.is_empty() || matches(&format!("{} {}", row.name, row.qualifier));
         self.matches = (0..rows.len()).filter(|place| is_match(&rows[*place])).collect();

@@ -119,6 +119,7 @@ pub(crate) fn remove_colour(buffer: &mut Buffer) {
         } else if cell.fg == GREY && cell.symbol() == "█" {
             cell.set_symbol("▒");
         }
-        (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
+        cell.fg = Color::Reset;
+        cell.bg = Color::Reset;
     }
 }

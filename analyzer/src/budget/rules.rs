@@ -20,7 +20,8 @@ type Readings = Result<Vec<(f64, String)>, &'static str>;
 
 /// Holds the worst of `readings` against the limit, if there is one.
 fn limited(key: &'static str, limit: Option<Limit>, readings: impl FnOnce() -> Readings) -> Option<Outcome> {
-    let (Limit(limit), sign) = (limit?, if key.starts_with("min") { -1.0 } else { 1.0 });
+    let Limit(limit) = limit?;
+    let sign = if key.starts_with("min") { -1.0 } else { 1.0 };
     let worst =
         |all: Vec<(f64, String)>| all.into_iter().max_by(|a, b| (sign * a.0).total_cmp(&(sign * b.0)));
     let (value, detail) = match readings() {

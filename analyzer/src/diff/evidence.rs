@@ -121,7 +121,8 @@ impl Evidence {
                 let name = pmu::event_name(id, run.arch.unwrap_or(pmu::USUAL_ARCH));
                 let name = name.map_or_else(|| format!("event {id:#x}"), str::to_owned);
                 let (sum, ops) = self.counters.entry(name).or_default();
-                (*sum, *ops) = (*sum + f64::from(value), *ops + 1.0);
+                *sum += f64::from(value);
+                *ops += 1.0;
             }
         }
     }
@@ -162,7 +163,8 @@ pub(super) fn moved(before: &Evidence, after: &Evidence) -> Vec<Moved> {
 }
 
 fn number((aspect, name): &Quantity, [before, after]: [f64; 2], inferred: bool) -> Moved {
-    let (before, after) = (Reading::Number(before), Reading::Number(after));
+    let before = Reading::Number(before);
+    let after = Reading::Number(after);
     Moved { aspect: *aspect, name: name.clone(), before, after, inferred }
 }
 

@@ -134,7 +134,8 @@ fn find_parts(fused: &Surplus, surpluses: &[Surplus]) -> Vec<(usize, f64)> {
 }
 
 fn join(sheet: &mut Sheet, surpluses: &mut [Surplus], fused: usize, parts: &[(usize, f64)]) {
-    let (side, source) = (surpluses[fused].side, &sheet.lines[surpluses[fused].line]);
+    let side = surpluses[fused].side;
+    let source = &sheet.lines[surpluses[fused].line];
     let mut joined = Line { amounts: sheet.blank.clone(), ..source.clone() };
     joined.members[1 - side].clear();
     for &(index, count) in parts.iter().chain(&[(fused, surpluses[fused].count)]) {

@@ -87,7 +87,8 @@ impl Spread {
         let mut spread = Self { shift: 0.0, residuals: Vec::new(), freedom: 0.0, scale: 0.0 };
         for (side, sign) in series.sides.iter().zip([-1.0, 1.0]) {
             let logs = side.iter().map(|value| value.filter(|value| *value > 0.0).map(f64::ln));
-            let (centre, runs) = (mean(logs.clone().flatten())?, logs.clone().flatten().count() as f64);
+            let centre = mean(logs.clone().flatten())?;
+            let runs = logs.clone().flatten().count() as f64;
             spread.shift += sign * mean(side.iter().flatten().copied())?.ln();
             spread.residuals.extend(logs.map(|log| Some(log? - centre)));
             spread.freedom += runs - 1.0;
@@ -134,13 +135,15 @@ impl Noise {
 
     /// The shift that, with the chance `tail`, any of the series reaches although nothing changed.
     fn margin(&self, spread: &Spread, error_within: f64) -> f64 {
-        let (freedom, each) = (spread.freedom, self.tail / self.series);
+        let freedom = spread.freedom;
+        let each = self.tail / self.series;
         if freedom == 0.0 {
             return StudentsT::ppf(1.0 - each, MANY) * error_within;
         }
         let drift = self.drift.iter().map(|run| run * run).sum::<f64>() / freedom;
         let common = spread.margin(drift, freedom, DRIFT_PART * self.tail);
-        let (own, pooled) = (spread.variance_around(|run| self.drift[run]), freedom + self.usual_freedom);
+        let own = spread.variance_around(|run| self.drift[run]);
+        let pooled = freedom + self.usual_freedom;
         let moderated = (own * freedom + self.usual_variance * self.usual_freedom) / pooled;
         // A steady op among noisy ones is better off alone. Each way gets half the chance.
         common.hypot(spread.margin(moderated, pooled, each / 2.0).min(spread.margin(
@@ -166,8 +169,8 @@ fn usual(variances: &[(f64, f64)]) -> Option<(f64, f64)> {
     let bias = |freedom: f64| 1.0 / freedom + 1.0 / (3.0 * freedom * freedom);
     let chance = |freedom: f64| 2.0 / freedom + 2.0 / freedom.powi(2) + 4.0 / (3.0 * freedom.powi(3));
     let logs = variances.iter().map(|(variance, freedom)| variance.max(LEAST_VARIANCE).ln() + bias(*freedom));
-    let (centre, others) =
-        (mean(logs.clone())?, variances.len().checked_sub(1).filter(|others| *others > 0)?);
+    let centre = mean(logs.clone())?;
+    let others = variances.len().checked_sub(1).filter(|others| *others > 0)?;
     let scatter = logs.map(|log| (log - centre).powi(2)).sum::<f64>() / others as f64;
     let excess = scatter - mean(variances.iter().map(|(_, freedom)| chance(*freedom)))?;
     let freedom = (1.0 + 2.0 / excess.max(f64::EPSILON)).min(MANY).min(2.0 * others as f64);
@@ -190,7 +193,8 @@ pub(super) fn judge(all: &[Series], threshold: f64, comparisons: usize) -> Vec<E
 
 fn estimate(spread: &Spread, margin: f64, threshold: f64) -> Estimate {
     const ROUNDING: f64 = 1e-9;
-    let (shift, change) = (spread.shift, spread.shift.exp_m1());
+    let shift = spread.shift;
+    let change = spread.shift.exp_m1();
     let half =
         (spread.freedom > 0.0).then(|| spread.margin(spread.variance_around(|_| 0.0), spread.freedom, TAIL));
     let stands_out = change.abs() + ROUNDING >= threshold && shift.abs() > half.unwrap_or(0.0) + ROUNDING;

@@ -86,7 +86,8 @@ impl Times {
 
     /// The usual executions, and all of them.
     fn usual_and_all(&self) -> (Bin, Bin) {
-        let (all, mut seen) = (Bin::sum(&self.0), 0.0);
+        let all = Bin::sum(&self.0);
+        let mut seen = 0.0;
         let middle = self.0.iter().find(|(_, bin)| {
             seen += bin.count;
             2.0 * seen >= all.count

@@ -39,7 +39,8 @@ fn normal(rng: &mut Rng) -> f64 {
 
 /// `shared` is the part of the drift's variance that all ops have in common.
 fn run(rng: &mut Rng, shared: f64, slowed: Option<usize>) -> Run {
-    let (common, mut set) = (normal(rng), OpenSet::default());
+    let common = normal(rng);
+    let mut set = OpenSet::default();
     let drifts = OPS.map(|_| 1.0 + DRIFT * (shared.sqrt() * common + (1.0 - shared).sqrt() * normal(rng)));
     for pass in 0..PASSES {
         for (index, (usec, noise)) in OPS.into_iter().enumerate() {
@@ -76,7 +77,10 @@ fn covers(figures: &Figures, truth: f64) -> usize {
 /// As shares: false alarms, slowdowns found, and the intervals of rows and of totals that cover the truth.
 fn rates(seed: u64, shared: f64) -> [f64; 4] {
     let rng = &mut Rng::with_seed(seed);
-    let (mut alarms, mut found, mut rows_covered, mut totals_covered) = (0, 0, 0, 0);
+    let mut alarms = 0;
+    let mut found = 0;
+    let mut rows_covered = 0;
+    let mut totals_covered = 0;
     for trial in 0..TRIALS {
         let slowed = trial % OPS.len();
         let [before, unchanged, slower] =

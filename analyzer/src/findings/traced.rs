@@ -74,13 +74,16 @@ pub(super) mod simulated {
         let chip = Chip::preset("v79").unwrap();
         let workload =
             Workload::of_ops("", [(WrittenOp::new(op).spec().unwrap(), settings.parse().unwrap())]);
-        let (mut log, mut run) = (Vec::new(), RunOptions::default());
-        (run.seed, run.log.mode) = (None, mode);
+        let mut log = Vec::new();
+        let mut run = RunOptions::default();
+        run.seed = None;
+        run.log.mode = mode;
         let simulation = Simulation::plan(&workload, &chip, &PlanOptions::for_chip(&chip)).unwrap();
         simulation.run(&run, Some(&mut log), || ()).unwrap();
         let log = String::from_utf8(log).unwrap();
         let log: String = log.split_inclusive('\n').filter(|line| !line.contains("# hexprof")).collect();
-        let (mut reader, mut report) = (Reader::new(std::io::Cursor::new(log)).unwrap(), Report::default());
+        let mut reader = Reader::new(std::io::Cursor::new(log)).unwrap();
+        let mut report = Report::default();
         Stream::new(Selection::default()).label(&mut reader).for_each(|batch| report.add(&batch.unwrap()));
         let findings = report.view(&reader.runs(), Some(&chip)).findings;
         findings.into_iter().find(|finding| finding.code == code).map(|finding| finding.message)

@@ -50,7 +50,8 @@ pub(super) struct Counter {
 
 impl Counter {
     pub(super) fn and(self, other: Self) -> Self {
-        let (ops, sum) = (self.ops + other.ops, self.sum.saturating_add(other.sum));
+        let ops = self.ops + other.ops;
+        let sum = self.sum.saturating_add(other.sum);
         Self { ops, sum, max: self.max.max(other.max) }
     }
 }

@@ -58,7 +58,8 @@ impl Histogram {
         counts.sort_unstable();
         let total: u64 = counts.iter().map(|(_, count)| count).sum();
         percents.map(|percent| {
-            let (rank, mut seen) = ((total * percent).div_ceil(100), 0);
+            let rank = (total * percent).div_ceil(100);
+            let mut seen = 0;
             let reached = counts.iter().find(|(_, count)| {
                 seen += count;
                 seen >= rank

@@ -184,7 +184,8 @@ impl Grouper {
 
     #[inline]
     pub fn group_of(&mut self, op: LabelledOp) -> usize {
-        let (node, keys) = (&op.op.node, &self.keys);
+        let node = &op.op.node;
+        let keys = &self.keys;
         let (of_node, latest) = self.of_node.get_mut(node, || {
             let next = self.by_node_identity.len();
             (*self.by_node_identity.entry(Identity::of_node(node, keys)).or_insert(next), None)

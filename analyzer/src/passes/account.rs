@@ -75,7 +75,9 @@ struct Sums {
 impl Sums {
     fn add(&mut self, pass: &Pass) {
         if self.passes == 0 {
-            (self.tokens, self.overhead, self.printing) = (Some(0), Some(Micros(0)), Some(Micros(0)));
+            self.tokens = Some(0);
+            self.overhead = Some(Micros(0));
+            self.printing = Some(Micros(0));
         }
         self.passes += 1;
         self.batches += u64::from(pass.batches);

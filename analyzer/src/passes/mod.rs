@@ -173,7 +173,8 @@ impl Passes {
         let (session, answered) = &mut self.sessions[batch.session.id];
         if labelled.selected_ops().next().is_some() {
             if session.name.is_empty() {
-                (session.name, session.fence_wait_usec) = (batch.session.name.to_string(), Some(0.0));
+                session.name = batch.session.name.to_string();
+                session.fence_wait_usec = Some(0.0);
             }
             session.op_usec += labelled.selected_ops().map(|op| op.op.usec).sum();
             // A lone session waits for no other, and most logs have one: skip the search.

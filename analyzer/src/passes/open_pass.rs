@@ -71,16 +71,23 @@ impl OpenPass {
         range: std::ops::Range<usize>,
         overhead: Option<Micros>,
     ) {
-        let (batch, ends_batch) = (&labelled.batch, range.end == labelled.labels.len());
-        let (ops, labels) = (&batch.ops[range.clone()], &labelled.labels[range]);
+        let batch = &labelled.batch;
+        let ends_batch = range.end == labelled.labels.len();
+        let ops = &batch.ops[range.clone()];
+        let labels = &labelled.labels[range];
         let Some(Label { phase, model, tokens, .. }) = labels.last() else { return };
         if self.batches == 0 {
-            (self.line, self.run, self.printing) = (ops[0].line, batch.run.index, Some(Micros(0)));
+            self.line = ops[0].line;
+            self.run = batch.run.index;
+            self.printing = Some(Micros(0));
         }
-        (self.phase, self.tokens, self.batches) = (*phase, *tokens, self.batches.saturating_add(1));
+        self.phase = *phase;
+        self.tokens = *tokens;
+        self.batches = self.batches.saturating_add(1);
         self.model = *model;
         self.lost_ops |= batch.lost_ops;
-        let (mut usec, mut length) = (Micros(0), overhead.unwrap_or_default());
+        let mut usec = Micros(0);
+        let mut length = overhead.unwrap_or_default();
         for (op, label) in ops.iter().zip(labels) {
             length += op.usec;
             if !label.counted {
@@ -128,7 +135,9 @@ impl OpenPass {
     }
 
     pub(super) fn critical_path(&self) -> CriticalPath {
-        let (mut op_usec, mut overhead, mut hidden_printing) = (Micros(0), Some(Micros(0)), Micros(0));
+        let mut op_usec = Micros(0);
+        let mut overhead = Some(Micros(0));
+        let mut hidden_printing = Micros(0);
         for (index, share) in self.shares.iter().enumerate() {
             let is_beside = |other: &&Share| {
                 if share.in_group {

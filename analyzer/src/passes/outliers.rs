@@ -68,7 +68,8 @@ pub(super) struct Outliers {
 impl Outliers {
     pub(super) fn add(&mut self, labelled: &Labelled) {
         for op in labelled.ops() {
-            let (shape, usec) = (op.op.shape().id, op.op.usec);
+            let shape = op.op.shape().id;
+            let usec = op.op.usec;
             self.by_shape.entry(shape).or_default().add(usec.0);
             let slowest = || (usec, op.op.line, Arc::clone(&op.op.node));
             let times = self.open.entry(op.label.pass).or_default();
@@ -77,7 +78,8 @@ impl Outliers {
                 usec: Micros(0),
                 slowest: slowest(),
             });
-            (time.count, time.usec) = (time.count + 1, time.usec + usec);
+            time.count += 1;
+            time.usec += usec;
             if usec > time.slowest.0 {
                 time.slowest = slowest();
             }
@@ -119,7 +121,8 @@ impl Outliers {
         let slow_ops = |(shape, time): (&usize, &ShapeTime)| {
             let [usual] = self.by_shape[shape].percentiles([50]);
             let (_, line, node) = &time.slowest;
-            let (op, dims) = (node.shape.op.clone(), node.shape.dims.clone());
+            let op = node.shape.op.clone();
+            let dims = node.shape.dims.clone();
             let extra_usec = time.usec - Micros(usual.saturating_mul(time.count));
             SlowOps { op, dims, extra_usec, tensor: names::tensor(node), line: *line }
         };

@@ -115,7 +115,9 @@ impl Analyser {
 
     fn cover_spans(&mut self, spans: &[Span], window: Window) {
         for span in spans {
-            let (kind, start, end) = (span.kind(), window.offset(span.start()), window.offset(span.end()));
+            let kind = span.kind();
+            let start = window.offset(span.start());
+            let end = window.offset(span.end());
             let index = self.kinds.iter().position(|entry| entry.0 == kind).unwrap_or_else(|| {
                 self.kinds.push((kind, Union::default()));
                 self.kinds.len() - 1

@@ -67,8 +67,10 @@ impl Lane {
         window: Window,
         transfers: &mut Vec<Span>,
     ) {
-        (self.thread, self.is_hmx) = (trace.thread, trace.is_hmx);
-        (self.occupied_until, self.last_stall) = (0, 0);
+        self.thread = trace.thread;
+        self.is_hmx = trace.is_hmx;
+        self.occupied_until = 0;
+        self.last_stall = 0;
         self.steps.clear();
         transfers.clear();
         transfers.extend(spans.iter().filter(|span| ends_a_wait(**span) && window.holds_end_of(**span)));
@@ -92,7 +94,8 @@ impl Lane {
 
     #[inline]
     fn pop(&mut self, transfer: Span, window: Window) {
-        let (pushed, end) = (window.offset(transfer.start()), window.offset(transfer.end()));
+        let pushed = window.offset(transfer.start());
+        let end = window.offset(transfer.end());
         let start = self.occupied_until.max(pushed);
         if start >= end {
             return;

@@ -42,7 +42,8 @@ pub struct Measures {
 impl Measures {
     /// Keeps the lists' memory.
     pub(super) fn reset(&mut self, cycles: Cycles, hvx_threads: u16) {
-        (self.cycles, self.hvx_threads) = (cycles, hvx_threads);
+        self.cycles = cycles;
+        self.hvx_threads = hvx_threads;
         (self.split, self.dma_wait) = Default::default();
         self.by_kind.0.clear();
         self.critical.0.clear();

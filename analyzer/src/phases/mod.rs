@@ -128,7 +128,8 @@ impl Phases {
     }
 
     fn add_op(&mut self, labelled: LabelledOp) {
-        let (group, LabelledOp { batch, op, .. }) = (self.grouper.group_of(labelled), labelled);
+        let group = self.grouper.group_of(labelled);
+        let LabelledOp { batch, op, .. } = labelled;
         if group == self.tallies.len() {
             self.tallies.push(Tally::default());
         }
@@ -141,7 +142,10 @@ impl Phases {
             return;
         }
         if op.complete && !tally.of_complete_ops {
-            (tally.of_complete_ops, tally.candidates, tally.analysed, tally.sums) = (true, 0, 0, None);
+            tally.of_complete_ops = true;
+            tally.candidates = 0;
+            tally.analysed = 0;
+            tally.sums = None;
         }
         tally.candidates += 1;
         // An odd stride does not keep hitting the same layer of a model with 2^n layers.

@@ -114,7 +114,8 @@ fn hvx_phases(measures: &Measures, run: &RunInfo) -> Vec<HvxPhase> {
 
 fn balance(measures: &Measures) -> Option<Balance> {
     let busy = || measures.threads.iter().map(|load| load.hvx_cycles.0).filter(|cycles| *cycles > 0);
-    let (busiest, threads_used) = (busy().max()?, busy().count() as u16);
+    let busiest = busy().max()?;
+    let threads_used = busy().count() as u16;
     let threads_available = measures.hvx_threads.max(threads_used);
     let mean = busy().map(|cycles| cycles as f64).sum::<f64>() / f64::from(threads_available);
     Some(Balance { evenness: mean / busiest as f64, threads_used, threads_available })

@@ -17,17 +17,22 @@ impl Specimen {
     pub fn of(source: &Batch, op: &Op) -> Self {
         let (start, end) = op.start.zip(op.end()).unwrap_or_default();
         let mut batch = Batch::default();
-        (batch.run, batch.session) = (Arc::clone(&source.run), source.session.clone());
-        (batch.traced, batch.line, batch.group) = (source.traced, source.line, source.group.clone());
+        batch.run = Arc::clone(&source.run);
+        batch.session = source.session.clone();
+        batch.traced = source.traced;
+        batch.line = source.line;
+        batch.group.clone_from(&source.group);
         batch.ops = vec![op.clone()];
         if let Some(mhz) = source.mhz() {
             // Keeps the clock, which one short op cannot give.
-            (batch.usec, batch.cycles) =
-                (Some(hexprof_model::Micros(1000)), Some(Cycles((mhz * 1e3) as u64)));
+            batch.usec = Some(hexprof_model::Micros(1000));
+            batch.cycles = Some(Cycles((mhz * 1e3) as u64));
         }
         for thread in &source.threads {
             let mut kept = ThreadTrace::default();
-            (kept.thread, kept.is_hmx, kept.lost_from) = (thread.thread, thread.is_hmx, thread.lost_from);
+            kept.thread = thread.thread;
+            kept.is_hmx = thread.is_hmx;
+            kept.lost_from = thread.lost_from;
             kept.spans = thread.spans_between(start, end).to_vec();
             batch.threads.push(kept);
         }

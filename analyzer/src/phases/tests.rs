@@ -11,16 +11,19 @@ const HMX: EventKind = EventKind::HMX_COMP;
 /// One op of `cycles`, and its spans as (thread, kind, start, end).
 fn traced(cycles: u64, spans: &[(u16, EventKind, u64, u64)]) -> Batch {
     let mut op = Op::new(Arc::default());
-    (op.start, op.cycles) = (Some(Cycles(0)), Cycles(cycles));
+    op.start = Some(Cycles(0));
+    op.cycles = Cycles(cycles);
     let mut batch = Batch::default();
-    (batch.traced, batch.ops) = (true, vec![op]);
+    batch.traced = true;
+    batch.ops = vec![op];
     for thread in 0..=10 {
         let own = spans.iter().filter(|span| span.0 == thread);
         let mut trace = ThreadTrace::default();
         trace.spans =
             own.map(|&(_, kind, start, end)| Span::new(kind, 0, Cycles(start), Cycles(end))).collect();
         trace.spans.sort_by_key(|span| span.start());
-        (trace.thread, trace.is_hmx) = (thread, thread == 10);
+        trace.thread = thread;
+        trace.is_hmx = thread == 10;
         batch.threads.extend((!trace.spans.is_empty()).then_some(trace));
     }
     batch
@@ -33,10 +36,12 @@ fn profile(batch: &Batch) -> Profile {
 #[test]
 fn unions_and_the_split_agree_with_a_count_of_every_cycle() {
     let kinds = [DMA, DMA, HVX, EventKind::HVX_A_PREP, EventKind::L2FLUSH, EventKind::FENCE];
-    let (mut random, mut analyser) = (fastrand::Rng::with_seed(4), Analyser::default());
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut analyser = Analyser::default();
     for _ in 0..300 {
         let span = |_| {
-            let (thread, start) = (random.choice([0, 1, 2, 10]).unwrap(), random.u64(0..200));
+            let thread = random.choice([0, 1, 2, 10]).unwrap();
+            let start = random.u64(0..200);
             let kind = if thread == 10 { HMX } else { random.choice(kinds).unwrap() };
             (thread, kind, start, start + random.u64(0..40))
         };
@@ -46,7 +51,8 @@ fn unions_and_the_split_agree_with_a_count_of_every_cycle() {
         };
         let count =
             |holds: &dyn Fn(u64) -> bool| Cycles((0..200).filter(|cycle| holds(*cycle)).count() as u64);
-        let (hmx, hvx) = (|at| is_open(at, &|kind| kind == HMX), |at| is_open(at, &EventKind::is_hvx));
+        let hmx = |at| is_open(at, &|kind| kind == HMX);
+        let hvx = |at| is_open(at, &EventKind::is_hvx);
         let batch = traced(200, &spans);
         let measures = analyser.measure(&batch, &batch.ops[0]).unwrap();
         assert_eq!((measures.hmx, measures.hvx), (count(&hmx), count(&hvx)));
@@ -78,7 +84,8 @@ fn the_limit_is_what_the_end_waited_for_and_not_what_was_in_flight() {
 #[test]
 fn too_few_events_give_no_verdict() {
     let mut lost = traced(10_000, &[(0, HVX, 0, 9000)]);
-    (lost.ops[0].complete, lost.threads[0].lost_from) = (false, Some(Cycles(9000)));
+    lost.ops[0].complete = false;
+    lost.threads[0].lost_from = Some(Cycles(9000));
     assert_eq!(profile(&lost).split.unwrap()[Part::Lost], Cycles(1000));
     let mut untraced = traced(10_000, &[]);
     assert_eq!(profile(&untraced).hvx_cycles, Some(Cycles(0)));

@@ -103,11 +103,14 @@ struct Columns {
 
 impl Columns {
     fn new(count: usize, length: u64, steps: impl Iterator<Item = (u64, u64, EventKind)>) -> Self {
-        let (mut contents, mut totals) = (vec![ByKind::default(); count], ByKind::default());
-        let (scale, width) = (count as u128, u128::from(length));
+        let mut contents = vec![ByKind::default(); count];
+        let mut totals = ByKind::default();
+        let scale = count as u128;
+        let width = u128::from(length);
         for (start, end, kind) in steps {
             totals.add(kind, Cycles(end - start));
-            let (start, end) = (u128::from(start) * scale, u128::from(end) * scale);
+            let start = u128::from(start) * scale;
+            let end = u128::from(end) * scale;
             for column in start / width..end.div_ceil(width) {
                 let inside = end.min((column + 1) * width) - start.max(column * width);
                 contents[column as usize].add(kind, Cycles(inside as u64));

@@ -31,7 +31,8 @@ fn impossible_values(Source { name, counters, .. }: &Source) -> Option<Warning> 
         counted(first.cycles.0, "cycle"),
     );
     let mut warning = Warning::new("pmu-impossible", message);
-    (warning.line, warning.count) = (Some(first.line), counters.all.impossible_ops);
+    warning.line = Some(first.line);
+    warning.count = counters.all.impossible_ops;
     Some(warning)
 }
 

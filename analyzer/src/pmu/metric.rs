@@ -73,7 +73,8 @@ fn exceeds(part: f64, whole: f64) -> bool {
 
 /// From all requests, and then those of 32, 64, 128 and 256 bytes.
 fn bus_bytes(inputs: &Inputs) -> f64 {
-    let (all, lines) = (inputs.counts[0], &inputs.counts[1..]);
+    let all = inputs.counts[0];
+    let lines = &inputs.counts[1..];
     let line_requests: f64 = lines.iter().sum();
     let line_bytes: f64 =
         lines.iter().zip([32.0, 64.0, 128.0, 256.0]).map(|(count, size)| count * size).sum();

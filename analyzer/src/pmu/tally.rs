@@ -59,7 +59,8 @@ impl EventSet {
         let too_many =
             slots.find(|&(id, value)| u64::from(value) > cycles.saturating_mul(most_per_cycle(id)));
         if let (Some((id, value)), None) = (too_many, &self.first_impossible) {
-            let (line, cycles) = (op.line, op.cycles);
+            let line = op.line;
+            let cycles = op.cycles;
             self.first_impossible = Some(Impossible { line, op: op.shape().op.clone(), id, value, cycles });
         }
         self.long_ops += u64::from(op.cycles.0 >= MAY_WRAP_CYCLES);

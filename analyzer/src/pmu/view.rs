@@ -132,7 +132,8 @@ fn event_sets<'a>(sources: &'a [Source]) -> impl Iterator<Item = &'a EventSet> {
 }
 
 fn summary(source: &Source) -> SourceSummary {
-    let (all, set) = (&source.counters.all, source.counters.sets.first());
+    let all = &source.counters.all;
+    let set = source.counters.sets.first();
     SourceSummary {
         name: source.name.to_owned(),
         ops: all.every.ops,

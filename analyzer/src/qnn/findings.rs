@@ -32,7 +32,8 @@ pub(super) fn list(report: &QnnReport) -> Vec<QnnFinding> {
 }
 
 fn outside_npu(report: &QnnReport) -> Option<QnnFinding> {
-    let (call, inside) = (report.latency.qnn_usec?, report.latency.accelerator_usec?);
+    let call = report.latency.qnn_usec?;
+    let inside = report.latency.accelerator_usec?;
     let outside = (call - inside).0 as f64 / call.0.max(1) as f64;
     (outside > NOTABLE_OUTSIDE).then(|| QnnFinding {
         code: "outside-npu",

@@ -221,8 +221,8 @@ fn groups(profile: &Profile, by_op: bool, whole: Cycles) -> Vec<QnnGroup> {
 fn add_details(mut sum: Detail, other: Detail) -> Detail {
     let add = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_add(b?));
     sum.dominant_path_cycles = sum.dominant_path_cycles.zip(other.dominant_path_cycles).map(|(a, b)| a + b);
-    (sum.dram_bytes, sum.vtcm_bytes) =
-        (add(sum.dram_bytes, other.dram_bytes), add(sum.vtcm_bytes, other.vtcm_bytes));
+    sum.dram_bytes = add(sum.dram_bytes, other.dram_bytes);
+    sum.vtcm_bytes = add(sum.vtcm_bytes, other.vtcm_bytes);
     sum
 }
 

@@ -170,7 +170,8 @@ impl Stacks {
                 .shares(scale(tally.code.usec), |place| frames(&levels, identity, Inside::Code(place)));
             for (frames, usec) in parts.chain(code).filter(|(_, usec)| *usec > 0) {
                 let (weight, slowest) = sums.entry(frames).or_default();
-                (*weight, *slowest) = (*weight + Micros(usec), tally.slowest.max(*slowest));
+                *weight += Micros(usec);
+                *slowest = tally.slowest.max(*slowest);
             }
         }
         let stack = |(frames, (usec, slowest)): (_, (Micros, _))| Stack {

@@ -105,7 +105,8 @@ impl Evidence {
         if other.tokens.is_some()
             && (self.tokens.is_none() || (other.tokens_are_sure && !self.tokens_are_sure))
         {
-            (self.tokens, self.tokens_are_sure) = (other.tokens, other.tokens_are_sure);
+            self.tokens = other.tokens;
+            self.tokens_are_sure = other.tokens_are_sure;
         }
         self.output_rows = self.output_rows.or(other.output_rows);
         self.has_tail |= other.has_tail;
@@ -150,7 +151,8 @@ impl Piece {
             && signs.weight != self.first_weight
             && (signs.model.is_none() || signs.model == self.evidence.model);
         if is_usual {
-            (self.layer, self.ops) = (layer, self.ops + 1);
+            self.layer = layer;
+            self.ops += 1;
             self.evidence.is_decoder |= signs.is_decoder;
         }
         is_usual
@@ -206,13 +208,15 @@ impl Piece {
                 evidence.first_layer.get_or_insert(layer);
             }
             Place::Tail => {
-                (evidence.has_tail, evidence.output_rows) = (true, signs.tokens.or(evidence.output_rows));
+                evidence.has_tail = true;
+                evidence.output_rows = signs.tokens.or(evidence.output_rows);
             }
             Place::Front | Place::Unknown => {}
         }
         let is_better = evidence.tokens.is_none() || (signs.tokens_are_sure && !evidence.tokens_are_sure);
         if signs.tokens.is_some() && signs.place != Place::Tail && is_better {
-            (evidence.tokens, evidence.tokens_are_sure) = (signs.tokens, signs.tokens_are_sure);
+            evidence.tokens = signs.tokens;
+            evidence.tokens_are_sure = signs.tokens_are_sure;
         }
         if self.layer.is_none() && self.nodes.len() < MOST_NODES_REMEMBERED {
             self.nodes.insert(signs.node);

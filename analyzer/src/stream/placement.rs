@@ -113,7 +113,8 @@ impl Clock {
     }
 
     pub(super) fn place(&mut self, labelled: &mut Labelled, later: &VecDeque<Labelled>) {
-        let (batch, length) = (&labelled.batch, labelled.placement.length_ns());
+        let batch = &labelled.batch;
+        let length = labelled.placement.length_ns();
         if batch.run.index != self.run {
             *self = Self {
                 mhz: self.mhz,
@@ -150,8 +151,9 @@ impl Clock {
         let is_printed_at_end = batch.has_batch_line || batch.counter_start.is_some();
         let placement = &mut labelled.placement;
         placement.printed_ns = printed.filter(|(first, last)| is_printed_at_end && first <= last);
-        (placement.start_ns, placement.end_ns, placement.basis) =
-            (start, start.saturating_add(length), basis);
+        placement.start_ns = start;
+        placement.end_ns = start.saturating_add(length);
+        placement.basis = basis;
         let cycles = batch.cycles.or_else(|| batch.ops.last()?.end());
         let counter = batch.counter_start.zip(cycles).map(|(start, cycles)| start + cycles);
         self.sessions[batch.session.id] = Some(SessionEnd { ns: placement.end_ns, counter, npu });
@@ -160,7 +162,8 @@ impl Clock {
 
     /// Virtual sessions of one NPU read one counter, so the batch that last ended on any of them is the anchor.
     fn start_by_counter(&self, labelled: &Labelled, npu: Option<u32>) -> Option<u64> {
-        let (batch, start) = (&labelled.batch, labelled.batch.counter_start?);
+        let batch = &labelled.batch;
+        let start = labelled.batch.counter_start?;
         let ends =
             self.sessions.iter().enumerate().filter_map(|(id, end)| Some((id == batch.session.id, (*end)?)));
         let (is_own, end) = ends

@@ -133,7 +133,8 @@ impl Selector {
         if self.sessions.len() <= session {
             self.sessions.resize_with(session + 1, SessionWindow::default);
         }
-        let (window, before) = (&mut self.sessions[session], labelled.selected_ops().count());
+        let window = &mut self.sessions[session];
+        let before = labelled.selected_ops().count();
         for label in labelled.labels.iter_mut().filter(|label| label.selected) {
             label.selected = self.selection.head.is_none_or(|head| window.ops < head);
             window.ops += u64::from(label.selected);
@@ -167,7 +168,8 @@ impl Selection {
 /// The op's line as the backend printed it, from its name on.
 fn whole_line(batch: &Batch, op: &Op) -> String {
     let has_pipes = op.node.text[op.shape().op.len().min(op.node.text.len())..].starts_with('|');
-    let (usec, cycles) = (op.usec.0, op.cycles.0 as u32);
+    let usec = op.usec.0;
+    let cycles = op.cycles.0 as u32;
     let mut line =
         format!("{}{}usec {usec} cycles {cycles}", op.node.text, if has_pipes { "|" } else { " : " });
     if let Some((origin, start)) = batch.counter_start.zip(op.start) {

@@ -99,7 +99,8 @@ impl Splitter {
         let mut labels = Vec::with_capacity(batch.ops.len());
         while let Some(op) = batch.ops.get(labels.len()) {
             let signs = *self.signs.get(&op.node, || Signs::of(&op.node));
-            let (lane, starts_batch) = (&mut self.lanes[session], labels.is_empty());
+            let lane = &mut self.lanes[session];
+            let starts_batch = labels.is_empty();
             if starts_batch && lane.piece.layer.is_some() {
                 lane.unclaimed_from.get_or_insert(batch.line);
             }
@@ -144,10 +145,12 @@ impl Splitter {
         let is_new_run = self.run.replace(batch.run.index) != Some(batch.run.index);
         let marker = batch.markers.iter().rfind(|marker| !matches!(marker, Marker::Watched(_)));
         if is_new_run || marker.is_some() {
-            (self.epoch, self.marker) = (self.epoch.wrapping_add(1), marker.copied());
+            self.epoch = self.epoch.wrapping_add(1);
+            self.marker = marker.copied();
             self.run_has_pieces &= !is_new_run;
             for lane in &mut self.lanes {
-                (lane.serial, lane.unclaimed_from) = (None, None);
+                lane.serial = None;
+                lane.unclaimed_from = None;
                 lane.is_deep &= !is_new_run;
             }
         }
@@ -167,16 +170,20 @@ impl Splitter {
         let serial = self.pieces_made;
         self.pieces_made = serial.saturating_add(1);
         let is_first_of_run = !std::mem::replace(&mut self.run_has_pieces, true);
-        let (epoch, marker, evidence) = (self.epoch, self.marker, Evidence::default());
+        let epoch = self.epoch;
+        let marker = self.marker;
+        let evidence = Evidence::default();
         self.pieces
             .insert(serial, PieceRecord { session, epoch, is_first_of_run, marker, evidence, label: None });
         let lane = &mut self.lanes[session];
-        (lane.piece, lane.serial) = (Piece::default(), Some(serial));
+        lane.piece = Piece::default();
+        lane.serial = Some(serial);
         if let Some(line) = lane.unclaimed_from.take() {
             let unclaimed = held.iter_mut().rev().take_while(|earlier| earlier.batch.line >= line);
             let unclaimed = unclaimed.filter(|earlier| earlier.batch.session.id == session);
             for label in unclaimed.flat_map(|earlier| &mut earlier.labels).chain(labels) {
-                (label.pass, label.layer) = (serial, None);
+                label.pass = serial;
+                label.layer = None;
             }
         }
     }
@@ -185,7 +192,9 @@ impl Splitter {
         let Some(piece) = self.pieces.get(&serial) else {
             return (serial, Label { selected: true, ..Label::default() }, Model::Language);
         };
-        let (session, epoch, evidence) = (piece.session, piece.epoch, piece.evidence);
+        let session = piece.session;
+        let epoch = piece.epoch;
+        let evidence = piece.evidence;
         let model = evidence.model.unwrap_or_default();
         if let Some(label) = piece.label {
             // A piece decided early, in a live stream or a very long pass, can learn its tokens later.

@@ -49,7 +49,8 @@ impl OpRows {
         for (LabelledOp { batch, op, label, .. }, window) in
             ops.filter(|(op, _)| op.label.selected && op.label.counted)
         {
-            let (shape, facts) = (op.shape(), self.facts.get(&op.node, || NodeFacts::of(&op.node)));
+            let shape = op.shape();
+            let facts = self.facts.get(&op.node, || NodeFacts::of(&op.node));
             let measures = self.analyser.measure(batch, op);
             let traced = |figure: fn(&Measures) -> Cycles| measures.map(figure).into();
             let counter = |slot: usize| op.pmu.map(|counters| counters[slot]).into();

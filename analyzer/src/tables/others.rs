@@ -12,7 +12,8 @@ use crate::{Basis, Labelled};
 
 /// The selected ops' spans, and where a whole batch is selected, those between its ops too.
 pub(super) fn spans(run: &str, labelled: &Labelled, sink: &mut dyn RowSink) -> io::Result<()> {
-    let (batch, placement) = (&labelled.batch, &labelled.placement);
+    let batch = &labelled.batch;
+    let placement = &labelled.placement;
     let is_whole = !labelled.labels.is_empty() && labelled.labels.iter().all(|label| label.selected);
     for thread in &batch.threads {
         let mut ops = labelled.all_ops().peekable();
@@ -45,7 +46,8 @@ pub(super) fn spans(run: &str, labelled: &Labelled, sink: &mut dyn RowSink) -> i
 }
 
 pub(super) fn batch(run: &str, labelled: &Labelled, sink: &mut dyn RowSink) -> io::Result<()> {
-    let (batch, ops) = (&labelled.batch, labelled.selected_ops().count() as u64);
+    let batch = &labelled.batch;
+    let ops = labelled.selected_ops().count() as u64;
     if ops == 0 {
         return Ok(());
     }

@@ -39,7 +39,8 @@ impl Bounds {
 
     /// `None` if they contradict each other.
     pub(super) fn and(self, other: Self) -> Option<Self> {
-        let (least, most) = (self.least.max(other.least), self.most.into_iter().chain(other.most).min());
+        let least = self.least.max(other.least);
+        let most = self.most.into_iter().chain(other.most).min();
         most.is_none_or(|most| least <= most).then_some(Self { least, most })
     }
 

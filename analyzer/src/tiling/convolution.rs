@@ -47,7 +47,8 @@ pub(super) fn recover(recovered: &mut Recovered, subject: &Subject, tiles: &[Til
         on_main(&tiles[0], Stage::Output).take_while(|step| step.span.info() == 0).count() as u64;
     let rb = by_blocks.map(|bounds| bounds.and(Bounds::exactly(first_step)).unwrap_or(bounds));
     recovered.add("rb", rb);
-    let (block, cuts) = (&tiles[..chunks as usize], cuts(subject));
+    let block = &tiles[..chunks as usize];
+    let cuts = cuts(subject);
     let infos = rb.and_then(Bounds::exact).and_then(|rb| infos(block, rb as usize)).unwrap_or_default();
     let threads = Bounds::at_least(recovered.threads_used.max(infos.len() as u64));
     let mut fits = Vec::new();
@@ -113,7 +114,9 @@ impl Cut {
     /// `None` if that tiling would give other infos.
     fn fit(self, ct: u64, nth: u64, infos: &[Infos]) -> Option<Fit> {
         let open = Bounds { least: 1, most: self.row_tiles };
-        let (mut input, mut output, idle) = (open, open, Infos::default());
+        let mut input = open;
+        let mut output = open;
+        let idle = Infos::default();
         for thread in (0..nth).rev() {
             let own = infos.get(thread as usize).unwrap_or(&idle);
             input = self.steps(&own.packed, self.shares(ct, self.halo, thread, nth), input)?;
@@ -131,7 +134,8 @@ impl Cut {
     fn shares(self, ct: u64, halo: u64, thread: u64, nth: u64) -> impl Iterator<Item = Range<u64>> {
         let shares = (0..self.pixel_tiles).step_by(ct as usize).map(move |first| {
             let tiles = ct.min(self.pixel_tiles - first) + halo;
-            let (base, run) = (self.row_tiles.map_or(0, |_| first), tiles.div_ceil(nth));
+            let base = self.row_tiles.map_or(0, |_| first);
+            let run = tiles.div_ceil(nth);
             base + tiles.min(thread * run)..base + tiles.min((thread + 1) * run)
         });
         shares.filter(|share| !share.is_empty())

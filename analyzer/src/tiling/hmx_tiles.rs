@@ -96,8 +96,10 @@ impl Schedule {
     }
 
     fn count_steps(&mut self, spans: &[Span], second_share: Option<u16>) {
-        let (mut previous, mut ring) = (None::<(Stage, Span)>, Ring::default());
-        let (mut next_prepared, mut next_written) = (0_usize, 0);
+        let mut previous = None::<(Stage, Span)>;
+        let mut ring = Ring::default();
+        let mut next_prepared = 0_usize;
+        let mut next_written = 0;
         let mut step_start = Some(Cycles(0));
         for &span in spans {
             let since = *step_start.get_or_insert(span.start());
@@ -115,7 +117,8 @@ impl Schedule {
             match stage {
                 Stage::Prepare => {
                     self.prepare_from.push((since, tile));
-                    (next_prepared, step_start) = (tile + 1, None);
+                    next_prepared = tile + 1;
+                    step_start = None;
                 }
                 Stage::Output => {
                     self.output_from.push((span.start(), tile));
@@ -136,7 +139,9 @@ impl Schedule {
             Some((Step { stage, thread, span }, self.tile_of(stage, span, mark.map(|mark| mark.1))))
         });
         let work: Vec<(Step, usize)> = placed.collect();
-        let (mut upcoming, mut ring, mut writing) = (work.iter().peekable(), Ring::default(), None);
+        let mut upcoming = work.iter().peekable();
+        let mut ring = Ring::default();
+        let mut writing = None;
         for &span in spans {
             if let Some(&(step, tile)) = upcoming.next_if(|(step, _)| step.span == span) {
                 tiles[tile].steps.push(step);
@@ -170,7 +175,8 @@ struct Ring {
 impl Ring {
     fn note(&mut self, span: Span) {
         if span.kind() == EventKind::DMA {
-            (self.busy_until, self.pushed) = (self.busy_until.max(span.end()), true);
+            self.busy_until = self.busy_until.max(span.end());
+            self.pushed = true;
         }
     }
 

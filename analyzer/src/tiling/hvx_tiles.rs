@@ -19,8 +19,11 @@ pub(super) fn of(batch: &Batch, op: &Op, stores: bool) -> Vec<Tile> {
 
 fn of_thread(thread: u16, spans: &[Span], stores: bool) -> Vec<Tile> {
     let step = |stage, span| Step { stage, thread, span };
-    let (mut tiles, mut resident) = (Vec::<Tile>::new(), Vec::new());
-    let (mut reads, mut popped, mut has_computed) = (Vec::new(), 0, false);
+    let mut tiles = Vec::<Tile>::new();
+    let mut resident = Vec::new();
+    let mut reads = Vec::new();
+    let mut popped = 0;
+    let mut has_computed = false;
     for &span in spans {
         match (span.kind(), tiles.last_mut()) {
             (EventKind::DMA, Some(tile)) if stores && has_computed => {

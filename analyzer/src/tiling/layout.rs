@@ -66,7 +66,8 @@ pub struct Layout {
 
 impl Layout {
     pub(super) fn of(source: Source, plan: &Plan, vtcm_limit: Option<u64>) -> Self {
-        let (counts, regions) = (plan.counts.clone(), plan.regions.clone());
+        let counts = plan.counts.clone();
+        let regions = plan.regions.clone();
         Self { source, summary: plan.summary(), counts, regions, vtcm_limit }
     }
 }

@@ -125,7 +125,8 @@ impl Recovered {
     }
 
     fn depthwise(&mut self, subject: &Subject, tiles: &[Tile]) -> Option<()> {
-        let (tasks, rows) = (tiles.len() as u64, subject.shape.output()?.dims[1]);
+        let tasks = tiles.len() as u64;
+        let rows = subject.shape.output()?.dims[1];
         self.counts.push(("tasks", tasks));
         let run = tiles.iter().filter(|tile| tile.compute.thread == 0).count() as u64;
         let threads = (self.threads_used..=subject.most_threads()).filter(|nth| tasks.div_ceil(*nth) == run);

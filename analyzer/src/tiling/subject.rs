@@ -63,7 +63,8 @@ impl<'a> Subject<'a> {
     ) -> Option<Result<Plan, PlanError>> {
         let (vtcm, threads) = self.hardware?;
         let mut options = PlanOptions::new(vtcm, threads);
-        (options.planner, options.settings) = (planner, settings);
+        options.planner = planner;
+        options.settings = settings;
         Some(OpSpec::from_shape(self.shape, conv).and_then(|op| op.plan(&options)))
     }
 

@@ -47,7 +47,8 @@ impl Case {
     }
 
     fn new(op: &WrittenOp, random: &mut Rng) -> Option<Self> {
-        let (spec, chip) = (op.spec().ok()?, chip(random));
+        let spec = op.spec().ok()?;
+        let chip = chip(random);
         let under = |planner| {
             let mut options = PlanOptions::for_chip(&chip);
             options.planner = planner;
@@ -70,7 +71,8 @@ impl Case {
         let is_upstreams = upstreams.any(|upstream| upstream.params == plan.params);
 
         let workload = Workload::of_ops("case", [(spec.clone(), plan.settings())]);
-        let (mut log, mut run) = (Vec::new(), RunOptions::default());
+        let mut log = Vec::new();
+        let mut run = RunOptions::default();
         run.seed = None;
         Simulation::plan(&workload, &chip, &options).unwrap().run(&run, Some(&mut log), || ()).unwrap();
         let log = String::from_utf8(log).unwrap();
@@ -123,31 +125,39 @@ fn pick<const N: usize>(random: &mut Rng, values: [u64; N]) -> u64 {
 }
 
 fn image(random: &mut Rng, op: &str, side: u64, kernel_cin: u64, cin: u64, cout: u64) -> WrittenOp {
-    let (width, height, images) = (random.u64(8..130), random.u64(8..70), pick(random, [1, 1, 1, 2, 3]));
+    let width = random.u64(8..130);
+    let height = random.u64(8..70);
+    let images = pick(random, [1, 1, 1, 2, 3]);
     let mut op =
         WrittenOp::new(format!("{op} {side}:{side}:{kernel_cin}:{cout} x {width}:{height}:{cin}:{images}"));
-    let (stride, dilation) = (pick(random, [1, 1, 2]), if side > 1 { pick(random, [1, 1, 1, 2]) } else { 1 });
+    let stride = pick(random, [1, 1, 2]);
+    let dilation = if side > 1 { pick(random, [1, 1, 1, 2]) } else { 1 };
     let pad = pick(random, [0, 1, 1]) * dilation * (side / 2);
     op.conv.stride = Some(Pair(if random.u8(0..4) == 0 { 1 } else { stride }, stride));
-    (op.conv.pad, op.conv.dilation) = (Some(Pair(pad, pad)), Some(Pair(dilation, dilation)));
+    op.conv.pad = Some(Pair(pad, pad));
+    op.conv.dilation = Some(Pair(dilation, dilation));
     op.layout = (random.u8(0..3) == 0).then_some(NamedLayout::Cwhn);
     op
 }
 
 fn convolution(random: &mut Rng) -> WrittenOp {
-    let (side, cin) = (pick(random, [1, 3, 3, 5]), pick(random, [3, 8, 32, 48, 64, 128, 256, 512]));
+    let side = pick(random, [1, 3, 3, 5]);
+    let cin = pick(random, [3, 8, 32, 48, 64, 128, 256, 512]);
     let cout = pick(random, [8, 32, 64, 100, 128, 256, 512]);
     image(random, "CONV_2D", side, cin, cin, cout)
 }
 
 fn depthwise(random: &mut Rng) -> WrittenOp {
-    let (side, channels) = (pick(random, [3, 3, 5]), pick(random, [8, 32, 96, 256]));
+    let side = pick(random, [3, 3, 5]);
+    let channels = pick(random, [8, 32, 96, 256]);
     image(random, "CONV_2D_DW", side, 1, channels, channels)
 }
 
 fn product(random: &mut Rng) -> WrittenOp {
-    let (k, n) = (32 * random.u64(2..130), 32 * random.u64(2..130));
-    let (rows, batches) = (pick(random, [1, 1, 3, 8, 32, 100, 256, 512]), pick(random, [1, 1, 1, 2]));
+    let k = 32 * random.u64(2..130);
+    let n = 32 * random.u64(2..130);
+    let rows = pick(random, [1, 1, 3, 8, 32, 100, 256, 512]);
+    let batches = pick(random, [1, 1, 1, 2]);
     let mut op = WrittenOp::new(format!("MUL_MAT {k}:{n}:{batches}:1 x {k}:{rows}:{batches}:1"));
     op.types = Some(format!("{} x f32", random.choice(["f16", "f32", "q8_0", "q4_0"]).unwrap()));
     op

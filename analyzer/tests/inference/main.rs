@@ -55,7 +55,8 @@ fn what_is_inferred_from_a_devices_lines_is_true() {
 }
 
 fn check_recovered(case: &Case, tiling: &OpTiling, rates: &mut Rates) {
-    let (plan, op) = (&case.plan, &case.spec.op);
+    let plan = &case.plan;
+    let op = &case.spec.op;
     let recovered = tiling.recovered.as_ref().unwrap();
     assert!(recovered.known_order && recovered.paths.contains(&plan.path), "{case}: {recovered:?}");
     assert_eq!(recovered.hmx_jobs, plan.hmx_jobs, "{case}");
@@ -103,7 +104,8 @@ fn check_planner(case: &Case, tiling: &OpTiling, rates: &mut Rates) {
 }
 
 fn check_tiles(case: &Case, rates: &mut Rates) {
-    let (batch, op) = (&case.stripped, &case.stripped.ops[0]);
+    let batch = &case.stripped;
+    let op = &case.stripped.ops[0];
     let tiles = Tile::all_of(batch, op);
     let mut stages = BTreeMap::new();
     for tile in &tiles {

@@ -60,7 +60,8 @@ impl Groups {
             losses.add(Loss::IncompleteBatch, leader.line, what);
         }
         let mut group = Group::default();
-        (group.leader, group.size) = (leader.session.clone(), members.len());
+        group.leader = leader.session.clone();
+        group.size = members.len();
         for mut batch in members {
             batch.group = Some(group.clone());
             ready.push_back(batch);

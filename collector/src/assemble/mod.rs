@@ -174,7 +174,8 @@ impl Assembler {
         let neighbour = next_line.and_then(|line| Stamp::find(at.scanned.prefix(line)));
         let printed = stamp.map(|stamp| stamp.near(neighbour.or(self.latest_time.map(Stamp::exact))));
         let arrival = self.arrival.take();
-        let (time, counter) = (printed.or(arrival), counter.map(hexprof_model::Cycles));
+        let time = printed.or(arrival);
+        let counter = counter.map(hexprof_model::Cycles);
         let history = &self.sessions.0[self.session].history;
         let restarted = match time.zip(history.batch_time) {
             Some((time, before)) => time < before,
@@ -185,12 +186,16 @@ impl Assembler {
         }
         self.last_words = None;
         self.test_cases.read_prefix(at.scanned.prefix(at.line()));
-        (self.run_has_batches, self.latest_time) = (true, printed.or(self.latest_time));
+        self.run_has_batches = true;
+        self.latest_time = printed.or(self.latest_time);
         let state = &mut self.sessions.0[self.session];
-        (state.history.batch_time, state.history.batch_counter) = (time, counter);
+        state.history.batch_time = time;
+        state.history.batch_counter = counter;
         let mut batch = Batch::default();
-        (batch.session, batch.line) = (state.session.clone(), at.number);
-        (batch.first_line_time, batch.timed_on_arrival) = (time, printed.is_none() && time.is_some());
+        batch.session = state.session.clone();
+        batch.line = at.number;
+        batch.first_line_time = time;
+        batch.timed_on_arrival = printed.is_none() && time.is_some();
         batch.markers = std::mem::take(&mut self.markers);
         if framing != Framing::Header {
             batch.ops.reserve(state.history.batch_ops);
@@ -300,7 +305,8 @@ impl Assembler {
         if self.earlier_runs.len() < MOST_RUNS_KEPT {
             self.earlier_runs.push(ended);
         }
-        (self.run_has_batches, self.latest_time) = (false, None);
+        self.run_has_batches = false;
+        self.latest_time = None;
         self.sessions.0.iter_mut().for_each(|state| state.history = History::default());
     }
 }

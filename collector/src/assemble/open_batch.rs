@@ -59,8 +59,8 @@ impl OpenBatch {
         self.declared_ops = timings.rare().op_count.map(|all| own_ops(all).unwrap_or(all));
         self.declared_events.clone_from(&timings.rare().event_counts);
         if self.framing == Framing::Header {
-            (batch.usec, batch.cycles) =
-                (timings.usec.map(|usec| Micros(usec.into())), timings.cycles.map(Cycles));
+            batch.usec = timings.usec.map(|usec| Micros(usec.into()));
+            batch.cycles = timings.cycles.map(Cycles);
             batch.counter_start = timings.start.map(Cycles);
             batch.ops.reserve(timings.rare().op_count.unwrap_or(0).min(4096) as usize);
         } else if timings.rare().op_count >= Some(batch.ops.len() as u64) {
@@ -131,7 +131,8 @@ impl OpenBatch {
         if may_be_cut && !unwrap::is_only_reading(origin, earliest, end, event.stamp) {
             return false;
         }
-        (self.batch.traced, self.events_follow_ops) = (true, event.follows_op);
+        self.batch.traced = true;
+        self.events_follow_ops = event.follows_op;
         self.batch.events += 1;
         thread.events += 1;
         let Some(mut time) = placed else { return false };
@@ -157,7 +158,8 @@ impl OpenBatch {
         let (mut tallies, unpaired) = self.tally_threads();
         let verdict = trace_loss::judge(&self.batch, &mut tallies, buffers);
         let mut batch = self.batch;
-        let (line, ops) = (batch.line, batch.ops.len() as u64);
+        let line = batch.line;
+        let ops = batch.ops.len() as u64;
         batch.lost_ops = self.declared_ops.is_some_and(|declared| declared != ops);
         batch.lost_batch_line = lacks_batch_line;
         let gap = match self.declared_ops {
@@ -204,12 +206,14 @@ impl OpenBatch {
         self.threads.resize_with(slots, Pairing::default);
         let mut unpaired = Vec::new();
         let tally = |(number, thread): (usize, Pairing)| {
-            let (read, latest) = (thread.events, thread.latest);
+            let read = thread.events;
+            let latest = thread.latest;
             let paired = thread.finish();
             let mut trace = ThreadTrace::default();
             trace.is_hmx =
                 paired.spans.iter().chain(&paired.unpaired).any(|span| span.kind() == EventKind::HMX_COMP);
-            (trace.thread, trace.spans) = (number as u16, paired.spans);
+            trace.thread = number as u16;
+            trace.spans = paired.spans;
             unpaired.extend(paired.unpaired);
             let declared =
                 declared.as_ref().and_then(|counts| counts.get(number)).map(|count| u64::from(*count));

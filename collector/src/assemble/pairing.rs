@@ -113,7 +113,8 @@ impl Pairing {
         self.unpaired.sort_unstable();
         let unpaired: Vec<Span> = self.unpaired.iter().map(|&index| self.spans[index]).collect();
         if !unpaired.is_empty() {
-            let (mut indices, mut dropped) = (0.., self.unpaired.iter().copied().peekable());
+            let mut indices = 0..;
+            let mut dropped = self.unpaired.iter().copied().peekable();
             self.spans.retain(|_| indices.next().is_some_and(|index| dropped.next_if_eq(&index).is_none()));
         }
         if !self.spans.is_sorted_by_key(|span| span.start()) {

@@ -41,7 +41,8 @@ impl History {
     #[inline]
     pub(super) fn note_rate(&mut self, usec: u32, cycles: u64) {
         if let Some(mhz) = rate_of(usec, cycles) {
-            (self.mhz, self.mhz_is_assumed) = (Some(mhz), false);
+            self.mhz = Some(mhz);
+            self.mhz_is_assumed = false;
         }
     }
 }
@@ -66,7 +67,8 @@ impl Figures {
         history: &mut History,
         losses: &mut Losses,
     ) -> &'a mut Op {
-        let (usec, printed) = (Micros(self.usec.into()), u64::from(self.cycles));
+        let usec = Micros(self.usec.into());
+        let printed = u64::from(self.cycles);
         let cycles = history.mhz.map_or(Cycles(printed), |mhz| unwrap::whole_cycles(printed, usec, mhz));
         if let Some(stamp) = self.stamp.filter(|_| open.framing != Framing::Header) {
             history.op_counter = unwrap::forward(0, history.op_counter, stamp);
@@ -79,7 +81,10 @@ impl Figures {
             losses.add(Loss::MisplacedStamp, self.line, || "this op starts outside its batch".into());
         }
         let op = open.batch.ops.push_mut(Op::new(node));
-        (op.line, op.usec, op.cycles, op.start) = (self.line, usec, cycles, start);
+        op.line = self.line;
+        op.usec = usec;
+        op.cycles = cycles;
+        op.start = start;
         op
     }
 
@@ -113,7 +118,9 @@ impl Assembler {
         open.latest_line = Some(*at.line());
         let mhz = open.batch.mhz();
         let history = &mut self.sessions.0[self.session].history;
-        (history.mhz, history.mhz_is_assumed, history.has_batch_lines) = (mhz, false, true);
+        history.mhz = mhz;
+        history.mhz_is_assumed = false;
+        history.has_batch_lines = true;
         history.optional_keys = history.optional_keys.max(usize::from(timings.has_mhz) + 1);
         self.note_simulated(timings);
         Ok(())
@@ -155,7 +162,8 @@ impl Assembler {
             history.note_rate(figures.usec, figures.cycles.into());
             if history.mhz.is_none() && figures.usec >= LONG_OP_USEC {
                 let nearby = first_rate_in(at.scanned);
-                (history.mhz, history.mhz_is_assumed) = (nearby.or(Some(USUAL_MHZ as f64)), nearby.is_none());
+                history.mhz = nearby.or(Some(USUAL_MHZ as f64));
+                history.mhz_is_assumed = nearby.is_none();
             }
         }
         let truth = state.truth.take().map(Arc::new);
@@ -167,8 +175,10 @@ impl Assembler {
         history.optional_keys = timings.optional_keys();
         open.latest_line = Some(*at.line());
         open.records += 1 + truth.as_ref().map_or(0, |truth| truth.transfers.len() + truth.waits.len());
-        let (op, others) = (figures.add_op(node, open, history, &mut self.losses), &timings.rare().others);
-        (op.pmu, op.truth) = (timings.pmu, truth);
+        let op = figures.add_op(node, open, history, &mut self.losses);
+        let others = &timings.rare().others;
+        op.pmu = timings.pmu;
+        op.truth = truth;
         op.code = code.map(Arc::new);
         op.other_timings = (!others.is_empty()).then(|| others.as_str().into());
         if history.mhz_is_assumed && figures.depend_on_clock(op.cycles) {
@@ -250,7 +260,8 @@ impl Assembler {
         let lines_before = std::mem::replace(&mut self.lines_before, at.number - 1);
         let session = self.session;
         let read = self.read_lines(&Scanned::of([&text[rest..], b"\n"].concat()));
-        (self.lines_before, self.session) = (lines_before, session);
+        self.lines_before = lines_before;
+        self.session = session;
         read
     }
 

@@ -80,7 +80,8 @@ impl Sessions {
             return Err(ReadError::TooManySessions { line });
         }
         let mut state = SessionState::default();
-        (state.session.id, state.session.name) = (id, name.into());
+        state.session.id = id;
+        state.session.name = name.into();
         self.0.push(state);
         Ok(id)
     }

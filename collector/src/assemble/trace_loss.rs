@@ -121,7 +121,8 @@ fn is_known_capacity(count: u64, run: &RunInfo) -> bool {
 
 /// Whether a thread that flushed before the first op also did after the last. `None` for other threads.
 fn closing_flush(trace: &ThreadTrace, ops: &[Op]) -> Option<bool> {
-    let (first, last) = (ops.first()?.start?, ops.last()?.end()?);
+    let first = ops.first()?.start?;
+    let last = ops.last()?.end()?;
     let opening =
         trace.spans.first().filter(|span| span.kind() == EventKind::L2FLUSH && span.start() < first);
     let mut after_ops = trace.spans.iter().rev().take_while(|span| span.start() >= last);
@@ -136,7 +137,8 @@ fn falls_silent(thread: &Tally, ops: &[Op]) -> bool {
     if after.is_empty() {
         return false;
     }
-    let (mut later_ids, mut earlier_ids) = (HashSet::default(), HashSet::default());
+    let mut later_ids = HashSet::default();
+    let mut earlier_ids = HashSet::default();
     let mut later: Vec<&Shape> =
         after.iter().map(Op::shape).filter(|shape| later_ids.insert(shape.id)).collect();
     later.retain(|shape| shape.kernel.path().is_some());

@@ -122,6 +122,7 @@ fn fault_in_listing(listing: &str, wanted: Option<&str>) -> Option<CaptureError>
             None => return Some(CaptureError::NoSuchDevice { serial: serial.to_owned(), connected }),
         },
     };
-    let (serial, state) = (device.0.to_owned(), device.1.to_owned());
+    let serial = device.0.to_owned();
+    let state = device.1.to_owned();
     (state != "device").then_some(CaptureError::DeviceNotReady { serial, state })
 }

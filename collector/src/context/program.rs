@@ -17,7 +17,8 @@ pub(super) fn read(landmark: &str, line: &str, run: &mut RunInfo) {
             {
                 // A server prints a summary for each request.
                 let total: &mut ProgramTiming = total.get_or_insert_default();
-                (total.millis, total.tokens) = (total.millis + millis, total.tokens.saturating_add(tokens));
+                total.millis += millis;
+                total.tokens = total.tokens.saturating_add(tokens);
             }
         }
     }

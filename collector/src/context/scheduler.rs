@@ -19,7 +19,8 @@ pub(super) fn read_split(text: &str, run: &mut RunInfo) {
     if let Some((backend, _)) = after(text, ": ").split_once(" # ").filter(|_| run.splits.len() < MOST_SPLITS)
     {
         let mut split = GraphSplit::default();
-        (split.backend, split.inputs) = (backend.to_owned(), number_after(text, " # ").unwrap_or(0));
+        backend.clone_into(&mut split.backend);
+        split.inputs = number_after(text, " # ").unwrap_or(0);
         run.splits.push(split);
     }
 }

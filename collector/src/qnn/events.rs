@@ -29,7 +29,8 @@ const NODE_ENDING: &str = "(cycles)";
 const MOST_NAMES: usize = 64;
 
 pub(super) fn read(text: impl BufRead) -> Result<(Profile, Vec<Warning>), QnnError> {
-    let (mut events, mut header) = (Events::default(), None);
+    let mut events = Events::default();
+    let mut header = None;
     rows::for_each_line(text, |text, line, is_ended| {
         let row = header.as_ref().and_then(|header: &Header| header.row(text, line));
         let row = row.filter(|row| is_ended || !events.has_cut_name(row));
@@ -134,12 +135,14 @@ impl Events {
 
     /// A stage that several graphs went through is summed.
     fn add_stage(&mut self, row: &Row) -> Result<(), QnnError> {
-        let (stages, usec) = (&mut self.profile.compile_stages, Micros(row.value()?));
+        let stages = &mut self.profile.compile_stages;
+        let usec = Micros(row.value()?);
         if let Some(stage) = stages.iter_mut().find(|stage| stage.name == row.identifier) {
             stage.usec += usec;
         } else if stages.len() < MOST_NAMES {
             let mut stage = Stage::default();
-            (stage.name, stage.usec) = (row.identifier.clone(), usec);
+            stage.name.clone_from(&row.identifier);
+            stage.usec = usec;
             stages.push(stage);
         }
         Ok(())
@@ -147,8 +150,11 @@ impl Events {
 
     fn add_node(&mut self, identifier: &str, cycles: Cycles) {
         let (place, last_run) = self.nodes.get(identifier).copied().unwrap_or_else(|| {
-            let (mut node, (name, id)) = (Node::default(), names::name_and_id(identifier));
-            (node.name, node.id, node.op) = (name.to_owned(), id, names::likely_op(name).to_owned());
+            let mut node = Node::default();
+            let (name, id) = names::name_and_id(identifier);
+            name.clone_into(&mut node.name);
+            node.id = id;
+            names::likely_op(name).clone_into(&mut node.op);
             self.profile.nodes.push(node);
             (self.profile.nodes.len() - 1, None)
         });
@@ -181,7 +187,8 @@ impl Events {
             let message =
                 format!("{} of the CSV could not be read, the first at line {line}.", counted(lines, "line"));
             let mut warning = Warning::new("damaged-line", message);
-            (warning.line, warning.count) = (Some(line), lines);
+            warning.line = Some(line);
+            warning.count = lines;
             warning
         });
         let warnings = damaged.into_iter().chain(incomplete(&self.profile)).collect();
@@ -196,7 +203,8 @@ fn incomplete(profile: &Profile) -> Option<Warning> {
         (inference.lacks_rows() || (has_too_many && !profile.is_critical_path)) && !profile.nodes.is_empty()
     };
     let mut off = profile.inferences.iter().filter(is_off);
-    let (first, inferences) = (off.next()?, 1 + off.count() as u64);
+    let first = off.next()?;
+    let inferences = 1 + off.count() as u64;
     let message = format!(
         "in {}, the nodes do not add up to the file's own total (inference {}: {} of {} cycles). The file \
          is cut, or its rows were sorted or edited.",

@@ -78,7 +78,8 @@ impl Sniffed {
     /// Waits for no more of a pipe than it takes to tell.
     pub fn new(source: impl Read + Send + 'static) -> io::Result<Self> {
         let mut rest = decode(source)?;
-        let (mut head, mut piece) = (Vec::new(), [0; 4096]);
+        let mut head = Vec::new();
+        let mut piece = [0; 4096];
         let format = loop {
             let count = match rest.read(&mut piece) {
                 Ok(count) => count,

@@ -109,7 +109,9 @@ impl OpRow {
 
     fn op_type(&self) -> OpType {
         let mut op = OpType::default();
-        (op.name, op.cycles, op.detail) = (self.op.clone(), Cycles(self.cycles.0), self.detail());
+        op.name.clone_from(&self.op);
+        op.cycles = Cycles(self.cycles.0);
+        op.detail = self.detail();
         op.is_reference = self.reference_op == Some(true);
         op
     }
@@ -117,7 +119,8 @@ impl OpRow {
     fn node(&self) -> Node {
         let mut node = Node::default();
         node.op = self.qnn_op_type.clone().unwrap_or_else(|| super::names::likely_op(&self.op).to_owned());
-        (node.name, node.detail) = (self.op.clone(), self.detail());
+        node.name.clone_from(&self.op);
+        node.detail = self.detail();
         node
     }
 }
@@ -125,7 +128,8 @@ impl OpRow {
 impl Resource {
     fn thread(&self) -> Thread {
         let mut thread = Thread::default();
-        (thread.engine, thread.id) = (self.engine.clone(), self.tid.map(|id| id.0));
+        thread.engine.clone_from(&self.engine);
+        thread.id = self.tid.map(|id| id.0);
         thread.busy_cycles = self.cycles_used.map(|cycles| Cycles(cycles.0));
         thread.busy_share = self.utilization.map(|percent| percent / 100.0);
         (thread.dram_bytes, thread.vtcm_bytes) = self.traffic.dram_and_vtcm();
@@ -136,7 +140,8 @@ impl Resource {
 pub(super) fn read(text: impl BufRead) -> Result<(Profile, Vec<Warning>), QnnError> {
     let File { model_id, data } =
         serde_json::from_reader(text).map_err(|error| QnnError::Json(error.to_string()))?;
-    let (rows, npus) = (&data.qnn_op_instances_nodes.data, &data.htp_overall_summary.data);
+    let rows = &data.qnn_op_instances_nodes.data;
+    let npus = &data.htp_overall_summary.data;
     if rows.is_empty() && npus.is_empty() {
         return Err(QnnError::NoInference);
     }
@@ -152,9 +157,11 @@ pub(super) fn read(text: impl BufRead) -> Result<(Profile, Vec<Warning>), QnnErr
     }
     let warnings = incomplete(&inference).into_iter().collect();
     let mut profile = Profile::default();
-    (profile.format, profile.graphs) = (Format::Qhas, model_id.into_iter().collect());
+    profile.format = Format::Qhas;
+    profile.graphs = model_id.into_iter().collect();
     profile.nodes = rows.iter().map(OpRow::node).collect();
-    (profile.inferences, profile.analysis) = (vec![inference], Some(analysis));
+    profile.inferences = vec![inference];
+    profile.analysis = Some(analysis);
     Ok((profile, warnings))
 }
 
@@ -164,7 +171,8 @@ fn largest(npus: &[Summary], field: fn(&Summary) -> Option<Whole>) -> Option<u64
 }
 
 fn analysis(tables: &Tables) -> Analysis {
-    let (npus, mut analysis) = (&tables.htp_overall_summary.data, Analysis::default());
+    let npus = &tables.htp_overall_summary.data;
+    let mut analysis = Analysis::default();
     analysis.timeline_cycles = largest(npus, |npu| npu.timeline_cycles).map(Cycles);
     analysis.peak_vtcm_bytes = largest(npus, |npu| npu.peak_vtcm_alloc);
     analysis.dram_bytes = npus.iter().filter_map(|npu| Some(npu.total_dram?.0)).reduce(u64::saturating_add);
@@ -176,7 +184,8 @@ fn analysis(tables: &Tables) -> Analysis {
 
 /// A whole file can leave a few cycles to no node.
 fn incomplete(inference: &Inference) -> Option<Warning> {
-    let (listed, stated) = (inference.cycles().0, inference.stated_cycles?.0);
+    let listed = inference.cycles().0;
+    let stated = inference.stated_cycles?.0;
     (listed < stated - stated / 100).then(|| {
         let message = format!(
             "the nodes listed hold {} of the {} busy cycles, so the file is trimmed. Shares are of the whole.",

@@ -134,7 +134,9 @@ pub(super) fn for_each_line(
     mut text: impl BufRead,
     mut visit: impl FnMut(&str, u64, bool) -> Result<(), QnnError>,
 ) -> Result<(), QnnError> {
-    let (mut line, mut number, mut after_return) = (Vec::new(), 1, false);
+    let mut line = Vec::new();
+    let mut number = 1;
+    let mut after_return = false;
     loop {
         let bytes = match text.fill_buf() {
             Ok([]) => return visit(&String::from_utf8_lossy(&line), number, false),

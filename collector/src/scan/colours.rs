@@ -8,7 +8,8 @@ pub(super) const ESCAPE: u8 = 0x1b;
 
 /// Nulls are what is left of UTF-16 text that was appended to a UTF-8 file.
 pub(super) fn strip_colours_and_nulls(text: &mut Vec<u8>) {
-    let (mut read, mut written) = (0, 0);
+    let mut read = 0;
+    let mut written = 0;
     while let Some(found) = memchr2(ESCAPE, 0, &text[read..]) {
         let at = read + found;
         let mut code = Cursor(&text[at..]);

@@ -189,7 +189,8 @@ impl Scanner<'_> {
     /// Reads on while lines have a usual form. Gives the start of the first that has not.
     #[inline(never)]
     fn usual_lines(&mut self, mut start: usize) -> usize {
-        let (text, column) = (self.text, self.keyword_column);
+        let text = self.text;
+        let column = self.keyword_column;
         while let Some((prefix, rest)) = text[start..].split_at_checked(column)
             && prefix.last() == Some(&b' ')
             && usual::starts_plain(&text[start..], column)
@@ -197,7 +198,8 @@ impl Scanner<'_> {
         {
             let end = text.len() - rest.len();
             self.push_record(start, start + column, end, record);
-            (start, self.index) = (end + 1 + usize::from(text[end] == b'\r'), self.index + 1);
+            start = end + 1 + usize::from(text[end] == b'\r');
+            self.index += 1;
         }
         start
     }
@@ -257,13 +259,16 @@ impl Scanner<'_> {
             self.session = space.map_or(b"\n", |space| &prefix[space..]);
             self.session_word = word.filter(|_| space.is_some()).unwrap_or(0);
         }
-        let (start, keyword, end) = (start as u32, keyword as u32, end as u32);
+        let start = start as u32;
+        let keyword = keyword as u32;
+        let end = end as u32;
         self.lines.push(Line { index: self.index, start, keyword, end, same_session, record });
     }
 
     fn push_other(&mut self, start: usize, end: usize, damaged: bool) {
         let record = if damaged { Record::Damaged } else { Record::Other };
-        let (start, end) = (start as u32, end as u32);
+        let start = start as u32;
+        let end = end as u32;
         self.lines.push(Line { index: self.index, start, keyword: end, end, same_session: false, record });
         self.has_other_lines = true;
     }
@@ -272,9 +277,11 @@ impl Scanner<'_> {
 /// A line that was cut can run straight into the next. Gives where the last of them begins, at the latest.
 pub(crate) fn glued_record(line: &[u8], first_keyword: usize) -> Option<usize> {
     const PREFIX_ROOM: usize = 48;
-    let (mut previous, mut last) = (None, first_keyword);
+    let mut previous = None;
+    let mut last = first_keyword;
     while let Some(next) = line.get(last + 1..).and_then(find_keyword) {
-        (previous, last) = (Some(last), last + 1 + next);
+        previous = Some(last);
+        last = last + 1 + next;
     }
     Some((previous? + 1).max(last.saturating_sub(PREFIX_ROOM)))
 }

@@ -58,7 +58,8 @@ impl OperandTexts {
     /// `text` is `length` bytes of operands, and then their separator.
     pub(super) fn meet(&mut self, text: &[u8], length: usize) -> usize {
         let index = self.by_text.get(text).copied().unwrap_or_else(|| {
-            let (text, index) = (Arc::<[u8]>::from(text), self.entries.len());
+            let text = Arc::<[u8]>::from(text);
+            let index = self.entries.len();
             self.bytes += text.len();
             self.by_text.insert(Arc::clone(&text), index);
             let is_plain = !text.contains(&ESCAPE);

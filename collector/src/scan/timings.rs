@@ -66,7 +66,9 @@ impl Timings {
     }
 
     pub(super) fn of_usual(op: &UsualOp, pmu: Option<[u32; 8]>) -> Self {
-        let (usec, cycles, start) = (Some(op.usec), Some(op.cycles.into()), Some(op.start.into()));
+        let usec = Some(op.usec);
+        let cycles = Some(op.cycles.into());
+        let start = Some(op.start.into());
         Self { usec, cycles, start, has_mhz: true, pmu, simulated: op.simulated, ..Self::default() }
     }
 
@@ -121,7 +123,9 @@ impl Timings {
     }
 
     fn read_pmu(&mut self, cursor: &mut Cursor) -> Option<()> {
-        let (whole, mut values, mut count) = (cursor.0, [0; 8], 0);
+        let whole = cursor.0;
+        let mut values = [0; 8];
+        let mut count = 0;
         bracketed(cursor, |value| {
             if let Some(slot) = values.get_mut(count) {
                 *slot = value;

@@ -74,7 +74,8 @@ impl Dialect {
     pub(crate) fn facts(self, run: &Run) -> Vec<Facts> {
         let of_op = |batch: &Batch, op: &Op| {
             let span = |span: &crate::records::Span| {
-                let (is_hmx, info) = (span.thread == run.hmx_thread, span.info & !STOP_FLAG);
+                let is_hmx = span.thread == run.hmx_thread;
+                let info = span.info & !STOP_FLAG;
                 (
                     span.thread,
                     is_hmx,
@@ -112,7 +113,8 @@ impl Dialect {
     }
 
     fn batch_lines(self, run: &Run, batch: &Batch) -> Vec<String> {
-        let (mut lines, ops) = (Vec::new(), batch.ops.len());
+        let mut lines = Vec::new();
+        let ops = batch.ops.len();
         let traced = if self.is_traced(run) { &batch.ops[..] } else { &[] };
         let count =
             |thread| 2 * traced.iter().flat_map(|op| &op.spans).filter(|span| span.thread == thread).count();
@@ -143,7 +145,9 @@ impl Dialect {
     }
 
     fn op_line(self, run: &Run, batch: &Batch, op: &Op) -> String {
-        let (name, usec, cycles) = (op.name, op.usec(), op.cycles);
+        let name = op.name;
+        let usec = op.usec();
+        let cycles = op.cycles;
         let old_time = format!(
             "op-usec {usec} op-cycles {cycles} op-pkts {} (2.500000) call-usec {}",
             cycles / 3,
@@ -180,7 +184,9 @@ impl Dialect {
     fn event_lines(self, batch: &Batch, ops: &[Op]) -> Vec<String> {
         let mut events = Vec::new();
         for (op, span) in ops.iter().flat_map(|op| op.spans.iter().map(move |span| (op.name, span))) {
-            let (thread, name, info) = (span.thread, span.name, span.info & !STOP_FLAG);
+            let thread = span.thread;
+            let name = span.name;
+            let info = span.info & !STOP_FLAG;
             for (time, is_stop) in [(span.start, span.info & STOP_FLAG != 0), (span.end, true)] {
                 let end = format!(
                     "info {info} {} {}",

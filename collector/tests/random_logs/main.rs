@@ -18,7 +18,8 @@ fn facts_of(batch: &Batch, op: &Op) -> Facts {
     let mut spans = Vec::new();
     for (thread, own) in batch.spans_of(op) {
         spans.extend(own.iter().map(|span| {
-            let (start, name) = (span.start() - op.start.unwrap(), batch.run.event_name(span.kind()));
+            let start = span.start() - op.start.unwrap();
+            let name = batch.run.event_name(span.kind());
             (thread.thread, thread.is_hmx, start.0, span.cycles().0, name.to_owned(), span.info())
         }));
     }
@@ -71,7 +72,8 @@ fn cases(seeds: u64) -> impl Iterator<Item = (Dialect, u64, Rng)> {
 #[test]
 fn every_dialect_reads_back_however_it_was_saved() {
     for (dialect, seed, mut rng) in cases(100) {
-        let (run, saving) = (Run::random(&mut rng, 4, dialect.hmx_thread()), Saving::random(&mut rng));
+        let run = Run::random(&mut rng, 4, dialect.hmx_thread());
+        let saving = Saving::random(&mut rng);
         let bytes = saving.save(&[&dialect.lines(&run)], &mut rng);
         assert_reads_as(read(&bytes), &dialect.facts(&run), &format!("{dialect:?}, seed {seed}, {saving:?}"));
     }
@@ -148,7 +150,8 @@ fn a_line_that_was_dropped_from_a_batch_is_warned_of() {
 fn an_op_line_cut_short_is_named_and_the_other_ops_are_kept() {
     for (dialect, seed, mut rng) in cases(40) {
         let run = Run { mode: 1, ..Run::random(&mut rng, 3, dialect.hmx_thread()) };
-        let (mut lines, mut expected) = (dialect.lines(&run), dialect.facts(&run));
+        let mut lines = dialect.lines(&run);
+        let mut expected = dialect.facts(&run);
         let op_lines: Vec<usize> = (0..lines.len()).filter(|index| lines[*index].contains(" -> ")).collect();
         let op = rng.usize(..op_lines.len());
         let line = &mut lines[op_lines[op]];
@@ -172,7 +175,8 @@ fn a_log_cut_at_any_byte_gives_true_figures_or_a_warning() {
     for (dialect, seed, mut rng) in cases(3) {
         let mut run = Run { mode: 1 + (seed % 3) as u8, ..Run::random(&mut rng, 2, dialect.hmx_thread()) };
         run.batches.iter_mut().for_each(|batch| batch.ops.truncate(2));
-        let (bytes, whole) = (Saving::CLEAN.save(&[&dialect.lines(&run)], &mut rng), dialect.facts(&run));
+        let bytes = Saving::CLEAN.save(&[&dialect.lines(&run)], &mut rng);
+        let whole = dialect.facts(&run);
         let first_batch = run.batches[0].ops.len();
         for cut in 0..bytes.len() {
             let (mut ops, warnings) = read(&bytes[..cut]);

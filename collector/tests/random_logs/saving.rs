@@ -98,7 +98,8 @@ impl Saving {
 
 impl Prefix {
     fn put_before(self, line: &str, usec: u64) -> String {
-        let (seconds, millis) = (usec / 1_000_000, usec / 1000 % 1000);
+        let seconds = usec / 1_000_000;
+        let millis = usec / 1000 % 1000;
         let stamp = format!("{}.{:02}.{millis:03}.{:03}", seconds / 60, seconds % 60, usec % 1000);
         match self {
             Self::None => format!("{line}\n"),

@@ -75,7 +75,8 @@ impl BatchText<'_> {
     pub(super) fn write(&self, out: &mut impl Write, slots: &mut Slots) -> io::Result<()> {
         let traced = self.options.mode == Mode::Trace;
         let counts = if traced { format!("evt-cnt {}", self.event_counts()) } else { "----".into() };
-        let (prefix, ops) = (&self.prefix, self.ops.len());
+        let prefix = &self.prefix;
+        let ops = self.ops.len();
         let times = Times { usec: self.usec, cycles: self.cycles, start: self.start };
         writeln!(out, "{prefix} profile-op OPBATCH|----|n-ops {ops}|{counts}|----|----|{times} sim 1")?;
         for (op, start) in self.ops_with_starts() {
@@ -138,7 +139,8 @@ impl BatchText<'_> {
     }
 
     fn write_events(&self, out: &mut impl Write, slots: &mut Slots) -> io::Result<()> {
-        let (eighth, end) = (self.overhead / 8, self.cycles);
+        let eighth = self.overhead / 8;
+        let end = self.cycles;
         // The wake signal takes a slot of the HMX ring, and so does the suspend signal.
         slots.0[HMX_THREAD] += 1;
         self.write_span(out, EventKind::L2FLUSH, 0, 3 * eighth)?;
@@ -187,7 +189,8 @@ impl BatchText<'_> {
     fn write_event(&self, out: &mut impl Write, thread: usize, event: Event) -> io::Result<()> {
         let name = event.kind.known_name().unwrap_or("UNKNOWN");
         let edge = if event.stop || event.info & STOP_BIT != 0 { "stop" } else { "start" };
-        let (info, stamp) = (event.info & !STOP_BIT, self.stamp(event.time));
+        let info = event.info & !STOP_BIT;
+        let stamp = self.stamp(event.time);
         writeln!(out, "{} trace-evt {name}: thread {thread} info {info} {edge} {stamp}", self.prefix)
     }
 }

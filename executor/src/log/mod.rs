@@ -81,7 +81,8 @@ pub struct LogWriter<W> {
 impl<W: Write> LogWriter<W> {
     /// Writes the start-up lines. Give it a buffered writer.
     pub fn new(out: W, chip: &Chip, options: LogOptions) -> io::Result<Self> {
-        let (chip, sessions) = (chip.clone(), BTreeMap::new());
+        let chip = chip.clone();
+        let sessions = BTreeMap::new();
         let mut log = Self { out, chip, options, sessions, counter: FIRST_CYCLE, host_usec: 0 };
         let LogOptions { mode, pmu_ids, .. } = log.options;
         log.note(&Note::Format(FORMAT_VERSION))?;
@@ -115,7 +116,8 @@ impl<W: Write> LogWriter<W> {
     /// than a batch can hold.
     pub fn batch(&mut self, session: &str, ops: &[LoggedOp]) -> io::Result<()> {
         self.open(session)?;
-        let (mut batch, mut records) = (Vec::new(), 0);
+        let mut batch = Vec::new();
+        let mut records = 0;
         for op in ops {
             let op = TimedOp::new(op, &self.chip, self.options.mode)?;
             if batch.len() == OPS_PER_BATCH || records + op.records() > RECORDS_PER_BATCH / 4 {
@@ -142,7 +144,9 @@ impl<W: Write> LogWriter<W> {
             let message = format!("a session's name is one word such as HTP0 or HTP0:1, not {session:?}");
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         }
-        let (threads, vtcm, index) = (self.chip.hvx_threads, self.chip.vtcm_bytes >> 20, self.sessions.len());
+        let threads = self.chip.hvx_threads;
+        let vtcm = self.chip.vtcm_bytes >> 20;
+        let index = self.sessions.len();
         self.sessions.insert(session.to_owned(), Slots::default());
         self.line(&format!(
             "ggml-hex: {session} allocating new session : domain 3 phys-idx 0 virt-idx {index}"
@@ -180,7 +184,8 @@ impl<W: Write> LogWriter<W> {
         if !self.options.timestamps {
             return String::new();
         }
-        let (seconds, usec) = (self.host_usec / 1_000_000, self.host_usec % 1_000_000);
+        let seconds = self.host_usec / 1_000_000;
+        let usec = self.host_usec % 1_000_000;
         format!("{}.{:02}.{:03}.{:03} {level} ", seconds / 60, seconds % 60, usec / 1000, usec % 1000)
     }
 }

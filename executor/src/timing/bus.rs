@@ -78,14 +78,16 @@ impl Bus {
         while self.loaded != 0 {
             let (sharers, next_start) = self.start_ready_flows();
             let slowdown = self.slowdown(sharers);
-            let (mut next, mut ending) = (next_start, None);
+            let mut next = next_start;
+            let mut ending = None;
             for index in bits(sharers) {
                 let channel = &mut self.channels[index];
                 let (flow, (start, left)) = channel.queue.front().zip(channel.running)?;
                 channel.pace = flow.alone.max(flow.on_bus * slowdown);
                 let end = self.now + left * channel.pace;
                 if end < next {
-                    (next, ending) = (end, Some(Served { channel: index, start, end }));
+                    next = end;
+                    ending = Some(Served { channel: index, start, end });
                 }
             }
             if next > limit {
@@ -106,7 +108,8 @@ impl Bus {
 
     /// The channels that are running, and when the next of the others starts.
     fn start_ready_flows(&mut self) -> (u32, f64) {
-        let (mut running, mut next_start) = (0, f64::INFINITY);
+        let mut running = 0;
+        let mut next_start = f64::INFINITY;
         for index in bits(self.loaded) {
             let channel = &mut self.channels[index];
             if channel.running.is_none() {
@@ -126,11 +129,13 @@ impl Bus {
     fn slowdown(&self, mut hungry: u32) -> f64 {
         let mut left = 1.0;
         loop {
-            let (share, before) = (left / f64::from(hungry.count_ones()), hungry);
+            let share = left / f64::from(hungry.count_ones());
+            let before = hungry;
             for index in bits(hungry) {
                 let demand = self.channels[index].queue[0].demand;
                 if demand < share {
-                    (left, hungry) = (left - demand, hungry & !(1 << index));
+                    left -= demand;
+                    hungry &= !(1 << index);
                 }
             }
             if hungry == before || hungry == 0 {

@@ -26,9 +26,14 @@ struct Solo {
 impl Solo {
     /// Also returns its time if it never had to wait for its own DMA queue, nor the queue for it.
     fn of(commands: &[Command], chip: &Chip) -> (Self, f64) {
-        let (rates, call) = (Rates::of(chip), chip[Constant::DmaCall]);
-        let (mut solo, mut ends) = (Self::default(), VecDeque::new());
-        let (mut spent, mut queue_free, mut queue_busy, mut thread_busy) = (0.0, 0.0_f64, 0.0, 0.0_f64);
+        let rates = Rates::of(chip);
+        let call = chip[Constant::DmaCall];
+        let mut solo = Self::default();
+        let mut ends = VecDeque::new();
+        let mut spent = 0.0;
+        let mut queue_free = 0.0_f64;
+        let mut queue_busy = 0.0;
+        let mut thread_busy = 0.0_f64;
         for command in commands {
             let cycles = match *command {
                 Command::Spend(constant, count) => {
@@ -60,7 +65,8 @@ impl Solo {
                 }
                 Command::DmaPop => {
                     if let Some(end) = ends.pop_front().flatten() {
-                        (solo.whole, solo.trail) = (solo.whole.max(end), 0.0);
+                        solo.whole = solo.whole.max(end);
+                        solo.trail = 0.0;
                     }
                     call
                 }
@@ -121,7 +127,8 @@ impl Demand {
     pub fn least_cycles_with(&self, next: &Self) -> f64 {
         let mut threads = [Solo::default(); MAX_HVX_THREADS as usize];
         let threads = &mut threads[..self.threads.len().max(next.threads.len())];
-        let (mut least, mut on_bus) = (0.0_f64, self.unassigned + next.unassigned);
+        let mut least = 0.0_f64;
+        let mut on_bus = self.unassigned + next.unassigned;
         for (index, thread) in threads.iter_mut().enumerate() {
             let part = |demand: &Self| demand.threads.get(index).copied().unwrap_or_default();
             *thread = part(self).then(part(next));
@@ -130,9 +137,11 @@ impl Demand {
         }
         // Of any set of threads, one is the first to use the bus and one is the last.
         threads.sort_unstable_by(|a, b| b.trail.total_cmp(&a.trail));
-        let (mut lead, mut shared) = (f64::INFINITY, 0.0);
+        let mut lead = f64::INFINITY;
+        let mut shared = 0.0;
         for thread in threads.iter().filter(|thread| thread.on_bus > 0.0) {
-            (lead, shared) = (lead.min(thread.lead), shared + thread.on_bus);
+            lead = lead.min(thread.lead);
+            shared += thread.on_bus;
             least = least.max(lead + shared + thread.trail);
         }
         least.max(on_bus) + self.fork.max(next.fork)

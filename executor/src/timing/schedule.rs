@@ -72,7 +72,8 @@ impl<'a> Schedule<'a> {
 
     pub(super) fn run(mut self) -> (Timing, Vec<(EventKind, f64)>) {
         let Some(main) = self.threads.first_mut() else { return Default::default() };
-        (main.now, main.awake) = (self.chip[Constant::OpFixed], true);
+        main.now = self.chip[Constant::OpFixed];
+        main.awake = true;
         self.resume(0);
         while let Some(served) = self.bus.serve() {
             let thread = self.deliver(&served);
@@ -161,7 +162,8 @@ impl<'a> Schedule<'a> {
         self.threads[0].now += self.chip[Constant::Fork] / 2.0;
         self.unjoined = threads - 1;
         for worker in 1..threads {
-            (self.threads[worker].now, self.threads[worker].awake) = (self.threads[0].now, true);
+            self.threads[worker].now = self.threads[0].now;
+            self.threads[worker].awake = true;
             self.resume(worker);
         }
     }
@@ -169,13 +171,16 @@ impl<'a> Schedule<'a> {
     fn work(&mut self, thread: usize, event: Option<EventKind>, info: u16, ddr_bytes: u64) -> Option<()> {
         let channel = self.threads.len() + thread;
         let state = &mut self.threads[thread];
-        let (start, cycles) = (state.now, state.spent + self.chip[Constant::HvxStep]);
+        let start = state.now;
+        let cycles = state.spent + self.chip[Constant::HvxStep];
         if ddr_bytes > 0 && !state.step_on_bus {
             state.step_on_bus = true;
             self.bus.submit(channel, start, self.rates.direct(cycles, ddr_bytes));
         }
         let end = if state.step_on_bus { state.step_end.take()? } else { start + cycles };
-        (state.now, state.spent, state.step_on_bus) = (end, 0.0, false);
+        state.now = end;
+        state.spent = 0.0;
+        state.step_on_bus = false;
         self.hvx_busy += end - start;
         if let Some(event) = event {
             self.span(thread, event, info, start, end);

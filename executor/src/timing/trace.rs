@@ -43,19 +43,25 @@ impl Trace {
 
     pub(super) fn transfer(&mut self, thread: usize, direction: Direction, operand: u8, bytes: u64) {
         let mut transfer = Transfer::default();
-        (transfer.thread, transfer.direction, transfer.operand, transfer.bytes) =
-            (thread as u16, direction, operand, bytes);
+        transfer.thread = thread as u16;
+        transfer.direction = direction;
+        transfer.operand = operand;
+        transfer.bytes = bytes;
         self.transfers[thread].push(transfer);
     }
 
     pub(super) fn transferred(&mut self, thread: usize, index: usize, start: f64, end: f64) {
         let transfer = &mut self.transfers[thread][index];
-        (transfer.start, transfer.end) = (whole(start), whole(end));
+        transfer.start = whole(start);
+        transfer.end = whole(end);
     }
 
     pub(super) fn wait(&mut self, thread: usize, cause: WaitCause, start: f64, end: f64) {
         let mut wait = Wait::default();
-        (wait.thread, wait.cause, wait.start, wait.end) = (thread as u16, cause, whole(start), whole(end));
+        wait.thread = thread as u16;
+        wait.cause = cause;
+        wait.start = whole(start);
+        wait.end = whole(end);
         if wait.end > wait.start {
             self.waits.push(wait);
         }

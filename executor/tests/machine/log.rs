@@ -84,7 +84,8 @@ fn mode_2_counts_what_the_model_has_and_marks_the_rest() {
 #[test]
 fn a_dma_span_runs_from_push_to_pop_and_the_notes_hold_the_true_times() {
     let batch = read(&written(LogOptions::new(Mode::Trace), &kernel(), &[("HTP0", 1)])).remove(0);
-    let (op, start) = (&batch.ops[0], batch.ops[0].start.unwrap());
+    let op = &batch.ops[0];
+    let start = batch.ops[0].start.unwrap();
     let mut spans = Vec::new();
     for (thread, own) in batch.spans_of(op) {
         spans.extend(own.iter().map(|s| (thread.thread, s.kind(), (s.start() - start).0, s.cycles().0)));
@@ -146,7 +147,8 @@ fn a_batch_holds_1024_ops() {
 
 #[test]
 fn names_cannot_break_a_line() {
-    let (mut fields, kernel) = (FIELDS, kernel());
+    let mut fields = FIELDS;
+    let kernel = kernel();
     fields[1] = "w|\n x a -> y";
     let op = [LoggedOp::new(fields, KernelParams::new("hmx-tiled"), &kernel)];
     let mut log = LogWriter::new(Vec::new(), &chip(&[]), LogOptions::new(Mode::Times)).unwrap();

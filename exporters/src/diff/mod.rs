@@ -168,8 +168,8 @@ impl Listing<'_> {
 fn wall(section: &Section) -> Option<(&'static str, String)> {
     let wall = section.wall?;
     let [before, after] = [wall.before_usec, wall.after_usec].map(duration);
-    let (change, interval) =
-        (or_unknown(wall.estimate.change, words::change), words::interval(&wall.estimate));
+    let change = or_unknown(wall.estimate.change, words::change);
+    let interval = words::interval(&wall.estimate);
     let interval = if interval.is_empty() { interval } else { format!(" ({interval})") };
     let label = match section.figures.before_usec {
         None => "median accelerator time",

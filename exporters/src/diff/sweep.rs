@@ -119,7 +119,8 @@ struct Cells {
 
 impl Cells {
     fn of_baseline(Section { figures, wall, .. }: &Section) -> Self {
-        let ([time, _], wall_usec) = (words::sides(figures), wall.map(|wall| wall.before_usec));
+        let [time, _] = words::sides(figures);
+        let wall_usec = wall.map(|wall| wall.before_usec);
         Self { time, verdict: "baseline", wall_usec, mhz: figures.before_mhz, ..Self::default() }
     }
 
@@ -153,7 +154,8 @@ impl Cells {
 
 fn note(sweep: &Sweep, diffs: &[&Diff], kinds: &[&Section]) -> String {
     let runs = || sweep.variants.iter().map(|variant| variant.runs as u64).filter(|runs| *runs > 0);
-    let (fewest, most) = (runs().min().unwrap_or(0), runs().max().unwrap_or(0));
+    let fewest = runs().min().unwrap_or(0);
+    let most = runs().max().unwrap_or(0);
     let from = if fewest < most { format!("{fewest} to ") } else { String::new() };
     let per = kinds.first().map_or("per pass", |kind| words::per(kind));
     let sections = || diffs.iter().flat_map(|diff| &diff.sections);

@@ -120,7 +120,8 @@ fn clock(figures: &Figures) -> Option<String> {
 }
 
 fn note(row: &Row) -> String {
-    let (before, after) = (row.figures.before_count, row.figures.after_count);
+    let before = row.figures.before_count;
+    let after = row.figures.after_count;
     let work = match &row.fusion {
         Some(fusion) => {
             let parts: Vec<_> =

@@ -83,7 +83,8 @@ impl<'a> Flame<'a> {
             Some(notes.into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty());
         options.name_type = String::new();
         options.text_truncate_direction = TextTruncateDirection::Right;
-        (options.deterministic, options.palette_map) = (true, Some(&mut palette));
+        options.deterministic = true;
+        options.palette_map = Some(&mut palette);
         options.bgcolors = Some(BackgroundColor::Flat(Color { r: 255, g: 255, b: 255 }));
         flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), out)
     }
@@ -162,7 +163,9 @@ mod tests {
     fn a_name_is_never_read_as_a_frame_break_a_comment_or_a_weight() {
         let names = ["# note", "a;b", "<script>\u{1b}", "tensor 12"];
         let stacks = [Stack::new(names.map(str::to_owned).into(), 7)];
-        let (flame, mut folded, mut svg) = (Flame::of_op_time(&stacks, false), Vec::new(), Vec::new());
+        let flame = Flame::of_op_time(&stacks, false);
+        let mut folded = Vec::new();
+        let mut svg = Vec::new();
         flame.write_folded(&mut folded).unwrap();
         assert_eq!(String::from_utf8(folded).unwrap(), "#\u{a0}note;a；b;<script>\\u{1b};tensor\u{a0}12 7\n");
         flame.write_svg(&mut svg).unwrap();

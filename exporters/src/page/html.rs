@@ -68,7 +68,8 @@ pub(super) fn legend(entries: impl IntoIterator<Item = (String, String)>) -> Str
 
 /// One stretch of a bar, placed in shares of the bar's length.
 pub(super) fn segment(class: &str, start: f64, length: f64, title: &str) -> String {
-    let (left, width) = (start.clamp(0.0, 1.0) * 100.0, length.clamp(0.0, 1.0) * 100.0);
+    let left = start.clamp(0.0, 1.0) * 100.0;
+    let width = length.clamp(0.0, 1.0) * 100.0;
     format!("<i class=\"{class}\" style=\"left:{left:.2}%;width:{width:.2}%\" title=\"{}\"></i>", Text(title))
 }
 

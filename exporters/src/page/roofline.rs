@@ -73,7 +73,8 @@ pub(super) fn plot(report: &ReportView) -> String {
         if bytes_at_most || (report.chip.roofs.is_some() && roofline.is_none()) {
             return None;
         }
-        let (tflops, gbps) = (tflops.filter(|speed| *speed > 0.0)?, gbps.filter(|speed| *speed > 0.0)?);
+        let tflops = tflops.filter(|speed| *speed > 0.0)?;
+        let gbps = gbps.filter(|speed| *speed > 0.0)?;
         Some(Point { rank, group, intensity: tflops * 1e3 / gbps, tflops })
     };
     let points: Vec<Point> = (1..).zip(&report.groups).filter_map(point).take(MOST_POINTS).collect();
@@ -83,8 +84,8 @@ pub(super) fn plot(report: &ReportView) -> String {
         );
     }
     let roofs = report.chip.roofs.as_ref();
-    let (peak, ridge) =
-        (roofs.map(|roofs| roofs.hmx_tflops.value), roofs.map(|roofs| ridge(roofs, roofs.hmx_tflops.value)));
+    let peak = roofs.map(|roofs| roofs.hmx_tflops.value);
+    let ridge = roofs.map(|roofs| ridge(roofs, roofs.hmx_tflops.value));
     let x = Axis::around(points.iter().map(|point| point.intensity).chain(ridge), (LEFT, RIGHT));
     let y = Axis::around(points.iter().map(|point| point.tflops).chain(peak), (BOTTOM, TOP));
     let mut families: Vec<&str> = Vec::new();
@@ -126,9 +127,11 @@ fn grid(x: &Axis, y: &Axis) -> String {
 }
 
 fn lines(roofs: &Roofs, x: &Axis, y: &Axis) -> String {
-    let (hmx, hvx) = (roofs.hmx_tflops.value, roofs.hvx_gflops.value / 1e3);
+    let hmx = roofs.hmx_tflops.value;
+    let hvx = roofs.hvx_gflops.value / 1e3;
     let flat = |class: &str, name: &str, tflops: f64| {
-        let (from, level) = (x.at(ridge(roofs, tflops)).max(LEFT), y.at(tflops));
+        let from = x.at(ridge(roofs, tflops)).max(LEFT);
+        let level = y.at(tflops);
         format!(
             "<path class=\"{class}\" d=\"M{from:.1} {level:.1}H{RIGHT}\"/><text x=\"{RIGHT}\" y=\"{level:.1}\" dx=\"-6\" \
              dy=\"-7\" text-anchor=\"end\">{name}, {} TFLOPS</text>\n",

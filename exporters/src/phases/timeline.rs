@@ -14,7 +14,8 @@ const MARGINS: usize = LABEL_WIDTH + 2 + 7;
 /// The drawing and its legend. Empty for an op without events.
 pub(super) fn document(batch: &Batch, op: &Op, width: usize) -> Document {
     let columns = width.saturating_sub(MARGINS).max(20);
-    let (timeline, mut page) = (Timeline::of(batch, op, columns), Document::new());
+    let timeline = Timeline::of(batch, op, columns);
+    let mut page = Document::new();
     if batch.spans_of(op).next().is_none() {
         return page;
     }

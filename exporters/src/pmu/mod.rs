@@ -37,10 +37,8 @@ pub fn document(view: &View, top: usize) -> Document {
         metric_notes(&mut page, &view.all.metrics);
     }
     page.heading("Counter totals");
-    let (title, total) = (
-        |counter: &Counter| format!("{:#x}", counter.id),
-        |counter: &Counter| or_unknown(counter.total, |total| short(total as f64)),
-    );
+    let title = |counter: &Counter| format!("{:#x}", counter.id);
+    let total = |counter: &Counter| or_unknown(counter.total, |total| short(total as f64));
     side_by_side(&mut page, view, groups, COUNTERS_PER_TABLE, |figures| &figures.counters, title, total);
     page
 }

@@ -27,7 +27,8 @@ pub fn replay_document(replay: &Replay, top: usize) -> Document {
 }
 
 fn coverage(replay: &Replay) -> String {
-    let (shapes, total) = (counted(replay.rows.len() as u64, "shape"), duration(replay.op_usec.0 as f64));
+    let shapes = counted(replay.rows.len() as u64, "shape");
+    let total = duration(replay.op_usec.0 as f64);
     if replay.skipped.is_empty() {
         return format!("{shapes}, with all {total} of op time");
     }
@@ -113,7 +114,8 @@ fn skipped(replay: &Replay, top: usize) -> Document {
     let mut table =
         Table::new([Column::code("Op")].into_iter().chain(figures).chain([Column::words("Why").foldable()]));
     for skipped in replay.skipped.iter().take(top) {
-        let (time, share) = (duration(skipped.total_usec.0 as f64), or_unknown(skipped.share, percent));
+        let time = duration(skipped.total_usec.0 as f64);
+        let share = or_unknown(skipped.share, percent);
         table.row([skipped.op.clone(), count(skipped.count), time, share, skipped.reason.clone()]);
     }
     page.heading("Not replayed").table(table).append(more(replay.skipped.len(), top));

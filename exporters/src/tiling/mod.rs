@@ -102,7 +102,8 @@ fn in_short(tiling: &OpTiling) -> String {
 
 /// One figure where both ends read the same.
 fn spread(spread: Spread, spell: impl Fn(f64) -> String) -> String {
-    let (least, most) = (spell(spread.least), spell(spread.most));
+    let least = spell(spread.least);
+    let most = spell(spread.most);
     if least == most { least } else { format!("{least}-{most}") }
 }
 

@@ -8,7 +8,8 @@ use crate::document::{Column, Document, Table};
 
 /// At most `most` rows: the first tiles and the last, where the pipeline fills and drains.
 pub(super) fn document(tiling: &OpTiling, most: usize) -> Document {
-    let (tiles, mut page) = (&tiling.tiles, Document::new());
+    let tiles = &tiling.tiles;
+    let mut page = Document::new();
     let Some(on_hmx) = tiling.pipeline.as_ref().map(|pipeline| pipeline.on_hmx).filter(|_| most > 0) else {
         return page;
     };

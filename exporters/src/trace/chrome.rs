@@ -87,7 +87,8 @@ impl<W: Write> Sink for Chrome<W> {
     }
 
     fn slice(&mut self, lane: TrackId, slice: &Slice) -> io::Result<()> {
-        let (start, length) = (Usec(slice.window.start), Usec(slice.window.end - slice.window.start));
+        let start = Usec(slice.window.start);
+        let length = Usec(slice.window.end - slice.window.start);
         self.open('X', lane)?;
         write!(self.out, r#","ts":{start},"dur":{length},"cat":"{}","name":"#, slice.category)?;
         write_value(&mut self.out, slice.name)?;

@@ -99,7 +99,8 @@ impl EngineTracks {
                 Slice { args: &args, ..Slice::new(window, batch.run.event_name(span.kind()), "trace") };
             let ends = arrows.take(trace.thread, *span);
             if let Some(ends) = &ends {
-                (slice.flows_out, slice.flows_in) = (&ends.outgoing, &ends.incoming);
+                slice.flows_out = &ends.outgoing;
+                slice.flows_in = &ends.incoming;
             }
             row.draw(canvas, &slice)?;
         }

@@ -103,7 +103,8 @@ impl<W: Write> TraceWriter<W> {
     /// its clock starts with its first batch, so that logs lie side by side.
     pub fn begin_log(&mut self, label: &str) -> io::Result<()> {
         self.end_log()?;
-        (self.label, self.origin_ns) = (Some(label.to_owned()), None);
+        self.label = Some(label.to_owned());
+        self.origin_ns = None;
         Ok(())
     }
 
@@ -114,7 +115,8 @@ impl<W: Write> TraceWriter<W> {
             self.host.iter_mut().for_each(HostTrack::skip);
             return Ok(());
         }
-        let (canvas, label) = (&mut self.encoder.canvas(&mut self.tracks), self.label.as_deref());
+        let canvas = &mut self.encoder.canvas(&mut self.tracks);
+        let label = self.label.as_deref();
         let (ops, engines, code) = match self.sessions.entry(batch.session.id) {
             Entry::Occupied(tracks) => tracks.into_mut(),
             Entry::Vacant(place) => {

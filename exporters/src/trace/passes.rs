@@ -36,7 +36,8 @@ impl PassTrack {
             .filter(|(label, _)| label.selected)
         {
             let (latest, extent) = self.open.entry(label.pass).or_insert_with(|| (*label, window.clone()));
-            (*latest, *extent) = (*label, extent.start.min(window.start)..extent.end.max(window.end));
+            *latest = *label;
+            *extent = extent.start.min(window.start)..extent.end.max(window.end);
         }
         self.draw_all_but(canvas, PASSES_OPEN)
     }

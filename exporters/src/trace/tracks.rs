@@ -62,7 +62,9 @@ impl Row {
 
     #[inline]
     pub(super) fn draw(&mut self, canvas: &mut Canvas, slice: &Slice) -> io::Result<()> {
-        let (start, end, nests) = (slice.window.start, slice.window.end, self.nests);
+        let start = slice.window.start;
+        let end = slice.window.end;
+        let nests = self.nests;
         let fits = |lane: &mut Lane| {
             let around = lane.open.iter().rposition(|open_end| *open_end > start);
             start >= lane.latest_start

@@ -31,7 +31,8 @@ fn corner(map: &HeatMap) -> String {
 }
 
 fn axes_text(map: &HeatMap) -> String {
-    let (rows, columns) = (&map.rows, &map.columns);
+    let rows = &map.rows;
+    let columns = &map.columns;
     format!("Down: {}, {}. Across: {}, {}.", rows.name, rows.meaning, columns.name, columns.meaning)
 }
 
@@ -73,7 +74,8 @@ pub(super) fn document(map: &HeatMap) -> Document {
 
 /// One map for each op, from the top down.
 pub fn svg(tuning: &Tuning) -> String {
-    let (mut body, mut height) = (String::new(), 0);
+    let mut body = String::new();
+    let mut height = 0;
     for op in &tuning.ops {
         let _ = writeln!(body, "<g transform=\"translate(0 {height})\">\n{}</g>", drawn(op, &tuning.chip));
         height += MARGIN.1 + op.heat_map.usec.len() * CELL.1 + FOOT;
@@ -126,14 +128,17 @@ fn drawn(op: &TunedOp, chip: &str) -> String {
 }
 
 fn cell(map: &HeatMap, row: usize, column: usize) -> String {
-    let (x, y, usec) = (MARGIN.0 + column * CELL.0, MARGIN.1 + row * CELL.1, map.usec[row][column]);
+    let x = MARGIN.0 + column * CELL.0;
+    let y = MARGIN.1 + row * CELL.1;
+    let usec = map.usec[row][column];
     let (.., fill, ink) = usec.map_or((0.0, "", ' ', "#e6e6e6", ""), |usec| LEVELS[level(map, usec)]);
     let frame = match Some((row, column)) {
         place if place == Some(map.best) => " stroke=\"#2b8cff\" stroke-width=\"3\"",
         place if place == map.default => " stroke=\"#2b8cff\" stroke-width=\"3\" stroke-dasharray=\"5 3\"",
         _ => "",
     };
-    let (width, height) = (CELL.0 - 3, CELL.1 - 3);
+    let width = CELL.0 - 3;
+    let height = CELL.1 - 3;
     let label = usec.map(|usec| {
         text(x + width / 2, y + 18, &format!("text-anchor=\"middle\" fill=\"{ink}\""), &duration(usec))
     });

@@ -157,7 +157,8 @@ fn facts(op: &TunedOp) -> Vec<(&'static str, String)> {
 }
 
 fn coverage(coverage: &Coverage) -> String {
-    let (paths, run) = (coverage.paths.join(", "), count(coverage.run));
+    let paths = coverage.paths.join(", ");
+    let run = count(coverage.run);
     if coverage.complete {
         return format!("complete ({paths}): {run} ran, and exact bounds show that no other is faster");
     }
@@ -183,7 +184,8 @@ fn comparison(op: &TunedOp) -> Table {
         [Column::words("Kind"), Column::words("Figure"), Column::number("Default"), Column::number("Best")];
     let mut table = Table::new(columns);
     for (kind, label, figure) in rows {
-        let (default, best) = (figure(&op.default), figure(&op.best));
+        let default = figure(&op.default);
+        let best = figure(&op.best);
         if default.is_some() || best.is_some() {
             table.row([
                 kind.to_owned(),

@@ -12,7 +12,8 @@ pub fn repro_document(reproduction: &Reproduction, file: &str, commands: &[Strin
     let details = [Column::code("Dims"), Column::code("Types").foldable(), Column::words("Note").foldable()];
     let mut table = Table::new(totals().into_iter().chain(details));
     for case in &reproduction.cases {
-        let (total, types) = (duration(case.total_usec.0 as f64), case.types.clone().unwrap_or_default());
+        let total = duration(case.total_usec.0 as f64);
+        let types = case.types.clone().unwrap_or_default();
         table.row([case.op.clone(), count(case.count), total, case.dims.clone(), types, note(case)]);
     }
     page.table(table);

@@ -73,7 +73,8 @@ impl Case {
         let params = params.collect::<Result<_, _>>()?;
         let mut sources = Vec::new();
         for _ in 0..words.count("sources", MOST_SOURCES)? {
-            let (ty, dims) = (words.ty()?, words.four("a source's dims")?);
+            let ty = words.ty()?;
+            let dims = words.four("a source's dims")?;
             sources.push(Tensor::new(ty, dims, Some(words.four("a source's strides")?)));
         }
         let name = words.0.next().filter(|name| *name != "-").unwrap_or_default().to_owned();

@@ -140,7 +140,8 @@ impl Extent {
         written: impl Fn(Range<u64>) -> u64,
     ) {
         self.lay_out(plan, blocking, private_bytes);
-        let (blocks, chunks) = (self.blocks(blocking.rb), self.pixel_tiles.div_ceil(blocking.ct));
+        let blocks = self.blocks(blocking.rb);
+        let chunks = self.pixel_tiles.div_ceil(blocking.ct);
         plan.counts = vec![
             ("row_tiles", self.row_tiles),
             ("pixel_tiles", self.pixel_tiles),
@@ -149,7 +150,8 @@ impl Extent {
             ("halo", self.halo),
         ];
         plan.hmx_jobs = blocks * chunks;
-        let (kernel, [_, _, cin, cout]) = (op.inputs[0].bytes(), op.inputs[0].dims());
+        let kernel = op.inputs[0].bytes();
+        let [_, _, cin, cout] = op.inputs[0].dims();
         let input = |pixels: u64| (4 * cin * blocks).saturating_mul(pixels);
         plan.ddr_bytes =
             vec![kernel, input(self.chunks(blocking.ct).map(&fetched).sum()), op.output().bytes()];

@@ -38,9 +38,12 @@ impl Line {
     }
 
     fn pixels_before(&self, position: u64) -> u64 {
-        let ([left, top], [width, height]) = (self.margin, self.size);
-        let (row, column) = (position / self.pitch, position % self.pitch);
-        let (image, row) = (row / self.image_rows, row % self.image_rows);
+        let [left, top] = self.margin;
+        let [width, height] = self.size;
+        let row = position / self.pitch;
+        let column = position % self.pitch;
+        let image = row / self.image_rows;
+        let row = row % self.image_rows;
         let in_row =
             if (top..top + height).contains(&row) { column.saturating_sub(left).min(width) } else { 0 };
         let rows = image * height + row.saturating_sub(top).min(height);
@@ -50,13 +53,15 @@ impl Line {
     /// The pixels among these positions: a run for each row, or for each image if its rows are dense.
     pub(super) fn runs(&self, positions: Range<u64>) -> impl Iterator<Item = Run> + use<> {
         let line = *self;
-        let ([left, top], [width, height]) = (self.margin, self.size);
+        let [left, top] = self.margin;
+        let [width, height] = self.size;
         let piece = self.pitch * if self.pitch == width { self.image_rows } else { 1 };
         (positions.start / piece..positions.end.div_ceil(piece)).filter_map(move |index| {
             let part = positions.start.max(index * piece)..positions.end.min((index + 1) * piece);
             let first = line.pixels_before(part.start);
             let pixels = length(&(first..line.pixels_before(part.end)));
-            let (image, pixel) = (first / (width * height), first % (width * height));
+            let image = first / (width * height);
+            let pixel = first % (width * height);
             let row = image * line.image_rows + top + pixel / width;
             (pixels > 0).then_some(Run {
                 position: row * line.pitch + left + pixel % width,

@@ -84,7 +84,8 @@ impl Family for Conv2d {
     }
 
     fn run(&self, op: &OpSpec, plan: &Plan, machine: &mut Machine) -> Result<(), RunError> {
-        let (geometry, options) = (Geometry::of(op)?, plan.options());
+        let geometry = Geometry::of(op)?;
+        let options = plan.options();
         if plan.path == TILED {
             let shape = Tiled::new(geometry, plan.planner)?;
             pipeline::run(&TiledSteps { shape, tiling: shape.tiling(&options)? }, machine)?;

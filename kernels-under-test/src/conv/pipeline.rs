@@ -118,7 +118,8 @@ pub(super) struct OutputStep {
 }
 
 pub(super) fn run(steps: &impl Steps, machine: &mut Machine) -> Result<(), Fault> {
-    let (extent, blocking) = (steps.extent(), steps.blocking());
+    let extent = steps.extent();
+    let blocking = steps.blocking();
     let buffers = Buffers::of(machine, extent, blocking)?;
     if steps.needs_clearing() {
         machine.parallel(blocking.nth, |thread| buffers.clear(thread))?;
@@ -144,7 +145,8 @@ impl Buffers {
         let numbered = |name: &str, count: u64| -> Result<Vec<_>, _> {
             (0..count).map(|index| machine.region(&format!("{name} {index}"))).collect()
         };
-        let (activations, outputs) = (numbered("activations", 2)?, numbered("output", 2)?);
+        let activations = numbered("activations", 2)?;
+        let outputs = numbered("output", 2)?;
         let plane_bytes = TILE_BYTES * (ct + extent.halo);
         let chunk = |(tiles, side): (Range<u64>, usize)| Chunk {
             tiles,
@@ -153,7 +155,8 @@ impl Buffers {
             output: outputs[side],
         };
         let chunks = extent.chunks(ct).zip((0..2).cycle()).map(chunk).collect();
-        let (scales, weights) = (machine.region("scales")?, machine.region("weights")?);
+        let scales = machine.region("scales")?;
+        let weights = machine.region("weights")?;
         Ok(Self { chunks, activations, scales, weights, private: numbered("thread", nth)? })
     }
 
@@ -183,7 +186,8 @@ pub(super) struct Block<'a, S> {
 impl<S: Steps> Block<'_, S> {
     /// `bounds` follows this order of steps.
     fn run(&self, machine: &mut Machine) -> Result<(), Fault> {
-        let (chunks, nth) = (&self.buffers.chunks, self.steps.blocking().nth);
+        let chunks = &self.buffers.chunks;
+        let nth = self.steps.blocking().nth;
         machine.parallel(nth, |thread| self.pack_weights(thread))?;
         let mut scales = vec![1.0; self.rows() as usize];
         machine.parallel(nth, |thread| {
@@ -192,7 +196,8 @@ impl<S: Steps> Block<'_, S> {
         })?;
         for (index, chunk) in chunks.iter().enumerate() {
             self.push_job(machine, chunk, &scales)?;
-            let (before, after) = (chunks[..index].last(), chunks.get(index + 1));
+            let before = chunks[..index].last();
+            let after = chunks.get(index + 1);
             if before.or(after).is_some() {
                 machine.parallel(nth, |thread| {
                     before.map_or(Ok(()), |chunk| self.unpack(thread, chunk))?;
@@ -235,7 +240,8 @@ impl<S: Steps> Block<'_, S> {
 
     /// Chooses 2^-e so that no sum, once scaled, is larger than the largest input. fp16 then holds it.
     fn find_scale(&self, thread: &mut Thread, row: u64, scale: &mut f32) -> Result<(), Fault> {
-        let (g, weights) = (self.steps.geometry(), self.weights_of(row));
+        let g = self.steps.geometry();
+        let weights = self.weights_of(row);
         thread.hvx(None, row, &[Cost::Copy(weights.bytes() / VECTOR_BYTES)], |memory| {
             let (weights, stored) =
                 memory.read_write::<f16, f32>(weights, self.buffers.scales.piece(row, SCALE_BYTES))?;
@@ -265,13 +271,17 @@ impl<S: Steps> Block<'_, S> {
 
     /// One thread's part in turning a chunk's fp16 results into f32 in DDR.
     pub(super) fn unpack(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
-        let (steps, g) = (self.steps, self.steps.geometry());
+        let steps = self.steps;
+        let g = self.steps.geometry();
         let (offset, stage_tiles) = steps.output_stage();
         let stages = self.private(thread).skip(offset);
         let run = share(&chunk.tiles, thread.index(), steps.blocking().nth);
-        let (mut ring, mut marks, mut side) = (Ring::default(), [0; 2], 0);
+        let mut ring = Ring::default();
+        let mut marks = [0; 2];
+        let mut side = 0;
         for step in steps.output_steps(chunk, run) {
-            let (pitch, plane) = (SIDE * length(&step.tiles), g.ow * g.oh);
+            let pitch = SIDE * length(&step.tiles);
+            let plane = g.ow * g.oh;
             for row in 0..self.rows() {
                 let stage = stages.piece(side as u64, OUTPUT_STAGE_BYTES / 2 * stage_tiles);
                 ring.wait_for(thread, marks[side]);
@@ -300,7 +310,8 @@ impl<S: Steps> Block<'_, S> {
         row: u64,
         stage: Buffer,
     ) -> Result<(), Fault> {
-        let (tiles, pitch) = (length(&step.tiles), SIDE * length(&step.tiles));
+        let tiles = length(&step.tiles);
+        let pitch = SIDE * length(&step.tiles);
         let costs = [Cost::Unpack(pitch), Cost::Transpose(if S::PIXELS_ARE_ROWS { pitch / 2 } else { 0 })];
         thread.hvx(EventKind::HVX_O_PROC, step.info, &costs, |memory| {
             let scale = memory.read::<f32>(self.buffers.scales.piece(row, SCALE_BYTES))?[0];

@@ -13,7 +13,9 @@ pub(crate) fn convolve(op: &OpSpec, weights: &[f32], input: &[f32]) -> Vec<f32> 
     let [iw, ih, ..] = op.inputs[1].dims().map(|size| size as usize);
     let [ow, oh, cout, _] = op.output().dims().map(|size| size as usize);
     let sizes = |Pair(across, down)| (across as usize, down as usize);
-    let ((s0, s1), (p0, p1), (d0, d1)) = (sizes(op.conv.stride), sizes(op.conv.pad), sizes(op.conv.dilation));
+    let (s0, s1) = sizes(op.conv.stride);
+    let (p0, p1) = sizes(op.conv.pad);
+    let (d0, d1) = sizes(op.conv.dilation);
     // The output channels that read the same `depth` input channels.
     let group = if op.kind == OpKind::Conv2dDw { 1 } else { cout };
 
@@ -21,7 +23,9 @@ pub(crate) fn convolve(op: &OpSpec, weights: &[f32], input: &[f32]) -> Vec<f32> 
     let patches = |planes: &[f32], first: usize| {
         let corners: [_; BATCH] = std::array::from_fn(|at| ((first + at) % ow * s0, (first + at) / ow * s1));
         let patch = |at: usize| {
-            let (x, y, plane) = (at % kw * d0, at / kw % kh * d1, &planes[at / (kw * kh) * iw * ih..]);
+            let x = at % kw * d0;
+            let y = at / kw % kh * d1;
+            let plane = &planes[at / (kw * kh) * iw * ih..];
             corners.map(|(left, top)| match ((left + x).wrapping_sub(p0), (top + y).wrapping_sub(p1)) {
                 (column, row) if column < iw && row < ih => plane[row * iw + column],
                 _ => 0.0,
@@ -65,7 +69,8 @@ mod tests {
 
     #[test]
     fn the_kernel_is_not_flipped_and_padding_is_zero() {
-        let (weights, input) = ([1.0, 10.0, 100.0, 1000.0], [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+        let weights = [1.0, 10.0, 100.0, 1000.0];
+        let input = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0];
         assert_eq!(run("CONV_2D 2:2 x 3:2", StatedConv::default(), &weights, &input), [5421.0, 6532.0]);
         let strided = StatedConv { stride: Some(Pair(2, 2)), pad: Some(Pair(1, 1)), dilation: None };
         assert_eq!(run("CONV_2D 2:2 x 3:2", strided, &weights, &input), [1000.0, 3200.0, 40.0, 65.0]);
@@ -75,7 +80,8 @@ mod tests {
 
     #[test]
     fn only_the_full_convolution_sums_over_channels() {
-        let (none, input) = (StatedConv::default(), [1.0, 2.0, 3.0, 4.0]);
+        let none = StatedConv::default();
+        let input = [1.0, 2.0, 3.0, 4.0];
         assert_eq!(run("CONV_2D 1:1:2:1 x 2:1:2", none, &[1.0, 10.0], &input), [31.0, 42.0]);
         assert_eq!(run("CONV_2D_DW 1:1:1:2 x 2:1:2", none, &[1.0, 10.0], &input), [1.0, 2.0, 30.0, 40.0]);
     }

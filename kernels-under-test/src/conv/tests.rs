@@ -15,7 +15,8 @@ fn chip() -> Chip {
 
 fn padded(text: &str, stride: Pair, pad: u64) -> OpSpec {
     let mut op = WrittenOp::new(text);
-    (op.conv.stride, op.conv.pad) = (Some(stride), Some(Pair(pad, pad)));
+    op.conv.stride = Some(stride);
+    op.conv.pad = Some(Pair(pad, pad));
     op.spec().unwrap()
 }
 

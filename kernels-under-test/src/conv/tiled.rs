@@ -181,7 +181,8 @@ impl Tiled {
     pub(super) fn segments(&self, mut run: Range<u64>, seg: u64) -> impl Iterator<Item = Segment> + use<> {
         let Self { g, tiles_per_row, .. } = *self;
         std::iter::from_fn(move || {
-            let (line, first) = (run.start / tiles_per_row, run.start % tiles_per_row);
+            let line = run.start / tiles_per_row;
+            let first = run.start % tiles_per_row;
             let count = seg.min(tiles_per_row - first).min(length(&run));
             run.start += count;
             (count > 0).then(|| Segment {

@@ -23,7 +23,8 @@ impl TiledSteps {
     /// The units that pack these row tiles: each group of weights, a piece at a time.
     fn units_of(&self, row_tiles: Range<u64>) -> impl Iterator<Item = WeightUnit> + use<> {
         let Tiled { g, extent, group, .. } = self.shape;
-        let (groups, piece) = (g.taps() * g.cin / group, self.shape.weight_piece());
+        let groups = g.taps() * g.cin / group;
+        let piece = self.shape.weight_piece();
         let padded = group.next_multiple_of(SIDE);
         let parts = (0..groups).flat_map(move |index| pieces(0..group, piece).map(move |part| (index, part)));
         parts.map(move |(index, part)| {
@@ -40,7 +41,8 @@ impl TiledSteps {
 
     /// The steps between a staged value and that of the next column, channel and kernel row.
     fn stage_strides(&self) -> [u64; 3] {
-        let (g, row) = (&self.shape.g, self.shape.stage_row_bytes(self.tiling.seg) / 4);
+        let g = &self.shape.g;
+        let row = self.shape.stage_row_bytes(self.tiling.seg) / 4;
         if g.cwhn { [g.cin, 1, row] } else { [1, row / g.cin, row] }
     }
 
@@ -54,7 +56,8 @@ impl TiledSteps {
     ) -> Result<(), Fault> {
         let g = &self.shape.g;
         let [column_stride, channel_stride, row_stride] = self.stage_strides();
-        let (columns, plane) = (g.columns_read(&step.columns), g.iw * g.ih);
+        let columns = g.columns_read(&step.columns);
+        let plane = g.iw * g.ih;
         let rows = (0..g.kh).map(|kh| g.input_row(step.row, kh));
         let span = (length(&step.columns) - 1) * g.s0 + (g.kw - 1) * g.d0 + 1;
         let padding = g.kh * span - rows.clone().flatten().count() as u64 * length(&columns);
@@ -119,7 +122,8 @@ impl Steps for TiledSteps {
 
     /// A plain kernel is shared out by row tile, and a Cout-first one by piece, for two row tiles at once.
     fn weight_units(&self, block: &Range<u64>, thread: u64) -> (Vec<WeightUnit>, u64) {
-        let (thread, nth) = (thread as usize, self.tiling.blocking.nth as usize);
+        let thread = thread as usize;
+        let nth = self.tiling.blocking.nth as usize;
         let buffer_bytes = 4 * SIDE * self.shape.weight_piece();
         if self.shape.g.cout_first {
             let units = pieces(block.clone(), 2).flat_map(|pair| self.units_of(pair));

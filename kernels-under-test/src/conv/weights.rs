@@ -57,8 +57,11 @@ impl WeightUnit {
     }
 
     fn fetch(&self, g: &Geometry, thread: &mut Thread, ring: &mut Ring, raw: Buffer) -> Result<(), Fault> {
-        let (channels, size) = (self.channels(g), g.weight_bytes);
-        let (width, run, k) = (length(&channels), self.fetched.length, g.taps() * g.cin);
+        let channels = self.channels(g);
+        let size = g.weight_bytes;
+        let width = length(&channels);
+        let run = self.fetched.length;
+        let k = g.taps() * g.cin;
         for (index, first) in (0..).zip(self.fetched.starts()) {
             let (start, row, rows, stride) = if g.cout_first {
                 (first * g.cout + channels.start, width, run, g.cout)
@@ -81,7 +84,8 @@ impl WeightUnit {
         tiles: Buffer,
     ) -> Result<(), Fault> {
         let g = steps.geometry();
-        let (width, before) = (length(&self.channels(g)), SIDE * (row_tile - self.row_tiles.start));
+        let width = length(&self.channels(g));
+        let before = SIDE * (row_tile - self.row_tiles.start);
         let (weight_stride, channel_stride) =
             if g.cout_first { (width, 1) } else { (1, self.fetched.length) };
         for first in self.slots.starts() {

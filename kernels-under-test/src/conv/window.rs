@@ -134,7 +134,8 @@ impl Window {
 
     /// Shrinks one thing after another until the tiling fits, or nothing is left to shrink.
     fn first_fit(&self, options: &PlanOptions) -> WindowTiling {
-        let (g, vtcm) = (&self.g, options.vtcm_bytes);
+        let g = &self.g;
+        let vtcm = options.vtcm_bytes;
         let nth = options.hvx_threads.min(g.oh * g.cout * g.images);
         let rb = halvings_up(self.extent.row_tiles).find(|rb| self.extent.weight_bytes(*rb) <= vtcm / 2);
         let mut tiling = WindowTiling {
@@ -150,7 +151,8 @@ impl Window {
             } else if *rb > 1 {
                 *rb = rb.div_ceil(2);
             } else if *sb > 1 || *st > 1 {
-                (*sb, *st) = ((*sb / 2).max(1), (*st / 2).max(1));
+                *sb = (*sb / 2).max(1);
+                *st = (*st / 2).max(1);
             } else if *ct > 1 {
                 *ct /= 2;
             } else {
@@ -225,7 +227,8 @@ impl Window {
 
     /// Each chunk fetches its halo again.
     fn pixels_fetched(&self, tiling: &WindowTiling, chunk: Range<u64>) -> u64 {
-        let (packed, nth) = (chunk.start..chunk.end + self.extent.halo, tiling.blocking.nth);
+        let packed = chunk.start..chunk.end + self.extent.halo;
+        let nth = tiling.blocking.nth;
         let fetched = |tiles: Range<u64>| self.input.pixels_in(&self.staged(&tiles));
         if self.folded {
             (0..nth).flat_map(|thread| pieces(share(&packed, thread, nth), tiling.sb)).map(fetched).sum()
@@ -243,7 +246,8 @@ impl Window {
 
     /// The whole tiles between the last output of an image and the first of the next. HMX skips them.
     fn tiles_between_images(&self) -> u64 {
-        let (g, Line { pitch, image_rows, .. }) = (&self.g, self.output);
+        let g = &self.g;
+        let Line { pitch, image_rows, .. } = self.output;
         let gaps = (1..g.images).map(|next| {
             let last_row = (next - 1) * image_rows + g.oh - 1;
             (last_row * pitch + g.ow).div_ceil(SIDE)..next * image_rows * pitch / SIDE

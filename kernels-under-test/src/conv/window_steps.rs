@@ -29,10 +29,12 @@ impl WindowSteps {
 
     /// The weights that a unit fetches and the slots that it fills, for a slice of one plane's channels.
     fn slice_of(&self, plane: u64, slice: u64) -> (Ranges, Ranges) {
-        let (g, cs) = (&self.shape.g, self.tiling.cs);
+        let g = &self.shape.g;
+        let cs = self.tiling.cs;
         let tap_slots = SIDE * self.shape.extent.planes;
         if g.cout_first {
-            let (tap, channel) = (slice * cs, SIDE * plane);
+            let tap = slice * cs;
+            let channel = SIDE * plane;
             let count = cs.min(g.taps() - tap);
             let fetched = Ranges {
                 first: tap * g.cin + channel,
@@ -67,8 +69,10 @@ impl WindowSteps {
         tiles: &Range<u64>,
         stage: Buffer,
     ) -> Result<(), Fault> {
-        let (g, input) = (&self.shape.g, &self.shape.input);
-        let (staged, plane) = (self.shape.staged(tiles), g.iw * g.ih);
+        let g = &self.shape.g;
+        let input = &self.shape.input;
+        let staged = self.shape.staged(tiles);
+        let plane = g.iw * g.ih;
         let (position_stride, channel_stride) = self.stage_strides(&staged);
         zero_padding(
             thread,
@@ -103,7 +107,9 @@ impl WindowSteps {
                 Some(position / g.ow * g.iw + g.input_column(position % g.ow, kw)? - staged.start)
             };
             self.fill(memory, stage, chunk, tiles, |k| {
-                let (is_padding, kw, channel) = (k >= self.channels(), k / g.cin, k % g.cin);
+                let is_padding = k >= self.channels();
+                let kw = k / g.cin;
+                let channel = k % g.cin;
                 move |pixel| {
                     let position = if *folded { unfolded(pixel, kw)? } else { pixel };
                     (!is_padding).then_some(position * position_stride + channel * channel_stride)
@@ -134,15 +140,18 @@ impl Steps for WindowSteps {
     }
 
     fn weight_at(&self, slot: u64) -> Option<u64> {
-        let (g, tap_slots) = (&self.shape.g, SIDE * self.shape.extent.planes);
-        let (tap, k) = (slot / tap_slots, slot % tap_slots);
+        let g = &self.shape.g;
+        let tap_slots = SIDE * self.shape.extent.planes;
+        let tap = slot / tap_slots;
+        let k = slot % tap_slots;
         let (tap, channel) = if self.shape.folded { (tap * g.kw + k / g.cin, k % g.cin) } else { (tap, k) };
         (k < self.channels())
             .then(|| if g.cout_first { tap * g.cin + channel } else { channel * g.taps() + tap })
     }
 
     fn weight_units(&self, block: &Range<u64>, thread: u64) -> (Vec<WeightUnit>, u64) {
-        let (planes, slices) = (self.shape.extent.planes, self.shape.slices(self.tiling.cs));
+        let planes = self.shape.extent.planes;
+        let slices = self.shape.slices(self.tiling.cs);
         let own = (thread..length(block) * planes * slices).step_by(self.tiling.blocking.nth as usize);
         let units = own.map(|info| {
             let row_tile = block.start + info / (planes * slices);
@@ -174,7 +183,8 @@ impl Steps for WindowSteps {
         let Window { g, extent, output, folded, .. } = &self.shape;
         let columns = if *folded { 1 } else { g.kw };
         (0..extent.depth).try_for_each(|index| {
-            let (tap, plane) = (index / extent.planes, index % extent.planes);
+            let tap = index / extent.planes;
+            let plane = index % extent.planes;
             let shift = tap / columns * g.d1 * output.pitch + tap % columns * g.d0;
             hmx.multiply(chunk.plane(plane), SIDE * tile + shift, weights.tile(index))
         })

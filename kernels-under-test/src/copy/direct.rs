@@ -38,7 +38,8 @@ pub(super) fn run_scalar(problem: &Problem, plan: &Plan, machine: &mut Machine) 
 pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Result<(), Fault> {
     let [depth, nth] = ["d", "nth"].map(|name| plan.param(name).unwrap_or(1));
     let Problem { from, to } = problem;
-    let ([row, plane_rows, ..], size) = (from.dims, from.element.bytes());
+    let [row, plane_rows, ..] = from.dims;
+    let size = from.element.bytes();
     let run = |first: u64, elements: u64| Dma::new(from.nth(first), to.nth(first), elements * size);
     machine.parallel(nth, |thread| {
         let index = thread.index();

@@ -101,7 +101,8 @@ fn largest(problem: &Problem, path: &'static str, nth: u64) -> Tiling {
 }
 
 fn staged_tiling(problem: &Problem, path: &'static str, options: &PlanOptions) -> Result<Tiling, PlanError> {
-    let (settings, threads) = (&options.settings, options.hvx_threads);
+    let settings = &options.settings;
+    let threads = options.hvx_threads;
     let [granule, col_granule] = granules(problem, path);
     let whole = largest(problem, path, threads);
     let fits = |tiling: &Tiling| {
@@ -144,7 +145,8 @@ pub(super) fn knobs(problem: &Problem, path: &'static str, options: &PlanOptions
     if matches!(path, DMA | ELEMENTS) {
         return vec![Knob::new("d", "descriptors in flight on each thread", 1..=DEEPEST), threads];
     }
-    let (whole, [row_granule, col_granule]) = (largest(problem, path, 1), granules(problem, path));
+    let whole = largest(problem, path, 1);
+    let [row_granule, col_granule] = granules(problem, path);
     let smallest = Tiling { rows: row_granule, cols: col_granule.min(whole.cols), ..whole };
     let fits = |tiling: Tiling| 2 * tiling.buffer_bytes(problem).iter().sum::<u64>() <= options.vtcm_bytes;
     let sizes =

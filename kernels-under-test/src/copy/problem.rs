@@ -54,9 +54,11 @@ impl Side {
             if is_contiguous { Tensor::contiguous(of.tensor.ty.clone(), dims) } else { of.tensor.clone() };
         let stepped =
             tensor.dims.into_iter().zip(tensor.strides.unwrap_or_default()).filter(|(size, _)| *size > 1);
-        let (mut dims, mut strides) = ([1; 4], [element.bytes(); 4]);
+        let mut dims = [1; 4];
+        let mut strides = [element.bytes(); 4];
         for (dim, (size, stride)) in (usize::from(keeps_rows && tensor.dims[0] == 1)..).zip(stepped) {
-            (dims[dim], strides[dim]) = (size, stride);
+            dims[dim] = size;
+            strides[dim] = stride;
         }
         Self { operand: operand as u8, element, dims, strides, is_contiguous }
     }
@@ -122,7 +124,8 @@ pub(super) struct Problem {
 
 impl Problem {
     pub(super) fn of(op: &OpSpec) -> Result<Self, PlanError> {
-        let (from, to) = (&op.inputs[0], op.output());
+        let from = &op.inputs[0];
+        let to = op.output();
         require(op.inputs.len() <= 2 && op.outputs.len() == 1, || {
             format!("{} has one source and one output", op.op)
         })?;

@@ -31,7 +31,8 @@ struct Tile {
 impl Tiling {
     /// From one row of a buffer to the next, for the input and the output.
     pub(super) fn pitches(self, problem: &Problem) -> [u64; 2] {
-        let (from, to) = (problem.from.element.bytes(), problem.to.element.bytes());
+        let from = problem.from.element.bytes();
+        let to = problem.to.element.bytes();
         match self.path {
             TILED => [self.rows * from, self.cols * to].map(|bytes| bytes.next_multiple_of(VECTOR_BYTES)),
             GATHER => [self.cols * from, self.cols * to],
@@ -56,13 +57,15 @@ impl Tiling {
     }
 
     pub(super) fn tile_count(self, problem: &Problem) -> u64 {
-        let (units, (plane_rows, _)) = (self.shared_units(problem), problem.extents());
+        let units = self.shared_units(problem);
+        let (plane_rows, _) = problem.extents();
         if self.path == TILED {
             return units;
         }
         let runs = |rows: Range<u64>| {
             let head = length(&rows).min(rows.start.next_multiple_of(plane_rows) - rows.start);
-            let (planes, tail) = ((length(&rows) - head) / plane_rows, (length(&rows) - head) % plane_rows);
+            let planes = (length(&rows) - head) / plane_rows;
+            let tail = (length(&rows) - head) % plane_rows;
             head.div_ceil(self.rows) + planes * plane_rows.div_ceil(self.rows) + tail.div_ceil(self.rows)
         };
         let runs: u64 = (0..self.nth).map(|thread| runs(share(&(0..units), thread, self.nth))).sum();
@@ -70,8 +73,8 @@ impl Tiling {
     }
 
     fn tiles(self, problem: &Problem, thread: u64) -> impl Iterator<Item = Tile> {
-        let (own, (plane_rows, planes)) =
-            (share(&(0..self.shared_units(problem)), thread, self.nth), problem.extents());
+        let own = share(&(0..self.shared_units(problem)), thread, self.nth);
+        let (plane_rows, planes) = problem.extents();
         let (rows, tiles) =
             if self.path == TILED { (0..planes * plane_rows, own) } else { (own, 0..u64::MAX) };
         let columns = pieces(0..problem.from.dims[0], self.cols);
@@ -132,10 +135,13 @@ impl Lane<'_> {
 
     /// The tile's first element.
     fn corner(&self, tile: &Tile) -> [u64; 4] {
-        let (row_dim, dims) = (self.problem.row_dim(), self.problem.from.dims);
-        let (mut index, mut rest) = ([tile.cols.start; 4], tile.rows.start);
+        let row_dim = self.problem.row_dim();
+        let dims = self.problem.from.dims;
+        let mut index = [tile.cols.start; 4];
+        let mut rest = tile.rows.start;
         for dim in std::iter::once(row_dim).chain((1..4).filter(|dim| *dim != row_dim)) {
-            (index[dim], rest) = (rest % dims[dim], rest / dims[dim]);
+            index[dim] = rest % dims[dim];
+            rest /= dims[dim];
         }
         index
     }
@@ -157,8 +163,10 @@ impl Lane<'_> {
 
     fn write(&self, tile: &Tile, output: Buffer) -> Dma {
         let to = &self.problem.to;
-        let (address, row_bytes) = (to.at(self.corner(tile)), length(&tile.cols) * to.element.bytes());
-        let (pitch, stride) = (self.tiling.pitches(self.problem)[1], to.strides[self.problem.row_dim()]);
+        let address = to.at(self.corner(tile));
+        let row_bytes = length(&tile.cols) * to.element.bytes();
+        let pitch = self.tiling.pitches(self.problem)[1];
+        let stride = to.strides[self.problem.row_dim()];
         if self.tiling.path == GATHER && stride == row_bytes {
             Dma::new(output, address, row_bytes * length(&tile.rows))
         } else {
@@ -167,7 +175,9 @@ impl Lane<'_> {
     }
 
     fn cost(&self, tile: &Tile) -> Cost {
-        let (rows, cols, size) = (length(&tile.rows), length(&tile.cols), self.problem.from.element.bytes());
+        let rows = length(&tile.rows);
+        let cols = length(&tile.cols);
+        let size = self.problem.from.element.bytes();
         let side = VECTOR_BYTES / size;
         match self.tiling.path {
             CONVERT => Cost::Copy(rows * (4 * cols).div_ceil(VECTOR_BYTES)),
@@ -177,7 +187,8 @@ impl Lane<'_> {
     }
 
     fn rearrange(&self, tile: &Tile, input: &[u8], output: &mut [u8]) {
-        let (from, to) = (self.problem.from.element, self.problem.to.element);
+        let from = self.problem.from.element;
+        let to = self.problem.to.element;
         let [input_pitch, output_pitch] = self.tiling.pitches(self.problem).map(|pitch| pitch as usize);
         let [from_size, to_size, rows, cols] =
             [from.bytes(), to.bytes(), length(&tile.rows), length(&tile.cols)].map(|n| n as usize);

@@ -77,7 +77,8 @@ impl Worker<'_> {
     }
 
     fn task(&self, index: u64) -> Task {
-        let (rows, side) = (self.rows, (index % 2) as usize);
+        let rows = self.rows;
+        let side = (index % 2) as usize;
         let per_plane = rows.g.oh.div_ceil(self.oc);
         let first = index % per_plane * self.oc;
         let output_rows = first..rows.g.oh.min(first + self.oc);
@@ -99,7 +100,8 @@ impl Worker<'_> {
 
     /// The fast forms load each input row once for all its taps, and fill a vector from several rows.
     fn costs(&self, task: &Task) -> [Cost; 2] {
-        let (g, rows) = (&self.rows.g, length(&task.output_rows));
+        let g = &self.rows.g;
+        let rows = length(&task.output_rows);
         let (vectors, loads) = match (g.cwhn, self.rows.is_fast()) {
             (true, _) => (rows * g.ow * g.cin.div_ceil(LANES), g.taps()),
             (false, true) => ((rows * g.ow).div_ceil(LANES), g.kh * g.s0),
@@ -114,7 +116,8 @@ impl Worker<'_> {
             let weights = self.weights_for(task, memory.read(self.weights)?);
             let (input, output) = memory.read_write::<f32, f32>(task.input, task.output)?;
             output.fill(0.0);
-            let (width, channels) = ((g.iw * channels) as usize, channels as usize);
+            let width = (g.iw * channels) as usize;
+            let channels = channels as usize;
             for (oh, sums) in task.output_rows.clone().zip(output.chunks_exact_mut(g.ow as usize * channels))
             {
                 for (kh, weights) in (0..).zip(weights.chunks_exact(g.kw as usize * channels)) {
@@ -132,12 +135,14 @@ impl Worker<'_> {
 
     /// Adds one input row under one kernel row to an output row.
     fn add_row(&self, sums: &mut [f32], row: &[f32], weights: &[f32]) {
-        let (g, channels) = (&self.rows.g, self.rows.channels as usize);
+        let g = &self.rows.g;
+        let channels = self.rows.channels as usize;
         for (kw, weights) in (0..).zip(weights.chunks_exact(channels)) {
             let Some((ow, column)) = (0..g.ow).find_map(|ow| Some((ow, g.input_column(ow, kw)?))) else {
                 continue;
             };
-            let (sums, row) = (&mut sums[ow as usize * channels..], &row[column as usize * channels..]);
+            let sums = &mut sums[ow as usize * channels..];
+            let row = &row[column as usize * channels..];
             if let [weight] = weights {
                 sums.iter_mut()
                     .zip(row.iter().step_by(g.s0 as usize))
@@ -155,7 +160,8 @@ impl Worker<'_> {
 
     /// For each tap, the weights of the task's channels.
     fn weights_for(&self, task: &Task, raw: &[u8]) -> Vec<f32> {
-        let (Rows { g, channels, .. }, [across, down, _, along]) = (*self.rows, self.weight_strides);
+        let Rows { g, channels, .. } = *self.rows;
+        let [across, down, _, along] = self.weight_strides;
         let first = task.plane * channels % g.cin;
         let taps = (0..g.taps()).map(|tap| tap % g.kw * across + tap / g.kw * down);
         let offsets =

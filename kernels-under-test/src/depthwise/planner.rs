@@ -80,7 +80,8 @@ impl Rows {
 
     /// Halves the rows of a task until they fit, and then drops threads.
     fn first_fit(&self, options: &PlanOptions) -> (u64, u64) {
-        let (mut oc, mut nth) = (self.g.oh, options.hvx_threads);
+        let mut oc = self.g.oh;
+        let mut nth = options.hvx_threads;
         while self.vtcm_bytes(oc, nth) > options.vtcm_bytes && oc * nth > 1 {
             if oc > 1 {
                 oc = oc.div_ceil(2);
@@ -92,7 +93,8 @@ impl Rows {
     }
 
     pub(super) fn plan(&self, op: &OpSpec, options: &PlanOptions) -> Result<Plan, PlanError> {
-        let (g, settings) = (&self.g, &options.settings);
+        let g = &self.g;
+        let settings = &options.settings;
         let (oc, nth) = self.first_fit(options);
         let oc = settings.or_planned("oc", oc, 1..=g.oh, "the output's rows")?;
         let tasks = self.tasks(oc);

@@ -80,8 +80,8 @@ impl Format {
         let mut levels = [0; BLOCK];
         if self == Self::Q4 {
             for (index, byte) in block[2..18].iter().enumerate() {
-                (levels[index], levels[index + 16]) =
-                    ((byte & 15).cast_signed() - 8, (byte >> 4).cast_signed() - 8);
+                levels[index] = (byte & 15).cast_signed() - 8;
+                levels[index + 16] = (byte >> 4).cast_signed() - 8;
             }
         } else {
             levels.copy_from_slice(bytemuck::cast_slice(&block[2..34]));

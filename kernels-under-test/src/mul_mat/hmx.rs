@@ -112,7 +112,9 @@ impl Block<'_> {
 
     /// Threads take tiles of rows in turns, or ranges of K if there are too few of those.
     pub(super) fn convert_activations(&self, thread: &mut Thread) -> Result<(), Fault> {
-        let (ta, all_k, staging) = (self.tiling.ta, 0..self.k_tiles(), self.staging);
+        let ta = self.tiling.ta;
+        let all_k = 0..self.k_tiles();
+        let staging = self.staging;
         let (first_tile, turn, k_tiles) = if self.row_tiles() >= ta {
             (thread.index(), ta, all_k)
         } else {
@@ -122,8 +124,8 @@ impl Block<'_> {
             return Ok(());
         }
         let step = if staging.bytes() >= 32 * self.problem.k * ta { 4 } else { 2 };
-        let (source, row_bytes) =
-            (self.problem.activations, self.problem.activation_format.bytes(length(&k_tiles) * SIDE));
+        let source = self.problem.activations;
+        let row_bytes = self.problem.activation_format.bytes(length(&k_tiles) * SIDE);
         let stage = |index: u64| staging.piece(2 * thread.index() + index, 4 * self.problem.k * step);
         let stages = [stage(0), stage(1)];
         let fetch = |(index, rows): (usize, Range<u64>)| {
@@ -168,7 +170,8 @@ impl Block<'_> {
     }
 
     fn multiply_by(&self, chunks: &[Chunk], machine: &mut Machine) -> Result<(), Fault> {
-        let (b, nth) = (self.tiling.b as usize, self.tiling.nth);
+        let b = self.tiling.b as usize;
+        let nth = self.tiling.nth;
         let fetch = |machine: &mut Machine, index: usize| {
             chunks.get(index).map_or(Ok(()), |chunk| self.fetch(&mut machine.main(), chunk))
         };
@@ -215,8 +218,10 @@ impl Block<'_> {
     }
 
     fn dequantise_tile(&self, memory: &mut Memory, chunk: &Chunk, tile: u64) -> Result<(), Fault> {
-        let (format, first) = (self.problem.format, tile / self.k_tiles() * SIDE);
-        let (size, rows) = (format.block_bytes(), SIDE.min(length(&chunk.columns) - first));
+        let format = self.problem.format;
+        let first = tile / self.k_tiles() * SIDE;
+        let size = format.block_bytes();
+        let rows = SIDE.min(length(&chunk.columns) - first);
         let (start, pitch) = if format.is_quantised() {
             (tile * format.vtcm_tile_bytes(), size)
         } else {
@@ -233,11 +238,13 @@ impl Block<'_> {
     }
 
     pub(super) fn push_job(&self, machine: &mut Machine, chunk: &Chunk) -> Result<(), Fault> {
-        let (kt, column_tiles) = (self.k_tiles(), length(&chunk.columns).div_ceil(SIDE));
+        let kt = self.k_tiles();
+        let column_tiles = length(&chunk.columns).div_ceil(SIDE);
         let (multiplies, outputs) = self.job_size(chunk);
         machine.hmx_push(multiplies, outputs, |hmx| {
             for output in 0..outputs {
-                let (row, column) = (output / column_tiles, output % column_tiles);
+                let row = output / column_tiles;
+                let column = output % column_tiles;
                 for k in 0..kt {
                     hmx.multiply(
                         self.activations.tile(row * kt + k),
@@ -253,7 +260,9 @@ impl Block<'_> {
 
     /// Threads take tiles of columns, or pairs of rows if there are too few of those.
     pub(super) fn store(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
-        let (nth, width, height) = (self.tiling.nth, length(&chunk.columns), length(&self.rows));
+        let nth = self.tiling.nth;
+        let width = length(&chunk.columns);
+        let height = length(&self.rows);
         let scaled_share = |size: u64, unit: u64| {
             let units = share(&(0..size.div_ceil(unit)), thread.index(), nth);
             units.start * unit..size.min(units.end * unit)
@@ -299,7 +308,8 @@ impl Block<'_> {
 
 /// The first 32 elements of `bytes`, rounded to fp16.
 fn halves(format: Format, bytes: &[u8]) -> [f16; BLOCK] {
-    let (mut wide, mut narrow) = ([0.0; BLOCK], [f16::ZERO; BLOCK]);
+    let mut wide = [0.0; BLOCK];
+    let mut narrow = [f16::ZERO; BLOCK];
     format.decode(bytes, &mut wide);
     narrow.convert_from_f32_slice(&wide);
     narrow

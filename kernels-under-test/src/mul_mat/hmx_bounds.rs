@@ -98,14 +98,16 @@ impl HmxBounds<'_> {
             all.extend(std::iter::repeat_n(self.rehearse(block, &run[0], tiling.nth, machine)?, run.len()));
             *steps += 200 + run.len() as u64;
         }
-        let (b, mut fetched) = (tiling.b as usize, Vec::with_capacity(all.len()));
+        let b = tiling.b as usize;
+        let mut fetched = Vec::with_capacity(all.len());
         let mut fetch = |index: usize, now: f64| {
             let start = fetched.last().map_or(now, |last: &f64| last.max(now));
             fetched.extend(all.get(index).map(|chunk| start + chunk.fetch));
             fetched.get(index.saturating_sub(b - 1)).copied().unwrap_or(now)
         };
         let mut next_weights = (0..b).fold(0.0, |_, index| fetch(index, 0.0));
-        let (mut now, mut job_ends) = (0.0_f64, Vec::with_capacity(all.len()));
+        let mut now = 0.0_f64;
+        let mut job_ends = Vec::with_capacity(all.len());
         for index in 0..all.len() + b - 1 {
             if let Some(chunk) = all.get(index) {
                 now = now.max(next_weights) + chunk.dequantise;

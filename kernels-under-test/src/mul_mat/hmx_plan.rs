@@ -74,7 +74,8 @@ fn planned_sets(problem: &Problem) -> u64 {
 
 pub(super) fn plan(op: &OpSpec, problem: &Problem, options: &PlanOptions) -> Result<Plan, PlanError> {
     check(problem)?;
-    let (settings, threads) = (&options.settings, options.hvx_threads);
+    let settings = &options.settings;
+    let threads = options.hvx_threads;
     let nth = settings.or_planned("nth", threads, 1..=threads, "the chip's HVX threads")?;
     let b = settings.or_planned("b", planned_sets(problem), 1..=2, "which pipelines the chunks")?;
     let smallest = Tiling { mc: SIDE, nc: SIDE, b, ta: 1, nth };
@@ -104,8 +105,11 @@ pub(super) fn plan(op: &OpSpec, problem: &Problem, options: &PlanOptions) -> Res
 /// Weighs fetching the weights again against fetching the activations again. It gives `smallest` if
 /// nothing fits.
 fn cheapest(problem: &Problem, smallest: Tiling, vtcm_bytes: u64) -> Tiling {
-    let (b, k, m) = (smallest.b, problem.k, problem.m);
-    let (n, padded_m) = (problem.widest().next_multiple_of(SIDE), m.next_multiple_of(SIDE));
+    let b = smallest.b;
+    let k = problem.k;
+    let m = problem.m;
+    let n = problem.widest().next_multiple_of(SIDE);
+    let padded_m = m.next_multiple_of(SIDE);
     let with_chunk = |nc: u64| {
         let room = vtcm_bytes.checked_sub(SCALE_BYTES + b * nc * (raw_row_bytes(problem) + 2 * k))?;
         let mc = padded_m.min(room / (2 * k + 2 * b * nc) / SIDE * SIDE);
@@ -142,7 +146,8 @@ fn describe(mut plan: Plan, problem: &Problem, tiling: Tiling, is_grouped: bool)
         add_plain_regions(&mut plan, problem, tiling);
     }
     let pieces = |rows: u64| problem.matrices.iter().map(|matrix| matrix.n.div_ceil(rows)).sum::<u64>();
-    let (blocks, chunks) = (problem.m.div_ceil(mc), pieces(nc));
+    let blocks = problem.m.div_ceil(mc);
+    let chunks = pieces(nc);
     plan.params = vec![("mc", mc), ("nc", nc), ("b", b), ("ta", ta), ("nth", nth)];
     plan.params.retain(|param| !is_grouped || param.0 != "b");
     plan.counts = vec![("blocks", blocks), ("chunks", chunks)];

@@ -120,7 +120,8 @@ impl Block<'_> {
         ];
         thread.hvx(EventKind::HVX_A_QUANT, own.start / per_row, &costs, |memory| {
             for group in own.clone() {
-                let (row, first) = (self.rows.start + group / per_row, group % per_row * GROUP);
+                let row = self.rows.start + group / per_row;
+                let first = group % per_row * GROUP;
                 pieces(first..k.min(first + GROUP), SIDE)
                     .try_for_each(|run| self.convert_run(memory, row, &run))?;
             }
@@ -158,7 +159,9 @@ impl Block<'_> {
     /// The results of a single row gather in `results`. Without it they go straight to DDR.
     fn multiply(&self, thread: &mut Thread, unit: &Unit, results: Option<Buffer>) -> Result<(), Fault> {
         let Problem { k, format, .. } = *self.problem;
-        let (rows, blocks, width) = (length(&self.rows), k.div_ceil(SIDE), length(&unit.columns));
+        let rows = length(&self.rows);
+        let blocks = k.div_ceil(SIDE);
+        let width = length(&unit.columns);
         let arithmetic = match format {
             Format::Q4 => Cost::DotQ4(rows * blocks),
             Format::Q8 => Cost::DotQ8(rows * blocks),
@@ -169,8 +172,8 @@ impl Block<'_> {
         let costs = if results.is_some() { &costs[..2] } else { &costs[..] };
         thread.hvx(EventKind::HVX_COMP, self.info(unit.columns.start), costs, |memory| {
             for row in self.rows.clone() {
-                let (weights, activations) =
-                    (memory.read(unit.buffer)?, memory.read(self.activation_row(row))?);
+                let weights = memory.read(unit.buffer)?;
+                let activations = memory.read(self.activation_row(row))?;
                 let mut sums = if format.is_quantised() {
                     integer_dots(format, weights, activations)
                 } else {

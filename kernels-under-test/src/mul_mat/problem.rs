@@ -24,7 +24,8 @@ pub(super) struct Stack {
 
 impl Stack {
     fn new(operand: usize, of: &Operand) -> Self {
-        let (dims, mut strides) = (of.dims(), of.strides());
+        let dims = of.dims();
+        let mut strides = of.strides();
         let element_bytes = of.tensor.ty.block_bytes().unwrap_or_default();
         if dims[0] == 1 {
             strides[0] = element_bytes;
@@ -84,7 +85,8 @@ pub(super) struct Problem {
 impl Problem {
     pub(super) fn of(op: &OpSpec) -> Result<Self, PlanError> {
         let (weights, activation, addend) = roles(op)?;
-        let (activations, first) = (&op.inputs[activation], &op.inputs[weights[0]]);
+        let activations = &op.inputs[activation];
+        let first = &op.inputs[weights[0]];
         let format = Format::of(&first.tensor.ty)
             .filter(|_| weights.iter().all(|&w| op.inputs[w].tensor.ty == first.tensor.ty));
         let activation_format = Format::of(&activations.tensor.ty).filter(|format| !format.is_quantised());
@@ -120,7 +122,8 @@ impl Problem {
     }
 
     fn check(&self, matrix: &Matrix) -> Result<(), PlanError> {
-        let ([k, n, w2, w3], [_, m, b2, b3]) = (matrix.weights.dims, self.activations.dims);
+        let [k, n, w2, w3] = matrix.weights.dims;
+        let [_, m, b2, b3] = self.activations.dims;
         require(k == self.k, || format!("the weights have K = {k}, and the activations K = {}", self.k))?;
         require(b2.is_multiple_of(w2) && b3.is_multiple_of(w3), || {
             format!("the activations' batches, {b2}:{b3}, must be multiples of the weights', {w2}:{w3}")
@@ -203,7 +206,8 @@ impl Problem {
         let Matrix { weights, .. } = matrix;
         let [i2, i3] = [2, 3].map(|dim| batch[dim - 2] / (self.activations.dims[dim] / weights.dims[dim]));
         if self.format.is_quantised() {
-            let (kt, tile) = (self.k / SIDE, SIDE * self.format.block_bytes());
+            let kt = self.k / SIDE;
+            let tile = SIDE * self.format.block_bytes();
             let first = (i3 * weights.dims[2] + i2) * matrix.n.div_ceil(SIDE) + rows.start / SIDE;
             let tiles = length(rows).div_ceil(SIDE) * kt;
             return Dma::new(Ddr::at(matrix.operand, first * kt * tile), to, tile).rows(
@@ -212,8 +216,9 @@ impl Problem {
                 self.format.vtcm_tile_bytes(),
             );
         }
-        let (from, element, row) =
-            (weights.at(0, rows.start, [i2, i3]), self.format.bytes(1), self.format.bytes(self.k));
+        let from = weights.at(0, rows.start, [i2, i3]);
+        let element = self.format.bytes(1);
+        let row = self.format.bytes(self.k);
         if weights.strides[0] == element {
             Dma::new(from, to, row).rows(length(rows), weights.strides[1], row)
         } else {

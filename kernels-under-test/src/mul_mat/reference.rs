@@ -19,7 +19,9 @@ pub(super) fn multiply(op: &OpSpec, inputs: &[DdrTensor]) -> Vec<f32> {
         let [_, n, w2, w3] = dims(at);
         let mut output = vec![0.0; n * m * b2 * b3];
         output.par_chunks_mut(n).enumerate().for_each(|(row, sums)| {
-            let (i1, i2, i3) = (row % m, row / m % b2, row / m / b2);
+            let i1 = row % m;
+            let i2 = row / m % b2;
+            let i3 = row / m / b2;
             let matrix = &inputs[at][(i3 / (b3 / w3) * w2 + i2 / (b2 / w2)) * n * k..];
             for (sum, weights) in sums.iter_mut().zip(matrix.chunks(k)) {
                 *sum = dot(weights, &inputs[activation][row * k..][..k]);
@@ -37,7 +39,8 @@ pub(super) fn multiply(op: &OpSpec, inputs: &[DdrTensor]) -> Vec<f32> {
 
 /// Sixteen partial sums, so that it vectorises.
 fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let (a, a_rest) = a.as_chunks::<16>();
+    let (b, b_rest) = b.as_chunks::<16>();
     let mut sums = [0.0; 16];
     for (a, b) in a.iter().zip(b) {
         (0..16).for_each(|lane| sums[lane] += a[lane] * b[lane]);
@@ -48,7 +51,8 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
 /// A quantised block is an fp16 scale and then 32 integers. q4_0 holds elements 0 to 15 in the low
 /// nibbles and the others in the high ones, each with 8 added.
 fn values(tensor: &DdrTensor) -> Vec<f32> {
-    let (ty, [k, n, planes, volumes]) = (tensor.tensor().ty.name(), tensor.tensor().dims);
+    let ty = tensor.tensor().ty.name();
+    let [k, n, planes, volumes] = tensor.tensor().dims;
     if !ty.starts_with('q') {
         return data::values(tensor);
     }

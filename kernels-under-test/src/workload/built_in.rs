@@ -51,7 +51,8 @@ fn op(text: &str, types: &str, names: &str) -> WrittenOp {
 fn conv(text: &str, ty: &str, stride: u64, names: &str) -> WrittenOp {
     let mut conv = op(text, &format!("{ty} x f32"), names);
     let pad = u64::from(text.contains(" 3:3:"));
-    (conv.conv.stride, conv.conv.pad) = (Some(Pair(stride, stride)), Some(Pair(pad, pad)));
+    conv.conv.stride = Some(Pair(stride, stride));
+    conv.conv.pad = Some(Pair(pad, pad));
     conv
 }
 

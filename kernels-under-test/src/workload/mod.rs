@@ -61,7 +61,8 @@ impl Workload {
 
     /// Ops that no kernel runs are left out with a warning: an exported graph holds every kind.
     fn from_cases(name: &str, text: &str, numbers: &OpNumbers) -> Result<Self, WorkloadError> {
-        let (mut ops, mut left_out) = (Vec::new(), Vec::new());
+        let mut ops = Vec::new();
+        let mut left_out = Vec::new();
         for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
             let located = |message| WorkloadError(format!("line {number}: {message}"));
             let case = Case::parse(line, numbers).map_err(located)?;

@@ -191,7 +191,9 @@ impl Chip {
         text += "\n[constants]\n";
         for &constant in Constant::ALL {
             let Figure { value, basis, source } = self.figure(constant);
-            let (meaning, key, source) = (constant.meaning(), constant.key(), quoted(source));
+            let meaning = constant.meaning();
+            let key = constant.key();
+            let source = quoted(source);
             let _ = writeln!(text, "# {meaning}");
             let _ = writeln!(text, "{key} = {{ value = {value}, basis = \"{basis}\", source = {source} }}");
         }
@@ -206,7 +208,8 @@ mod tests {
     #[test]
     fn a_chip_reads_back_as_it_was_written() {
         let mut chip = Chip::preset("v79").unwrap();
-        (chip.name, chip.arch) = ("my \"phone\"".into(), 85);
+        chip.name = "my \"phone\"".into();
+        chip.arch = 85;
         *chip.figure_mut(Constant::DmaRow) = Figure::new(3.25, Basis::Fitted, "c:\\a.log");
         chip.mul_mat_error = ModelError::of([0.0, 0.125]);
         assert_eq!(Chip::from_toml(&chip.to_toml()), Ok(chip));

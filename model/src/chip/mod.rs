@@ -119,7 +119,9 @@ mod tests {
     fn a_log_names_its_chip_and_overrides_its_size() {
         let mut run = RunInfo::default();
         assert_eq!(Chip::of_run(&run), None);
-        (run.arch, run.hvx_threads, run.vtcm_bytes) = (Some(79), Some(2), Some(0));
+        run.arch = Some(79);
+        run.hvx_threads = Some(2);
+        run.vtcm_bytes = Some(0);
         let chip = Chip::of_run(&run).unwrap();
         assert_eq!((chip.name.as_str(), chip.hvx_threads, chip.vtcm_bytes), ("v79", 2, 8 << 20));
         assert!((chip.roofs().hvx_gflops.value / chip[Constant::PeakHvx] - 2.0).abs() < 1e-9);

@@ -184,11 +184,13 @@ impl Sweep {
         jobs: &[Job],
         check_jobs: &[Job],
     ) -> Result<Vec<&'a str>> {
-        let (all, mut whole) = (slots.len(), slots.iter().filter(|slot| slot.is_whole).count());
+        let all = slots.len();
+        let mut whole = slots.iter().filter(|slot| slot.is_whole).count();
         if whole > 0 && !self.quiet {
             tell(&format!("resuming: {whole} of {all} runs are there"));
         }
-        let (mut failed, mut pause) = (Vec::new(), Duration::ZERO);
+        let mut failed = Vec::new();
+        let mut pause = Duration::ZERO;
         for (index, slot) in slots.iter_mut().enumerate().filter(|(_, slot)| !slot.is_whole) {
             let name = variants[slot.variant].name.as_str();
             if failed.contains(&name) {

@@ -146,7 +146,9 @@ impl Phases {
     }
 
     fn print_each(&self) -> Result<()> {
-        let (mut rows, mut sections, mut detailed) = (OpRows::default(), Document::new(), 0);
+        let mut rows = OpRows::default();
+        let mut sections = Document::new();
+        let mut detailed = 0;
         let log = self.for_each_op(|LabelledOp { batch, op, .. }, phases| {
             if rows.count() == OPS_PER_TABLE {
                 let caveats = Caveats { simulated: batch.run.simulated, warnings: &[] };
@@ -169,7 +171,8 @@ impl Phases {
     }
 
     fn for_each_op(&self, mut show: impl FnMut(LabelledOp, &OpPhases) -> Result<()>) -> Result<Log> {
-        let (mut analyser, mut is_traced) = (Analyser::new(self.flags.chip.load()?.as_ref()), false);
+        let mut analyser = Analyser::new(self.flags.chip.load()?.as_ref());
+        let mut is_traced = false;
         let mut log = self.flags.read(&self.log, |labelled: Labelled| {
             is_traced |= labelled.batch.traced;
             labelled

@@ -37,7 +37,8 @@ fn write(stem: &str, export: Export) -> Result<PathBuf> {
 }
 
 fn free_name(stem: &str, extension: &str) -> PathBuf {
-    let (mut path, mut number) = (PathBuf::from(format!("{stem}.{extension}")), 1);
+    let mut path = PathBuf::from(format!("{stem}.{extension}"));
+    let mut number = 1;
     while path.symlink_metadata().is_ok() {
         number += 1;
         path = format!("{stem}-{number}.{extension}").into();

@@ -63,7 +63,8 @@ impl Reading {
         if self.extent == Extent::Endless {
             bail!("a QNN profile is written once its run has ended: open it without --follow");
         }
-        let (qnn, mut facts) = (self.flags.read_qnn(&self.name, source)?, Facts::default());
+        let qnn = self.flags.read_qnn(&self.name, source)?;
+        let mut facts = Facts::default();
         facts.warnings = qnn.warnings;
         feed.facts(facts);
         feed.qnn(qnn.profile);
@@ -71,13 +72,16 @@ impl Reading {
     }
 
     fn read_log(&mut self, source: Sniffed, feed: &Feed) -> Result<Option<Log>, ReadError> {
-        let (mut options, selection) =
-            (self.flags.selection.read_options(), self.flags.selection.selection());
+        let mut options = self.flags.selection.read_options();
+        let selection = self.flags.selection.selection();
         options.live = self.extent.is_live();
         let stream = if options.live { Stream::live(selection) } else { Stream::new(selection) };
         let reader = RefCell::new(Reader::with_options(source, options)?);
-        let (mut has_ops, mut has_selected, mut simulated) = (false, false, false);
-        let (mut due, mut ending) = (Instant::now(), Ok(()));
+        let mut has_ops = false;
+        let mut has_selected = false;
+        let mut simulated = false;
+        let mut due = Instant::now();
+        let mut ending = Ok(());
         for labelled in stream.label(std::iter::from_fn(|| reader.borrow_mut().next())) {
             // The batches that the stream held back still follow an error.
             let Ok(labelled) = labelled.map_err(|error| ending = Err(error)) else { continue };
@@ -103,9 +107,11 @@ impl Reading {
     }
 
     fn facts(&mut self, reader: &Reader) -> Facts {
-        let (runs, known) = (reader.runs(), &mut self.of_runs);
+        let runs = reader.runs();
+        let known = &mut self.of_runs;
         if !runs.iter().map(Arc::as_ptr).eq(known.runs.iter().map(Arc::as_ptr)) {
-            (known.runs, known.warnings) = (runs, Vec::new());
+            known.runs = runs;
+            known.warnings = Vec::new();
             known.chip = log_input::chip_of(&known.runs, self.stated_chip.clone(), &mut known.warnings);
         }
         let mut facts = known.clone();

@@ -47,8 +47,10 @@ impl Session {
 
     /// An error in reading is returned after the user has seen what came before it.
     pub(super) fn show(self, source: Box<dyn Read + Send>) -> Result<()> {
-        let (Self { options, path, reading }, deferral) = (self, Deferral::new());
-        let (name, (report, ending)) = (PathBuf::from(&options.name), mpsc::channel());
+        let Self { options, path, reading } = self;
+        let deferral = Deferral::new();
+        let name = PathBuf::from(&options.name);
+        let (report, ending) = mpsc::channel();
         let (explorer, feed) = Explorer::new(options, super::export::action(path.as_deref()));
         // Never joined: it may be waiting on a pipe.
         std::thread::spawn(move || {

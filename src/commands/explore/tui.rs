@@ -90,7 +90,8 @@ impl Tui {
 
     fn session(&self, name: String, path: Option<&Path>, extent: Extent) -> Result<Session> {
         let mut options = Options::new(name);
-        (options.pmu_ids, options.keys) = (self.events, Vec::new());
+        options.pmu_ids = self.events;
+        options.keys = Vec::new();
         // A capture that is still to be made has no age.
         options.sources = self.sources.sources(self.log.as_deref().unwrap_or(Path::new("")));
         for key in &self.by {

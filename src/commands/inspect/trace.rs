@@ -39,7 +39,8 @@ impl Trace {
             output::warn(&log.warnings);
             return traces.into_iter().try_for_each(|(_, trace)| finish(trace, log.simulated));
         };
-        let (mut trace, mut simulated) = (TraceFile::create(&self.output, &inputs)?.on_chip(chip), false);
+        let mut trace = TraceFile::create(&self.output, &inputs)?.on_chip(chip);
+        let mut simulated = false;
         for (label, path) in [("before", base), ("after", &self.log)] {
             trace.writer().begin_log(label)?;
             let log = self.flags.read(path, |labelled| Ok(trace.writer().add(&labelled)?))?;

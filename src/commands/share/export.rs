@@ -34,7 +34,8 @@ pub(crate) struct Export {
 
 impl Export {
     pub(crate) fn run(self) -> Result<()> {
-        let (kind, mut runs) = (FileKind::of(&self.output)?, Runs::new(&self.logs, &self.run, &self.flags)?);
+        let kind = FileKind::of(&self.output)?;
+        let mut runs = Runs::new(&self.logs, &self.run, &self.flags)?;
         let mut file = OutputFile::create(&self.output, &runs.paths())?;
         match kind {
             FileKind::Csv => {

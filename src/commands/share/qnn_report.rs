@@ -21,7 +21,9 @@ pub(crate) fn print(qnn: &Qnn, asked: &ReportOptions, format: FormatFlag) -> Res
         ));
     }
     let mut options = QnnOptions::default();
-    (options.by_op, options.sort, options.top) = (asked.keys == [Key::Op], asked.sort, asked.top);
+    options.by_op = asked.keys == [Key::Op];
+    options.sort = asked.sort;
+    options.top = asked.top;
     let report = QnnReport::new(&qnn.profile, options);
     format.print(&report, qnn.caveats(), || hexprof_exporters::qnn::document(&report))
 }

@@ -74,8 +74,8 @@ impl Demo {
 
 fn show_live() -> Result<()> {
     explore::require_terminal()?;
-    let (mut workload, chip) =
-        (Workload::built_in(LIVE_WORKLOAD).context("no such workload")?, default_chip()?);
+    let mut workload = Workload::built_in(LIVE_WORKLOAD).context("no such workload")?;
+    let chip = default_chip()?;
     workload.repeat = LIVE_REPEATS;
     let (reader, writer) = io::pipe()?;
     // Never joined: it ends with the program, or when the pipe closes.

@@ -103,8 +103,10 @@ impl OpFlags {
 
     fn one_op(&self, text: &str) -> Result<Workload> {
         let mut op = WrittenOp::new(text);
-        (op.types, op.strides) = (self.types.clone(), self.strides.clone());
-        (op.layout, op.conv) = (self.layout, self.conv.stated());
+        op.types.clone_from(&self.types);
+        op.strides.clone_from(&self.strides);
+        op.layout = self.layout;
+        op.conv = self.conv.stated();
         let op = op.spec().with_context(|| format!("cannot run {text}"))?;
         Ok(Workload::of_ops(&op.op.clone(), [(op, Settings::default())]))
     }
@@ -129,7 +131,9 @@ pub(crate) struct PlanFlags {
 impl PlanFlags {
     /// `chip` cut down to the budget, and the planners' options for that.
     pub(crate) fn apply(&self, mut chip: Chip) -> Result<(Chip, PlanOptions)> {
-        let (name, threads, vtcm) = (&chip.name, chip.hvx_threads, chip.vtcm_bytes);
+        let name = &chip.name;
+        let threads = chip.hvx_threads;
+        let vtcm = chip.vtcm_bytes;
         if self.threads.is_some_and(|stated| !(1..=threads).contains(&stated)) {
             return Err(wrong_usage(format!(
                 "--threads must be from 1 to {threads}, the HVX threads of {name}"
@@ -137,7 +141,8 @@ impl PlanFlags {
         } else if self.vtcm.is_some_and(|stated| stated > vtcm) {
             return Err(wrong_usage(format!("--vtcm must be at most {}, the VTCM of {name}", memory(vtcm))));
         }
-        (chip.hvx_threads, chip.vtcm_bytes) = (self.threads.unwrap_or(threads), self.vtcm.unwrap_or(vtcm));
+        chip.hvx_threads = self.threads.unwrap_or(threads);
+        chip.vtcm_bytes = self.vtcm.unwrap_or(vtcm);
         let mut options = PlanOptions::for_chip(&chip);
         options.planner = self.planner;
         for settings in &self.set {

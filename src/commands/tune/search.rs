@@ -179,7 +179,8 @@ impl Tune {
             ));
         }
         let (ops, log) = super::read_ops(&self.flags, path)?;
-        let (name, mut warnings) = (log_input::name_of(path), log.warnings);
+        let name = log_input::name_of(path);
+        let mut warnings = log.warnings;
         if log.chip.is_none() {
             let message =
                 format!("the log names no chip that has a preset, so {DEFAULT_CHIP} is assumed: use --chip.");

@@ -120,7 +120,8 @@ fn a_closed_pipe_does_not_open_the_gate() {
 
 #[test]
 fn a_run_that_failed_is_within_no_budget() {
-    let (scratch, whole) = (Scratch::new(), capture(&[], &run()));
+    let scratch = Scratch::new();
+    let whole = capture(&[], &run());
     for (log, reason) in [
         (
             format!("{}ggml-hex: HTP0 dspcall : dsp-rsp VTCM-TOO-SMALL\n", run()),

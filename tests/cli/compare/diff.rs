@@ -110,7 +110,8 @@ fn a_benchmark_that_runs_a_faster_op_more_often_compares_per_op() {
 #[test]
 fn a_changed_kernel_path_is_one_row() {
     let run = |kernel, usec| repeated(vec![mul_mat(0, 1, kernel, usec), mul_mat(1, 1, kernel, usec)], 3);
-    let (before, after) = (run("hvx-tiled vtcm 100", 400.0), run("hmx-tiled vtcm 900", 100.0));
+    let before = run("hvx-tiled vtcm 100", 400.0);
+    let after = run("hmx-tiled vtcm 900", 100.0);
     let result = diff(&before, &after);
     assert_eq!(
         rows(&result, &["before_kernel", "kernel", "verdict"]),
@@ -270,7 +271,8 @@ fn wall_time_shows_what_an_op_costs_on_the_cpu() {
 #[test]
 fn stalls_on_one_side_are_not_passed_over() {
     let mut stalling = vec![decode(100.0, 50.0); 20];
-    (stalling[5][0].1, stalling[11][0].1) = (2000.0, 2000.0);
+    stalling[5][0].1 = 2000.0;
+    stalling[11][0].1 = 2000.0;
     let result = diff(&repeated(decode(100.0, 50.0), 20), &log(&stalling));
     assert_eq!(column(&result["warnings"], "code"), json!(["outliers-differ"]));
 }

@@ -39,7 +39,8 @@ fn prefill(tokens: u32, usec: f64) -> Vec<Op> {
 
 /// A batch for each pass.
 fn log_at(mhz: f64, passes: &[Vec<Op>]) -> String {
-    let (mut text, mut now) = (String::new(), 1000_u64);
+    let mut text = String::new();
+    let mut now = 1000_u64;
     let timings = |usec: f64, start: u64| {
         format!("usec {} cycles {:.0} start {start} mhz {mhz:.1}", usec.floor(), usec * mhz)
     };

@@ -79,7 +79,8 @@ pub(super) fn of_log(
     facts: &Facts,
     action: &mut ExportAction,
 ) -> Result<String, String> {
-    let (keys, mut grouper) = (log.grouped.grouper.keys(), log.grouped.grouper.clone());
+    let keys = log.grouped.grouper.keys();
+    let mut grouper = log.grouped.grouper.clone();
     let mut batches = log.batches.iter().map(|stored| scope.narrow(stored, &mut grouper));
     let document = match (format, scope) {
         (Format::Trace, _) => return action(scope.word(), Export::Trace(&mut batches)),

@@ -134,7 +134,8 @@ fn words(group: &Group, key: Key) -> Vec<String> {
 
 fn times(group: &Group) -> String {
     let [median, p95, max] = [group.median_usec, group.p95_usec, group.max_usec].map(time);
-    let (ops, line) = (counted(group.count, "op"), count(group.slowest_line));
+    let ops = counted(group.count, "op");
+    let line = count(group.slowest_line);
     let place = [phases(group), roles(group)].into_iter().filter(|part| !part.is_empty());
     let place: String = place.map(|part| format!("; {}", printable(&part))).collect::<Vec<_>>().concat();
     format!("{ops}: median {median}, p95 {p95}, slowest {max} on line {line}{place}")

@@ -117,10 +117,12 @@ impl Subject for LogFolds {
             self.batches.iter().for_each(|stored| self.grouped.add(&stored.labelled));
         }
         if self.levels != arrangement.levels {
-            (self.stacks, self.levels) = (Stacks::new(&arrangement.levels), arrangement.levels.clone());
+            self.stacks = Stacks::new(&arrangement.levels);
+            self.levels.clone_from(&arrangement.levels);
             self.batches.iter().for_each(|stored| self.stacks.add(&stored.labelled));
         }
-        let (view, pmu) = (self.grouped.report.view(&facts.runs, facts.chip.as_ref()), self.pmu(facts));
+        let view = self.grouped.report.view(&facts.runs, facts.chip.as_ref());
+        let pmu = self.pmu(facts);
         Digest {
             has_ops: self.has_ops,
             simulated: self.simulated,

@@ -190,7 +190,8 @@ impl<S: Fn(Update)> Analyst<S> {
         let began = Instant::now();
         let subject: &mut dyn Subject = self.qnn.as_mut().map_or(&mut self.log, |qnn| qnn);
         let mut digest = subject.digest(&self.arrangement, &self.facts);
-        (digest.progress, digest.ending) = (self.facts.progress, self.ending.clone());
+        digest.progress = self.facts.progress;
+        digest.ending.clone_from(&self.ending);
         (self.send)(Update::Grown(std::mem::take(&mut self.unsent), Box::new(digest)));
         self.has_news = false;
         self.next_digest = Instant::now() + SHORTEST_PAUSE.max(began.elapsed() * 4);

@@ -65,7 +65,9 @@ impl QnnFolds {
 
     fn report(&self, profile: &Profile, sort: Sort, top: Option<usize>) -> QnnReport {
         let mut options = QnnOptions::default();
-        (options.by_op, options.sort, options.top) = (self.by_op, sort, top);
+        options.by_op = self.by_op;
+        options.sort = sort;
+        options.top = top;
         QnnReport::new(profile, options)
     }
 
@@ -107,16 +109,19 @@ impl QnnFolds {
     }
 
     fn frames_of(&self, number: usize) -> Vec<String> {
-        let (mut alone, mut inference) = (Profile::default(), Inference::default());
+        let mut alone = Profile::default();
+        let mut inference = Inference::default();
         inference.samples.push(Sample::new(0, Cycles(1)));
-        (alone.nodes, alone.inferences) = (vec![self.profile.nodes[number].clone()], vec![inference]);
+        alone.nodes = vec![self.profile.nodes[number].clone()];
+        alone.inferences = vec![inference];
         stacks(&alone).pop().map(|stack| stack.frames).unwrap_or_default()
     }
 
     fn flame(&self) -> Branch {
         let mut root = Branch::from(Frame::root(&stacks(&self.profile)));
         for (number, _) in &self.nodes {
-            let (mut frame, mut path) = (Some(&mut root), self.frames_of(*number).into_iter());
+            let mut frame = Some(&mut root);
+            let mut path = self.frames_of(*number).into_iter();
             while let Some(branch) = frame {
                 branch.anchor.get_or_insert(Anchor(*number as u64));
                 frame =
@@ -150,7 +155,8 @@ impl Subject for QnnFolds {
     }
 
     fn inspect(&self, Question { anchor, .. }: Question, _: &Facts) -> Inspection {
-        let (number, mut page) = (anchor.0 as usize, Document::new());
+        let number = anchor.0 as usize;
+        let mut page = Document::new();
         page.fields(self.nodes.iter().filter(|node| node.0 == number).flat_map(|node| fields(&node.1)));
         page.note("Cycles are summed over threads, so they are no latency.");
         page.paragraph(
@@ -166,7 +172,8 @@ impl Subject for QnnFolds {
         facts: &Facts,
         action: &mut ExportAction,
     ) -> Result<String, String> {
-        let (members, mut profile) = (self.members(), self.profile.clone());
+        let members = self.members();
+        let mut profile = self.profile.clone();
         let holds = |sample: &Sample| match scope {
             Scope::One(anchor) => sample.node as u64 == anchor.0,
             Scope::Groups(groups) => groups.contains(&members[sample.node]),
@@ -175,7 +182,8 @@ impl Subject for QnnFolds {
         profile.inferences.iter_mut().for_each(|inference| inference.samples.retain(holds));
         if let Some(analysis) = profile.analysis.as_mut().filter(|_| *scope != Scope::All) {
             // These tables are of the whole graph.
-            (analysis.op_types, analysis.kernels) = (Vec::new(), Vec::new());
+            analysis.op_types = Vec::new();
+            analysis.kernels = Vec::new();
         }
         let document =
             hexprof_exporters::qnn::document(&self.report(&profile, Sort::default(), Some(GROUPS_EXPORTED)));
@@ -219,7 +227,8 @@ fn fields(group: &QnnGroup) -> Vec<(&'static str, String)> {
 }
 
 fn summary(report: &QnnReport) -> Document {
-    let (totals, Latency { qnn_usec, accelerator_usec, .. }) = (report.totals, report.latency);
+    let totals = report.totals;
+    let Latency { qnn_usec, accelerator_usec, .. } = report.latency;
     let work = format!("{} of {}", counted(totals.inferences, "inference"), counted(totals.nodes, "node"));
     let times = [(qnn_usec, "the QNN call"), (accelerator_usec, "the accelerator")];
     let times = times

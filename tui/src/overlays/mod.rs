@@ -89,7 +89,8 @@ impl Overlay {
 
     /// It opens on what the view shows.
     pub(crate) fn exports(model: &Model, view: View, time: Option<Range<u64>>) -> Self {
-        let (is_qnn, row) = (model.digest.is_qnn(), model.selected_row().and_then(|place| model.row(place)));
+        let is_qnn = model.digest.is_qnn();
+        let row = model.selected_row().and_then(|place| model.row(place));
         let one = model.selected().map(|selected| Scope::One(selected.anchor));
         let group = model.selected().map(|selected| Scope::Groups([selected.group].into()));
         let matches = (!model.search().is_empty() && model.rows().len() > 0)

@@ -25,7 +25,8 @@ pub(super) const TABS_ROW: u16 = 1;
 
 impl Screen {
     pub(crate) fn draw(&mut self, frame: &mut Frame) {
-        let (area, buffer) = (frame.area(), frame.buffer_mut());
+        let area = frame.area();
+        let buffer = frame.buffer_mut();
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
             let text =
                 format!("The terminal is too small: hexprof needs {}x{}. q quits.", SMALLEST.0, SMALLEST.1);

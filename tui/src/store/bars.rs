@@ -71,12 +71,13 @@ pub(super) enum Source {
 impl Source {
     #[inline]
     pub(super) fn bars(&self, batch: usize, stored: &Stored, mut take: impl FnMut(Bar)) {
-        let (labelled, indices) =
-            (&stored.labelled, |range: &Range<u32>| range.start as usize..range.end as usize);
+        let labelled = &stored.labelled;
+        let indices = |range: &Range<u32>| range.start as usize..range.end as usize;
         let placement = &labelled.placement;
         match self {
             Self::Pass { ops } => {
-                let (label, windows) = (labelled.labels[ops.start as usize], &stored.windows[indices(ops)]);
+                let label = labelled.labels[ops.start as usize];
+                let windows = &stored.windows[indices(ops)];
                 let time = windows[0].start..windows[windows.len() - 1].end.max(windows[0].start);
                 take(Bar {
                     time,
@@ -181,7 +182,8 @@ impl Indexer<'_> {
 
     /// A stretch of selected ops takes the spans between them too, and at a batch's ends its cache flushes.
     fn selected_spans(&self, trace: &ThreadTrace) -> Vec<Range<usize>> {
-        let (labels, ops) = (&self.stored.labelled.labels, &self.stored.labelled.batch.ops);
+        let labels = &self.stored.labelled.labels;
+        let ops = &self.stored.labelled.batch.ops;
         let before = |time: Option<_>| trace.spans.partition_point(|span| Some(span.start()) < time);
         let selected = runs(labels, |label| label.selected).filter(|run| labels[run.start].selected);
         let spans = |run: Range<usize>| {

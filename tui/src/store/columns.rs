@@ -86,7 +86,8 @@ impl Columns {
         if self.misses(&time) {
             return true;
         }
-        let (from, to) = (self.position(time.start), self.position(time.end));
+        let from = self.position(time.start);
+        let to = self.position(time.end);
         let is_inside = self.time.start <= time.start && time.end <= self.time.end;
         let is_narrow =
             to - from < Self::NEGLIGIBLE || (self.column(from) == self.column(to) && !summary.is_one_bar);
@@ -103,10 +104,13 @@ impl Columns {
         if self.misses(&bar.time) {
             return;
         }
-        let (from, to) = (self.position(bar.time.start), self.position(bar.time.end));
-        let (new_from, first) = (from.max(self.position(covered_until)), self.column(from));
+        let from = self.position(bar.time.start);
+        let to = self.position(bar.time.end);
+        let new_from = from.max(self.position(covered_until));
+        let first = self.column(from);
         for column in first..=self.column(to) {
-            let (left, right) = (column as f64, to.min(column as f64 + 1.0));
+            let left = column as f64;
+            let right = to.min(column as f64 + 1.0);
             if right <= left && column > first {
                 break;
             }

@@ -149,7 +149,8 @@ impl Lane {
         while node.level > 0 {
             node = node.children().min_by_key(to_node)?;
         }
-        let (leaf, mut bars) = (&self.leaves[node.index], Vec::new());
+        let leaf = &self.leaves[node.index];
+        let mut bars = Vec::new();
         leaf.source.bars(leaf.batch, &batches[leaf.batch], |bar| bars.push((distance(bar.time), bar.item)));
         bars.into_iter().min_by_key(|bar| bar.0).map(|bar| bar.1)
     }

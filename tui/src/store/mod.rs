@@ -70,7 +70,8 @@ impl Store {
     pub(crate) fn add(&mut self, Indexed { stored, leaves }: Indexed) {
         let batch = &stored.labelled.batch;
         for (id, leaf) in leaves {
-            let (known, new) = (self.extent.get_or_insert(leaf.summary.time()), leaf.summary.time());
+            let known = self.extent.get_or_insert(leaf.summary.time());
+            let new = leaf.summary.time();
             *known = known.start.min(new.start)..known.end.max(new.end);
             self.sessions.entry(batch.session.id).or_insert_with(|| Arc::clone(&batch.session.name));
             self.lanes.entry(id).or_default().push(leaf);

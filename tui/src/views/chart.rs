@@ -35,18 +35,21 @@ impl Chart {
         section(&series.title, &series.remark, area.width).render(heading, buffer);
         let tallest = |points: &[Point]| points.iter().map(Point::height).max().unwrap_or(0);
         let columns = Layout::horizontal([Constraint::Length(SCALE_WIDTH), Constraint::Fill(1)]);
-        let ([scale, plot], [_, axis]) = (columns.areas(body), columns.areas(axis));
+        let [scale, plot] = columns.areas(body);
+        let [_, axis] = columns.areas(axis);
         let width = usize::from(plot.width).max(1);
         let points = &series.points[if is_running { series.points.len().saturating_sub(width) } else { 0 }..];
         let (Some(first), Some(last)) = (points.first(), points.last()) else { return };
 
-        let (sharing, top) = (points.len().div_ceil(width), tallest(points));
+        let sharing = points.len().div_ceil(width);
+        let top = tallest(points);
         let bar_width = (width / points.len()).clamp(1, WIDEST_BAR);
         let bars = points.chunks(sharing).map(|points| points.iter().copied().max_by_key(Point::height));
         let with_gap = |point| {
             (0..bar_width).map(move |column| if column > 0 && column + 1 == bar_width { None } else { point })
         };
-        (self.plot, self.columns) = (plot, bars.flat_map(with_gap).collect());
+        self.plot = plot;
+        self.columns = bars.flat_map(with_gap).collect();
         for (x, point) in (plot.x..plot.right()).zip(&self.columns) {
             point.inspect(|point| draw_column(point, top, Rect { x, width: 1, ..plot }, buffer));
         }
@@ -75,9 +78,11 @@ fn legend(points: &[Point]) -> Line<'static> {
 fn draw_column(point: &Point, top: u64, column: Rect, buffer: &mut Buffer) {
     let eighths =
         |amount: u64| (amount as f64 / top.max(1) as f64 * f64::from(column.height) * 8.0).round() as usize;
-    let (busy, whole) = (eighths(point.busy).max(1), eighths(point.height()));
+    let busy = eighths(point.busy).max(1);
+    let whole = eighths(point.height());
     for (floor, y) in (0..).step_by(8).zip((column.top()..column.bottom()).rev()) {
-        let (busy, whole) = (busy.saturating_sub(floor), whole.saturating_sub(floor));
+        let busy = busy.saturating_sub(floor);
+        let whole = whole.saturating_sub(floor);
         let (symbol, style) = match (busy, whole) {
             (0, _) => (level(whole), Style::from(GREY)),
             (..8, 8..) => (level(busy), Style::from(BLUE).bg(GREY)),

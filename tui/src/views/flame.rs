@@ -80,7 +80,8 @@ impl Pane for Flame {
 
     fn act(&mut self, action: Action, model: &mut Model) -> Option<Effect> {
         let frames = lineage(&model.digest.flame, &self.cursor);
-        let (depth, mut opens) = (frames.len() - 1, action == Action::Open);
+        let depth = frames.len() - 1;
+        let mut opens = action == Action::Open;
         self.cursor.truncate(depth);
         match action {
             Action::Up => drop(self.cursor.pop()),
@@ -104,14 +105,18 @@ impl Pane for Flame {
         if let Some(inspection) =
             model.inspection().filter(|_| model.is_chosen && situation(model) != self.known)
         {
-            (self.cursor, self.zoom, self.known) = (inspection.frames.clone(), 0, situation(model));
+            self.cursor = inspection.frames.clone();
+            self.zoom = 0;
+            self.known = situation(model);
         }
-        let (root, unit) = (&model.digest.flame, model.digest.flame_unit);
+        let root = &model.digest.flame;
+        let unit = model.digest.flame_unit;
         if root.weight == 0 {
             return notice("The selected ops took no time that the profile can show.", area, buffer);
         }
         let frames = lineage(root, &self.cursor);
-        let (cursor, zoom) = (&self.cursor[..frames.len() - 1], self.zoom.min(frames.len() - 1));
+        let cursor = &self.cursor[..frames.len() - 1];
+        let zoom = self.zoom.min(frames.len() - 1);
         let height = depth_of(root).min(usize::from(area.height) - 6);
         let [graph, details] =
             Layout::vertical([Constraint::Length(height as u16), Constraint::Fill(1)]).spacing(1).areas(area);
@@ -148,7 +153,8 @@ struct Painter<'a, M> {
 impl<M: Fn(&str) -> bool> Painter<'_, M> {
     /// `left` and `width` are in cells. A frame narrower than one is left out, unless the cursor is on or under it.
     fn paint(&mut self, frame: &Branch, left: f64, width: f64, inherited: Color) {
-        let (depth, colour) = (self.path.len(), colour_of(frame).unwrap_or(inherited));
+        let depth = self.path.len();
+        let colour = colour_of(frame).unwrap_or(inherited);
         if depth >= self.first_depth + usize::from(self.area.height) {
             return;
         }
@@ -158,7 +164,8 @@ impl<M: Fn(&str) -> bool> Painter<'_, M> {
             self.draw_frame(frame, Rect::new(self.area.x + x, self.area.y + row as u16, cells, 1), colour);
         }
         let on_cursors_path = self.cursor.starts_with(&self.path);
-        let (mut next, mut last) = (left, None);
+        let mut next = left;
+        let mut last = None;
         for child in &frame.children {
             let own = width * child.weight as f64 / frame.weight.max(1) as f64;
             if on_cursors_path && self.cursor.get(depth) == Some(&child.name) {
@@ -203,7 +210,9 @@ fn colour_of(frame: &Branch) -> Option<Color> {
 }
 
 fn describe(frames: &[&Branch], unit: Unit, search: &str, area: Rect) -> Text<'static> {
-    let (root, frame, width) = (frames[0], frames[frames.len() - 1], usize::from(area.width));
+    let root = frames[0];
+    let frame = frames[frames.len() - 1];
+    let width = usize::from(area.width);
     let share = |part: &Branch, whole: &Branch| part.weight as f64 / whole.weight as f64;
     let whole = if unit == Unit::Micros { "op time" } else { "all cycles, summed over threads" };
     let search = if search.is_empty() { String::new() } else { format!("  /{}", printable(search)) };

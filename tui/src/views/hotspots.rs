@@ -56,7 +56,8 @@ impl Grid {
         // The column that sets the order is always there.
         let mut places: Vec<usize> = (0..listing.headings.len()).collect();
         places.sort_by_key(|place| *place > 0 && listing.headings[*place].sort != Some(listing.sort));
-        let (mut label, mut figures) = (width - LEAD_WIDTH - gauge - 1, Vec::new());
+        let mut label = width - LEAD_WIDTH - gauge - 1;
+        let mut figures = Vec::new();
         let least_label = wanted.min((width * 9 / 20).max(48));
         for (place, width) in places.into_iter().map(column) {
             if figures.len() >= 2 && label < least_label + width {
@@ -142,7 +143,9 @@ impl Pane for Hotspots {
             Constraint::Length(DETAIL_ROWS - 1),
         ];
         let [titles, table, rule, details] = Layout::vertical(rows).areas(area);
-        let (listing, cursor, found) = (&model.digest.listing, model.selected_row(), model.rows().len());
+        let listing = &model.digest.listing;
+        let cursor = model.selected_row();
+        let found = model.rows().len();
         let grid = Grid::new(listing, usize::from(area.width) - 1);
         self.draw_titles(listing, &grid, titles, buffer);
         if let Some(cursor) = cursor {

@@ -60,7 +60,8 @@ fn selection(model: &Model, view: &View) -> Option<Document> {
     let (op, Members::Ops(grouper)) = (model.selected_op()?, &model.digest.members) else { return None };
     let identity = grouper.identities().get(model.selected()?.group)?;
     let group = view.groups.iter().find(|group| group.identity == *identity)?;
-    let (values, ids) = (op.op.pmu?, op.batch.run.pmu_ids.or(view.logs.first()?.ids)?);
+    let values = op.op.pmu?;
+    let ids = op.batch.run.pmu_ids.or(view.logs.first()?.ids)?;
     let event = if view.ids_assumed { "Event (assumed)" } else { "Event" };
     let numbers = ["This op", "Its group", "Per cycle"].map(Column::number);
     let mut table = Table::new([Column::code("Id"), Column::code(event)].into_iter().chain(numbers));

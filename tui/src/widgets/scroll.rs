@@ -52,7 +52,8 @@ impl Scroll {
         buffer: &mut Buffer,
         mut line: impl FnMut(usize) -> Line<'a>,
     ) {
-        (self.rows, self.area) = (rows, area);
+        self.rows = rows;
+        self.area = area;
         let hidden = rows.saturating_sub(self.page());
         self.top = self.top.min(hidden);
         for (row, strip) in (self.top..rows).zip(area.rows()) {

@@ -138,7 +138,8 @@ fn a_qnn_name_of_very_many_parts_does_not_overflow_the_stack() {
 fn a_pause_freezes_the_figures_and_loses_nothing() {
     let mut options = Options::new("live");
     options.live = true;
-    let ((mut driver, feed), mut batches) = (Driver::start(options), batches(&log(1, 5)).into_iter());
+    let (mut driver, feed) = Driver::start(options);
+    let mut batches = batches(&log(1, 5)).into_iter();
     driver.press("1").shows("Waiting for profile lines").shows("LIVE");
     assert!(batches.by_ref().take(2).all(|labelled| feed.batch(labelled)));
     driver.wait_until(|driver| driver.text().contains("20 ops")).press(" ").shows("PAUSED");
@@ -150,7 +151,8 @@ fn a_pause_freezes_the_figures_and_loses_nothing() {
 
 #[test]
 fn a_lane_is_as_full_from_afar_as_its_spans_make_it() {
-    let (whole, early) = (log(3, 40), log(3, 39));
+    let whole = log(3, 40);
+    let early = log(3, 39);
     check_fill(&whole);
     // A late last pass squeezes the others into a few columns, which are drawn from summaries of summaries.
     check_fill(&(early.clone() + &whole[early.len()..].replace("0.01.", "0.03.")));
@@ -160,7 +162,8 @@ fn check_fill(log: &str) {
     const COLUMNS: usize = 72;
     let batches = batches(log);
     let time = |labelled: &Labelled, cycles| labelled.placement.at(cycles) as f64;
-    let (first, last) = (&batches[0], &batches[batches.len() - 1]);
+    let first = &batches[0];
+    let last = &batches[batches.len() - 1];
     let start = time(first, first.batch.ops[0].start.unwrap());
     let column = (time(last, last.batch.ops[9].end().unwrap()) - start) / COLUMNS as f64;
     let mut busy = [0.0; COLUMNS];

@@ -59,13 +59,15 @@ impl Passes {
     fn op_line(&self, op: &Op, cycles: u64) -> String {
         let counters: Vec<_> = (2..10).map(|slot| (cycles / slot).to_string()).collect();
         let pmu = if self.mode == 2 { format!(" pmu [{}]", counters.join(",")) } else { String::new() };
-        let (usec, start) = (cycles / MHZ, self.cycles as u32);
+        let usec = cycles / MHZ;
+        let start = self.cycles as u32;
         format!("profile-op {}|usec {usec} cycles {cycles} start {start} mhz {MHZ}.0{pmu}", op.text)
     }
 
     /// Each tile is fetched while the one before it is worked on.
     fn trace(&self, op: &Op, cycles: u64, threads: &mut [Vec<String>]) {
-        let (step, on_hmx) = (cycles / (TILES + 2), op.text.contains("hmx-tiled"));
+        let step = cycles / (TILES + 2);
+        let on_hmx = op.text.contains("hmx-tiled");
         let mut event = |thread: usize, name: &str, tile: u64, edge: &str, offset: u64| {
             let at = (self.cycles + offset) as u32;
             threads[thread].push(format!("trace-evt {name}: thread {thread} info {tile} {edge} {at}"));
@@ -91,7 +93,9 @@ impl Iterator for Passes {
 
     fn next(&mut self) -> Option<String> {
         let tokens = if self.pass.is_multiple_of(PASSES_PER_PROMPT) { PROMPT_TOKENS } else { 1 };
-        let (start, mut lines, mut threads) = (self.cycles, Vec::new(), vec![Vec::new(); HMX_THREAD + 1]);
+        let start = self.cycles;
+        let mut lines = Vec::new();
+        let mut threads = vec![Vec::new(); HMX_THREAD + 1];
         for (place, op) in (0..).zip((0..self.layers).flat_map(|number| layer(number, tokens))) {
             let cycles = op.cycles * (100 + (self.pass * 7 + place * 3) % 11 + self.pass % 16) / 100;
             self.cycles += 100;
@@ -103,15 +107,18 @@ impl Iterator for Passes {
         }
         let counts: Vec<_> = threads.iter().map(|events| events.len().to_string()).collect();
         let counts = if self.mode == 3 { format!("evt-cnt {}", counts.join(",")) } else { "----".into() };
-        let (ops, cycles) = (lines.len(), self.cycles + 20_000 - start);
+        let ops = lines.len();
+        let cycles = self.cycles + 20_000 - start;
         let timing = format!("usec {} cycles {cycles} start {start} mhz {MHZ}.0", cycles / MHZ);
         lines.insert(0, format!("profile-op OPBATCH|----|n-ops {ops}|{counts}|----|----|{timing}"));
 
         self.host_usec += cycles / MHZ + 400;
         let mut text = String::from(if self.pass == 0 { "ggml-hex: Hexagon Arch version v73\n" } else { "" });
         for line in lines.iter().chain(threads.iter().flatten()) {
-            let (seconds, micros) = (self.host_usec / 1_000_000, self.host_usec % 1_000_000);
-            let (minutes, millis) = (seconds / 60, micros / 1000);
+            let seconds = self.host_usec / 1_000_000;
+            let micros = self.host_usec % 1_000_000;
+            let minutes = seconds / 60;
+            let millis = micros / 1000;
             writeln!(
                 text,
                 "{minutes}.{:02}.{millis:03}.{:03} D ggml-hex: HTP0 {line}",
@@ -120,7 +127,8 @@ impl Iterator for Passes {
             )
             .ok()?;
         }
-        (self.pass, self.cycles) = (self.pass + 1, self.cycles + 100_000);
+        self.pass += 1;
+        self.cycles += 100_000;
         Some(text)
     }
 }

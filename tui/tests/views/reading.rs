@@ -14,14 +14,17 @@ pub(crate) fn read(log: impl Read + Send + 'static, selection: Selection, feed: 
     if source.is_qnn() {
         return feed.qnn(source.read_qnn().unwrap().0);
     }
-    let (mut reader, mut facts) = (Reader::new(source).unwrap(), Facts::default());
+    let mut reader = Reader::new(source).unwrap();
+    let mut facts = Facts::default();
     for labelled in Stream::new(selection).label(&mut reader).map(Result::unwrap) {
         if facts.runs.is_empty() {
-            (facts.chip, facts.runs) = (Chip::of_run(&labelled.batch.run), vec![labelled.batch.run.clone()]);
+            facts.chip = Chip::of_run(&labelled.batch.run);
+            facts.runs = vec![labelled.batch.run.clone()];
             feed.facts(facts.clone());
         }
         feed.batch(labelled);
     }
-    (facts.runs, facts.warnings) = (reader.runs(), reader.warnings());
+    facts.runs = reader.runs();
+    facts.warnings = reader.warnings();
     feed.facts(facts);
 }

@@ -97,7 +97,8 @@ impl Problem<'_> {
         damping: f64,
     ) -> Normal {
         let size = point.len();
-        let (mut curvature, mut downhill) = (vec![vec![0.0; size]; size], vec![0.0; size]);
+        let mut curvature = vec![vec![0.0; size]; size];
+        let mut downhill = vec![0.0; size];
         for (residual, slopes) in equations {
             let weight = 1.0 / (self.noise.powi(2) * self.stretch(*residual));
             for (row, slope) in slopes.iter().enumerate() {
@@ -153,7 +154,8 @@ impl Problem<'_> {
             point = self.refine(Self { noise: pinned.noise, ..self.clone() }.refine(point, tick), tick);
             let loss = self.loss(&point);
             if loss < lowest {
-                (lowest, best) = (loss, point);
+                lowest = loss;
+                best = point;
             }
         }
         best
@@ -177,7 +179,8 @@ impl Problem<'_> {
                 break;
             };
             let is_settled = loss - lower < 0.02 + 0.002 * loss;
-            (loss, point) = (lower, next);
+            loss = lower;
+            point = next;
             if is_settled {
                 break;
             }

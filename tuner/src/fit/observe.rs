@@ -24,7 +24,8 @@ impl Tally {
 
     /// By nearest rank: in whole microseconds, and with the mean fraction of the times that share those.
     pub(super) fn median(&self) -> Option<(u64, f64)> {
-        let (rank, mut seen) = (self.count().div_ceil(2), 0);
+        let rank = self.count().div_ceil(2);
+        let mut seen = 0;
         self.0.iter().find_map(|(&whole, &(count, fractions))| {
             seen += count;
             (seen >= rank).then(|| (whole, whole as f64 + fractions / count as f64))
@@ -98,7 +99,8 @@ impl Observations {
     fn add_op(&mut self, batch: &Batch, op: &Op, mhz: Option<f64>) {
         let exact_usec = mhz.map(|mhz| op.cycles.0 as f64 / mhz);
         if let Some(usec) = exact_usec {
-            (self.cycles, self.usec) = (self.cycles + op.cycles.0 as f64, self.usec + usec);
+            self.cycles += op.cycles.0 as f64;
+            self.usec += usec;
         }
         let obstacle = if OpKind::of(&op.shape().op).is_none() {
             Some("no kernel runs it")
@@ -107,7 +109,8 @@ impl Observations {
         };
         if let Some(reason) = obstacle {
             let (count, total) = self.foreign.entry((op.shape().op.clone(), reason)).or_default();
-            (*count, *total) = (*count + 1, *total + op.usec);
+            *count += 1;
+            *total += op.usec;
             return;
         }
         let index = self.index_of(batch, op);
@@ -127,7 +130,8 @@ impl Observations {
     }
 
     fn index_of(&mut self, batch: &Batch, op: &Op) -> usize {
-        let (shape, run) = (&op.node.shape, &batch.run);
+        let shape = &op.node.shape;
+        let run = &batch.run;
         let plan = op.truth.as_ref().map(|truth| truth.plan.clone()).unwrap_or_default();
         let id = (run.index, shape.id);
         if let Some(&index) = self.by_id.get(&id).filter(|index| self.ops[**index].plan == plan) {
@@ -148,7 +152,8 @@ impl Observations {
         );
         let index = *self.by_text.entry(key).or_insert(self.ops.len());
         if index == self.ops.len() {
-            let (shape, run) = (Arc::clone(shape), Arc::clone(run));
+            let shape = Arc::clone(shape);
+            let run = Arc::clone(run);
             self.ops.push(Observation {
                 shape,
                 plan,

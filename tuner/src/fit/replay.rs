@@ -132,7 +132,8 @@ impl Replay {
                 Err(reason) => {
                     let (count, total) =
                         reasons.entry((seen.shape.op.clone(), reason.to_string())).or_default();
-                    (*count, *total) = (*count + seen.times.count(), *total + seen.total);
+                    *count += seen.times.count();
+                    *total += seen.total;
                 }
             }
         }
@@ -205,7 +206,8 @@ fn warnings(all: &Observations, chip: &Chip, rows: &[Row]) -> Vec<Warning> {
     let clock = chip[Constant::Clock];
     if let Some(mhz) = all.mhz().filter(|mhz| !rows.is_empty() && (mhz / clock - 1.0).abs() > CLOCK_TOLERANCE)
     {
-        let (mhz, clock) = (number(mhz), number(clock));
+        let mhz = number(mhz);
+        let clock = number(clock);
         let message = format!(
             "the log ran at {mhz} MHz, and the chip has {clock}. `hexprof calibrate` fits it to this device."
         );

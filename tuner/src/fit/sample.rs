@@ -115,7 +115,8 @@ impl<'a> Sample<'a> {
     }
 
     pub(super) fn row(&self, chip: &Chip) -> Row {
-        let (Observation { shape, run, .. }, (predicted_usec, phases)) = (self.seen, self.timed(chip));
+        let Observation { shape, run, .. } = self.seen;
+        let (predicted_usec, phases) = self.timed(chip);
         let phase = |(kind, measured_usec, predicted_usec): (_, f64, f64)| PhaseRow {
             phase: run.event_name(kind).to_owned(),
             measured_usec,

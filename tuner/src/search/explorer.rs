@@ -120,7 +120,9 @@ impl<'a> Explorer<'a> {
         }
         let Ok(program) = self.op.program(&plan, self.chip) else { return Outcome::TooLong(point.clone()) };
         (self.progress)();
-        let (timing, descriptors, steps) = (program.time(self.chip), program.descriptors, program.steps());
+        let timing = program.time(self.chip);
+        let descriptors = program.descriptors;
+        let steps = program.steps();
         Outcome::Ran(Box::new(Run {
             space,
             point: point.clone(),

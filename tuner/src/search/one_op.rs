@@ -185,7 +185,8 @@ impl Found<'_> {
                 *least = Some(least.map_or(run.timing.usec, |least| least.min(run.timing.usec)));
             }
         }
-        let (best, default) = (cell(self.best).unwrap_or_default(), cell(self.default));
+        let best = cell(self.best).unwrap_or_default();
+        let default = cell(self.default);
         let axis = |knob: usize, values| Axis {
             name: space.knobs[knob].name,
             meaning: space.knobs[knob].meaning,

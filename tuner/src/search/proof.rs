@@ -37,9 +37,11 @@ impl Queue {
 /// Looks for any tiling that beats the best, while the explorer's work is under `limit`. Returns a time that
 /// no legal tiling beats, or `None` if it got no bound on them all.
 pub(super) fn prove(explorer: &mut Explorer, limit: u64) -> Result<Option<f64>, RunError> {
-    let (spaces, chip) = (explorer.spaces, explorer.chip);
+    let spaces = explorer.spaces;
+    let chip = explorer.chip;
     let sieves = spaces.iter().map(|space| space.sieve(chip)).collect::<Result<Vec<_>, _>>()?;
-    let (mut families, mut tilings) = (Queue::default(), Queue::default());
+    let mut families = Queue::default();
+    let mut tilings = Queue::default();
     for (space, sieve) in sieves.iter().enumerate() {
         let room = limit.saturating_sub(explorer.work);
         let Some((found, work)) = sieve.families(explorer.best_usec, room) else { return Ok(None) };
@@ -48,7 +50,8 @@ pub(super) fn prove(explorer: &mut Explorer, limit: u64) -> Result<Option<f64>, 
     }
     let mut bounding = 0;
     loop {
-        let (least, to_beat) = (families.least_usec().min(tilings.least_usec()), explorer.best_usec);
+        let least = families.least_usec().min(tilings.least_usec());
+        let to_beat = explorer.best_usec;
         if least >= to_beat || explorer.work >= limit {
             return Ok(Some(least.min(to_beat)));
         }
@@ -58,7 +61,8 @@ pub(super) fn prove(explorer: &mut Explorer, limit: u64) -> Result<Option<f64>, 
                 Err(RunError::Fault(Fault::TooManySteps)) => (Vec::new(), TOO_LONG_WORK),
                 members => members?,
             };
-            (explorer.work, bounding) = (explorer.work + work, bounding + work);
+            explorer.work += work;
+            bounding += work;
             tilings.extend(space, members);
         }
         // An early winner saves bounding, so runs get a fifth of the work even before their turn.

@@ -24,7 +24,8 @@ fn point_of(plan: &Plan) -> Point {
 impl<'a> Space<'a> {
     /// The space that `plan` lies in. What `options` states stays fixed.
     pub(super) fn around(op: &'a OpSpec, plan: &Plan, options: &PlanOptions) -> Self {
-        let (mut knobs, planned) = (op.knobs(plan, options), point_of(plan));
+        let mut knobs = op.knobs(plan, options);
+        let planned = point_of(plan);
         for (knob, planned) in knobs.iter_mut().zip(&planned) {
             if options.settings.get(knob.name).is_some() {
                 knob.values.clear();

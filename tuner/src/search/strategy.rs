@@ -112,7 +112,8 @@ fn descend_under(explorer: &mut Explorer, cap: u64, limit: u64) {
 
 /// Turns one knob at a time, lowering the others where that makes room, until none helps.
 fn descend(explorer: &mut Explorer, start: &Run, cap: u64, limit: u64) {
-    let (space, mut here) = (&explorer.spaces[start.space], start.clone());
+    let space = &explorer.spaces[start.space];
+    let mut here = start.clone();
     let mut unimproved = 0;
     for knob in (0..space.knobs.len()).cycle() {
         let values = &space.knobs[knob].values;

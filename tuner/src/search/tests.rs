@@ -12,7 +12,8 @@ use super::{SearchOptions, Subjects, TunedOp, Verdict, tune};
 
 fn chip(hvx_threads: u32, vtcm_bytes: u64) -> Chip {
     let mut chip = Chip::preset("v81").unwrap();
-    (chip.hvx_threads, chip.vtcm_bytes) = (hvx_threads, vtcm_bytes);
+    chip.hvx_threads = hvx_threads;
+    chip.vtcm_bytes = vtcm_bytes;
     chip
 }
 
@@ -54,7 +55,8 @@ const SMALL: [(&str, &str); 9] = [
 fn pruning_loses_no_winner() {
     let chip = chip(3, 1 << 20);
     for (text, settings) in SMALL {
-        let (op, options) = (op(text), plan_options(&chip, settings));
+        let op = op(text);
+        let options = plan_options(&chip, settings);
         let space = Space::around(&op, &op.plan(&options).unwrap(), &options);
         let points =
             space.knobs.iter().enumerate().fold(vec![space.planned.clone()], |points, (index, knob)| {
@@ -148,9 +150,11 @@ fn the_tuned_workload_runs_the_best_tilings() {
 #[test]
 fn a_gain_that_rests_on_an_assumed_constant_is_a_tie() {
     // Forks are made dearer until one chunk just beats four. At half that cost it would not.
-    let (op, mut chip) = (op(SMALL[0].0), chip(2, 8 << 20));
+    let op = op(SMALL[0].0);
+    let mut chip = chip(2, 8 << 20);
     let program = |settings| op.program(&op.plan(&plan_options(&chip, settings)).unwrap(), &chip).unwrap();
-    let (few_forks, many_forks) = (program("ct=7"), program("ct=2"));
+    let few_forks = program("ct=7");
+    let many_forks = program("ct=2");
     let judged = |chip: &Chip| {
         let usec = many_forks.time(chip).usec;
         Judge::new(op.kind, chip, &few_forks).tie(usec, || Some(many_forks.clone()))
@@ -173,13 +177,15 @@ fn a_gain_that_rests_on_an_assumed_constant_is_a_tie() {
 #[test]
 fn the_models_error_makes_ties_only_of_matmuls_on_a_fitted_chip() {
     let is_tie = |text, chip, share_of_error: f64| {
-        let (op, chip) = (op(text), Chip::preset(chip).unwrap());
+        let op = op(text);
+        let chip = Chip::preset(chip).unwrap();
         let program = op.program(&op.plan(&PlanOptions::for_chip(&chip)).unwrap(), &chip).unwrap();
         let error = Chip::preset("v79").unwrap().mul_mat_error.unwrap().median;
         let slower = program.time(&chip).usec / (1.0 - share_of_error * error);
         Judge::new(op.kind, &chip, &program).tie(slower, || None).is_some()
     };
-    let (matmul, conv) = ("MUL_MAT 2048:2048 x 2048:64", "CONV_2D 3:3:128:128 x 64:64:128:1");
+    let matmul = "MUL_MAT 2048:2048 x 2048:64";
+    let conv = "CONV_2D 3:3:128:128 x 64:64:128:1";
     assert!(is_tie(matmul, "v79", 0.9));
     assert!(!is_tie(matmul, "v79", 1.1) && !is_tie(matmul, "v81", 0.9) && !is_tie(conv, "v79", 0.9));
 }

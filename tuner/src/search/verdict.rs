@@ -88,12 +88,14 @@ fn other_path(old: &Run, new: &Run) -> String {
     ];
     let fewer = counts.into_iter().find(|(_, new, old)| (1..old - old / 10).contains(new));
     let detail = fewer.map(|(what, new, old)| format!(", with {} {what}, not {}", count(new), count(old)));
-    let (path, old_path) = (new.plan.params.path, old.plan.params.path);
+    let path = new.plan.params.path;
+    let old_path = old.plan.params.path;
     format!("takes the {path} path in place of {old_path}{}", detail.unwrap_or_default())
 }
 
 fn exact_cause(old: &Plan, new: &Plan) -> Option<String> {
-    let (before, after) = (old.total_ddr_bytes(), new.total_ddr_bytes());
+    let before = old.total_ddr_bytes();
+    let after = new.total_ddr_bytes();
     let moves = format!("moves {}, not {}", traffic(after), traffic(before));
     let fewer_blocks = old.count("blocks").zip(new.count("blocks")).filter(|(old, new)| new < old);
     if after as f64 > 0.9 * before as f64 {
@@ -117,7 +119,8 @@ fn simulated_cause(old: &Run, new: &Run) -> String {
         let each = |run: &Run| (cycles(run).0 / if shared { threads(run) } else { 1 }).cast_signed();
         each(old) - each(new)
     };
-    let (jobs, transfers) = ((new.plan.hmx_jobs, old.plan.hmx_jobs), (new.descriptors, old.descriptors));
+    let jobs = (new.plan.hmx_jobs, old.plan.hmx_jobs);
+    let transfers = (new.descriptors, old.descriptors);
     if jobs.0 > jobs.1 {
         return format!(
             "cuts the work into {}, not {}, so less is prepared before the first and left after the last",

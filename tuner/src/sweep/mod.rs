@@ -64,7 +64,8 @@ pub fn variants(builds: &[Build], settings: &[Setting]) -> Result<Vec<Variant>, 
             .flat_map(|variant| setting.values.iter().map(|value| with_value(variant, value)))
             .collect();
     }
-    let (mut names, mut stems) = (HashSet::new(), HashSet::new());
+    let mut names = HashSet::new();
+    let mut stems = HashSet::new();
     for variant in &mut variants {
         if !names.insert(variant.name.clone()) {
             return Err(SweepError::Twice(variant.name.clone()));

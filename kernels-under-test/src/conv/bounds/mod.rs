@@ -104,7 +104,8 @@ impl<'a, P: Path> ConvBounds<'a, P> {
         let time = || {
             let extent = self.path.extent();
             let blocking = Blocking { ct: extent.pixel_tiles, ..blocking };
-            let ((mut machine, buffers), steps) = (self.machine(blocking)?, self.path.steps(blocking, own));
+            let (mut machine, buffers) = self.machine(blocking)?;
+            let steps = self.path.steps(blocking, own);
             for row_tiles in pieces(0..extent.row_tiles, blocking.rb) {
                 machine.parallel(blocking.nth, |thread| {
                     buffers.block(&steps, row_tiles.clone()).pack_weights(thread)
@@ -118,7 +119,8 @@ impl<'a, P: Path> ConvBounds<'a, P> {
     }
 
     fn floor(&self, blocking: Blocking) -> Floor {
-        let (extent, chip) = (self.path.extent(), self.tilings.chip);
+        let extent = self.path.extent();
+        let chip = self.tilings.chip;
         let [_, _, cin, cout] = self.tilings.op.inputs[0].dims();
         let sum = |tiles: Range<u64>, of: fn(&TileWork) -> u64| {
             of(&self.before[tiles.end as usize]) - of(&self.before[tiles.start as usize])

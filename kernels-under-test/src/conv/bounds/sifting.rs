@@ -33,8 +33,10 @@ fn cached<K: Ord, V>(
 impl<P: Path> Sifting<'_, P> {
     /// Those that could still win once every step is rehearsed.
     pub(super) fn sift(&mut self, mut members: Vec<Member>) -> Result<Vec<Member>, Fault> {
-        let (floor, chunks) = (self.floor, &self.buffers.chunks);
-        let (overlapped, least_tail) = (floor.overlapped_bytes(&floor.pack), floor.tail());
+        let floor = self.floor;
+        let chunks = &self.buffers.chunks;
+        let overlapped = floor.overlapped_bytes(&floor.pack);
+        let least_tail = floor.tail();
         let Some(first) = members.first() else { return Ok(members) };
         let clearing = self.clearing(&first.own)?;
         let scales =
@@ -46,7 +48,8 @@ impl<P: Path> Sifting<'_, P> {
                 let pack = this.pack(&member.own, &chunks[0])?;
                 floor.over_kinds(|place, _| Ok(scales[place].least_cycles_with(&pack)))
             })?;
-            (member.ends, member.overlapped) = (clearing + head + least_tail, overlapped);
+            member.ends = clearing + head + least_tail;
+            member.overlapped = overlapped;
             Ok(())
         })?;
 
@@ -104,7 +107,8 @@ impl<P: Path> Sifting<'_, P> {
         kind: &Kind,
         mut job: impl FnMut(&Block<P::Steps>, &mut Thread) -> Result<(), Fault>,
     ) -> Result<Demand, Fault> {
-        let (blocking, chip) = (self.floor.blocking, self.bounds.tilings.chip);
+        let blocking = self.floor.blocking;
+        let chip = self.bounds.tilings.chip;
         let steps = self.bounds.path.steps(blocking, own);
         let block = self.buffers.block(&steps, kind.row_tiles.clone());
         let demand = self.machine.rehearse(chip, blocking.nth, |thread| job(&block, thread))?;
@@ -113,7 +117,8 @@ impl<P: Path> Sifting<'_, P> {
     }
 
     fn clearing(&mut self, own: &Own) -> Result<f64, Fault> {
-        let (floor, buffers) = (self.floor, self.buffers);
+        let floor = self.floor;
+        let buffers = self.buffers;
         if !self.bounds.path.steps(floor.blocking, own).needs_clearing() {
             return Ok(0.0);
         }

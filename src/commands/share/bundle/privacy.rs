@@ -60,9 +60,11 @@ impl Secrets {
 
 /// A host called `pi` leaves `pipes` alone.
 fn without_word(text: &str, word: &str) -> String {
-    let (mut kept, mut end) = (String::new(), 0);
+    let mut kept = String::new();
+    let mut end = 0;
     for (start, _) in text.match_indices(word) {
-        let (before, after) = (&text[..start], &text[start + word.len()..]);
+        let before = &text[..start];
+        let after = &text[start + word.len()..];
         if !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric) {
             kept.extend([&text[end..start], REMOVED]);
             end = start + word.len();

@@ -40,7 +40,8 @@ impl<'a> Source<'a> {
         let fold = |labelled| fold(super::privacy::without_stray_text(labelled));
         let Some(copy) = &self.copy else { return self.flags.read_or_qnn(self.path, fold) };
         self.flags.read_or_qnn(copy, fold).map_err(|error| {
-            let (message, copy) = (format!("{error:#}"), copy.display().to_string());
+            let message = format!("{error:#}");
+            let copy = copy.display().to_string();
             if message.contains(&copy) {
                 anyhow!(message.replace(&copy, &log_input::name_of(self.path)))
             } else {

@@ -112,7 +112,9 @@ impl FirstTry {
 
     /// The trace, and a sentence on what it holds. `sources` are those that were begun, in order.
     pub(super) fn finish(self, sources: &[&Source]) -> Result<(Vec<u8>, String)> {
-        let (limit, mut attempt, mut excerpts) = (self.attempt.limit, self.attempt, Vec::new());
+        let limit = self.attempt.limit;
+        let mut attempt = self.attempt;
+        let mut excerpts = Vec::new();
         for _ in 0..MOST_TRIES {
             let room = match attempt.finish()? {
                 Outcome::Fits(bytes) => return Ok((bytes, sentence(sources, &excerpts, limit))),

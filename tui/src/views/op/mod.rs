@@ -57,7 +57,9 @@ impl OpDetail {
     }
 
     fn turn_to(&mut self, page: Page) {
-        (self.page, self.seeks_tiles, self.scroll) = (page, false, Scroll::default());
+        self.page = page;
+        self.seeks_tiles = false;
+        self.scroll = Scroll::default();
     }
 
     fn draw_page(&mut self, op: LabelledOp, inspection: &Inspection, area: Rect, buffer: &mut Buffer) {

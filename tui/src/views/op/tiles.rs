@@ -110,7 +110,7 @@ fn summary(op: &Op, tiling: &OpTiling) -> String {
     let Some(pipeline) = &tiling.pipeline else { return tiles };
     let [fill, steady, drain] = [pipeline.fill_cycles, pipeline.steady_cycles, pipeline.drain_cycles]
         .map(|cycles| percent(cycles.0 as f64 / op.cycles.0 as f64));
-    let (engine, busy) =
-        (if pipeline.on_hmx { "HMX" } else { "HVX" }, or_unknown(pipeline.steady_busy, percent));
+    let engine = if pipeline.on_hmx { "HMX" } else { "HVX" };
+    let busy = or_unknown(pipeline.steady_busy, percent);
     format!("{tiles} Fill {fill}, steady state {steady} with {engine} busy for {busy} of it, drain {drain}.")
 }

@@ -53,7 +53,8 @@ fn column(offset: u64, whole: u64, columns: usize) -> usize {
 }
 
 fn whole(regions: &[Region], size: u64, width: usize) -> Line<'static> {
-    let (mut line, mut reached) = (Line::default(), 0);
+    let mut line = Line::default();
+    let mut reached = 0;
     let free = |cells: usize| Span::styled("░".repeat(cells), FAINT);
     for (place, region) in regions.iter().enumerate() {
         let [from, to] = [region.offset, end(region)].map(|offset| column(offset, size, width).max(reached));

@@ -54,13 +54,15 @@ impl Timeline {
             model.selected().and_then(|selected| selected.op).zip(model.store.extent())
         {
             self.viewport = Viewport::fitting(&model.store.window(id), &extent);
-            (self.known, self.event) = (Some(id), None);
+            self.known = Some(id);
+            self.event = None;
         }
     }
 
     /// Shows the selected op at the same zoom, if it can be made out at that zoom.
     fn follow(&mut self, model: &Model) -> Option<()> {
-        let (window, time) = (model.store.window(chosen(model)?), self.time(model)?);
+        let window = model.store.window(chosen(model)?);
+        let time = self.time(model)?;
         if length(&window) > length(&time)
             || length(&window) < length(&time) / u64::from(self.plot.width.max(1))
         {
@@ -73,7 +75,8 @@ impl Timeline {
 
     /// The selected op's part in view; `None` if it is out of view.
     fn selection_in_view(&self, model: &Model) -> Option<Range<u64>> {
-        let (window, time) = (model.store.window(model.selected()?.op?), self.time(model)?);
+        let window = model.store.window(model.selected()?.op?);
+        let time = self.time(model)?;
         (window.start <= time.end && window.end >= time.start)
             .then(|| window.start.max(time.start)..window.end.min(time.end))
     }
@@ -94,7 +97,8 @@ impl Timeline {
 
     fn click(&mut self, at: Position, model: &mut Model) -> Option<Effect> {
         self.grip = Some(at).filter(|at| self.plot.contains(*at));
-        let (time, row) = (self.time(model)?, &self.rows[self.scroll.row_at(self.grip?)?]);
+        let time = self.time(model)?;
+        let row = &self.rows[self.scroll.row_at(self.grip?)?];
         let (session, item) = match row {
             Row::Session(session) | Row::Marker(session) => (Some(*session), None),
             Row::Lanes(lanes) => {
@@ -116,7 +120,8 @@ impl Timeline {
     }
 
     fn navigate(&mut self, action: Action, model: &mut Model) -> Option<()> {
-        let (extent, time) = (model.store.extent()?, self.time(model)?);
+        let extent = model.store.extent()?;
+        let time = self.time(model)?;
         let pivot = middle(&self.selection_in_view(model).unwrap_or(time.clone()));
         match action {
             Action::Up | Action::ZoomIn => self.viewport.zoom(0.5, pivot, &extent),
@@ -143,7 +148,8 @@ impl Timeline {
     }
 
     fn draw_lanes(&mut self, model: &Model, time: &Range<u64>, area: Rect, buffer: &mut Buffer) -> Legend {
-        let (store, width) = (&model.store, usize::from(self.plot.width));
+        let store = &model.store;
+        let width = usize::from(self.plot.width);
         let blank = || Columns::new(time.clone(), width);
         let selected = self.selection_in_view(model).zip(model.selected_op().map(|op| op.batch.session.id));
         let mut legend = Legend::default();

@@ -75,7 +75,8 @@ mod tests {
 
     #[test]
     fn zooming_keeps_the_pivot_in_place_and_panning_stops_at_the_end() {
-        let (extent, mut viewport) = (1000..9000, Viewport::Whole);
+        let extent = 1000..9000;
+        let mut viewport = Viewport::Whole;
         viewport.zoom(0.5, 3000, &extent);
         assert_eq!(viewport.time(&extent), 2000..6000);
         viewport.pan(2.0, &extent);
@@ -86,7 +87,8 @@ mod tests {
 
     #[test]
     fn times_at_the_end_of_the_clock_do_not_overflow() {
-        let (extent, mut viewport) = (u64::MAX..u64::MAX, Viewport::Newest(500));
+        let extent = u64::MAX..u64::MAX;
+        let mut viewport = Viewport::Newest(500);
         viewport.zoom(2.0, u64::MAX, &extent);
         viewport.pan(1.0, &extent);
         assert_eq!(viewport.time(&extent), u64::MAX - 1..u64::MAX);
