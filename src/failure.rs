@@ -44,3 +44,11 @@ pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     }
     ExitCode::from(error.downcast_ref::<WithStatus>().map_or(1, |error| error.status))
 }
+
+/// A closed pipe counts as success, so it must not get ahead of a gate that was not met.
+pub(crate) fn gate(printed: anyhow::Result<()>, miss: Option<String>) -> anyhow::Result<()> {
+    match miss {
+        Some(message) if printed.as_ref().err().is_none_or(is_closed_pipe) => Err(gate_not_met(message)),
+        _ => printed,
+    }
+}

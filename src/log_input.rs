@@ -7,7 +7,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
-use clap::Args;
 use hexprof_analyzer::{Labelled, Stream};
 use hexprof_collector::Reader;
 use hexprof_collector::qnn::Sniffed;
@@ -15,10 +14,9 @@ use hexprof_model::chip::Chip;
 use hexprof_model::qnn::Profile;
 use hexprof_model::{RunInfo, Warning};
 
-use crate::chip_flag::ChipFlag;
+use crate::flags::LogFlags;
 use crate::output::Caveats;
 use crate::progress::Progress;
-use crate::selection_flags::SelectionFlags;
 use crate::{failure, files};
 
 const HOW_TO_GET_LINES: &str = "\
@@ -31,15 +29,6 @@ const SIGNS_OF_PROFILE_LINES: [&str; 2] = ["damaged-line", "incomplete-batch"];
 const WHAT_QNN_LACKS: &str = "\
 This command needs the shapes, start times, trace events or counters of a ggml log, and QNN records none \
 of them. report, flame, diff, check, trend, bundle, export, query and tui read QNN profiles.";
-
-/// Flatten this last in a command: the flags after it would be listed under its help heading.
-#[derive(Args, Clone, Default)]
-pub(crate) struct LogFlags {
-    #[command(flatten)]
-    pub(crate) chip: ChipFlag,
-    #[command(flatten)]
-    pub(crate) selection: SelectionFlags,
-}
 
 /// What is known of a log once it has been read.
 #[derive(Clone)]

@@ -3,26 +3,11 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::{Context, Result};
-use clap::{Args, ValueEnum};
 use hexprof_exporters::document::{Document, TextStyle};
 use hexprof_model::Warning;
 use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Format {
-    #[default]
-    Text,
-    #[value(alias = "md")]
-    Markdown,
-    Json,
-}
-
-#[derive(Args, Clone, Copy, Default)]
-pub(crate) struct FormatFlag {
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
-    pub(crate) format: Format,
-}
+use crate::flags::{Format, FormatFlag};
 
 /// What every result carries beside its own figures.
 #[derive(Clone, Copy, Default)]

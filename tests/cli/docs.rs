@@ -69,14 +69,14 @@ fn the_links_in_the_docs_lead_to_files() {
 fn every_command_has_an_example_a_completion_a_man_page_and_a_row_in_the_docs() {
     let scratch = Scratch::new();
     let help = scratch.text("--help");
-    let listed =
-        help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    // The groups of commands come before the options.
+    let listed = help.lines().take_while(|line| *line != "Options:");
     let names: Vec<_> = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
     let completions = scratch.text("completions bash");
     let table = include_str!("../../docs/commands.md");
     scratch.text("man -o man");
     assert!(names.contains(&"report"), "{help}");
-    for name in names.into_iter().filter(|name| !["", "help"].contains(name)) {
+    for name in names.into_iter().filter(|name| !name.is_empty()) {
         let help = scratch.text(&format!("{name} --help"));
         assert!(
             help.split_once("Example").is_some_and(|(_, rest)| rest.contains(&format!("hexprof {name}"))),

@@ -79,8 +79,7 @@ fn assert_kept(name: &str, list: fn(&Path) -> BTreeSet<String>) {
 fn flags(binary: &Path) -> BTreeSet<String> {
     let scratch = Scratch::new();
     let overview = output_of(binary, &scratch, "--help");
-    let listed =
-        overview.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let listed = overview.lines().take_while(|line| *line != "Options:");
     let commands = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     let mut flags = BTreeSet::new();
     for command in commands.filter(|name| !["", "help"].contains(name)) {

@@ -13,8 +13,9 @@ use hexprof_model::{Warning, setting};
 
 use super::{Code, library};
 use crate::failure::wrong_usage;
+use crate::flags::Format;
 use crate::log_input::{Log, name_of};
-use crate::output::{self, Format};
+use crate::output;
 
 const ROWS_SHOWN: usize = 10;
 const MARKDOWN_WIDTH: usize = 80;

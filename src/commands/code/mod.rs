@@ -9,26 +9,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use hexprof_exporters::code::Sources;
 
 use crate::failure::wrong_usage;
 use crate::files;
-use crate::log_input::LogFlags;
-use crate::output::FormatFlag;
-
-#[derive(Args, Clone, Default)]
-pub(crate) struct SourceFlag {
-    /// A folder with the sources, if they are no longer where they were compiled. May be repeated
-    #[arg(long, value_name = "DIR", value_parser = folder)]
-    source_dir: Vec<PathBuf>,
-}
-
-impl SourceFlag {
-    /// For the lines of a library or a capture.
-    pub(crate) fn sources(&self, subject: &Path) -> Sources {
-        Sources::new(&self.source_dir, subject)
-    }
-}
+use crate::flags::{FormatFlag, LogFlags, SourceFlag};
 
 /// A Hexagon library's functions and spills, or the hot functions, loops and lines of an emulated run
 #[derive(Args, Default)]
@@ -92,10 +76,6 @@ fn is_code(path: &Path) -> bool {
     let mut read_start = || File::open(path).and_then(|mut file| file.read_exact(&mut start));
     ["so", "o", "a", "elf", "c", "cpp"].iter().any(|extension| files::has_extension(path, extension))
         || path.is_file() && read_start().is_ok() && start == ELF
-}
-
-fn folder(text: &str) -> Result<PathBuf, &'static str> {
-    Some(PathBuf::from(text)).filter(|path| path.is_dir()).ok_or("there is no such folder")
 }
 
 fn hex(text: &str) -> Result<u32, String> {

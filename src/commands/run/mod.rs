@@ -1,8 +1,5 @@
 //! `hexprof run`.
 
-mod console;
-mod entry;
-pub(super) mod log;
 mod view;
 
 use std::ffi::OsString;
@@ -16,16 +13,14 @@ use hexprof_model::chip::Chip;
 use hexprof_model::figures::counted;
 use hexprof_model::text::printable;
 
-pub(super) use self::console::{Console, Echo};
-use self::entry::{Ending, Ran};
-pub(super) use self::entry::{Program, place};
-use self::log::{LogWriter, LoggedCall};
 use self::view::{HazardView, View};
-use crate::chip_flag::ChipFlag;
 use crate::failure::{gate_not_met, wrong_usage};
 use crate::files::{self, OutputFile};
+use crate::flags::{ChipFlag, Format, FormatFlag};
 use crate::interrupt::Deferral;
-use crate::output::{self, Caveats, Format, FormatFlag};
+use crate::library_call::log::{self, LogWriter, LoggedCall};
+use crate::library_call::{Console, Echo, Ending, Program, Ran};
+use crate::output::{self, Caveats};
 
 /// As floats these bytes are not numbers, and as integers they are -1, so few sums survive them.
 const OTHER_STALE_BYTE: u8 = 0xff;

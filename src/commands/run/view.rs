@@ -7,7 +7,7 @@ use hexprof_model::figures::{count, counted, duration};
 use hexprof_model::text::printable;
 use serde::Serialize;
 
-use super::entry::{Ending, Program, Ran};
+use crate::library_call::{Ending, Program, Ran};
 
 #[derive(Serialize)]
 pub(super) struct View {

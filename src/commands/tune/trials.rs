@@ -12,11 +12,10 @@ use hexprof_model::{TestVerdicts, Warning};
 use hexprof_tuner::search::{SearchOptions, Subjects, Tuning};
 use hexprof_tuner::trial::{Attempt, KnobLine, Outcome, Trial, TriedOp};
 
-use crate::commands::capture::{CaseMode, CaseRunner, TargetFlags, judge};
-use crate::commands::simulate::flags::{HeaderFlag, classified};
+use crate::capture::{CaseMode, CaseRunner, judge};
 use crate::failure::wrong_usage;
 use crate::files;
-use crate::log_input::LogFlags;
+use crate::flags::{HeaderFlag, LogFlags, TargetFlags, classified};
 use crate::output::tell;
 
 #[derive(Args)]

@@ -1,0 +1,101 @@
+//! The first reading of one side's logs, which gives the comparison and the overview.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use hexprof_analyzer::diff::{self, Run, Sampler};
+use hexprof_analyzer::overview::SideFacts;
+use hexprof_analyzer::passes::Passes;
+use hexprof_model::{RunInfo, Warning};
+
+use super::inputs;
+use super::source::Source;
+use crate::compared_runs;
+use crate::flags::LogFlags;
+use crate::log_input::{Input, name_of};
+use crate::test_run::TestRun;
+
+/// One side, read.
+pub(super) struct Side<'a> {
+    /// Empty without a comparison.
+    pub(super) runs: Vec<Run>,
+    pub(super) facts: SideFacts,
+    /// Of all its logs, for what must stay private.
+    pub(super) infos: Vec<Arc<RunInfo>>,
+    pub(super) warnings: Vec<Warning>,
+    /// Its median run, which the page, the trace and the flamegraph show.
+    pub(super) source: Source<'a>,
+    pub(super) shown: Input,
+}
+
+impl<'a> Side<'a> {
+    /// `label` is `before` or `after` in a comparison.
+    pub(super) fn read(
+        files: &'a inputs::Side,
+        label: Option<&'static str>,
+        flags: &'a LogFlags,
+    ) -> Result<Self> {
+        let mut facts = SideFacts::default();
+        facts.name.clone_from(&files.name);
+        let mut all_runs = Vec::new();
+        let mut infos = Vec::new();
+        let mut warnings = Vec::new();
+        let mut read = Vec::new();
+        for (index, path) in files.runs.iter().enumerate() {
+            let source = Source::new(path, label, flags)?;
+            let mut passes = Passes::summary();
+            let mut sampler = label.map(|_| Sampler::default());
+            let mut has_selected = false;
+            let input = source.read_or_qnn(|labelled| {
+                has_selected = has_selected || labelled.ops().next().is_some();
+                passes.add(&labelled);
+                if let Some(sampler) = &mut sampler {
+                    sampler.add(&labelled);
+                }
+                Ok(())
+            })?;
+            if let Input::Log(log) = &input {
+                ensure!(
+                    has_selected,
+                    "no op is selected, so there is nothing to bundle: loosen the selection flags"
+                );
+                facts.add_run(&log.runs, &passes.finish(&log.runs));
+                infos.extend_from_slice(&log.runs);
+            }
+            all_runs.extend(sampler.map(|sampler| compared_runs::finish(path, sampler, &input)).transpose()?);
+            match label {
+                Some(label) => {
+                    let name = compared_runs::name_among(label, index, files.runs.len());
+                    compared_runs::add_warnings(&mut warnings, 0, &name, input.warnings().to_vec());
+                }
+                None => warnings.extend_from_slice(input.warnings()),
+            }
+            read.push((source, input));
+        }
+        let (source, shown) = read.swap_remove(diff::median_run(&all_runs));
+        let mut side = Self { runs: all_runs, facts, infos, warnings, source, shown };
+        for path in &files.tests {
+            let tests = TestRun::read(path)?;
+            ensure!(
+                tests.verdicts().is_some() || tests.run.has_failed(),
+                "{} holds no verdict of test-backend-ops: keep the standard output of `test-backend-ops test`",
+                name_of(path)
+            );
+            side.add_tests(tests);
+        }
+        Ok(side)
+    }
+
+    fn add_tests(&mut self, tests: TestRun) {
+        self.facts.add_tests(&tests.log.runs);
+        self.runs.iter_mut().for_each(|run| run.add_failures_of(&tests.run));
+        self.infos.extend(tests.log.runs);
+        let name = self.source.label.map_or_else(|| "tests".to_owned(), |label| format!("{label}, tests"));
+        let earlier = self.warnings.len();
+        compared_runs::add_warnings(&mut self.warnings, earlier, &name, tests.log.warnings);
+    }
+
+    pub(super) fn is_simulated(&self) -> bool {
+        self.runs.iter().any(Run::is_simulated) || matches!(&self.shown, Input::Log(log) if log.simulated)
+    }
+}

@@ -1,0 +1,53 @@
+//! A log that can be read more than once: to compare it, to draw it, and again if its trace is too large.
+
+use std::io;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use hexprof_analyzer::Labelled;
+use tempfile::TempPath;
+
+use crate::flags::LogFlags;
+use crate::interrupt;
+use crate::log_input::{self, Input, Log};
+
+pub(super) struct Source<'a> {
+    /// `before` or `after`, in a comparison.
+    pub(super) label: Option<&'static str>,
+    pub(super) path: &'a Path,
+    /// What came through a pipe.
+    copy: Option<TempPath>,
+    flags: &'a LogFlags,
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn new(path: &'a Path, label: Option<&'static str>, flags: &'a LogFlags) -> Result<Self> {
+        let (mut bytes, size) = log_input::open(path)?;
+        let mut copy = || {
+            let mut file = tempfile::Builder::new().prefix("hexprof-").tempfile()?;
+            interrupt::remove_on_interrupt(file.path());
+            io::copy(&mut bytes, &mut file).map(|_| file.into_temp_path())
+        };
+        let copy = size.is_none().then(&mut copy).transpose();
+        let copy = copy.context("cannot keep the piped log in the temporary folder: name a file instead")?;
+        Ok(Self { label, path, copy, flags })
+    }
+
+    pub(super) fn read(&self, fold: impl FnMut(Labelled) -> Result<()>) -> Result<Log> {
+        self.read_or_qnn(fold)?.into_log(self.path)
+    }
+
+    pub(super) fn read_or_qnn(&self, mut fold: impl FnMut(Labelled) -> Result<()>) -> Result<Input> {
+        let fold = |labelled| fold(super::privacy::without_stray_text(labelled));
+        let Some(copy) = &self.copy else { return self.flags.read_or_qnn(self.path, fold) };
+        self.flags.read_or_qnn(copy, fold).map_err(|error| {
+            let message = format!("{error:#}");
+            let copy = copy.display().to_string();
+            if message.contains(&copy) {
+                anyhow!(message.replace(&copy, &log_input::name_of(self.path)))
+            } else {
+                error
+            }
+        })
+    }
+}

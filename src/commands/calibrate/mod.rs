@@ -1,0 +1,115 @@
+//! `hexprof calibrate`.
+
+mod emulated;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use hexprof_exporters::document::Document;
+use hexprof_exporters::replay::{calibration_document, emulator_fit_document};
+use hexprof_model::chip::{Chip, Constant};
+use serde::Serialize;
+
+use self::emulated::{EmulatorFitFlags, Measured};
+use crate::flags::fit::{FitFlags, Logs};
+use crate::log_input::name_of;
+use crate::progress::Progress;
+use crate::{files, output};
+
+const EXAMPLES: &str = "Examples:
+  hexprof calibrate prefill.log decode.log -o my-phone.toml
+  hexprof calibrate phone.log --target emulator --install-dir pkg-linux -o my-phone.toml
+  hexprof tune resnet-block --chip my-phone.toml";
+
+/// Fits the executor or the emulator to a device's logs, and writes a chip file
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Calibrate {
+    /// Logs of one device, or - for standard input
+    #[arg(value_name = "LOG", required = true)]
+    paths: Vec<PathBuf>,
+    /// The chip file to write. With -, it is printed in place of the result
+    #[arg(short, long, value_name = "CHIP")]
+    output: PathBuf,
+    /// Start from the published and assumed constants, not from those of an earlier fit
+    #[arg(long)]
+    from_scratch: bool,
+    #[command(flatten)]
+    flags: FitFlags,
+    #[command(flatten)]
+    emulator: EmulatorFitFlags,
+}
+
+impl Calibrate {
+    pub(crate) fn run(self) -> Result<()> {
+        files::refuse_second_standard_input(&self.paths)?;
+        let paths: Vec<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
+        files::refuse_input_as_output(&self.output, &self.inputs())?;
+        if self.emulator.are_given()? { self.fit_emulator(&paths) } else { self.fit_executor(&paths) }
+    }
+
+    fn fit_executor(&self, paths: &[&Path]) -> Result<()> {
+        let (observations, mut logs) = self.flags.read(paths)?;
+        let start = self.start(&logs.chip, |constant| !constant.is_emulator_only());
+        let progress = Progress::of_steps("fitting, step", None);
+        let ticker = progress.ticker();
+        let calibration =
+            observations.calibrate(&start, self.flags.options(), &self.source(&logs), &|| ticker.advance(1));
+        drop(progress);
+        let calibration = calibration.inspect_err(|_| output::warn(&logs.warnings))?;
+        logs.warnings.extend_from_slice(&calibration.replay.warnings);
+        let document = || calibration_document(&calibration, self.flags.top());
+        self.write(&calibration.fitted, &calibration, &logs, document)
+    }
+
+    fn fit_emulator(&self, paths: &[&Path]) -> Result<()> {
+        let (measured, mut logs) = Measured::read(paths, &self.flags)?;
+        let start = self.start(&logs.chip, Constant::is_emulator_only);
+        let fit = self.emulator.fit(&measured, &start, &self.source(&logs), &self.flags, &mut logs.warnings);
+        let fit = fit.inspect_err(|_| output::warn(&logs.warnings))?;
+        logs.warnings.extend(fit.warnings());
+        self.write(&fit.fitted, &fit, &logs, || emulator_fit_document(&fit, self.flags.top()))
+    }
+
+    fn inputs(&self) -> Vec<&Path> {
+        self.paths.iter().map(PathBuf::as_path).chain(self.flags.log.chip.path()).collect()
+    }
+
+    /// `--from-scratch` resets only the constants that this fit may change.
+    fn start(&self, chip: &Chip, may_change: fn(Constant) -> bool) -> Chip {
+        if !self.from_scratch {
+            return chip.clone();
+        }
+        let mut start = chip.clone().unfitted();
+        for &kept in Constant::ALL.iter().filter(|constant| !may_change(**constant)) {
+            *start.figure_mut(kept) = chip.figure(kept).clone();
+        }
+        start.mul_mat_error = chip.mul_mat_error.filter(|_| !may_change(Constant::DdrBandwidth));
+        start
+    }
+
+    /// How the chip file names the logs.
+    fn source(&self, logs: &Logs) -> String {
+        let name = |path: &PathBuf| name_of(path.file_name().map_or(path, Path::new));
+        let names: Vec<_> = self.paths.iter().map(name).collect();
+        format!("{}{}", names.join(", "), if logs.simulated { " (simulated)" } else { "" })
+    }
+
+    fn write(
+        &self,
+        fitted: &Chip,
+        view: &impl Serialize,
+        logs: &Logs,
+        document: impl FnOnce() -> Document,
+    ) -> Result<()> {
+        files::write_whole(&self.output, &self.inputs(), fitted.to_toml())?;
+        if files::is_standard_stream(&self.output) {
+            output::warn(&logs.warnings);
+            return Ok(());
+        }
+        self.flags.format.print(view, logs.caveats(), document)?;
+        output::tell(&format!("Wrote {}. Give it to other commands as --chip.", self.output.display()));
+        Ok(())
+    }
+}

@@ -1,0 +1,163 @@
+//! `hexprof report`.
+
+mod qnn;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use hexprof_analyzer::hotspots::{Key, Sort};
+use hexprof_analyzer::report::{self, ReportOptions};
+use hexprof_exporters::document::Document;
+use hexprof_exporters::report::{Width, document, document_within};
+use hexprof_model::figures::counted;
+use hexprof_model::{Hazard, Warning};
+
+use crate::commands::phases::{Timeline, print_timeline, require_roofs};
+use crate::failure;
+use crate::flags::{Format, FormatFlag, LogFlags, unused};
+use crate::log_input::Input;
+use crate::scheduler_log::SchedulerLog;
+
+const GROUPS_SHOWN: usize = 20;
+const GROUPS_IN_SUMMARY: usize = 5;
+
+/// What is hot, and what to look at first
+#[derive(Args)]
+#[command(after_help = "Examples:
+  hexprof report run.log --chip v75
+  hexprof report run.log sched.log
+  hexprof report run.log --by role,phase --filter MUL_MAT --format markdown")]
+pub(crate) struct Report {
+    /// The log or QNN profile, or - for standard input
+    log: PathBuf,
+    #[command(flatten)]
+    scheduler_log: SchedulerLog,
+    /// What makes a group: op, shape, kernel, layer, role, session, tensor, phase
+    #[arg(long, value_name = "KEYS", value_delimiter = ',', default_value = "op,shape,kernel")]
+    by: Vec<Key>,
+    /// Show the first N groups [default: 20, and all in JSON]
+    #[arg(short = 'n', long, value_name = "N")]
+    top: Option<usize>,
+    /// The order: tot-usec, headroom, count, avg-usec, median-usec, p95-usec, max-usec, avg-cycles,
+    /// max-cycles, avg-pmu, max-pmu, op, dims or dtypes
+    #[arg(long, value_name = "ORDER", default_value = "tot-usec")]
+    sort: Sort,
+    /// Cut a column to N characters, or hide it with 0; may be repeated
+    #[arg(long, value_name = "COLUMN:N")]
+    width: Vec<Width>,
+    /// Add the mean and maximum of this PMU slot, from 0
+    #[arg(long, value_name = "SLOT", value_parser = clap::value_parser!(u8).range(0..8))]
+    pmu_index: Option<u8>,
+    /// The name for those columns
+    #[arg(long, value_name = "NAME")]
+    pmu_name: Option<String>,
+    /// Show what HMX, HVX and DMA did instead, as `phases` does
+    #[arg(long, value_name = "VIEW", num_args = 0..=1, default_missing_value = "summary")]
+    timeline: Option<Timeline>,
+    #[command(flatten)]
+    format: FormatFlag,
+    #[command(flatten)]
+    flags: LogFlags,
+}
+
+impl Report {
+    pub(crate) fn run(self) -> Result<()> {
+        let sorts_by_counter = matches!(self.sort, Sort::MeanPmu | Sort::MaxPmu);
+        if sorts_by_counter && self.pmu_index.is_none() {
+            return Err(failure::wrong_usage("sorting by a PMU counter needs --pmu-index, to say which"));
+        }
+        let mut options = ReportOptions::default();
+        options.keys = crate::flags::without_repeats(&self.by);
+        options.top = self.top.or((self.format.format != Format::Json).then_some(GROUPS_SHOWN));
+        options.sort = self.sort;
+        options.pmu_slot = self.pmu_index.map(usize::from);
+        options.pmu_name = self.pmu_name;
+        if let Some(timeline) = self.timeline {
+            if self.pmu_index.is_some() && !sorts_by_counter {
+                crate::output::warn(&[unused::warning("--pmu-index", "--timeline has other columns")]);
+            }
+            if self.scheduler_log.read(&self.log)?.is_given() {
+                crate::output::warn(&[unused::warning("the second file", "--timeline has no findings")]);
+            }
+            return print_timeline(timeline, &self.log, &options, self.format, &self.flags);
+        }
+        print(&self.log, &self.scheduler_log, &self.flags, &options, self.format, &self.width)
+    }
+}
+
+/// The short report that ends a capture or the demo.
+pub(crate) fn print_summary(log: &Path, format: FormatFlag) -> Result<()> {
+    let mut options = ReportOptions::default();
+    options.top = Some(GROUPS_IN_SUMMARY);
+    print(log, &SchedulerLog::default(), &LogFlags::default(), &options, format, &[])
+}
+
+fn print(
+    path: &Path,
+    scheduler_log: &SchedulerLog,
+    flags: &LogFlags,
+    options: &ReportOptions,
+    format: FormatFlag,
+    widths: &[Width],
+) -> Result<()> {
+    let schedule = scheduler_log.read(path)?;
+    let start = |_: Option<&str>| Ok(report::Report::new(options.clone()));
+    let input = flags.read_split_or_qnn(path, start, |report, labelled| {
+        report.add(labelled);
+        Ok(())
+    })?;
+    let (reports, mut log) = match input {
+        Input::Log(split) => split,
+        Input::Qnn(mut qnn) => {
+            let unused = unused::warning("--width", "a QNN profile has other columns");
+            qnn.warnings.extend((!widths.is_empty()).then_some(unused));
+            let unused = unused::warning("the second file", "a QNN profile has no scheduler");
+            qnn.warnings.extend(schedule.is_given().then_some(unused));
+            return self::qnn::print(&qnn, options, format);
+        }
+    };
+    require_roofs(options.sort, &log)?;
+    schedule.add_to(&mut log);
+    if options.pmu_slot.is_some() && log.runs.iter().all(|run| run.profile_mode != Some(2)) {
+        log.warnings
+            .push(Warning::new("no-pmu", "the log has no PMU values. Run with GGML_HEXAGON_PROFILE=2."));
+    }
+    let view = |(session, report): (_, report::Report)| (session, report.view(&log.runs, log.chip.as_ref()));
+    let views: Vec<_> = reports.into_iter().map(view).collect();
+    if views.iter().any(|(_, view)| view.pmu_events_differ) {
+        log.warnings.push(Warning::new(
+            "mixed-pmu",
+            "the log's runs do not all name the same event for this PMU slot, so its columns may mix \
+             different events. `hexprof pmu` keeps them apart.",
+        ));
+    }
+    for (_, view) in &views {
+        log.warnings.extend_from_slice(&view.warnings);
+    }
+    if let Some(width) = widths.iter().find(|width| views.iter().all(|(_, view)| !width.applies_to(view))) {
+        log.warnings.push(unused::warning(&format!("--width {width}"), "this table has no such column"));
+    }
+    format.print_split(&views, log.caveats(), |view| {
+        let mut page = hazards(&log.warnings);
+        page.append(match format.format {
+            Format::Text => document_within(view, widths, crate::output::width()),
+            _ => document(view, widths),
+        });
+        page
+    })
+}
+
+/// They come first, since a kernel with a race is not worth tuning yet. Each one's words are its warning.
+fn hazards(warnings: &[Warning]) -> Document {
+    let hazards = warnings.iter().filter(|warning| warning.code == Hazard::WARNING);
+    let count: u64 = hazards.map(|warning| warning.count).sum();
+    let mut page = Document::new();
+    if count > 0 {
+        page.paragraph(format!(
+            "HAZARDS: the emulator found {}, listed among the warnings. A device may give wrong results.",
+            counted(count, "hazard")
+        ));
+    }
+    page
+}

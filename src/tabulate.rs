@@ -1,0 +1,121 @@
+//! What `export` and `query` share: logs in, rows out.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use hexprof_analyzer::tables::{RowSink, Table, Tabulator};
+use hexprof_model::Warning;
+
+use crate::flags::LogFlags;
+use crate::log_input::{self, Input};
+use crate::output::Caveats;
+use crate::{failure, files};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FileKind {
+    Csv,
+    Parquet,
+}
+
+impl FileKind {
+    pub(crate) fn of(path: &Path) -> Result<Self> {
+        match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
+            Some("parquet") => Ok(Self::Parquet),
+            Some("csv") => Ok(Self::Csv),
+            None if files::is_standard_stream(path)
+                || path.metadata().is_ok_and(|found| !found.is_file()) =>
+            {
+                Ok(Self::Csv)
+            }
+            _ => Err(failure::wrong_usage("the output's name tells its format: end it in .csv or .parquet")),
+        }
+    }
+}
+
+#[cfg(not(feature = "query"))]
+pub(crate) fn needs_polars(what: &str) -> anyhow::Error {
+    anyhow::anyhow!(
+        "{what} needs the cargo feature `query`, which this build leaves out. Export CSV, or build without \
+         --no-default-features"
+    )
+}
+
+/// The inputs, each with what its `run` column holds.
+pub(crate) struct Runs<'a> {
+    named: Vec<(&'a Path, String)>,
+    flags: &'a LogFlags,
+    simulated: bool,
+    warnings: Vec<Warning>,
+}
+
+impl<'a> Runs<'a> {
+    pub(crate) fn new(logs: &'a [PathBuf], names: &[String], flags: &'a LogFlags) -> Result<Self> {
+        files::refuse_second_standard_input(logs)?;
+        if !names.is_empty() && names.len() != logs.len() {
+            return Err(failure::wrong_usage("give --run once for each log, in the same order"));
+        }
+        let name =
+            |index: usize| names.get(index).cloned().unwrap_or_else(|| logs[index].display().to_string());
+        let named: Vec<_> =
+            logs.iter().enumerate().map(|(index, log)| (log.as_path(), name(index))).collect();
+        let mut seen = std::collections::HashSet::new();
+        if let Some((_, name)) = named.iter().find(|(_, name)| !seen.insert(name)) {
+            return Err(failure::wrong_usage(format!("two runs are called {name}: name each once")));
+        }
+        Ok(Self { named, flags, simulated: false, warnings: Vec::new() })
+    }
+
+    /// The files that no output may replace.
+    pub(crate) fn paths(&self) -> Vec<&'a Path> {
+        self.named.iter().map(|(path, _)| *path).chain(self.flags.chip.path()).collect()
+    }
+
+    pub(crate) fn caveats(&self) -> Caveats<'_> {
+        Caveats { simulated: self.simulated, warnings: &self.warnings }
+    }
+
+    /// Reads each input once, whatever the number of tables.
+    pub(crate) fn fill(&mut self, tables: &mut [(Table, &mut dyn RowSink)]) -> Result<()> {
+        for (path, name) in &self.named {
+            let mut folds: Vec<_> = tables.iter().map(|(table, _)| Tabulator::new(*table, name)).collect();
+            let mut is_traced = false;
+            let input = self.flags.read_or_qnn(path, |labelled| {
+                is_traced |= labelled.batch.traced;
+                let mut pairs = folds.iter_mut().zip(tables.iter_mut());
+                Ok(pairs.try_for_each(|(fold, (_, sink))| fold.add(&labelled, *sink))?)
+            })?;
+            let mut warnings = match &input {
+                Input::Log(log) => log.warnings.clone(),
+                Input::Qnn(qnn) => qnn.warnings.clone(),
+            };
+            for (fold, (table, sink)) in folds.into_iter().zip(tables.iter_mut()) {
+                warnings.extend(why_empty(*table, &input, is_traced));
+                match &input {
+                    Input::Log(log) => fold.finish_log(&log.runs, *sink)?,
+                    Input::Qnn(qnn) => fold.finish_qnn(&qnn.profile, *sink)?,
+                }
+            }
+            self.simulated |= matches!(&input, Input::Log(log) if log.simulated);
+            for mut warning in warnings {
+                if self.named.len() > 1 {
+                    warning.message = format!("{}: {}", log_input::name_of(path), warning.message);
+                }
+                self.warnings.push(warning);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn why_empty(table: Table, input: &Input, is_traced: bool) -> Option<Warning> {
+    let message = match (input, table) {
+        (Input::Qnn(_), Table::Spans | Table::Batches) => {
+            format!("a QNN profile has no {table}. Its nodes are in `ops`, and its inferences in `passes`.")
+        }
+        (Input::Log(_), Table::Spans) if !is_traced => {
+            "the log has no trace events, so no spans. Run with GGML_HEXAGON_PROFILE=3.".to_owned()
+        }
+        _ => return None,
+    };
+    Some(Warning::new("empty-table", message))
+}
