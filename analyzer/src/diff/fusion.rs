@@ -149,7 +149,7 @@ fn join(sheet: &mut Sheet, surpluses: &mut [Surplus], fused: usize, parts: &[(us
     }
     let part = |&(index, count): &(usize, f64)| {
         let key = &sheet.lines[surpluses[index].line].key;
-        Part { op: key.op.clone(), dims: key.dims.clone(), count }
+        Part { op: key.op.to_owned(), dims: key.dims.map(str::to_owned), count }
     };
     let mut parts: Vec<Part> = parts.iter().map(part).collect();
     parts.sort_by_key(|part| joined.key.op.find(&part.op));

@@ -1,5 +1,7 @@
 //! From the sheets of a comparison to its result.
 
+use std::cmp::Reverse;
+
 use super::amount::{Amount, Amounts};
 use super::figures::{self, Figures, Measure};
 use super::headline::{Headline, Verdicts};
@@ -35,8 +37,9 @@ impl Judge {
         let sections: Vec<Section> = sheets.iter().zip(figures.by_ref()).map(section).collect();
         let row = |((index, line), figures)| Row::new(line, index, &sheets[index], figures);
         let mut rows: Vec<Row> = lines().zip(figures).map(row).collect();
-        let weight = |row: &Row| (row.figures.delta().abs(), row.figures.sides()[1]);
-        rows.sort_by(|a, b| weight(b).0.total_cmp(&weight(a).0).then(weight(b).1.total_cmp(&weight(a).1)));
+        // Sizes are not negative, so their bits are in their order.
+        let weight = |row: &Row| [row.figures.delta().abs(), row.figures.sides()[1].abs()].map(f64::to_bits);
+        rows.sort_by_cached_key(|row| Reverse(weight(row)));
         let verdicts = self.verdicts(&sections, &rows);
         Diff {
             verdict: verdicts.overall(),

@@ -41,7 +41,7 @@ pub(super) struct Member<'a> {
 
 #[derive(Clone, Debug)]
 pub(super) struct Line<'a> {
-    pub(super) key: GroupKey,
+    pub(super) key: CommonKey<'a>,
     /// For each side, what its runs hold under this key.
     pub(super) members: [Vec<Member<'a>>; 2],
     pub(super) amounts: Amounts,
@@ -99,20 +99,13 @@ fn sources<'a>(found: &Match, sides: [&'a [Run]; 2]) -> Vec<Source<'a>> {
 }
 
 /// The part of a group's key that both sides have.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct CommonKey<'a> {
-    op: &'a str,
-    node: Option<&'a str>,
-    dims: Option<&'a str>,
-    types: Option<&'a str>,
-    layout: Option<Layout>,
-}
-
-impl CommonKey<'_> {
-    fn to_key(&self) -> GroupKey {
-        let [node, dims, types] = [self.node, self.dims, self.types].map(|text| text.map(str::to_owned));
-        GroupKey { op: self.op.to_owned(), node, dims, types, layout: self.layout }
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct CommonKey<'a> {
+    pub(super) op: &'a str,
+    pub(super) node: Option<&'a str>,
+    pub(super) dims: Option<&'a str>,
+    pub(super) types: Option<&'a str>,
+    pub(super) layout: Option<Layout>,
 }
 
 /// Old builds print no strides, or no types either. What one side lacks cannot tell groups apart.
@@ -178,7 +171,7 @@ impl<'a> Sheet<'a> {
     fn fill(&mut self, units: &[Vec<f64>; 2]) {
         let key_of = common_key(&self.sources);
         let mut members = Vec::new();
-        for (source, Source { set, .. }) in self.sources.iter().enumerate() {
+        for (source, &Source { set, .. }) in self.sources.iter().enumerate() {
             members.extend(set.groups.iter().map(|group| (source, group)));
         }
         members.sort_by(|a, b| key_of(&a.1.key).cmp(&key_of(&b.1.key)));
@@ -186,7 +179,7 @@ impl<'a> Sheet<'a> {
             self.sources.iter().map(|source| source.set.whole_passes()).collect();
         let mut lines = Vec::new();
         for alike in members.chunk_by(|a, b| key_of(&a.1.key) == key_of(&b.1.key)) {
-            let mut line = self.line(key_of(&alike[0].1.key).to_key());
+            let mut line = self.line(key_of(&alike[0].1.key));
             let mut whole = self.blank.clone();
             for &(source, group) in alike {
                 let Source { side, run, ref counted, .. } = self.sources[source];
@@ -212,7 +205,7 @@ impl<'a> Sheet<'a> {
         self.lines = lines;
     }
 
-    fn line(&self, key: GroupKey) -> Line<'a> {
+    fn line(&self, key: CommonKey<'a>) -> Line<'a> {
         Line { key, members: Default::default(), amounts: self.blank.clone(), fusion: None, place: None }
     }
 

@@ -157,11 +157,11 @@ impl Row {
             merged
         });
         Self {
-            op: line.key.op.clone(),
-            node: line.key.node.clone(),
+            op: line.key.op.to_owned(),
+            node: line.key.node.map(str::to_owned),
             place: line.place.clone(),
-            dims: line.key.dims.clone(),
-            types: line.key.types.clone(),
+            dims: line.key.dims.map(str::to_owned),
+            types: line.key.types.map(str::to_owned),
             layout: line.key.layout,
             kernel: if line.members[1].is_empty() { before_kernel.clone() } else { after_kernel },
             before_kernel,
