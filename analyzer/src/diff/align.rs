@@ -49,7 +49,8 @@ pub(super) fn matches(sides: [&[Run]; 2], warnings: &mut Vec<Warning>) -> Vec<Ma
     if is_benchmark(sides) {
         return vec![everything(Per::Op)];
     }
-    let found: Vec<Match> = Phase::ALL.iter().flat_map(|phase| in_phase(*phase, [&before, &after])).collect();
+    let works: BTreeSet<Kind> = before.iter().map(|kind| Kind { tokens: None, ..*kind }).collect();
+    let found: Vec<Match> = works.into_iter().flat_map(|work| of_any_size(work, [&before, &after])).collect();
     if found.is_empty() {
         let message = format!(
             "the sides have no kind of pass in common ({} before, {} after), so all passes are compared as \
@@ -123,14 +124,15 @@ fn as_many_of_each<C: Ord + Clone>(
     common.values().any(|count| *count > 0).then(|| sets.iter().map(choose).collect())
 }
 
-fn in_phase(phase: Phase, sides: [&BTreeSet<Kind>; 2]) -> Vec<Match> {
+/// Among the kinds that have the phase and the model of `work`.
+fn of_any_size(work: Kind, sides: [&BTreeSet<Kind>; 2]) -> Vec<Match> {
     let [before, after] = sides.map(|kinds| -> BTreeSet<Kind> {
-        kinds.iter().filter(|kind| kind.phase == phase).copied().collect()
+        kinds.iter().filter(|kind| Kind { tokens: None, ..**kind } == work).copied().collect()
     });
     if before.is_disjoint(&after) && !before.is_empty() && !after.is_empty() {
         let kinds = &before | &after;
         let per = if kinds.iter().all(|kind| kind.tokens > Some(0)) { Per::Token } else { Per::Pass };
-        return vec![Match { name: Kind::new(phase, None), kinds, per }];
+        return vec![Match { name: work, kinds, per }];
     }
     let alone = |kind: &Kind| Match { name: *kind, kinds: BTreeSet::from([*kind]), per: Per::Pass };
     before.intersection(&after).map(alone).collect()

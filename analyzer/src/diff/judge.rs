@@ -133,6 +133,7 @@ impl Judge {
         Section {
             name: sheet.name.to_string(),
             phase: sheet.name.phase,
+            model: sheet.name.model,
             tokens: sheet.name.tokens,
             per: sheet.per,
             before_passes: sheet.passes[0],

@@ -13,7 +13,7 @@ use super::flaws::Flaw;
 use super::schedule::{ChosenPasses, Schedule};
 use super::times::{Mean, WallTime};
 use super::whole::{Assurance, PassState};
-use crate::Phase;
+use crate::{Label, Phase};
 
 /// One log's ops, by kind of pass and by group. A [`super::Sampler`] makes it.
 #[derive(Clone, Debug, Default)]
@@ -113,22 +113,46 @@ pub fn median_run(runs: &[Run]) -> usize {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Kind {
     pub(crate) phase: Phase,
+    /// Counts the language models from 0, as they appear. Speculative decoding has two.
+    pub(crate) model: usize,
     pub(crate) tokens: Option<u32>,
+}
+
+/// Gives the passes of one log their kinds.
+#[derive(Default)]
+pub(crate) struct Kinds {
+    /// The log's own numbers of its language models. Those count encoders too.
+    models: Vec<u8>,
+}
+
+impl Kinds {
+    pub(crate) fn of(&mut self, label: &Label) -> Kind {
+        let kind = Kind::new(label.phase, label.tokens);
+        if !matches!(label.phase, Phase::Prefill | Phase::Decode) {
+            return kind;
+        }
+        let model = self.models.iter().position(|known| *known == label.model).unwrap_or_else(|| {
+            self.models.push(label.model);
+            self.models.len() - 1
+        });
+        Kind { model, ..kind }
+    }
 }
 
 impl Kind {
     /// Without layers, tokens are only the rows of some product.
     pub(crate) fn new(phase: Phase, tokens: Option<u32>) -> Self {
-        Self { phase, tokens: tokens.filter(|_| phase != Phase::Other) }
+        Self { phase, model: 0, tokens: tokens.filter(|_| phase != Phase::Other) }
     }
 }
 
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.phase, self.tokens) {
-            (Phase::Decode, Some(1)) | (_, None) => write!(f, "{}", self.phase),
-            (phase, Some(tokens)) => write!(f, "{phase} of {}", counted(tokens.into(), "token")),
+            (Phase::Decode, Some(1)) | (_, None) => write!(f, "{}", self.phase)?,
+            (phase, Some(tokens)) => write!(f, "{phase} of {}", counted(tokens.into(), "token"))?,
         }
+        if self.model > 0 { write!(f, ", model {}", self.model) } else { Ok(()) }
     }
 }
 

@@ -9,7 +9,7 @@ use hexprof_model::{Micros, RunInfo};
 use super::census::{CensusTaker, hash};
 use super::flaws;
 use super::group::{Execution, OpenGroup, OpenSet};
-use super::run::{self, GroupKey, Kind, PassSet, Run};
+use super::run::{self, GroupKey, Kind, Kinds, PassSet, Run};
 use super::times::{Jitter, WallTime};
 use crate::memo::NodeMemo;
 use crate::passes::{Passes, PassesView};
@@ -30,6 +30,7 @@ pub struct Sampler {
     group_counts: HashMap<String, usize>,
     tensors: NodeMemo<u64>,
     kinds: BTreeMap<Kind, OpenSet>,
+    pass_kinds: Kinds,
     census: CensusTaker,
     passes: Passes,
     analyser: Analyser,
@@ -46,6 +47,7 @@ impl Default for Sampler {
             group_counts: HashMap::default(),
             tensors: NodeMemo::default(),
             kinds: BTreeMap::new(),
+            pass_kinds: Kinds::default(),
             census: CensusTaker::default(),
             passes: Passes::detailed(),
             analyser: Analyser::default(),
@@ -93,7 +95,7 @@ impl Sampler {
             is_repeat,
             is_stray: self.damaged_pass == Some(label.pass),
         };
-        let set = self.kinds.entry(Kind::new(label.phase, label.tokens)).or_default();
+        let set = self.kinds.entry(self.pass_kinds.of(label)).or_default();
         let shape = &op.node.shape;
         let number =
             *self.groups.get(&op.node, || hash((&shape.op, &shape.dims, &shape.types, shape.layout)));

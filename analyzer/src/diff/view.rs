@@ -90,6 +90,8 @@ pub struct Section {
     /// Such as `decode` or `prefill of 512 tokens`.
     pub name: String,
     pub phase: Phase,
+    /// Counts the language models from 0, as they appear.
+    pub model: usize,
     pub tokens: Option<u32>,
     pub per: Per,
     /// The whole ones, over all runs of the side.

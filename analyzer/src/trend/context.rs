@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use hexprof_model::figures::count;
 use hexprof_model::{Micros, Op};
 
-use super::shapes::{Cell, PASSES_OPEN, Shapes, kind_of};
+use super::shapes::{Cell, PASSES_OPEN, Shapes};
 use super::{Change, Over, Point, Series, Trend, median};
 use crate::diff::run::{GroupKey, Kind};
 use crate::{Labelled, Phase, context};
@@ -50,7 +50,9 @@ impl ContextTrend {
     pub fn add(&mut self, labelled: &Labelled) {
         for op in labelled.all_ops() {
             // Without layers, a SOFT_MAX need not be attention.
-            let Some(kind) = kind_of(op).filter(|kind| kind.phase != Phase::Other) else { continue };
+            let Some(kind) = self.shapes.kind_of(op).filter(|kind| kind.phase != Phase::Other) else {
+                continue;
+            };
             let blank = || OpenPass { kind, keys: None, lost_ops: false, ops: Vec::new() };
             let pass = self.open.entry(op.label.pass).or_insert_with(blank);
             pass.keys = pass.keys.max(context::attention_keys(op.op.shape()));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hexprof_model::Micros;
 
-use super::shapes::{Cell, PASSES_OPEN, Shapes, kind_of};
+use super::shapes::{Cell, PASSES_OPEN, Shapes};
 use super::{Grid, LayerTimes, Over, Series, Trend, USUAL_THRESHOLD, median, steps};
 use crate::diff::run::Kind;
 use crate::{Labelled, Layer};
@@ -40,7 +40,7 @@ impl LayerTrend {
     /// Takes the log's next batch.
     pub fn add(&mut self, labelled: &Labelled) {
         for op in labelled.ops() {
-            let Some((kind, layer)) = kind_of(op).zip(op.label.layer) else { continue };
+            let Some((kind, layer)) = self.shapes.kind_of(op).zip(op.label.layer) else { continue };
             let blank = || OpenPass { kind, lost_ops: false, layers: BTreeMap::new() };
             let pass = self.open.entry(op.label.pass).or_insert_with(blank);
             pass.lost_ops |= labelled.batch.lost_ops;

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::Point;
-use crate::diff::run::{GroupKey, Kind};
+use crate::diff::run::{GroupKey, Kind, Kinds};
 use crate::diff::times::{Jitter, Mean, Times};
 use crate::hotspots::{Grouper, Key};
 use crate::{LabelledOp, Phase};
@@ -15,6 +15,7 @@ pub(super) const PASSES_OPEN: usize = 32;
 /// Numbers op groups, with the same numbers in every log.
 pub(super) struct Shapes {
     grouper: Grouper,
+    kinds: Kinds,
     /// By the grouper's number, which holds for one log.
     in_log: Vec<usize>,
     numbers: HashMap<GroupKey, usize>,
@@ -22,14 +23,25 @@ pub(super) struct Shapes {
 
 impl Default for Shapes {
     fn default() -> Self {
-        Self { grouper: Grouper::new(&KEYS), in_log: Vec::new(), numbers: HashMap::default() }
+        Self {
+            grouper: Grouper::new(&KEYS),
+            kinds: Kinds::default(),
+            in_log: Vec::new(),
+            numbers: HashMap::default(),
+        }
     }
 }
 
 impl Shapes {
     pub(super) fn start_log(&mut self) {
         self.grouper = Grouper::new(&KEYS);
+        self.kinds = Kinds::default();
         self.in_log.clear();
+    }
+
+    /// `None` for warm-up, which says nothing of later passes.
+    pub(super) fn kind_of(&mut self, op: LabelledOp) -> Option<Kind> {
+        (op.label.phase != Phase::Warmup).then(|| self.kinds.of(op.label))
     }
 
     pub(super) fn number_of(&mut self, op: LabelledOp) -> usize {
@@ -47,11 +59,6 @@ impl Shapes {
         numbered.sort_unstable_by_key(|(_, number)| *number);
         numbered.into_iter().map(|(key, _)| key).collect()
     }
-}
-
-/// `None` for warm-up, which says nothing of later passes.
-pub(super) fn kind_of(op: LabelledOp) -> Option<Kind> {
-    (op.label.phase != Phase::Warmup).then(|| Kind::new(op.label.phase, op.label.tokens))
 }
 
 /// The executions that make one point.

@@ -77,7 +77,7 @@ fn table(sweep: &Sweep, kinds: &[&Section], confidence: f64, with_clock: bool) -
     for kind in kinds {
         let pass = match kind.tokens {
             _ if kinds.len() == 1 => String::new(),
-            Some(tokens) if tokens > 1 => format!("{} {tokens}", kind.phase),
+            Some(tokens) if tokens > 1 && kind.model == 0 => format!("{} {tokens}", kind.phase),
             _ => kind.name.clone(),
         };
         for variant in &sweep.variants {

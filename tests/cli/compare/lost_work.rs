@@ -178,3 +178,17 @@ fn a_shape_beyond_the_first_thousands_still_gets_its_verdict() {
     let text = scratch.write("a", run(1000.0)).write("b", run(3000.0)).text("diff a b -n 1");
     assert!(text.starts_with("Slower in places") && text.contains("4200:1"), "{text}");
 }
+
+#[test]
+fn a_draft_model_and_its_target_are_not_averaged() {
+    let run = |draft_usec: f64| {
+        let draft =
+            decode(draft_usec, 100.0).into_iter().map(|(line, usec)| (line.replace("128:", "96:"), usec));
+        let turn = [decode(5000.0, 100.0), draft.collect()];
+        log(&turn.iter().cycle().take(8).cloned().collect::<Vec<_>>())
+    };
+    let scratch = Scratch::new();
+    let result = scratch.write("a", run(200.0)).write("b", run(400.0)).json("diff a b");
+    assert_eq!(column(&result["sections"], "name"), json!(["decode", "decode, model 1"]));
+    assert_eq!(column(&result["sections"], "verdict"), json!(["same", "slower"]));
+}
