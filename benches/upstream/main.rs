@@ -2,6 +2,7 @@
 
 mod lean;
 mod made_up_log;
+mod many_shapes;
 
 use std::fs::{self, File};
 use std::io::BufWriter;

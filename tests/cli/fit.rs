@@ -339,11 +339,11 @@ fn of_very_many_shapes_the_costliest_are_run_and_the_rest_is_named() {
     let left_out = |result: &serde_json::Value| {
         result["warnings"].as_array().unwrap().iter().any(|warning| warning["code"] == "shapes-left-out")
     };
-    scratch.write("many", growing_context((1..=300).map(|step| 32 * step)));
+    scratch.write("many", growing_context(1..=21_000));
     let replay = scratch.json("replay many --chip v75");
     let rows = replay["rows"].as_array().unwrap();
-    assert!(left_out(&replay) && rows[0]["dims"].as_str().unwrap().starts_with("64:9600:"), "{replay}");
-    assert_eq!(rows.len() as u64 + replay["skipped"][0]["count"].as_u64().unwrap(), 300);
+    assert!(left_out(&replay) && rows[0]["dims"].as_str().unwrap().starts_with("64:21000:"));
+    assert_eq!(rows.len() as u64 + replay["skipped"][0]["count"].as_u64().unwrap(), 21_000);
     assert!(left_out(&scratch.json("calibrate many --chip v75 -o chip.toml")));
     assert!(!left_out(&scratch.write("few", growing_context(32..40)).json("replay few --chip v75")));
 }

@@ -1,6 +1,6 @@
 //! Which shapes a replay and a fit have the time for.
 //!
-//! Where attention runs as MUL_MAT, every length of context is a new shape, and each has millions of steps. The
+//! Where attention runs as MUL_MAT, every length of context is a new shape, and a log has thousands. The
 //! limits are in steps and not in seconds, so that a log gives the same result on every machine.
 
 use std::cmp::Reverse;
