@@ -58,6 +58,7 @@ int gives_up(void) {
     return 0;
 }
 
+// NOLINTNEXTLINE(clang-diagnostic-infinite-recursion)
 NO_INLINE int endless_recursion(int depth) {
     volatile int frame[256];
     frame[0] = depth;

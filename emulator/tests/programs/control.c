@@ -1,4 +1,5 @@
-// Control flow and calls: recursion, jump tables, pointers to functions, variadic calls, structs by value, atomics.
+// Control flow and calls: recursion, jump tables, pointers to functions, variadic calls, structs by value,
+// atomics.
 
 #include <stdarg.h>
 
@@ -22,15 +23,32 @@ static uint32_t interpret(const uint8_t *code, size_t length) {
     for (size_t at = 0; at < length; at++) {
         uint32_t other = stack[(top + 1) % 8];
         switch (code[at] % 9) {
-        case 0: stack[top] += other; break;
-        case 1: stack[top] *= other | 1; break;
-        case 2: stack[top] ^= other >> (code[at] % 32); break;
-        case 3: top = (top + 3) % 8; break;
-        case 4: at += other & 1; break;
-        case 5: stack[top] -= other / (code[at] + 1U); break;
-        case 6: stack[top] += other % (code[at] + 1U); break;
-        case 7: stack[top] = (uint32_t)(int16_t)other + code[at]; break;
-        default: top = other % 8;
+        case 0:
+            stack[top] += other;
+            break;
+        case 1:
+            stack[top] *= other | 1;
+            break;
+        case 2:
+            stack[top] ^= other >> (code[at] % 32);
+            break;
+        case 3:
+            top = (top + 3) % 8;
+            break;
+        case 4:
+            at += other & 1;
+            break;
+        case 5:
+            stack[top] -= other / (code[at] + 1U);
+            break;
+        case 6:
+            stack[top] += other % (code[at] + 1U);
+            break;
+        case 7:
+            stack[top] = (uint32_t)(int16_t)other + code[at];
+            break;
+        default:
+            top = other % 8;
         }
     }
     return stack[top];
@@ -51,12 +69,17 @@ static struct node *insert(struct node *tree, struct node *leaf) {
 }
 
 static uint32_t fold(const struct node *tree, uint32_t value, uint32_t (*step)(uint32_t, int)) {
-    return tree == NULL ? value : fold(tree->child[1], step(fold(tree->child[0], value, step), tree->key), step);
+    return tree == NULL ? value
+                        : fold(tree->child[1], step(fold(tree->child[0], value, step), tree->key), step);
 }
 
-static uint32_t mix(uint32_t value, int key) { return value * 31 + (uint32_t)key; }
+static uint32_t mix(uint32_t value, int key) {
+    return value * 31 + (uint32_t)key;
+}
 
-static uint32_t count_odd(uint32_t value, int key) { return value + (key & 1); }
+static uint32_t count_odd(uint32_t value, int key) {
+    return value + (key & 1);
+}
 
 struct wide {
     int64_t sum;

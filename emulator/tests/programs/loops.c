@@ -22,7 +22,8 @@ static void pixels(int count) {
     static uint8_t grey[LENGTH];
     static uint8_t nibbles[2 * LENGTH];
     for (int i = 0; i < count; i++) {
-        blended[i] = (uint8_t)clamp(bytes[i] + signed_bytes[i] + ((bytes[i + 1] + bytes[i + 3] + 1) >> 1), 0, 255);
+        blended[i] =
+            (uint8_t)clamp(bytes[i] + signed_bytes[i] + ((bytes[i + 1] + bytes[i + 3] + 1) >> 1), 0, 255);
     }
     for (size_t i = 0; i < (size_t)count; i++) {
         grey[i] = (uint8_t)((77 * bytes[3 * i] + 150 * bytes[3 * i + 1] + 29 * bytes[3 * i + 2]) >> 8);
@@ -41,7 +42,8 @@ static void signals(int count) {
     static uint32_t mixed[LENGTH];
     static int32_t reversed[LENGTH];
     for (int i = 0; i < count; i++) {
-        filtered[i] = (int16_t)clamp((halves[i] * 3 - halves[i + 1] * 70 + halves[i + 5] * 9) >> 4, -32768, 32767);
+        filtered[i] =
+            (int16_t)clamp((halves[i] * 3 - halves[i + 1] * 70 + halves[i + 5] * 9) >> 4, -32768, 32767);
     }
     for (int i = 0; i < count; i++) {
         uint32_t word = (uint32_t)words[i];

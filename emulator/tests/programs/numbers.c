@@ -25,11 +25,13 @@ static void integers(void) {
         arithmetic[i][3] = (uint64_t)((int64_t)(int32_t)a * (int32_t)b) + a / 1000003;
         arithmetic[i][4] = (uint64_t)((int64_t)-a >> (b % 64)) ^ a << (b % 61);
         arithmetic[i][5] = (uint64_t)((int32_t)a % 7) + (uint64_t)((int16_t)a / ((int8_t)b | 1));
-        bits[i][0] = (uint32_t)(__builtin_popcountll(a) + __builtin_clzll(b) * 64 + __builtin_ctz(word << 3 | 256));
+        bits[i][0] =
+            (uint32_t)(__builtin_popcountll(a) + __builtin_clzll(b) * 64 + __builtin_ctz(word << 3 | 256));
         bits[i][1] = __builtin_bswap32(word) ^ (uint32_t)__builtin_bswap64(a);
         bits[i][2] = __builtin_rotateleft32(word, 11) + __builtin_bitreverse32(word);
         bits[i][3] = (uint32_t)__builtin_elementwise_add_sat((int32_t)a, (int32_t)word);
-        bits[i][4] = (uint32_t)(a < b) | (uint32_t)((int8_t)a > (int8_t)b) << 1 | (uint32_t)((uint16_t)a == 1) << 2;
+        bits[i][4] =
+            (uint32_t)(a < b) | (uint32_t)((int8_t)a > (int8_t)b) << 1 | (uint32_t)((uint16_t)a == 1) << 2;
         bits[i][5] = (word & 0xff00ffU) | ((uint32_t)a >> 5 & 0x7fU) << 8;
     }
     SHOW(arithmetic);
