@@ -8,7 +8,7 @@ use hexprof_model::Micros;
 use crate::{Labelled, LabelledOp, Phase};
 
 /// More would not tell a reader anything new, and would make the list of them long.
-const MOST_OF_A_PHASE: usize = 32;
+const MAX_OF_A_PHASE: usize = 32;
 /// An op's slice has names and dims, and a span's has none.
 const SPANS_PER_OP: u64 = 4;
 
@@ -74,7 +74,7 @@ impl PassSizes {
             return Excerpt::Whole;
         };
         let mut kept: BTreeMap<Phase, BTreeSet<u32>> = BTreeMap::new();
-        for turn in 0..MOST_OF_A_PHASE {
+        for turn in 0..MAX_OF_A_PHASE {
             for pass in offers.iter().filter_map(|passes| passes.get(turn)) {
                 if pass.weight <= room && kept.entry(pass.phase).or_default().insert(pass.index) {
                     room -= pass.weight;

@@ -9,12 +9,12 @@ type Source = Box<dyn Read + Send>;
 
 const SNIFFED_BYTES: u64 = 8;
 /// A compressed file inside a compressed file happens; an endless nest is an attack.
-const MOST_LAYERS: usize = 3;
+const MAX_LAYERS: usize = 3;
 
 /// Undoes gzip, zstd and UTF-16, and drops a byte-order mark. Invalid UTF-8 passes through.
 pub fn decode(source: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
     let mut source: Source = Box::new(source);
-    for _ in 0..=MOST_LAYERS {
+    for _ in 0..=MAX_LAYERS {
         let mut head = Vec::new();
         source.by_ref().take(SNIFFED_BYTES).read_to_end(&mut head)?;
         let whole = Cursor::new(head.clone()).chain(source);

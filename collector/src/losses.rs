@@ -4,7 +4,7 @@ use hexprof_model::figures::counted;
 use hexprof_model::{Hazard, Warning};
 
 /// Later hazards than these are only counted.
-const MOST_HAZARDS_TOLD: usize = 100;
+const MAX_HAZARDS_TOLD: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Loss {
@@ -146,11 +146,11 @@ impl Losses {
     }
 
     pub(crate) fn add_hazard(&mut self, line: u64, hazard: &Hazard) {
-        if let Some(rest) = self.hazards.get_mut(MOST_HAZARDS_TOLD) {
+        if let Some(rest) = self.hazards.get_mut(MAX_HAZARDS_TOLD) {
             rest.count += 1;
             return;
         }
-        let message = if self.hazards.len() < MOST_HAZARDS_TOLD {
+        let message = if self.hazards.len() < MAX_HAZARDS_TOLD {
             format!("line {line}: {hazard}. A device may give wrong results here, even if the tests pass.")
         } else {
             format!("line {line}: more hazards follow. Mend the first ones, and record again.")

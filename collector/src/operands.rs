@@ -76,11 +76,11 @@ fn is_buffer_list(field: &str) -> bool {
 /// Any path word and any keys are taken. Prose shows in a spoilt `----` or count, or in words without figures.
 fn is_kernel_params(field: &str) -> bool {
     /// A key, a word for its value, and the next key.
-    const MOST_WORDS_IN_A_ROW: usize = 3;
+    const MAX_WORDS_IN_A_ROW: usize = 3;
     let words: Vec<&str> = field.split_whitespace().collect();
     let is_plain = |word: &&str| word.bytes().all(|byte| byte.is_ascii_lowercase() || b"_-".contains(&byte));
     let is_prose =
-        |row: &[&str]| row.len() > MOST_WORDS_IN_A_ROW || (row.len() > 1 && !row.iter().all(is_plain));
+        |row: &[&str]| row.len() > MAX_WORDS_IN_A_ROW || (row.len() > 1 && !row.iter().all(is_plain));
     let is_spoilt_count =
         |pair: &[&str]| ["vtcm", "nth", "nhvx"].contains(&pair[0]) && pair[1].parse::<i64>().is_err();
     let after_first = words.get(1..).unwrap_or_default();

@@ -11,7 +11,7 @@ use crate::chunk::Chunker;
 use crate::scan::Scanned;
 
 /// More scanners than this only wait for the one thread that assembles.
-const MOST_SCANNERS: usize = 3;
+const MAX_SCANNERS: usize = 3;
 /// Beyond one for each thread.
 const CHUNKS_AHEAD: usize = 3;
 
@@ -70,7 +70,7 @@ impl Pipeline {
         let (announce, slots) = channel();
         let live = chunker.is_live();
         let shared = Shared { spare_buffers: Mutex::new(spare), feed: Mutex::new((chunker, announce)) };
-        let unstarted_scanners = cores.saturating_sub(1).min(MOST_SCANNERS);
+        let unstarted_scanners = cores.saturating_sub(1).min(MAX_SCANNERS);
         let pipeline =
             Self { shared: Arc::new(shared), spent, slots, unstarted_scanners, caller_scans: true, live };
         pipeline.recycle(Scanned::default());

@@ -7,7 +7,7 @@ use hexprof_model::figures::count;
 
 use crate::TILE_BYTES;
 use crate::dma::RING_CAPACITY;
-use crate::program::MOST_COMMANDS;
+use crate::program::MAX_COMMANDS;
 
 /// Who touches memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,7 +104,7 @@ pub enum Fault {
     Threads { asked: u64, available: u32 },
     #[error(
         "the op takes more than {} steps, the executor's limit: make its tiles larger or its dims smaller",
-        count(MOST_COMMANDS)
+        count(MAX_COMMANDS)
     )]
     TooManySteps,
 }

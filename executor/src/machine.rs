@@ -4,7 +4,7 @@ use hexprof_model::Region;
 use hexprof_model::chip::{Chip, MAX_HVX_THREADS};
 
 use crate::memory::Data;
-use crate::program::{Command, MOST_COMMANDS};
+use crate::program::{Command, MAX_COMMANDS};
 use crate::vtcm::Regions;
 use crate::{Actor, Buffer, DdrTensor, Fault, Hmx, Program, Thread, hmx};
 
@@ -153,6 +153,6 @@ impl<'a> Machine<'a> {
 
     #[inline]
     pub(crate) fn check_length(&self) -> Result<(), Fault> {
-        if self.program.commands < MOST_COMMANDS { Ok(()) } else { Err(Fault::TooManySteps) }
+        if self.program.commands < MAX_COMMANDS { Ok(()) } else { Err(Fault::TooManySteps) }
     }
 }

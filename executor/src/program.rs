@@ -4,7 +4,7 @@ use hexprof_model::chip::Constant;
 use hexprof_model::{Direction, EventKind, Region};
 
 /// Keeps a program within about half a gigabyte.
-pub(crate) const MOST_COMMANDS: u64 = 20_000_000;
+pub(crate) const MAX_COMMANDS: u64 = 20_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Command {

@@ -52,8 +52,8 @@ impl OpKind {
 impl OpSpec {
     /// Runs the planner. It is pure and quick, and touches no tensor data.
     pub fn plan(&self, options: &PlanOptions) -> Result<Plan, PlanError> {
-        require((1..=MOST_THREADS).contains(&options.hvx_threads), || {
-            format!("a plan needs 1 to {MOST_THREADS} HVX threads, not {}", options.hvx_threads)
+        require((1..=MAX_THREADS).contains(&options.hvx_threads), || {
+            format!("a plan needs 1 to {MAX_THREADS} HVX threads, not {}", options.hvx_threads)
         })?;
         let plan = self.kind.family().plan(self, options)?;
         check_fit(plan.vtcm_bytes, options)?;
@@ -76,4 +76,4 @@ impl OpSpec {
 }
 
 /// Far more than any chip has; it bounds what a log's `hwinfo` line can ask of a planner.
-const MOST_THREADS: u64 = 64;
+const MAX_THREADS: u64 = 64;

@@ -43,7 +43,7 @@ pub(crate) struct Sim {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     /// Put the workload into the log this many times
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(Workload::MOST_REPEATS)))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(Workload::MAX_REPEATS)))]
     repeat: Option<u32>,
     #[command(flatten)]
     op: OpFlags,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::support::Scratch;
 
 const REMAKE: &str = "HEXPROF_REMAKE_SAMPLES";
-const MOST_BYTES: usize = 280_000;
+const MAX_BYTES: usize = 280_000;
 
 fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("sample-traces")
@@ -33,7 +33,7 @@ fn the_sample_traces_are_fresh() {
         let (_, name) = arguments.rsplit_once("-o ").unwrap();
         let log = scratch.read(name);
         let path = folder().join(name);
-        assert!(log.len() < MOST_BYTES, "{name} has grown to {} bytes", log.len());
+        assert!(log.len() < MAX_BYTES, "{name} has grown to {} bytes", log.len());
         if std::env::var_os(REMAKE).is_some() {
             fs::write(&path, &log).unwrap();
         }

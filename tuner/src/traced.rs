@@ -5,7 +5,7 @@ use hexprof_kernels_under_test::Plan;
 use hexprof_model::{Batch, EventKind, KernelParams, Op, Shape};
 
 /// Recovering a tiling takes milliseconds, and of two that differ one already refutes any plan.
-const MOST_TILINGS: usize = 4;
+const MAX_TILINGS: usize = 4;
 
 /// One execution for each number of compute steps that the op ran in.
 #[derive(Clone, Debug, Default)]
@@ -14,7 +14,7 @@ pub(crate) struct Traced(Vec<(usize, Option<Recovered>)>);
 impl Traced {
     pub(crate) fn add(&mut self, batch: &Batch, op: &Op) {
         let states_its_plan = op.truth.as_ref().is_some_and(|truth| truth.plan.path().is_some());
-        if !batch.traced || !op.complete || states_its_plan || self.0.len() == MOST_TILINGS {
+        if !batch.traced || !op.complete || states_its_plan || self.0.len() == MAX_TILINGS {
             return;
         }
         let spans = batch.spans_of(op).flat_map(|(_, spans)| spans);

@@ -112,11 +112,11 @@ fn code(batches: &[Labelled], _: &Runs) {
 
 /// Plans any workload, and runs one that is small enough to keep the fuzzer quick.
 pub fn simulate(workload: &Workload, chip: &Chip) {
-    const MOST_ELEMENTS: u64 = 1 << 13;
+    const MAX_ELEMENTS: u64 = 1 << 13;
     let Ok(simulation) = Simulation::plan(workload, chip, &PlanOptions::for_chip(chip)) else { return };
     let tensors = || workload.ops().flat_map(|(op, _)| op.inputs.iter().chain(&op.outputs));
     let is_small =
-        tensors().all(|operand| operand.tensor.bytes().is_some_and(|bytes| bytes <= 4 * MOST_ELEMENTS));
+        tensors().all(|operand| operand.tensor.bytes().is_some_and(|bytes| bytes <= 4 * MAX_ELEMENTS));
     if !is_small || workload.repeat > 4 {
         return;
     }

@@ -7,11 +7,11 @@ use hexprof_emulator::{Inspector, Library};
 
 const BASE: u32 = 0x10_0000;
 /// Zeroing a larger image would only slow the fuzzer.
-const MOST_IMAGE_BYTES: usize = 1 << 20;
+const MAX_IMAGE_BYTES: usize = 1 << 20;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(library) = Library::parse(bytes) else { return };
-    if library.span().len() <= MOST_IMAGE_BYTES {
+    if library.span().len() <= MAX_IMAGE_BYTES {
         for segment in library.image(BASE, |_| 4).unwrap_or_default() {
             assert!(library.span().contains(&(segment.address - BASE)), "a segment lies outside the library");
         }

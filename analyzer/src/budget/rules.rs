@@ -96,10 +96,10 @@ fn pass_words(phase: Option<Phase>, tokens: Option<u32>) -> [Option<String>; 2] 
 
 /// The first few, in order.
 fn some_of(texts: impl Iterator<Item = String>) -> String {
-    const MOST: usize = 4;
+    const MAX_NAMED: usize = 4;
     let texts: BTreeSet<String> = texts.collect();
-    let more = (texts.len() > MOST).then(|| format!("{} more", texts.len() - MOST));
-    let told: Vec<String> = texts.into_iter().take(MOST).chain(more).collect();
+    let more = (texts.len() > MAX_NAMED).then(|| format!("{} more", texts.len() - MAX_NAMED));
+    let told: Vec<String> = texts.into_iter().take(MAX_NAMED).chain(more).collect();
     if told.is_empty() { "none".to_owned() } else { told.join("; ") }
 }
 

@@ -139,10 +139,10 @@ fn of_any_size(work: Kind, sides: [&BTreeSet<Kind>; 2]) -> Vec<Match> {
 }
 
 fn listed<'a>(kinds: impl Iterator<Item = &'a Kind>) -> String {
-    const MOST: usize = 4;
+    const MAX_NAMED: usize = 4;
     let mut names: Vec<String> = kinds.map(Kind::to_string).collect();
-    if names.len() > MOST {
-        let more = names.split_off(MOST).len();
+    if names.len() > MAX_NAMED {
+        let more = names.split_off(MAX_NAMED).len();
         names.push(format!("{more} more"));
     }
     names.join(", ")

@@ -14,7 +14,7 @@ use super::{Evidence, Finding};
 use crate::memo::NodeMemo;
 use crate::{Labelled, Phase, names};
 
-const MOST_CHAINS: usize = 1024;
+const MAX_CHAINS: usize = 1024;
 const LONGEST: usize = 6;
 const NAMED: usize = 3;
 /// A fusion is a new kernel, so it must be worth this share of its phase.
@@ -80,7 +80,7 @@ impl Chains {
             return;
         }
         let key = (chain.iter().map(|op| op.shape().op.as_str()).collect::<Vec<_>>().join(", "), phase);
-        if self.times.len() < MOST_CHAINS || self.times.contains_key(&key) {
+        if self.times.len() < MAX_CHAINS || self.times.contains_key(&key) {
             let times = self.times.entry(key).or_insert(Times { line: chain[0].line, ..Times::default() });
             let usec: Micros = chain.iter().map(|op| op.usec).sum();
             times.usec += usec;

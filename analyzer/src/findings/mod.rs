@@ -49,9 +49,9 @@ use crate::{Labelled, Phase};
 const WORTH_NAMING: f64 = 0.01;
 /// unless it is this share of one phase's.
 const WORTH_NAMING_IN_PHASE: f64 = 0.03;
-const MOST_LISTED: usize = 12;
+const MAX_LISTED: usize = 12;
 /// Cheaper shapes than these are looked at together.
-const MOST_SHAPES: usize = 1000;
+const MAX_SHAPES: usize = 1000;
 
 /// Rules that look at the whole log.
 const RULES: &[fn(&Evidence) -> Vec<Finding>] = &[
@@ -235,7 +235,7 @@ impl Findings {
         runs: &[Arc<RunInfo>],
         chip: Option<&Chip>,
     ) -> Vec<Finding> {
-        let mut groups = hotspots.shape_groups(MOST_SHAPES, chip);
+        let mut groups = hotspots.shape_groups(MAX_SHAPES, chip);
         groups.retain(|ops| cause::phase_of(ops) != Phase::Warmup && ops.shape.class() != OpClass::Unknown);
         let op_usec = hotspots.totals().op_usec;
         let evidence =
@@ -259,7 +259,7 @@ impl Findings {
         });
         // `max` takes an unknown stake for 0.
         findings.sort_by(|a, b| b.at_stake_usec.max(0.0).total_cmp(&a.at_stake_usec.max(0.0)));
-        findings.truncate(MOST_LISTED);
+        findings.truncate(MAX_LISTED);
         findings
     }
 }

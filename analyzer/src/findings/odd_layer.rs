@@ -16,8 +16,8 @@ use crate::{Labelled, Layer, Phase, names};
 
 const SLOW: f64 = 1.5;
 const FEWEST_LAYERS: usize = 4;
-const MOST_ROLES: usize = 512;
-const MOST_TIMES: usize = 1 << 15;
+const MAX_ROLES: usize = 512;
+const MAX_TIMES: usize = 1 << 15;
 /// Below this, a difference can be the log's rounding.
 const LEAST_DIFFERENCE_USEC: f64 = 3.0;
 
@@ -62,7 +62,7 @@ impl LayerTimes {
                 let is_known = !matches!(node.shape.class(), OpClass::Unknown | OpClass::Wait);
                 let key = (node.shape.op.clone(), names::role(node).filter(|_| is_known)?);
                 let next = self.roles.len();
-                if next < MOST_ROLES {
+                if next < MAX_ROLES {
                     Some(*self.roles.entry(key).or_insert(next))
                 } else {
                     self.roles.get(&key).copied()
@@ -70,7 +70,7 @@ impl LayerTimes {
             });
             let Some(role) = role else { continue };
             let key = (Siblings { role, phase: op.label.phase, model: op.label.model }, layer);
-            if self.times.len() < MOST_TIMES || self.times.contains_key(&key) {
+            if self.times.len() < MAX_TIMES || self.times.contains_key(&key) {
                 let usec = op.op.usec;
                 let new = || Times {
                     first: Arc::clone(node),

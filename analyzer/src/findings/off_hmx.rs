@@ -7,7 +7,7 @@ use super::{Cause, Evidence};
 use crate::hotspots::ShapeGroup;
 
 /// The backend keeps products of up to 4 rows on HVX, where they are bound by memory anyway.
-const MOST_ROWS_FOR_HVX: u64 = 4;
+const MAX_ROWS_FOR_HVX: u64 = 4;
 const LARGE_FLOPS: u64 = 16 << 20;
 const TILE: u64 = 32;
 /// The weights that HMX took in August 2026.
@@ -122,7 +122,7 @@ fn of_product(shape: &Shape) -> Option<Vec<Reason>> {
             "weights in q4_0, q8_0 or f16",
         ),
         reason(
-            is_batched && has_one_matrix && (*ty != GgmlType::F16 || activation.dims[1] <= MOST_ROWS_FOR_HVX),
+            is_batched && has_one_matrix && (*ty != GgmlType::F16 || activation.dims[1] <= MAX_ROWS_FOR_HVX),
             "batched activations",
             "its activations are batched",
             "reshaping them to 2D, as newer builds do",
@@ -134,7 +134,7 @@ fn of_product(shape: &Shape) -> Option<Vec<Reason>> {
             "f16 weights",
         ),
     ];
-    (rows > MOST_ROWS_FOR_HVX).then(|| reasons.into_iter().flatten().collect())
+    (rows > MAX_ROWS_FOR_HVX).then(|| reasons.into_iter().flatten().collect())
 }
 
 /// `None` if it has too few tokens for HMX.
@@ -157,7 +157,7 @@ fn of_attention(shape: &Shape) -> Option<Vec<Reason>> {
             reason(true, "the KV cache's type", format!("its keys or values are {ty}, not f16"), cure)
         }),
     ];
-    (shape.input(0)?.dims[1] > MOST_ROWS_FOR_HVX).then(|| reasons.into_iter().flatten().collect())
+    (shape.input(0)?.dims[1] > MAX_ROWS_FOR_HVX).then(|| reasons.into_iter().flatten().collect())
 }
 
 /// What to check of the reasons that a log does not show.

@@ -16,7 +16,7 @@ const MUCH_TRAFFIC: f64 = 1.3;
 const ENOUGH_PIXELS: u64 = 512;
 const ENOUGH_WEIGHT_ROWS: u64 = 128;
 /// The backend overlaps a product's chunks only if it has more rows than this.
-const MOST_UNPIPELINED_ROWS: u64 = 32;
+const MAX_UNPIPELINED_ROWS: u64 = 32;
 const WORTH_HIDING: f64 = 0.05;
 const TOOLS: &str = "`hexprof tiling` shows the plan, and `hexprof tune --from` searches for a better one.";
 
@@ -116,7 +116,7 @@ fn one_chunk(evidence: &Evidence, ops: &ShapeGroup, tiling: &OpTiling, source: S
     let share = hidden.filter(|share| can_be_cut && *share >= WORTH_HIDING)?;
     let busy = profile.and_then(|profile| profile.share(profile.hmx_cycles));
     let (work, cure) = match is_product {
-        true if height <= MOST_UNPIPELINED_ROWS => {
+        true if height <= MAX_UNPIPELINED_ROWS => {
             ("dequantising", "a smaller nc, with two sets of buffers (b=2)")
         }
         true => ("dequantising", "a smaller nc, so that the weights come in several chunks"),

@@ -16,9 +16,9 @@ use crate::memo::NodeMemo;
 use crate::{Cost, LabelledOp, Layer, Phase, names};
 
 /// A cell remembers this many of its ops' roles.
-pub(super) const MOST_ROLES: usize = 8;
+pub(super) const MAX_ROLES: usize = 8;
 /// Later cells keep only an outline of their shape, in a third of the memory.
-const MOST_WHOLE_SHAPES: usize = 4096;
+const MAX_WHOLE_SHAPES: usize = 4096;
 
 /// What of a cell depends on more than the node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -118,7 +118,7 @@ impl Cell {
     }
 
     fn add_role(&mut self, node: &Node) {
-        if self.roles.len() < MOST_ROLES
+        if self.roles.len() < MAX_ROLES
             && let Some(role) = names::role(node).map(String::into_boxed_str)
             && !self.roles.contains(&role)
         {
@@ -215,7 +215,7 @@ impl Cells {
             (*number, None)
         });
         let number = self.numbers.entry((node.shape.id as u32, *names, context)).or_insert_with(|| {
-            self.list.push(Cell::new(&node.shape, self.list.len() < MOST_WHOLE_SHAPES, *names, context));
+            self.list.push(Cell::new(&node.shape, self.list.len() < MAX_WHOLE_SHAPES, *names, context));
             self.list.len() as u32 - 1
         });
         self.list[*number as usize].add_role(node);

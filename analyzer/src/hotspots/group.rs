@@ -7,7 +7,7 @@ use hexprof_model::{Cycles, Micros, Shape};
 use serde::Serialize;
 
 use super::Identity;
-use super::cells::{Cell, Counter, MOST_ROLES, Slowest};
+use super::cells::{Cell, Counter, MAX_ROLES, Slowest};
 use super::histogram::Histogram;
 use super::rates::{Excess, Executions, Rates};
 use crate::{Cost, Phase, RoofKind};
@@ -139,7 +139,7 @@ impl<'a> Tally<'a> {
     fn roles(&self) -> Vec<String> {
         let mut roles: Vec<String> = Vec::new();
         for role in self.cells.iter().flat_map(|cell| &cell.roles) {
-            if roles.len() < MOST_ROLES && !roles.iter().any(|known| **known == **role) {
+            if roles.len() < MAX_ROLES && !roles.iter().any(|known| **known == **role) {
                 roles.push(role.to_string());
             }
         }

@@ -18,7 +18,7 @@ const FEWEST_NEIGHBOURS: usize = 3;
 const SLOW_OPS: f64 = 1.15;
 /// Host time is noisier.
 const SLOW_WALL: f64 = 1.5;
-const MOST_LISTED: usize = 10;
+const MAX_LISTED: usize = 10;
 /// Only the passes that stood out most when they came keep their ops' times.
 const SUSPECTS_KEPT: usize = 48;
 
@@ -113,7 +113,7 @@ impl Outliers {
         let mut outliers: Vec<(f64, Outlier)> = judged.collect();
         outliers.sort_by(|a, b| b.0.total_cmp(&a.0));
         let with_ops = |(_, outlier): (f64, Outlier)| Outlier { ops: self.slow_ops(&outlier), ..outlier };
-        outliers.into_iter().take(MOST_LISTED).map(with_ops).collect()
+        outliers.into_iter().take(MAX_LISTED).map(with_ops).collect()
     }
 
     fn slow_ops(&self, outlier: &Outlier) -> Vec<SlowOps> {

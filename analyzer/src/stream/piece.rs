@@ -11,7 +11,7 @@ use crate::names::{self, Model, Place};
 
 /// Without layers, this many ops are a graph of their own, not a model's front end.
 const LONGEST_FRONT_END: u64 = 96;
-const MOST_NODES_REMEMBERED: usize = 1 << 14;
+const MAX_NODES_REMEMBERED: usize = 1 << 14;
 
 /// What a node's names and dims say, worked out once.
 #[derive(Clone, Copy, Debug, Default)]
@@ -218,7 +218,7 @@ impl Piece {
             evidence.tokens = signs.tokens;
             evidence.tokens_are_sure = signs.tokens_are_sure;
         }
-        if self.layer.is_none() && self.nodes.len() < MOST_NODES_REMEMBERED {
+        if self.layer.is_none() && self.nodes.len() < MAX_NODES_REMEMBERED {
             self.nodes.insert(signs.node);
             self.furthest_position = self.furthest_position.max(signs.position.unwrap_or(0));
         }

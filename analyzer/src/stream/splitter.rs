@@ -16,7 +16,7 @@ use crate::names::{Model, Place};
 /// The backend queues at most this many batches, so one pass's pieces are no further apart.
 const PASSES_OPEN: usize = 16;
 /// Parallel and speculative decoding want an output for each of at most about this many tokens.
-const MOST_PARALLEL_TOKENS: u32 = 32;
+const MAX_PARALLEL_TOKENS: u32 = 32;
 
 #[derive(Default)]
 struct Lane {
@@ -279,9 +279,7 @@ impl Splitter {
                 });
                 if prompt_goes_on { Phase::Prefill } else { Phase::Decode }
             }
-            (_, Some(..=MOST_PARALLEL_TOKENS)) if output_rows == tokens && previous.is_some() => {
-                Phase::Decode
-            }
+            (_, Some(..=MAX_PARALLEL_TOKENS)) if output_rows == tokens && previous.is_some() => Phase::Decode,
             _ => Phase::Prefill,
         }
     }

@@ -12,8 +12,8 @@ use hexprof_model::Node;
 use crate::names::{self, Model};
 
 /// Later models count as the last of these.
-const MOST_MODELS: usize = 64;
-const MOST_SAMPLES: usize = 64;
+const MAX_MODELS: usize = 64;
+const MAX_SAMPLES: usize = 64;
 
 /// One weight matrix of a layer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,12 +69,12 @@ impl WeightSets {
         let candidates = self.0.iter().enumerate().filter(|(_, set)| set.kind == kind);
         let likeness = |set: &WeightSet| sample.map_or(Some(0), |sample| set.likeness(session, sample));
         let ranked = candidates.filter_map(|(number, set)| Some((std::cmp::Reverse(likeness(set)?), number)));
-        let number = ranked.min().map_or(self.0.len(), |(_, number)| number).min(MOST_MODELS - 1);
+        let number = ranked.min().map_or(self.0.len(), |(_, number)| number).min(MAX_MODELS - 1);
         if number == self.0.len() {
             self.0.push(WeightSet { kind, samples: Vec::new() });
         }
         let samples = &mut self.0[number].samples;
-        let is_new = |entry: &(usize, WeightSample)| samples.len() < MOST_SAMPLES && !samples.contains(entry);
+        let is_new = |entry: &(usize, WeightSample)| samples.len() < MAX_SAMPLES && !samples.contains(entry);
         let new = sample.map(|sample| (session, sample)).filter(is_new);
         samples.extend(new);
         number as u8

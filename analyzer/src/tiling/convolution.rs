@@ -15,7 +15,7 @@ use super::{Bounds, Recovered, Stage, Step, Tile};
 const TILED: &str = "tiled";
 const INFO_MASK: u64 = 0x7fff;
 /// Larger chunks would take over 32 MiB of VTCM.
-const MOST_CHUNK_TILES: u64 = 4096;
+const MAX_CHUNK_TILES: u64 = 4096;
 
 /// How one path cuts the image under one stride and padding.
 #[derive(Clone, Copy)]
@@ -53,7 +53,7 @@ pub(super) fn recover(recovered: &mut Recovered, subject: &Subject, tiles: &[Til
     let threads = Bounds::at_least(recovered.threads_used.max(infos.len() as u64));
     let mut fits = Vec::new();
     for cut in cuts.iter().filter(|_| !infos.is_empty()) {
-        for ct in Bounds::of_piece(cut.pixel_tiles, chunks).iter().flat_map(|ct| ct.up_to(MOST_CHUNK_TILES)) {
+        for ct in Bounds::of_piece(cut.pixel_tiles, chunks).iter().flat_map(|ct| ct.up_to(MAX_CHUNK_TILES)) {
             fits.extend(threads.up_to(subject.most_threads()).filter_map(|nth| cut.fit(ct, nth, &infos)));
         }
     }

@@ -11,7 +11,7 @@ use super::{Bounds, Stage, Tile, TilingOptions, convolution};
 /// The side of an HMX tile.
 pub(super) const SIDE: u64 = 32;
 /// With more tilings than this left open, their traffic is not worked out.
-const MOST_TILINGS: usize = 4096;
+const MAX_TILINGS: usize = 4096;
 
 /// Inferred: it assumes that the kernel orders and labels its events as upstream's does.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -91,7 +91,7 @@ impl Recovered {
             _ if on_hmx => recovered.hmx_product(subject, tiles),
             _ => recovered.hvx_product(subject, tiles),
         };
-        if recovered.tilings.len() > MOST_TILINGS {
+        if recovered.tilings.len() > MAX_TILINGS {
             recovered.tilings.clear();
         }
         Some(recovered)
@@ -137,7 +137,7 @@ impl Recovered {
             let Some(whole) = subject.roomy_plan(conv, with_rows(rows)) else { continue };
             let planes = whole.count("tasks").filter(|planes| tasks.is_multiple_of(*planes));
             let Some(oc) = planes.and_then(|planes| Bounds::of_piece(rows, tasks / planes)) else { continue };
-            self.tilings.extend(oc.up_to(rows).take(MOST_TILINGS + 1).map(|oc| (conv, with_rows(oc))));
+            self.tilings.extend(oc.up_to(rows).take(MAX_TILINGS + 1).map(|oc| (conv, with_rows(oc))));
             self.paths.extend((!self.paths.contains(&whole.path)).then_some(whole.path));
             sizes.push(oc);
         }

@@ -9,7 +9,7 @@ use hexprof_model::{KernelParams, RunInfo, Shape};
 use super::TilingOptions;
 
 /// The rest are odd ones, with other values along the width than along the height.
-const MOST_CANDIDATES: usize = 48;
+const MAX_CANDIDATES: usize = 48;
 /// Any tiling that a device ran fits in this.
 const ROOMY_VTCM: u64 = 1 << 32;
 
@@ -44,7 +44,7 @@ impl<'a> Subject<'a> {
         let stated = simulated.map(StatedConv::from_plan_text).unwrap_or_default().or(options.conv);
         let mut candidates =
             if kind.is_convolution() { stated.candidates(shape) } else { vec![ConvParams::default()] };
-        candidates.truncate(MOST_CANDIDATES);
+        candidates.truncate(MAX_CANDIDATES);
         let hardware = hardware(run, options).map(|it| (it.vtcm_bytes, it.hvx_threads));
         let is_stated = stated.stride.and(stated.pad).and(stated.dilation).is_some();
         Some(Self { shape, kind, candidates, is_stated, hardware })

@@ -21,7 +21,7 @@ const FREEDOM_OF_ASSUMPTION: f64 = 8.0;
 const STEP_FACTOR: f64 = 5.0;
 /// Neighbouring differences share a point, so each is worth less than a degree of freedom.
 const FREEDOM_OF_DIFFERENCE: f64 = 2.0 / 3.0;
-const MOST_FREEDOM: f64 = 40.0;
+const MAX_FREEDOM: f64 = 40.0;
 const ROUNDING: f64 = 1e-9;
 
 /// One series, as logarithms. `None` where it has no point.
@@ -78,7 +78,7 @@ pub(super) fn with_shared_drift(all: &[Levels], threshold: f64) -> Vec<Vec<Chang
         // No series is taken to be steadier than the usual one, which many series know well.
         let scatter = Scatter {
             deviation: scatter.deviation.max(usual).max(levels.error),
-            freedom: (scatter.freedom * (all.len() as f64).sqrt()).min(MOST_FREEDOM),
+            freedom: (scatter.freedom * (all.len() as f64).sqrt()).min(MAX_FREEDOM),
         };
         let steps = [partition(own, scatter.penalty(places * all.len())), common_steps.clone()].concat();
         large_steps(&levels.logs, steps, threshold.max(2.0 * levels.error))

@@ -14,7 +14,7 @@ use hexprof_model::chip::{Chip, Constant};
 use hexprof_model::{Batch, Truth};
 
 /// Keeps the test quick in a debug build.
-const MOST_DESCRIPTORS: u64 = 1500;
+const MAX_DESCRIPTORS: u64 = 1500;
 
 pub(crate) struct Case {
     pub(crate) spec: OpSpec,
@@ -66,7 +66,7 @@ impl Case {
         let plan = spec.plan(&options).ok()?;
         let program = spec.program(&plan, &chip).ok();
         // A product that reads straight from DDR has no tiles to find.
-        let program = program.filter(|run| (1..=MOST_DESCRIPTORS).contains(&run.descriptors))?;
+        let program = program.filter(|run| (1..=MAX_DESCRIPTORS).contains(&run.descriptors))?;
         let mut upstreams = Planner::ALL.iter().filter_map(|planner| spec.plan(&under(*planner)).ok());
         let is_upstreams = upstreams.any(|upstream| upstream.params == plan.params);
 

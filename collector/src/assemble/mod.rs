@@ -28,7 +28,7 @@ use crate::losses::{Loss, Losses};
 use crate::scan::{Record, Scanned, find_keyword};
 
 /// Later runs than this are read, but what they say of themselves is only in their batches.
-const MOST_RUNS_KEPT: usize = 1024;
+const MAX_RUNS_KEPT: usize = 1024;
 /// Enough of a damaged line to reach past its tensors' names.
 const QUOTED_CHARACTERS: usize = 200;
 /// An op line's `->`, as HTML and JSON spell it.
@@ -302,7 +302,7 @@ impl Assembler {
     fn switch_run(&mut self, run: RunInfo) {
         let ended = std::mem::replace(&mut self.run, Arc::new(run));
         self.has_crashed = false;
-        if self.earlier_runs.len() < MOST_RUNS_KEPT {
+        if self.earlier_runs.len() < MAX_RUNS_KEPT {
             self.earlier_runs.push(ended);
         }
         self.run_has_batches = false;

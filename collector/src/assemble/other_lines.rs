@@ -14,7 +14,7 @@ use crate::losses::Loss;
 use crate::scan::KEYWORDS;
 
 /// Only the latest markers before a batch matter.
-const MOST_MARKERS: usize = 64;
+const MAX_MARKERS: usize = 64;
 
 /// A line that tells of a crash if nothing follows it.
 pub(super) struct LastWords {
@@ -109,7 +109,7 @@ impl Assembler {
             }
         }
         if self.markers.last() != Some(&marker) {
-            if self.markers.len() == MOST_MARKERS {
+            if self.markers.len() == MAX_MARKERS {
                 self.markers.remove(0);
             }
             self.markers.push(marker);

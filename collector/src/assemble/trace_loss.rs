@@ -132,7 +132,7 @@ fn closing_flush(trace: &ThreadTrace, ops: &[Op]) -> Option<bool> {
 /// The same shape runs the same plan, so a thread that worked on it before would have done so again. So
 /// would it on more work for the same kernel.
 fn falls_silent(thread: &Tally, ops: &[Op]) -> bool {
-    const MOST_KERNELS_COMPARED: usize = 32;
+    const MAX_KERNELS_COMPARED: usize = 32;
     let (before, after) = ops.split_at(ops.partition_point(|op| op.start <= Some(thread.latest)));
     if after.is_empty() {
         return false;
@@ -142,7 +142,7 @@ fn falls_silent(thread: &Tally, ops: &[Op]) -> bool {
     let mut later: Vec<&Shape> =
         after.iter().map(Op::shape).filter(|shape| later_ids.insert(shape.id)).collect();
     later.retain(|shape| shape.kernel.path().is_some());
-    later.truncate(MOST_KERNELS_COMPARED);
+    later.truncate(MAX_KERNELS_COMPARED);
     let comes_again =
         |shape: &Shape| later_ids.contains(&shape.id) || later.iter().any(|next| is_more_of(next, shape));
     let worked_on = |op: &Op| {

@@ -50,8 +50,8 @@ pub(super) fn whole_cycles(cycles: u64, usec: Micros, mhz: f64) -> Cycles {
 /// `time`. Takes the first reading that falls where such an event can happen.
 #[cold]
 pub(super) fn settle(time: Cycles, end: Cycles, kind: EventKind, ops: &[Op]) -> Cycles {
-    const MOST_WRAPS: usize = 256;
-    let readings = (time.0..=end.0).step_by(WRAP as usize).take(MOST_WRAPS).map(Cycles);
+    const MAX_WRAPS: usize = 256;
+    let readings = (time.0..=end.0).step_by(WRAP as usize).take(MAX_WRAPS).map(Cycles);
     let mut fitting = readings.filter(|&time| {
         let started = ops.partition_point(|op| op.start <= Some(time));
         can_emit(ops[..started].last().filter(|op| op.end() > Some(time)), kind, time)

@@ -3,7 +3,7 @@
 
 use memchr::memmem;
 
-const MOST_CHATTER: usize = 1 << 12;
+const MAX_CHATTER: usize = 1 << 12;
 
 /// One stream of one connection.
 pub(super) struct Wire {
@@ -43,7 +43,7 @@ impl Wire {
     fn release(&mut self, length: usize, data: &mut Vec<u8>) {
         let bytes = &self.pending[..length];
         match self.returns {
-            None if self.chatter.len() < MOST_CHATTER => self.chatter.extend_from_slice(bytes),
+            None if self.chatter.len() < MAX_CHATTER => self.chatter.extend_from_slice(bytes),
             None => {}
             Some(0) => data.extend_from_slice(bytes),
             Some(returns) => {

@@ -5,7 +5,7 @@ use hexprof_model::{RunInfo, setting};
 use super::{after, after_last, number_after};
 
 /// No capture has nearly as many.
-const MOST_SETTINGS: usize = 1024;
+const MAX_SETTINGS: usize = 1024;
 
 pub(super) fn read(landmark: &str, line: &str, run: &mut RunInfo) {
     match landmark {
@@ -26,7 +26,7 @@ pub(super) fn read(landmark: &str, line: &str, run: &mut RunInfo) {
         "power mode:" => run.power_mode = Some(after_last(line, landmark).trim().to_owned()),
         "phys-idx" => {
             let session = line.split_once(" allocating").and_then(|(head, _)| head.rsplit(' ').next());
-            let npu = number_after(line, landmark).filter(|_| run.physical_npus.len() < MOST_SETTINGS);
+            let npu = number_after(line, landmark).filter(|_| run.physical_npus.len() < MAX_SETTINGS);
             run.physical_npus.extend(session.map(str::to_owned).zip(npu));
         }
         _ => {}
@@ -40,7 +40,7 @@ pub(crate) fn apply_setting(key: String, value: String, run: &mut RunInfo) {
         setting::CHIP => run.arch = run.arch.or(value.strip_prefix('v').and_then(|arch| arch.parse().ok())),
         _ => {}
     }
-    if run.settings.len() < MOST_SETTINGS {
+    if run.settings.len() < MAX_SETTINGS {
         run.settings.insert(key, value);
     }
 }

@@ -63,7 +63,7 @@ impl Context {
     /// Most lines hold nothing of use, and this tells so at a glance.
     pub(crate) fn landmark(line: &[u8]) -> Option<&str> {
         /// Text glued in front of a line can hold a phrase too.
-        const MOST_TRIED: usize = 4;
+        const MAX_TRIED: usize = 4;
         static FORMS: [OnceLock<Regex>; LANDMARKS.len()] = [const { OnceLock::new() }; LANDMARKS.len()];
         static PHRASES: LazyLock<Regex> = LazyLock::new(|| {
             let pattern = |(phrase, form): (&str, &str)| match phrase {
@@ -72,7 +72,7 @@ impl Context {
             };
             Regex::new(&LANDMARKS.map(pattern).join("|")).expect("a valid pattern")
         });
-        PHRASES.find_iter(line).take(MOST_TRIED).find_map(|found| {
+        PHRASES.find_iter(line).take(MAX_TRIED).find_map(|found| {
             let index = LANDMARKS.iter().position(|(phrase, _)| phrase.as_bytes() == found.as_bytes())?;
             let (phrase, form) = LANDMARKS[index];
             let compile = || RegexBuilder::new(form).unicode(false).build().expect("a valid pattern");

@@ -4,7 +4,7 @@ use hexprof_model::{BenchRow, Marker, ProgramTiming, RunInfo};
 
 use super::{after_last, number_after};
 
-const MOST_BENCH_ROWS: usize = 1024;
+const MAX_BENCH_ROWS: usize = 1024;
 
 pub(super) fn read(landmark: &str, line: &str, run: &mut RunInfo) {
     match landmark {
@@ -71,6 +71,6 @@ impl BenchTable {
             (*cells.get(test)?).clone_into(&mut row.test);
             (is_test_name(&row.test) && row.tokens_per_second.is_finite()).then_some(row)
         });
-        run.bench_rows.extend(row.filter(|_| run.bench_rows.len() < MOST_BENCH_ROWS));
+        run.bench_rows.extend(row.filter(|_| run.bench_rows.len() < MAX_BENCH_ROWS));
     }
 }

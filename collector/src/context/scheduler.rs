@@ -8,15 +8,15 @@ use regex::Regex;
 
 use super::{after, number_after};
 
-const MOST_SPLITS: usize = 4096;
-const MOST_NODES_KEPT: usize = 4096;
+const MAX_SPLITS: usize = 4096;
+const MAX_NODES_KEPT: usize = 4096;
 
 /// `1: HTP0 # 2 inputs: …`
 pub(super) fn read_split(text: &str, run: &mut RunInfo) {
     if text.starts_with("0:") {
         run.splits.clear();
     }
-    if let Some((backend, _)) = after(text, ": ").split_once(" # ").filter(|_| run.splits.len() < MOST_SPLITS)
+    if let Some((backend, _)) = after(text, ": ").split_once(" # ").filter(|_| run.splits.len() < MAX_SPLITS)
     {
         let mut split = GraphSplit::default();
         backend.clone_into(&mut split.backend);
@@ -35,7 +35,7 @@ pub(super) fn read_node(text: &str, run: &mut RunInfo) {
         return;
     };
     split.node_count += 1;
-    if !split.backend.starts_with("HTP") && split.nodes.len() < MOST_NODES_KEPT {
+    if !split.backend.starts_with("HTP") && split.nodes.len() < MAX_NODES_KEPT {
         let mut found = TENSOR.captures_iter(tensors);
         let mut node = GraphNode::default();
         op.trim().clone_into(&mut node.op);

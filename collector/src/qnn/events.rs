@@ -26,7 +26,7 @@ const THREADS: &str = "Number of HVX threads used";
 const TOTAL_CYCLES: &str = "Accelerator (execute) time (cycles)";
 const CRITICAL_PATH_CYCLES: &str = "Accelerator (critical path execute) time (cycles)";
 const NODE_ENDING: &str = "(cycles)";
-const MOST_NAMES: usize = 64;
+const MAX_NAMES: usize = 64;
 
 pub(super) fn read(text: impl BufRead) -> Result<(Profile, Vec<Warning>), QnnError> {
     let mut events = Events::default();
@@ -94,7 +94,7 @@ impl Events {
                 self.add_time(|latency| &mut latency.net_run_usec, row)?;
                 let name = row.identifier.split_once(": ").map_or(&*row.identifier, |(_, name)| name);
                 let graphs = &mut self.profile.graphs;
-                if graphs.len() < MOST_NAMES && !name.is_empty() && !graphs.iter().any(|seen| seen == name) {
+                if graphs.len() < MAX_NAMES && !name.is_empty() && !graphs.iter().any(|seen| seen == name) {
                     graphs.push(name.to_owned());
                 }
             }
@@ -117,7 +117,7 @@ impl Events {
             "overlap time" => &mut waits.overlap_cycles,
             "overlap (wait) time" => &mut waits.overlap_wait_cycles,
             "resources" => {
-                self.profile.nodes[node].engines = row.words().take(MOST_NAMES).map(str::to_owned).collect();
+                self.profile.nodes[node].engines = row.words().take(MAX_NAMES).map(str::to_owned).collect();
                 return Ok(());
             }
             _ => return Ok(()),
@@ -139,7 +139,7 @@ impl Events {
         let usec = Micros(row.value()?);
         if let Some(stage) = stages.iter_mut().find(|stage| stage.name == row.identifier) {
             stage.usec += usec;
-        } else if stages.len() < MOST_NAMES {
+        } else if stages.len() < MAX_NAMES {
             let mut stage = Stage::default();
             stage.name.clone_from(&row.identifier);
             stage.usec = usec;

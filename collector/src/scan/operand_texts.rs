@@ -10,7 +10,7 @@ use hexprof_model::Node;
 use super::colours::ESCAPE;
 
 /// Past this the table starts afresh.
-const MOST_BYTES: usize = 1 << 20;
+const MAX_BYTES: usize = 1 << 20;
 
 /// A text's node, and the generation of the interner that gave it.
 pub(crate) type NodeSlot = RefCell<Option<(u64, Arc<Node>)>>;
@@ -38,7 +38,7 @@ pub(crate) struct OperandTexts {
 impl OperandTexts {
     /// Call it between chunks, since it forgets the entries' numbers.
     pub(super) fn bound(&mut self) {
-        if self.bytes > MOST_BYTES {
+        if self.bytes > MAX_BYTES {
             *self = Self::default();
         }
     }

@@ -10,7 +10,7 @@ use hexprof_model::Warning;
 use hexprof_model::code::{SourceFrame, file_name};
 
 /// A larger file is no source file.
-const MOST_BYTES: u64 = 16 << 20;
+const MAX_BYTES: u64 = 16 << 20;
 /// Files that are unpacked or checked out together differ by about this much.
 const SAME_AGE: Duration = Duration::from_secs(10);
 const TAB: &str = "    ";
@@ -107,5 +107,5 @@ impl Sources {
 fn is_source(path: &Path) -> bool {
     const EXTENSIONS: [&str; 10] = ["c", "h", "cc", "cpp", "cxx", "hh", "hpp", "inc", "inl", "s"];
     path.extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)))
-        && path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MOST_BYTES)
+        && path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_BYTES)
 }

@@ -6,12 +6,12 @@ use hexprof_model::figures::number;
 use super::words;
 use crate::document::{Column, Document, Table};
 
-const MOST_OPS: usize = 5;
-const MOST_OF_ASPECT: usize = 6;
+const MAX_OPS: usize = 5;
+const MAX_OF_ASPECT: usize = 6;
 
 pub(super) fn document(rows: &[&Row]) -> Option<Document> {
     let changed = |row: &&&Row| row.verdict() != Verdict::Same || row.changed_kernel();
-    let mut rows = rows.iter().filter(changed).filter(|row| !row.moved.is_empty()).take(MOST_OPS).peekable();
+    let mut rows = rows.iter().filter(changed).filter(|row| !row.moved.is_empty()).take(MAX_OPS).peekable();
     rows.peek()?;
     let mut page = Document::new();
     for row in rows {
@@ -23,7 +23,7 @@ pub(super) fn document(rows: &[&Row]) -> Option<Document> {
             Column::number("change"),
         ]);
         for of_aspect in row.moved.chunk_by(|a, b| a.aspect == b.aspect) {
-            of_aspect.iter().take(MOST_OF_ASPECT).for_each(|moved| table.row(cells(moved)));
+            of_aspect.iter().take(MAX_OF_ASPECT).for_each(|moved| table.row(cells(moved)));
         }
         page.paragraph(words::op_and_dims(row)).table(table);
     }

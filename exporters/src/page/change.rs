@@ -8,7 +8,7 @@ use super::html::{self, Text, each, note};
 use super::{DIFF_ROWS, ops};
 use crate::diff::{self, Listing, words};
 
-const MOST_CARDS: usize = 4;
+const MAX_CARDS: usize = 4;
 
 /// The verdict, in its colour.
 pub(super) fn headline(diff: &Diff) -> String {
@@ -29,7 +29,7 @@ pub(super) fn section(diff: &Diff, phases: [&[GroupPhases]; 2]) -> String {
     let rows = || listings.iter().flat_map(|listing| listing.rows.iter().copied());
     let mut largest: Vec<&Row> = rows().filter(|row| row.place.is_none()).collect();
     largest.sort_by(|a, b| b.figures.delta().abs().total_cmp(&a.figures.delta().abs()));
-    let cards: String = largest.into_iter().filter_map(|row| card(row, phases)).take(MOST_CARDS).collect();
+    let cards: String = largest.into_iter().filter_map(|row| card(row, phases)).take(MAX_CARDS).collect();
     let lanes_note = if cards.is_empty() {
         String::new()
     } else {

@@ -7,7 +7,7 @@ use hexprof_model::figures::counted;
 use super::html::{Text, each, note};
 use crate::hotspot_figures::{Figure, bounds_note};
 
-const MOST_ROWS: usize = 300;
+const MAX_ROWS: usize = 300;
 const FIGURES: [Figure; 10] = [
     Figure::Share,
     Figure::Total,
@@ -42,12 +42,12 @@ pub(super) fn table(report: &ReportView, carded: &[usize]) -> String {
         let order = if *figure == Figure::Total { " aria-sort=\"descending\"" } else { "" };
         format!("<th class=\"number\"{order}><button>{}</button></th>", figure.title())
     });
-    let ranked = (1..).zip(report.groups.iter().take(MOST_ROWS));
+    let ranked = (1..).zip(report.groups.iter().take(MAX_ROWS));
     let rows = each(ranked, |(rank, group)| row(rank, group, carded.contains(&rank), &figures));
     let mut notes = vec!["Click a title to sort. Median, p95 and max are of one op.".to_owned()];
-    if report.group_count > MOST_ROWS {
+    if report.group_count > MAX_ROWS {
         notes.push(format!(
-            "These are the {MOST_ROWS} costliest of {}.",
+            "These are the {MAX_ROWS} costliest of {}.",
             counted(report.group_count as u64, "group")
         ));
     }

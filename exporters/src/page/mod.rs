@@ -24,7 +24,7 @@ use hexprof_analyzer::tiling::TilingView;
 use hexprof_model::Warning;
 
 pub use self::code::{CODE_ROWS, GroupCode};
-pub use self::ops::MOST_CARDS;
+pub use self::ops::MAX_CARDS;
 pub use self::summary::describe;
 use crate::document::Document;
 

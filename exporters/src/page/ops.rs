@@ -10,12 +10,12 @@ use super::html::{Text, each, legend, note};
 use super::{Bundle, GroupCode};
 
 /// How many of the costliest groups get a card.
-pub const MOST_CARDS: usize = 10;
+pub const MAX_CARDS: usize = 10;
 const COLUMNS: usize = 900;
 
 /// The markup, and the ranks of the groups that got a card.
 pub(super) fn cards(bundle: &Bundle, code: &GroupCode) -> (String, Vec<usize>) {
-    let ranked = (1..).zip(bundle.report.groups.iter().take(MOST_CARDS));
+    let ranked = (1..).zip(bundle.report.groups.iter().take(MAX_CARDS));
     let cards: Vec<_> =
         ranked.filter_map(|(rank, group)| Some((rank, card(rank, group, bundle, code)?))).collect();
     let lead = if bundle.phases.iter().any(|group| group.typical.is_some()) {

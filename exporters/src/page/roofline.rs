@@ -7,7 +7,7 @@ use hexprof_model::figures::{count, number, or_unknown, percent};
 
 use super::html::{self, Text, each, legend, note};
 
-const MOST_POINTS: usize = 60;
+const MAX_POINTS: usize = 60;
 const NUMBERED: usize = 10;
 /// The plot's edges in a picture of 960 by 430.
 const LEFT: f64 = 70.0;
@@ -77,7 +77,7 @@ pub(super) fn plot(report: &ReportView) -> String {
         let gbps = gbps.filter(|speed| *speed > 0.0)?;
         Some(Point { rank, group, intensity: tflops * 1e3 / gbps, tflops })
     };
-    let points: Vec<Point> = (1..).zip(&report.groups).filter_map(point).take(MOST_POINTS).collect();
+    let points: Vec<Point> = (1..).zip(&report.groups).filter_map(point).take(MAX_POINTS).collect();
     if points.is_empty() {
         return note(
             "No op here has known FLOPs and bytes within the roofs. The table of hotspots gives the rates.",

@@ -9,7 +9,7 @@ use hexprof_model::figures::memory;
 use super::Bundle;
 use super::html::{Text, colour, each, legend, segment};
 
-const MOST_REGIONS: usize = 256;
+const MAX_REGIONS: usize = 256;
 
 pub(super) fn map(group: &Group, typical: Option<&Specimen>, bundle: &Bundle) -> Option<String> {
     let mut rows = bundle.tilings.ops.iter().filter(|row| row.identity == group.identity);
@@ -35,7 +35,7 @@ fn regions(regions: &[Region], limit: Option<u64>, source: &str) -> String {
     let used = regions.iter().map(|region| region.offset.saturating_add(region.bytes)).max().unwrap_or(0);
     let share = |bytes: u64| bytes as f64 / used.max(1) as f64;
     let mut kinds: Vec<(String, Vec<u64>)> = Vec::new();
-    let segments = each(regions.iter().take(MOST_REGIONS), |region| {
+    let segments = each(regions.iter().take(MAX_REGIONS), |region| {
         let purpose = purpose(region);
         let kind = kinds.iter().position(|(seen, _)| *seen == purpose).unwrap_or_else(|| {
             kinds.push((purpose, Vec::new()));

@@ -32,7 +32,7 @@ struct Caption {
 }
 
 impl Caption {
-    const MOST_KEPT: usize = 1 << 14;
+    const MAX_KEPT: usize = 1 << 14;
 
     fn of(node: &Node) -> Self {
         let shape = &node.shape;
@@ -113,7 +113,7 @@ impl OpTracks {
 
     fn draw_op(&mut self, canvas: &mut Canvas, labelled: LabelledOp, window: Range<u64>) -> io::Result<()> {
         let op = labelled.op;
-        if self.captions.len() == Caption::MOST_KEPT {
+        if self.captions.len() == Caption::MAX_KEPT {
             self.captions.clear();
         }
         let caption = self.captions.entry(op.node.id).or_insert_with(|| Caption::of(&op.node));

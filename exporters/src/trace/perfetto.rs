@@ -67,7 +67,7 @@ const BLOCK_BYTES: usize = 256 << 10;
 /// A small trace stays plain, for any protobuf tool. After this much, blocks are deflated in the way that
 /// Perfetto's own recorder does it.
 const PLAIN_BYTES: usize = 1 << 20;
-const MOST_TEXTS_REMEMBERED: usize = 1 << 16;
+const MAX_TEXTS_REMEMBERED: usize = 1 << 16;
 
 impl Message {
     #[inline]
@@ -114,7 +114,7 @@ impl Texts {
     }
 
     fn send(&mut self, text: &str, block: &mut Message) -> u64 {
-        if self.ids.len() == MOST_TEXTS_REMEMBERED {
+        if self.ids.len() == MAX_TEXTS_REMEMBERED {
             self.ids.clear();
         }
         self.sent += 1;
@@ -180,7 +180,7 @@ impl<W: Write> Perfetto<W> {
         for (key, text) in args {
             self.add_arg(key, Value::Text(text));
         }
-        if self.recurring.len() == MOST_TEXTS_REMEMBERED {
+        if self.recurring.len() == MAX_TEXTS_REMEMBERED {
             self.recurring.clear();
         }
         self.recurring.insert((lane.0, number), self.fields.0.clone());

@@ -13,8 +13,8 @@ use super::sink::TrackId;
 use super::tracks::{Canvas, Counter};
 
 /// Planning takes milliseconds, and a log can have a million shapes.
-const MOST_SHAPES_PLANNED: usize = 256;
-const MOST_REGION_TRACKS: usize = 64;
+const MAX_SHAPES_PLANNED: usize = 256;
+const MAX_REGION_TRACKS: usize = 64;
 
 pub(super) struct VtcmTracks {
     process: TrackId,
@@ -62,7 +62,7 @@ impl VtcmTracks {
             *bytes = bytes.saturating_add(region.bytes);
         }
         for name in sizes.keys() {
-            if !self.regions.contains_key(name) && self.regions.len() < MOST_REGION_TRACKS {
+            if !self.regions.contains_key(name) && self.regions.len() < MAX_REGION_TRACKS {
                 let title =
                     format!("VTCM region {name}{}", if simulated.is_some() { "" } else { " (inferred)" });
                 self.regions.insert(name.clone(), Counter::new(title, self.process, 1));
@@ -85,7 +85,7 @@ fn infer<'a>(
     chip: Option<&Chip>,
 ) -> Option<&'a [Region]> {
     let shape = op.op.shape().id;
-    if known.len() < MOST_SHAPES_PLANNED {
+    if known.len() < MAX_SHAPES_PLANNED {
         known.entry(shape).or_insert_with(|| {
             let plan =
                 OpTiling::of(op.batch, op.op, &TilingOptions::new(chip)).and_then(|tiling| tiling.plan);

@@ -13,7 +13,7 @@ const SPARKS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█
 const LEAST_SPAN: f64 = 0.3;
 const BAR_COLUMNS: f64 = 30.0;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
-const MOST_BARS: usize = 24;
+const MAX_BARS: usize = 24;
 const HEAT_COLUMNS: usize = 48;
 /// Each shade is for times below this many times the median layer's.
 const SHADES: [(f64, char); 5] = [(0.9, '·'), (1.1, '░'), (1.3, '▒'), (2.0, '▓'), (f64::INFINITY, '█')];
@@ -35,11 +35,11 @@ pub(super) fn sparkline(series: &Series) -> String {
 
 /// A bar from zero for each point. Of many points it shows those beside a change, and some of the rest.
 pub(super) fn bars(series: &Series, over: Over) -> Vec<String> {
-    let stride = series.points.len().div_ceil(MOST_BARS);
+    let stride = series.points.len().div_ceil(MAX_BARS);
     let is_shown = |at: usize| {
         at.is_multiple_of(stride)
             || at + 1 == series.points.len()
-            || series.changes.iter().take(MOST_BARS).any(|step| step.at == at || step.at == at + 1)
+            || series.changes.iter().take(MAX_BARS).any(|step| step.at == at || step.at == at + 1)
     };
     let shown: Vec<_> = series.points.iter().enumerate().filter(|(at, _)| is_shown(*at)).collect();
     let highest = series.points.iter().filter_map(Point::value).fold(0.0, f64::max);

@@ -10,8 +10,8 @@ use hexprof_model::{GgmlType, Tensor};
 pub use self::numbers::OpNumbers;
 use crate::{ConvParams, OpKind, OpSpec, Operand, Pair, PlanError};
 
-const MOST_PARAMS: u64 = 16;
-const MOST_SOURCES: u64 = 10;
+const MAX_PARAMS: u64 = 16;
+const MAX_SOURCES: u64 = 10;
 
 /// One line of a case file. Its output is always contiguous.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,10 +69,10 @@ impl Case {
         let number = words.next("the op's number")?;
         let op = numbers.name(number).map_or_else(|| format!("op {number}"), str::to_owned);
         let output = Tensor::contiguous(words.ty()?, words.four("the output's dims")?);
-        let params = (0..words.count("params", MOST_PARAMS)?).map(|_| words.next("an op param"));
+        let params = (0..words.count("params", MAX_PARAMS)?).map(|_| words.next("an op param"));
         let params = params.collect::<Result<_, _>>()?;
         let mut sources = Vec::new();
-        for _ in 0..words.count("sources", MOST_SOURCES)? {
+        for _ in 0..words.count("sources", MAX_SOURCES)? {
             let ty = words.ty()?;
             let dims = words.four("a source's dims")?;
             sources.push(Tensor::new(ty, dims, Some(words.four("a source's strides")?)));

@@ -14,10 +14,10 @@ pub(super) const SIDE: u64 = 32;
 /// One tile of f32 in each of a thread's two output buffers.
 pub(super) const OUTPUT_STAGE_BYTES: u64 = 8192;
 pub(super) const SCALE_BYTES: u64 = 256;
-pub(super) const MOST_CHUNK_TILES: u64 = 512;
+pub(super) const MAX_CHUNK_TILES: u64 = 512;
 /// The most tiles in one step of a thread.
-pub(super) const MOST_STEP_TILES: u64 = 32;
-const MOST_PIXEL_TILES: u64 = 1 << 22;
+pub(super) const MAX_STEP_TILES: u64 = 32;
+const MAX_PIXEL_TILES: u64 = 1 << 22;
 /// What upstream's cost model charges for a chunk beside its packing.
 const CHUNK_COST: u64 = 8;
 
@@ -44,8 +44,8 @@ pub(super) struct Blocking {
 
 impl Extent {
     pub(super) fn checked(self) -> Result<Self, PlanError> {
-        require(self.pixel_tiles.max(self.halo) <= MOST_PIXEL_TILES, || {
-            format!("the image has more than {} pixel tiles, the limit for CONV_2D", count(MOST_PIXEL_TILES))
+        require(self.pixel_tiles.max(self.halo) <= MAX_PIXEL_TILES, || {
+            format!("the image has more than {} pixel tiles, the limit for CONV_2D", count(MAX_PIXEL_TILES))
         })?;
         Ok(self)
     }
@@ -92,7 +92,7 @@ impl Extent {
     }
 
     fn most_chunk_tiles(&self) -> u64 {
-        self.pixel_tiles.min(MOST_CHUNK_TILES)
+        self.pixel_tiles.min(MAX_CHUNK_TILES)
     }
 
     /// `planned`, with what the user states in its place.

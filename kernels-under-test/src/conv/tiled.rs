@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::TILED;
-use super::buffers::{Blocking, Extent, MOST_STEP_TILES, OUTPUT_STAGE_BYTES, SIDE, TILE_BYTES};
+use super::buffers::{Blocking, Extent, MAX_STEP_TILES, OUTPUT_STAGE_BYTES, SIDE, TILE_BYTES};
 use super::ring::RING_SLOTS;
 use crate::error::require;
 use crate::geometry::Geometry;
@@ -152,7 +152,7 @@ impl Tiled {
     }
 
     fn most_step_tiles(&self) -> u64 {
-        self.tiles_per_row.min(MOST_STEP_TILES)
+        self.tiles_per_row.min(MAX_STEP_TILES)
     }
 
     pub(super) fn plan(&self, op: &OpSpec, options: &PlanOptions) -> Result<Plan, PlanError> {

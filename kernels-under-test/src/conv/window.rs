@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::buffers::{
-    Blocking, Extent, MOST_CHUNK_TILES, MOST_STEP_TILES, OUTPUT_STAGE_BYTES, SIDE, TILE_BYTES,
+    Blocking, Extent, MAX_CHUNK_TILES, MAX_STEP_TILES, OUTPUT_STAGE_BYTES, SIDE, TILE_BYTES,
 };
 use super::line::Line;
 use super::{FOLDED, WINDOW};
@@ -18,7 +18,7 @@ use crate::split::{halvings, halvings_up, length, pieces, share};
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, Planner};
 
 const PLAIN_SLICES: [u64; 5] = [2, 4, 8, 16, 32];
-const MOST_SLICE_TAPS: u64 = 16;
+const MAX_SLICE_TAPS: u64 = 16;
 const WEIGHT_SCRATCH_BYTES: u64 = 256 << 10;
 
 pub(super) fn folds(g: &Geometry) -> bool {
@@ -110,7 +110,7 @@ impl Window {
         match (self.folded, self.g.cout_first) {
             (true, true) => vec![self.g.kw],
             (true, false) => vec![SIDE],
-            (false, true) => (1..=self.g.taps().min(MOST_SLICE_TAPS)).collect(),
+            (false, true) => (1..=self.g.taps().min(MAX_SLICE_TAPS)).collect(),
             (false, false) => PLAIN_SLICES.to_vec(),
         }
     }
@@ -129,7 +129,7 @@ impl Window {
 
     fn usual_chunk(&self, least: u64) -> u64 {
         let Extent { pixel_tiles, halo, .. } = self.extent;
-        (4 * halo).max(pixel_tiles.div_ceil(4)).max(least).min(MOST_CHUNK_TILES).min(pixel_tiles)
+        (4 * halo).max(pixel_tiles.div_ceil(4)).max(least).min(MAX_CHUNK_TILES).min(pixel_tiles)
     }
 
     /// Shrinks one thing after another until the tiling fits, or nothing is left to shrink.
@@ -141,7 +141,7 @@ impl Window {
         let mut tiling = WindowTiling {
             blocking: Blocking { rb: rb.unwrap_or(1), ct: self.usual_chunk(8), nth },
             sb: 8,
-            st: g.ow.div_ceil(SIDE).clamp(8, MOST_STEP_TILES),
+            st: g.ow.div_ceil(SIDE).clamp(8, MAX_STEP_TILES),
             cs: self.planned_slice(nth),
         };
         while self.vtcm_bytes(&tiling) > vtcm {
@@ -191,7 +191,7 @@ impl Window {
         let searches = options.planner == Planner::Cost && !self.folded;
         let planned = searches.then(|| self.cheaper_than(&first, options)).flatten().unwrap_or(first);
         let settings = &options.settings;
-        let step = |key, planned| settings.or_planned(key, planned, 1..=MOST_STEP_TILES, "the largest step");
+        let step = |key, planned| settings.or_planned(key, planned, 1..=MAX_STEP_TILES, "the largest step");
         let cs = settings.get("cs").unwrap_or(planned.cs);
         let legal = self.legal_slices();
         if !legal.contains(&cs) {
@@ -218,8 +218,8 @@ impl Window {
 
     pub(super) fn knobs(&self, options: &PlanOptions) -> Vec<Knob> {
         let own = [
-            Knob::new("sb", "tiles per input step", 1..=MOST_STEP_TILES),
-            Knob::new("st", "tiles per output step", 1..=MOST_STEP_TILES),
+            Knob::new("sb", "tiles per input step", 1..=MAX_STEP_TILES),
+            Knob::new("st", "tiles per output step", 1..=MAX_STEP_TILES),
             Knob::new("cs", "channels or taps per unit of weight packing", self.legal_slices()),
         ];
         self.extent.knobs(own, options)

@@ -5,8 +5,8 @@ use crate::plan::check_fit;
 use crate::split::{length, pieces};
 use crate::{OpSpec, Plan, PlanError, PlanOptions};
 
-const MOST_TAPS: u64 = 64;
-const MOST_OUTPUT_ROWS: u64 = 1 << 22;
+const MAX_TAPS: u64 = 64;
+const MAX_OUTPUT_ROWS: u64 = 1 << 22;
 const VECTOR_BYTES: u64 = 128;
 
 /// The op as rows of images, which is all that its tiling cuts.
@@ -22,10 +22,10 @@ pub(super) struct Rows {
 impl Rows {
     pub(super) fn of(op: &OpSpec) -> Result<Self, PlanError> {
         let mut g = Geometry::of(op)?;
-        require(g.taps() <= MOST_TAPS, || {
-            format!("CONV_2D_DW takes at most {MOST_TAPS} taps (KW*KH), not {}", g.taps())
+        require(g.taps() <= MAX_TAPS, || {
+            format!("CONV_2D_DW takes at most {MAX_TAPS} taps (KW*KH), not {}", g.taps())
         })?;
-        require(g.oh <= MOST_OUTPUT_ROWS, || format!("CONV_2D_DW takes at most {MOST_OUTPUT_ROWS} rows"))?;
+        require(g.oh <= MAX_OUTPUT_ROWS, || format!("CONV_2D_DW takes at most {MAX_OUTPUT_ROWS} rows"))?;
         let both_in = |order| is_in(order, &op.inputs[1]) && is_in(order, op.output());
         require(both_in(PLAIN) || both_in(CWHN), || "the output must have the input's layout".to_owned())?;
         g.cwhn = !(both_in(PLAIN) && g.d0 == 1 && g.s0 <= 2);

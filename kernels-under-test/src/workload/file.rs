@@ -55,8 +55,8 @@ fn read(name: &str, text: &str) -> Result<Workload, String> {
     }
     let file: File = toml::from_str(text).map_err(|error| located(&error, text))?;
     let repeat = file.repeat.unwrap_or(1);
-    if !(1..=Workload::MOST_REPEATS).contains(&repeat) {
-        return Err(format!("repeat must be from 1 to {}", Workload::MOST_REPEATS));
+    if !(1..=Workload::MAX_REPEATS).contains(&repeat) {
+        return Err(format!("repeat must be from 1 to {}", Workload::MAX_REPEATS));
     }
     let mut stages: Vec<Stage> = Vec::new();
     for (number, entry) in (1..).zip(&file.op) {

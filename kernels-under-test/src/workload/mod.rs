@@ -36,7 +36,10 @@ pub struct Stage {
 }
 
 impl Workload {
-    pub const MOST_REPEATS: u32 = 100_000;
+    /// How often a workload may be repeated in one run.
+    pub const MAX_REPEATS: u32 = 100_000;
+    /// The earlier name of [`Self::MAX_REPEATS`].
+    pub const MOST_REPEATS: u32 = Self::MAX_REPEATS;
 
     /// One batch on one session.
     pub fn of_ops(name: &str, ops: impl IntoIterator<Item = (OpSpec, Settings)>) -> Self {

@@ -12,7 +12,7 @@ use super::{
 use crate::{NoteError, limits};
 
 /// The most calls in a stack, and the most inlined frames or loops in a site.
-const MOST_DEPTH: usize = 256;
+const MAX_DEPTH: usize = 256;
 
 /// Reads one session's notes.
 #[derive(Debug, Default)]
@@ -59,7 +59,7 @@ impl CodeReader {
             }
             Body::Stack(entry) => {
                 self.stacks.remove(&entry.id);
-                let calls = entry.calls.iter().take(MOST_DEPTH).map(|id| self.sites.get(id).cloned());
+                let calls = entry.calls.iter().take(MAX_DEPTH).map(|id| self.sites.get(id).cloned());
                 self.stacks.insert(entry.id, calls.collect::<Option<_>>()?);
             }
             Body::Op(entry) => {
@@ -91,11 +91,11 @@ impl CodeReader {
 
     fn site(&self, mut entry: SiteEntry) -> Option<Site> {
         let name = |id| self.names.get(&id).cloned();
-        let frames = entry.frames.iter().take(MOST_DEPTH).map(|&(function, file, line)| {
+        let frames = entry.frames.iter().take(MAX_DEPTH).map(|&(function, file, line)| {
             let file = file.map_or(Some(None), |file| name(file).map(Some))?;
             Some(SourceFrame::new(name(function)?, file, line))
         });
-        entry.loops.truncate(MOST_DEPTH);
+        entry.loops.truncate(MAX_DEPTH);
         Some(Site {
             address: entry.at,
             frames: frames.collect::<Option<_>>()?,

@@ -6,7 +6,7 @@ use clap::Args;
 use hexprof_analyzer::code::CodeByGroup;
 use hexprof_analyzer::report::ReportView;
 use hexprof_exporters::code::Sources;
-use hexprof_exporters::page::{CODE_ROWS, GroupCode, MOST_CARDS};
+use hexprof_exporters::page::{CODE_ROWS, GroupCode, MAX_CARDS};
 use hexprof_model::setting;
 
 use crate::flags::SourceFlag;
@@ -40,7 +40,7 @@ pub(super) fn of_hot_groups(
     mut sources: Option<&mut Sources>,
 ) -> GroupCode {
     let mut views = GroupCode::new();
-    for group in report.groups.iter().take(MOST_CARDS) {
+    for group in report.groups.iter().take(MAX_CARDS) {
         let Some(mut view) = code.view(&group.identity) else { continue };
         view.add_sources(CODE_ROWS, |frame| sources.as_mut()?.line(frame));
         views.insert(group.number, view);

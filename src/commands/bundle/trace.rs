@@ -14,7 +14,7 @@ use hexprof_model::figures::traffic;
 
 use super::source::Source;
 
-const MOST_TRIES: usize = 8;
+const MAX_TRIES: usize = 8;
 /// Passes do not all take the same bytes for their weight.
 const MARGIN: f64 = 0.9;
 
@@ -115,7 +115,7 @@ impl FirstTry {
         let limit = self.attempt.limit;
         let mut attempt = self.attempt;
         let mut excerpts = Vec::new();
-        for _ in 0..MOST_TRIES {
+        for _ in 0..MAX_TRIES {
             let room = match attempt.finish()? {
                 Outcome::Fits(bytes) => return Ok((bytes, sentence(sources, &excerpts, limit))),
                 Outcome::TooLarge(room) => room,

@@ -21,7 +21,7 @@ use crate::progress::Progress;
 /// Trace events would add their own cost to the times.
 const PROFILE_MODE: u8 = 1;
 /// Each case runs some dozens of times.
-const MOST_CASES: usize = 60;
+const MAX_CASES: usize = 60;
 
 #[derive(Args)]
 #[command(next_help_heading = "For the emulator")]
@@ -106,7 +106,7 @@ impl EmulatorFitFlags {
     /// The text of a case file.
     fn cases(&self, measured: &Measured, flags: &FitFlags, warnings: &mut Vec<Warning>) -> Result<String> {
         let header = self.header.find(self.target.package())?;
-        let cases = Reproduction::new(&measured.ops, flags.options().conv, &header.numbers, MOST_CASES);
+        let cases = Reproduction::new(&measured.ops, flags.options().conv, &header.numbers, MAX_CASES);
         warnings.extend(cases.warnings.iter().cloned().chain(header.warning()));
         if cases.cases.is_empty() {
             bail!("no selected op can be written as a case: `hexprof repro` says why");

@@ -46,13 +46,13 @@ pub(super) fn show(command: &Code) -> Result<()> {
 
 /// Static functions of different files may share a name.
 pub(super) fn named<'a>(inspector: &'a Inspector, name: &str) -> Result<Vec<&'a Function>> {
-    const MOST_SUGGESTED: usize = 8;
+    const MAX_SUGGESTED: usize = 8;
     let found: Vec<_> = inspector.functions().filter(|function| function.name == name).collect();
     if !found.is_empty() {
         return Ok(found);
     }
     let names = inspector.functions().map(|function| function.name.as_str());
-    let alike: Vec<_> = names.filter(|other| other.contains(name)).take(MOST_SUGGESTED).collect();
+    let alike: Vec<_> = names.filter(|other| other.contains(name)).take(MAX_SUGGESTED).collect();
     if alike.is_empty() {
         bail!(
             "the library has no function `{name}`. It may have been inlined: name the function that calls it"

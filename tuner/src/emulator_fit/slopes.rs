@@ -18,7 +18,7 @@ const BOUNDED: [Constant; 4] =
 /// The search moves one constant at a time by a factor, first by e to this power and then by ever less.
 const FIRST_STEP: f64 = 0.5;
 const HALVINGS: usize = 9;
-const MOST_SWEEPS: usize = 200;
+const MAX_SWEEPS: usize = 200;
 
 /// A constant as a time, which for a rate is its inverse.
 pub(super) fn cost(chip: &Chip, constant: Constant) -> f64 {
@@ -63,7 +63,7 @@ impl Slopes {
         let mut chip = target.prior.clone();
         let mut least = self.loss(&chip, target);
         for step in std::iter::successors(Some(FIRST_STEP), |step| Some(step / 2.0)).take(HALVINGS) {
-            for _ in 0..MOST_SWEEPS {
+            for _ in 0..MAX_SWEEPS {
                 let before = least;
                 for (&constant, shift) in target.free.iter().flat_map(|free| [(free, step), (free, -step)]) {
                     let kept = cost(&chip, constant);

@@ -17,7 +17,7 @@ use super::select::Fit;
 /// Simulated times are exact but for their rounding.
 const SIMULATED_NOISE: f64 = 0.001;
 /// Up to this product of shapes and steps, each shape is left out by a whole new fit.
-const MOST_REFIT_STEPS: u64 = 600_000;
+const MAX_REFIT_STEPS: u64 = 600_000;
 /// With fewer shapes, leaving one out says little.
 const FEW_SHAPES: usize = 6;
 
@@ -97,7 +97,7 @@ impl Observations {
         let mut fitted = fitted_chip(&fit, start, &samples, source);
         let steps: u64 = samples.iter().map(|sample| sample.program.steps()).sum();
         let is_full = refused.iter().any(|(_, obstacle)| matches!(obstacle, Obstacle::NoRoom));
-        let left_out_linearised = is_full || steps * samples.len() as u64 > MOST_REFIT_STEPS;
+        let left_out_linearised = is_full || steps * samples.len() as u64 > MAX_REFIT_STEPS;
         let left_out = self.left_out_errors(&samples, &clocked, left_out_linearised, tick);
         fitted.mul_mat_error = mul_mat_error(&samples, &left_out).filter(|_| self.has_device_ops);
 

@@ -23,13 +23,13 @@ const STEPS_TO_PLAN: u64 = 2_000;
 const AT_ONCE: usize = 4;
 
 /// A fit times every sample some thousand times.
-const MOST_SHAPES_TO_FIT: usize = 200;
+const MAX_SHAPES_TO_FIT: usize = 200;
 const STEPS_TO_FIT: u64 = 1_000_000;
 /// The limit for all of a log that has many shapes, and for attention's products in any log.
 const STEPS_TO_FIT_OF_MANY: u64 = 80_000;
 const MANY_SHAPES: usize = 64;
 /// Of many shapes, more that are nearly the same teach a fit nothing.
-const MOST_ALIKE: usize = 2;
+const MAX_ALIKE: usize = 2;
 
 /// What became of each shape, the costliest first.
 pub(super) type Outcomes<'a, T> = Vec<(&'a Observation, Result<T, Obstacle>)>;
@@ -122,8 +122,8 @@ impl Observations {
             tick();
             let alike = tried.entry(Observation::family(seen)).or_default();
             *alike += 1;
-            if taken == MOST_SHAPES_TO_FIT
-                || (is_crowded && *alike > MOST_ALIKE)
+            if taken == MAX_SHAPES_TO_FIT
+                || (is_crowded && *alike > MAX_ALIKE)
                 || (spent > STEPS_TO_RUN && !options.all)
             {
                 return Err(Obstacle::NoRoom);
@@ -138,7 +138,7 @@ impl Observations {
             let steps_of_attention = if seen.is_attention() { steps } else { 0 };
             if steps > room || steps_of_attention > room_for_attention {
                 // Those that are nearly the same would not fit either.
-                *alike = alike.saturating_add(MOST_ALIKE);
+                *alike = alike.saturating_add(MAX_ALIKE);
                 return Err(Obstacle::NoRoom);
             }
             room -= steps;

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::sample::Sample;
 
-const MOST_STEPS: usize = 25;
+const MAX_STEPS: usize = 25;
 /// One step changes no constant by more than a factor of e.
 const LONGEST_STEP: f64 = 1.0;
 const JUMPS: [f64; 4] = [-1.4, -0.5, 0.5, 1.4];
@@ -167,7 +167,7 @@ impl Problem<'_> {
 
     fn descend(&self, mut point: Vec<f64>, width: f64, tick: &(dyn Fn() + Sync)) -> Vec<f64> {
         let mut loss = self.loss(&point);
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             tick();
             let equations = self.linearise(&point, width);
             let tried = [0.0, 1e-4, 1e-3, 1e-2, 0.1, 1.0].into_iter().map(|damping| {

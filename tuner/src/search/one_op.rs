@@ -11,7 +11,7 @@ use super::{Axis, Candidate, Check, Coverage, HeatMap, SearchOptions, TunedOp, V
 
 /// A step of the trade-off must save this much of the time of the step before it.
 const TRADEOFF_STEP: f64 = 0.05;
-const MOST_TRADEOFF_STEPS: usize = 8;
+const MAX_TRADEOFF_STEPS: usize = 8;
 
 pub(super) fn tune(
     (op, default): (&OpSpec, &Plan),
@@ -167,7 +167,7 @@ impl Found<'_> {
             }
             steps.push(run);
         }
-        steps.iter().take(MOST_TRADEOFF_STEPS).rev().map(|run| self.candidate(run)).collect()
+        steps.iter().take(MAX_TRADEOFF_STEPS).rev().map(|run| self.candidate(run)).collect()
     }
 
     fn heat_map(&self) -> HeatMap {

@@ -80,14 +80,14 @@ impl Subjects {
 
 /// One warning stands for every case of its kind.
 pub(super) fn warn(warnings: &mut Vec<Warning>, code: &'static str, message: &str) {
-    const MOST_TOLD: u64 = 3;
+    const MAX_TOLD: u64 = 3;
     let Some(warning) = warnings.iter_mut().find(|warning| warning.code == code) else {
         return warnings.push(Warning::new(code, message));
     };
     warning.count += 1;
-    if warning.count <= MOST_TOLD {
+    if warning.count <= MAX_TOLD {
         warning.message = format!("{} {message}", warning.message);
-    } else if warning.count == MOST_TOLD + 1 {
+    } else if warning.count == MAX_TOLD + 1 {
         warning.message.push_str(" There are more like these.");
     }
 }

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 pub use self::axis::{Build, Setting};
 
 /// Each takes a run of the program in every round.
-const MOST_VARIANTS: usize = 256;
+const MAX_VARIANTS: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -18,7 +18,7 @@ pub enum SweepError {
     NoFolder,
     #[error("a sweep needs two variants or more: give --vary several values, or --build twice")]
     OneVariant,
-    #[error("these settings make more than {MOST_VARIANTS} variants: sweep fewer values at a time")]
+    #[error("these settings make more than {MAX_VARIANTS} variants: sweep fewer values at a time")]
     TooManyVariants,
     #[error("two variants are called `{0}`: list each value once, and name builds as NAME=DIR")]
     Twice(String),
@@ -51,7 +51,7 @@ pub fn variants(builds: &[Build], settings: &[Setting]) -> Result<Vec<Variant>, 
     let mut variants =
         if builds.is_empty() { vec![Variant::default()] } else { builds.iter().map(of_build).collect() };
     for setting in axis::merged(settings) {
-        if variants.len() * setting.values.len() > MOST_VARIANTS {
+        if variants.len() * setting.values.len() > MAX_VARIANTS {
             return Err(SweepError::TooManyVariants);
         }
         let with_value = |variant: &Variant, value: &String| {
