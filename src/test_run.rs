@@ -27,8 +27,8 @@ impl TestRun {
         TestVerdicts::of_runs(&self.log.runs)
     }
 
-    /// A run in which no case passed has checked nothing.
+    /// Whether it checked the build, and found nothing wrong.
     pub(crate) fn passed(&self) -> bool {
-        !self.run.has_failed() && self.verdicts().is_some_and(|tests| tests.passed > 0)
+        hexprof_tuner::sweep::passed_checks(&self.log.runs, &self.log.warnings)
     }
 }

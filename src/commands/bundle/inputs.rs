@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
+use hexprof_tuner::sweep::{self, VariantCaptures};
 
-use crate::commands::sweep::folder::{self as sweep_folder, Captures};
 use crate::compared_runs;
 use crate::failure::wrong_usage;
 
@@ -86,7 +86,7 @@ impl InputFlags {
         if self.base.is_some() {
             return Err(wrong_usage("a sweep holds its own baseline: drop --base, or name one log of it"));
         }
-        let mut variants = sweep_folder::variants(folder)?;
+        let mut variants = sweep::read_folder(folder)?;
         if let [only] = &variants[..] {
             bail!("the sweep has captures of {} only: run it again to finish it", only.name);
         }
@@ -99,18 +99,19 @@ impl InputFlags {
 
 /// The variant that `flag` names, or else the only one that `is_usual`.
 fn take(
-    variants: &mut Vec<Captures>,
+    variants: &mut Vec<VariantCaptures>,
     flag: &str,
     named: Option<&str>,
-    is_usual: fn(&Captures) -> bool,
+    is_usual: fn(&VariantCaptures) -> bool,
 ) -> Result<Side> {
-    let fits = |variant: &Captures| named.map_or_else(|| is_usual(variant), |name| variant.name == name);
+    let fits =
+        |variant: &VariantCaptures| named.map_or_else(|| is_usual(variant), |name| variant.name == name);
     let places: Vec<usize> = (0..variants.len()).filter(|place| fits(&variants[*place])).collect();
     let [place] = places[..] else {
         let names: Vec<&str> = variants.iter().map(|variant| variant.name.as_str()).collect();
         return Err(wrong_usage(format!("give {flag} one of the sweep's variants: {}", names.join(", "))));
     };
-    let Captures { name, runs, checks, .. } = variants.remove(place);
+    let VariantCaptures { name, runs, checks, .. } = variants.remove(place);
     if runs.is_empty() {
         bail!(
             "{name} was checked but never timed: it failed its checks, or the sweep was stopped. Run the sweep again"

@@ -5,11 +5,9 @@ mod code;
 mod inputs;
 mod of_log;
 mod of_qnn;
-mod privacy;
 mod side;
 mod source;
 mod swap;
-mod trace;
 
 use std::path::PathBuf;
 
@@ -21,11 +19,11 @@ use hexprof_exporters::diff::COMMENT_LIMIT;
 use hexprof_exporters::document::Document;
 use hexprof_exporters::flame::Flame;
 use hexprof_exporters::page::Page;
+use hexprof_exporters::redaction::Redactor;
 use hexprof_model::Warning;
 
 use self::archive::Contents;
 use self::inputs::InputFlags;
-use self::privacy::Secrets;
 use self::side::Side;
 use crate::failure::wrong_usage;
 use crate::files;
@@ -96,7 +94,7 @@ struct Comparison {
     overview: Overview,
     warnings: Vec<Warning>,
     simulated: bool,
-    secrets: Secrets,
+    redactor: Redactor,
 }
 
 impl Comparison {
@@ -112,7 +110,7 @@ impl Comparison {
             ),
             warnings: own_warnings.chain(diff.iter().flat_map(|diff| &diff.warnings)).cloned().collect(),
             simulated: sides().any(Side::is_simulated),
-            secrets: Secrets::of(sides().flat_map(|side| &side.infos)),
+            redactor: Redactor::of(sides().flat_map(|side| &side.infos)),
             diff,
         })
     }
@@ -123,8 +121,8 @@ impl Comparison {
         let sides = self.overview.before.iter_mut().chain([&mut self.overview.after]);
         let names = sides.flat_map(|side| side.name.iter_mut().chain(&mut side.models));
         let warnings = self.warnings.iter_mut().map(|warning| &mut warning.message);
-        names.chain(warnings).for_each(|text| self.secrets.remove_from(text));
-        others.for_each(|text| self.secrets.remove_from(text));
+        names.chain(warnings).for_each(|text| self.redactor.remove_from(text));
+        others.for_each(|text| self.redactor.remove_from(text));
     }
 
     /// A differential flamegraph would draw lost or failed work as a gain.

@@ -1,6 +1,6 @@
 //! The bundle of a log. The shown run of each side is read again, for every view.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use hexprof_analyzer::Labelled;
 use hexprof_analyzer::code::CodeByGroup;
 use hexprof_analyzer::hotspots::Key;
@@ -11,11 +11,12 @@ use hexprof_analyzer::stacks::{Level, Stacks};
 use hexprof_analyzer::tiling::{TilingOptions, Tilings};
 use hexprof_exporters::flame::Flame;
 use hexprof_exporters::page::{self, Page};
+use hexprof_exporters::sized_trace::SizedTraceWriter;
 use hexprof_model::chip::Chip;
+use hexprof_model::figures::traffic;
 
 use super::archive::Contents;
 use super::source::Source;
-use super::trace::FirstTry;
 use super::{Bundle, Comparison, code};
 use crate::log_input::Log;
 
@@ -47,17 +48,17 @@ impl Folds {
 fn read(
     source: &Source,
     chip: Option<&Chip>,
-    trace: &mut FirstTry,
+    trace: &mut SizedTraceWriter,
     mut fold: impl FnMut(&Labelled),
 ) -> Result<Drawn> {
     let mut stacks = Stacks::new(Level::BY_OP);
     let mut phases = Phases::new(&Key::DEFAULT, chip);
-    trace.begin(source)?;
+    trace.begin_log(source.label)?;
     let log = source.read(|labelled| {
         stacks.add(&labelled);
         phases.add(&labelled);
         fold(&labelled);
-        trace.add(&labelled)
+        Ok(trace.add(&labelled)?)
     })?;
     Ok(Drawn { stacks, phases, log })
 }
@@ -71,11 +72,15 @@ impl Bundle {
         source: &Source,
     ) -> Result<Contents> {
         let chip = self.flags.chip.load()?;
-        let mut first_try = FirstTry::new(self.trace_limit);
+        let mut trace = SizedTraceWriter::new(self.trace_limit);
         let mut folds = Folds { passes: Passes::summary(), ..Folds::default() };
-        let before = base.map(|base| read(base, chip.as_ref(), &mut first_try, |_| {})).transpose()?;
-        let after = read(source, chip.as_ref(), &mut first_try, |labelled| folds.add(labelled))?;
-        let (trace, trace_note) = first_try.finish(&base.into_iter().chain([source]).collect::<Vec<_>>())?;
+        let before = base.map(|base| read(base, chip.as_ref(), &mut trace, |_| {})).transpose()?;
+        let after = read(source, chip.as_ref(), &mut trace, |labelled| folds.add(labelled))?;
+        let logs: Vec<&Source> = base.into_iter().chain([source]).collect();
+        let trace = trace.finish(|index, add| logs[index].read(|labelled| Ok(add(labelled)?)).map(drop))?;
+        let trace = trace.with_context(|| {
+            format!("no part of the trace fits in {}: raise --trace-limit", traffic(self.trace_limit as u64))
+        })?;
 
         let log = &after.log;
         let mut report = folds.report.view(&log.runs, log.chip.as_ref());
@@ -93,8 +98,8 @@ impl Bundle {
             diff: comparison.diff.as_ref(),
             simulated: comparison.simulated,
             warnings: &comparison.warnings,
-            trace: &trace,
-            trace_note: &trace_note,
+            trace: &trace.bytes,
+            trace_note: &trace.note,
         };
         let earlier_phases = before.as_ref().map(|before| before.phases.groups(0)).unwrap_or_default();
         let mut page = Page::of_log(&bundle);
@@ -106,6 +111,6 @@ impl Bundle {
             None => after.stacks.stacks(),
         };
         let contents = comparison.contents(&page, &Flame::of_op_time(&stacks, comparison.simulated))?;
-        Ok(Contents { trace: Some(trace), trace_note: Some(trace_note), ..contents })
+        Ok(Contents { trace: Some(trace.bytes), trace_note: Some(trace.note), ..contents })
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use hexprof_analyzer::Labelled;
+use hexprof_exporters::redaction::without_stray_text;
 use tempfile::TempPath;
 
 use crate::flags::LogFlags;
@@ -38,7 +39,7 @@ impl<'a> Source<'a> {
     }
 
     pub(super) fn read_or_qnn(&self, mut fold: impl FnMut(Labelled) -> Result<()>) -> Result<Input> {
-        let fold = |labelled| fold(super::privacy::without_stray_text(labelled));
+        let fold = |labelled| fold(without_stray_text(labelled));
         let Some(copy) = &self.copy else { return self.flags.read_or_qnn(self.path, fold) };
         self.flags.read_or_qnn(copy, fold).map_err(|error| {
             let message = format!("{error:#}");

@@ -1,10 +1,7 @@
 //! `hexprof sweep`.
 
 mod checks;
-pub(super) mod folder;
 mod plain_variables;
-mod replaced;
-mod slot;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -17,10 +14,8 @@ use hexprof_analyzer::diff;
 use hexprof_collector::capture::{Destination, Ending, Job};
 use hexprof_model::figures::counted;
 use hexprof_model::text::printable;
-use hexprof_tuner::sweep::{self, Build, Setting, Variant};
+use hexprof_tuner::sweep::{self, Build, PlannedRun, ReplacedCaptures, Schedule, Setting, Variant};
 
-use self::replaced::Replaced;
-use self::slot::{CHECK_NOTE, Slot};
 use crate::failure::wrong_usage;
 use crate::flags::{FormatFlag, LogFlags, ModeFlags, PROFILE, TargetFlags, ThresholdFlag, warn_of_repeats};
 use crate::output::{Caveats, tell};
@@ -103,7 +98,7 @@ impl Sweep {
         }
         let variants =
             sweep::variants(&self.build, &self.vary).map_err(|error| wrong_usage(error.to_string()))?;
-        let mut jobs = self.jobs(&variants, &self.command)?;
+        let jobs = self.jobs(&variants, &self.command)?;
         let check_jobs = self.check_jobs(&variants, &jobs)?;
         let Some(folder) = self.output.as_ref().filter(|_| !self.dry_run) else {
             return Ok(check_jobs
@@ -117,27 +112,19 @@ impl Sweep {
         }
         std::fs::create_dir_all(folder)
             .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-        if !self.force {
-            Slot::keep_earlier_polling(folder, &mut jobs)?;
+        let mut schedule = Schedule::new(folder, &variants, jobs);
+        schedule.check_jobs = check_jobs;
+        schedule.rounds = repeat;
+        schedule.compress = self.compress;
+        schedule.afresh = self.force;
+        let mut runs = schedule.runs()?;
+        let replaced = if self.force { ReplacedCaptures::take(&runs)? } else { ReplacedCaptures::default() };
+        let measured = self.measure(&mut runs, &variants);
+        if let Some(kept) = replaced.settle(&runs)? {
+            tell(&format!("the earlier captures are kept in {}", kept.display()));
         }
-        let path = |index: usize, run: &str| {
-            folder.join(format!(
-                "{}-{run}.log{}",
-                variants[index].stem,
-                if self.compress { ".zst" } else { "" }
-            ))
-        };
-        let check = |(index, job)| Slot::open(path(index, "check"), index, job, self.force);
-        let timed = |(round, index): (u32, usize)| {
-            Slot::open(path(index, &format!("run{round}")), index, &jobs[index], self.force)
-        };
-        let timed = sweep::order(variants.len(), repeat).into_iter().map(timed);
-        let mut slots = check_jobs.iter().enumerate().map(check).chain(timed).collect::<Result<Vec<_>>>()?;
-        let replaced = if self.force { Replaced::take(&slots)? } else { Replaced::default() };
-        let measured = self.measure(&mut slots, &variants, &jobs, &check_jobs);
-        replaced.settle(&slots)?;
         let failed = measured?;
-        self.report(&slots, &variants)?;
+        self.report(&runs, &variants)?;
         if !failed.is_empty() {
             bail!(
                 "{} failed: {}. Run the same command to try again",
@@ -150,21 +137,17 @@ impl Sweep {
 
     /// One for each variant.
     fn jobs(&self, variants: &[Variant], command: &[OsString]) -> Result<Vec<Job>> {
-        variants.iter().enumerate().map(|(place, variant)| self.job(variant, place, command)).collect()
+        variants.iter().map(|variant| self.job(variant, command)).collect()
     }
 
     /// Empty without `--check`.
     fn check_jobs(&self, variants: &[Variant], timed: &[Job]) -> Result<Vec<Job>> {
         let Some(ops) = &self.check else { return Ok(Vec::new()) };
         let is_backend_ops = timed.iter().any(|job| job.backend_ops_arguments().is_some());
-        let mut jobs = self.jobs(variants, &checks::command(&self.command, is_backend_ops, ops))?;
-        for job in &mut jobs {
-            job.notes.push((CHECK_NOTE, "1".to_owned()));
-        }
-        Ok(jobs)
+        self.jobs(variants, &checks::command(&self.command, is_backend_ops, ops))
     }
 
-    fn job(&self, variant: &Variant, place: usize, command: &[OsString]) -> Result<Job> {
+    fn job(&self, variant: &Variant, command: &[OsString]) -> Result<Job> {
         let [mode] = &self.modes.modes(&self.target)?[..] else {
             return Err(wrong_usage("a sweep compares runs of one mode: give one --profile or --pmu"));
         };
@@ -175,27 +158,20 @@ impl Sweep {
         let mut job = self.target.job(command, &varied.chain([mode.setting()]).collect::<Vec<_>>())?;
         job.folder = variant.folder.clone().or(job.folder);
         self.target.set_chip(&mut job, &self.flags.chip)?;
-        Slot::mark(&mut job, &variant.name, place);
         Ok(job)
     }
 
-    /// Fills the empty slots. A variant whose program fails gets no more turns; gives the names of those.
-    fn measure<'a>(
-        &self,
-        slots: &mut [Slot],
-        variants: &'a [Variant],
-        jobs: &[Job],
-        check_jobs: &[Job],
-    ) -> Result<Vec<&'a str>> {
-        let all = slots.len();
-        let mut whole = slots.iter().filter(|slot| slot.is_whole).count();
+    /// Records the runs that are not whole. A variant whose program fails gets no more turns. Returns their names.
+    fn measure<'a>(&self, runs: &mut [PlannedRun], variants: &'a [Variant]) -> Result<Vec<&'a str>> {
+        let all = runs.len();
+        let mut whole = runs.iter().filter(|run| run.is_whole).count();
         if whole > 0 && !self.quiet {
             tell(&format!("resuming: {whole} of {all} runs are there"));
         }
         let mut failed = Vec::new();
         let mut pause = Duration::ZERO;
-        for (index, slot) in slots.iter_mut().enumerate().filter(|(_, slot)| !slot.is_whole) {
-            let name = variants[slot.variant].name.as_str();
+        for (index, run) in runs.iter_mut().enumerate().filter(|(_, run)| !run.is_whole) {
+            let name = variants[run.variant].name.as_str();
             if failed.contains(&name) {
                 continue;
             }
@@ -204,7 +180,7 @@ impl Sweep {
                 tell(&printable(&format!(
                     "run {} of {all}: {name}{}",
                     index + 1,
-                    if slot.is_check { ", checks" } else { "" }
+                    if run.is_check { ", checks" } else { "" }
                 )));
             }
             let stopped = || {
@@ -212,11 +188,10 @@ impl Sweep {
                     "the sweep stopped at {name}, with {whole} of {all} runs kept; the same command resumes it"
                 )
             };
-            let job = if slot.is_check { &check_jobs[slot.variant] } else { &jobs[slot.variant] };
-            if self.fill(slot, job).with_context(stopped)? && slot.is_check {
-                slot.is_whole = checks::passed(&slot.path, name, self.quiet)?;
+            if self.record(run).with_context(stopped)? && run.is_check {
+                run.is_whole = checks::passed(&run.path, name, self.quiet)?;
             }
-            if slot.is_whole {
+            if run.is_whole {
                 whole += 1;
             } else {
                 failed.push(name);
@@ -226,15 +201,15 @@ impl Sweep {
     }
 
     /// False if the program failed. Any other trouble would meet the next run too, and is an error.
-    fn fill(&self, slot: &mut Slot, job: &Job) -> Result<bool> {
-        slot.set_aside()?;
-        let outcome = capture::run(job, &Destination::new(slot.path.clone(), false)?, self.quiet, true)?;
+    fn record(&self, run: &mut PlannedRun) -> Result<bool> {
+        run.set_aside()?;
+        let outcome = capture::run(run.job(), &Destination::new(run.path.clone(), false)?, self.quiet, true)?;
         let verdict = capture::judge(&outcome);
         if verdict.is_err() || !self.quiet {
-            capture::summarise(&slot.path, &outcome);
+            capture::summarise(&run.path, &outcome);
         }
         match verdict {
-            Ok(()) => slot.is_whole = true,
+            Ok(()) => run.is_whole = true,
             Err(error)
                 if matches!(
                     outcome.ending,
@@ -245,24 +220,24 @@ impl Sweep {
             }
             Err(error) => return Err(error),
         }
-        Ok(slot.is_whole)
+        Ok(run.is_whole)
     }
 
-    fn report(&self, slots: &[Slot], variants: &[Variant]) -> Result<()> {
-        let captures: Vec<_> = slots.iter().filter(|slot| slot.is_whole).map(|slot| &*slot.path).collect();
+    fn report(&self, runs: &[PlannedRun], variants: &[Variant]) -> Result<()> {
+        let captures: Vec<_> = runs.iter().filter(|run| run.is_whole).map(|run| &*run.path).collect();
         let mut warnings = plain_variables::warnings(variants, &captures);
         let mut measured = Vec::new();
         let mut verdicts = Vec::new();
         for (index, variant) in variants.iter().enumerate() {
-            let own = || slots.iter().filter(|slot| slot.variant == index);
-            let check = own().find(|slot| slot.is_check);
+            let own = || runs.iter().filter(|run| run.variant == index);
+            let check = own().find(|run| run.is_check);
             let tests =
-                check.filter(|slot| slot.path.is_file()).map(|slot| TestRun::read(&slot.path)).transpose()?;
+                check.filter(|run| run.path.is_file()).map(|run| TestRun::read(&run.path)).transpose()?;
             verdicts.push(tests.and_then(|tests| tests.verdicts()));
             // Runs from before it failed its checks do not count either.
-            let whole = own()
-                .filter(|slot| slot.is_whole && !slot.is_check && check.is_none_or(|check| check.is_whole));
-            let paths: Vec<_> = whole.map(|slot| &slot.path).collect();
+            let whole =
+                own().filter(|run| run.is_whole && !run.is_check && check.is_none_or(|check| check.is_whole));
+            let paths: Vec<_> = whole.map(|run| &run.path).collect();
             measured.push((
                 variant.name.clone(),
                 compared_runs::read_all(&variant.name, &paths, &self.flags, &mut warnings)?,

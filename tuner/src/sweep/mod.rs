@@ -1,25 +1,37 @@
-//! Which runs a sweep on a device is made of, and in what order.
+//! Which runs a sweep on a device is made of, in what order, and which of them its folder already holds.
 
 mod axis;
+mod folder;
+mod replaced;
+mod resume;
 
 use std::collections::HashSet;
 
 pub use self::axis::{Build, Setting};
+pub use self::folder::{FolderError, VariantCaptures, read_folder};
+pub use self::replaced::ReplacedCaptures;
+pub use self::resume::{PlannedRun, Schedule, passed_checks};
 
-/// Each takes a run of the program in every round.
+/// Each variant takes a run of the program in every round.
 const MAX_VARIANTS: usize = 256;
 
+/// Why these builds and settings do not make a sweep.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum SweepError {
+    /// A [`Setting`] has no name, or no `=`.
     #[error("write it as NAME=VALUE,VALUE, such as NHVX=2,4,6")]
     NoValues,
+    /// A [`Build`] has an empty name or folder.
     #[error("write it as DIR or NAME=DIR")]
     NoFolder,
+    /// There is nothing to compare the baseline with.
     #[error("a sweep needs two variants or more: give --vary several values, or --build twice")]
     OneVariant,
+    /// The combinations would take too long to run.
     #[error("these settings make more than {MAX_VARIANTS} variants: sweep fewer values at a time")]
     TooManyVariants,
+    /// Two variants have this name.
     #[error("two variants are called `{0}`: list each value once, and name builds as NAME=DIR")]
     Twice(String),
 }
@@ -32,7 +44,9 @@ pub struct Variant {
     pub name: String,
     /// The start of its captures' file names.
     pub stem: String,
+    /// The folder on the target with its build's `bin` and `lib`. `None` if the sweep varies only settings.
     pub folder: Option<String>,
+    /// The environment variables that it sets, each with its value.
     pub variables: Vec<(String, String)>,
 }
 
@@ -81,9 +95,9 @@ pub fn variants(builds: &[Build], settings: &[Setting]) -> Result<Vec<Variant>, 
 
 /// Safe in a file name on any system, and in a shell.
 fn stem_of(name: &str) -> String {
-    const LONGEST: usize = 100;
+    const MAX_CHARS: usize = 100;
     let safe = |c: char| if c.is_ascii_alphanumeric() || "=-.".contains(c) { c } else { '_' };
-    let stem: String = name.trim_start_matches(['-', '.']).chars().map(safe).take(LONGEST).collect();
+    let stem: String = name.trim_start_matches(['-', '.']).chars().map(safe).take(MAX_CHARS).collect();
     if stem.is_empty() { "_".to_owned() } else { stem }
 }
 

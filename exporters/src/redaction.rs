@@ -15,19 +15,22 @@ const REMOVED: &str = "(removed)";
 /// The parts of a target that only say how it is reached.
 const TARGET_WORDS: [&str; 4] = ["local", "adb", "ubuntu", "linux"];
 
-/// Generated text that lands after an op's last figure can pass for timings that hexprof does not know.
-pub(super) fn without_stray_text(mut labelled: Labelled) -> Labelled {
+/// Drops the timings that hexprof does not know from every op. A model's generated text can land after an op's
+/// last figure, and would pass for such timings.
+pub fn without_stray_text(mut labelled: Labelled) -> Labelled {
     labelled.batch.ops.iter_mut().for_each(|op| op.other_timings = None);
     labelled
 }
 
-pub(super) struct Secrets {
-    /// The longest first, since one can hold another.
+/// Takes paths, user names, hosts and device serials out of text.
+pub struct Redactor {
+    /// The private texts. The longest is first, because one can contain another.
     texts: Vec<String>,
 }
 
-impl Secrets {
-    pub(super) fn of<'a>(runs: impl Iterator<Item = &'a Arc<RunInfo>>) -> Self {
+impl Redactor {
+    /// Learns the private texts from the settings that these runs recorded.
+    pub fn of<'a>(runs: impl Iterator<Item = &'a Arc<RunInfo>>) -> Self {
         let mut texts = Vec::new();
         for run in runs {
             let values = run.settings.values().map(String::as_str);
@@ -40,7 +43,8 @@ impl Secrets {
         Self { texts }
     }
 
-    pub(super) fn remove_from(&self, text: &mut String) {
+    /// Writes `(removed)` in place of each private text, and of anything else that looks like an absolute path.
+    pub fn remove_from(&self, text: &mut String) {
         static PATH: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r#"(^|[\s"'`=(:])(~?/|[A-Za-z]:[\\/]|\\\\)[^\s"'`)]*[^\s"'`).,;:]"#)
                 .expect("a valid pattern")
@@ -83,7 +87,7 @@ mod tests {
         let settings = [("target", "linux:ann@pi"), ("GGML_HEXAGON_X", r"C:\Users\Ann Lee\x")];
         run.settings = settings.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
         let mut text = r"pipes on pi: 5 GB/s; X is C:\Users\Ann Lee\x; see /home/bo/a.log, ~/b.".to_owned();
-        Secrets::of([Arc::new(run)].iter()).remove_from(&mut text);
+        Redactor::of([Arc::new(run)].iter()).remove_from(&mut text);
         assert_eq!(text, "pipes on (removed): 5 GB/s; X is (removed); see (removed), (removed).");
     }
 }
