@@ -1,4 +1,4 @@
-//! Reads logs and QNN profiles as runs to compare.
+//! Reads logs and profiles of nodes as runs to compare.
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use crate::log_input::{Input, name_of};
 
 pub(crate) fn read(path: &Path, flags: &LogFlags) -> Result<(Run, Vec<Warning>)> {
     let mut sampler = Sampler::default();
-    let input = flags.read_or_qnn(path, |labelled| {
+    let input = flags.read_or_nodes(path, |labelled| {
         sampler.add(&labelled);
         Ok(())
     })?;
@@ -23,10 +23,15 @@ pub(crate) fn read(path: &Path, flags: &LogFlags) -> Result<(Run, Vec<Warning>)>
 pub(crate) fn finish(path: &Path, sampler: Sampler, input: &Input) -> Result<Run> {
     match input {
         Input::Log(log) => Ok(sampler.finish(&log.runs).warned_of(&log.warnings)),
-        Input::Qnn(qnn) if qnn.profile.nodes.is_empty() => {
-            bail!("{} has no nodes' cycles: record it at QNN's `detailed` profiling level", name_of(path))
+        Input::Nodes(nodes) if nodes.profile.nodes.is_empty() => {
+            let runtime = nodes.runtime();
+            bail!(
+                "{} has no nodes' cycles: record it at {runtime}'s `{}` profiling level",
+                name_of(path),
+                runtime.node_level
+            )
         }
-        Input::Qnn(qnn) => Ok(Run::of_qnn(&qnn.profile)),
+        Input::Nodes(nodes) => Ok(Run::of_nodes(&nodes.profile)),
     }
 }
 

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 use hexprof_analyzer::{Labelled, Stream};
 use hexprof_collector::Reader;
-use hexprof_collector::qnn::Sniffed;
+use hexprof_collector::Sniffed;
 use hexprof_model::chip::Chip;
-use hexprof_model::qnn::Profile;
+use hexprof_model::nodes::{Profile, Runtime};
 use hexprof_model::{RunInfo, Warning};
 
 use crate::flags::LogFlags;
@@ -26,9 +26,8 @@ the lines are debug level, and keep its standard error:
 `hexprof record` does all that. Builds of 10 to 22 April 2026 print no profile.";
 /// The codes of warnings that show that profiling was on.
 const SIGNS_OF_PROFILE_LINES: [&str; 2] = ["damaged-line", "incomplete-batch"];
-const WHAT_QNN_LACKS: &str = "\
-This command needs the shapes, start times, trace events or counters of a ggml log, and QNN records none \
-of them. report, flame, diff, check, trend, bundle, export, query and tui read QNN profiles.";
+/// What `--help` calls the profiles of nodes that hexprof reads.
+pub(crate) const PROFILE: &str = Runtime::QNN.profile;
 
 /// What is known of a log once it has been read.
 #[derive(Clone)]
@@ -48,30 +47,34 @@ impl Log {
     }
 }
 
-/// A QNN profile, with the selection flags applied.
+/// A profile of nodes, with the selection flags applied.
 #[derive(Clone)]
-pub(crate) struct Qnn {
+pub(crate) struct Nodes {
     pub(crate) profile: Profile,
     pub(crate) warnings: Vec<Warning>,
 }
 
-impl Qnn {
+impl Nodes {
+    pub(crate) fn runtime(&self) -> &'static Runtime {
+        self.profile.runtime()
+    }
+
     pub(crate) fn caveats(&self) -> Caveats<'_> {
         Caveats { simulated: false, warnings: &self.warnings }
     }
 }
 
-/// What a file turned out to be. A fold is never called for a QNN profile.
+/// What a file turned out to be. A fold is never called for a profile of nodes.
 pub(crate) enum Input<L = Log> {
     Log(L),
-    Qnn(Box<Qnn>),
+    Nodes(Box<Nodes>),
 }
 
 impl Input {
     pub(crate) fn warnings(&self) -> &[Warning] {
         match self {
             Self::Log(log) => &log.warnings,
-            Self::Qnn(qnn) => &qnn.warnings,
+            Self::Nodes(nodes) => &nodes.warnings,
         }
     }
 }
@@ -81,7 +84,14 @@ impl<L> Input<L> {
     pub(crate) fn into_log(self, path: &Path) -> Result<L> {
         match self {
             Self::Log(log) => Ok(log),
-            Self::Qnn(_) => bail!("{} is a QNN profile.\n{WHAT_QNN_LACKS}", name_of(path)),
+            Self::Nodes(nodes) => bail!(
+                "{name} is a {profile}.\nThis command needs the shapes, start times, trace events or counters of a \
+                 ggml log, and {runtime} records none of them. report, flame, diff, check, trend, bundle, export, \
+                 query and tui read {profile}s.",
+                name = name_of(path),
+                profile = nodes.runtime().profile,
+                runtime = nodes.runtime(),
+            ),
         }
     }
 }
@@ -108,13 +118,13 @@ pub(crate) fn open(path: &Path) -> Result<(Box<dyn Read + Send>, Option<u64>)> {
 
 impl LogFlags {
     /// Hands every batch to `fold`, selected or not. A log without profile lines is an error, and so is a
-    /// QNN profile.
+    /// profile of nodes.
     pub(crate) fn read(&self, path: &Path, fold: impl FnMut(Labelled) -> Result<()>) -> Result<Log> {
-        self.read_or_qnn(path, fold)?.into_log(path)
+        self.read_or_nodes(path, fold)?.into_log(path)
     }
 
-    /// Like [`Self::read`], for commands that take QNN profiles too.
-    pub(crate) fn read_or_qnn(
+    /// Like [`Self::read`], for commands that take profiles of nodes too.
+    pub(crate) fn read_or_nodes(
         &self,
         path: &Path,
         mut fold: impl FnMut(Labelled) -> Result<()>,
@@ -125,7 +135,7 @@ impl LogFlags {
         }
         match self.read_input(path, &mut fold)? {
             Input::Log(log) => log.with_ops(path).map(Input::Log),
-            qnn @ Input::Qnn(_) => Ok(qnn),
+            nodes @ Input::Nodes(_) => Ok(nodes),
         }
     }
 
@@ -137,11 +147,11 @@ impl LogFlags {
         start: impl FnMut(Option<&str>) -> Result<F>,
         fold: impl FnMut(&mut F, &Labelled) -> Result<()>,
     ) -> Result<Split<F>> {
-        self.read_split_or_qnn(path, start, fold)?.into_log(path)
+        self.read_split_or_nodes(path, start, fold)?.into_log(path)
     }
 
-    /// Like [`Self::read_split`], for commands that take QNN profiles too.
-    pub(crate) fn read_split_or_qnn<F>(
+    /// Like [`Self::read_split`], for commands that take profiles of nodes too.
+    pub(crate) fn read_split_or_nodes<F>(
         &self,
         path: &Path,
         mut start: impl FnMut(Option<&str>) -> Result<F>,
@@ -159,7 +169,7 @@ impl LogFlags {
         })?;
         let log = match input {
             Input::Log(log) => log.with_ops(path)?,
-            Input::Qnn(qnn) => return Ok(Input::Qnn(qnn)),
+            Input::Nodes(nodes) => return Ok(Input::Nodes(nodes)),
         };
         if folds.is_empty() {
             folds.insert(None, start(None)?);
@@ -173,8 +183,8 @@ impl LogFlags {
         self.read_input(path, fold)?.into_log(path)
     }
 
-    /// `source` must be one that [`Sniffed::is_qnn`].
-    pub(crate) fn read_qnn(&self, path: &Path, source: Sniffed) -> Result<Qnn> {
+    /// Reads a profile of nodes. `runtime` is the one that [`Sniffed::runtime`] gave.
+    pub(crate) fn read_nodes(&self, path: &Path, source: Sniffed, runtime: &Runtime) -> Result<Nodes> {
         let selection = self.selection.selection();
         let has_markers = selection.from_marker.or(selection.to_marker).is_some();
         if has_markers
@@ -182,14 +192,15 @@ impl LogFlags {
             || !selection.devices.is_empty()
             || !selection.phases.is_empty()
         {
-            return Err(failure::wrong_usage(
-                "a QNN profile has no sessions, phases or marker lines for --device, --phase, --from or --to. \
+            return Err(failure::wrong_usage(format!(
+                "a {} has no sessions, phases or marker lines for --device, --phase, --from or --to. \
                  Use --filter for nodes, and --pass for inferences: `--pass 1-` leaves out the first",
-            ));
+                runtime.profile
+            )));
         }
         let (mut profile, mut warnings) =
-            source.read_qnn().with_context(|| format!("cannot read {}", name_of(path)))?;
-        if hexprof_analyzer::qnn::select(&mut profile, &selection)
+            source.read_nodes().with_context(|| format!("cannot read {}", name_of(path)))?;
+        if hexprof_analyzer::nodes::select(&mut profile, &selection)
             && profile.inferences.iter().all(|inference| inference.samples.is_empty())
         {
             warnings
@@ -198,10 +209,10 @@ impl LogFlags {
         if self.chip.chip.is_some() {
             warnings.push(Warning::new(
                 "chip-unused",
-                "--chip has no effect: roofs need shapes, which QNN omits.",
+                format!("--chip has no effect: roofs need shapes, which {runtime} omits."),
             ));
         }
-        Ok(Qnn { profile, warnings })
+        Ok(Nodes { profile, warnings })
     }
 
     fn read_input(&self, path: &Path, fold: &mut dyn FnMut(Labelled) -> Result<()>) -> Result<Input> {
@@ -209,8 +220,8 @@ impl LogFlags {
         let progress = Progress::of_bytes("reading", size);
         let cannot_read = || format!("cannot read {}", name_of(path));
         let source = Sniffed::new(progress.wrap(source)).with_context(cannot_read)?;
-        if source.is_qnn() {
-            return Ok(Input::Qnn(Box::new(self.read_qnn(path, source)?)));
+        if let Some(runtime) = source.runtime() {
+            return Ok(Input::Nodes(Box::new(self.read_nodes(path, source, runtime)?)));
         }
         let stated_chip = self.chip.load()?;
         let mut reader =

@@ -42,18 +42,18 @@ pub(crate) fn refuse_protected_file(path: &Path) -> Result<()> {
     Err(failure::wrong_usage(message))
 }
 
-fn why_protected(path: &Path) -> Option<&'static str> {
+fn why_protected(path: &Path) -> Option<String> {
     let found = path.metadata().ok().filter(|found| found.is_file() && !files::is_standard_stream(path))?;
     if found.permissions().readonly() {
-        return Some("read-only");
+        return Some("read-only".to_owned());
     }
     match File::open(path).and_then(DeviceFile::recognise) {
         Ok(None) => None,
-        Ok(Some(DeviceFile::Capture)) => Some("a capture from `hexprof record`"),
-        Ok(Some(DeviceFile::QnnProfile)) => Some("a QNN profile"),
-        Ok(Some(_)) => Some("a device's log"),
+        Ok(Some(DeviceFile::Capture)) => Some("a capture from `hexprof record`".to_owned()),
+        Ok(Some(DeviceFile::Profile(runtime))) => Some(format!("a {}", runtime.profile)),
+        Ok(Some(_)) => Some("a device's log".to_owned()),
         // A bundle's archive is the only output that hexprof cannot read.
         Err(error) if error.kind() == io::ErrorKind::Unsupported && files::has_extension(path, "zip") => None,
-        Err(_) => Some("a file that hexprof cannot read, so it may be a device's log"),
+        Err(_) => Some("a file that hexprof cannot read, so it may be a device's log".to_owned()),
     }
 }

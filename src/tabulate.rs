@@ -79,20 +79,17 @@ impl<'a> Runs<'a> {
         for (path, name) in &self.named {
             let mut folds: Vec<_> = tables.iter().map(|(table, _)| Tabulator::new(*table, name)).collect();
             let mut is_traced = false;
-            let input = self.flags.read_or_qnn(path, |labelled| {
+            let input = self.flags.read_or_nodes(path, |labelled| {
                 is_traced |= labelled.batch.traced;
                 let mut pairs = folds.iter_mut().zip(tables.iter_mut());
                 Ok(pairs.try_for_each(|(fold, (_, sink))| fold.add(&labelled, *sink))?)
             })?;
-            let mut warnings = match &input {
-                Input::Log(log) => log.warnings.clone(),
-                Input::Qnn(qnn) => qnn.warnings.clone(),
-            };
+            let mut warnings = input.warnings().to_vec();
             for (fold, (table, sink)) in folds.into_iter().zip(tables.iter_mut()) {
                 warnings.extend(why_empty(*table, &input, is_traced));
                 match &input {
                     Input::Log(log) => fold.finish_log(&log.runs, *sink)?,
-                    Input::Qnn(qnn) => fold.finish_qnn(&qnn.profile, *sink)?,
+                    Input::Nodes(nodes) => fold.finish_nodes(&nodes.profile, *sink)?,
                 }
             }
             self.simulated |= matches!(&input, Input::Log(log) if log.simulated);
@@ -109,8 +106,9 @@ impl<'a> Runs<'a> {
 
 fn why_empty(table: Table, input: &Input, is_traced: bool) -> Option<Warning> {
     let message = match (input, table) {
-        (Input::Qnn(_), Table::Spans | Table::Batches) => {
-            format!("a QNN profile has no {table}. Its nodes are in `ops`, and its inferences in `passes`.")
+        (Input::Nodes(nodes), Table::Spans | Table::Batches) => {
+            let profile = nodes.runtime().profile;
+            format!("a {profile} has no {table}. Its nodes are in `ops`, and its inferences in `passes`.")
         }
         (Input::Log(_), Table::Spans) if !is_traced => {
             "the log has no trace events, so no spans. Run with GGML_HEXAGON_PROFILE=3.".to_owned()

@@ -14,6 +14,7 @@ mod findings;
 pub mod hotspots;
 mod memo;
 mod names;
+pub mod nodes;
 pub mod overview;
 pub mod passes;
 pub mod phases;

@@ -4,10 +4,11 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::sync::LazyLock;
 
 use hexprof_model::limits::LINE_BYTES;
+use hexprof_model::nodes::Runtime;
 use hexprof_model::{Note, setting};
 use regex::bytes::{Regex, RegexBuilder};
 
-use crate::qnn::Sniffed;
+use crate::Sniffed;
 
 /// A program's start-up, with `-v` and the scheduler's graph, takes a few megabytes.
 const SEARCHED_BYTES: u64 = 32 << 20;
@@ -26,8 +27,8 @@ pub enum DeviceFile {
     Capture,
     /// The backend's own output.
     Log,
-    /// Written by QNN's tools.
-    QnnProfile,
+    /// A profile of nodes, written by this runtime's tools.
+    Profile(&'static Runtime),
 }
 
 impl DeviceFile {
@@ -36,8 +37,8 @@ impl DeviceFile {
         static PROFILE: LazyLock<Regex> = LazyLock::new(|| pattern(PROFILE_LINE));
         static START_UP: LazyLock<Regex> = LazyLock::new(|| pattern(START_UP_LINE));
         let source = Sniffed::new(source)?;
-        if source.is_qnn() {
-            return Ok(Some(Self::QnnProfile));
+        if let Some(runtime) = source.runtime() {
+            return Ok(Some(Self::Profile(runtime)));
         }
         let target_note = format!("{}set {} ", Note::PREFIX, setting::TARGET);
         let simulated_note = format!("{}set {} ", Note::PREFIX, setting::SIMULATED);

@@ -31,9 +31,11 @@ pub mod qnn;
 mod reader;
 mod rewrap;
 mod scan;
+mod sniff;
 
 pub use decode::decode;
 pub use device_log::DeviceFile;
 pub use error::ReadError;
 pub use follow::Follow;
 pub use reader::{ReadOptions, Reader};
+pub use sniff::{ProfileError, Sniffed};

@@ -8,6 +8,7 @@ pub mod diff;
 pub mod event_letters;
 pub mod flame;
 pub mod hotspot_figures;
+pub mod nodes;
 pub mod page;
 pub mod passes;
 pub mod phases;

@@ -24,8 +24,11 @@ mod warning;
 
 pub mod chip;
 pub mod code;
+pub mod nodes;
 pub mod pmu;
-pub mod qnn;
+
+/// The earlier name of [`nodes`].
+pub use nodes as qnn;
 
 pub use backend_settings::BackendSetting;
 pub use batch::{Batch, Group, Marker, Op, Session};

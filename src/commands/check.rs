@@ -7,7 +7,7 @@ use clap::Args;
 use hexprof_analyzer::budget::Budget;
 
 use crate::flags::{FormatFlag, LogFlags};
-use crate::log_input::name_of;
+use crate::log_input::{PROFILE, name_of};
 use crate::output::Caveats;
 use crate::{compared_runs, files};
 
@@ -33,7 +33,7 @@ Example:
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
 pub(crate) struct Check {
-    /// The log or QNN profile, or - for standard input
+    #[arg(help = format!("The log or {PROFILE}, or - for standard input"))]
     log: PathBuf,
     /// The rules, in TOML
     #[arg(short, long, value_name = "FILE")]

@@ -11,6 +11,7 @@ use hexprof_model::figures::counted;
 
 use crate::failure::wrong_usage;
 use crate::flags::{Format, FormatFlag, LogFlags, ThresholdFlag};
+use crate::log_input::PROFILE;
 use crate::output::Caveats;
 use crate::{compared_runs, files};
 
@@ -26,8 +27,7 @@ const ROWS_SHOWN: usize = 15;
   hexprof diff --before old-*.log --after new-*.log --fail-on-regression"
 )]
 pub(crate) struct Diff {
-    /// The log or QNN profile from before the change, or - for standard input
-    #[arg(value_name = "BEFORE", requires = "second", conflicts_with_all = ["before", "after"])]
+    #[arg(value_name = "BEFORE", requires = "second", conflicts_with_all = ["before", "after"], help = format!("The log or {PROFILE} from before the change, or - for standard input"))]
     first: Option<PathBuf>,
     /// The one from after it
     #[arg(value_name = "AFTER")]

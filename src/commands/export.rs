@@ -9,6 +9,7 @@ use hexprof_exporters::tables::CsvWriter;
 
 use crate::files::{self, OutputFile};
 use crate::flags::LogFlags;
+use crate::log_input::PROFILE;
 use crate::output;
 use crate::tabulate::{FileKind, Runs};
 
@@ -18,8 +19,7 @@ use crate::tabulate::{FileKind, Runs};
   hexprof export run.log -o ops.csv
   hexprof export run.log --table spans --run pixel-monday -o spans.parquet")]
 pub(crate) struct Export {
-    /// Logs or QNN profiles, or - for standard input
-    #[arg(required = true, value_name = "LOG")]
+    #[arg(required = true, value_name = "LOG", help = format!("Logs or {PROFILE}s, or - for standard input"))]
     logs: Vec<PathBuf>,
     /// A name that ends in .csv or .parquet, or - for CSV on standard output
     #[arg(short, long, value_name = "FILE")]

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use hexprof_analyzer::qnn;
+use hexprof_analyzer::nodes;
 use hexprof_analyzer::stacks::{Level, Stack, Stacks};
 use hexprof_exporters::flame;
-use hexprof_model::qnn::Profile;
+use hexprof_model::nodes::Profile;
 
 use crate::files::{self, OutputFile};
 use crate::flags::LogFlags;
-use crate::log_input::Input;
+use crate::log_input::{Input, PROFILE};
 use crate::{failure, output, picture_files};
 
 /// A flamegraph of op time
@@ -22,7 +22,7 @@ use crate::{failure, output, picture_files};
   hexprof flame emu.log --by op,function,line -o code.svg
   hexprof flame after.log --base before.log -o change.svg")]
 pub(crate) struct Flame {
-    /// The log or QNN profile, or - for standard input
+    #[arg(help = format!("The log or {PROFILE}, or - for standard input"))]
     log: PathBuf,
     /// An interactive SVG. With -, or a name that ends in .folded, .collapsed or .txt, folded stacks
     #[arg(short, long, value_name = "FILE", default_value = "flame.svg")]
@@ -59,7 +59,7 @@ impl Flame {
             stacks.add(labelled);
             Ok(())
         };
-        match self.flags.read_split_or_qnn(&self.log, |_| Ok(self.empty_stacks()), add)? {
+        match self.flags.read_split_or_nodes(&self.log, |_| Ok(self.empty_stacks()), add)? {
             Input::Log((folds, log)) => {
                 output::warn(&log.warnings);
                 folds.iter().try_for_each(|(session, stacks)| {
@@ -68,10 +68,10 @@ impl Flame {
                     write(&flame::Flame::of_op_time(&stacks.stacks(), log.simulated), &path, inputs)
                 })
             }
-            Input::Qnn(qnn) => {
-                output::warn(&qnn.warnings);
-                let stacks = self.qnn_stacks(&qnn.profile)?;
-                write(&flame::Flame::of_qnn_cycles(&stacks).titled_for(&qnn.profile), &self.output, inputs)
+            Input::Nodes(nodes) => {
+                output::warn(&nodes.warnings);
+                let stacks = self.node_stacks(&nodes.profile)?;
+                write(&flame::Flame::of_node_cycles(&stacks, &nodes.profile), &self.output, inputs)
             }
         }
     }
@@ -79,7 +79,7 @@ impl Flame {
     fn draw_change(&self, base: &Path, inputs: &[&Path]) -> Result<()> {
         let read = |path: &Path| {
             let mut stacks = self.empty_stacks();
-            let input = self.flags.read_or_qnn(path, |labelled| {
+            let input = self.flags.read_or_nodes(path, |labelled| {
                 stacks.add(&labelled);
                 Ok(())
             })?;
@@ -92,12 +92,15 @@ impl Flame {
                 let simulated = earlier.simulated || later.simulated;
                 write(&flame::Flame::of_op_time(&after.against(&before), simulated), &self.output, inputs)
             }
-            ((_, Input::Qnn(before)), (_, Input::Qnn(after))) => {
-                self.qnn_stacks(&before.profile).and(self.qnn_stacks(&after.profile))?;
-                let stacks = qnn::stacks_against(&after.profile, &before.profile);
-                write(&flame::Flame::of_qnn_cycles(&stacks).titled_for(&after.profile), &self.output, inputs)
+            ((_, Input::Nodes(before)), (_, Input::Nodes(after))) => {
+                self.node_stacks(&before.profile).and(self.node_stacks(&after.profile))?;
+                let stacks = nodes::stacks_against(&after.profile, &before.profile);
+                write(&flame::Flame::of_node_cycles(&stacks, &after.profile), &self.output, inputs)
             }
-            _ => bail!("a QNN profile's cycles and a log's times cannot be compared: give two of one kind"),
+            ((_, Input::Nodes(nodes)), _) | (_, (_, Input::Nodes(nodes))) => {
+                let profile = nodes.runtime().profile;
+                bail!("a {profile}'s cycles and a log's times cannot be compared: give two of one kind")
+            }
         }
     }
 
@@ -109,13 +112,15 @@ impl Flame {
         }
     }
 
-    fn qnn_stacks(&self, profile: &Profile) -> Result<Vec<Stack>> {
+    fn node_stacks(&self, profile: &Profile) -> Result<Vec<Stack>> {
+        let runtime = profile.runtime();
         if !self.by.is_empty() {
-            return Err(failure::wrong_usage("a QNN profile is stacked by its nodes' names: drop --by"));
+            let message = format!("a {} is stacked by its nodes' names: drop --by", runtime.profile);
+            return Err(failure::wrong_usage(message));
         }
-        let stacks = qnn::stacks(profile);
-        ensure!(!stacks.is_empty(), "no node has any cycles: profile with --profiling_level detailed");
-        Ok(stacks.into_iter().map(|(frames, cycles)| Stack::new(frames, cycles.0)).collect())
+        let stacks = nodes::stacks(profile);
+        ensure!(!stacks.is_empty(), "no node has any cycles: profile with {}", runtime.node_level_flag);
+        Ok(stacks)
     }
 }
 

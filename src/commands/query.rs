@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::flags::{FormatFlag, LogFlags};
+use crate::log_input::PROFILE;
 
 /// SQL over the tables ops, spans, batches and passes of one or many logs
 #[derive(Args)]
@@ -16,8 +17,7 @@ use crate::flags::{FormatFlag, LogFlags};
 pub(crate) struct Query {
     /// A SELECT statement in polars' SQL
     sql: String,
-    /// Logs or QNN profiles, or - for standard input
-    #[arg(required = true, value_name = "LOG")]
+    #[arg(required = true, value_name = "LOG", help = format!("Logs or {PROFILE}s, or - for standard input"))]
     logs: Vec<PathBuf>,
     /// Write the result to a .csv or .parquet file, or as CSV to - for standard output
     #[arg(short, long, value_name = "FILE", conflicts_with = "format")]

@@ -11,7 +11,7 @@ use hexprof_model::Warning;
 
 use crate::failure::wrong_usage;
 use crate::flags::{FormatFlag, LogFlags};
-use crate::log_input::name_of;
+use crate::log_input::{PROFILE, name_of};
 use crate::output::Caveats;
 use crate::{compared_runs, files, output};
 
@@ -35,8 +35,7 @@ enum Over {
   hexprof trend run.log --over context
   hexprof trend run.log --over layer --phase decode")]
 pub(crate) struct Trend {
-    /// Logs or QNN profiles, the oldest first, or - for standard input
-    #[arg(value_name = "LOG", required = true)]
+    #[arg(value_name = "LOG", required = true, help = format!("Logs or {PROFILE}s, the oldest first, or - for standard input"))]
     paths: Vec<PathBuf>,
     /// What the time is drawn against
     #[arg(long, value_enum, default_value_t)]

@@ -5,7 +5,8 @@ use std::sync::mpsc::Sender;
 
 use hexprof_analyzer::Labelled;
 use hexprof_model::chip::Chip;
-use hexprof_model::{RunInfo, Warning, qnn};
+use hexprof_model::nodes::Profile;
+use hexprof_model::{RunInfo, Warning};
 
 use crate::analyst::Request;
 use crate::store::Stored;
@@ -24,7 +25,7 @@ pub struct Facts {
 pub(crate) enum Input {
     Batch(Arc<Stored>),
     Facts(Box<Facts>),
-    Qnn(Box<qnn::Profile>),
+    Nodes(Box<Profile>),
     End(Result<(), String>),
 }
 
@@ -49,9 +50,14 @@ impl Feed {
         self.send(Input::Facts(Box::new(facts)));
     }
 
-    /// In place of batches.
-    pub fn qnn(&self, profile: qnn::Profile) {
-        self.send(Input::Qnn(Box::new(profile)));
+    /// Shows a profile of nodes, in place of batches.
+    pub fn nodes(&self, profile: Profile) {
+        self.send(Input::Nodes(Box::new(profile)));
+    }
+
+    /// The earlier name of [`Self::nodes`].
+    pub fn qnn(&self, profile: Profile) {
+        self.nodes(profile);
     }
 
     /// What was read before an error stays on the screen.

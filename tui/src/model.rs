@@ -9,7 +9,7 @@ use crate::store::{Direction, Indexed, OpId, Store};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Selected {
     pub(crate) anchor: Anchor,
-    /// `None` for a QNN node.
+    /// `None` for a profile's node.
     pub(crate) op: Option<OpId>,
     pub(crate) group: usize,
 }

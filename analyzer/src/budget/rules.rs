@@ -12,11 +12,10 @@ use crate::diff::flaws::Flaw;
 use crate::diff::run::{Group, GroupKey, Kind, PassSet};
 use crate::diff::whole::are_enough;
 
-const NO_TIMES: &str = "QNN's cycles are summed over threads and give no time: limit cycles";
 const IN_DAMAGED_PASS: &str = "it runs in a pass that was cut or lost lines";
 
 /// Figures, each with where it is from. `Err` says why the log does not give them.
-type Readings = Result<Vec<(f64, String)>, &'static str>;
+type Readings = Result<Vec<(f64, String)>, String>;
 
 /// Holds the worst of `readings` against the limit, if there is one.
 fn limited(key: &'static str, limit: Option<Limit>, readings: impl FnOnce() -> Readings) -> Option<Outcome> {
@@ -26,7 +25,7 @@ fn limited(key: &'static str, limit: Option<Limit>, readings: impl FnOnce() -> R
         |all: Vec<(f64, String)>| all.into_iter().max_by(|a, b| (sign * a.0).total_cmp(&(sign * b.0)));
     let (value, detail) = match readings() {
         Ok(all) => worst(all).map(|(value, place)| (Some(value), place))?,
-        Err(why) => (None, why.to_owned()),
+        Err(why) => (None, why),
     };
     // Means are sums of fractions, and can miss a whole number by a rounding error.
     let passed = value.is_some_and(|value| sign * (value - limit) <= 1e-9 * limit);
@@ -71,7 +70,12 @@ pub(super) fn too_few_whole(run: &Run, phase: Option<Phase>, tokens: Option<u32>
 }
 
 fn timed(run: &Run, readings: Vec<(f64, String)>) -> Readings {
-    if run.is_qnn { Err(NO_TIMES) } else { Ok(readings) }
+    match run.runtime {
+        Some(runtime) => {
+            Err(format!("{runtime}'s cycles are summed over threads and give no time: limit cycles"))
+        }
+        None => Ok(readings),
+    }
 }
 
 /// A rule without demands of its own says that what it selects is there.
@@ -121,7 +125,7 @@ impl PassRule {
             let walls = sets.iter().map(|(kind, set)| Some((set.wall?.usec, kind.to_string())));
             walls
                 .collect::<Option<_>>()
-                .ok_or("unknown: it needs host timestamps, or passes that arrived apart")
+                .ok_or_else(|| "unknown: it needs host timestamps, or passes that arrived apart".to_owned())
         };
         let sums = |each| per_pass(&sets, |_| true, each);
         let demands = vec![
@@ -167,7 +171,11 @@ impl OpRule {
                 let counts = sums(|_| 1.0);
                 let is_only_in_damaged_passes =
                     !groups.is_empty() && counts.iter().all(|count| count.0 == 0.0);
-                if self.forbids() && is_only_in_damaged_passes { Err(IN_DAMAGED_PASS) } else { Ok(counts) }
+                if self.forbids() && is_only_in_damaged_passes {
+                    Err(IN_DAMAGED_PASS.to_owned())
+                } else {
+                    Ok(counts)
+                }
             }),
         ];
         let patterns =

@@ -12,7 +12,7 @@ const CLOCK_JITTER: f64 = 0.01;
 #[serde(rename_all = "lowercase")]
 pub enum Measure {
     Time,
-    /// For ops too short for whole microseconds, and for QNN.
+    /// For ops too short for whole microseconds, and for a profile of nodes.
     Cycles,
 }
 
@@ -20,7 +20,7 @@ pub enum Measure {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Figures {
-    /// `None` for QNN, whose cycles are summed over threads.
+    /// `None` for a profile of nodes, whose cycles are summed over threads.
     pub before_usec: Option<f64>,
     pub after_usec: Option<f64>,
     pub before_cycles: f64,
@@ -70,7 +70,7 @@ impl Figures {
         figures.estimate.verdict = match estimate.verdict {
             _ if before.count == 0.0 => Verdict::Added,
             _ if after.count == 0.0 => Verdict::Removed,
-            // QNN lists a node that was folded into another with no cycles.
+            // A profile lists a node that was folded into another with no cycles.
             _ if !has_times && before.cycles == 0.0 && after.cycles > 0.0 => Verdict::Added,
             _ if !has_times && after.cycles == 0.0 && before.cycles > 0.0 => Verdict::Removed,
             _ if figures.by_clock => Verdict::Unclear,
@@ -79,7 +79,7 @@ impl Figures {
         figures
     }
 
-    /// Before and after, in microseconds; for QNN in cycles.
+    /// Before and after, in microseconds; for a profile of nodes in cycles.
     pub fn sides(&self) -> [f64; 2] {
         [self.before_usec.unwrap_or(self.before_cycles), self.after_usec.unwrap_or(self.after_cycles)]
     }

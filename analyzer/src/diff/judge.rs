@@ -63,7 +63,7 @@ impl Judge {
     }
 
     fn verdicts(&self, sections: &[Section], rows: &[Row]) -> Verdicts {
-        // QNN's nodes only explain the accelerator's time.
+        // A profile's nodes only explain the accelerator's time.
         let rows = || rows.iter().filter(|row| !sections[row.section].is_by_accelerator());
         let is_notable = |row: &Row| {
             let [before, _] = sections[row.section].figures.sides();
@@ -125,7 +125,7 @@ impl Judge {
 
     fn section(&self, sheet: &Sheet, mut figures: Figures) -> Section {
         let wall = self.wall(sheet);
-        // More threads raise QNN's summed cycles and lower its latency.
+        // More threads raise the nodes' summed cycles and lower the latency.
         if let Some(accelerator) = wall.filter(|_| !self.has_times) {
             figures.estimate = accelerator.estimate;
             figures.measure = Measure::Time;

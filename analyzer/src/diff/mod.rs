@@ -14,7 +14,7 @@ mod group;
 mod headline;
 mod judge;
 mod lone_node;
-mod qnn;
+mod nodes;
 mod refusal;
 mod rules;
 pub(crate) mod run;
@@ -72,7 +72,7 @@ pub fn compare(before: &[Run], after: &[Run], options: DiffOptions) -> Result<Di
             return Err(DiffError::NothingSelected(name));
         }
     }
-    if before.iter().chain(after).any(|run| run.is_qnn != before[0].is_qnn) {
+    if before.iter().chain(after).any(|run| run.has_times() != before[0].has_times()) {
         return Err(DiffError::QnnAndLog);
     }
     let mut warnings = conditions::warnings(sides);
@@ -95,7 +95,7 @@ pub fn compare(before: &[Run], after: &[Run], options: DiffOptions) -> Result<Di
         threshold: options.threshold.unwrap_or(usual),
         comparisons: options.other_comparisons + 1,
         refused: refusal.map(|refusal| refusal.clause),
-        has_times: !before[0].is_qnn,
+        has_times: before[0].has_times(),
         is_exact,
     };
     let mut diff = judge.diff(&sheets, sides);

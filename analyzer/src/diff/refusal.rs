@@ -31,9 +31,12 @@ pub(super) fn find(sides: [&[Run]; 2], matches: &[Match], sheets: &[Sheet]) -> O
         &|side, run| (any_gets_further && sides[side][run].only_warms_up()).then_some(Flaw::OnlyWarmsUp),
         &|side, run| sheets.iter().find_map(|sheet| too_few_whole(sheet, side, run)),
         &|side, run| lost_kind(&sides[side][run], sides[1 - side], matches),
-        // QNN's own totals vouch for its nodes.
+        // A profile's own totals vouch for its nodes.
         &|side, run| {
-            sheets.iter().filter(|_| !sides[side][run].is_qnn).find_map(|sheet| lacks_work(sheet, side, run))
+            sheets
+                .iter()
+                .filter(|_| sides[side][run].has_times())
+                .find_map(|sheet| lacks_work(sheet, side, run))
         },
     ];
     for check in checks {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use hexprof_model::figures::counted;
+use hexprof_model::nodes::Runtime;
 use hexprof_model::{Layout, Micros, RunInfo, Shape, Warning};
 
 use super::evidence::Evidence;
@@ -21,9 +22,9 @@ pub struct Run {
     pub(crate) kinds: BTreeMap<Kind, PassSet>,
     pub(super) infos: Vec<Arc<RunInfo>>,
     pub(crate) flaws: Vec<Flaw>,
-    /// Its cycles are summed over threads, and it has no times.
-    pub(crate) is_qnn: bool,
-    /// Its cycles are those of QNN's critical path.
+    /// The runtime that wrote a profile of nodes. `None` for a log.
+    pub(crate) runtime: Option<&'static Runtime>,
+    /// Its cycles are those of the critical path.
     pub(super) is_critical_path: bool,
     /// Remains of damaged passes that were too small to show their kind.
     pub(super) scraps: usize,
@@ -43,6 +44,11 @@ pub(super) fn is_benchmark(repeated_ops: u64, ops: u64) -> bool {
 }
 
 impl Run {
+    /// False for a profile of nodes, whose cycles are summed over threads.
+    pub(crate) fn has_times(&self) -> bool {
+        self.runtime.is_none()
+    }
+
     /// Takes note of what only the log's warnings tell: a crash, a failed test, rejected ops or a hazard.
     #[must_use]
     pub fn warned_of(mut self, warnings: &[Warning]) -> Self {
@@ -76,7 +82,7 @@ impl Run {
                 if self.is_benchmark() { 1.0 } else { group.mean.executions / set.passes.len() as f64 }
             };
             let of_ops = || set.groups.iter().map(|group| group.mean.size() * count(group)).sum();
-            set.wall.filter(|_| self.is_qnn).map_or_else(of_ops, |accelerator| accelerator.usec)
+            set.wall.filter(|_| !self.has_times()).map_or_else(of_ops, |accelerator| accelerator.usec)
         };
         self.measured().map(of_set).sum()
     }
@@ -161,7 +167,7 @@ impl fmt::Display for Kind {
 pub(crate) struct PassSet {
     pub(crate) passes: Vec<PassState>,
     pub(super) assurance: Assurance,
-    /// For QNN, of the accelerator's time.
+    /// In a profile of nodes, of the accelerator's time.
     pub(crate) wall: Option<WallTime>,
     pub(crate) groups: Vec<Group>,
 }
@@ -180,7 +186,7 @@ impl PassSet {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct GroupKey {
     pub(crate) op: String,
-    /// Only QNN's groups are single nodes.
+    /// Only in a profile of nodes is a group a single node.
     pub(crate) node: Option<String>,
     pub(crate) dims: Option<String>,
     pub(crate) types: Option<String>,
@@ -202,7 +208,7 @@ impl GroupKey {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Group {
     pub(crate) key: GroupKey,
-    /// `None` for QNN's nodes, and for the groups of an op that has very many.
+    /// `None` for a profile's nodes, and for the groups of an op that has very many.
     pub(super) detail: Option<Box<GroupDetail>>,
     /// The paths that its ops took; `None` where the log names none.
     pub(crate) kernels: Vec<Option<String>>,

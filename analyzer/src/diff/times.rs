@@ -25,7 +25,7 @@ impl Jitter {
     /// Ops of 2 to 5 µs scatter by half a microsecond on a v75.
     pub(crate) const OF_OPS: Self = Self { size: 1.0, share: 0.05 };
     /// In seven real profiles, three nodes in four have a standard deviation of at most 45% of their mean.
-    pub(super) const OF_QNN_NODES: Self = Self { size: 0.0, share: 0.45 };
+    pub(super) const OF_NODES: Self = Self { size: 0.0, share: 0.45 };
     /// The executor gives the same time every time.
     pub(super) const NONE: Self = Self { size: 0.0, share: 0.0 };
 

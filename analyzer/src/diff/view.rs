@@ -22,7 +22,7 @@ pub struct Diff {
     pub verdict: Verdict,
     /// The same with the rows and the wall times in mind.
     pub headline: Headline,
-    /// Whether any section or row is `slower`. QNN's rows count only where there is no accelerator time.
+    /// Whether any section or row is `slower`. Rows of nodes count only where there is no accelerator time.
     pub regressed: bool,
     /// Why there is no verdict, as a clause. Nothing is then `faster`, `slower` or `same`.
     pub refused: Option<String>,
@@ -51,7 +51,7 @@ pub struct Diff {
 pub struct Side {
     pub runs: usize,
     pub simulated: bool,
-    /// Its cycles are those of QNN's critical path.
+    /// Its cycles are those of the critical path.
     pub critical_path: bool,
     /// Left out, over all its runs.
     pub warmup_passes: u64,
@@ -83,7 +83,7 @@ impl Side {
     }
 }
 
-/// One kind of pass. Its figures are the sum of its rows; for QNN, its estimate is of the accelerator's time.
+/// One kind of pass. Its figures are the sum of its rows; for a profile of nodes, its estimate is of the accelerator's time.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Section {
@@ -104,14 +104,14 @@ pub struct Section {
 }
 
 impl Section {
-    /// Whether its verdict is that of QNN's accelerator time, which [`Self::wall`] holds.
+    /// Whether its verdict is that of the accelerator's time, which [`Self::wall`] holds.
     pub fn is_by_accelerator(&self) -> bool {
         self.figures.before_usec.is_none() && self.wall.is_some()
     }
 }
 
 /// Host time for a pass: each run's median, averaged. It holds CPU ops, and the printing of the profile.
-/// For QNN it is the accelerator's time, which is elapsed time.
+/// For a profile of nodes it is the accelerator's time, which is elapsed time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Wall {
@@ -127,7 +127,7 @@ pub struct Wall {
 #[non_exhaustive]
 pub struct Row {
     pub op: String,
-    /// For QNN, whose rows are single nodes.
+    /// For a profile of nodes, whose rows are single nodes.
     pub node: Option<String>,
     /// For a node that changed unlike the rest of its group: its tensor's name, or its number in the group. The
     /// group's own row is then without it.

@@ -8,7 +8,7 @@ mod schema;
 use std::io;
 use std::sync::Arc;
 
-use hexprof_model::qnn::Profile;
+use hexprof_model::nodes::Profile;
 use hexprof_model::{Batch, RunInfo};
 
 use self::ops::OpRows;
@@ -53,8 +53,8 @@ impl Tabulator {
         passes.iter().try_for_each(|pass| others::pass(&self.run, simulated, pass, sink))
     }
 
-    /// A node's execution is an op, and an inference is a pass. QNN has no spans or batches.
-    pub fn finish_qnn(self, profile: &Profile, sink: &mut dyn RowSink) -> io::Result<()> {
+    /// A node's execution is an op, and an inference is a pass. A profile of nodes has no spans or batches.
+    pub fn finish_nodes(self, profile: &Profile, sink: &mut dyn RowSink) -> io::Result<()> {
         match self.table {
             Table::Ops => ops::nodes(&self.run, profile, sink),
             Table::Passes => others::inferences(&self.run, profile, sink),

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use hexprof_model::qnn::Profile;
+use hexprof_model::nodes::Profile;
 use hexprof_model::{Cycles, Node};
 
 use super::schema::OPS;

@@ -3,7 +3,7 @@
 use std::io;
 
 use hexprof_model::Micros;
-use hexprof_model::qnn::Profile;
+use hexprof_model::nodes::Profile;
 
 use super::schema::{BATCHES, PASSES, SPANS};
 use super::{LOG_SOURCE, RowSink, Table, Value, run_index};
@@ -112,7 +112,7 @@ pub(super) fn inferences(run: &str, profile: &Profile, sink: &mut dyn RowSink) -
             ("pass", inference.index.into()),
             ("ops", has_nodes.then_some(inference.samples.len() as u64).into()),
             ("node_cycles", has_nodes.then(|| inference.cycles()).into()),
-            ("qnn_usec", inference.latency.qnn_usec.into()),
+            ("qnn_usec", inference.latency.call_usec().into()),
             ("rpc_usec", inference.latency.rpc_usec.into()),
             ("accelerator_usec", inference.latency.accelerator_usec.into()),
         ]))

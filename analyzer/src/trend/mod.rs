@@ -43,7 +43,7 @@ pub struct Trend {
     pub unanswered: Option<String>,
     /// No smaller change is named.
     pub threshold: f64,
-    /// The op time of a whole pass, for each kind of pass. For QNN it is the accelerator's time.
+    /// The op time of a whole pass, for each kind of pass. For a profile of nodes it is the accelerator's time.
     pub passes: Vec<Series>,
     /// One execution of each op group, the one that moves most first.
     pub series: Vec<Series>,
@@ -88,7 +88,7 @@ impl Trend {
 pub struct Series {
     /// `None` for a whole pass.
     pub op: Option<String>,
-    /// For QNN, whose series are single nodes.
+    /// For a profile of nodes, whose series are single nodes.
     pub node: Option<String>,
     /// Over context, a dim that is the number of keys reads `n`.
     pub dims: Option<String>,
@@ -123,9 +123,9 @@ pub struct Point {
     pub label: String,
     /// The same as a number. Runs count from 0.
     pub x: u64,
-    /// `None` for QNN's nodes, where the op did not run, and for a run that is left out.
+    /// `None` for a profile's nodes, where the op did not run, and for a run that is left out.
     pub usec: Option<f64>,
-    /// QNN's are summed over threads.
+    /// In a profile of nodes they are summed over threads.
     pub cycles: Option<f64>,
     /// The paths that its ops took, joined by `/`.
     pub kernel: Option<String>,
@@ -135,7 +135,7 @@ pub struct Point {
 }
 
 impl Point {
-    /// Its microseconds; for QNN's nodes, its cycles.
+    /// Its microseconds; for a profile's nodes, its cycles.
     pub fn value(&self) -> Option<f64> {
         self.usec.or(self.cycles)
     }

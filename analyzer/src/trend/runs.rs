@@ -27,7 +27,7 @@ impl Trend {
     /// `runs` are in order of time, each with its name. `threshold` is the smallest change to name: by default
     /// 0.05, and 0 if all runs are emulated.
     pub fn over_runs(runs: &[(String, Run)], threshold: Option<f64>) -> Result<Self, DiffError> {
-        if runs.windows(2).any(|pair| pair[0].1.is_qnn != pair[1].1.is_qnn) {
+        if runs.windows(2).any(|pair| pair[0].1.has_times() != pair[1].1.has_times()) {
             return Err(DiffError::QnnAndLog);
         }
         let is_exact = runs.iter().all(|(_, run)| run.is_emulated());
@@ -121,7 +121,7 @@ impl<'a> History<'a> {
                 }
             }
         }
-        let is_qnn = self.kept().any(|(_, run)| run.is_qnn);
+        let is_of_nodes = self.kept().any(|(_, run)| !run.has_times());
         let mut all = Vec::new();
         for ((kind, key), members) in found {
             let mut points = self.blank_points();
@@ -129,7 +129,7 @@ impl<'a> History<'a> {
             for &Member { index, set, group } in &members {
                 let point = &mut points[index];
                 *point = point.clone().with_mean(&group.mean, &group.kernels);
-                point.usec = point.usec.filter(|_| !is_qnn);
+                point.usec = point.usec.filter(|_| !is_of_nodes);
                 count += group.mean.executions / set.passes.len() as f64 / members.len() as f64;
             }
             all.push(Series::new(kind, Some(key), count, points));
@@ -148,7 +148,7 @@ impl<'a> History<'a> {
 
     /// Of the passes that every run has, so that a longer run does not look slower.
     fn of_kind(&self, kind: Kind, sets: &[(usize, &PassSet)]) -> Option<Series> {
-        let is_qnn = self.kept().any(|(_, run)| run.is_qnn);
+        let is_of_nodes = self.kept().any(|(_, run)| !run.has_times());
         let alike = align::like_passes(&sets.iter().map(|(_, set)| *set).collect::<Vec<_>>())?;
         let mut points = self.blank_points();
         for (&(index, set), passes) in sets.iter().zip(&alike) {
@@ -157,7 +157,7 @@ impl<'a> History<'a> {
                     / passes.count() as f64
             };
             let point = &mut points[index];
-            if is_qnn {
+            if is_of_nodes {
                 point.usec = set.wall.map(|wall| wall.usec);
                 point.error = set.wall.map_or(0.0, |wall| wall.error);
             } else {

@@ -7,7 +7,7 @@ use std::io::BufRead;
 
 use foldhash::HashMap;
 use hexprof_model::figures::{count, counted};
-use hexprof_model::qnn::{Inference, Latency, Node, Profile, Sample, Stage};
+use hexprof_model::nodes::{Inference, Latency, Node, Profile, Sample, Stage};
 use hexprof_model::{Cycles, Micros, Warning, limits};
 
 use super::rows::{self, Header, Row};

@@ -3,7 +3,7 @@
 use std::io::BufRead;
 
 use hexprof_model::figures::count;
-use hexprof_model::qnn::{Analysis, Detail, Format, Inference, Node, OpType, Profile, Sample, Thread};
+use hexprof_model::nodes::{Analysis, Detail, Format, Inference, Node, OpType, Profile, Sample, Thread};
 use hexprof_model::{Cycles, Micros, Warning};
 use serde::Deserialize;
 

@@ -81,7 +81,7 @@ fn in_full(section: &Section) -> String {
 
 /// ` 2 op groups slower, 1 added.`
 fn groups(diff: &Diff) -> String {
-    // QNN's nodes scatter widely, and only explain a change in the accelerator's time.
+    // A profile's nodes scatter widely, and only explain a change in the accelerator's time.
     if diff.sections.iter().any(Section::is_by_accelerator) && !diff.verdict.is_decided() {
         return String::new();
     }

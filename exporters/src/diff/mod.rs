@@ -136,7 +136,7 @@ impl Listing<'_> {
     pub(crate) fn title(&self, diff: &Diff) -> String {
         let section = &diff.sections[self.section];
         let has_times = section.figures.before_usec.is_some();
-        let (whole, unit) = if has_times { ("Ops", "mean µs") } else { ("Nodes", words::qnn_cycles(diff)) };
+        let (whole, unit) = if has_times { ("Ops", "mean µs") } else { ("Nodes", words::node_cycles(diff)) };
         let is_named = diff.sections.len() > 1 || section.phase != Phase::Other;
         let name = if is_named { words::capitalised(&section.name) } else { whole.to_owned() };
         format!("{name}: {unit} {}", words::per(section))

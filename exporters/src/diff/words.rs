@@ -92,8 +92,8 @@ pub(super) fn per(section: &Section) -> &'static str {
     }
 }
 
-/// What the figures of QNN's nodes are.
-pub(super) fn qnn_cycles(diff: &Diff) -> &'static str {
+/// What the figures of a profile's nodes are.
+pub(super) fn node_cycles(diff: &Diff) -> &'static str {
     if diff.after.critical_path {
         "mean cycles of the critical path,"
     } else {
@@ -101,7 +101,7 @@ pub(super) fn qnn_cycles(diff: &Diff) -> &'static str {
     }
 }
 
-/// QNN's cycles are work and not time.
+/// A node's cycles are work and not time.
 pub(super) fn verdict(figures: &Figures) -> &'static str {
     match figures.estimate.verdict {
         Verdict::Slower if figures.before_usec.is_none() => "more work",

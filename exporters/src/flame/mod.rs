@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use foldhash::quality::FixedState;
 use hexprof_analyzer::phases::Part;
 use hexprof_analyzer::stacks::Stack;
+use hexprof_model::nodes::Profile;
 use hexprof_model::text::printable;
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Options, TextTruncateDirection};
@@ -15,33 +16,25 @@ use inferno::flamegraph::{self, Options, TextTruncateDirection};
 #[derive(Clone, Debug)]
 pub struct Flame<'a> {
     stacks: &'a [Stack],
-    title: &'static str,
+    title: String,
     unit: &'static str,
     simulated: bool,
 }
 
 impl<'a> Flame<'a> {
     pub fn of_op_time(stacks: &'a [Stack], simulated: bool) -> Self {
-        Self { stacks, title: "Op time on the NPU", unit: "µs", simulated }
+        Self { stacks, title: "Op time on the NPU".to_owned(), unit: "µs", simulated }
     }
 
-    pub fn of_qnn_cycles(stacks: &'a [Stack]) -> Self {
-        Self {
-            stacks,
-            title: "QNN cycles, summed over threads: not latency",
-            unit: "cycles",
-            simulated: false,
-        }
-    }
-
-    /// With a title that says so if `profile`'s cycles are those of the critical path.
-    #[must_use]
-    pub fn titled_for(self, profile: &hexprof_model::qnn::Profile) -> Self {
-        if profile.is_critical_path {
-            Self { title: "QNN cycles on the critical path", ..self }
+    /// The flamegraph of `profile`'s nodes. Its title says what kind of cycles they are.
+    pub fn of_node_cycles(stacks: &'a [Stack], profile: &Profile) -> Self {
+        let runtime = profile.runtime();
+        let title = if profile.is_critical_path {
+            format!("{runtime} cycles on the critical path")
         } else {
-            self
-        }
+            format!("{runtime} cycles, summed over threads: not latency")
+        };
+        Self { stacks, title, unit: "cycles", simulated: false }
     }
 
     pub fn is_simulated(&self) -> bool {
@@ -77,7 +70,7 @@ impl<'a> Flame<'a> {
             add_colours(&lines, &mut palette);
         }
         let mut options = Options::default();
-        self.title.clone_into(&mut options.title);
+        options.title.clone_from(&self.title);
         self.unit.clone_into(&mut options.count_name);
         options.subtitle =
             Some(notes.into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty());

@@ -15,10 +15,10 @@ mod vtcm;
 use std::io::{self, Write};
 
 use hexprof_analyzer::diff::Diff;
+use hexprof_analyzer::nodes::NodeReport;
 use hexprof_analyzer::overview::Overview;
 use hexprof_analyzer::passes::PassesView;
 use hexprof_analyzer::phases::GroupPhases;
-use hexprof_analyzer::qnn::QnnReport;
 use hexprof_analyzer::report::ReportView;
 use hexprof_analyzer::tiling::TilingView;
 use hexprof_model::Warning;
@@ -75,7 +75,7 @@ impl Bundle<'_> {
 #[derive(Clone, Copy)]
 enum Subject<'a> {
     Log(&'a Bundle<'a>),
-    Qnn(&'a QnnReport),
+    Nodes(&'a NodeReport),
 }
 
 /// A bundle's page and summary.
@@ -99,9 +99,9 @@ impl<'a> Page<'a> {
         Self { simulated: bundle.simulated, ..Self::new(Subject::Log(bundle), bundle.diff, bundle.warnings) }
     }
 
-    /// The page of a QNN profile, which has no trace.
-    pub fn of_qnn(report: &'a QnnReport, diff: Option<&'a Diff>, warnings: &'a [Warning]) -> Self {
-        Self::new(Subject::Qnn(report), diff, warnings)
+    /// The page of a profile of nodes, which has no trace.
+    pub fn of_nodes(report: &'a NodeReport, diff: Option<&'a Diff>, warnings: &'a [Warning]) -> Self {
+        Self::new(Subject::Nodes(report), diff, warnings)
     }
 
     fn new(subject: Subject<'a>, diff: Option<&'a Diff>, warnings: &'a [Warning]) -> Self {

@@ -64,7 +64,7 @@ impl Page<'_> {
                 }
                 actions(bundle.trace_note)
             }
-            Subject::Qnn(_) => String::new(),
+            Subject::Nodes(_) => String::new(),
         };
         format!(
             "{}{}<div class=\"head\">\n<div class=\"facts\">\n{}</div>\n{actions}</div>\n",
@@ -80,7 +80,7 @@ impl Page<'_> {
             (!warnings.is_empty()).then(|| format!("<div class=\"notice\">{}</div>", html::list(&warnings)));
         let phases = match self.subject {
             Subject::Log(bundle) => bundle.phases,
-            Subject::Qnn(_) => &[],
+            Subject::Nodes(_) => &[],
         };
         let change = self.diff.map(|diff| {
             change::section(diff, [self.earlier_phases, phases])
@@ -92,9 +92,9 @@ impl Page<'_> {
         ];
         match self.subject {
             Subject::Log(bundle) => sections.extend(of_log(bundle, self.code.unwrap_or(&GroupCode::new()))),
-            Subject::Qnn(report) => {
-                let markup = html::document(&crate::qnn::document(report));
-                sections.push(Section { id: "profile", title: "QNN profile", markup });
+            Subject::Nodes(report) => {
+                let markup = html::document(&crate::nodes::document(report));
+                sections.push(Section { id: "profile", title: report.source.runtime().profile, markup });
             }
         }
         sections

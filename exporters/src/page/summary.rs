@@ -62,7 +62,7 @@ impl Page<'_> {
                 "The bundle holds {PAGE_FILE} (open it in a browser), {FLAME_FILE} and {TRACE_FILE} (for Perfetto). {}",
                 bundle.trace_note
             ),
-            Subject::Qnn(_) => format!("The bundle holds {PAGE_FILE} (open it in a browser) and {FLAME_FILE}."),
+            Subject::Nodes(_) => format!("The bundle holds {PAGE_FILE} (open it in a browser) and {FLAME_FILE}."),
         });
         page
     }
@@ -96,10 +96,10 @@ impl Page<'_> {
                 page.details("Time by phase", crate::passes::account(bundle.passes));
                 page
             }
-            Subject::Qnn(report) => {
+            Subject::Nodes(report) => {
                 let mut top = report.clone();
                 top.groups.truncate(GROUPS_SHOWN);
-                crate::qnn::document(&top)
+                crate::nodes::document(&top)
             }
         }
     }

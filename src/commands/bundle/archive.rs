@@ -35,7 +35,7 @@ pub(super) struct Contents {
     pub(super) summary: String,
     pub(super) page: Vec<u8>,
     pub(super) flame: Vec<u8>,
-    /// A QNN profile has none.
+    /// A profile of nodes has none.
     pub(super) trace: Option<Vec<u8>>,
     pub(super) trace_note: Option<String>,
     pub(super) simulated: bool,

@@ -8,11 +8,11 @@ use hexprof_tuner::sweep::{self, VariantCaptures};
 
 use crate::compared_runs;
 use crate::failure::wrong_usage;
+use crate::log_input::PROFILE;
 
 #[derive(Args)]
 pub(super) struct InputFlags {
-    /// The log or QNN profile, the folder of a sweep, or - for standard input
-    #[arg(required_unless_present = "after", conflicts_with_all = ["before", "after"])]
+    #[arg(required_unless_present = "after", conflicts_with_all = ["before", "after"], help = format!("The log or {PROFILE}, the folder of a sweep, or - for standard input"))]
     log: Option<PathBuf>,
     /// An earlier log to compare it with
     #[arg(long, value_name = "LOG", conflicts_with_all = ["before", "after"])]

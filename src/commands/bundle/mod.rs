@@ -4,7 +4,7 @@ mod archive;
 mod code;
 mod inputs;
 mod of_log;
-mod of_qnn;
+mod of_nodes;
 mod side;
 mod source;
 mod swap;
@@ -74,12 +74,12 @@ impl Bundle {
             inputs.before.as_ref().map(|files| Side::read(files, Some("before"), &self.flags)).transpose()?;
         let after = Side::read(&inputs.after, before.is_some().then_some("after"), &self.flags)?;
         let comparison = Comparison::new(before.as_ref(), &after, self.threshold.options())?;
-        // The comparison has refused a log beside a QNN profile.
+        // The comparison has refused a log beside a profile of nodes.
         let contents = match (before.as_ref().map(|side| &side.shown), &after.shown) {
-            (Some(Input::Qnn(earlier)), Input::Qnn(qnn)) => {
-                of_qnn::contents(comparison, Some(&earlier.profile), &qnn.profile)
+            (Some(Input::Nodes(earlier)), Input::Nodes(nodes)) => {
+                of_nodes::contents(comparison, Some(&earlier.profile), &nodes.profile)
             }
-            (_, Input::Qnn(qnn)) => of_qnn::contents(comparison, None, &qnn.profile),
+            (_, Input::Nodes(nodes)) => of_nodes::contents(comparison, None, &nodes.profile),
             (_, Input::Log(_)) => {
                 self.of_log(comparison, before.as_ref().map(|side| &side.source), &after.source)
             }

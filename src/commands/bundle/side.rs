@@ -46,7 +46,7 @@ impl<'a> Side<'a> {
             let mut passes = Passes::summary();
             let mut sampler = label.map(|_| Sampler::default());
             let mut has_selected = false;
-            let input = source.read_or_qnn(|labelled| {
+            let input = source.read_or_nodes(|labelled| {
                 has_selected = has_selected || labelled.ops().next().is_some();
                 passes.add(&labelled);
                 if let Some(sampler) = &mut sampler {

@@ -35,13 +35,13 @@ impl<'a> Source<'a> {
     }
 
     pub(super) fn read(&self, fold: impl FnMut(Labelled) -> Result<()>) -> Result<Log> {
-        self.read_or_qnn(fold)?.into_log(self.path)
+        self.read_or_nodes(fold)?.into_log(self.path)
     }
 
-    pub(super) fn read_or_qnn(&self, mut fold: impl FnMut(Labelled) -> Result<()>) -> Result<Input> {
+    pub(super) fn read_or_nodes(&self, mut fold: impl FnMut(Labelled) -> Result<()>) -> Result<Input> {
         let fold = |labelled| fold(without_stray_text(labelled));
-        let Some(copy) = &self.copy else { return self.flags.read_or_qnn(self.path, fold) };
-        self.flags.read_or_qnn(copy, fold).map_err(|error| {
+        let Some(copy) = &self.copy else { return self.flags.read_or_nodes(self.path, fold) };
+        self.flags.read_or_nodes(copy, fold).map_err(|error| {
             let message = format!("{error:#}");
             let copy = copy.display().to_string();
             if message.contains(&copy) {

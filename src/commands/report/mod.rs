@@ -1,6 +1,6 @@
 //! `hexprof report`.
 
-mod qnn;
+mod nodes;
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +16,7 @@ use hexprof_model::{Hazard, Warning};
 use crate::commands::phases::{Timeline, print_timeline, require_roofs};
 use crate::failure;
 use crate::flags::{Format, FormatFlag, LogFlags, unused};
-use crate::log_input::Input;
+use crate::log_input::{Input, PROFILE};
 use crate::scheduler_log::SchedulerLog;
 
 const GROUPS_SHOWN: usize = 20;
@@ -29,7 +29,7 @@ const GROUPS_IN_SUMMARY: usize = 5;
   hexprof report run.log sched.log
   hexprof report run.log --by role,phase --filter MUL_MAT --format markdown")]
 pub(crate) struct Report {
-    /// The log or QNN profile, or - for standard input
+    #[arg(help = format!("The log or {PROFILE}, or - for standard input"))]
     log: PathBuf,
     #[command(flatten)]
     scheduler_log: SchedulerLog,
@@ -103,18 +103,19 @@ fn print(
 ) -> Result<()> {
     let schedule = scheduler_log.read(path)?;
     let start = |_: Option<&str>| Ok(report::Report::new(options.clone()));
-    let input = flags.read_split_or_qnn(path, start, |report, labelled| {
+    let input = flags.read_split_or_nodes(path, start, |report, labelled| {
         report.add(labelled);
         Ok(())
     })?;
     let (reports, mut log) = match input {
         Input::Log(split) => split,
-        Input::Qnn(mut qnn) => {
-            let unused = unused::warning("--width", "a QNN profile has other columns");
-            qnn.warnings.extend((!widths.is_empty()).then_some(unused));
-            let unused = unused::warning("the second file", "a QNN profile has no scheduler");
-            qnn.warnings.extend(schedule.is_given().then_some(unused));
-            return self::qnn::print(&qnn, options, format);
+        Input::Nodes(mut nodes) => {
+            let profile = nodes.runtime().profile;
+            let unused = unused::warning("--width", &format!("a {profile} has other columns"));
+            nodes.warnings.extend((!widths.is_empty()).then_some(unused));
+            let unused = unused::warning("the second file", &format!("a {profile} has no scheduler"));
+            nodes.warnings.extend(schedule.is_given().then_some(unused));
+            return self::nodes::print(&nodes, options, format);
         }
     };
     require_roofs(options.sort, &log)?;

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use hexprof_analyzer::Stream;
-use hexprof_collector::qnn::Sniffed;
+use hexprof_collector::Sniffed;
 use hexprof_collector::{ReadError, Reader};
 use hexprof_model::Warning;
 use hexprof_model::chip::Chip;
@@ -58,17 +58,17 @@ impl Reading {
         let cannot_read = format!("cannot read {}", self.name.display());
         let source =
             Sniffed::new(Counted(source, Arc::clone(&self.bytes_read))).context(cannot_read.clone())?;
-        if !source.is_qnn() {
+        let Some(runtime) = source.runtime() else {
             return self.read_log(source, feed).context(cannot_read);
-        }
+        };
         if self.extent == Extent::Endless {
-            bail!("a QNN profile is written once its run has ended: open it without --follow");
+            bail!("a {} is written once its run has ended: open it without --follow", runtime.profile);
         }
-        let qnn = self.flags.read_qnn(&self.name, source)?;
+        let nodes = self.flags.read_nodes(&self.name, source, runtime)?;
         let mut facts = Facts::default();
-        facts.warnings = qnn.warnings;
+        facts.warnings = nodes.warnings;
         feed.facts(facts);
-        feed.qnn(qnn.profile);
+        feed.nodes(nodes.profile);
         Ok(None)
     }
 

@@ -1,4 +1,4 @@
-//! The analyzer's results for a whole log, in the one form in which the views show ggml's and QNN's.
+//! The analyzer's results for a whole log, or for a profile of nodes, in the one form that the views show.
 
 use hexprof_analyzer::hotspots::Grouper;
 use hexprof_analyzer::pmu;
@@ -6,10 +6,11 @@ use hexprof_analyzer::stacks::Frame;
 use hexprof_exporters::document::Document;
 use hexprof_model::Warning;
 use hexprof_model::figures::{count, duration};
+use hexprof_model::nodes::Runtime;
 
 use super::Listing;
 
-/// What can be selected: an op by its line in the log, or a QNN node by its number.
+/// What can be selected: an op by its line in the log, or a profile's node by its number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Anchor(pub(crate) u64);
 
@@ -17,6 +18,8 @@ pub(crate) struct Anchor(pub(crate) u64);
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(crate) struct Digest {
     pub(crate) has_ops: bool,
+    /// The runtime that wrote a profile of nodes. `None` for a log.
+    pub(crate) runtime: Option<&'static Runtime>,
     pub(crate) simulated: bool,
     pub(crate) traced: bool,
     pub(crate) has_code: bool,
@@ -37,8 +40,9 @@ pub(crate) struct Digest {
 }
 
 impl Digest {
-    pub(crate) fn is_qnn(&self) -> bool {
-        matches!(self.members, Members::Nodes(_))
+    /// A profile of nodes has no start times, and nothing inside a node.
+    pub(crate) fn is_of_nodes(&self) -> bool {
+        self.runtime.is_some()
     }
 }
 

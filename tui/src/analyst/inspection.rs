@@ -30,7 +30,7 @@ pub(crate) struct Inspection {
     pub(crate) anchor: Anchor,
     /// The path to it in the flamegraph.
     pub(crate) frames: Vec<String>,
-    /// An op's operands and phases, or all there is of a QNN node.
+    /// An op's operands and phases, or all there is of a profile's node.
     pub(crate) page: Document,
     pub(crate) profile: Option<Profile>,
     pub(crate) tiling: Option<OpTiling>,

@@ -54,7 +54,7 @@ pub(crate) struct Row {
 }
 
 impl Row {
-    /// A QNN node's path keeps its end, and dims their start.
+    /// A profile's node's path keeps its end, and dims their start.
     pub(crate) fn qualifier_within(&self, width: usize) -> String {
         (if self.qualifier.starts_with('/') { cut_start } else { cut })(&self.qualifier, width)
     }

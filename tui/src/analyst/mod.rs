@@ -5,7 +5,7 @@ mod export;
 mod inspection;
 mod listing;
 mod log;
-mod qnn;
+mod nodes;
 
 use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
@@ -20,7 +20,7 @@ pub(crate) use self::export::{Format, Scope};
 pub(crate) use self::inspection::{Inspection, Question, circumstances, operands};
 pub(crate) use self::listing::{Heading, Listing, Row};
 use self::log::LogFolds;
-use self::qnn::QnnFolds;
+use self::nodes::NodeFolds;
 use crate::Options;
 use crate::feed::{Facts, Input};
 use crate::store::Indexed;
@@ -77,7 +77,7 @@ pub(crate) enum Update {
     Answer(Answer),
 }
 
-/// A ggml log or a QNN profile.
+/// A ggml log or a profile of nodes.
 trait Subject {
     fn digest(&mut self, arrangement: &Arrangement, facts: &Facts) -> Digest;
     fn inspect(&self, question: Question, facts: &Facts) -> Inspection;
@@ -95,7 +95,7 @@ pub(crate) struct Analyst<S> {
     export: ExportAction,
     arrangement: Arrangement,
     log: LogFolds,
-    qnn: Option<QnnFolds>,
+    nodes: Option<NodeFolds>,
     facts: Facts,
     ending: Option<Result<(), String>>,
     /// Input waits here, so that requests overtake it and a pause loses none.
@@ -114,7 +114,7 @@ impl<S: Fn(Update)> Analyst<S> {
             export,
             log: LogFolds::new(options.name.clone(), &arrangement, options.pmu_ids),
             arrangement,
-            qnn: None,
+            nodes: None,
             facts: Facts::default(),
             ending: None,
             backlog: VecDeque::new(),
@@ -158,13 +158,13 @@ impl<S: Fn(Update)> Analyst<S> {
         match input {
             Input::Batch(stored) => self.unsent.push(self.log.add(stored)),
             Input::Facts(facts) => self.facts = *facts,
-            Input::Qnn(profile) => self.qnn = Some(QnnFolds::new(*profile)),
+            Input::Nodes(profile) => self.nodes = Some(NodeFolds::new(*profile)),
             Input::End(ending) => self.ending = Some(ending),
         }
     }
 
     fn serve(&mut self, request: Request) {
-        let subject: &dyn Subject = self.qnn.as_ref().map_or(&self.log, |qnn| qnn);
+        let subject: &dyn Subject = self.nodes.as_ref().map_or(&self.log, |nodes| nodes);
         let answer = match request {
             Request::Add(input) => return self.backlog.push_back(input),
             Request::Close => return,
@@ -188,7 +188,7 @@ impl<S: Fn(Update)> Analyst<S> {
 
     fn publish(&mut self) {
         let began = Instant::now();
-        let subject: &mut dyn Subject = self.qnn.as_mut().map_or(&mut self.log, |qnn| qnn);
+        let subject: &mut dyn Subject = self.nodes.as_mut().map_or(&mut self.log, |nodes| nodes);
         let mut digest = subject.digest(&self.arrangement, &self.facts);
         digest.progress = self.facts.progress;
         digest.ending.clone_from(&self.ending);

@@ -73,7 +73,7 @@ impl Overlay {
 
     pub(crate) fn groupings(model: &Model) -> Self {
         let item = |keys: &[Key]| (names(keys, ", "), Choice::Keys(keys.to_vec()));
-        let items = if model.digest.is_qnn() {
+        let items = if model.digest.is_of_nodes() {
             vec![("node".to_owned(), Choice::Keys(Key::DEFAULT.to_vec())), item(&[Key::Op])]
         } else {
             GROUPINGS.into_iter().map(item).collect()
@@ -89,7 +89,7 @@ impl Overlay {
 
     /// It opens on what the view shows.
     pub(crate) fn exports(model: &Model, view: View, time: Option<Range<u64>>) -> Self {
-        let is_qnn = model.digest.is_qnn();
+        let is_of_nodes = model.digest.is_of_nodes();
         let row = model.selected_row().and_then(|place| model.row(place));
         let one = model.selected().map(|selected| Scope::One(selected.anchor));
         let group = model.selected().map(|selected| Scope::Groups([selected.group].into()));
@@ -105,15 +105,15 @@ impl Overlay {
             _ => group.clone(),
         };
         let scopes = [
-            (format!("the selected {}", if is_qnn { "node" } else { "op" }), one),
+            (format!("the selected {}", if is_of_nodes { "node" } else { "op" }), one),
             (row.map_or("its group".to_owned(), |row| format!("its group, {}", cut(&row.name, 24))), group),
             (format!("the {} found", counted(model.rows().len() as u64, "group")), matches),
             (format!("the {} in view", duration(length)), time),
             ("everything".to_owned(), Some(Scope::All)),
         ];
-        // A trace needs start times, which QNN does not give.
+        // A trace needs start times, which a profile of nodes does not give.
         let formats =
-            &[("Markdown", Format::Markdown), ("Trace   ", Format::Trace)][..if is_qnn { 1 } else { 2 }];
+            &[("Markdown", Format::Markdown), ("Trace   ", Format::Trace)][..if is_of_nodes { 1 } else { 2 }];
         let mut items = Vec::new();
         for (name, scope) in scopes.into_iter().filter_map(|(name, scope)| Some((name, scope?))) {
             let item = |(word, format): &(&str, Format)| {

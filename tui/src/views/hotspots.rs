@@ -169,8 +169,11 @@ impl Pane for Hotspots {
         let search =
             search.map_or(String::new(), |search| format!("that match /{}", cut(&printable(search), 24)));
         let has_star = grid.figures.iter().any(|(place, _)| listing.headings[*place].is_inferred);
-        let footnote =
-            if has_star || model.digest.is_qnn() { format!(" {}", listing.footnote) } else { String::new() };
+        let footnote = if has_star || model.digest.is_of_nodes() {
+            format!(" {}", listing.footnote)
+        } else {
+            String::new()
+        };
         let heading = section(&(place + &counted(found as u64, "group")), &search, area.width);
         left_and_right(heading, Line::styled(footnote, FAINT), rule, buffer);
         if let Some(row) = cursor.and_then(|cursor| model.row(cursor)) {

@@ -4,15 +4,15 @@ use std::io::Read;
 
 use hexprof_analyzer::{Selection, Stream};
 use hexprof_collector::Reader;
-use hexprof_collector::qnn::Sniffed;
+use hexprof_collector::Sniffed;
 use hexprof_model::chip::Chip;
 use hexprof_tui::{Facts, Feed};
 
 /// It leaves the feed open.
 pub(crate) fn read(log: impl Read + Send + 'static, selection: Selection, feed: &Feed) {
     let source = Sniffed::new(log).unwrap();
-    if source.is_qnn() {
-        return feed.qnn(source.read_qnn().unwrap().0);
+    if source.runtime().is_some() {
+        return feed.nodes(source.read_nodes().unwrap().0);
     }
     let mut reader = Reader::new(source).unwrap();
     let mut facts = Facts::default();

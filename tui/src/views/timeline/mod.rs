@@ -203,8 +203,14 @@ impl Pane for Timeline {
             self.fit(model);
         }
         let Some(time) = self.time(model) else {
-            let qnn = "A QNN profile has no start times, so it has no timeline. Its cycles are under Hotspots and Flame.";
-            return notice(if model.digest.is_qnn() { qnn } else { NOTHING_SELECTED }, area, buffer);
+            let why = match model.digest.runtime {
+                Some(runtime) => &format!(
+                    "A {} has no start times, so it has no timeline. Its cycles are under Hotspots and Flame.",
+                    runtime.profile
+                ),
+                None => NOTHING_SELECTED,
+            };
+            return notice(why, area, buffer);
         };
         let room = area.height - 3 - CAPTION_ROWS;
         self.rows = Row::all(&model.store, &time, room.into());

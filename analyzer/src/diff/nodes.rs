@@ -1,16 +1,16 @@
-//! A QNN profile as a run: each inference is a pass, and each node a group.
+//! A profile of nodes as a run: each inference is a pass, and each node a group.
 
 use std::collections::BTreeMap;
 
 use hexprof_model::Micros;
-use hexprof_model::qnn::{Format, Inference, Profile};
+use hexprof_model::nodes::{Inference, Profile};
 
 use super::flaws::Flaw;
 use super::group::{Execution, OpenGroup, OpenSet};
 use super::run::{GroupKey, Kind, Run};
 use super::times::{Jitter, WallTime};
 use crate::Phase;
-use crate::qnn::{is_warmup, whole_inferences};
+use crate::nodes::{is_warmup, whole_inferences};
 
 /// The standard deviation of one inference's accelerator time, as a share: the median of seven real profiles.
 const ACCELERATOR_JITTER: f64 = 0.18;
@@ -36,8 +36,9 @@ impl Inferences {
 }
 
 impl Run {
-    /// The first inference powers the NPU on, so it is the warm-up if others follow.
-    pub fn of_qnn(profile: &Profile) -> Self {
+    /// The run of a profile of nodes. The first inference powers the NPU on, so it is the warm-up if others
+    /// follow.
+    pub fn of_nodes(profile: &Profile) -> Self {
         let mut sets: BTreeMap<Kind, Inferences> = BTreeMap::new();
         let inferences = whole_inferences(profile);
         for inference in &inferences {
@@ -47,14 +48,15 @@ impl Run {
         let close = |(kind, set): (Kind, Inferences)| {
             let judged = set.nodes.all_whole();
             let wall = WallTime::median(set.accelerator_times, ACCELERATOR_JITTER);
-            (kind, set.nodes.close(judged, wall, Jitter::OF_QNN_NODES))
+            (kind, set.nodes.close(judged, wall, Jitter::OF_NODES))
         };
-        let lack_rows = profile.format == Format::EventCsv && inferences.iter().any(|each| each.lacks_rows());
+        let lack_rows =
+            !profile.format.description().is_summary && inferences.iter().any(|each| each.lacks_rows());
         let flaw = if profile.inferences.len() == 1 { Flaw::CutInference } else { Flaw::TrimmedInferences };
         Self {
             kinds: sets.into_iter().map(close).collect(),
             flaws: Vec::from_iter(lack_rows.then_some(flaw)),
-            is_qnn: true,
+            runtime: Some(profile.runtime()),
             is_critical_path: profile.is_critical_path,
             ..Self::default()
         }

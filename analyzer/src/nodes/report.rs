@@ -1,55 +1,74 @@
-//! The report of a QNN profile. It has the keys of a log's report, `null` where QNN does not say.
+//! The report of a profile of nodes. Its JSON has the keys of a log's report, `null` where the profile does
+//! not say.
 
 use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
-use hexprof_model::qnn::{Analysis, Detail, Format, Inference, Latency, Node, OpType, Profile, Stage, Waits};
+use hexprof_model::nodes::{
+    Analysis, Detail, Format, Inference, Latency, Node, OpType, Profile, Stage, Waits,
+};
 use hexprof_model::{Cycles, Micros};
 use serde::Serialize;
 
-use super::findings::{self, QnnFinding};
+use super::findings::{self, NodeFinding};
 use crate::hotspots::{Histogram, Sort};
 
+/// How a [`NodeReport`] lists its groups.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
-pub struct QnnOptions {
-    /// A group is an op type and not a node.
+pub struct NodeOptions {
+    /// Whether a group is an op type and not a node.
     pub by_op: bool,
-    /// Orders by time mean the same order by cycles.
+    /// The order of the groups. An order by time means the same order by cycles.
     pub sort: Sort,
+    /// How many groups are kept: all if `None`.
     pub top: Option<usize>,
 }
 
+/// The sums over the selected nodes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct QnnTotals {
+pub struct NodeTotals {
+    /// The number of inferences.
     pub inferences: u64,
-    /// Distinct nodes, and their executions.
+    /// The number of distinct nodes that ran.
     pub nodes: u64,
+    /// The number of executions of those nodes.
     pub ops: u64,
+    /// The cycles of those executions.
     pub cycles: Cycles,
     #[serde(flatten)]
     unknown: UnknownTotals,
 }
 
+/// The figures of one node, or of all nodes of one op type.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct QnnGroup {
+pub struct NodeGroup {
+    /// The op type.
     pub op: String,
-    /// `None` in a group by op type.
+    /// The node's name. `None` in a group by op type.
     pub node: Option<String>,
+    /// The runtime's own number for the node.
     pub node_id: Option<u64>,
+    /// The number of executions.
     pub count: u64,
+    /// The cycles of all executions.
     pub total_cycles: Cycles,
-    /// Of the busy cycles, from 0 to 1.
+    /// Its share of all cycles, from 0 to 1.
     pub share: Option<f64>,
+    /// The mean cycles of one execution.
     pub mean_cycles: f64,
+    /// The cycles of the median execution.
     pub median_cycles: Cycles,
+    /// The cycles that 95% of the executions stay within.
     pub p95_cycles: Cycles,
+    /// The cycles of the slowest execution.
     pub max_cycles: Cycles,
+    /// Its part of the dominant path and its traffic, where the profile says.
     #[serde(flatten)]
     pub detail: Detail,
-    /// Over all its executions.
+    /// Its waits, summed over all executions.
     #[serde(flatten)]
     pub waits: Waits,
     /// What it ran on, where the profile says.
@@ -58,48 +77,65 @@ pub struct QnnGroup {
     unknown: UnknownFigures,
 }
 
+/// The cycles of one op type, or of one kernel.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct OpTypeShare {
+    /// The op type or the kernel.
     pub op: String,
+    /// The cycles of all its executions.
     pub total_cycles: Cycles,
+    /// Its share of all cycles, from 0 to 1.
     pub share: Option<f64>,
+    /// Its part of the dominant path and its traffic, where the profile says.
     #[serde(flatten)]
     pub detail: Detail,
 }
 
+/// What is hot in a profile of nodes, and what to look at first.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct QnnReport {
+pub struct NodeReport {
+    /// The profile's format, which also gives the words to present it with.
     pub source: Format,
-    /// Its cycles are those of the critical path, and not summed over threads.
+    /// Whether its cycles are those of the critical path, and not summed over threads.
     pub critical_path: bool,
+    /// The names of the model or of the graphs that ran.
     pub graphs: Vec<String>,
+    /// The most HVX threads that an inference ran on.
     pub hvx_threads: Option<u64>,
-    pub totals: QnnTotals,
-    /// The file's first inference, if it is selected and others follow.
+    /// The sums over the selected nodes.
+    pub totals: NodeTotals,
+    /// The times of the file's first inference, if it is selected and others follow.
     pub first_latency: Option<Latency>,
-    /// Medians over the other inferences.
+    /// The median times of the other inferences.
     pub latency: Latency,
+    /// The steps of compiling the graph.
     pub compile_stages: Vec<Stage>,
+    /// What a summary says of the whole inference.
     pub analysis: Option<Analysis>,
-    pub findings: Vec<QnnFinding>,
-    /// The CSV states no op types, so they are read off the nodes' names.
+    /// What to look at first.
+    pub findings: Vec<NodeFinding>,
+    /// Whether the op types are read off the nodes' names, because the format states none.
     pub ops_inferred: bool,
-    /// The costliest first, like the kernels, which only QHAS lists.
+    /// The op types, the costliest first.
     pub op_types: Vec<OpTypeShare>,
+    /// The kernels, the costliest first. Only a summary lists them.
     pub kernels: Vec<OpTypeShare>,
-    /// Before any were left out.
+    /// The number of groups before any were left out.
     pub group_count: usize,
-    pub groups: Vec<QnnGroup>,
-    /// QNN has none.
+    /// The groups, in the order that was asked for.
+    pub groups: Vec<NodeGroup>,
+    /// A profile of nodes has none.
     sessions: [(); 0],
 }
 
-impl QnnReport {
-    pub fn new(profile: &Profile, options: QnnOptions) -> Self {
+impl NodeReport {
+    /// The report of all that `profile` holds. To report less, call [`select`](super::select) first.
+    pub fn new(profile: &Profile, options: NodeOptions) -> Self {
+        let description = profile.format.description();
         let samples = || profile.inferences.iter().flat_map(|inference| &inference.samples);
-        let totals = QnnTotals {
+        let totals = NodeTotals {
             inferences: profile.inferences.len() as u64,
             nodes: samples().map(|sample| sample.node).collect::<HashSet<_>>().len() as u64,
             ops: samples().count() as u64,
@@ -108,11 +144,8 @@ impl QnnReport {
         };
         let whole =
             profile.inferences.iter().map(|each| each.cycles().max(each.stated_cycles.unwrap_or_default()));
-        let whole = if profile.format == Format::Qhas || profile.is_critical_path {
-            whole.sum()
-        } else {
-            totals.cycles
-        };
+        let whole =
+            if description.is_summary || profile.is_critical_path { whole.sum() } else { totals.cycles };
         let mut groups = groups(profile, options.by_op, whole);
         let group_count = groups.len();
         sort(&mut groups, options.sort);
@@ -132,7 +165,7 @@ impl QnnReport {
             compile_stages: profile.compile_stages.clone(),
             analysis: profile.analysis.clone(),
             findings: Vec::new(),
-            ops_inferred: profile.format == Format::EventCsv,
+            ops_inferred: !description.states_ops,
             op_types: op_types(profile, whole),
             kernels: profile
                 .analysis
@@ -181,7 +214,7 @@ impl GroupSums {
 }
 
 /// The costliest first.
-fn groups(profile: &Profile, by_op: bool, whole: Cycles) -> Vec<QnnGroup> {
+fn groups(profile: &Profile, by_op: bool, whole: Cycles) -> Vec<NodeGroup> {
     let mut first_of_op = HashMap::default();
     let leader = |(place, node): (usize, &'_ Node)| {
         if by_op { *first_of_op.entry(node.op.clone()).or_insert(place) } else { place }
@@ -196,7 +229,7 @@ fn groups(profile: &Profile, by_op: bool, whole: Cycles) -> Vec<QnnGroup> {
     }
     let group = |(node, sums): (&Node, GroupSums)| {
         let [median, p95, max] = sums.histogram.percentiles([50, 95, 100]).map(Cycles);
-        Some(QnnGroup {
+        Some(NodeGroup {
             detail: sums.detail?,
             waits: sums.waits,
             engines: sums.engines,
@@ -226,7 +259,7 @@ fn add_details(mut sum: Detail, other: Detail) -> Detail {
     sum
 }
 
-fn sort(groups: &mut [QnnGroup], sort: Sort) {
+fn sort(groups: &mut [NodeGroup], sort: Sort) {
     match sort {
         Sort::Count => groups.sort_by_key(|group| Reverse(group.count)),
         Sort::MeanUsec | Sort::MeanCycles => groups.sort_by(|a, b| b.mean_cycles.total_cmp(&a.mean_cycles)),
@@ -238,13 +271,13 @@ fn sort(groups: &mut [QnnGroup], sort: Sort) {
     }
 }
 
-/// QHAS's own table where there is one, since it covers nodes that a trimmed file does not list.
+/// A summary's own table where there is one, since it covers nodes that a trimmed file does not list.
 fn op_types(profile: &Profile, whole: Cycles) -> Vec<OpTypeShare> {
     if let Some(analysis) = profile.analysis.as_ref().filter(|analysis| !analysis.op_types.is_empty()) {
         return shares(&analysis.op_types, whole);
     }
     let of_group =
-        |QnnGroup { op, total_cycles, share, detail, .. }| OpTypeShare { op, total_cycles, share, detail };
+        |NodeGroup { op, total_cycles, share, detail, .. }| OpTypeShare { op, total_cycles, share, detail };
     groups(profile, true, whole).into_iter().map(of_group).collect()
 }
 
@@ -269,7 +302,7 @@ fn median_latency(inferences: &[Inference]) -> Latency {
     };
     let mut latency = Latency::default();
     latency.net_run_usec = median(|latency| latency.net_run_usec);
-    latency.qnn_usec = median(|latency| latency.qnn_usec);
+    latency.qnn_usec = median(Latency::call_usec);
     latency.rpc_usec = median(|latency| latency.rpc_usec);
     latency.accelerator_usec = median(|latency| latency.accelerator_usec);
     latency.execute_usec = median(|latency| latency.execute_usec);

@@ -1,64 +1,58 @@
-//! Profiles from Qualcomm's QNN runtime, which has nodes and cycles but no shapes or start times.
+//! A profile of nodes: the cycles of each node of a graph, without shapes or start times.
+//!
+//! This is the second kind of input, beside a ggml log. Every such format is read into the one [`Profile`],
+//! and what is particular to a format is data in its [`Description`].
 //!
 //! A node's cycles are summed over the threads that ran it, so no clock rate turns them into a latency. In a
 //! profile of the critical path they are instead the node's part of that path.
+
+mod format;
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+pub use self::format::{Description, Format, Runtime};
 use crate::{Cycles, Micros};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Format {
-    /// From ONNX Runtime or qnn-profile-viewer.
-    #[default]
-    EventCsv,
-    /// The QNN HTP Analysis Summary of one inference.
-    Qhas,
-}
-
-impl Format {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::EventCsv => "qnn-csv",
-            Self::Qhas => "qhas",
-        }
-    }
-}
-
-impl Serialize for Format {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
-    }
-}
-
+/// All that one file says of a graph's runs.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Profile {
+    /// The kind of file that it was read from.
     pub format: Format,
-    /// Its cycles are those of the critical path, and not summed over threads.
+    /// Whether its cycles are those of the critical path, and not summed over threads.
     pub is_critical_path: bool,
-    /// QHAS's model id, or the graphs that qnn-net-run named.
+    /// The names of the model or of the graphs that ran.
     pub graphs: Vec<String>,
-    /// In order of first appearance. Empty at the `basic` profiling level.
+    /// The graph's nodes, in order of first appearance. Empty if the runtime timed only whole calls.
     pub nodes: Vec<Node>,
+    /// The runs of the graph, in order.
     pub inferences: Vec<Inference>,
     /// The steps of compiling the graph.
     pub compile_stages: Vec<Stage>,
-    /// Only QHAS has it.
+    /// What a summary says of the whole inference. Other formats have none.
     pub analysis: Option<Analysis>,
 }
 
+impl Profile {
+    /// The runtime that wrote it.
+    pub fn runtime(&self) -> &'static Runtime {
+        self.format.runtime()
+    }
+}
+
+/// One op of the graph.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Node {
+    /// Its name in the model, such as `/encoder/conv1/Conv`.
     pub name: String,
-    /// QNN's own number for it, which changes when the model does.
+    /// The runtime's own number for it, which changes when the model does.
     pub id: Option<u64>,
-    /// QHAS states it. The CSV has none, so there it is inferred from the name.
+    /// Its op type. Unless the format [states ops](Description::states_ops), it is inferred from the name.
     pub op: String,
+    /// What only a summary says of it.
     pub detail: Detail,
     /// What it ran on, such as `HVX` and `DMA`. Only a profile of the critical path says.
     pub engines: Vec<String>,
@@ -76,28 +70,33 @@ pub struct Waits {
     pub overlap_wait_cycles: Option<Cycles>,
 }
 
-/// What only QHAS says of a node or an op type.
+/// What only a summary says of a node or an op type.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Detail {
     /// Its part of the chain of work that set the inference's length.
     pub dominant_path_cycles: Option<Cycles>,
-    /// Read and written.
+    /// The bytes that it read from DRAM and wrote to it.
     pub dram_bytes: Option<u64>,
+    /// The bytes that it read from VTCM and wrote to it.
     pub vtcm_bytes: Option<u64>,
 }
 
+/// One run of the graph.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Inference {
     /// Counts from 0. The first includes powering the NPU on.
     pub index: u32,
+    /// The HVX threads that it ran on.
     pub hvx_threads: Option<u64>,
+    /// How long it took.
     pub latency: Latency,
     /// The file's own total, which the samples add up to unless rows are missing.
     pub stated_cycles: Option<Cycles>,
+    /// The executions of its nodes, in the file's order.
     pub samples: Vec<Sample>,
-    /// By the node's place in [`Profile::nodes`].
+    /// Each node's waits, by the node's place in [`Profile::nodes`].
     pub waits: BTreeMap<usize, Waits>,
 }
 
@@ -112,6 +111,7 @@ impl Inference {
         self.cycles() + self.waits.values().filter_map(|waits| waits.wait_cycles).sum()
     }
 
+    /// The sum of its nodes' cycles.
     pub fn cycles(&self) -> Cycles {
         self.samples.iter().map(|sample| sample.cycles).sum()
     }
@@ -121,13 +121,25 @@ impl Inference {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Latency {
+    /// As the [program that ran the graph](Runtime::runner) timed it.
     pub net_run_usec: Option<Micros>,
+    /// The call into the runtime. [`Self::call_usec`] gives it under a name that suits any runtime.
     pub qnn_usec: Option<Micros>,
+    /// The remote call to the NPU.
     pub rpc_usec: Option<Micros>,
+    /// The time on the NPU.
     pub accelerator_usec: Option<Micros>,
     /// The accelerator's time without its waits.
     pub execute_usec: Option<Micros>,
+    /// The time that powering the NPU on took.
     pub power_on_usec: Option<Micros>,
+}
+
+impl Latency {
+    /// The call into the runtime, whichever runtime that is.
+    pub fn call_usec(&self) -> Option<Micros> {
+        self.qnn_usec
+    }
 }
 
 /// One execution of a node.
@@ -136,56 +148,75 @@ pub struct Latency {
 pub struct Sample {
     /// Its place in [`Profile::nodes`].
     pub node: usize,
+    /// The cycles that it took.
     pub cycles: Cycles,
 }
 
 impl Sample {
+    /// An execution of the node at that place in [`Profile::nodes`].
     pub fn new(node: usize, cycles: Cycles) -> Self {
         Self { node, cycles }
     }
 }
 
+/// One step of compiling the graph.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Stage {
+    /// As the runtime calls it.
     pub name: String,
+    /// How long it took.
     pub usec: Micros,
 }
 
+/// What a summary says of a whole inference.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Analysis {
-    /// Elapsed, unlike every other count of cycles here.
+    /// The inference's length. These cycles are elapsed, unlike every other count of cycles here.
     pub timeline_cycles: Option<Cycles>,
+    /// The most VTCM that was in use at one time.
     pub peak_vtcm_bytes: Option<u64>,
+    /// The bytes read from DRAM and written to it.
     pub dram_bytes: Option<u64>,
+    /// What each thread did.
     pub threads: Vec<Thread>,
-    /// The graph's op types, and the kernels that QNN lowered them to.
+    /// The graph's op types.
     #[serde(skip)]
     pub op_types: Vec<OpType>,
+    /// The kernels that the runtime lowered the ops to.
     #[serde(skip)]
     pub kernels: Vec<OpType>,
 }
 
+/// What one of the NPU's threads did in an inference.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Thread {
     /// `HMX` or `HVX`.
     pub engine: String,
+    /// The runtime's number for it.
     pub id: Option<u64>,
+    /// The cycles in which it worked.
     pub busy_cycles: Option<Cycles>,
-    /// Of the inference, from 0 to 1.
+    /// Those cycles as a share of the inference, from 0 to 1.
     pub busy_share: Option<f64>,
+    /// The bytes that it read from DRAM and wrote to it.
     pub dram_bytes: Option<u64>,
+    /// The bytes that it read from VTCM and wrote to it.
     pub vtcm_bytes: Option<u64>,
 }
 
+/// The sum over all nodes of one op type, or over all calls of one kernel.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct OpType {
+    /// The op type or the kernel.
     pub name: String,
+    /// Its cycles, summed over threads.
     pub cycles: Cycles,
+    /// Its part of the dominant path, and its traffic.
     pub detail: Detail,
-    /// An unoptimised kernel, which QNN falls back on.
+    /// Whether it is an unoptimised kernel, which the runtime falls back on.
     pub is_reference: bool,
 }

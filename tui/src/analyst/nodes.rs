@@ -1,14 +1,13 @@
-//! A QNN profile in the form of a log's digest. Its cycles are summed over threads, and never shown as time.
+//! A profile of nodes in the form of a log's digest. Its cycles are summed over threads, and never shown as time.
 
 use std::collections::HashMap;
 
 use hexprof_analyzer::hotspots::{Key, Sort};
-use hexprof_analyzer::qnn::{self, QnnGroup, QnnOptions, QnnReport};
+use hexprof_analyzer::nodes::{self, NodeGroup, NodeOptions, NodeReport};
 use hexprof_analyzer::stacks::{Frame, Stack};
 use hexprof_exporters::document::Document;
-use hexprof_model::Cycles;
 use hexprof_model::figures::{count, counted, duration, or_unknown, percent, traffic};
-use hexprof_model::qnn::{Inference, Latency, Profile, Sample};
+use hexprof_model::nodes::{Inference, Profile, Sample};
 use hexprof_model::text::printable;
 
 use super::export::GROUPS_EXPORTED;
@@ -20,8 +19,11 @@ use super::{
 use crate::feed::Facts;
 use crate::theme::Family;
 
+/// A name can have any number of parts, and trees are walked by recursion, so deeper frames are left out.
+const MAX_DEPTH: usize = 64;
+
 /// A column's title, the order that sorts by it, and its text for a group.
-type Figure = (&'static str, Option<Sort>, fn(&QnnGroup) -> String);
+type Figure = (&'static str, Option<Sort>, fn(&NodeGroup) -> String);
 
 const FIGURES: [Figure; 5] = [
     ("cycles", Some(Sort::TotalUsec), |group| count(group.total_cycles.0)),
@@ -32,14 +34,14 @@ const FIGURES: [Figure; 5] = [
 ];
 
 /// A group's number is that of its costliest node.
-pub(super) struct QnnFolds {
+pub(super) struct NodeFolds {
     profile: Profile,
     /// The nodes that ran, the costliest first, each with its number.
-    nodes: Vec<(usize, QnnGroup)>,
+    nodes: Vec<(usize, NodeGroup)>,
     by_op: bool,
 }
 
-impl QnnFolds {
+impl NodeFolds {
     pub(super) fn new(profile: Profile) -> Self {
         let numbers: HashMap<_, _> = profile
             .nodes
@@ -47,7 +49,7 @@ impl QnnFolds {
             .enumerate()
             .map(|(number, node)| ((Some(node.name.clone()), node.id), number))
             .collect();
-        let groups = QnnReport::new(&profile, QnnOptions::default()).groups.into_iter();
+        let groups = NodeReport::new(&profile, NodeOptions::default()).groups.into_iter();
         let nodes =
             groups.filter_map(|group| Some((*numbers.get(&(group.node.clone(), group.node_id))?, group)));
         Self { nodes: nodes.collect(), profile, by_op: false }
@@ -63,21 +65,21 @@ impl QnnFolds {
         members
     }
 
-    fn report(&self, profile: &Profile, sort: Sort, top: Option<usize>) -> QnnReport {
-        let mut options = QnnOptions::default();
+    fn report(&self, profile: &Profile, sort: Sort, top: Option<usize>) -> NodeReport {
+        let mut options = NodeOptions::default();
         options.by_op = self.by_op;
         options.sort = sort;
         options.top = top;
-        QnnReport::new(profile, options)
+        NodeReport::new(profile, options)
     }
 
-    fn listing(&self, report: &QnnReport, sort: Sort) -> Listing {
-        let key = |group: &'_ QnnGroup| {
+    fn listing(&self, report: &NodeReport, sort: Sort) -> Listing {
+        let key = |group: &'_ NodeGroup| {
             (group.op.clone(), (!self.by_op).then(|| (group.node.clone(), group.node_id)))
         };
         let numbers: HashMap<_, _> =
             self.nodes.iter().rev().map(|(number, node)| (key(node), *number)).collect();
-        let row = |group: &QnnGroup| {
+        let row = |group: &NodeGroup| {
             let number = *numbers.get(&key(group))?;
             Some(Row {
                 group: number,
@@ -109,12 +111,9 @@ impl QnnFolds {
     }
 
     fn frames_of(&self, number: usize) -> Vec<String> {
-        let mut alone = Profile::default();
-        let mut inference = Inference::default();
-        inference.samples.push(Sample::new(0, Cycles(1)));
-        alone.nodes = vec![self.profile.nodes[number].clone()];
-        alone.inferences = vec![inference];
-        stacks(&alone).pop().map(|stack| stack.frames).unwrap_or_default()
+        let mut frames = nodes::frames_of(&self.profile.nodes[number]);
+        frames.truncate(MAX_DEPTH);
+        frames
     }
 
     fn flame(&self) -> Branch {
@@ -132,12 +131,13 @@ impl QnnFolds {
     }
 }
 
-impl Subject for QnnFolds {
+impl Subject for NodeFolds {
     fn digest(&mut self, arrangement: &Arrangement, facts: &Facts) -> Digest {
         self.by_op = arrangement.keys == [Key::Op];
         let report = self.report(&self.profile, arrangement.sort, None);
         Digest {
             has_ops: true,
+            runtime: Some(self.profile.runtime()),
             warnings: facts.warnings.clone(),
             summary: summary(&report),
             series: series(&self.profile),
@@ -159,9 +159,10 @@ impl Subject for QnnFolds {
         let mut page = Document::new();
         page.fields(self.nodes.iter().filter(|node| node.0 == number).flat_map(|node| fields(&node.1)));
         page.note("Cycles are summed over threads, so they are no latency.");
-        page.paragraph(
-            "QNN records no shapes and no trace events, so a node has no phases, tiles or VTCM map.",
-        );
+        page.paragraph(format!(
+            "{} records no shapes and no trace events, so a node has no phases, tiles or VTCM map.",
+            self.profile.runtime()
+        ));
         Inspection::new(anchor, self.frames_of(number), page)
     }
 
@@ -185,22 +186,24 @@ impl Subject for QnnFolds {
             analysis.op_types = Vec::new();
             analysis.kernels = Vec::new();
         }
-        let document =
-            hexprof_exporters::qnn::document(&self.report(&profile, Sort::default(), Some(GROUPS_EXPORTED)));
+        let document = hexprof_exporters::nodes::document(&self.report(
+            &profile,
+            Sort::default(),
+            Some(GROUPS_EXPORTED),
+        ));
         action(scope.word(), Export::Markdown { document, simulated: false, warnings: &facts.warnings })
     }
 }
 
-/// A name can have any number of parts, and trees are walked by recursion, so the deepest are left out.
 fn stacks(profile: &Profile) -> Vec<Stack> {
-    const DEEPEST: usize = 64;
-    let stack = |(frames, cycles): (Vec<String>, Cycles)| {
-        Stack::new(frames.into_iter().take(DEEPEST).collect(), cycles.0)
-    };
-    qnn::stacks(profile).into_iter().map(stack).collect()
+    let mut stacks = nodes::stacks(profile);
+    for stack in &mut stacks {
+        stack.frames.truncate(MAX_DEPTH);
+    }
+    stacks
 }
 
-fn fields(group: &QnnGroup) -> Vec<(&'static str, String)> {
+fn fields(group: &NodeGroup) -> Vec<(&'static str, String)> {
     let [total, median, p95, max] =
         [group.total_cycles, group.median_cycles, group.p95_cycles, group.max_cycles]
             .map(|cycles| count(cycles.0));
@@ -226,18 +229,21 @@ fn fields(group: &QnnGroup) -> Vec<(&'static str, String)> {
     fields.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
 }
 
-fn summary(report: &QnnReport) -> Document {
+fn summary(report: &NodeReport) -> Document {
     let totals = report.totals;
-    let Latency { qnn_usec, accelerator_usec, .. } = report.latency;
+    let runtime = report.source.runtime();
     let work = format!("{} of {}", counted(totals.inferences, "inference"), counted(totals.nodes, "node"));
-    let times = [(qnn_usec, "the QNN call"), (accelerator_usec, "the accelerator")];
+    let times = [
+        (report.latency.call_usec(), format!("the {runtime} call")),
+        (report.latency.accelerator_usec, "the accelerator".to_owned()),
+    ];
     let times = times
         .iter()
         .filter_map(|(usec, place)| Some(format!("{} in {place}", duration(usec.as_ref()?.0 as f64))));
     let latency = Some(times.collect::<Vec<_>>().join(", ")).filter(|times| !times.is_empty());
     let mut page = Document::new();
     page.fields([
-        ("QNN", work),
+        (runtime.name, work),
         ("Cycles", format!("{}, summed over threads", count(totals.cycles.0))),
         ("Latency", or_unknown(latency, |times| format!("{times} (medians)"))),
     ]);
@@ -252,7 +258,7 @@ fn series(profile: &Profile) -> Series {
     };
     Series {
         title: "Inference time".into(),
-        remark: "in the accelerator, as QNN timed it".into(),
+        remark: format!("in the accelerator, as {} timed it", profile.runtime()),
         points: profile.inferences.iter().filter_map(point).collect(),
     }
 }
