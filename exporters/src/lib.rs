@@ -7,7 +7,7 @@ pub mod code;
 pub mod diff;
 pub mod event_letters;
 pub mod flame;
-pub mod hotspot_figures;
+pub mod hotspot_columns;
 pub mod nodes;
 pub mod page;
 pub mod passes;

@@ -5,7 +5,7 @@ use hexprof_analyzer::report::ReportView;
 use hexprof_model::figures::counted;
 
 use super::html::{Text, each, note};
-use crate::hotspot_figures::{Figure, bounds_note};
+use crate::hotspot_columns::{Figure, bounds_note};
 
 const MAX_ROWS: usize = 300;
 const FIGURES: [Figure; 10] = [

@@ -2,11 +2,10 @@
 
 use hexprof_analyzer::hotspots::{Group, Key, Sort};
 use hexprof_analyzer::report::ReportView;
-use hexprof_exporters::hotspot_figures::Figure;
-use hexprof_exporters::report::{phases, roles};
+use hexprof_exporters::hotspot_columns::{Figure, KeyColumn, phases, roles};
+use hexprof_model::Micros;
 use hexprof_model::figures::{count, counted, duration, memory, number, percent, traffic};
 use hexprof_model::text::printable;
-use hexprof_model::{Layout, Micros};
 
 use super::Anchor;
 use crate::theme::Family;
@@ -46,6 +45,8 @@ pub(crate) struct Row {
     pub(crate) name: String,
     /// What tells it from others of its name.
     pub(crate) qualifier: String,
+    /// Whether the qualifier is a node's path in the model, which differs from others at its end.
+    pub(crate) qualifier_is_path: bool,
     pub(crate) share: Option<f64>,
     /// One for each heading.
     pub(crate) cells: Vec<String>,
@@ -54,11 +55,14 @@ pub(crate) struct Row {
 }
 
 impl Row {
-    /// A profile's node's path keeps its end, and dims their start.
+    /// A path keeps its end, and anything else its start.
     pub(crate) fn qualifier_within(&self, width: usize) -> String {
-        (if self.qualifier.starts_with('/') { cut_start } else { cut })(&self.qualifier, width)
+        (if self.qualifier_is_path { cut_start } else { cut })(&self.qualifier, width)
     }
 }
+
+/// The types come last, because a narrow terminal cuts the end off.
+const SHAPE_COLUMNS: [KeyColumn; 3] = [KeyColumn::Dims, KeyColumn::Layout, KeyColumn::Types];
 
 const FIGURES: [Figure; 10] = [
     Figure::Total,
@@ -75,9 +79,7 @@ const FIGURES: [Figure; 10] = [
 
 impl Listing {
     pub(super) fn of_report(view: &ReportView, sort: Sort) -> Self {
-        let has_roofs = view.chip.roofs.is_some();
-        let figures: Vec<_> =
-            FIGURES.into_iter().filter(|figure| has_roofs || !figure.needs_roofs()).collect();
+        let figures = Figure::known_in(view, FIGURES);
         let mut groups = view.groups.clone();
         sort.apply(&mut groups);
         let row = |group: &Group| {
@@ -89,8 +91,10 @@ impl Listing {
                 family: group.identity.op.as_deref().map_or(Family::Other, Family::of),
                 name: words.next().unwrap_or_else(|| "(none)".into()),
                 qualifier: words.collect::<Vec<_>>().join("  "),
+                qualifier_is_path: false,
                 share: group.share,
-                cells: figures.iter().map(|figure| cell(*figure, group)).collect(),
+                // Which roof it is stands under the table.
+                cells: figures.iter().map(|figure| figure.amount(group)).collect(),
                 details: vec![times(group), rates(group)],
             }
         };
@@ -104,32 +108,15 @@ impl Listing {
     }
 }
 
-/// Which roof it is stands under the table.
-fn cell(figure: Figure, group: &Group) -> String {
-    let text = figure.text(group);
-    if figure == Figure::Roof { text.split(' ').next().unwrap_or_default().to_owned() } else { text }
-}
-
+/// The words that name a group by one of its keys. They stand without their columns' titles.
 fn words(group: &Group, key: Key) -> Vec<String> {
-    let identity = &group.identity;
-    let or_none = |text: Option<String>| {
-        vec![text.filter(|text| !text.is_empty()).unwrap_or_else(|| format!("(no {key})"))]
+    let columns = if key == Key::Shape { &SHAPE_COLUMNS[..] } else { KeyColumn::of(key) };
+    let word = |column: &KeyColumn| match column.text(group) {
+        Some(number) if *column == KeyColumn::Layer => Some(format!("layer {number}")),
+        None if !column.may_be_blank() => Some(format!("(no {key})")),
+        text => text,
     };
-    match key {
-        Key::Shape => {
-            let layout = identity.layout.filter(|layout| *layout != Layout::Contiguous);
-            let words =
-                [identity.dims.clone(), layout.map(|layout| layout.to_string()), identity.types.clone()];
-            words.into_iter().flatten().collect()
-        }
-        Key::Kernel => identity.kernel.iter().cloned().collect(),
-        Key::Layer => or_none(identity.layer.map(|layer| format!("layer {layer}"))),
-        Key::Role => or_none(identity.role.clone()),
-        Key::Session => or_none(identity.session.clone()),
-        Key::Tensor => or_none(identity.tensor.clone()),
-        Key::Phase => or_none(identity.phase.map(|phase| phase.to_string())),
-        _ => or_none(identity.op.clone()),
-    }
+    columns.iter().filter_map(word).collect()
 }
 
 fn times(group: &Group) -> String {

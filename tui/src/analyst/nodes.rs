@@ -87,6 +87,7 @@ impl NodeFolds {
                 family: Family::of(&group.op),
                 name: printable(&group.op).into_owned(),
                 qualifier: printable(group.node.as_deref().unwrap_or_default()).into_owned(),
+                qualifier_is_path: group.node.as_deref().is_some_and(|name| name.starts_with('/')),
                 share: group.share,
                 cells: FIGURES.iter().map(|figure| figure.2(group)).collect(),
                 details: vec![

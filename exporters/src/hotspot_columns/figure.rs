@@ -1,10 +1,15 @@
-//! The figures of a group of ops, defined once for the terminal, Markdown, the page and the TUI.
+//! The columns that say what a group of ops cost.
 
 use hexprof_analyzer::hotspots::{Group, Sort};
+use hexprof_analyzer::report::ReportView;
 use hexprof_model::figures::{UNKNOWN, count, duration, memory, number, percent};
 
 /// Before a figure that is an upper bound.
 const AT_MOST: &str = "≤";
+/// Before a figure that is a lower bound.
+const AT_LEAST: &str = "≥";
+/// The length of the longest remark, `compute`. Remarks are padded to it, so that the figures line up.
+const REMARK_WIDTH: usize = 7;
 
 /// A column of numbers in a table of hotspots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,39 +46,65 @@ pub enum Figure {
 }
 
 impl Figure {
-    /// Its name for `--width`, and its column's title.
-    fn spellings(self) -> [&'static str; 2] {
+    /// Those of `figures` that `view` can have. Without a chip there are no roofs.
+    pub fn known_in(view: &ReportView, figures: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        figures.into_iter().filter(|figure| view.chip.roofs.is_some() || !figure.needs_roofs()).collect()
+    }
+
+    /// Its name for `--width`.
+    pub fn name(self) -> &'static str {
         match self {
-            Self::Share => ["share", "share"],
-            Self::Count => ["count", "count"],
-            Self::Total => ["tot-usec", "total"],
-            Self::Median => ["median-usec", "median"],
-            Self::P95 => ["p95-usec", "p95"],
-            Self::Max => ["max-usec", "max"],
-            Self::Mean => ["avg-usec", "mean"],
-            Self::MeanCycles => ["avg-cycles", "mean cycles"],
-            Self::MaxCycles => ["max-cycles", "max cycles"],
-            Self::Gbps => ["gbps", "GB/s"],
-            Self::Tflops => ["tflops", "TFLOPS"],
-            Self::Roof => ["roof", "roof"],
-            Self::Headroom => ["headroom", "headroom"],
-            Self::Vtcm => ["vtcm", "VTCM"],
+            Self::Share => "share",
+            Self::Count => "count",
+            Self::Total => "tot-usec",
+            Self::Median => "median-usec",
+            Self::P95 => "p95-usec",
+            Self::Max => "max-usec",
+            Self::Mean => "avg-usec",
+            Self::MeanCycles => "avg-cycles",
+            Self::MaxCycles => "max-cycles",
+            Self::Gbps => "gbps",
+            Self::Tflops => "tflops",
+            Self::Roof => "roof",
+            Self::Headroom => "headroom",
+            Self::Vtcm => "vtcm",
         }
     }
 
-    /// As `--width` takes it.
-    pub fn name(self) -> &'static str {
-        self.spellings()[0]
-    }
-
-    /// Of its column.
+    /// The title of its column.
     pub fn title(self) -> &'static str {
-        self.spellings()[1]
+        match self {
+            Self::Share => "share",
+            Self::Count => "count",
+            Self::Total => "total",
+            Self::Median => "median",
+            Self::P95 => "p95",
+            Self::Max => "max",
+            Self::Mean => "mean",
+            Self::MeanCycles => "mean cycles",
+            Self::MaxCycles => "max cycles",
+            Self::Gbps => "GB/s",
+            Self::Tflops => "TFLOPS",
+            Self::Roof => "roof",
+            Self::Headroom => "headroom",
+            Self::Vtcm => "VTCM",
+        }
     }
 
-    /// The order that sorts by it.
+    /// The order that sorts by it, if there is one.
     pub fn sort(self) -> Option<Sort> {
-        self.name().parse().ok()
+        Some(match self {
+            Self::Count => Sort::Count,
+            Self::Total => Sort::TotalUsec,
+            Self::Median => Sort::MedianUsec,
+            Self::P95 => Sort::P95Usec,
+            Self::Max => Sort::MaxUsec,
+            Self::Mean => Sort::MeanUsec,
+            Self::MeanCycles => Sort::MeanCycles,
+            Self::MaxCycles => Sort::MaxCycles,
+            Self::Headroom => Sort::Headroom,
+            Self::Share | Self::Gbps | Self::Tflops | Self::Roof | Self::Vtcm => return None,
+        })
     }
 
     /// Whether it is inferred from the chip's peaks, and so needs a chip.
@@ -86,7 +117,7 @@ impl Figure {
         matches!(self, Self::Median | Self::P95 | Self::Max | Self::Mean)
     }
 
-    /// `None` where it is unknown.
+    /// The bare number, with times in microseconds. `None` where it is unknown.
     pub fn value(self, group: &Group) -> Option<f64> {
         Some(match self {
             Self::Share => group.share?,
@@ -106,8 +137,22 @@ impl Figure {
         })
     }
 
-    /// With its unit. Empty where it does not apply to the group, and `?` where it is unknown.
+    /// The [amount](Self::amount) and then the [remark](Self::remark), for a cell of one line.
     pub fn text(self, group: &Group) -> String {
+        let amount = self.amount(group);
+        match self.remark(group) {
+            Some(remark) => format!("{amount} {remark:<REMARK_WIDTH$}"),
+            None => amount,
+        }
+    }
+
+    /// The word that qualifies the amount. Only [`Self::Roof`] has one, which says which roof it is.
+    pub fn remark(self, group: &Group) -> Option<&'static str> {
+        group.roofline.filter(|_| self == Self::Roof).map(|line| line.roof.name())
+    }
+
+    /// The value with its unit. It is empty where it does not apply to the group, and `?` where it is unknown.
+    pub fn amount(self, group: &Group) -> String {
         let applies = match self {
             Self::Tflops => group.flops.is_some_and(|flops| flops > 0),
             Self::Vtcm => group.vtcm_bytes.is_some(),
@@ -123,14 +168,10 @@ impl Figure {
             Self::Total | Self::Median | Self::P95 | Self::Max | Self::Mean => duration(value),
             Self::MeanCycles | Self::Tflops => number(value),
             Self::Gbps => format!("{bound}{}", number(value)),
-            Self::Roof => {
-                format!(
-                    "{bound}{:.0}% {:<7}",
-                    value * 100.0,
-                    group.roofline.map_or("", |line| line.roof.name())
-                )
+            Self::Roof => format!("{bound}{:.0}%", value * 100.0),
+            Self::Headroom => {
+                format!("{}{}", if group.bytes_at_most { AT_LEAST } else { "" }, duration(value))
             }
-            Self::Headroom => format!("{}{}", if group.bytes_at_most { "≥" } else { "" }, duration(value)),
             Self::Vtcm => memory(value as u64),
         }
     }
