@@ -6,78 +6,50 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use hexprof_analyzer::hotspots::Key;
-use hexprof_exporters::code::Sources;
-use hexprof_model::pmu::Ids;
 use ratatui::Frame;
 use ratatui::crossterm::event::Event;
 
-use crate::analyst::{Analyst, Answer, Question, Request, Update};
+use crate::feed::Feed;
+use crate::options::Options;
 use crate::screen::Screen;
 use crate::terminal::Terminal;
-use crate::{ExportAction, Feed};
+use crate::worker::{Answer, ExportAction, Question, Request, Update, Worker};
 
 /// How often a request to stop is looked for.
 const TICK: Duration = Duration::from_millis(50);
-
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// Of the log or the program.
-    pub name: String,
-    /// The log is still being written.
-    pub live: bool,
-    pub colour: bool,
-    /// What the hotspots are grouped by at first.
-    pub keys: Vec<Key>,
-    /// What the PMU counted, for a log that does not say.
-    pub pmu_ids: Option<Ids>,
-    /// Where the code view finds source text.
-    pub sources: Sources,
-}
-
-impl Options {
-    pub fn new(name: impl Into<String>) -> Self {
-        Self {
-            name: name.into(),
-            live: false,
-            colour: true,
-            keys: Key::DEFAULT.to_vec(),
-            pmu_ids: None,
-            sources: Sources::default(),
-        }
-    }
-}
 
 enum Message {
     Update(Update),
     Terminal(io::Result<Event>),
 }
 
-/// [`Self::run`] shows it on the terminal. Its other methods drive it without one.
+/// The interactive viewer. [`Self::run`] shows it on the terminal. Its other methods drive it without one.
 pub struct Explorer {
     screen: Screen,
-    inbox: (Sender<Message>, Receiver<Message>),
+    inbox: Receiver<Message>,
+    /// The other end of `inbox`, for the thread that listens to the terminal.
+    to_inbox: Sender<Message>,
     requests: Sender<Request>,
-    analyst: Option<JoinHandle<()>>,
+    worker: Option<JoinHandle<()>>,
     unanswered: usize,
     asked: Option<Question>,
     terminal_error: Option<io::Error>,
 }
 
 impl Explorer {
+    /// An empty explorer, and the feed that fills it. `export` writes what the user asks to export.
     pub fn new(options: Options, export: ExportAction) -> (Self, Feed) {
-        let inbox = mpsc::channel();
+        let (to_inbox, inbox) = mpsc::channel();
         let (requests, to_serve) = mpsc::channel();
-        let updates = inbox.0.clone();
-        let analyst =
-            Analyst::new(&options, export, move |update| drop(updates.send(Message::Update(update))));
+        let updates = to_inbox.clone();
+        let worker = Worker::new(&options, export, move |update| drop(updates.send(Message::Update(update))));
         let feed = Feed::new(requests.clone());
         let explorer = Self {
             screen: Screen::new(options),
             inbox,
+            to_inbox,
             requests,
-            analyst: Some(thread::spawn(move || analyst.run(&to_serve))),
+            worker: Some(thread::spawn(move || worker.run(&to_serve))),
             unanswered: 0,
             asked: None,
             terminal_error: None,
@@ -89,7 +61,7 @@ impl Explorer {
     /// is then as it was.
     pub fn run(mut self, stop: &AtomicBool) -> io::Result<()> {
         let (_terminal, mut canvas) = Terminal::take()?;
-        let events = self.inbox.0.clone();
+        let events = self.to_inbox.clone();
         Terminal::listen(move |event| events.send(Message::Terminal(event)).is_ok());
         let mut has_changed = true;
         while !self.screen.is_closed() && !stop.load(Ordering::SeqCst) {
@@ -107,8 +79,8 @@ impl Explorer {
 
     /// Takes in all that has arrived, waiting up to `patience` for the first of it. False if nothing came.
     pub fn receive(&mut self, patience: Duration) -> bool {
-        let Ok(first) = self.inbox.1.recv_timeout(patience) else { return false };
-        let messages: Vec<_> = std::iter::once(first).chain(self.inbox.1.try_iter()).collect();
+        let Ok(first) = self.inbox.recv_timeout(patience) else { return false };
+        let messages: Vec<_> = std::iter::once(first).chain(self.inbox.try_iter()).collect();
         for message in messages {
             match message {
                 Message::Terminal(Ok(event)) => self.handle(&event),
@@ -129,13 +101,14 @@ impl Explorer {
         }
     }
 
-    /// A key, or something that the mouse did.
+    /// Acts on a key, or on something that the mouse did.
     pub fn handle(&mut self, event: &Event) {
         if let Some(request) = self.screen.handle(event) {
             self.ask(request);
         }
     }
 
+    /// Draws one frame.
     pub fn draw(&mut self, frame: &mut Frame) {
         self.screen.draw(frame);
         // One at a time, so that holding a key down does not queue up ops that are no longer selected.
@@ -171,7 +144,7 @@ impl Drop for Explorer {
     /// Lets an export that has begun finish.
     fn drop(&mut self) {
         if self.requests.send(Request::Close).is_ok() {
-            drop(self.analyst.take().map(JoinHandle::join));
+            drop(self.worker.take().map(JoinHandle::join));
         }
     }
 }

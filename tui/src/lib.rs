@@ -13,15 +13,17 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
-//! Three threads meet here. The caller's reads the log into a [`Feed`]. The `analyst` runs the analyzer's
+//! Three threads meet here. The caller's reads the log into a [`Feed`]. The `worker` runs the analyzer's
 //! folds and sends their results, ready to show. The [`Explorer`]'s own keeps the batches in a `store`, maps
 //! `keys` to actions and draws the `views`, and never waits for the other two.
 
-mod analyst;
+#![warn(missing_docs)]
+
 mod explorer;
 mod feed;
 mod keys;
 mod model;
+mod options;
 mod overlays;
 mod screen;
 mod store;
@@ -29,7 +31,9 @@ mod terminal;
 mod theme;
 mod views;
 mod widgets;
+mod worker;
 
-pub use analyst::{Export, ExportAction};
-pub use explorer::{Explorer, Options};
-pub use feed::{Facts, Feed};
+pub use explorer::Explorer;
+pub use feed::Feed;
+pub use options::Options;
+pub use worker::{Export, ExportAction, Facts};

@@ -3,8 +3,8 @@
 use hexprof_analyzer::LabelledOp;
 use hexprof_analyzer::stacks::Level;
 
-use crate::analyst::{Anchor, Arrangement, Digest, Inspection, Members, Row};
 use crate::store::{Direction, Indexed, OpId, Store};
+use crate::worker::{Anchor, Arrangement, Digest, Inspection, Members, Row};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Selected {

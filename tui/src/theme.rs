@@ -38,7 +38,7 @@ pub(crate) fn nth(index: usize) -> Color {
 
 /// Ops of a kind share a colour in every view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Family {
+pub(crate) enum OpColour {
     Product,
     Convolution,
     Attention,
@@ -47,7 +47,7 @@ pub(crate) enum Family {
     Other,
 }
 
-impl Family {
+impl OpColour {
     pub(crate) fn of(op: &str) -> Self {
         let starts = |names: &[&str]| names.iter().any(|name| op.starts_with(name));
         match () {

@@ -13,12 +13,12 @@ use ratatui::layout::{Constraint, Rect};
 use ratatui::widgets::{Block, Clear, Padding, Widget};
 
 use self::menu::Menu;
-use crate::analyst::{Arrangement, Format, Scope};
 use crate::keys::Action;
 use crate::model::Model;
 use crate::theme::{HEADING, LABEL};
 use crate::views::View;
 use crate::widgets::{Hints, Scroll, cut};
+use crate::worker::{Arrangement, Format, Scope};
 
 const GROUPINGS: [&[Key]; 10] = [
     &Key::DEFAULT,

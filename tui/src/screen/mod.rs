@@ -7,14 +7,14 @@ use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModif
 use ratatui::text::Span;
 
 use self::draw::{TABS_ROW, tab_at};
-use crate::Options;
-use crate::analyst::{Arrangement, Question, Request};
 use crate::keys::Action;
 use crate::model::Model;
+use crate::options::Options;
 use crate::overlays::{Choice, Overlay, Reaction};
 use crate::store::Direction;
 use crate::theme::{HEADING, TROUBLE};
 use crate::views::{Effect, View, Views};
+use crate::worker::{Arrangement, Question, Request};
 
 pub(crate) struct Screen {
     options: Options,

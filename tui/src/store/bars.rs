@@ -8,7 +8,7 @@ use hexprof_model::{EventKind, ThreadTrace};
 
 use super::lane::{Leaf, Summary};
 use super::{OpId, Stored};
-use crate::theme::Family;
+use crate::theme::OpColour;
 
 /// Fewer make the index larger, and more make a frame slower.
 const BARS_PER_LEAF: usize = 64;
@@ -34,7 +34,7 @@ pub(crate) struct LaneId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Paint {
     Pass(Phase),
-    Op(Family),
+    Op(OpColour),
     Event(EventKind),
     Lost,
 }
@@ -87,7 +87,7 @@ impl Source {
             }
             Self::Ops { ops } => {
                 for index in indices(ops).filter(|index| labelled.labels[*index].selected) {
-                    let paint = Paint::Op(Family::of(&labelled.batch.ops[index].shape().op));
+                    let paint = Paint::Op(OpColour::of(&labelled.batch.ops[index].shape().op));
                     take(Bar {
                         time: stored.windows[index].clone(),
                         paint,

@@ -7,9 +7,9 @@ use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use crate::analyst::{Anchor, Point, Series};
 use crate::theme::{BLUE, FAINT, GREY};
 use crate::widgets::{left_and_right, level, section};
+use crate::worker::{Anchor, Point, Series};
 
 const SCALE_WIDTH: u16 = 9;
 const WIDEST_BAR: usize = 6;

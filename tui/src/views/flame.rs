@@ -12,11 +12,11 @@ use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::Widget;
 
 use super::{Effect, Pane, open_selection};
-use crate::analyst::{Anchor, Branch, Unit};
 use crate::keys::Action;
 use crate::model::Model;
-use crate::theme::{self, CHOSEN, FAINT, Family, GREY, HEADING, LABEL};
+use crate::theme::{self, CHOSEN, FAINT, GREY, HEADING, LABEL, OpColour};
 use crate::widgets::{Hints, bar_text, cut, cut_start, gauge, labelled_bar, notice, section};
+use crate::worker::{Anchor, Branch, Unit};
 
 /// A frame is named by the path to it, which holds while a live log reorders its siblings.
 #[derive(Default)]
@@ -206,7 +206,7 @@ fn colour_of(frame: &Branch) -> Option<Color> {
     let is_op = name.starts_with(char::is_uppercase) && !name.starts_with("HTP");
     let part = Part::ALL.iter().find(|part| part.name() == name).map(|part| theme::of_part(*part));
     let phase = Phase::ALL.into_iter().find(|phase| phase.name() == name).map(theme::of_phase);
-    part.or(phase).or(is_op.then(|| Family::of(name).colour()))
+    part.or(phase).or(is_op.then(|| OpColour::of(name).colour()))
 }
 
 fn describe(frames: &[&Branch], unit: Unit, search: &str, area: Rect) -> Text<'static> {

@@ -13,11 +13,11 @@ use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Effect, Pane, open_selection};
-use crate::analyst::{Heading, Listing, Row};
 use crate::keys::Action;
 use crate::model::Model;
 use crate::theme::{CHOSEN, FAINT, HEADING, LABEL};
 use crate::widgets::{Hints, Scroll, cut, fit, gauge, left_and_right, notice, pointer, section, wrap};
+use crate::worker::{Heading, Listing, Row};
 
 const DETAIL_ROWS: u16 = 5;
 
@@ -86,7 +86,7 @@ impl Grid {
         Line::from(vec![
             pointer(is_chosen),
             format!("{:>6} ", or_unknown(row.share, percent)).into(),
-            gauge(row.share.unwrap_or(0.0) / self.largest_share, self.gauge, row.family.colour()),
+            gauge(row.share.unwrap_or(0.0) / self.largest_share, self.gauge, row.op_colour.colour()),
             " ".into(),
             Span::styled(name, plain),
             Span::styled(qualifier, faint),

@@ -9,11 +9,11 @@ use ratatui::widgets::Widget;
 
 use super::chart::Chart;
 use super::{Effect, Pane, open_selection};
-use crate::analyst::{Anchor, Digest, Row};
 use crate::keys::Action;
 use crate::model::Model;
 use crate::theme::{FAINT, HEADING, TROUBLE};
 use crate::widgets::{Hints, Scroll, cut, document_lines, gauge, pointer, section, wrap};
+use crate::worker::{Anchor, Digest, Row};
 
 const HOTSPOTS_SHOWN: usize = 12;
 
@@ -139,7 +139,7 @@ fn entries(digest: &Digest, width: u16) -> Vec<Entry> {
 
 fn hotspot(row: &Row, largest_share: f64, room: usize) -> Entry {
     let share = format!("{:>6} ", or_unknown(row.share, percent));
-    let bar = gauge(row.share.unwrap_or(0.0) / largest_share, 10, row.family.colour());
+    let bar = gauge(row.share.unwrap_or(0.0) / largest_share, 10, row.op_colour.colour());
     let mut line = Line::from(vec![share.into(), bar, format!(" {}  ", cut(&row.name, room - 20)).into()]);
     line.push_span(Span::styled(row.qualifier_within(room.saturating_sub(line.width())), FAINT));
     Entry { heading: None, lines: vec![line], anchor: Some(row.anchor) }

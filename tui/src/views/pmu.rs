@@ -9,10 +9,10 @@ use ratatui::text::Text;
 use ratatui::widgets::Widget;
 
 use super::{Effect, Pane, op, open_selection, step};
-use crate::analyst::Members;
 use crate::keys::Action;
 use crate::model::Model;
 use crate::widgets::{Hints, Scroll, document_lines, notice, ruled};
+use crate::worker::Members;
 
 #[derive(Default)]
 pub(super) struct Pmu {
@@ -37,7 +37,7 @@ impl Pane for Pmu {
     }
 
     fn draw(&mut self, model: &Model, area: Rect, buffer: &mut Buffer) {
-        let Some((view, document)) = &model.digest.pmu else {
+        let Some(pmu) = &model.digest.pmu else {
             let why = match model.digest.runtime {
                 Some(runtime) => &format!("A {} has no PMU counters.", runtime.profile),
                 None => {
@@ -50,14 +50,15 @@ impl Pane for Pmu {
         let mut caption = model.selected_op().map_or_else(Vec::new, |op| op::caption(op, area.width.into()));
         caption.push(ruled(ratatui::text::Line::default(), area.width));
         Text::from(caption).render(heading, buffer);
-        let mut page = selection(model, view).unwrap_or_default();
-        page.append(document.clone());
+        let mut page = selection(model, &pmu.view).unwrap_or_default();
+        page.append(pmu.page.clone());
         self.scroll.draw_lines(document_lines(&page, usize::from(area.width) - 1), body, buffer);
     }
 }
 
 fn selection(model: &Model, view: &View) -> Option<Document> {
-    let (op, Members::Ops(grouper)) = (model.selected_op()?, &model.digest.members) else { return None };
+    let op = model.selected_op()?;
+    let Members::Ops(grouper) = &model.digest.members else { return None };
     let identity = grouper.identities().get(model.selected()?.group)?;
     let group = view.groups.iter().find(|group| group.identity == *identity)?;
     let values = op.op.pmu?;

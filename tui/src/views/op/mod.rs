@@ -13,11 +13,11 @@ use ratatui::widgets::Widget;
 
 pub(super) use self::phases::parts;
 use super::{Effect, Pane, step};
-use crate::analyst::{Inspection, circumstances, operands};
 use crate::keys::Action;
 use crate::model::Model;
 use crate::theme::{CHOSEN, HEADING, LABEL};
 use crate::widgets::{Hints, Scroll, cut, document_lines, notice, ruled, wrap};
+use crate::worker::{Inspection, circumstances, operands};
 
 const TAB_WIDTH: usize = 10;
 const NOT_TILED: &str =

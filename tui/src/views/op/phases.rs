@@ -4,9 +4,9 @@ use hexprof_analyzer::phases::{Part, Split};
 use hexprof_model::figures::{count, percent};
 use ratatui::text::{Line, Span};
 
-use crate::analyst::Inspection;
 use crate::theme::{self, FAINT};
 use crate::widgets::{document_lines, gauge};
+use crate::worker::Inspection;
 
 pub(super) fn lines(inspection: &Inspection, width: usize) -> Vec<Line<'static>> {
     let split = inspection.profile.as_ref().and_then(|profile| profile.split);

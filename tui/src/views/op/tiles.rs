@@ -1,7 +1,5 @@
 //! A row for each tile, with its stages laid over the op's time, so that a pipeline shows as a staircase.
 
-use std::ops::Range;
-
 use hexprof_analyzer::tiling::{OpTiling, Stage, TileCost};
 use hexprof_model::figures::{count, counted, or_unknown, percent};
 use hexprof_model::{Cycles, EventKind, Op};
@@ -12,9 +10,9 @@ use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::Widget;
 
 use super::sentences;
-use crate::analyst::Inspection;
 use crate::theme::{self, BLUE, FAINT, HEADING};
 use crate::widgets::Scroll;
+use crate::worker::{Inspection, StageTime};
 
 const NUMBER_WIDTH: usize = 10;
 
@@ -85,19 +83,15 @@ pub(super) fn draw(
         [Span::styled(symbol, style), Span::styled(format!(" {name}  "), FAINT)]
     };
     let all = [Stage::Resident, Stage::Fetch, Stage::Prepare, Stage::Compute, Stage::Output, Stage::Store];
-    let is_used = |stage: &Stage| inspection.stages.iter().take(64).flatten().any(|step| step.0 == *stage);
+    let is_used =
+        |stage: &Stage| inspection.stages.iter().take(64).flatten().any(|step| step.stage == *stage);
     all.into_iter().filter(is_used).flat_map(entry).collect::<Line>().render(legend, buffer);
 }
 
-fn stages(
-    stages: &[(Stage, Range<Cycles>)],
-    whole: Cycles,
-    columns: usize,
-    on_hmx: bool,
-) -> Vec<Span<'static>> {
+fn stages(stages: &[StageTime], whole: Cycles, columns: usize, on_hmx: bool) -> Vec<Span<'static>> {
     let column = |cycles: Cycles| (cycles.0 as f64 / whole.0.max(1) as f64 * columns as f64).round() as usize;
     let mut cells = vec![Span::from(" "); columns];
-    for (stage, time) in stages {
+    for StageTime { stage, time } in stages {
         let (symbol, _, style) = look(*stage, on_hmx);
         let first = column(time.start).min(columns - 1);
         cells[first..column(time.end).clamp(first + 1, columns)].fill(Span::styled(symbol, style));

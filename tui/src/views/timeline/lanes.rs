@@ -92,7 +92,7 @@ pub(super) fn event(store: &Store, item: Item) -> Option<(Event, &str)> {
 pub(super) fn colour(paint: Paint) -> Color {
     match paint {
         Paint::Pass(phase) => theme::of_phase(phase),
-        Paint::Op(family) => family.colour(),
+        Paint::Op(op_colour) => op_colour.colour(),
         Paint::Event(kind) => theme::of_event(kind),
         Paint::Lost => Color::Red,
     }

@@ -13,12 +13,12 @@ use ratatui::text::{Line, Span};
 
 use super::viewport::{Viewport, length};
 use super::{lanes, ruler};
-use crate::analyst::operands;
 use crate::model::Model;
 use crate::store::{Column, Item, Paint, Store};
 use crate::theme::{self, FAINT, TROUBLE};
 use crate::views::op;
 use crate::widgets::{cut, document_lines, left_and_right, section, wrap};
+use crate::worker::operands;
 
 /// The kinds of event in view, each with the columns that it has.
 #[derive(Default)]

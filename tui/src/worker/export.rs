@@ -1,4 +1,4 @@
-//! Cuts the selection out of the log, for the caller to write.
+//! What can be exported, and how a selection is cut out of the log.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -6,12 +6,9 @@ use std::ops::Range;
 use hexprof_analyzer::hotspots::Grouper;
 use hexprof_analyzer::{Labelled, LabelledOp};
 use hexprof_exporters::document::Document;
-use hexprof_exporters::report;
 use hexprof_model::Warning;
 
-use super::log::{LogFolds, report_by};
-use super::{Anchor, inspection};
-use crate::feed::Facts;
+use super::anchor::Anchor;
 use crate::store::Stored;
 
 pub(super) const GROUPS_EXPORTED: usize = 20;
@@ -20,9 +17,13 @@ pub(super) const GROUPS_EXPORTED: usize = 20;
 pub enum Export<'a> {
     /// The log's batches, with only the chosen ops selected.
     Trace(&'a mut dyn Iterator<Item = Labelled>),
+    /// A report of the chosen ops or nodes.
     Markdown {
+        /// Its body.
         document: Document,
+        /// Whether its times are simulated.
         simulated: bool,
+        /// The input's warnings, which belong beside it.
         warnings: &'a [Warning],
     },
 }
@@ -55,7 +56,8 @@ impl Scope {
         }
     }
 
-    fn narrow(&self, stored: &Stored, grouper: &mut Grouper) -> Labelled {
+    /// The batch, with only the ops in this scope selected.
+    pub(super) fn narrow(&self, stored: &Stored, grouper: &mut Grouper) -> Labelled {
         let holds = |op: LabelledOp| match self {
             Self::One(anchor) => op.op.line == anchor.0,
             Self::Groups(groups) => groups.contains(&grouper.group_of(op)),
@@ -70,31 +72,4 @@ impl Scope {
         }
         narrowed
     }
-}
-
-pub(super) fn of_log(
-    log: &LogFolds,
-    scope: &Scope,
-    format: Format,
-    facts: &Facts,
-    action: &mut ExportAction,
-) -> Result<String, String> {
-    let keys = log.grouped.grouper.keys();
-    let mut grouper = log.grouped.grouper.clone();
-    let mut batches = log.batches.iter().map(|stored| scope.narrow(stored, &mut grouper));
-    let document = match (format, scope) {
-        (Format::Trace, _) => return action(scope.word(), Export::Trace(&mut batches)),
-        (Format::Markdown, Scope::One(anchor)) => {
-            let mut ops = log.batches.iter().flat_map(|stored| stored.labelled.all_ops());
-            inspection::document(ops.find(|op| op.op.line == anchor.0).ok_or("no op is selected")?, facts)
-        }
-        (Format::Markdown, _) => {
-            let mut fold = report_by(keys);
-            batches.for_each(|labelled| fold.add(&labelled));
-            let mut view = fold.view(&facts.runs, facts.chip.as_ref());
-            view.groups.truncate(GROUPS_EXPORTED);
-            report::document(&view, &[])
-        }
-    };
-    action(scope.word(), Export::Markdown { document, simulated: log.simulated, warnings: &facts.warnings })
 }

@@ -7,8 +7,8 @@ use hexprof_model::Micros;
 use hexprof_model::figures::{count, counted, duration, memory, number, percent, traffic};
 use hexprof_model::text::printable;
 
-use super::Anchor;
-use crate::theme::Family;
+use super::anchor::Anchor;
+use crate::theme::OpColour;
 use crate::widgets::{cut, cut_start};
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Heading {
 pub(crate) struct Row {
     pub(crate) group: usize,
     pub(crate) anchor: Anchor,
-    pub(crate) family: Family,
+    pub(crate) op_colour: OpColour,
     pub(crate) name: String,
     /// What tells it from others of its name.
     pub(crate) qualifier: String,
@@ -88,7 +88,7 @@ impl Listing {
             Row {
                 group: group.number,
                 anchor: Anchor(group.slowest_line),
-                family: group.identity.op.as_deref().map_or(Family::Other, Family::of),
+                op_colour: group.identity.op.as_deref().map_or(OpColour::Other, OpColour::of),
                 name: words.next().unwrap_or_else(|| "(none)".into()),
                 qualifier: words.collect::<Vec<_>>().join("  "),
                 qualifier_is_path: false,

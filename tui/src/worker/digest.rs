@@ -8,12 +8,10 @@ use hexprof_model::Warning;
 use hexprof_model::figures::{count, duration};
 use hexprof_model::nodes::Runtime;
 
-use super::Listing;
+use super::anchor::Anchor;
+use super::listing::Listing;
 
-/// What can be selected: an op by its line in the log, or a profile's node by its number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Anchor(pub(crate) u64);
-
+/// All that the views show of the whole input.
 #[derive(Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(crate) struct Digest {
@@ -36,7 +34,13 @@ pub(crate) struct Digest {
     pub(crate) members: Members,
     pub(crate) flame: Branch,
     pub(crate) flame_unit: Unit,
-    pub(crate) pmu: Option<(pmu::View, Document)>,
+    pub(crate) pmu: Option<PmuPage>,
+}
+
+/// The counters of all groups, and the page that lists the costliest.
+pub(crate) struct PmuPage {
+    pub(crate) view: pmu::View,
+    pub(crate) page: Document,
 }
 
 impl Digest {

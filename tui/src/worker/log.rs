@@ -14,20 +14,22 @@ use hexprof_model::figures::{counted, duration, number};
 use hexprof_model::pmu::Ids;
 use hexprof_model::setting;
 
-use super::digest::Point;
-use super::{
-    Anchor, Arrangement, Digest, Entry, ExportAction, Format, Inspection, Listing, Members, Question, Scope,
-    Series, Subject,
-};
-use crate::feed::Facts;
+use super::anchor::Anchor;
+use super::arrangement::Arrangement;
+use super::digest::{Digest, Entry, Members, PmuPage, Point, Series};
+use super::export::{Export, ExportAction, Format, GROUPS_EXPORTED, Scope};
+use super::input::Facts;
+use super::inspection::{self, Inspection, Question};
+use super::listing::Listing;
+use super::subject::Subject;
 use crate::store::{Indexed, Stored};
 
 const PMU_GROUPS_SHOWN: usize = 20;
 
 /// The folds that start again when the user groups by other keys.
-pub(super) struct Grouped {
+struct Grouped {
     /// It numbers groups as the others do, since it meets the same ops in the same order.
-    pub(super) grouper: Grouper,
+    grouper: Grouper,
     report: Report,
     counters: Counters,
 }
@@ -48,7 +50,7 @@ impl Grouped {
     }
 }
 
-pub(super) fn report_by(keys: &[Key]) -> Report {
+fn report_by(keys: &[Key]) -> Report {
     let mut options = ReportOptions::default();
     options.keys = keys.to_vec();
     Report::new(options)
@@ -58,15 +60,15 @@ pub(super) fn report_by(keys: &[Key]) -> Report {
 pub(super) struct LogFolds {
     name: String,
     pmu_ids: Option<Ids>,
-    pub(super) batches: Vec<Arc<Stored>>,
-    pub(super) grouped: Grouped,
+    batches: Vec<Arc<Stored>>,
+    grouped: Grouped,
     passes: Passes,
-    pub(super) stacks: Stacks,
+    stacks: Stacks,
     levels: Vec<Level>,
     has_ops: bool,
     traced: bool,
     has_code: bool,
-    pub(super) simulated: bool,
+    simulated: bool,
 }
 
 impl LogFolds {
@@ -142,13 +144,17 @@ impl Subject for LogFolds {
             listing: Listing::of_report(&view, arrangement.sort),
             members: Members::Ops(Box::new(self.grouped.grouper.clone())),
             flame: Frame::root(&self.stacks.stacks()).into(),
-            pmu: pmu.map(with_document),
+            pmu: pmu.map(counters),
             ..Digest::default()
         }
     }
 
     fn inspect(&self, question: Question, facts: &Facts) -> Inspection {
-        Inspection::of_op(self, question, facts)
+        let Some(id) = question.op else {
+            return Inspection::new(question.anchor, Vec::new(), Document::new());
+        };
+        let op = self.batches[id.batch].op(id.index);
+        Inspection::of_op(op, self.stacks.frames_of(op), facts, question.width)
     }
 
     fn export(
@@ -158,19 +164,38 @@ impl Subject for LogFolds {
         facts: &Facts,
         action: &mut ExportAction,
     ) -> Result<String, String> {
-        super::export::of_log(self, scope, format, facts, action)
+        let mut grouper = self.grouped.grouper.clone();
+        let mut batches = self.batches.iter().map(|stored| scope.narrow(stored, &mut grouper));
+        let document = match (format, scope) {
+            (Format::Trace, _) => return action(scope.word(), Export::Trace(&mut batches)),
+            (Format::Markdown, Scope::One(anchor)) => {
+                let mut ops = self.batches.iter().flat_map(|stored| stored.labelled.all_ops());
+                inspection::document(ops.find(|op| op.op.line == anchor.0).ok_or("no op is selected")?, facts)
+            }
+            (Format::Markdown, _) => {
+                let mut fold = report_by(self.grouped.grouper.keys());
+                batches.for_each(|labelled| fold.add(&labelled));
+                let mut view = fold.view(&facts.runs, facts.chip.as_ref());
+                view.groups.truncate(GROUPS_EXPORTED);
+                report::document(&view, &[])
+            }
+        };
+        action(
+            scope.word(),
+            Export::Markdown { document, simulated: self.simulated, warnings: &facts.warnings },
+        )
     }
 }
 
 /// The page holds the costliest groups. The view keeps all, for whichever is selected.
-fn with_document(mut view: pmu::View) -> (pmu::View, Document) {
+fn counters(mut view: pmu::View) -> PmuPage {
     let mut rest = view.groups.split_off(PMU_GROUPS_SHOWN.min(view.groups.len()));
     let mut page = hexprof_exporters::pmu::document(&view, PMU_GROUPS_SHOWN);
     if !rest.is_empty() {
         page.note(format!("Not listed: {}.", counted(rest.len() as u64, "cheaper group")));
     }
     view.groups.append(&mut rest);
-    (view, page)
+    PmuPage { view, page }
 }
 
 fn entry(finding: &Finding) -> Entry {

@@ -1,59 +1,43 @@
 //! The thread that does whatever could take longer than a frame: folding, regrouping and exporting.
+//!
+//! A [`Worker`] holds one [`Subject`], which is a `log` or a profile of `nodes`. Both give their results in the
+//! same forms: a `digest` of the whole, with its `listing`, an `inspection` of the selection, and an `export`.
+//! Those modules know neither subject.
 
+mod anchor;
+mod arrangement;
 mod digest;
 mod export;
+mod input;
 mod inspection;
 mod listing;
 mod log;
 mod nodes;
+mod subject;
 
 use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use hexprof_analyzer::hotspots::{Key, Sort};
-use hexprof_analyzer::stacks::Level;
-
-pub(crate) use self::digest::{Anchor, Branch, Digest, Entry, Members, Point, Series, Unit};
+pub(crate) use self::anchor::Anchor;
+pub(crate) use self::arrangement::Arrangement;
+pub(crate) use self::digest::{Branch, Digest, Members, Point, Series, Unit};
 pub use self::export::{Export, ExportAction};
 pub(crate) use self::export::{Format, Scope};
-pub(crate) use self::inspection::{Inspection, Question, circumstances, operands};
+pub use self::input::Facts;
+pub(crate) use self::input::Input;
+pub(crate) use self::inspection::{Inspection, Question, StageTime, circumstances, operands};
 pub(crate) use self::listing::{Heading, Listing, Row};
 use self::log::LogFolds;
 use self::nodes::NodeFolds;
-use crate::Options;
-use crate::feed::{Facts, Input};
+use self::subject::Subject;
+use crate::options::Options;
 use crate::store::Indexed;
 
-/// Between digests of a growing log. One that is slow to make waits longer, so that reading keeps its pace.
+/// The least time between two digests of a growing log.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
-
-/// How the hotspots are listed and the flamegraph is stacked.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Arrangement {
-    pub(crate) keys: Vec<Key>,
-    pub(crate) sort: Sort,
-    pub(crate) levels: Vec<Level>,
-}
-
-impl Arrangement {
-    /// The first is the usual one: by layer, a real model's ops are narrower than a terminal's cell.
-    pub(crate) const STACKINGS: [&[Key]; 5] = [
-        &[Key::Session, Key::Phase, Key::Op, Key::Shape],
-        &[Key::Session, Key::Phase, Key::Layer, Key::Op, Key::Shape],
-        &[Key::Phase, Key::Role, Key::Op, Key::Shape],
-        &[Key::Op, Key::Kernel, Key::Shape],
-        &[Key::Op],
-    ];
-
-    pub(crate) fn new(keys: &[Key]) -> Self {
-        Self { keys: keys.to_vec(), sort: Sort::default(), levels: Self::levels(Self::STACKINGS[0]) }
-    }
-
-    pub(crate) fn levels(keys: &[Key]) -> Vec<Level> {
-        keys.iter().copied().map(Level::Key).chain([Level::Engine]).collect()
-    }
-}
+/// The pause is also this many times as long as the last digest took, so that reading keeps its pace.
+const PAUSE_PER_WORK: u32 = 4;
 
 pub(crate) enum Request {
     Add(Input),
@@ -77,20 +61,8 @@ pub(crate) enum Update {
     Answer(Answer),
 }
 
-/// A ggml log or a profile of nodes.
-trait Subject {
-    fn digest(&mut self, arrangement: &Arrangement, facts: &Facts) -> Digest;
-    fn inspect(&self, question: Question, facts: &Facts) -> Inspection;
-    fn export(
-        &self,
-        scope: &Scope,
-        format: Format,
-        facts: &Facts,
-        action: &mut ExportAction,
-    ) -> Result<String, String>;
-}
-
-pub(crate) struct Analyst<S> {
+/// Folds the input as it arrives, and answers the screen's requests in between. `send` takes its updates.
+pub(crate) struct Worker<S> {
     send: S,
     export: ExportAction,
     arrangement: Arrangement,
@@ -106,7 +78,7 @@ pub(crate) struct Analyst<S> {
     next_digest: Instant,
 }
 
-impl<S: Fn(Update)> Analyst<S> {
+impl<S: Fn(Update)> Worker<S> {
     pub(crate) fn new(options: &Options, export: ExportAction, send: S) -> Self {
         let arrangement = Arrangement::new(&options.keys);
         Self {
@@ -194,6 +166,6 @@ impl<S: Fn(Update)> Analyst<S> {
         digest.ending.clone_from(&self.ending);
         (self.send)(Update::Grown(std::mem::take(&mut self.unsent), Box::new(digest)));
         self.has_news = false;
-        self.next_digest = Instant::now() + SHORTEST_PAUSE.max(began.elapsed() * 4);
+        self.next_digest = Instant::now() + SHORTEST_PAUSE.max(began.elapsed() * PAUSE_PER_WORK);
     }
 }

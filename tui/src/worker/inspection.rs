@@ -10,9 +10,8 @@ use hexprof_exporters::{phases, tiling};
 use hexprof_model::figures::{count, duration};
 use hexprof_model::{Cycles, Op, Span};
 
-use super::Anchor;
-use super::log::LogFolds;
-use crate::feed::Facts;
+use super::anchor::Anchor;
+use super::input::Facts;
 use crate::store::OpId;
 
 const BUBBLES: usize = 3;
@@ -30,13 +29,19 @@ pub(crate) struct Inspection {
     pub(crate) anchor: Anchor,
     /// The path to it in the flamegraph.
     pub(crate) frames: Vec<String>,
-    /// An op's operands and phases, or all there is of a profile's node.
+    /// An op's operands and phases, or all there is of a node.
     pub(crate) page: Document,
     pub(crate) profile: Option<Profile>,
     pub(crate) tiling: Option<OpTiling>,
     pub(crate) plan: Document,
-    /// For each of the tiling's tiles, when each stage ran, in cycles since the op began.
-    pub(crate) stages: Vec<Vec<(Stage, Range<Cycles>)>>,
+    /// For each of the tiling's tiles, its stages.
+    pub(crate) stages: Vec<Vec<StageTime>>,
+}
+
+/// When one stage of a tile ran, in cycles since the op began.
+pub(crate) struct StageTime {
+    pub(crate) stage: Stage,
+    pub(crate) time: Range<Cycles>,
 }
 
 impl Inspection {
@@ -44,11 +49,9 @@ impl Inspection {
         Self { anchor, frames, page, profile: None, tiling: None, plan: Document::new(), stages: Vec::new() }
     }
 
-    pub(super) fn of_op(log: &LogFolds, question: Question, facts: &Facts) -> Self {
-        let Some(id) = question.op else { return Self::new(question.anchor, Vec::new(), Document::new()) };
-        let op = log.batches[id.batch].op(id.index);
-        let mut inspection = Self::measure(op, facts, question.width, 0);
-        inspection.frames = log.stacks.frames_of(op);
+    pub(super) fn of_op(op: LabelledOp, frames: Vec<String>, facts: &Facts, width: usize) -> Self {
+        let mut inspection = Self::measure(op, facts, width, 0);
+        inspection.frames = frames;
         if inspection.tiling.as_ref().is_some_and(|tiling| !tiling.tiles.is_empty()) {
             inspection.stages =
                 Tile::all_of(op.batch, op.op).iter().map(|tile| stages(tile, op.op)).collect();
@@ -70,12 +73,14 @@ impl Inspection {
 }
 
 /// Those that are drawn last, and so on top, come last.
-fn stages(tile: &Tile, op: &Op) -> Vec<(Stage, Range<Cycles>)> {
+fn stages(tile: &Tile, op: &Op) -> Vec<StageTime> {
     let origin = op.start.unwrap_or_default();
     let order = [Stage::Resident, Stage::Fetch, Stage::Store, Stage::Prepare, Stage::Output, Stage::Compute];
     let extent = |stage| {
         let spans = tile.steps(stage).map(|step| step.span);
-        Some((stage, spans.clone().map(Span::start).min()? - origin..spans.map(Span::end).max()? - origin))
+        let start = spans.clone().map(Span::start).min()?;
+        let end = spans.map(Span::end).max()?;
+        Some(StageTime { stage, time: start - origin..end - origin })
     };
     order.into_iter().filter_map(extent).collect()
 }

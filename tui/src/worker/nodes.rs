@@ -10,30 +10,37 @@ use hexprof_model::figures::{count, counted, duration, or_unknown, percent, traf
 use hexprof_model::nodes::{Inference, Profile, Sample};
 use hexprof_model::text::printable;
 
-use super::export::GROUPS_EXPORTED;
-use super::listing::Heading;
-use super::{
-    Anchor, Arrangement, Branch, Digest, Entry, Export, ExportAction, Format, Inspection, Listing, Members,
-    Point, Question, Row, Scope, Series, Subject, Unit,
-};
-use crate::feed::Facts;
-use crate::theme::Family;
+use super::anchor::Anchor;
+use super::arrangement::Arrangement;
+use super::digest::{Branch, Digest, Entry, Members, Point, Series, Unit};
+use super::export::{Export, ExportAction, Format, GROUPS_EXPORTED, Scope};
+use super::input::Facts;
+use super::inspection::{Inspection, Question};
+use super::listing::{Heading, Listing, Row};
+use super::subject::Subject;
+use crate::theme::OpColour;
 
 /// A name can have any number of parts, and trees are walked by recursion, so deeper frames are left out.
 const MAX_DEPTH: usize = 64;
 
-/// A column's title, the order that sorts by it, and its text for a group.
-type Figure = (&'static str, Option<Sort>, fn(&NodeGroup) -> String);
+/// A column of the listing.
+struct NodeColumn {
+    title: &'static str,
+    /// The order that sorts by it.
+    sort: Sort,
+    value: fn(&NodeGroup) -> u64,
+}
 
-const FIGURES: [Figure; 5] = [
-    ("cycles", Some(Sort::TotalUsec), |group| count(group.total_cycles.0)),
-    ("count", Some(Sort::Count), |group| count(group.count)),
-    ("median", Some(Sort::MedianUsec), |group| count(group.median_cycles.0)),
-    ("max", Some(Sort::MaxUsec), |group| count(group.max_cycles.0)),
-    ("p95", Some(Sort::P95Usec), |group| count(group.p95_cycles.0)),
+const COLUMNS: [NodeColumn; 5] = [
+    NodeColumn { title: "cycles", sort: Sort::TotalUsec, value: |group| group.total_cycles.0 },
+    NodeColumn { title: "count", sort: Sort::Count, value: |group| group.count },
+    NodeColumn { title: "median", sort: Sort::MedianUsec, value: |group| group.median_cycles.0 },
+    NodeColumn { title: "max", sort: Sort::MaxUsec, value: |group| group.max_cycles.0 },
+    NodeColumn { title: "p95", sort: Sort::P95Usec, value: |group| group.p95_cycles.0 },
 ];
 
-/// A group's number is that of its costliest node.
+/// A profile, ready to be listed. A node's number is its place in the profile, and a group's number is that of
+/// its costliest node.
 pub(super) struct NodeFolds {
     profile: Profile,
     /// The nodes that ran, the costliest first, each with its number.
@@ -57,8 +64,8 @@ impl NodeFolds {
 
     /// Each node's group.
     fn members(&self) -> Vec<usize> {
-        let (mut members, mut leaders): (Vec<_>, HashMap<_, _>) =
-            ((0..self.profile.nodes.len()).collect(), HashMap::new());
+        let mut members: Vec<usize> = (0..self.profile.nodes.len()).collect();
+        let mut leaders = HashMap::new();
         for (number, node) in self.nodes.iter().filter(|_| self.by_op) {
             members[*number] = *leaders.entry(&node.op).or_insert(*number);
         }
@@ -84,14 +91,14 @@ impl NodeFolds {
             Some(Row {
                 group: number,
                 anchor: Anchor(number as u64),
-                family: Family::of(&group.op),
+                op_colour: OpColour::of(&group.op),
                 name: printable(&group.op).into_owned(),
                 qualifier: printable(group.node.as_deref().unwrap_or_default()).into_owned(),
                 qualifier_is_path: group.node.as_deref().is_some_and(|name| name.starts_with('/')),
                 share: group.share,
-                cells: FIGURES.iter().map(|figure| figure.2(group)).collect(),
+                cells: COLUMNS.iter().map(|column| count((column.value)(group))).collect(),
                 details: vec![
-                    fields(group)[2..]
+                    figures(group)
                         .iter()
                         .map(|(label, value)| format!("{label}: {value}."))
                         .collect::<Vec<_>>()
@@ -103,8 +110,12 @@ impl NodeFolds {
         Listing {
             grouped_by: format!("op{inferred}{}", if self.by_op { "" } else { ", node" }),
             sort,
-            headings: FIGURES
-                .map(|(title, sort, _)| Heading { title: title.to_owned(), sort, is_inferred: false })
+            headings: COLUMNS
+                .map(|column| Heading {
+                    title: column.title.to_owned(),
+                    sort: Some(column.sort),
+                    is_inferred: false,
+                })
                 .into(),
             rows: report.groups.iter().filter_map(row).collect(),
             footnote: "cycles are summed over threads",
@@ -158,7 +169,10 @@ impl Subject for NodeFolds {
     fn inspect(&self, Question { anchor, .. }: Question, _: &Facts) -> Inspection {
         let number = anchor.0 as usize;
         let mut page = Document::new();
-        page.fields(self.nodes.iter().filter(|node| node.0 == number).flat_map(|node| fields(&node.1)));
+        if let Some((_, node)) = self.nodes.iter().find(|(own, _)| *own == number) {
+            let names = [("Node", node.node.clone().unwrap_or_default()), ("Op", node.op.clone())];
+            page.fields(names.into_iter().chain(figures(node)));
+        }
         page.note("Cycles are summed over threads, so they are no latency.");
         page.paragraph(format!(
             "{} records no shapes and no trace events, so a node has no phases, tiles or VTCM map.",
@@ -204,13 +218,12 @@ fn stacks(profile: &Profile) -> Vec<Stack> {
     stacks
 }
 
-fn fields(group: &NodeGroup) -> Vec<(&'static str, String)> {
+/// What a group cost, as labelled fields.
+fn figures(group: &NodeGroup) -> Vec<(&'static str, String)> {
     let [total, median, p95, max] =
         [group.total_cycles, group.median_cycles, group.p95_cycles, group.max_cycles]
             .map(|cycles| count(cycles.0));
     let fields = [
-        ("Node", Some(group.node.clone().unwrap_or_default())),
-        ("Op", Some(group.op.clone())),
         (
             "Cycles",
             Some(format!(
