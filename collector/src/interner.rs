@@ -9,7 +9,7 @@ use hexprof_model::{Node, Shape, limits};
 
 use crate::ReadError;
 use crate::operands::{Operands, names_and_shape_key, split_names};
-use crate::scan::{NodeSlot, OperandText, find_keyword};
+use crate::scan::{NodeCache, OperandText, find_keyword};
 
 /// Names have no limit of their own, so their cache starts afresh when its keys reach this size.
 const NODE_CACHE_BYTES: usize = 8 << 20;
@@ -33,20 +33,20 @@ impl Interner {
     /// `None` if the text is damaged.
     #[inline]
     pub(crate) fn node(&mut self, operands: OperandText, line: u64) -> Result<Option<Arc<Node>>, ReadError> {
-        let Some(mut slot) = operands.slot.map(RefCell::borrow_mut) else {
+        let Some(mut cache) = operands.cache.map(RefCell::borrow_mut) else {
             return self.look_up(operands.text, line);
         };
-        if slot.as_ref().is_none_or(|(generation, _)| *generation != self.generation) {
-            *slot = self.look_up(operands.text, line)?.map(|node| (self.generation, node));
+        if cache.as_ref().is_none_or(|(generation, _)| *generation != self.generation) {
+            *cache = self.look_up(operands.text, line)?.map(|node| (self.generation, node));
         }
-        Ok(slot.as_ref().map(|(_, node)| Arc::clone(node)))
+        Ok(cache.as_ref().map(|(_, node)| Arc::clone(node)))
     }
 
-    /// The node, if [`Self::node`] has left it in this slot.
+    /// The node, if [`Self::node`] has left it in this cache.
     #[inline]
-    pub(crate) fn remembered(&self, slot: &NodeSlot) -> Option<Arc<Node>> {
-        let slot = slot.borrow();
-        let (_, node) = slot.as_ref().filter(|(generation, _)| *generation == self.generation)?;
+    pub(crate) fn remembered(&self, cache: &NodeCache) -> Option<Arc<Node>> {
+        let cache = cache.borrow();
+        let (_, node) = cache.as_ref().filter(|(generation, _)| *generation == self.generation)?;
         Some(Arc::clone(node))
     }
 

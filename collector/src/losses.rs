@@ -171,9 +171,9 @@ impl Losses {
     pub(crate) fn warnings(&self) -> Vec<Warning> {
         let warning = |Entry { loss, line, what, count }: &Entry| {
             let (code, noun, cure) = loss.wording();
-            let tally =
+            let how_often =
                 noun.filter(|_| *count > 1).map(|noun| format!(" ({} in all)", counted(*count, noun)));
-            let message = format!("line {line}: {what}{}. {cure}.", tally.unwrap_or_default());
+            let message = format!("line {line}: {what}{}. {cure}.", how_often.unwrap_or_default());
             let mut warning = Warning::new(code, message);
             warning.line = Some(*line);
             warning.count = *count;

@@ -16,22 +16,22 @@ const MAX_SCANNERS: usize = 3;
 const CHUNKS_AHEAD: usize = 3;
 
 /// Where a chunk's scanner delivers it, or `None` after the last.
-type Slot = Receiver<Option<Scanned>>;
+type Delivery = Receiver<Option<Scanned>>;
 
 struct Shared {
     /// Their number bounds how far the scanners run ahead.
     spare_buffers: Mutex<Receiver<Scanned>>,
-    /// Each chunk's slot is announced as it is read, which keeps them in order.
-    feed: Mutex<(Chunker, Sender<Slot>)>,
+    /// Each chunk's delivery is announced as it is read, which keeps them in order.
+    feed: Mutex<(Chunker, Sender<Delivery>)>,
 }
 
 impl Shared {
     /// `None` once there is no more to read, or nobody to read it for.
     fn scan_into(&self, mut scanned: Scanned) -> Option<()> {
-        let (deliver, slot) = sync_channel(1);
+        let (deliver, delivery) = sync_channel(1);
         let chunk = {
             let (chunker, announce) = &mut *self.feed.lock().ok()?;
-            announce.send(slot).ok()?;
+            announce.send(delivery).ok()?;
             chunker.next(std::mem::take(&mut scanned.chunk.text))
         };
         let Some(chunk) = chunk else { return deliver.send(None).ok().and(None) };
@@ -55,7 +55,7 @@ impl Shared {
 pub(crate) struct Pipeline {
     shared: Arc<Shared>,
     spent: Sender<Scanned>,
-    slots: Receiver<Slot>,
+    deliveries: Receiver<Delivery>,
     /// They start once the log has turned out to be longer than a chunk.
     unstarted_scanners: usize,
     /// A live source can keep its reader waiting, while an earlier chunk is ready to be handed over.
@@ -67,20 +67,26 @@ impl Pipeline {
     pub(crate) fn new(chunker: Chunker, threads: Option<usize>) -> Self {
         let cores = threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from));
         let (spent, spare) = channel();
-        let (announce, slots) = channel();
+        let (announce, deliveries) = channel();
         let live = chunker.is_live();
         let shared = Shared { spare_buffers: Mutex::new(spare), feed: Mutex::new((chunker, announce)) };
         let unstarted_scanners = cores.saturating_sub(1).min(MAX_SCANNERS);
-        let pipeline =
-            Self { shared: Arc::new(shared), spent, slots, unstarted_scanners, caller_scans: true, live };
+        let pipeline = Self {
+            shared: Arc::new(shared),
+            spent,
+            deliveries,
+            unstarted_scanners,
+            caller_scans: true,
+            live,
+        };
         pipeline.recycle(Scanned::default());
         pipeline
     }
 
     /// Each chunk must be recycled before the next is asked for.
     pub(crate) fn next(&mut self) -> Option<Scanned> {
-        let slot = self.scan_while_waiting(&self.slots)?;
-        let scanned = self.scan_while_waiting(&slot).expect("a scanner thread panicked")?;
+        let delivery = self.scan_while_waiting(&self.deliveries)?;
+        let scanned = self.scan_while_waiting(&delivery).expect("a scanner thread panicked")?;
         if self.unstarted_scanners > 0 && !self.shared.feed.lock().ok()?.0.has_ended() {
             self.start_scanners();
         }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use hexprof_model::code::{CodeProfile, Place, Spent, Stall, VtcmUse};
 use hexprof_model::{Layout, Op, Shape};
 
+use super::by_place::ByPlace;
 use super::pushes::Pushes;
-use super::tally::ByPlace;
 use super::view::{CodeView, ThreadRow};
 use crate::hotspots::{Grouper, Identity};
 use crate::{Labelled, Phase};

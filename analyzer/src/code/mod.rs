@@ -4,6 +4,7 @@
 //! up to the threads' time, which is several times the ops' time when several threads run. A thread that
 //! waits for work is counted apart: its wait would top every list, and no change to that code would help.
 
+mod by_place;
 mod change;
 mod fold;
 mod functions;
@@ -15,7 +16,6 @@ mod loops;
 pub(crate) mod made_up;
 mod pushes;
 mod stacks;
-mod tally;
 #[cfg(test)]
 mod tests;
 mod usage;

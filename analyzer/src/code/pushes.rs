@@ -8,7 +8,7 @@ use hexprof_model::code::{Descriptor, Place, SourceFrame};
 use serde::Serialize;
 
 use super::OpsProfile;
-use super::tally::ByPlace;
+use super::by_place::ByPlace;
 
 /// The descriptors of one direction that one line pushed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use hexprof_model::code::Place;
 use hexprof_model::{Micros, Op};
 
+use super::by_place::ByPlace;
 use super::lines::frames_with_line;
-use super::tally::ByPlace;
 use super::working_cycles;
 
 /// The profiles of one group of ops.

@@ -9,29 +9,29 @@ use std::collections::{HashMap, HashSet};
 
 use hexprof_model::{GgmlType, Shape, Tensor};
 
-use super::sheet::{Fusion, Line, Part, Sheet};
+use super::section_table::{Fusion, Line, Part, SectionTable};
 use super::times::Mean;
 
 /// Counts are means over passes and runs, so they can differ by a rounding error.
 const NOTHING: f64 = 1e-9;
 
 /// A ggml op; for a product, with its weight.
-type Piece<'a> = (&'a str, Option<(&'a GgmlType, [u64; 4])>);
+type UnfusedOp<'a> = (&'a str, Option<(&'a GgmlType, [u64; 4])>);
 
 /// How often each occurs in one execution.
-fn pieces(shape: &Shape) -> HashMap<Piece<'_>, f64> {
+fn unfused_ops(shape: &Shape) -> HashMap<UnfusedOp<'_>, f64> {
     let weights = shape.matmul_operands().map(|(weights, _)| weights).unwrap_or_default();
     let mut weights = weights.into_iter().map(|weight| (&weight.ty, weight.dims));
-    let mut pieces = HashMap::new();
+    let mut unfused_ops = HashMap::new();
     for part in shape.parts() {
-        let mut add = |piece| *pieces.entry(piece).or_default() += 1.0;
+        let mut add = |op| *unfused_ops.entry(op).or_default() += 1.0;
         match part.strip_suffix("_NX") {
             Some(product) => weights.by_ref().for_each(|weight| add((product, Some(weight)))),
             None if part.starts_with("MUL_MAT") => add((part, weights.next())),
             None => add((part, None)),
         }
     }
-    pieces
+    unfused_ops
 }
 
 /// How many of `part`'s inputs are not among `fused`'s. `None` if they have no operands in common.
@@ -51,7 +51,7 @@ struct Surplus<'a> {
     /// The part of the line's time that these executions take.
     time_share: f64,
     shape: &'a Shape,
-    pieces: HashMap<Piece<'a>, f64>,
+    unfused_ops: HashMap<UnfusedOp<'a>, f64>,
 }
 
 impl<'a> Surplus<'a> {
@@ -66,12 +66,12 @@ impl<'a> Surplus<'a> {
             count: gain.abs(),
             time_share: time_share(line, side, gain.abs()),
             shape,
-            pieces: pieces(shape),
+            unfused_ops: unfused_ops(shape),
         })
     }
 
     fn size(&self) -> usize {
-        self.pieces.values().sum::<f64>() as usize
+        self.unfused_ops.values().sum::<f64>() as usize
     }
 }
 
@@ -93,27 +93,27 @@ fn time_share(line: &Line, side: usize, surplus: f64) -> f64 {
     }
 }
 
-pub(super) fn reconcile(sheet: &mut Sheet) {
-    let mut surpluses: Vec<Surplus> = sheet.lines.iter().enumerate().filter_map(Surplus::of).collect();
+pub(super) fn reconcile(table: &mut SectionTable) {
+    let mut surpluses: Vec<Surplus> = table.lines.iter().enumerate().filter_map(Surplus::of).collect();
     surpluses.sort_by_key(|surplus| (Reverse(surplus.size()), Reverse(surplus.side)));
     for index in 0..surpluses.partition_point(|surplus| surplus.size() > 1) {
         let parts = find_parts(&surpluses[index], &surpluses);
         if !parts.is_empty() {
-            join(sheet, &mut surpluses, index, &parts);
+            join(table, &mut surpluses, index, &parts);
         }
     }
-    sheet.lines.retain(|line| line.amounts.mean(0).count.max(line.amounts.mean(1).count) > NOTHING);
+    table.lines.retain(|line| line.amounts.mean(0).count.max(line.amounts.mean(1).count) > NOTHING);
 }
 
 /// The surpluses that make up `fused`, each with its executions.
 fn find_parts(fused: &Surplus, surpluses: &[Surplus]) -> Vec<(usize, f64)> {
-    let mut wanted = fused.pieces.clone();
+    let mut wanted = fused.unfused_ops.clone();
     for count in wanted.values_mut() {
         *count *= fused.count;
     }
     let rank = |(index, part): (usize, &Surplus)| {
         let fits =
-            part.side != fused.side && part.pieces.keys().all(|piece| fused.pieces.contains_key(piece));
+            part.side != fused.side && part.unfused_ops.keys().all(|op| fused.unfused_ops.contains_key(op));
         Some((Reverse(part.size()), fits.then(|| distance(part.shape, fused.shape))??, index))
     };
     let mut candidates: Vec<_> = surpluses.iter().enumerate().filter_map(rank).collect();
@@ -121,10 +121,10 @@ fn find_parts(fused: &Surplus, surpluses: &[Surplus]) -> Vec<(usize, f64)> {
     let mut parts = Vec::new();
     for (.., index) in candidates {
         let part = &surpluses[index];
-        let count = part.pieces.iter().map(|(piece, each)| wanted[piece] / each).fold(part.count, f64::min);
-        if count > NOTHING && !part.pieces.is_empty() {
-            for (piece, each) in &part.pieces {
-                wanted.entry(*piece).and_modify(|left| *left -= count * each);
+        let count = part.unfused_ops.iter().map(|(op, each)| wanted[op] / each).fold(part.count, f64::min);
+        if count > NOTHING && !part.unfused_ops.is_empty() {
+            for (op, each) in &part.unfused_ops {
+                wanted.entry(*op).and_modify(|left| *left -= count * each);
             }
             parts.push((index, count));
         }
@@ -133,14 +133,14 @@ fn find_parts(fused: &Surplus, surpluses: &[Surplus]) -> Vec<(usize, f64)> {
     if wanted.values().any(|left| *left > 0.01 * fused.count) { Vec::new() } else { parts }
 }
 
-fn join(sheet: &mut Sheet, surpluses: &mut [Surplus], fused: usize, parts: &[(usize, f64)]) {
+fn join(table: &mut SectionTable, surpluses: &mut [Surplus], fused: usize, parts: &[(usize, f64)]) {
     let side = surpluses[fused].side;
-    let source = &sheet.lines[surpluses[fused].line];
-    let mut joined = Line { amounts: sheet.blank.clone(), ..source.clone() };
+    let source = &table.lines[surpluses[fused].line];
+    let mut joined = Line { amounts: table.blank.clone(), ..source.clone() };
     joined.members[1 - side].clear();
     for &(index, count) in parts.iter().chain(&[(fused, surpluses[fused].count)]) {
         let surplus = &mut surpluses[index];
-        let amounts = &mut sheet.lines[surplus.line].amounts;
+        let amounts = &mut table.lines[surplus.line].amounts;
         let taken = [count / amounts.mean(surplus.side).count, surplus.time_share * count / surplus.count];
         let taken = if 1.0 - taken[0] > NOTHING { taken } else { [1.0; 2] };
         amounts.give(surplus.side, &mut joined.amounts, taken);
@@ -148,11 +148,11 @@ fn join(sheet: &mut Sheet, surpluses: &mut [Surplus], fused: usize, parts: &[(us
         surplus.count -= count;
     }
     let part = |&(index, count): &(usize, f64)| {
-        let key = &sheet.lines[surpluses[index].line].key;
+        let key = &table.lines[surpluses[index].line].key;
         Part { op: key.op.to_owned(), dims: key.dims.map(str::to_owned), count }
     };
     let mut parts: Vec<Part> = parts.iter().map(part).collect();
     parts.sort_by_key(|part| joined.key.op.find(&part.op));
     joined.fusion = Some(Fusion { split: side == 0, parts });
-    sheet.lines.push(joined);
+    table.lines.push(joined);
 }

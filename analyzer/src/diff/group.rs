@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hexprof_model::{Cycles, Micros, Shape};
 
 use super::census::PASSES_OPEN;
-use super::evidence::Evidence;
+use super::internals::OpInternals;
 use super::run::{Group, GroupDetail, GroupKey, NodeMean, PassSet};
 use super::times::{Jitter, Mean, Times, WallTime};
 use super::whole::{Assurance, Judged, PassState};
@@ -90,7 +90,7 @@ pub(super) struct OpenGroup {
 impl OpenGroup {
     /// Without a `shape` it is only timed, as one node.
     pub(super) fn new(key: GroupKey, shape: Option<Arc<Shape>>) -> Self {
-        let detail = shape.map(|shape| Box::new(GroupDetail { shape, evidence: Evidence::default() }));
+        let detail = shape.map(|shape| Box::new(GroupDetail { shape, internals: OpInternals::default() }));
         Self { group: Group { key, detail, ..Group::default() }, ..Self::default() }
     }
 

@@ -1,4 +1,4 @@
-//! From the sheets of a comparison to its result.
+//! From the tables of a comparison to its result.
 
 use std::cmp::Reverse;
 
@@ -6,7 +6,7 @@ use super::amount::{Amount, Amounts};
 use super::figures::{self, Figures, Measure};
 use super::headline::{Headline, Verdicts};
 use super::run::Run;
-use super::sheet::Sheet;
+use super::section_table::SectionTable;
 use super::statistics::{self, Estimate, Series, Verdict};
 use super::view::{Diff, Row, Section, Side, Wall};
 
@@ -23,19 +23,20 @@ pub(super) struct Judge {
 }
 
 impl Judge {
-    pub(super) fn diff(self, sheets: &[Sheet], sides: [&[Run]; 2]) -> Diff {
-        let sum = |sheet: &Sheet| Amounts::sum(&sheet.blank, sheet.lines.iter().map(|line| &line.amounts));
-        let sums: Vec<Amounts> = sheets.iter().map(sum).collect();
+    pub(super) fn diff(self, tables: &[SectionTable], sides: [&[Run]; 2]) -> Diff {
+        let sum =
+            |table: &SectionTable| Amounts::sum(&table.blank, table.lines.iter().map(|line| &line.amounts));
+        let sums: Vec<Amounts> = tables.iter().map(sum).collect();
         let lines = || {
-            sheets
+            tables
                 .iter()
                 .enumerate()
-                .flat_map(|(index, sheet)| sheet.lines.iter().map(move |line| (index, line)))
+                .flat_map(|(index, table)| table.lines.iter().map(move |line| (index, line)))
         };
         let mut figures = self.figures(sums.iter().chain(lines().map(|(_, line)| &line.amounts))).into_iter();
-        let section = |(sheet, figures)| self.section(sheet, figures);
-        let sections: Vec<Section> = sheets.iter().zip(figures.by_ref()).map(section).collect();
-        let row = |((index, line), figures)| Row::new(line, index, &sheets[index], figures);
+        let section = |(table, figures)| self.section(table, figures);
+        let sections: Vec<Section> = tables.iter().zip(figures.by_ref()).map(section).collect();
+        let row = |((index, line), figures)| Row::new(line, index, &tables[index], figures);
         let mut rows: Vec<Row> = lines().zip(figures).map(row).collect();
         // Sizes are not negative, so their bits are in their order.
         let weight = |row: &Row| [row.figures.delta().abs(), row.figures.sides()[1].abs()].map(f64::to_bits);
@@ -98,23 +99,23 @@ impl Judge {
         all.iter().zip(self.estimates(&series)).map(figures).collect()
     }
 
-    fn wall(&self, sheet: &Sheet) -> Option<Wall> {
+    fn wall(&self, table: &SectionTable) -> Option<Wall> {
         let sides =
-            sheet.walls.each_ref().map(|runs| runs.iter().map(|run| Some((*run)?.usec)).collect::<Vec<_>>());
+            table.walls.each_ref().map(|runs| runs.iter().map(|run| Some((*run)?.usec)).collect::<Vec<_>>());
         let [before, after] = sides.each_ref().map(|runs| statistics::mean(runs.iter().flatten().copied()));
-        let error_within = sheet.walls.iter().flatten().flatten().map(|run| run.error).fold(0.0, f64::hypot);
+        let error_within = table.walls.iter().flatten().flatten().map(|run| run.error).fold(0.0, f64::hypot);
         let mut estimate = self.estimates(&[Series { sides, error_within }])[0];
-        if !self.has_times && estimate.verdict.is_decided() && !self.fastest_agree(sheet, estimate.verdict) {
+        if !self.has_times && estimate.verdict.is_decided() && !self.fastest_agree(table, estimate.verdict) {
             estimate.verdict = Verdict::Unclear;
         }
-        let on_arrival = sheet.walls.iter().flatten().flatten().any(|run| run.on_arrival);
+        let on_arrival = table.walls.iter().flatten().flatten().any(|run| run.on_arrival);
         Some(Wall { before_usec: before?, after_usec: after?, on_arrival, estimate })
     }
 
     /// Real QNN runs switch between two speeds, one nearly twice the other, and a median shows whichever lasted
     /// longer. A change to the graph moves the fastest inference too.
-    fn fastest_agree(&self, sheet: &Sheet, verdict: Verdict) -> bool {
-        let [before, after] = sheet
+    fn fastest_agree(&self, table: &SectionTable, verdict: Verdict) -> bool {
+        let [before, after] = table
             .walls
             .each_ref()
             .map(|runs| runs.iter().flatten().map(|run| run.fastest_usec).fold(f64::INFINITY, f64::min));
@@ -123,21 +124,21 @@ impl Judge {
         in_direction >= self.threshold / 2.0
     }
 
-    fn section(&self, sheet: &Sheet, mut figures: Figures) -> Section {
-        let wall = self.wall(sheet);
+    fn section(&self, table: &SectionTable, mut figures: Figures) -> Section {
+        let wall = self.wall(table);
         // More threads raise the nodes' summed cycles and lower the latency.
         if let Some(accelerator) = wall.filter(|_| !self.has_times) {
             figures.estimate = accelerator.estimate;
             figures.measure = Measure::Time;
         }
         Section {
-            name: sheet.name.to_string(),
-            phase: sheet.name.phase,
-            model: sheet.name.model,
-            tokens: sheet.name.tokens,
-            per: sheet.per,
-            before_passes: sheet.passes[0],
-            after_passes: sheet.passes[1],
+            name: table.name.to_string(),
+            phase: table.name.phase,
+            model: table.name.model,
+            tokens: table.name.tokens,
+            per: table.per,
+            before_passes: table.passes[0],
+            after_passes: table.passes[1],
             figures,
             wall,
         }

@@ -5,7 +5,7 @@
 
 use super::amount::{Amount, Amounts, TINY_USEC};
 use super::run::{Group, Run};
-use super::sheet::{Line, Sheet};
+use super::section_table::{Line, SectionTable};
 use super::times::Mean;
 use super::whole::Assurance;
 
@@ -20,21 +20,21 @@ const ENOUGH_EXECUTIONS: f64 = 3.0;
 const LEAST_FACTOR_OF_FEW: f64 = 2.0;
 const LEAST_SHARE_OF_FEW: f64 = 0.002;
 
-pub(super) fn split_off(sheet: &mut Sheet, sides: [&[Run]; 2]) {
-    let pass_usec: f64 = sheet.lines.iter().map(|line| line.amounts.mean(0).usec).sum();
+pub(super) fn split_off(table: &mut SectionTable, sides: [&[Run]; 2]) {
+    let pass_usec: f64 = table.lines.iter().map(|line| line.amounts.mean(0).usec).sum();
     let is_sure = |assurance: &Assurance| assurance.batches.is_some() && !assurance.has_gaps;
-    let is_counted = sheet.sources.iter().all(|source| is_sure(&source.set.assurance));
+    let is_counted = table.sources.iter().all(|source| is_sure(&source.set.assurance));
     let mut new_lines = Vec::new();
-    for line in sheet.lines.iter_mut().filter(|line| line.fusion.is_none()) {
+    for line in table.lines.iter_mut().filter(|line| line.fusion.is_none()) {
         let Some(nodes) = matched_nodes(line, is_counted) else { continue };
         let executions_in_pass = line.amounts.mean(0).count / nodes.len() as f64;
         for index in unlike_the_rest(&nodes, pass_usec / executions_in_pass) {
-            let amounts = take_node(line, &nodes[index], executions_in_pass, &sheet.blank);
+            let amounts = take_node(line, &nodes[index], executions_in_pass, &table.blank);
             let place = Some(name_of(line, index, sides[0]));
             new_lines.push(Line { amounts, place, ..line.clone() });
         }
     }
-    sheet.lines.extend(new_lines);
+    table.lines.extend(new_lines);
 }
 
 /// One node's mean in each member of a line, by side.

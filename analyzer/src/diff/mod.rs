@@ -6,12 +6,12 @@ pub(crate) mod align;
 pub(crate) mod amount;
 mod census;
 pub(crate) mod conditions;
-mod evidence;
 mod figures;
 pub(crate) mod flaws;
 mod fusion;
 mod group;
 mod headline;
+mod internals;
 mod judge;
 mod lone_node;
 mod nodes;
@@ -20,7 +20,7 @@ mod rules;
 pub(crate) mod run;
 mod sampler;
 mod schedule;
-mod sheet;
+mod section_table;
 mod statistics;
 mod sweep;
 pub(crate) mod times;
@@ -33,15 +33,15 @@ use hexprof_model::Warning;
 use hexprof_model::figures::{counted, percent};
 
 pub use self::align::Per;
-pub use self::evidence::{Aspect, Moved, Reading};
 pub use self::figures::{Figures, Measure};
 pub use self::headline::Headline;
+pub use self::internals::{Aspect, Moved, Reading};
 use self::judge::Judge;
 pub use self::rules::{Rule, Rules, ShapeTimes};
 pub use self::run::{Run, median_run};
 pub use self::sampler::Sampler;
-use self::sheet::Sheet;
-pub use self::sheet::{Fusion, Part};
+use self::section_table::SectionTable;
+pub use self::section_table::{Fusion, Part};
 pub use self::statistics::{Estimate, Verdict};
 pub use self::sweep::{Sweep, Variant};
 pub use self::view::{Diff, Row, Section, Side, Wall};
@@ -77,11 +77,11 @@ pub fn compare(before: &[Run], after: &[Run], options: DiffOptions) -> Result<Di
     }
     let mut warnings = conditions::warnings(sides);
     let matches = align::matches(sides, &mut warnings);
-    let mut sheets: Vec<Sheet> = matches.iter().map(|found| Sheet::new(found, sides)).collect();
-    sheets.iter_mut().filter(|sheet| sheet.per != Per::Op).for_each(fusion::reconcile);
-    let refusal = refusal::find(sides, &matches, &sheets);
-    for sheet in sheets.iter_mut().filter(|sheet| sheet.per == Per::Pass) {
-        lone_node::split_off(sheet, sides);
+    let mut tables: Vec<SectionTable> = matches.iter().map(|found| SectionTable::new(found, sides)).collect();
+    tables.iter_mut().filter(|table| table.per != Per::Op).for_each(fusion::reconcile);
+    let refusal = refusal::find(sides, &matches, &tables);
+    for table in tables.iter_mut().filter(|table| table.per == Per::Pass) {
+        lone_node::split_off(table, sides);
     }
     let has_repeats = before.len() > 1 && after.len() > 1;
     let is_exact = before.iter().chain(after).all(Run::is_emulated);
@@ -98,8 +98,8 @@ pub fn compare(before: &[Run], after: &[Run], options: DiffOptions) -> Result<Di
         has_times: before[0].has_times(),
         is_exact,
     };
-    let mut diff = judge.diff(&sheets, sides);
-    warnings.extend(blind_spots(&diff, &sheets));
+    let mut diff = judge.diff(&tables, sides);
+    warnings.extend(blind_spots(&diff, &tables));
     diff.warnings = warnings;
     if diff.refused.is_none() {
         diff.code = crate::code::CodeChange::between(&before[0].code, &after[0].code);
@@ -108,7 +108,7 @@ pub fn compare(before: &[Run], after: &[Run], options: DiffOptions) -> Result<Di
 }
 
 /// What the verdict does not cover.
-fn blind_spots(diff: &Diff, sheets: &[Sheet]) -> Vec<Warning> {
+fn blind_spots(diff: &Diff, tables: &[SectionTable]) -> Vec<Warning> {
     const NOTABLE_SHARE: f64 = 0.05;
     let mut warnings = Vec::new();
     if diff.rows.iter().all(|row| matches!(row.verdict(), Verdict::Added | Verdict::Removed)) {
@@ -116,7 +116,7 @@ fn blind_spots(diff: &Diff, sheets: &[Sheet]) -> Vec<Warning> {
             "no op has the same name, dims, types and layout on both sides, so only the totals compare.";
         warnings.push(Warning::new("no-common-op", message));
     }
-    let late: usize = sheets.iter().map(|sheet| sheet.late_groups).sum();
+    let late: usize = tables.iter().map(|table| table.late_groups).sum();
     if late > 0 {
         let message = format!(
             "{} ran only in passes that another run lacks, and so could not be compared. Record runs of one \

@@ -9,7 +9,7 @@ use hexprof_model::Warning;
 use super::align::{Match, Per};
 use super::flaws::Flaw;
 use super::run::Run;
-use super::sheet::{Sheet, Source};
+use super::section_table::{SectionTable, Source};
 use super::whole::are_enough;
 use crate::Phase;
 
@@ -24,19 +24,19 @@ pub(super) struct Refusal {
 }
 
 /// The gravest reason, if there is one.
-pub(super) fn find(sides: [&[Run]; 2], matches: &[Match], sheets: &[Sheet]) -> Option<Refusal> {
+pub(super) fn find(sides: [&[Run]; 2], matches: &[Match], tables: &[SectionTable]) -> Option<Refusal> {
     let any_gets_further = sides.into_iter().flatten().any(|run| !run.only_warms_up());
     let checks: [&dyn Fn(usize, usize) -> Option<Flaw>; 5] = [
         &|side, run| sides[side][run].own_flaw(),
         &|side, run| (any_gets_further && sides[side][run].only_warms_up()).then_some(Flaw::OnlyWarmsUp),
-        &|side, run| sheets.iter().find_map(|sheet| too_few_whole(sheet, side, run)),
+        &|side, run| tables.iter().find_map(|table| too_few_whole(table, side, run)),
         &|side, run| lost_kind(&sides[side][run], sides[1 - side], matches),
         // A profile's own totals vouch for its nodes.
         &|side, run| {
-            sheets
+            tables
                 .iter()
                 .filter(|_| sides[side][run].has_times())
-                .find_map(|sheet| lacks_work(sheet, side, run))
+                .find_map(|table| lacks_work(table, side, run))
         },
     ];
     for check in checks {
@@ -54,11 +54,11 @@ pub(super) fn find(sides: [&[Run]; 2], matches: &[Match], sheets: &[Sheet]) -> O
     None
 }
 
-fn too_few_whole(sheet: &Sheet, side: usize, run: usize) -> Option<Flaw> {
-    let sets = || sheet.sources_of(side, run).map(|source| source.set);
+fn too_few_whole(table: &SectionTable, side: usize, run: usize) -> Option<Flaw> {
+    let sets = || table.sources_of(side, run).map(|source| source.set);
     let seen = sets().map(|set| set.passes.len()).sum();
     let whole = sets().map(super::run::PassSet::whole_count).sum();
-    let kind = || (sheet.name.phase != Phase::Other).then(|| sheet.name.to_string());
+    let kind = || (table.name.phase != Phase::Other).then(|| table.name.to_string());
     (seen > 0 && !are_enough(whole, seen)).then(|| Flaw::too_few_whole(kind(), whole, seen))
 }
 
@@ -81,9 +81,9 @@ struct Counts {
 }
 
 impl Counts {
-    fn of(sheet: &Sheet, side: usize, run: usize) -> Self {
+    fn of(table: &SectionTable, side: usize, run: usize) -> Self {
         let mut counts = Self::default();
-        for line in sheet.lines.iter().filter(|line| line.fusion.is_none()) {
+        for line in table.lines.iter().filter(|line| line.fusion.is_none()) {
             let own = line.amounts.0[side][run].map_or(0.0, |amount| amount.count);
             let other =
                 line.amounts.0[1 - side].iter().flatten().map(|amount| amount.count).fold(0.0, f64::max);
@@ -95,10 +95,10 @@ impl Counts {
     }
 }
 
-fn lacks_work(sheet: &Sheet, side: usize, run: usize) -> Option<Flaw> {
-    let own = sheet.sources_of(side, run).max_by_key(|source| source.set.whole_count())?;
-    let others = || sheet.sources.iter().filter(|source| source.side != side);
-    let counts = Counts::of(sheet, side, run);
+fn lacks_work(table: &SectionTable, side: usize, run: usize) -> Option<Flaw> {
+    let own = table.sources_of(side, run).max_by_key(|source| source.set.whole_count())?;
+    let others = || table.sources.iter().filter(|source| source.side != side);
+    let counts = Counts::of(table, side, run);
     let only_lacks = counts.lacks_some && !counts.has_more;
     let layers = &own.set.assurance.layers;
     let deeper =
@@ -107,13 +107,13 @@ fn lacks_work(sheet: &Sheet, side: usize, run: usize) -> Option<Flaw> {
     let lacks_inner_layers =
         deeper().any(|other| other.last() == layers.last() && other.first() == layers.first());
     let is_spliced = others().any(|other| (1..attention_sizes(own)).contains(&attention_sizes(other)));
-    let what = match sheet.per {
+    let what = match table.per {
         Per::Op => (only_lacks && side == AFTER).then_some("cases"),
         Per::Token => (has_fewer_layers && side == AFTER).then_some("layers"),
-        Per::Pass if sheet.contexts_differ && own.set.whole_count() < own.set.passes.len() => {
+        Per::Pass if table.contexts_differ && own.set.whole_count() < own.set.passes.len() => {
             Some("whole passes at a length of context")
         }
-        Per::Pass if sheet.contexts_differ && is_spliced => Some("the end of a pass"),
+        Per::Pass if table.contexts_differ && is_spliced => Some("the end of a pass"),
         Per::Pass if lacks_inner_layers || (has_fewer_layers && only_lacks) => Some("layers"),
         Per::Pass if only_lacks && side == AFTER && others().any(|other| has_only_batches_of(own, other)) => {
             Some("whole batches")

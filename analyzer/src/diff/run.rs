@@ -9,8 +9,8 @@ use hexprof_model::figures::counted;
 use hexprof_model::nodes::Runtime;
 use hexprof_model::{Layout, Micros, RunInfo, Shape, Warning};
 
-use super::evidence::Evidence;
 use super::flaws::Flaw;
+use super::internals::OpInternals;
 use super::schedule::{ChosenPasses, Schedule};
 use super::times::{Mean, WallTime};
 use super::whole::{Assurance, PassState};
@@ -224,7 +224,7 @@ pub(crate) struct Group {
 pub(super) struct GroupDetail {
     /// Of its first op.
     pub(super) shape: Arc<Shape>,
-    pub(super) evidence: Evidence,
+    pub(super) internals: OpInternals,
 }
 
 impl Group {

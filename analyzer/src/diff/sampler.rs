@@ -111,7 +111,7 @@ impl Sampler {
             group.kernels.push(path.map(str::to_owned));
         }
         if let Some(detail) = &mut group.detail {
-            detail.evidence.add(batch, op, &mut self.analyser);
+            detail.internals.add(batch, op, &mut self.analyser);
         }
     }
 

@@ -6,11 +6,11 @@ use hexprof_model::{Layout, Warning};
 use serde::Serialize;
 
 use super::align::Per;
-use super::evidence::{self, Evidence, Moved};
 use super::figures::Figures;
 use super::headline::Headline;
+use super::internals::{self, Moved, OpInternals};
 use super::run::{Group, Run};
-use super::sheet::{Fusion, Line, Sheet};
+use super::section_table::{Fusion, Line, SectionTable};
 use super::statistics::{Estimate, Verdict};
 use crate::Phase;
 
@@ -148,13 +148,13 @@ pub struct Row {
 }
 
 impl Row {
-    pub(super) fn new(line: &Line, section: usize, sheet: &Sheet, figures: Figures) -> Self {
+    pub(super) fn new(line: &Line, section: usize, table: &SectionTable, figures: Figures) -> Self {
         let [before_kernel, after_kernel] = [0, 1].map(|side| kernels(line.groups(side)));
         let [before, after] = [0, 1].map(|side| {
-            let mut merged = Evidence::default();
+            let mut merged = OpInternals::default();
             // What moved is known of whole groups only.
             for detail in line.groups(side).filter(|_| line.place.is_none()).flat_map(|group| &group.detail) {
-                merged.merge(&detail.evidence);
+                merged.merge(&detail.internals);
             }
             merged
         });
@@ -168,10 +168,10 @@ impl Row {
             kernel: if line.members[1].is_empty() { before_kernel.clone() } else { after_kernel },
             before_kernel,
             section,
-            phase: sheet.name.phase,
+            phase: table.name.phase,
             figures,
             fusion: line.fusion.clone(),
-            moved: evidence::moved(&before, &after),
+            moved: internals::moved(&before, &after),
         }
     }
 

@@ -2,15 +2,15 @@
 
 use hexprof_model::figures::{duration, number};
 
-use super::{Evidence, Finding, as_one};
+use super::{Finding, LogFacts, as_one};
 use crate::Phase;
 
 const LARGE_SHARE: f64 = 0.15;
 /// Any batch takes about this long, so a test of one small op has nothing to mend.
 const USUAL_USEC: f64 = 100.0;
 
-pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
-    let accounts = evidence.passes.phases.iter().filter(|account| account.phase != Phase::Warmup);
+pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
+    let accounts = facts.passes.phases.iter().filter(|account| account.phase != Phase::Warmup);
     let findings = accounts.filter_map(|account| {
         let overhead = account.overhead_usec.filter(|usec| *usec > USUAL_USEC)?;
         let share = Some(overhead / (overhead + account.op_usec)).filter(|share| *share >= LARGE_SHARE)?;
@@ -33,7 +33,7 @@ pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
             duration(overhead.round()),
             duration(account.op_usec.round()),
         );
-        Some(Finding::of_passes("batch-overhead", evidence, account, overhead, message))
+        Some(Finding::of_passes("batch-overhead", facts, account, overhead, message))
     });
     as_one(findings.collect())
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hexprof_model::Micros;
 use hexprof_model::figures::{counted, duration};
 
-use super::{Evidence, Finding, named};
+use super::{Finding, LogFacts, named};
 use crate::Phase;
 use crate::hotspots::ShapeGroup;
 
@@ -32,7 +32,7 @@ impl Cause {
     }
 }
 
-pub(super) fn findings(evidence: &Evidence, causes: &[(&ShapeGroup, Cause)]) -> Vec<Finding> {
+pub(super) fn findings(facts: &LogFacts, causes: &[(&ShapeGroup, Cause)]) -> Vec<Finding> {
     let mut alike: BTreeMap<_, Vec<&(&ShapeGroup, Cause)>> = BTreeMap::new();
     for entry in causes {
         alike.entry((entry.1.code, &entry.1.title)).or_default().push(entry);
@@ -41,12 +41,11 @@ pub(super) fn findings(evidence: &Evidence, causes: &[(&ShapeGroup, Cause)]) -> 
         members.sort_by(|a, b| b.1.at_stake_usec(b.0).total_cmp(&a.1.at_stake_usec(a.0)));
         let (first, cause) = members[0];
         let groups: Vec<_> = members.iter().map(|entry| entry.0).collect();
-        let message =
-            format!("{}: {} {} {}", cause.title, extent(evidence, &groups), cause.seen, cause.advice);
+        let message = format!("{}: {} {} {}", cause.title, extent(facts, &groups), cause.seen, cause.advice);
         let savings = members.iter().map(|(ops, cause)| (phase_of(ops), cause.at_stake_usec(ops)));
         Finding {
             line: Some(first.group.slowest_line),
-            ..Finding::of_ops(cause.code, evidence, savings, message)
+            ..Finding::of_ops(cause.code, facts, savings, message)
         }
     };
     alike.into_values().map(finding).collect()
@@ -57,7 +56,7 @@ pub(super) fn phase_of(ops: &ShapeGroup) -> Phase {
 }
 
 /// Which ops they are and what they take, and then the subject of a sentence on the first of them.
-fn extent(evidence: &Evidence, groups: &[&ShapeGroup]) -> String {
+fn extent(facts: &LogFacts, groups: &[&ShapeGroup]) -> String {
     let first = groups[0];
     let roles = &first.group.roles;
     let more = if roles.len() > ROLES_NAMED { ", ..." } else { "" };
@@ -72,8 +71,7 @@ fn extent(evidence: &Evidence, groups: &[&ShapeGroup]) -> String {
         *by_phase.entry(phase_of(ops)).or_default() += ops.group.total_usec;
     }
     let time = duration(by_phase.values().copied().sum::<Micros>().0 as f64);
-    let shares: Vec<_> =
-        by_phase.iter().map(|(phase, usec)| evidence.share_in_words(*usec, *phase)).collect();
+    let shares: Vec<_> = by_phase.iter().map(|(phase, usec)| facts.share_in_words(*usec, *phase)).collect();
     let shares = shares.join(" and ");
     let name = named(&first.shape);
     match others {

@@ -10,7 +10,7 @@ use foldhash::fast::FixedState;
 use hexprof_model::figures::duration;
 use hexprof_model::{Micros, Node, Op, OpClass};
 
-use super::{Evidence, Finding};
+use super::{Finding, LogFacts};
 use crate::memo::NodeMemo;
 use crate::{Labelled, Phase, names};
 
@@ -89,11 +89,11 @@ impl Chains {
     }
 }
 
-pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
-    let scaled = |phase, usec: Micros| evidence.folds.sampler.scaled(evidence, phase, usec.0 as f64);
-    let all = evidence.folds.chains.times.iter().map(|((ops, phase), times)| (ops.as_str(), *phase, times));
+pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
+    let scaled = |phase, usec: Micros| facts.folds.sampler.scaled(facts, phase, usec.0 as f64);
+    let all = facts.folds.chains.times.iter().map(|((ops, phase), times)| (ops.as_str(), *phase, times));
     let mut chains: Vec<_> = all
-        .filter(|(_, phase, times)| scaled(*phase, times.spare) >= WORTH_FUSING * evidence.phase_usec(*phase))
+        .filter(|(_, phase, times)| scaled(*phase, times.spare) >= WORTH_FUSING * facts.phase_usec(*phase))
         .collect();
     chains.sort_by(|a, b| {
         scaled(b.1, b.2.spare).total_cmp(&scaled(a.1, a.2.spare)).then(a.2.line.cmp(&b.2.line))
@@ -104,7 +104,7 @@ pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
         .take(NAMED)
         .map(|(ops, phase, times)| {
             let usec = scaled(*phase, times.usec).round();
-            format!("{ops} ({}, {})", duration(usec), evidence.share_in_words(Micros(usec as u64), *phase))
+            format!("{ops} ({}, {})", duration(usec), facts.share_in_words(Micros(usec as u64), *phase))
         })
         .collect();
     let message = format!(
@@ -113,5 +113,5 @@ pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
         named.join("; "),
     );
     let savings = chains.iter().take(NAMED).map(|(_, phase, times)| (*phase, scaled(*phase, times.spare)));
-    vec![Finding { line: Some(first.line), ..Finding::of_ops("fusable-chain", evidence, savings, message) }]
+    vec![Finding { line: Some(first.line), ..Finding::of_ops("fusable-chain", facts, savings, message) }]
 }

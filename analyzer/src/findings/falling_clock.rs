@@ -2,10 +2,10 @@
 
 use hexprof_model::figures::number;
 
-use super::{Evidence, Finding};
+use super::{Finding, LogFacts};
 
-pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
-    let finding = evidence.passes.clock.filter(|clock| clock.falling).map(|clock| {
+pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
+    let finding = facts.passes.clock.filter(|clock| clock.falling).map(|clock| {
         let message = format!(
             "The core clock falls from {} to {} MHz during the run, most likely from heat. Try a cooler device \
              or a shorter run, and compare cycles, not times.",

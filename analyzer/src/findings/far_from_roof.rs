@@ -7,7 +7,7 @@ use hexprof_model::figures::number;
 use hexprof_model::{Micros, OpClass};
 
 use super::cause::phase_of;
-use super::{Cause, Evidence, hot_code};
+use super::{Cause, LogFacts, hot_code};
 use crate::hotspots::ShapeGroup;
 
 const LARGE_SHARE: f64 = 0.15;
@@ -21,16 +21,16 @@ const MANY_ROWS: u64 = 64;
 
 /// It speaks only of the groups that the `known` causes do not explain.
 pub(super) fn causes<'a>(
-    evidence: &'a Evidence,
+    facts: &'a LogFacts,
     known: &[(&ShapeGroup, Cause)],
 ) -> Vec<(&'a ShapeGroup, Cause)> {
     let mut explained: BTreeMap<usize, f64> = BTreeMap::new();
     for (ops, cause) in known {
         *explained.entry(ops.group.number).or_default() += cause.at_stake_usec(ops);
     }
-    let by_code = hot_code::explained(evidence);
+    let by_code = hot_code::explained(facts);
     let mut by_op: BTreeMap<_, Vec<&ShapeGroup>> = BTreeMap::new();
-    for ops in &evidence.groups {
+    for ops in &facts.groups {
         let explained =
             explained.get(&ops.group.number).into_iter().chain(by_code.get(&ops.shape.id)).sum::<f64>();
         if ops.group.roofline.is_some_and(|roofline| explained < EXPLAINED * roofline.headroom_usec) {
@@ -40,12 +40,12 @@ pub(super) fn causes<'a>(
     by_op.retain(|(phase, _), groups| {
         let usec = groups.iter().map(|ops| ops.group.total_usec).sum::<Micros>().0 as f64;
         let headroom: f64 = groups.iter().filter_map(|ops| Some(ops.group.roofline?.headroom_usec)).sum();
-        usec >= LARGE_SHARE * evidence.phase_usec(*phase) && headroom >= (1.0 - FAR) * usec
+        usec >= LARGE_SHARE * facts.phase_usec(*phase) && headroom >= (1.0 - FAR) * usec
     });
-    by_op.into_values().flatten().filter_map(|ops| Some((ops, cause(evidence, ops)?))).collect()
+    by_op.into_values().flatten().filter_map(|ops| Some((ops, cause(facts, ops)?))).collect()
 }
 
-fn cause(evidence: &Evidence, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {
+fn cause(facts: &LogFacts, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {
     let roofline = group.roofline?;
     let percent = 100.0 * roofline.fraction;
     let is_attention = shape.class() == OpClass::Attention;
@@ -53,13 +53,13 @@ fn cause(evidence: &Evidence, ShapeGroup { group, shape, .. }: &ShapeGroup) -> O
         .output()
         .filter(|result| shape.class() == OpClass::Streaming && result.rows() > Some(MANY_ROWS));
     let row_bytes = result.and_then(|result| result.ty.bytes(result.dims[0])).unwrap_or(VECTOR_BYTES);
-    let advice = match evidence.traced.profile(group) {
+    let advice = match facts.traced.profile(group) {
         Some(profile) => format!("{} `hexprof phases` draws the op.", profile.verdict.sentence()),
         None if row_bytes < VECTOR_BYTES => format!(
             "Its rows have only {row_bytes} bytes, and a vector has {VECTOR_BYTES}. Try working across rows, or a layout \
              with a longer dim 0."
         ),
-        None if evidence.runs.iter().any(|run| run.is_emulated()) => {
+        None if facts.runs.iter().any(|run| run.is_emulated()) => {
             "`hexprof code` shows its hottest functions and lines.".to_owned()
         }
         None if group.mean_usec < SHORT_USEC => {

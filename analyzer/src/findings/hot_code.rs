@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use hexprof_model::code::{Helper, SourceFrame, Stall};
 use hexprof_model::figures::{count, counted, number, percent};
 
-use super::{Evidence, Finding, named};
+use super::{Finding, LogFacts, named};
 use crate::code::{self, OpGroup};
 
 /// A smaller part of an op's working cycles is not worth a change.
@@ -33,9 +33,9 @@ struct Fault {
 
 const RULES: [fn(&OpGroup) -> Vec<Fault>; 3] = [in_loops, in_helpers, in_transfers];
 
-pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
+pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
     let mut alike: BTreeMap<String, Vec<Finding>> = BTreeMap::new();
-    for (subject, finding) in evidence.folds.code.groups().flat_map(of_group) {
+    for (subject, finding) in facts.folds.code.groups().flat_map(of_group) {
         alike.entry(subject).or_default().push(finding);
     }
     let as_one = |findings: Vec<Finding>| {
@@ -50,9 +50,9 @@ pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
 }
 
 /// The time that these faults account for, by the id of a shape.
-pub(super) fn explained(evidence: &Evidence) -> BTreeMap<usize, f64> {
+pub(super) fn explained(facts: &LogFacts) -> BTreeMap<usize, f64> {
     let at_stake = |group: &OpGroup| of_group(group).iter().map(|(_, finding)| finding.at_stake_usec).sum();
-    evidence.folds.code.groups().map(|group| (group.shape.id, at_stake(group))).collect()
+    facts.folds.code.groups().map(|group| (group.shape.id, at_stake(group))).collect()
 }
 
 /// The worst fault of each kind, with its subject, which other shapes may share.

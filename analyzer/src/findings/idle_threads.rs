@@ -2,7 +2,7 @@
 
 use hexprof_model::figures::percent;
 
-use super::{Cause, Evidence};
+use super::{Cause, LogFacts};
 use crate::hotspots::ShapeGroup;
 use crate::phases::Limit;
 
@@ -10,8 +10,8 @@ const UNEVEN: f64 = 0.6;
 /// Less of the critical path than this is not worth sharing out.
 const HOLDS_UP: f64 = 0.25;
 
-pub(super) fn check(evidence: &Evidence, ops: &ShapeGroup) -> Option<Cause> {
-    let profile = evidence.traced.profile(&ops.group)?;
+pub(super) fn check(facts: &LogFacts, ops: &ShapeGroup) -> Option<Cause> {
+    let profile = facts.traced.profile(&ops.group)?;
     let balance = profile.balance.as_ref().filter(|balance| balance.evenness < UNEVEN)?;
     let held = profile.critical_share(Limit::Hvx).filter(|held| *held >= HOLDS_UP)?;
     Some(Cause {

@@ -1,4 +1,4 @@
-//! What to look at first. Each rule is one file: it reads the [`Evidence`] and says what it saw, how much
+//! What to look at first. Each rule is one file: it reads the [`LogFacts`] and says what it saw, how much
 //! time is at stake, and what to try.
 //!
 //! Several rules can fit one op: a product with a single HMX job also starves HMX. The symptom's advice
@@ -54,7 +54,7 @@ const MAX_LISTED: usize = 12;
 const MAX_SHAPES: usize = 1000;
 
 /// Rules that look at the whole log.
-const RULES: &[fn(&Evidence) -> Vec<Finding>] = &[
+const RULES: &[fn(&LogFacts) -> Vec<Finding>] = &[
     outside_npu::check,
     batch_overhead::check,
     falling_clock::check,
@@ -64,7 +64,7 @@ const RULES: &[fn(&Evidence) -> Vec<Finding>] = &[
 ];
 
 /// Rules that look at one group.
-const CAUSES: [fn(&Evidence, &ShapeGroup) -> Option<Cause>; 5] =
+const CAUSES: [fn(&LogFacts, &ShapeGroup) -> Option<Cause>; 5] =
     [off_hmx::check, slow_copy::check, poor_tiling::check, starved_hmx::check, idle_threads::check];
 
 /// One cause of lost time.
@@ -95,7 +95,7 @@ impl Finding {
     /// For op time that could be saved, over the whole log, in any phases.
     fn of_ops(
         code: &'static str,
-        evidence: &Evidence,
+        facts: &LogFacts,
         savings: impl IntoIterator<Item = (Phase, f64)>,
         message: String,
     ) -> Self {
@@ -106,10 +106,10 @@ impl Finding {
         let mut savings: Vec<_> = by_phase.into_iter().collect();
         savings.sort_by(|a, b| b.1.total_cmp(&a.1));
         let stake = |&(phase, usec): &(Phase, f64)| {
-            let account = evidence.account(phase)?;
-            Some(Stake::of(account, account.part_of_pass(usec), evidence.is_simulated()))
+            let account = facts.account(phase)?;
+            Some(Stake::of(account, account.part_of_pass(usec), facts.is_simulated()))
         };
-        let shares = savings.iter().map(|(phase, usec)| usec / evidence.phase_usec(*phase));
+        let shares = savings.iter().map(|(phase, usec)| usec / facts.phase_usec(*phase));
         Self {
             // A part of the stakes would pass for all of them.
             stakes: savings.iter().map(stake).collect::<Option<_>>().unwrap_or_default(),
@@ -121,13 +121,12 @@ impl Finding {
     /// For time beside the ops that each pass of one phase could save.
     fn of_passes(
         code: &'static str,
-        evidence: &Evidence,
+        facts: &LogFacts,
         account: &Account,
         usec: f64,
         message: String,
     ) -> Self {
-        let stake =
-            (account.phase != Phase::Other).then(|| Stake::of(account, usec, evidence.is_simulated()));
+        let stake = (account.phase != Phase::Other).then(|| Stake::of(account, usec, facts.is_simulated()));
         Self {
             stakes: stake.into_iter().collect(),
             share_of_phase: usec / account.op_usec.max(1.0),
@@ -154,7 +153,8 @@ impl Finding {
     }
 }
 
-struct Evidence<'a> {
+/// What the rules may read: the groups, passes and traces of one log, and the chip that it ran on.
+struct LogFacts<'a> {
     /// Warm-up and unknown ops are left out.
     groups: Vec<ShapeGroup>,
     op_usec: Micros,
@@ -165,7 +165,7 @@ struct Evidence<'a> {
     chip: Option<&'a Chip>,
 }
 
-impl Evidence<'_> {
+impl LogFacts<'_> {
     fn is_simulated(&self) -> bool {
         self.runs.iter().any(|run| run.simulated || run.is_emulated())
     }
@@ -238,20 +238,20 @@ impl Findings {
         let mut groups = hotspots.shape_groups(MAX_SHAPES, chip);
         groups.retain(|ops| cause::phase_of(ops) != Phase::Warmup && ops.shape.class() != OpClass::Unknown);
         let op_usec = hotspots.totals().op_usec;
-        let evidence =
-            Evidence { groups, op_usec, passes, folds: self, traced: self.sample.traced(), runs, chip };
+        let facts =
+            LogFacts { groups, op_usec, passes, folds: self, traced: self.sample.traced(), runs, chip };
         let mut causes = Vec::new();
-        for ops in &evidence.groups {
-            let deepest = CAUSES.iter().find_map(|rule| rule(&evidence, ops));
+        for ops in &facts.groups {
+            let deepest = CAUSES.iter().find_map(|rule| rule(&facts, ops));
             // Set-up comes before the kernel's loop, so it is a cause beside any of those.
             causes.extend(
-                deepest.into_iter().chain(serial_setup::check(&evidence, ops)).map(|cause| (ops, cause)),
+                deepest.into_iter().chain(serial_setup::check(&facts, ops)).map(|cause| (ops, cause)),
             );
         }
-        let unexplained = far_from_roof::causes(&evidence, &causes);
+        let unexplained = far_from_roof::causes(&facts, &causes);
         causes.extend(unexplained);
-        let mut findings = cause::findings(&evidence, &causes);
-        findings.extend(RULES.iter().flat_map(|rule| rule(&evidence)));
+        let mut findings = cause::findings(&facts, &causes);
+        findings.extend(RULES.iter().flat_map(|rule| rule(&facts)));
         findings.retain(|finding| {
             finding.at_stake_usec.is_nan()
                 || finding.at_stake_usec > WORTH_NAMING * op_usec.0 as f64

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use hexprof_model::figures::{counted, duration, number};
 use hexprof_model::{Micros, Node, OpClass};
 
-use super::{Evidence, Finding, as_one};
+use super::{Finding, LogFacts, as_one};
 use crate::memo::NodeMemo;
 use crate::{Labelled, Layer, Phase, names};
 
@@ -88,20 +88,20 @@ impl LayerTimes {
     }
 }
 
-pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
+pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
     let mut all: BTreeMap<Siblings, Vec<(Layer, &Times)>> = BTreeMap::new();
-    for ((siblings, layer), times) in &evidence.folds.layers.times {
+    for ((siblings, layer), times) in &facts.folds.layers.times {
         all.entry(*siblings).or_default().push((*layer, times));
     }
     // A cause is a kind of op, in whichever phases it shows.
     let mut by_role: BTreeMap<usize, Vec<Finding>> = BTreeMap::new();
     for (siblings, layers) in all.into_iter().filter(|(_, layers)| layers.len() >= FEWEST_LAYERS) {
-        by_role.entry(siblings.role).or_default().extend(among(evidence, siblings.phase, layers));
+        by_role.entry(siblings.role).or_default().extend(among(facts, siblings.phase, layers));
     }
     by_role.into_values().flat_map(as_one).collect()
 }
 
-fn among(evidence: &Evidence, phase: Phase, mut layers: Vec<(Layer, &Times)>) -> Option<Finding> {
+fn among(facts: &LogFacts, phase: Phase, mut layers: Vec<(Layer, &Times)>) -> Option<Finding> {
     layers.sort_by(|a, b| b.1.mean().total_cmp(&a.1.mean()).then(a.0.cmp(&b.0)));
     let (_, usual) = layers[layers.len() / 2];
     let is_odd = |times: &Times| {
@@ -132,8 +132,8 @@ fn among(evidence: &Evidence, phase: Phase, mut layers: Vec<(Layer, &Times)>) ->
         duration(usual.mean().round()),
     );
     let extra = layers.iter().map(|(_, times)| (times.mean() - usual.mean()) * times.count as f64).sum();
-    let saving = (phase, evidence.folds.sampler.scaled(evidence, phase, extra));
-    Some(Finding { line: Some(slowest.line), ..Finding::of_ops("odd-layer", evidence, [saving], message) })
+    let saving = (phase, facts.folds.sampler.scaled(facts, phase, extra));
+    Some(Finding { line: Some(slowest.line), ..Finding::of_ops("odd-layer", facts, [saving], message) })
 }
 
 /// What the log shows to differ, and what to try.

@@ -3,7 +3,7 @@
 use hexprof_model::figures::number;
 use hexprof_model::{GgmlType, Layout, OpClass, Shape};
 
-use super::{Cause, Evidence};
+use super::{Cause, LogFacts};
 use crate::hotspots::ShapeGroup;
 
 /// The backend keeps products of up to 4 rows on HVX, where they are bound by memory anyway.
@@ -26,7 +26,7 @@ fn reason(fits: bool, rule: &'static str, detail: impl Into<String>, cure: &'sta
     fits.then(|| Reason { rule, detail: detail.into(), cure })
 }
 
-pub(super) fn check(evidence: &Evidence, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {
+pub(super) fn check(facts: &LogFacts, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {
     let path = shape.kernel.path().filter(|path| path.starts_with("hvx"))?;
     let class = shape.class();
     let mut reasons = match class {
@@ -37,18 +37,12 @@ pub(super) fn check(evidence: &Evidence, ShapeGroup { group, shape, .. }: &Shape
     if group.flops? < LARGE_FLOPS {
         return None;
     }
-    reasons.splice(0..0, of_settings(evidence, class));
+    reasons.splice(0..0, of_settings(facts, class));
     let ran = format!("runs on {path} at {} TFLOPS", number(group.tflops?));
     let joined = |part: fn(&Reason) -> &str| reasons.iter().map(part).collect::<Vec<_>>().join(", and ");
     Some(if reasons.is_empty() {
         let seen = format!("{ran}, although its dims and types suit HMX.");
-        Cause {
-            code: "off-hmx",
-            title: "Off HMX".to_owned(),
-            seen,
-            advice: unseen(evidence, class),
-            share: 1.0,
-        }
+        Cause { code: "off-hmx", title: "Off HMX".to_owned(), seen, advice: unseen(facts, class), share: 1.0 }
     } else {
         Cause {
             code: "off-hmx",
@@ -60,8 +54,8 @@ pub(super) fn check(evidence: &Evidence, ShapeGroup { group, shape, .. }: &Shape
     })
 }
 
-fn of_settings(evidence: &Evidence, class: OpClass) -> impl Iterator<Item = Reason> + use<> {
-    let value = |key: &str| evidence.runs.iter().find_map(|run| run.setting(key)?.parse::<u32>().ok());
+fn of_settings(facts: &LogFacts, class: OpClass) -> impl Iterator<Item = Reason> + use<> {
+    let value = |key: &str| facts.runs.iter().find_map(|run| run.setting(key)?.parse::<u32>().ok());
     // The least value that allows HMX in every build. Later builds allow it from 2 for products too.
     let (select, least) = if class == OpClass::Attention {
         ("GGML_HEXAGON_FA_SELECT", 2)
@@ -70,7 +64,7 @@ fn of_settings(evidence: &Evidence, class: OpClass) -> impl Iterator<Item = Reas
     };
     let chosen = value(select).filter(|value| *value < least);
     let is_off = value("GGML_HEXAGON_NHMX") == Some(0);
-    let has_none = !is_off && evidence.runs.iter().any(|run| run.hmx_units == Some(0));
+    let has_none = !is_off && facts.runs.iter().any(|run| run.hmx_units == Some(0));
     [
         reason(is_off, "a setting", "GGML_HEXAGON_NHMX is 0", "unsetting it"),
         reason(
@@ -161,14 +155,14 @@ fn of_attention(shape: &Shape) -> Option<Vec<Reason>> {
 }
 
 /// What to check of the reasons that a log does not show.
-fn unseen(evidence: &Evidence, class: OpClass) -> String {
+fn unseen(facts: &LogFacts, class: OpClass) -> String {
     let mut checks = Vec::new();
     if class != OpClass::Attention {
         checks.push("whether the graph asks it for F32 precision");
     }
     checks.push("whether its smallest tiling fits VTCM");
     let is_on_hmx = |ops: &ShapeGroup| ops.shape.kernel.path().is_some_and(|path| path.starts_with("hmx"));
-    if !evidence.groups.iter().any(is_on_hmx) && evidence.runs.iter().all(|run| run.hmx_units.is_none()) {
+    if !facts.groups.iter().any(is_on_hmx) && facts.runs.iter().all(|run| run.hmx_units.is_none()) {
         checks.push("whether HMX is there and on, since no op here used it");
     }
     format!("The log does not show the other reasons. Check {}.", checks.join("; "))

@@ -5,7 +5,7 @@
 use hexprof_model::GraphNode;
 use hexprof_model::figures::{counted, duration, memory};
 
-use super::{Evidence, Finding, as_one};
+use super::{Finding, LogFacts, as_one};
 use crate::Phase;
 use crate::passes::Account;
 
@@ -17,14 +17,14 @@ const LARGE_BYTES: u64 = 4 << 20;
 /// reads a few rows of it.
 const HEAVY_OPS: [&str; 5] = ["MUL_MAT", "FLASH_ATTN", "CONV_", "IM2COL", "OUT_PROD"];
 
-pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
-    let cpu_op = cpu_op(evidence);
+pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
+    let cpu_op = cpu_op(facts);
     let least_share = if cpu_op.is_some() { SHARE_OF_CPU_OP } else { LARGE_SHARE };
     // The time before a phase's only pass can be anything: loading, or waiting for a prompt.
     let is_timed = |account: &&Account| {
-        !evidence.is_simulated() && account.phase != Phase::Warmup && account.accounted_passes >= 2
+        !facts.is_simulated() && account.phase != Phase::Warmup && account.accounted_passes >= 2
     };
-    let timed: Vec<_> = evidence
+    let timed: Vec<_> = facts
         .passes
         .phases
         .iter()
@@ -34,7 +34,7 @@ pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
     let large = timed.iter().filter(|(_, outside)| outside.usec >= least_share * outside.wall_usec);
     let findings = large.map(|(account, outside)| {
         let basis = match outside.holds_printing {
-            _ if evidence.passes.timed_on_arrival => {
+            _ if facts.passes.timed_on_arrival => {
                 " (inferred from when batches reached the recorder, so it holds the printing of the profile)"
             }
             true => " (it may hold the printing of the profile)",
@@ -49,7 +49,7 @@ pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
         );
         let (code, message) = match &cpu_op {
             Some(op) => ("cpu-op", format!("{} {time} {}", op.seen, op.advice)),
-            None if evidence.passes.splits.iter().all(|split| split.node_count == 0) => (
+            None if facts.passes.splits.iter().all(|split| split.node_count == 0) => (
                 "outside-npu",
                 format!(
                     "Host time: {time} To name the ops that run on the CPU, run once with GGML_SCHED_DEBUG=2, and give \
@@ -64,7 +64,7 @@ pub(super) fn check(evidence: &Evidence) -> Vec<Finding> {
                 ),
             ),
         };
-        Finding::of_passes(code, evidence, account, outside.usec, message)
+        Finding::of_passes(code, facts, account, outside.usec, message)
     });
     let findings = as_one(findings.collect());
     match cpu_op {
@@ -91,9 +91,9 @@ struct CpuOp {
     advice: &'static str,
 }
 
-fn cpu_op(evidence: &Evidence) -> Option<CpuOp> {
+fn cpu_op(facts: &LogFacts) -> Option<CpuOp> {
     let bytes = |node: &GraphNode| node.input_bytes.iter().copied().max().unwrap_or(0);
-    let splits = evidence.passes.splits.iter();
+    let splits = facts.passes.splits.iter();
     let nodes = splits.flat_map(|split| split.nodes.iter().map(move |node| (&split.backend, node)));
     let large: Vec<_> = nodes
         .filter(|(_, node)| HEAVY_OPS.iter().any(|op| node.op.starts_with(op)) && bytes(node) >= LARGE_BYTES)

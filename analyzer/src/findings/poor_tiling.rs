@@ -3,7 +3,7 @@
 use hexprof_model::OpClass;
 use hexprof_model::figures::{counted, number, percent};
 
-use super::{Cause, Evidence};
+use super::{Cause, LogFacts};
 use crate::hotspots::ShapeGroup;
 use crate::phases::Limit;
 use crate::tiling::{OpTiling, Source, TilingOptions};
@@ -20,16 +20,16 @@ const MAX_UNPIPELINED_ROWS: u64 = 32;
 const WORTH_HIDING: f64 = 0.05;
 const TOOLS: &str = "`hexprof tiling` shows the plan, and `hexprof tune --from` searches for a better one.";
 
-pub(super) fn check(evidence: &Evidence, ops: &ShapeGroup) -> Option<Cause> {
+pub(super) fn check(facts: &LogFacts, ops: &ShapeGroup) -> Option<Cause> {
     let class = ops.shape.class();
     let is_tiled = matches!(class, OpClass::Convolution | OpClass::Product | OpClass::Attention);
     if !is_tiled || ops.shapes > 1 || ops.group.share < Some(WORTH_PLANNING) {
         return None;
     }
-    let options = TilingOptions::new(evidence.chip);
-    let tiling = match evidence.traced.typical(&ops.shape) {
+    let options = TilingOptions::new(facts.chip);
+    let tiling = match facts.traced.typical(&ops.shape) {
         Some(typical) => OpTiling::of(typical.batch(), typical.op(), &options)?,
-        None => OpTiling::of_line(&ops.shape, evidence.runs.first()?, &options)?,
+        None => OpTiling::of_line(&ops.shape, facts.runs.first()?, &options)?,
     };
     let source = tiling.traffic.as_ref().map(|traffic| traffic.source);
     let source = source.or(tiling.recovered.as_ref().map(|_| Source::Events))?;
@@ -40,13 +40,13 @@ pub(super) fn check(evidence: &Evidence, ops: &ShapeGroup) -> Option<Cause> {
     match class {
         OpClass::Attention => rereading(ops, &tiling, source),
         OpClass::Convolution => {
-            refetching(evidence, ops, &tiling, source).or_else(|| one_chunk(evidence, ops, &tiling, source))
+            refetching(facts, ops, &tiling, source).or_else(|| one_chunk(facts, ops, &tiling, source))
         }
-        _ => one_chunk(evidence, ops, &tiling, source),
+        _ => one_chunk(facts, ops, &tiling, source),
     }
 }
 
-fn refetching(evidence: &Evidence, ops: &ShapeGroup, tiling: &OpTiling, source: Source) -> Option<Cause> {
+fn refetching(facts: &LogFacts, ops: &ShapeGroup, tiling: &OpTiling, source: Source) -> Option<Cause> {
     let traffic = tiling.traffic.as_ref()?;
     let fetches = traffic.input_fetches.least;
     let moved = traffic.over_minimum.least;
@@ -64,7 +64,7 @@ fn refetching(evidence: &Evidence, ops: &ShapeGroup, tiling: &OpTiling, source: 
             "a larger rb, with a smaller ct or sb to make room",
         ),
     };
-    let on_hmx = evidence.traced.profile(&ops.group).and_then(|profile| profile.critical_share(Limit::Hmx));
+    let on_hmx = facts.traced.profile(&ops.group).and_then(|profile| profile.critical_share(Limit::Hmx));
     Some(Cause {
         code: "refetching-tiling",
         title: "A tiling that fetches its input again".to_owned(),
@@ -96,7 +96,7 @@ fn rereading(ops: &ShapeGroup, tiling: &OpTiling, source: Source) -> Option<Caus
     })
 }
 
-fn one_chunk(evidence: &Evidence, ops: &ShapeGroup, tiling: &OpTiling, source: Source) -> Option<Cause> {
+fn one_chunk(facts: &LogFacts, ops: &ShapeGroup, tiling: &OpTiling, source: Source) -> Option<Cause> {
     let [width, height, _, images] = ops.shape.output()?.dims;
     let is_product = ops.shape.class() == OpClass::Product;
     let can_be_cut = if is_product {
@@ -104,14 +104,14 @@ fn one_chunk(evidence: &Evidence, ops: &ShapeGroup, tiling: &OpTiling, source: S
     } else {
         width.saturating_mul(height).saturating_mul(images) >= ENOUGH_PIXELS && tiling.count("chunks")? == 1
     };
-    let profile = evidence.traced.profile(&ops.group);
+    let profile = facts.traced.profile(&ops.group);
     // With chunks, the engines work side by side, and the busiest one sets the time.
     let traced = profile.and_then(|profile| {
         let [hmx, hvx, dma] =
             [Limit::Hmx, Limit::Hvx, Limit::Dma].map(|engine| profile.critical_share(engine));
         Some(hmx? + hvx? + dma? - hmx?.max(hvx?).max(dma?))
     });
-    let at_peak = || Some(ops.group.tflops? / evidence.chip?.roofs().hmx_tflops.value);
+    let at_peak = || Some(ops.group.tflops? / facts.chip?.roofs().hmx_tflops.value);
     let hidden = traced.or_else(|| at_peak().map(|hmx| hmx.min(1.0 - hmx)));
     let share = hidden.filter(|share| can_be_cut && *share >= WORTH_HIDING)?;
     let busy = profile.and_then(|profile| profile.share(profile.hmx_cycles));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hexprof_model::Micros;
 
-use super::Evidence;
+use super::LogFacts;
 use crate::{Labelled, Phase};
 
 /// Each phase's first ops are all taken,
@@ -37,8 +37,8 @@ impl Sampler {
     }
 
     /// What time in the batches that were taken stands for in the whole log.
-    pub(super) fn scaled(&self, evidence: &Evidence, phase: Phase, usec: f64) -> f64 {
-        let accounts = evidence.passes.phases.iter().filter(|account| account.phase == phase);
+    pub(super) fn scaled(&self, facts: &LogFacts, phase: Phase, usec: f64) -> f64 {
+        let accounts = facts.passes.phases.iter().filter(|account| account.phase == phase);
         let all: Micros = accounts.map(|account| account.total_op_usec).sum();
         usec * all.0 as f64 / self.0.get(&phase).map_or(0, |taken| taken.usec.0).max(1) as f64
     }

@@ -3,14 +3,14 @@
 use hexprof_model::OpClass;
 use hexprof_model::figures::{duration, percent};
 
-use super::{Cause, Evidence};
+use super::{Cause, LogFacts};
 use crate::hotspots::ShapeGroup;
 use crate::phases::Part;
 
 const LARGE_SHARE: f64 = 0.2;
 
-pub(super) fn check(evidence: &Evidence, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {
-    let profile = evidence.traced.profile(group)?;
+pub(super) fn check(facts: &LogFacts, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {
+    let profile = facts.traced.profile(group)?;
     let share =
         profile.share(profile.split.map(|split| split[Part::SetUp])).filter(|share| *share >= LARGE_SHARE)?;
     let cure = if shape.class() == OpClass::ExpertProduct {

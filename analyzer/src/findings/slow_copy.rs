@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hexprof_model::figures::number;
 use hexprof_model::{Layout, Node, OpClass, Shape};
 
-use super::{Cause, Evidence};
+use super::{Cause, LogFacts};
 use crate::hotspots::ShapeGroup;
 use crate::names;
 
@@ -15,8 +15,8 @@ const SLOW: f64 = 0.25;
 /// Below this an op's fixed cost is most of its time, whatever its layout.
 const SHORTEST_USEC: f64 = 10.0;
 
-pub(super) fn check(evidence: &Evidence, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {
-    let dma_gbps = evidence.chip.map_or(SLOWEST_DMA_GBPS, |chip| chip.roofs().ddr_gbps.value);
+pub(super) fn check(facts: &LogFacts, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {
+    let dma_gbps = facts.chip.map_or(SLOWEST_DMA_GBPS, |chip| chip.roofs().ddr_gbps.value);
     let is_long_copy = shape.class() == OpClass::Copy && group.mean_usec >= SHORTEST_USEC;
     let gbps = group.gbps.filter(|gbps| is_long_copy && *gbps < SLOW * dma_gbps)?;
     let share = 1.0 - gbps / dma_gbps;
@@ -25,8 +25,8 @@ pub(super) fn check(evidence: &Evidence, ShapeGroup { group, shape, .. }: &Shape
         Some(Layout::Transposed) => "transposing in tiles through VTCM, as builds from b12064 do",
         _ => "copying whole rows with 2D DMA, or gathering short ones through VTCM",
     };
-    let advice = format!("Try {cure}.{}", avoiding(evidence, shape).unwrap_or_default());
-    let counts = evidence.folds.copy_counters.if_scalar(shape, evidence.chip.map(|chip| chip.arch));
+    let advice = format!("Try {cure}.{}", avoiding(facts, shape).unwrap_or_default());
+    let counts = facts.folds.copy_counters.if_scalar(shape, facts.chip.map(|chip| chip.arch));
     if let Some((counts, elements)) = counts.zip(shape.input(0).and_then(hexprof_model::Tensor::elements)) {
         let seen = format!(
             "{rate}, in {} packets an element, with no HVX packets and no DMA{}.",
@@ -50,8 +50,8 @@ pub(super) fn check(evidence: &Evidence, ShapeGroup { group, shape, .. }: &Shape
 }
 
 /// How to do without the copy, if the log names an op beside it.
-fn avoiding(evidence: &Evidence, shape: &Shape) -> Option<String> {
-    let link = evidence.folds.neighbours.of(shape.id)?;
+fn avoiding(facts: &LogFacts, shape: &Shape) -> Option<String> {
+    let link = facts.folds.neighbours.of(shape.id)?;
     let name = |node: &Arc<Node>| format!("{} ({})", node.shape.op, names::tensor(node));
     let feeder = link.feeder.as_ref().map(|node| format!("{} write that layout", name(node)));
     let reader = link.reader.as_ref().map(|node| format!("{} read the source as it is", name(node)));

@@ -3,7 +3,7 @@
 use hexprof_model::OpClass;
 use hexprof_model::figures::percent;
 
-use super::{Cause, Evidence};
+use super::{Cause, LogFacts};
 use crate::hotspots::ShapeGroup;
 use crate::phases::Limit;
 
@@ -13,8 +13,8 @@ const NEAR_ROOF: f64 = 0.6;
 /// With a load this even, more threads would not help.
 const EVEN: f64 = 0.75;
 
-pub(super) fn check(evidence: &Evidence, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {
-    let profile = evidence.traced.profile(group)?;
+pub(super) fn check(facts: &LogFacts, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {
+    let profile = facts.traced.profile(group)?;
     let busy = profile.share(profile.hmx_cycles).filter(|busy| 0.0 < *busy && *busy < MOSTLY_IDLE)?;
     let limit = profile.verdict.limit;
     let (engine, advice) = match limit {

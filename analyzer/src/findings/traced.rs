@@ -5,7 +5,7 @@ use hexprof_model::Shape;
 
 use crate::Labelled;
 use crate::hotspots::{Group, Identity, Key};
-use crate::phases::{Phases, Profile, Specimen, Specimens};
+use crate::phases::{Phases, Profile, TypicalOp, TypicalOps};
 
 const OPS_PER_GROUP: u64 = 4;
 
@@ -13,13 +13,13 @@ const OPS_PER_GROUP: u64 = 4;
 pub(super) struct Sample {
     phases: Phases,
     /// By shape.
-    tiled: Specimens,
+    tiled: TypicalOps,
 }
 
 impl Sample {
     pub(super) fn new(keys: &[Key]) -> Self {
         let phases = Phases::new(keys, None).sampled(OPS_PER_GROUP).without_typical();
-        Self { phases, tiled: Specimens::default() }
+        Self { phases, tiled: TypicalOps::default() }
     }
 
     pub(super) fn add(&mut self, labelled: &Labelled) {
@@ -44,7 +44,7 @@ impl Sample {
 
 pub(super) struct Traced<'a> {
     profiles: HashMap<Identity, Profile>,
-    tiled: &'a Specimens,
+    tiled: &'a TypicalOps,
 }
 
 impl Traced<'_> {
@@ -54,7 +54,7 @@ impl Traced<'_> {
     }
 
     /// A typical op of this shape, if it is a convolution or runs on HMX.
-    pub(super) fn typical(&self, shape: &Shape) -> Option<&Specimen> {
+    pub(super) fn typical(&self, shape: &Shape) -> Option<&TypicalOp> {
         self.tiled.get(shape.id).map(AsRef::as_ref)
     }
 }

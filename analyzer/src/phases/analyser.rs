@@ -5,7 +5,7 @@ use hexprof_model::{Batch, Cycles, EventKind, Op, Span};
 
 use super::cover::{Cover, Union};
 use super::critical::Walker;
-use super::lane::{Lane, Window};
+use super::thread_steps::{ThreadSteps, Window};
 use super::threads::{only_drives_dma, without_wrappers};
 use super::{Bubble, Measures, Part, Profile, ThreadLoad, bubbles};
 
@@ -13,9 +13,9 @@ use super::{Bubble, Measures, Part, Profile, ThreadLoad, bubbles};
 #[derive(Clone, Debug, Default)]
 pub struct Analyser {
     chip_threads: Option<u32>,
-    /// The first `lanes_used` are the present op's.
-    lanes: Vec<Lane>,
-    lanes_used: usize,
+    /// The first `threads_used` are the present op's.
+    threads: Vec<ThreadSteps>,
+    threads_used: usize,
     kinds: Vec<(EventKind, Union)>,
     hvx: Union,
     waits: Union,
@@ -45,7 +45,7 @@ impl Analyser {
         self.read_threads(batch, op, window);
         self.add_up_engines();
         self.split(lost_from(batch, op));
-        self.walker.walk(&self.lanes[..self.lanes_used], 0, window.length, &mut self.measures.critical);
+        self.walker.walk(&self.threads[..self.threads_used], 0, window.length, &mut self.measures.critical);
         Some(&self.measures)
     }
 
@@ -64,7 +64,7 @@ impl Analyser {
         let hmx = self.kinds.iter().find(|(kind, _)| *kind == EventKind::HMX_COMP);
         let scene = bubbles::Scene {
             run: &batch.run,
-            lanes: &self.lanes[..self.lanes_used],
+            threads: &self.threads[..self.threads_used],
             working: &self.working,
             hmx: hmx.map(|(_, union)| &union.all).filter(|_| self.measures.hmx.0 > 0),
             length: op.cycles.0,
@@ -83,18 +83,18 @@ impl Analyser {
     fn read_threads(&mut self, batch: &Batch, op: &Op, window: Window) {
         let unions = self.kinds.iter_mut().map(|(_, union)| union);
         unions.chain([&mut self.hvx, &mut self.waits]).for_each(|union| union.all.clear());
-        self.lanes_used = 0;
+        self.threads_used = 0;
         let mut unwrapped = std::mem::take(&mut self.unwrapped);
         for (trace, spans) in batch.spans_of(op) {
             let spans = without_wrappers(batch, op, spans, &mut unwrapped);
             self.cover_spans(spans, window);
-            if self.lanes.len() == self.lanes_used {
-                self.lanes.push(Lane::default());
+            if self.threads.len() == self.threads_used {
+                self.threads.push(ThreadSteps::default());
             }
-            let lane = &mut self.lanes[self.lanes_used];
-            self.lanes_used += 1;
-            lane.read(trace, spans, window, &mut self.transfers);
-            for wait in lane.steps.iter().filter(|step| step.is_wait()) {
+            let thread = &mut self.threads[self.threads_used];
+            self.threads_used += 1;
+            thread.read(trace, spans, window, &mut self.transfers);
+            for wait in thread.steps.iter().filter(|step| step.is_wait()) {
                 self.waits.thread.push(wait.start, wait.end);
             }
             for (_, union) in &mut self.kinds {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::cover::Cover;
 use super::critical::{ByKind, Walker};
-use super::lane::{Lane, Step};
+use super::thread_steps::{Step, ThreadSteps};
 
 /// A gap under one part in this many of the op is not worth a row.
 const SMALLEST_SHARE: u64 = 200;
@@ -39,7 +39,7 @@ pub struct Bubble {
 
 pub(super) struct Scene<'a> {
     pub(super) run: &'a RunInfo,
-    pub(super) lanes: &'a [Lane],
+    pub(super) threads: &'a [ThreadSteps],
     pub(super) working: &'a Cover,
     pub(super) hmx: Option<&'a Cover>,
     pub(super) length: u64,
@@ -50,7 +50,7 @@ impl Scene<'_> {
     /// The longest first.
     pub(super) fn longest(&self, most: usize, walker: &mut Walker) -> Vec<Bubble> {
         // Without any span, the whole op would pass for one bubble.
-        if most == 0 || self.lanes.is_empty() {
+        if most == 0 || self.threads.is_empty() {
             return Vec::new();
         }
         let of_all = self.working.gaps(self.known_until).map(|gap| (gap, Idle::All));
@@ -67,7 +67,7 @@ impl Scene<'_> {
 
     fn bubble(&self, idle: Idle, start: u64, end: u64, walker: &mut Walker) -> Bubble {
         let mut path = ByKind::default();
-        walker.walk(self.lanes, start, end, &mut path);
+        walker.walk(self.threads, start, end, &mut path);
         let traced: Cycles = path.0.iter().map(|entry| entry.1).sum();
         let waited_for = path.largest(|_| true).filter(|_| traced.0 > (end - start) / 2).map(|entry| entry.0);
         let transfer = self.last_transfer(start, end).filter(|_| idle == Idle::All);
@@ -92,19 +92,19 @@ impl Scene<'_> {
 
     /// The last pop in the gap, if work resumes soon after it.
     fn last_transfer(&self, start: u64, end: u64) -> Option<(u16, &Step)> {
-        let last_steps = self.lanes.iter().filter_map(|lane| {
-            let ended = lane.steps.partition_point(|step| step.end <= end);
-            Some((lane.thread, lane.steps[..ended].last()?))
+        let last_steps = self.threads.iter().filter_map(|thread| {
+            let ended = thread.steps.partition_point(|step| step.end <= end);
+            Some((thread.number, thread.steps[..ended].last()?))
         });
         let pops = last_steps.filter(|(_, step)| step.is_wait() && end - step.end <= (end - start) / 4);
         pops.max_by_key(|(_, step)| step.end)
     }
 
     fn starting_at(&self, time: u64, idle: Idle) -> Option<(u16, &Step)> {
-        self.lanes.iter().find_map(|lane| {
-            let step = lane.steps.get(lane.steps.partition_point(|step| step.start < time))?;
+        self.threads.iter().find_map(|thread| {
+            let step = thread.steps.get(thread.steps.partition_point(|step| step.start < time))?;
             let fits = if idle == Idle::Hmx { step.kind == EventKind::HMX_COMP } else { !step.is_wait() };
-            (step.start == time && fits).then_some((lane.thread, step))
+            (step.start == time && fits).then_some((thread.number, step))
         })
     }
 }

@@ -6,7 +6,7 @@
 
 use hexprof_model::{Cycles, EventKind};
 
-use super::lane::{Lane, Step};
+use super::thread_steps::{Step, ThreadSteps};
 
 /// How soon the main thread goes on after what it joined has ended.
 const HANDOVER: u64 = 2000;
@@ -33,22 +33,22 @@ impl ByKind {
     }
 }
 
-/// Walks the lanes backwards.
+/// Walks the threads backwards.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Walker {
-    /// For each lane, how many of its steps end by the present time.
+    /// For each thread, how many of its steps end by the present time.
     ended: Vec<usize>,
 }
 
 impl Walker {
     /// Adds to `path` what the moment `end` waited for, back to `start`. The rest is untraced.
-    pub(super) fn walk(&mut self, lanes: &[Lane], start: u64, end: u64, path: &mut ByKind) {
+    pub(super) fn walk(&mut self, threads: &[ThreadSteps], start: u64, end: u64, path: &mut ByKind) {
         self.ended.clear();
-        self.ended.extend(lanes.iter().map(|lane| lane.steps.partition_point(|step| step.end <= end)));
+        self.ended.extend(threads.iter().map(|thread| thread.steps.partition_point(|step| step.end <= end)));
         let mut now = end;
-        while let Some((lane, step)) = self.latest(lanes, now).filter(|(_, step)| step.end > start) {
-            let is_main_wait = lane.thread == 0 && step.is_wait();
-            now = if let Some(joined) = is_main_wait.then(|| self.joined_during(lanes, step)).flatten() {
+        while let Some((thread, step)) = self.latest(threads, now).filter(|(_, step)| step.end > start) {
+            let is_main_wait = thread.number == 0 && step.is_wait();
+            now = if let Some(joined) = is_main_wait.then(|| self.joined_during(threads, step)).flatten() {
                 joined
             } else {
                 path.add(step.kind, Cycles(step.end - step.since.max(start)));
@@ -58,27 +58,27 @@ impl Walker {
     }
 
     #[inline]
-    fn latest<'a>(&mut self, lanes: &'a [Lane], now: u64) -> Option<(&'a Lane, &'a Step)> {
-        let mut latest: Option<(&Lane, &Step)> = None;
-        for (lane, ended) in lanes.iter().zip(&mut self.ended) {
-            while *ended > 0 && lane.steps[*ended - 1].end > now {
+    fn latest<'a>(&mut self, threads: &'a [ThreadSteps], now: u64) -> Option<(&'a ThreadSteps, &'a Step)> {
+        let mut latest: Option<(&ThreadSteps, &Step)> = None;
+        for (thread, ended) in threads.iter().zip(&mut self.ended) {
+            while *ended > 0 && thread.steps[*ended - 1].end > now {
                 *ended -= 1;
             }
-            if let Some(step) = lane.steps[..*ended].last()
+            if let Some(step) = thread.steps[..*ended].last()
                 && latest.is_none_or(|(_, other)| step.end > other.end)
             {
-                latest = Some((lane, step));
+                latest = Some((thread, step));
             }
         }
         latest
     }
 
     /// What looks like the main thread's wait for DMA was a join, if it ends just as another thread stops.
-    fn joined_during(&self, lanes: &[Lane], wait: &Step) -> Option<u64> {
-        let others = lanes.iter().zip(&self.ended).filter(|(lane, _)| lane.thread != 0);
-        let stops = others.filter_map(|(lane, &ended)| {
-            let rests = lane.is_hmx || lane.steps.get(ended).is_none_or(|next| next.start >= wait.end);
-            lane.steps[..ended].last().filter(|_| rests).map(|step| step.end)
+    fn joined_during(&self, threads: &[ThreadSteps], wait: &Step) -> Option<u64> {
+        let others = threads.iter().zip(&self.ended).filter(|(thread, _)| thread.number != 0);
+        let stops = others.filter_map(|(thread, &ended)| {
+            let rests = thread.is_hmx || thread.steps.get(ended).is_none_or(|next| next.start >= wait.end);
+            thread.steps[..ended].last().filter(|_| rests).map(|step| step.end)
         });
         stops.max().filter(|&stop| wait.start < stop && stop < wait.end && wait.end - stop <= HANDOVER)
     }

@@ -7,15 +7,15 @@ mod analyser;
 mod bubbles;
 mod cover;
 mod critical;
-mod lane;
 mod measures;
 mod profile;
-mod specimen;
 mod split;
 #[cfg(test)]
 mod tests;
+mod thread_steps;
 mod threads;
 mod timeline;
+mod typical_op;
 mod verdict;
 
 use std::sync::Arc;
@@ -28,11 +28,13 @@ pub use self::analyser::Analyser;
 pub use self::bubbles::{Bubble, Idle};
 pub use self::measures::{Measures, ThreadLoad};
 pub use self::profile::{Balance, HvxPhase, Profile};
-pub use self::specimen::Specimen;
-pub(crate) use self::specimen::Specimens;
 pub use self::split::{Part, Split};
 pub use self::threads::only_drives_dma;
 pub use self::timeline::{Activity, Cell, Engine, Timeline, TimelineRow};
+pub use self::typical_op::TypicalOp;
+/// The earlier name of [`TypicalOp`].
+pub use self::typical_op::TypicalOp as Specimen;
+pub(crate) use self::typical_op::TypicalOps;
 pub use self::verdict::{Limit, Verdict};
 use crate::hotspots::{Group, Grouper, Identity, Key};
 use crate::{Labelled, LabelledOp};
@@ -72,11 +74,11 @@ pub struct GroupPhases {
     pub typical_line: Option<u64>,
     /// A traced op near the group's mean time. In a very large log, the cheapest groups have none.
     #[serde(skip)]
-    pub typical: Option<Arc<Specimen>>,
+    pub typical: Option<Arc<TypicalOp>>,
 }
 
 #[derive(Clone, Debug, Default)]
-struct Tally {
+struct GroupTotals {
     count: u64,
     usec: Micros,
     cycles: Cycles,
@@ -95,8 +97,8 @@ pub struct Phases {
     grouper: Grouper,
     analyser: Analyser,
     sample: Option<u64>,
-    tallies: Vec<Tally>,
-    specimens: Specimens,
+    by_group: Vec<GroupTotals>,
+    typical_ops: TypicalOps,
     skips_typical: bool,
     /// The latest traced run, which names the events.
     run: Arc<RunInfo>,
@@ -130,33 +132,33 @@ impl Phases {
     fn add_op(&mut self, labelled: LabelledOp) {
         let group = self.grouper.group_of(labelled);
         let LabelledOp { batch, op, .. } = labelled;
-        if group == self.tallies.len() {
-            self.tallies.push(Tally::default());
+        if group == self.by_group.len() {
+            self.by_group.push(GroupTotals::default());
         }
-        let tally = &mut self.tallies[group];
-        tally.count += 1;
-        tally.usec += op.usec;
-        tally.cycles += op.cycles;
-        tally.incomplete += u64::from(!op.complete);
-        if !batch.traced || (tally.of_complete_ops && !op.complete) {
+        let totals = &mut self.by_group[group];
+        totals.count += 1;
+        totals.usec += op.usec;
+        totals.cycles += op.cycles;
+        totals.incomplete += u64::from(!op.complete);
+        if !batch.traced || (totals.of_complete_ops && !op.complete) {
             return;
         }
-        if op.complete && !tally.of_complete_ops {
-            tally.of_complete_ops = true;
-            tally.candidates = 0;
-            tally.analysed = 0;
-            tally.sums = None;
+        if op.complete && !totals.of_complete_ops {
+            totals.of_complete_ops = true;
+            totals.candidates = 0;
+            totals.analysed = 0;
+            totals.sums = None;
         }
-        tally.candidates += 1;
+        totals.candidates += 1;
         // An odd stride does not keep hitting the same layer of a model with 2^n layers.
-        let stride = self.sample.map_or(1, |ops| tally.candidates.div_ceil(ops).next_power_of_two() | 1);
-        if tally.candidates.is_multiple_of(stride)
+        let stride = self.sample.map_or(1, |ops| totals.candidates.div_ceil(ops).next_power_of_two() | 1);
+        if totals.candidates.is_multiple_of(stride)
             && let Some(measures) = self.analyser.measure(batch, op)
         {
-            tally.analysed += 1;
-            tally.sums.get_or_insert_default().merge(measures);
+            totals.analysed += 1;
+            totals.sums.get_or_insert_default().merge(measures);
             if !self.skips_typical {
-                self.specimens.offer(group, batch, op);
+                self.typical_ops.offer(group, batch, op);
             }
         }
     }
@@ -168,23 +170,24 @@ impl Phases {
     /// The costliest first, each with the `bubbles` longest bubbles of its typical op.
     pub fn groups(&self, bubbles: usize) -> Vec<GroupPhases> {
         let mut analyser = Analyser::default();
-        let rows = self.tallies.iter().zip(self.grouper.identities()).enumerate();
-        let group = |(number, (tally, identity)): (usize, (&Tally, &Identity))| {
-            let complete = if tally.sums.is_some() { tally.of_complete_ops } else { tally.incomplete == 0 };
+        let rows = self.by_group.iter().zip(self.grouper.identities()).enumerate();
+        let group = |(number, (totals, identity)): (usize, (&GroupTotals, &Identity))| {
+            let complete =
+                if totals.sums.is_some() { totals.of_complete_ops } else { totals.incomplete == 0 };
             let op = identity.op.as_deref();
-            let mut profile = Profile::new(tally.sums.as_deref(), tally.cycles, complete, op, &self.run);
-            profile.complete = tally.incomplete == 0;
-            let typical = self.specimens.get(number).cloned();
+            let mut profile = Profile::new(totals.sums.as_deref(), totals.cycles, complete, op, &self.run);
+            profile.complete = totals.incomplete == 0;
+            let typical = self.typical_ops.get(number).cloned();
             if let Some(typical) = typical.as_ref().filter(|_| bubbles > 0) {
                 profile.bubbles = analyser.profile(typical.batch(), typical.op(), bubbles).bubbles;
             }
             GroupPhases {
                 identity: identity.clone(),
                 number,
-                count: tally.count,
-                total_usec: tally.usec,
-                analysed: tally.analysed,
-                incomplete: tally.incomplete,
+                count: totals.count,
+                total_usec: totals.usec,
+                analysed: totals.analysed,
+                incomplete: totals.incomplete,
                 profile,
                 typical_line: typical.as_ref().map(|typical| typical.op().line),
                 typical,

@@ -4,7 +4,7 @@ use hexprof_model::{Batch, Cycles, EventKind, Op, Span};
 
 use super::cover::{Cover, Union};
 use super::critical::ByKind;
-use super::lane::{Lane, Window};
+use super::thread_steps::{ThreadSteps, Window};
 use super::threads::{only_drives_dma, without_wrappers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +60,7 @@ impl Timeline {
     pub fn of(batch: &Batch, op: &Op, columns: usize) -> Self {
         let window = Window::of(op);
         let (start, end) = op.start.zip(op.end()).unwrap_or_default();
-        let mut lane = Lane::default();
+        let mut thread = ThreadSteps::default();
         let mut transfers = Vec::<Span>::new();
         let mut unwrapped = Vec::new();
         let mut in_flight = Union::default();
@@ -78,9 +78,9 @@ impl Timeline {
             {
                 continue;
             }
-            lane.read(trace, spans, window, &mut transfers);
+            thread.read(trace, spans, window, &mut transfers);
             let engine = if trace.is_hmx { Engine::Hmx } else { Engine::Hvx(trace.thread) };
-            let steps = lane.steps.iter().map(|step| (step.start, step.end, step.kind));
+            let steps = thread.steps.iter().map(|step| (step.start, step.end, step.kind));
             let row = Columns::new(columns, window.length, steps).row(engine, lost_from);
             rows.insert(if trace.is_hmx { 0 } else { rows.len() }, row);
         }

@@ -3,13 +3,13 @@
 use hexprof_model::Warning;
 use hexprof_model::figures::{count, counted};
 
-use super::tally::Tally;
+use super::sums::CounterSums;
 use super::{Origin, Source};
 
-/// `groups` gives each group's tally in the logs that have it.
+/// `groups` gives each group's sums in the logs that have it.
 pub(super) fn warnings<'a>(
     sources: &[Source],
-    groups: impl Iterator<Item = &'a [(usize, &'a Tally)]>,
+    groups: impl Iterator<Item = &'a [(usize, &'a CounterSums)]>,
 ) -> Vec<Warning> {
     let checks = [impossible_values, assumed_ids, overruled_ids, long_ops, nothing_to_add];
     let mut warnings: Vec<_> = checks.iter().flat_map(|check| sources.iter().filter_map(check)).collect();
@@ -75,11 +75,11 @@ fn nothing_to_add(Source { name, counters, .. }: &Source) -> Option<Warning> {
 
 fn other_workload<'a>(
     sources: &[Source],
-    groups: impl Iterator<Item = &'a [(usize, &'a Tally)]>,
+    groups: impl Iterator<Item = &'a [(usize, &'a CounterSums)]>,
 ) -> Option<Warning> {
-    let differs = |tallies: &&[(usize, &Tally)]| {
-        tallies.len() < sources.len()
-            || tallies.windows(2).any(|pair| pair[0].1.every.ops != pair[1].1.every.ops)
+    let differs = |by_log: &&[(usize, &CounterSums)]| {
+        by_log.len() < sources.len()
+            || by_log.windows(2).any(|pair| pair[0].1.every.ops != pair[1].1.every.ops)
     };
     let differing = groups.filter(differs).count() as u64;
     (differing > 0).then(|| {

@@ -130,7 +130,7 @@ pub(super) static FORMULAS: [Formula; 12] = [
     },
 ];
 
-/// Shares of the op's cycles in a mode 3 run, in the order of `Tally::traced`.
+/// Shares of the op's cycles in a mode 3 run, in the order of `CounterSums::traced`.
 pub(super) const TRACED: [Metric; 3] = [
     measured("traced_hmx_busy", "HMX traced", Unit::Share),
     measured("traced_hvx_busy", "HVX traced", Unit::Share),

@@ -4,7 +4,7 @@
 
 mod checks;
 mod metric;
-mod tally;
+mod sums;
 mod view;
 
 use hexprof_model::pmu::{self, Ids};
@@ -12,7 +12,7 @@ use hexprof_model::{RunInfo, setting};
 use serde::Serialize;
 
 pub use self::metric::{Metric, Reading, Unit};
-use self::tally::{EventSet, Tally};
+use self::sums::{CounterSums, EventSet};
 pub use self::view::{Counter, Figures, Group, Source, SourceSummary, View};
 use crate::Labelled;
 use crate::hotspots::{Grouper, Key};
@@ -37,8 +37,8 @@ pub struct Counters {
     stated_ids: Option<Ids>,
     /// One, unless runs with different events were appended to each other.
     sets: Vec<EventSet>,
-    all: Tally,
-    groups: Vec<Tally>,
+    all: CounterSums,
+    groups: Vec<CounterSums>,
 }
 
 impl Counters {
@@ -53,15 +53,15 @@ impl Counters {
         for op in labelled.ops() {
             let group = self.grouper.group_of(op);
             if group == self.groups.len() {
-                self.groups.push(Tally::default());
+                self.groups.push(CounterSums::default());
             }
             let counted = set.zip(op.op.pmu);
             let possible = counted.filter(|(set, values)| self.sets[*set].admit(op.op, values));
             let measures = self.analyser.measure(batch, op.op).filter(|_| op.op.complete);
             let traced = measures.map(|measures| [measures.hmx.0, measures.hvx.0, measures.dma_in_flight.0]);
-            for tally in [&mut self.all, &mut self.groups[group]] {
-                tally.add(op.op, possible, traced);
-                tally.impossible_ops += u64::from(counted.is_some() && possible.is_none());
+            for sums in [&mut self.all, &mut self.groups[group]] {
+                sums.add(op.op, possible, traced);
+                sums.impossible_ops += u64::from(counted.is_some() && possible.is_none());
             }
         }
     }

@@ -11,7 +11,7 @@ use hexprof_model::{Micros, Warning};
 use serde::Serialize;
 
 use super::metric::{FORMULAS, Formula, Inputs, Reading, TRACED};
-use super::tally::{EventSet, Sums, Tally};
+use super::sums::{CounterSums, EventSet, Sums};
 use super::{Counters, Origin, checks};
 use crate::hotspots::Identity;
 
@@ -97,21 +97,21 @@ pub struct Counter {
     pub log: Option<usize>,
 }
 
-/// A group's tally in each log that has it.
-type Tallies<'a> = Vec<(usize, &'a Tally)>;
+/// A group's sums in each log that has it.
+type SumsByLog<'a> = Vec<(usize, &'a CounterSums)>;
 
 impl View {
     pub fn merge(sources: &[Source]) -> Self {
         let arch = sources.iter().find_map(|source| source.arch);
         let mut merger = Merger::new(sources, arch.unwrap_or(pmu::USUAL_ARCH));
-        let whole: Tallies = sources.iter().map(|source| &source.counters.all).enumerate().collect();
-        let tallies = tallies_by_group(sources);
-        let mut warnings = checks::warnings(sources, tallies.iter().map(|(_, tallies)| tallies.as_slice()));
-        let group = |(identity, tallies): &(&Identity, Tallies)| Group {
+        let whole: SumsByLog = sources.iter().map(|source| &source.counters.all).enumerate().collect();
+        let by_group = sums_by_group(sources);
+        let mut warnings = checks::warnings(sources, by_group.iter().map(|(_, by_log)| by_log.as_slice()));
+        let group = |(identity, by_log): &(&Identity, SumsByLog)| Group {
             identity: (*identity).clone(),
-            figures: merger.figures(tallies),
+            figures: merger.figures(by_log),
         };
-        let mut groups: Vec<Group> = tallies.iter().map(group).collect();
+        let mut groups: Vec<Group> = by_group.iter().map(group).collect();
         groups.sort_by_key(|group| Reverse(group.figures.total_usec));
         let all = merger.figures(&whole);
         warnings.extend(merger.contradicted.map(checks::contradiction));
@@ -144,16 +144,16 @@ fn summary(source: &Source) -> SourceSummary {
     }
 }
 
-fn tallies_by_group<'a>(sources: &[Source<'a>]) -> Vec<(&'a Identity, Tallies<'a>)> {
+fn sums_by_group<'a>(sources: &[Source<'a>]) -> Vec<(&'a Identity, SumsByLog<'a>)> {
     let mut places = HashMap::default();
-    let mut groups: Vec<(&Identity, Tallies)> = Vec::new();
+    let mut groups: Vec<(&Identity, SumsByLog)> = Vec::new();
     for (log, source) in sources.iter().enumerate() {
-        for (identity, tally) in source.counters.grouper.identities().iter().zip(&source.counters.groups) {
+        for (identity, sums) in source.counters.grouper.identities().iter().zip(&source.counters.groups) {
             let place = *places.entry(identity).or_insert(groups.len());
             if place == groups.len() {
                 groups.push((identity, Vec::new()));
             }
-            groups[place].1.push((log, tally));
+            groups[place].1.push((log, sums));
         }
     }
     groups
@@ -196,10 +196,10 @@ impl<'a> Merger<'a> {
         Self { sources, arch, ids, formulas, has_trace, contradicted: None }
     }
 
-    fn figures(&mut self, tallies: &[(usize, &Tally)]) -> Figures {
+    fn figures(&mut self, by_log: &[(usize, &CounterSums)]) -> Figures {
         let sources = self.sources;
-        let samples = tallies.iter().flat_map(|&(log, tally)| {
-            let sets = sources[log].counters.sets.iter().zip(&tally.counted);
+        let samples = by_log.iter().flat_map(|&(log, sums)| {
+            let sets = sources[log].counters.sets.iter().zip(&sums.counted);
             sets.filter(|(_, sums)| sums.ops > 0).map(move |(set, sums)| Sample { log, set, sums })
         });
         let samples: Vec<Sample> = samples.collect();
@@ -213,13 +213,13 @@ impl<'a> Merger<'a> {
             metrics.push(Reading { metric: formula.metric, value });
         }
         if self.has_trace {
-            metrics.extend(traced_readings(tallies));
+            metrics.extend(traced_readings(by_log));
         }
-        let first = tallies.first().map(|(_, tally)| tally.every).unwrap_or_default();
+        let first = by_log.first().map(|(_, sums)| sums.every).unwrap_or_default();
         Figures {
             count: first.ops,
             total_usec: first.usec,
-            impossible_ops: tallies.iter().map(|(_, tally)| tally.impossible_ops).sum(),
+            impossible_ops: by_log.iter().map(|(_, sums)| sums.impossible_ops).sum(),
             counters: self.ids.iter().map(|&id| self.counter(&samples, id)).collect(),
             metrics,
         }
@@ -242,8 +242,8 @@ fn per_cycle<const N: usize>(total: u64, sums: &Sums<N>) -> Option<f64> {
     (sums.cycles.0 > 0).then(|| total as f64 / sums.cycles.0 as f64)
 }
 
-fn traced_readings(tallies: &[(usize, &Tally)]) -> impl Iterator<Item = Reading> {
-    let traced = tallies.iter().map(|(_, tally)| tally.traced).find(|sums| sums.ops > 0).unwrap_or_default();
+fn traced_readings(by_log: &[(usize, &CounterSums)]) -> impl Iterator<Item = Reading> {
+    let traced = by_log.iter().map(|(_, sums)| sums.traced).find(|sums| sums.ops > 0).unwrap_or_default();
     let reading = move |(metric, busy)| Reading { metric, value: per_cycle(busy, &traced) };
     TRACED.into_iter().zip(traced.values).map(reading)
 }

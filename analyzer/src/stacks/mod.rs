@@ -50,7 +50,7 @@ impl Stack {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Tally {
+struct StackTimes {
     without_events: Micros,
     traced: Micros,
     /// Of the traced ops.
@@ -66,7 +66,7 @@ pub struct Stacks {
     levels: Vec<Level>,
     grouper: Grouper,
     analyser: Option<Analyser>,
-    tallies: Vec<Tally>,
+    by_group: Vec<StackTimes>,
     /// For each phase, how many passes it has, and the highest of their numbers.
     passes: BTreeMap<Phase, (u64, u32)>,
 }
@@ -85,7 +85,7 @@ impl Stacks {
             levels: levels.to_vec(),
             grouper: Grouper::new(&keys),
             analyser: levels.contains(&Level::Engine).then(Analyser::default),
-            tallies: Vec::new(),
+            by_group: Vec::new(),
             passes: BTreeMap::new(),
         }
     }
@@ -97,21 +97,21 @@ impl Stacks {
             *count += u64::from(op.label.pass > *latest);
             *latest = op.label.pass.max(*latest);
             let group = self.grouper.group_of(op);
-            if group == self.tallies.len() {
-                self.tallies.push(Tally::default());
+            if group == self.by_group.len() {
+                self.by_group.push(StackTimes::default());
             }
-            let tally = &mut self.tallies[group];
-            tally.slowest = tally.slowest.max((op.op.usec, op.op.line));
-            if by_code && tally.code.add(op.op) {
+            let times = &mut self.by_group[group];
+            times.slowest = times.slowest.max((op.op.usec, op.op.line));
+            if by_code && times.code.add(op.op) {
                 continue;
             }
             let measures = self.analyser.as_mut().and_then(|analyser| analyser.measure(op.batch, op.op));
             match measures.filter(|measures| measures.cycles.0 > 0) {
                 Some(measures) => {
-                    tally.traced += op.op.usec;
-                    tally.split.merge(&measures.split);
+                    times.traced += op.op.usec;
+                    times.split.merge(&measures.split);
                 }
-                None => tally.without_events += op.op.usec,
+                None => times.without_events += op.op.usec,
             }
         }
     }
@@ -119,7 +119,7 @@ impl Stacks {
     /// Whether a level asks for the code, and no op had a profile of it.
     pub fn lacks_code(&self) -> bool {
         self.levels.iter().any(|level| level.is_code())
-            && self.tallies.iter().all(|tally| tally.code.is_empty())
+            && self.by_group.iter().all(|times| times.code.is_empty())
     }
 
     /// In order of their frames.
@@ -156,22 +156,22 @@ impl Stacks {
     fn scaled(&self, scale: impl Fn(Phase, u64) -> u64) -> Vec<Stack> {
         let levels = self.levels_in_use();
         let mut sums: BTreeMap<Vec<String>, (Micros, (Micros, u64))> = BTreeMap::new();
-        for (tally, identity) in self.tallies.iter().zip(self.grouper.identities()) {
+        for (times, identity) in self.by_group.iter().zip(self.grouper.identities()) {
             let scale = |usec: Micros| scale(identity.phase.unwrap_or_default(), usec.0);
-            let parts = tally
+            let parts = times
                 .split
-                .shares(scale(tally.traced))
+                .shares(scale(times.traced))
                 .into_iter()
                 .map(|(part, usec)| (Inside::Engine(part.name()), usec))
-                .chain([(Inside::Whole, scale(tally.without_events))])
+                .chain([(Inside::Whole, scale(times.without_events))])
                 .map(|(inside, usec)| (frames(&levels, identity, inside), usec));
-            let code = tally
+            let code = times
                 .code
-                .shares(scale(tally.code.usec), |place| frames(&levels, identity, Inside::Code(place)));
+                .shares(scale(times.code.usec), |place| frames(&levels, identity, Inside::Code(place)));
             for (frames, usec) in parts.chain(code).filter(|(_, usec)| *usec > 0) {
                 let (weight, slowest) = sums.entry(frames).or_default();
                 *weight += Micros(usec);
-                *slowest = tally.slowest.max(*slowest);
+                *slowest = times.slowest.max(*slowest);
             }
         }
         let stack = |(frames, (usec, slowest)): (_, (Micros, _))| Stack {

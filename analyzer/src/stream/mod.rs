@@ -1,7 +1,7 @@
 //! Batches in, labelled batches out.
 
 mod label;
-mod piece;
+mod pass_part;
 mod placement;
 mod selection;
 mod splitter;

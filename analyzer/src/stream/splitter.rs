@@ -1,27 +1,27 @@
 //! Gives each op its pass, phase and layer.
 //!
-//! Each session's ops are cut into pieces as they come. Pieces are joined into passes only when their
+//! Each session's ops are cut into parts as they come. Parts are joined into passes only when their
 //! batch leaves the lookahead, by which time they have shown their model and their tokens.
 
 use std::collections::VecDeque;
 
 use hexprof_model::{Batch, Marker, Op};
 
-use super::piece::{Evidence, Piece, Signs};
+use super::pass_part::{PassClues, PassPart, Signs};
 use super::weight_sets::WeightSets;
 use super::{Label, Labelled, Layer, Phase};
 use crate::memo::NodeMemo;
 use crate::names::{Model, Place};
 
-/// The backend queues at most this many batches, so one pass's pieces are no further apart.
+/// The backend queues at most this many batches, so one pass's parts are no further apart.
 const PASSES_OPEN: usize = 16;
 /// Parallel and speculative decoding want an output for each of at most about this many tokens.
 const MAX_PARALLEL_TOKENS: u32 = 32;
 
 #[derive(Default)]
-struct Lane {
-    piece: Piece,
-    /// Of `piece`, among all pieces.
+struct SessionState {
+    part: PassPart,
+    /// Of `part`, among all parts.
     serial: Option<u32>,
     is_deep: bool,
     /// The first line of the earliest batch since the last op whose place was known. A pass starts a batch,
@@ -30,96 +30,96 @@ struct Lane {
     latest_pass: Option<u32>,
 }
 
-impl Lane {
-    /// For the op that was just added to the piece.
+impl SessionState {
+    /// For the op that was just added to the part.
     #[inline]
     fn label(&mut self, place: Place) -> Label {
         if place != Place::Unknown {
             self.unclaimed_from = None;
         }
-        let in_layer = self.piece.layer.filter(|_| !self.piece.evidence.has_tail && place != Place::Front);
+        let in_layer = self.part.layer.filter(|_| !self.part.clues.has_tail && place != Place::Front);
         let layer = in_layer.map(|number| Layer { model: Model::Language, number });
         Label { pass: self.serial.unwrap_or(0), layer, selected: true, counted: true, ..Label::default() }
     }
 
-    /// Takes the first `ops` that neither end the piece nor teach it anything but their layer.
+    /// Takes the first `ops` that neither end the part nor teach it anything but their layer.
     fn label_rest_of_layers(&mut self, ops: &[Op], signs: &NodeMemo<Signs>, labels: &mut Vec<Label>) {
-        if !self.piece.knows_its_graph() {
+        if !self.part.knows_its_graph() {
             return;
         }
         for op in ops {
             match signs.peek(&op.node) {
-                Some(signs) if self.piece.goes_on_with(signs) => labels.push(self.label(signs.place)),
+                Some(signs) if self.part.goes_on_with(signs) => labels.push(self.label(signs.place)),
                 _ => break,
             }
         }
     }
 }
 
-struct PieceRecord {
+struct PartRecord {
     session: usize,
     /// Rises at each run and each marker. No pass crosses it.
     epoch: u32,
     is_first_of_run: bool,
     marker: Option<Marker>,
-    evidence: Evidence,
+    clues: PassClues,
     /// The pass, phase and tokens, once decided.
     label: Option<Label>,
 }
 
 struct Pass {
     epoch: u32,
-    evidence: Evidence,
+    clues: PassClues,
     label: Label,
 }
 
 #[derive(Default)]
 pub(super) struct Splitter {
     signs: NodeMemo<Signs>,
-    lanes: Vec<Lane>,
-    /// Those that a held batch or a lane may still name, by serial.
-    pieces: std::collections::BTreeMap<u32, PieceRecord>,
-    pieces_made: u32,
+    sessions: Vec<SessionState>,
+    /// Those that a held batch or a session may still name, by serial.
+    parts: std::collections::BTreeMap<u32, PartRecord>,
+    parts_made: u32,
     recent_passes: VecDeque<Pass>,
     weight_sets: WeightSets,
     run: Option<usize>,
-    run_has_pieces: bool,
+    run_has_parts: bool,
     epoch: u32,
     marker: Option<Marker>,
 }
 
 impl Splitter {
-    /// Until [`Self::decide`], each label's `pass` is its piece's serial.
+    /// Until [`Self::decide`], each label's `pass` is its part's serial.
     pub(super) fn cut(&mut self, batch: &Batch, held: &mut VecDeque<Labelled>) -> Vec<Label> {
         self.read_markers(batch);
         let session = batch.session.id;
-        if self.lanes.len() <= session {
-            self.lanes.resize_with(session + 1, Lane::default);
+        if self.sessions.len() <= session {
+            self.sessions.resize_with(session + 1, SessionState::default);
         }
         let mut labels = Vec::with_capacity(batch.ops.len());
         while let Some(op) = batch.ops.get(labels.len()) {
             let signs = *self.signs.get(&op.node, || Signs::of(&op.node));
-            let lane = &mut self.lanes[session];
+            let state = &mut self.sessions[session];
             let starts_batch = labels.is_empty();
-            if starts_batch && lane.piece.layer.is_some() {
-                lane.unclaimed_from.get_or_insert(batch.line);
+            if starts_batch && state.part.layer.is_some() {
+                state.unclaimed_from.get_or_insert(batch.line);
             }
-            if lane.serial.is_none() || lane.piece.ends_before(&signs, starts_batch, lane.is_deep) {
-                self.start_piece(batch, &mut labels, held);
+            if state.serial.is_none() || state.part.ends_before(&signs, starts_batch, state.is_deep) {
+                self.start_part(batch, &mut labels, held);
             }
-            let lane = &mut self.lanes[session];
-            lane.piece.add(&signs);
-            labels.push(lane.label(signs.place));
-            lane.label_rest_of_layers(&batch.ops[labels.len()..], &self.signs, &mut labels);
+            let state = &mut self.sessions[session];
+            state.part.add(&signs);
+            labels.push(state.label(signs.place));
+            state.label_rest_of_layers(&batch.ops[labels.len()..], &self.signs, &mut labels);
         }
-        self.record_evidence(session);
+        self.record_clues(session);
         labels
     }
 
-    /// Whether this batch's pieces are over, and those after them have shown what they are.
+    /// Whether this batch's parts are over, and those after them have shown what they are.
     pub(super) fn is_settled(&self, labelled: &Labelled) -> bool {
-        let lookahead = 2 * self.lanes.len() as u32;
-        labelled.labels.last().is_none_or(|label| self.pieces_made - label.pass > lookahead)
+        let lookahead = 2 * self.sessions.len() as u32;
+        labelled.labels.last().is_none_or(|label| self.parts_made - label.pass > lookahead)
     }
 
     pub(super) fn decide(&mut self, labelled: &mut Labelled) {
@@ -134,9 +134,9 @@ impl Splitter {
         }
         if let Some((serial, ..)) = latest {
             let session = labelled.batch.session.id;
-            let spent = self.pieces.range(..serial).filter(|(_, piece)| piece.session == session);
+            let spent = self.parts.range(..serial).filter(|(_, part)| part.session == session);
             for serial in spent.map(|(serial, _)| *serial).collect::<Vec<_>>() {
-                self.pieces.remove(&serial);
+                self.parts.remove(&serial);
             }
         }
     }
@@ -147,38 +147,37 @@ impl Splitter {
         if is_new_run || marker.is_some() {
             self.epoch = self.epoch.wrapping_add(1);
             self.marker = marker.copied();
-            self.run_has_pieces &= !is_new_run;
-            for lane in &mut self.lanes {
-                lane.serial = None;
-                lane.unclaimed_from = None;
-                lane.is_deep &= !is_new_run;
+            self.run_has_parts &= !is_new_run;
+            for state in &mut self.sessions {
+                state.serial = None;
+                state.unclaimed_from = None;
+                state.is_deep &= !is_new_run;
             }
         }
     }
 
-    fn record_evidence(&mut self, session: usize) {
-        let lane = &mut self.lanes[session];
-        if let Some(record) = lane.serial.and_then(|serial| self.pieces.get_mut(&serial)) {
-            record.evidence = lane.piece.evidence;
-            lane.is_deep |= lane.piece.has_several_layers();
+    fn record_clues(&mut self, session: usize) {
+        let state = &mut self.sessions[session];
+        if let Some(record) = state.serial.and_then(|serial| self.parts.get_mut(&serial)) {
+            record.clues = state.part.clues;
+            state.is_deep |= state.part.has_several_layers();
         }
     }
 
-    fn start_piece(&mut self, batch: &Batch, labels: &mut [Label], held: &mut VecDeque<Labelled>) {
+    fn start_part(&mut self, batch: &Batch, labels: &mut [Label], held: &mut VecDeque<Labelled>) {
         let session = batch.session.id;
-        self.record_evidence(session);
-        let serial = self.pieces_made;
-        self.pieces_made = serial.saturating_add(1);
-        let is_first_of_run = !std::mem::replace(&mut self.run_has_pieces, true);
+        self.record_clues(session);
+        let serial = self.parts_made;
+        self.parts_made = serial.saturating_add(1);
+        let is_first_of_run = !std::mem::replace(&mut self.run_has_parts, true);
         let epoch = self.epoch;
         let marker = self.marker;
-        let evidence = Evidence::default();
-        self.pieces
-            .insert(serial, PieceRecord { session, epoch, is_first_of_run, marker, evidence, label: None });
-        let lane = &mut self.lanes[session];
-        lane.piece = Piece::default();
-        lane.serial = Some(serial);
-        if let Some(line) = lane.unclaimed_from.take() {
+        let clues = PassClues::default();
+        self.parts.insert(serial, PartRecord { session, epoch, is_first_of_run, marker, clues, label: None });
+        let state = &mut self.sessions[session];
+        state.part = PassPart::default();
+        state.serial = Some(serial);
+        if let Some(line) = state.unclaimed_from.take() {
             let unclaimed = held.iter_mut().rev().take_while(|earlier| earlier.batch.line >= line);
             let unclaimed = unclaimed.filter(|earlier| earlier.batch.session.id == session);
             for label in unclaimed.flat_map(|earlier| &mut earlier.labels).chain(labels) {
@@ -189,36 +188,36 @@ impl Splitter {
     }
 
     fn label_of(&mut self, serial: u32) -> (u32, Label, Model) {
-        let Some(piece) = self.pieces.get(&serial) else {
+        let Some(part) = self.parts.get(&serial) else {
             return (serial, Label { selected: true, ..Label::default() }, Model::Language);
         };
-        let session = piece.session;
-        let epoch = piece.epoch;
-        let evidence = piece.evidence;
-        let model = evidence.model.unwrap_or_default();
-        if let Some(label) = piece.label {
-            // A piece decided early, in a live stream or a very long pass, can learn its tokens later.
+        let session = part.session;
+        let epoch = part.epoch;
+        let clues = part.clues;
+        let model = clues.model.unwrap_or_default();
+        if let Some(label) = part.label {
+            // A part decided early, in a live stream or a very long pass, can learn its tokens later.
             let open = self.recent_passes.iter_mut().rfind(|pass| pass.label.pass == label.pass);
             if let Some(pass) = open {
-                pass.evidence.merge(&evidence);
+                pass.clues.merge(&clues);
             }
             if label.tokens.is_none() && label.phase == Phase::Other {
                 return (
                     serial,
-                    Label { phase: self.phase_of(serial), tokens: evidence.tokens, ..label },
+                    Label { phase: self.phase_of(serial), tokens: clues.tokens, ..label },
                     model,
                 );
             }
             return (serial, label, model);
         }
-        let latest = self.lanes[session].latest_pass;
+        let latest = self.sessions[session].latest_pass;
         let joins = |pass: &&mut Pass| {
-            pass.epoch == epoch && Some(pass.label.pass) > latest && continues(&pass.evidence, &evidence)
+            pass.epoch == epoch && Some(pass.label.pass) > latest && continues(&pass.clues, &clues)
         };
         let mut candidates = self.recent_passes.iter_mut().filter(joins);
-        let joined = if evidence.first_layer.is_some() { candidates.next() } else { candidates.next_back() };
+        let joined = if clues.first_layer.is_some() { candidates.next() } else { candidates.next_back() };
         let label = if let Some(pass) = joined {
-            pass.evidence.merge(&evidence);
+            pass.clues.merge(&clues);
             pass.label
         } else {
             let pass = self.recent_passes.back().map_or(0, |pass| pass.label.pass.saturating_add(1));
@@ -226,41 +225,40 @@ impl Splitter {
             let label = Label {
                 pass,
                 phase,
-                model: self.weight_sets.number(model, session, evidence.sample),
-                tokens: evidence.tokens,
+                model: self.weight_sets.number(model, session, clues.sample),
+                tokens: clues.tokens,
                 layer: None,
                 selected: true,
                 counted: true,
             };
-            self.recent_passes.push_back(Pass { epoch, evidence, label });
+            self.recent_passes.push_back(Pass { epoch, clues, label });
             self.recent_passes.drain(..self.recent_passes.len().saturating_sub(PASSES_OPEN));
             label
         };
-        self.lanes[session].latest_pass = Some(label.pass);
-        self.pieces.entry(serial).and_modify(|piece| piece.label = Some(label));
+        self.sessions[session].latest_pass = Some(label.pass);
+        self.parts.entry(serial).and_modify(|part| part.label = Some(label));
         (serial, label, model)
     }
 
     fn phase_of(&self, serial: u32) -> Phase {
-        let piece = &self.pieces[&serial];
-        let Evidence { model, first_layer, tokens, output_rows, has_tail, is_decoder, .. } = piece.evidence;
-        let previous = self.recent_passes.back().filter(|pass| pass.epoch == piece.epoch);
+        let part = &self.parts[&serial];
+        let PassClues { model, first_layer, tokens, output_rows, has_tail, is_decoder, .. } = part.clues;
+        let previous = self.recent_passes.back().filter(|pass| pass.epoch == part.epoch);
         let next = self
-            .pieces
+            .parts
             .range(serial..)
             .skip(1)
             .map(|(_, next)| next)
-            .find(|next| next.session == piece.session);
-        let next = next.filter(|next| next.epoch == piece.epoch).map(|next| next.evidence);
+            .find(|next| next.session == part.session);
+        let next = next.filter(|next| next.epoch == part.epoch).map(|next| next.clues);
         // Where sessions split the layers, the last one has the output.
-        let rest_of_pass = self.pieces.range(serial..).skip(1).map(|(_, next)| next);
-        let mut rest_of_pass = rest_of_pass.take_while(|next| next.session != piece.session);
+        let rest_of_pass = self.parts.range(serial..).skip(1).map(|(_, next)| next);
+        let mut rest_of_pass = rest_of_pass.take_while(|next| next.session != part.session);
         let output_rows = output_rows.or_else(|| {
-            rest_of_pass.find_map(|next| {
-                next.evidence.output_rows.filter(|_| continues(&piece.evidence, &next.evidence))
-            })
+            rest_of_pass
+                .find_map(|next| next.clues.output_rows.filter(|_| continues(&part.clues, &next.clues)))
         });
-        match (piece.marker, tokens) {
+        match (part.marker, tokens) {
             (Some(Marker::BenchWarmup), _) => Phase::Warmup,
             (Some(Marker::Warmup), None | Some(..=2)) if previous.is_none() => Phase::Warmup,
             _ if model.is_some_and(|model| model != Model::Language) => Phase::Encoder,
@@ -268,14 +266,14 @@ impl Splitter {
             (Some(Marker::BenchGeneration), _) => Phase::Decode,
             _ if first_layer.is_none() && !is_decoder => Phase::Other,
             (_, None) => Phase::Other,
-            (None, Some(..=2)) if piece.is_first_of_run && next.is_some_and(|next| next.tokens > Some(2)) => {
+            (None, Some(..=2)) if part.is_first_of_run && next.is_some_and(|next| next.tokens > Some(2)) => {
                 Phase::Warmup
             }
             (_, Some(1)) => {
-                // A prompt's earlier pieces produce no output, and its last piece can be one token.
+                // A prompt's earlier parts produce no output, and its last part can be one token.
                 let prompt_goes_on = previous.is_some_and(|pass| {
                     let is_full = pass.label.tokens.is_some_and(|tokens| tokens.is_multiple_of(32));
-                    pass.label.phase == Phase::Prefill && is_full && !pass.evidence.has_tail && has_tail
+                    pass.label.phase == Phase::Prefill && is_full && !pass.clues.has_tail && has_tail
                 });
                 if prompt_goes_on { Phase::Prefill } else { Phase::Decode }
             }
@@ -285,11 +283,11 @@ impl Splitter {
     }
 }
 
-/// Whether another session's piece can be part of this pass: its later layers, or a share of the same ones.
-fn continues(pass: &Evidence, piece: &Evidence) -> bool {
-    let agree = pass.model.zip(piece.model).is_none_or(|(a, b)| a == b)
-        && pass.tokens.zip(piece.tokens).is_none_or(|(a, b)| a == b);
+/// Whether another session's part can be part of this pass: its later layers, or a share of the same ones.
+fn continues(pass: &PassClues, part: &PassClues) -> bool {
+    let agree = pass.model.zip(part.model).is_none_or(|(a, b)| a == b)
+        && pass.tokens.zip(part.tokens).is_none_or(|(a, b)| a == b);
     agree
-        && (piece.first_layer.is_none()
-            || (pass.first_layer.is_some() && piece.first_layer >= pass.first_layer))
+        && (part.first_layer.is_none()
+            || (pass.first_layer.is_some() && part.first_layer >= pass.first_layer))
 }

@@ -32,7 +32,7 @@ pub use self::op_tiling::{OpTiling, TilingOptions};
 pub use self::recovered::Recovered;
 pub use self::tiles::{Pipeline, Stage, Step, Tile, TileCost};
 use crate::hotspots::{Grouper, Identity};
-use crate::phases::Specimens;
+use crate::phases::TypicalOps;
 use crate::{Labelled, LabelledOp};
 
 /// An op is compared with this many of its group's latest rows, so that no log takes quadratic time.
@@ -77,7 +77,7 @@ pub struct Tilings {
     grouper: Grouper,
     rows: Vec<Row>,
     rows_of_group: HashMap<usize, Vec<usize>>,
-    specimens: Specimens,
+    typical_ops: TypicalOps,
 }
 
 impl Tilings {
@@ -92,7 +92,7 @@ impl Tilings {
             let number = self.row_of(op);
             self.rows[number].count += 1;
             self.rows[number].usec += op.op.usec;
-            self.specimens.offer(number, op.batch, op.op);
+            self.typical_ops.offer(number, op.batch, op.op);
         }
     }
 
@@ -132,7 +132,7 @@ impl Tilings {
     /// Fails on a stated parameter that no op has.
     pub fn view(&self, options: &TilingOptions) -> Result<TilingView, PlanError> {
         let group = |(number, row): (usize, &Row)| {
-            let typical = self.specimens.get(number).map(|typical| (typical.batch(), typical.op()));
+            let typical = self.typical_ops.get(number).map(|typical| (typical.batch(), typical.op()));
             Some(GroupTiling {
                 identity: self.grouper.identities()[row.group].clone(),
                 count: row.count,

@@ -4,7 +4,7 @@ use hexprof_model::figures::{count, counted};
 use hexprof_model::{Batch, Cycles, EventKind, Micros, Span, ThreadTrace, limits};
 
 use super::pairing::Pairing;
-use super::trace_loss::{self, Buffers, Tally};
+use super::trace_loss::{self, Buffers, ThreadEvents};
 use super::unwrap;
 use crate::losses::{Loss, Losses};
 use crate::scan::{Event, Line, Timings};
@@ -155,8 +155,8 @@ impl OpenBatch {
         buffers: &mut Buffers,
         losses: &mut Losses,
     ) -> Batch {
-        let (mut tallies, unpaired) = self.tally_threads();
-        let verdict = trace_loss::judge(&self.batch, &mut tallies, buffers);
+        let (mut threads, unpaired) = self.finish_threads();
+        let verdict = trace_loss::judge(&self.batch, &mut threads, buffers);
         let mut batch = self.batch;
         let line = batch.line;
         let ops = batch.ops.len() as u64;
@@ -189,7 +189,7 @@ impl OpenBatch {
             losses.add(Loss::UnpairedEvent, line, what);
         }
         let in_use = |trace: &ThreadTrace| !trace.spans.is_empty() || trace.lost_from.is_some();
-        batch.threads = tallies.into_iter().map(|tally| tally.trace).filter(in_use).collect();
+        batch.threads = threads.into_iter().map(|thread| thread.trace).filter(in_use).collect();
         let is_usual = |event: &&Span| self.events_follow_ops && event.kind() == EventKind::DMA;
         let mut lost_events: Vec<Cycles> =
             unpaired.iter().filter(|e| !is_usual(e)).map(|e| e.start()).collect();
@@ -200,12 +200,12 @@ impl OpenBatch {
         batch
     }
 
-    fn tally_threads(&mut self) -> (Vec<Tally>, Vec<Span>) {
+    fn finish_threads(&mut self) -> (Vec<ThreadEvents>, Vec<Span>) {
         let declared = self.declared_events.take();
         let slots = declared.as_ref().map_or(0, Vec::len).min(usize::from(u8::MAX)).max(self.threads.len());
         self.threads.resize_with(slots, Pairing::default);
         let mut unpaired = Vec::new();
-        let tally = |(number, thread): (usize, Pairing)| {
+        let finish = |(number, thread): (usize, Pairing)| {
             let read = thread.events;
             let latest = thread.latest;
             let paired = thread.finish();
@@ -217,9 +217,9 @@ impl OpenBatch {
             unpaired.extend(paired.unpaired);
             let declared =
                 declared.as_ref().and_then(|counts| counts.get(number)).map(|count| u64::from(*count));
-            Tally { trace, declared, read, latest }
+            ThreadEvents { trace, declared, read, latest }
         };
-        (self.threads.drain(..).enumerate().map(tally).collect(), unpaired)
+        (self.threads.drain(..).enumerate().map(finish).collect(), unpaired)
     }
 }
 

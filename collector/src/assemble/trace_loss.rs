@@ -9,14 +9,14 @@ const DEFAULT_CAPACITIES: [u64; 4] = [131_072, 262_144, 327_680, 655_360];
 const SMALLEST_LIKELY_CAPACITY: u64 = 64;
 
 /// One thread's events, as counted by the batch line and as read.
-pub(super) struct Tally {
+pub(super) struct ThreadEvents {
     pub(super) trace: ThreadTrace,
     pub(super) declared: Option<u64>,
     pub(super) read: u64,
     pub(super) latest: Cycles,
 }
 
-impl Tally {
+impl ThreadEvents {
     fn count(&self) -> u64 {
         self.declared.unwrap_or(self.read)
     }
@@ -47,7 +47,7 @@ impl Buffers {
     /// Two batches can reach the same count by chance.
     const STOPS_NEEDED: usize = 3;
 
-    fn note(&mut self, threads: &[Tally], ops: &[Op]) {
+    fn note(&mut self, threads: &[ThreadEvents], ops: &[Op]) {
         let Some(busiest) = threads.iter().max_by_key(|thread| thread.read) else { return };
         if busiest.read > self.most_kept {
             self.most_kept = busiest.read;
@@ -66,7 +66,7 @@ impl Buffers {
 }
 
 /// `None` unless the thread is silent for the last tenth of the batch or more.
-fn early_stop(thread: &Tally, ops: &[Op]) -> Option<Stop> {
+fn early_stop(thread: &ThreadEvents, ops: &[Op]) -> Option<Stop> {
     let end = ops.last()?.end()?;
     let begun = ops.partition_point(|op| op.start <= Some(thread.latest));
     let spans = thread.trace.spans_between(ops[..begun].last()?.start?, thread.latest).len();
@@ -74,12 +74,12 @@ fn early_stop(thread: &Tally, ops: &[Op]) -> Option<Stop> {
 }
 
 /// Sets each thread's `lost_from`.
-pub(super) fn judge(batch: &Batch, threads: &mut [Tally], buffers: &mut Buffers) -> Verdict {
+pub(super) fn judge(batch: &Batch, threads: &mut [ThreadEvents], buffers: &mut Buffers) -> Verdict {
     buffers.note(threads, &batch.ops);
     let mut verdict = Verdict::default();
     // Only OPBATCH counts are counts of lines: older builds print no event that falls between ops.
     let counts_lines = batch.cycles.is_some();
-    let highest = threads.iter().map(Tally::count).max().unwrap_or(0);
+    let highest = threads.iter().map(ThreadEvents::count).max().unwrap_or(0);
     let last_read = threads.iter().rposition(|thread| thread.read > 0).unwrap_or(0);
     for (position, thread) in threads.iter_mut().enumerate() {
         let short = if counts_lines { thread.count().saturating_sub(thread.read) } else { 0 };
@@ -131,7 +131,7 @@ fn closing_flush(trace: &ThreadTrace, ops: &[Op]) -> Option<bool> {
 
 /// The same shape runs the same plan, so a thread that worked on it before would have done so again. So
 /// would it on more work for the same kernel.
-fn falls_silent(thread: &Tally, ops: &[Op]) -> bool {
+fn falls_silent(thread: &ThreadEvents, ops: &[Op]) -> bool {
     const MAX_KERNELS_COMPARED: usize = 32;
     let (before, after) = ops.split_at(ops.partition_point(|op| op.start <= Some(thread.latest)));
     if after.is_empty() {

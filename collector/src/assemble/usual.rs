@@ -25,7 +25,7 @@ impl Assembler {
         for line in lines.iter().take(room.min(open.room())) {
             let (Record::UsualOp(index), true) = (line.record, line.same_session) else { break };
             let usual = &scanned.usual.ops[index as usize];
-            let Some(node) = self.interner.remembered(scanned.node_slot(usual)) else { break };
+            let Some(node) = self.interner.remembered(scanned.node_cache(usual)) else { break };
             if usual.simulated && !self.run.simulated {
                 break;
             }

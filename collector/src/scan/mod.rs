@@ -14,7 +14,7 @@ use hexprof_model::Note;
 use memchr::{memchr, memchr3, memrchr};
 
 pub(crate) use cursor::Cursor;
-pub(crate) use operand_texts::{NodeSlot, OperandText};
+pub(crate) use operand_texts::{NodeCache, OperandText};
 pub(crate) use record::{Detail, Event, KEYWORDS, Record, event_name, find_keyword, is_name};
 pub(crate) use timings::Timings;
 
@@ -99,14 +99,14 @@ impl Scanned {
     }
 
     #[inline]
-    pub(crate) fn node_slot(&self, op: &UsualOp) -> &NodeSlot {
-        self.operand_texts.slot(op.entry as usize)
+    pub(crate) fn node_cache(&self, op: &UsualOp) -> &NodeCache {
+        self.operand_texts.cache(op.entry as usize)
     }
 
     #[inline]
     pub(crate) fn operands(&self, line: &Line, detail: &Detail) -> OperandText<'_> {
-        let slot = detail.entry.map(|entry| self.operand_texts.slot(entry as usize));
-        OperandText { text: &self.record_text(line)[detail.operands.clone()], slot }
+        let cache = detail.entry.map(|entry| self.operand_texts.cache(entry as usize));
+        OperandText { text: &self.record_text(line)[detail.operands.clone()], cache }
     }
 
     /// The stream ended in this line, so its last figure may be cut.

@@ -13,7 +13,7 @@ use super::colours::ESCAPE;
 const MAX_BYTES: usize = 1 << 20;
 
 /// A text's node, and the generation of the interner that gave it.
-pub(crate) type NodeSlot = RefCell<Option<(u64, Arc<Node>)>>;
+pub(crate) type NodeCache = RefCell<Option<(u64, Arc<Node>)>>;
 
 struct Entry {
     /// With the separator that comes before the timings.
@@ -24,7 +24,7 @@ struct Entry {
     next: Option<usize>,
     /// It holds no escape, so a line that matches it has no colours there.
     is_plain: bool,
-    node: NodeSlot,
+    node: NodeCache,
 }
 
 #[derive(Default)]
@@ -63,7 +63,7 @@ impl OperandTexts {
             self.bytes += text.len();
             self.by_text.insert(Arc::clone(&text), index);
             let is_plain = !text.contains(&ESCAPE);
-            self.entries.push(Entry { text, length, next: None, is_plain, node: NodeSlot::default() });
+            self.entries.push(Entry { text, length, next: None, is_plain, node: NodeCache::default() });
             index
         });
         self.entries[self.latest].next = self.entries[index].is_plain.then_some(index);
@@ -76,7 +76,7 @@ impl OperandTexts {
     }
 
     #[inline]
-    pub(super) fn slot(&self, entry: usize) -> &NodeSlot {
+    pub(super) fn cache(&self, entry: usize) -> &NodeCache {
         &self.entries[entry].node
     }
 }
@@ -85,5 +85,5 @@ impl OperandTexts {
 #[derive(Clone, Copy)]
 pub(crate) struct OperandText<'a> {
     pub(crate) text: &'a [u8],
-    pub(crate) slot: Option<&'a NodeSlot>,
+    pub(crate) cache: Option<&'a NodeCache>,
 }

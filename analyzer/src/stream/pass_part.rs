@@ -82,9 +82,9 @@ fn tokens(node: &Node) -> Option<u64> {
     }
 }
 
-/// What a piece, or a whole pass, has shown of itself.
+/// What a part, or a whole pass, has shown of itself.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Evidence {
+pub(super) struct PassClues {
     pub(super) model: Option<Model>,
     /// The first weight matrix that it read.
     pub(super) sample: Option<WeightSample>,
@@ -98,7 +98,7 @@ pub(super) struct Evidence {
     pub(super) is_decoder: bool,
 }
 
-impl Evidence {
+impl PassClues {
     pub(super) fn merge(&mut self, other: &Self) {
         self.model = self.model.or(other.model);
         self.first_layer = self.first_layer.or(other.first_layer);
@@ -115,8 +115,8 @@ impl Evidence {
 }
 
 #[derive(Default)]
-pub(super) struct Piece {
-    pub(super) evidence: Evidence,
+pub(super) struct PassPart {
+    pub(super) clues: PassClues,
     /// The latest that an op has named.
     pub(super) layer: Option<u32>,
     ops: u64,
@@ -127,18 +127,18 @@ pub(super) struct Piece {
     furthest_position: u32,
 }
 
-impl Piece {
+impl PassPart {
     pub(super) fn has_several_layers(&self) -> bool {
-        self.layer != self.evidence.first_layer
+        self.layer != self.clues.first_layer
     }
 
     /// Whether it is amid its layers, and has shown all that ops of layers can show.
     pub(super) fn knows_its_graph(&self) -> bool {
-        let Evidence { model, tokens_are_sure, has_tail, .. } = self.evidence;
+        let PassClues { model, tokens_are_sure, has_tail, .. } = self.clues;
         self.layer.is_some() && self.first_weight.is_some() && model.is_some() && tokens_are_sure && !has_tail
     }
 
-    /// A short way to [`Self::ends_before`] and [`Self::add`], for a piece that [`Self::knows_its_graph`].
+    /// A short way to [`Self::ends_before`] and [`Self::add`], for a part that [`Self::knows_its_graph`].
     /// False, with nothing added, where those must decide.
     #[inline]
     pub(super) fn goes_on_with(&mut self, signs: &Signs) -> bool {
@@ -149,11 +149,11 @@ impl Piece {
         };
         let is_usual = layer >= self.layer
             && signs.weight != self.first_weight
-            && (signs.model.is_none() || signs.model == self.evidence.model);
+            && (signs.model.is_none() || signs.model == self.clues.model);
         if is_usual {
             self.layer = layer;
             self.ops += 1;
-            self.evidence.is_decoder |= signs.is_decoder;
+            self.clues.is_decoder |= signs.is_decoder;
         }
         is_usual
     }
@@ -162,7 +162,7 @@ impl Piece {
     /// shown several layers, so a weight that comes twice is merely used twice.
     #[inline]
     pub(super) fn ends_before(&self, signs: &Signs, starts_batch: bool, is_deep: bool) -> bool {
-        if signs.model.zip(self.evidence.model).is_some_and(|(new, old)| new != old) {
+        if signs.model.zip(self.clues.model).is_some_and(|(new, old)| new != old) {
             return true;
         }
         match (self.layer, signs.place) {
@@ -170,13 +170,13 @@ impl Piece {
             (Some(layer), Place::Layer(next)) => {
                 let weight_repeats = signs.weight.is_some() && signs.weight == self.first_weight;
                 next < layer
-                    || self.evidence.has_tail
+                    || self.clues.has_tail
                     || (weight_repeats && !is_deep && !self.has_several_layers())
             }
-            (Some(_), Place::Front) => starts_batch || self.evidence.has_tail,
+            (Some(_), Place::Front) => starts_batch || self.clues.has_tail,
             (Some(_), _) => false,
             (None, Place::Layer(_)) => {
-                starts_batch && self.evidence.model.is_none() && self.ops > LONGEST_FRONT_END
+                starts_batch && self.clues.model.is_none() && self.ops > LONGEST_FRONT_END
             }
             (None, _) => self.repeats(signs, starts_batch),
         }
@@ -198,25 +198,25 @@ impl Piece {
         self.ops += 1;
         self.first_node.get_or_insert(signs.node);
         self.first_weight = self.first_weight.or(signs.weight);
-        let evidence = &mut self.evidence;
-        evidence.model = evidence.model.or(signs.model);
-        evidence.sample = evidence.sample.or(signs.sample);
-        evidence.is_decoder |= signs.is_decoder;
+        let clues = &mut self.clues;
+        clues.model = clues.model.or(signs.model);
+        clues.sample = clues.sample.or(signs.sample);
+        clues.is_decoder |= signs.is_decoder;
         match signs.place {
             Place::Layer(layer) => {
                 self.layer = Some(layer);
-                evidence.first_layer.get_or_insert(layer);
+                clues.first_layer.get_or_insert(layer);
             }
             Place::Tail => {
-                evidence.has_tail = true;
-                evidence.output_rows = signs.tokens.or(evidence.output_rows);
+                clues.has_tail = true;
+                clues.output_rows = signs.tokens.or(clues.output_rows);
             }
             Place::Front | Place::Unknown => {}
         }
-        let is_better = evidence.tokens.is_none() || (signs.tokens_are_sure && !evidence.tokens_are_sure);
+        let is_better = clues.tokens.is_none() || (signs.tokens_are_sure && !clues.tokens_are_sure);
         if signs.tokens.is_some() && signs.place != Place::Tail && is_better {
-            evidence.tokens = signs.tokens;
-            evidence.tokens_are_sure = signs.tokens_are_sure;
+            clues.tokens = signs.tokens;
+            clues.tokens_are_sure = signs.tokens_are_sure;
         }
         if self.layer.is_none() && self.nodes.len() < MAX_NODES_REMEMBERED {
             self.nodes.insert(signs.node);

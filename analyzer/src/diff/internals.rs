@@ -51,7 +51,7 @@ const TILES: &str = "tiles";
 const DMA_WAIT: &str = "DMA wait";
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Evidence {
+pub(super) struct OpInternals {
     seen: u64,
     /// Of the first op.
     params: BTreeMap<String, String>,
@@ -64,7 +64,7 @@ pub(super) struct Evidence {
     ids_assumed: bool,
 }
 
-impl Evidence {
+impl OpInternals {
     pub(super) fn add(&mut self, batch: &Batch, op: &Op, analyser: &mut Analyser) {
         self.seen += 1;
         if self.seen == 1 {
@@ -151,7 +151,7 @@ fn pairs(params: &KernelParams) -> Vec<(String, String)> {
 }
 
 /// By aspect, and within one the largest move first. What only one side recorded is left out.
-pub(super) fn moved(before: &Evidence, after: &Evidence) -> Vec<Moved> {
+pub(super) fn moved(before: &OpInternals, after: &OpInternals) -> Vec<Moved> {
     let mut numbers = [events(before, after), counters(before, after)].concat();
     numbers.sort_by(|(a, of_a), (b, of_b)| a.aspect.cmp(&b.aspect).then(of_b.total_cmp(of_a)));
     let param = |(name, was): (&String, &String)| {
@@ -173,7 +173,7 @@ fn relative_move([before, after]: [f64; 2]) -> f64 {
     (after - before).abs() / before.max(after).max(f64::MIN_POSITIVE)
 }
 
-fn events(before: &Evidence, after: &Evidence) -> Vec<(Moved, f64)> {
+fn events(before: &OpInternals, after: &OpInternals) -> Vec<(Moved, f64)> {
     const LEAST_MOVE: f64 = 0.05;
     const LEAST_SHARE_OF_OP: f64 = 0.02;
     if before.traced == 0.0 || after.traced == 0.0 {
@@ -193,7 +193,7 @@ fn events(before: &Evidence, after: &Evidence) -> Vec<(Moved, f64)> {
     quantities.into_iter().filter_map(compare).collect()
 }
 
-fn counters(before: &Evidence, after: &Evidence) -> Vec<(Moved, f64)> {
+fn counters(before: &OpInternals, after: &OpInternals) -> Vec<(Moved, f64)> {
     const LEAST_MOVE: f64 = 0.1;
     let compare = |(name, (sum, ops)): (&String, &(f64, f64))| {
         let means = [sum / ops, after.counters.get(name).map(|(sum, ops)| sum / ops)?];

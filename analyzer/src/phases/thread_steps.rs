@@ -49,8 +49,8 @@ impl Step {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Lane {
-    pub(super) thread: u16,
+pub(super) struct ThreadSteps {
+    pub(super) number: u16,
     pub(super) is_hmx: bool,
     pub(super) steps: Vec<Step>,
     /// The latest time at which the thread is known not to have waited.
@@ -58,7 +58,7 @@ pub(super) struct Lane {
     last_stall: u64,
 }
 
-impl Lane {
+impl ThreadSteps {
     /// `transfers` lends its memory.
     pub(super) fn read(
         &mut self,
@@ -67,7 +67,7 @@ impl Lane {
         window: Window,
         transfers: &mut Vec<Span>,
     ) {
-        self.thread = trace.thread;
+        self.number = trace.thread;
         self.is_hmx = trace.is_hmx;
         self.occupied_until = 0;
         self.last_stall = 0;

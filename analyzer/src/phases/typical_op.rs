@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use hexprof_model::{Batch, Cycles, Op, Span, ThreadTrace};
 
-/// About what all specimens together may take. Past it, the cheapest groups lose theirs.
+/// About what all typical ops together may take. Past it, the cheapest groups lose theirs.
 const BUDGET_BYTES: usize = 16 << 20;
 
 /// An op with its own spans, as a batch of one.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Specimen {
+pub struct TypicalOp {
     batch: Batch,
 }
 
-impl Specimen {
+impl TypicalOp {
     pub fn of(source: &Batch, op: &Op) -> Self {
         let (start, end) = op.start.zip(op.end()).unwrap_or_default();
         let mut batch = Batch::default();
@@ -60,33 +60,33 @@ impl Specimen {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Slot {
-    specimen: Option<Arc<Specimen>>,
+struct GroupChoice {
+    typical: Option<Arc<TypicalOp>>,
     ops: u64,
     cycles: Cycles,
 }
 
 /// By group number.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Specimens {
-    slots: Vec<Slot>,
+pub(crate) struct TypicalOps {
+    choices: Vec<GroupChoice>,
     bytes: usize,
     /// What the last eviction left. One op can be larger than the whole budget.
     bytes_kept: usize,
 }
 
-impl Specimens {
+impl TypicalOps {
     /// A traced op beats an untraced one, a complete op beats one that lost events, and then the one nearest
     /// the group's mean time wins.
     pub(crate) fn offer(&mut self, group: usize, batch: &Batch, op: &Op) {
-        if self.slots.len() <= group {
-            self.slots.resize_with(group + 1, Slot::default);
+        if self.choices.len() <= group {
+            self.choices.resize_with(group + 1, GroupChoice::default);
         }
-        let slot = &mut self.slots[group];
-        slot.ops += 1;
-        slot.cycles += op.cycles;
-        if let Some(held) = &slot.specimen {
-            let mean = slot.cycles.0 / slot.ops;
+        let choice = &mut self.choices[group];
+        choice.ops += 1;
+        choice.cycles += op.cycles;
+        if let Some(held) = &choice.typical {
+            let mean = choice.cycles.0 / choice.ops;
             let quality = (batch.traced, op.complete).cmp(&(held.batch.traced, held.op().complete));
             // The margin keeps equal ops from being copied again and again.
             let distance = op.cycles.0.abs_diff(mean).saturating_add(mean / 50);
@@ -95,23 +95,24 @@ impl Specimens {
             }
             self.bytes -= held.bytes();
         }
-        self.bytes += slot.specimen.insert(Arc::new(Specimen::of(batch, op))).bytes();
+        self.bytes += choice.typical.insert(Arc::new(TypicalOp::of(batch, op))).bytes();
         if self.bytes > self.bytes_kept.saturating_add(BUDGET_BYTES / 2).max(BUDGET_BYTES) {
             self.evict();
         }
     }
 
-    pub(crate) fn get(&self, group: usize) -> Option<&Arc<Specimen>> {
-        self.slots.get(group)?.specimen.as_ref()
+    pub(crate) fn get(&self, group: usize) -> Option<&Arc<TypicalOp>> {
+        self.choices.get(group)?.typical.as_ref()
     }
 
     fn evict(&mut self) {
-        let mut held: Vec<&mut Slot> = self.slots.iter_mut().filter(|slot| slot.specimen.is_some()).collect();
-        held.sort_by_key(|slot| std::cmp::Reverse(slot.cycles));
+        let mut held: Vec<&mut GroupChoice> =
+            self.choices.iter_mut().filter(|choice| choice.typical.is_some()).collect();
+        held.sort_by_key(|choice| std::cmp::Reverse(choice.cycles));
         self.bytes = 0;
-        for slot in held {
-            slot.specimen.take_if(|_| self.bytes >= BUDGET_BYTES / 2);
-            self.bytes += slot.specimen.as_ref().map_or(0, |specimen| specimen.bytes());
+        for choice in held {
+            choice.typical.take_if(|_| self.bytes >= BUDGET_BYTES / 2);
+            self.bytes += choice.typical.as_ref().map_or(0, |typical| typical.bytes());
         }
         self.bytes_kept = self.bytes;
     }

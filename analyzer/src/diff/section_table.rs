@@ -56,7 +56,7 @@ impl<'a> Line<'a> {
     }
 }
 
-pub(super) struct Sheet<'a> {
+pub(super) struct SectionTable<'a> {
     pub(super) name: Kind,
     pub(super) per: Per,
     pub(super) sources: Vec<Source<'a>>,
@@ -125,9 +125,9 @@ fn common_key(sources: &[Source]) -> impl for<'k> Fn(&'k GroupKey) -> CommonKey<
     }
 }
 
-impl<'a> Sheet<'a> {
+impl<'a> SectionTable<'a> {
     pub(super) fn new(found: &Match, sides: [&'a [Run]; 2]) -> Self {
-        let mut sheet = Self {
+        let mut table = Self {
             name: found.name,
             per: found.per,
             sources: sources(found, sides),
@@ -139,18 +139,18 @@ impl<'a> Sheet<'a> {
             contexts_differ: false,
         };
         if found.is_one_kind() {
-            sheet.count_like_passes();
+            table.count_like_passes();
         }
         let mut units = sides.map(|runs| vec![0.0; runs.len()]);
-        for &Source { side, run, kind, set, ref counted } in &sheet.sources {
-            sheet.blank.0[side][run] = Some(Amount::default());
-            sheet.passes[side] += set.whole_count() as u64;
-            sheet.walls[side][run] = set.wall.filter(|_| found.is_one_kind());
+        for &Source { side, run, kind, set, ref counted } in &table.sources {
+            table.blank.0[side][run] = Some(Amount::default());
+            table.passes[side] += set.whole_count() as u64;
+            table.walls[side][run] = set.wall.filter(|_| found.is_one_kind());
             let in_pass = kind.tokens.filter(|_| found.per == Per::Token).unwrap_or(1);
             units[side][run] += counted.count() as f64 * f64::from(in_pass);
         }
-        sheet.fill(&units);
-        sheet
+        table.fill(&units);
+        table
     }
 
     pub(super) fn sources_of(&self, side: usize, run: usize) -> impl Iterator<Item = &Source<'a>> {

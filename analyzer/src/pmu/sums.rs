@@ -96,7 +96,7 @@ impl<const N: usize> Sums<N> {
 
 /// One group's ops in one log, or all of that log's.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Tally {
+pub(super) struct CounterSums {
     pub(super) every: Sums<0>,
     /// By event set.
     pub(super) counted: Vec<Sums<8>>,
@@ -104,7 +104,7 @@ pub(super) struct Tally {
     pub(super) impossible_ops: u64,
 }
 
-impl Tally {
+impl CounterSums {
     pub(super) fn add(&mut self, op: &Op, counted: Option<(usize, [u32; 8])>, traced: Option<[u64; 3]>) {
         self.every.add(op, []);
         if let Some((set, values)) = counted {
