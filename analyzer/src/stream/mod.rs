@@ -1,5 +1,6 @@
 //! Batches in, labelled batches out.
 
+mod cut_batch;
 mod label;
 mod pass_part;
 mod placement;
@@ -30,6 +31,7 @@ pub struct Stream {
     splitter: Splitter,
     clock: Clock,
     selector: Selector,
+    /// These get their labels as they leave.
     held: VecDeque<Labelled>,
     held_bytes: usize,
     batches: u64,
@@ -78,17 +80,17 @@ impl Stream {
     }
 
     fn add(&mut self, batch: Batch) {
-        let labels = self.splitter.cut(&batch, &mut self.held);
+        self.splitter.cut(&batch);
         self.held_bytes += size_of_batch(&batch);
         self.held.push_back(Labelled {
             placement: self.clock.measure(&batch),
             batch,
-            labels,
+            labels: Vec::new(),
             serial: self.batches,
         });
         self.batches += 1;
-        while let Some(oldest) = self.held.front()
-            && (self.live || self.held_bytes > HELD_BYTES || self.splitter.is_settled(oldest))
+        while !self.held.is_empty()
+            && (self.live || self.held_bytes > HELD_BYTES || self.splitter.is_oldest_settled())
         {
             self.release();
         }
@@ -104,7 +106,7 @@ impl Stream {
     fn release(&mut self) {
         let Some(mut labelled) = self.held.pop_front() else { return };
         self.held_bytes -= size_of_batch(&labelled.batch);
-        self.splitter.decide(&mut labelled);
+        labelled.labels = self.splitter.label_oldest();
         self.clock.place(&mut labelled, &self.held);
         self.selector.add(labelled, &mut self.ready);
     }

@@ -11,6 +11,8 @@ use crate::names::{self, Model, Place};
 
 /// Without layers, this many ops are a graph of their own, not a model's front end.
 const LONGEST_FRONT_END: u64 = 96;
+/// Without layers, a part of no more ops than this is too short to tell a step back in the graph.
+const FEW_OPS: u64 = 8;
 const MAX_NODES_REMEMBERED: usize = 1 << 14;
 
 /// What a node's names and dims say, worked out once.
@@ -114,6 +116,7 @@ impl PassClues {
     }
 }
 
+/// The ops that one session has run of one pass so far.
 #[derive(Default)]
 pub(super) struct PassPart {
     pub(super) clues: PassClues,
@@ -185,8 +188,9 @@ impl PassPart {
     fn repeats(&self, signs: &Signs, starts_batch: bool) -> bool {
         if starts_batch {
             // The backend reorders ops a little, so only a long way back counts.
-            let is_far_back =
-                signs.position.is_some_and(|position| position < self.furthest_position / 2 && self.ops > 8);
+            let is_far_back = signs
+                .position
+                .is_some_and(|position| position < self.furthest_position / 2 && self.ops > FEW_OPS);
             is_far_back || self.nodes.contains(&signs.node)
         } else {
             self.first_node == Some(signs.node) && signs.is_named && self.nodes.len() > 1

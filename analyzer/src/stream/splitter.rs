@@ -7,9 +7,10 @@ use std::collections::VecDeque;
 
 use hexprof_model::{Batch, Marker, Op};
 
+use super::cut_batch::CutBatch;
 use super::pass_part::{PassClues, PassPart, Signs};
 use super::weight_sets::WeightSets;
-use super::{Label, Labelled, Layer, Phase};
+use super::{Label, Layer, Phase};
 use crate::memo::NodeMemo;
 use crate::names::{Model, Place};
 
@@ -17,12 +18,21 @@ use crate::names::{Model, Place};
 const PASSES_OPEN: usize = 16;
 /// Parallel and speculative decoding want an output for each of at most about this many tokens.
 const MAX_PARALLEL_TOKENS: u32 = 32;
+/// A warm-up pass has at most this many tokens.
+const MAX_WARMUP_TOKENS: u32 = 2;
+/// A prompt that takes several passes is cut at multiples of this many tokens.
+const PROMPT_CUT_TOKENS: u32 = 32;
+/// For each session, how many later parts must have begun before a batch is labelled.
+const PARTS_AHEAD: u32 = 2;
 
+/// Where the cutting of one session's ops has got to.
 #[derive(Default)]
 struct SessionState {
+    /// The part that its latest op is in.
     part: PassPart,
     /// Of `part`, among all parts.
     serial: Option<u32>,
+    /// Whether its graph has shown several layers.
     is_deep: bool,
     /// The first line of the earliest batch since the last op whose place was known. A pass starts a batch,
     /// so if a new one turns out to have begun, it began there.
@@ -31,31 +41,40 @@ struct SessionState {
 }
 
 impl SessionState {
-    /// For the op that was just added to the part.
+    /// Adds to `cut` the op that was just added to the part.
     #[inline]
-    fn label(&mut self, place: Place) -> Label {
+    fn extend_cut(&mut self, cut: &mut CutBatch, place: Place) {
         if place != Place::Unknown {
             self.unclaimed_from = None;
         }
-        let in_layer = self.part.layer.filter(|_| !self.part.clues.has_tail && place != Place::Front);
-        let layer = in_layer.map(|number| Layer { model: Model::Language, number });
-        Label { pass: self.serial.unwrap_or(0), layer, selected: true, counted: true, ..Label::default() }
+        let layer = self.part.layer.filter(|_| !self.part.clues.has_tail && place != Place::Front);
+        cut.push(self.serial.unwrap_or(0), layer);
     }
 
     /// Takes the first `ops` that neither end the part nor teach it anything but their layer.
-    fn label_rest_of_layers(&mut self, ops: &[Op], signs: &NodeMemo<Signs>, labels: &mut Vec<Label>) {
+    fn take_rest_of_layers(&mut self, ops: &[Op], signs: &NodeMemo<Signs>, cut: &mut CutBatch) {
         if !self.part.knows_its_graph() {
             return;
         }
         for op in ops {
             match signs.peek(&op.node) {
-                Some(signs) if self.part.goes_on_with(signs) => labels.push(self.label(signs.place)),
+                Some(signs) if self.part.goes_on_with(signs) => self.extend_cut(cut, signs.place),
                 _ => break,
             }
         }
     }
 }
 
+/// What a part gives to the labels of its ops.
+#[derive(Clone, Copy)]
+struct Decision {
+    /// All but the layer.
+    label: Label,
+    /// Whose layers its ops are in.
+    model: Model,
+}
+
+/// What is remembered of a part until its last batch is labelled.
 struct PartRecord {
     session: usize,
     /// Rises at each run and each marker. No pass crosses it.
@@ -67,6 +86,7 @@ struct PartRecord {
     label: Option<Label>,
 }
 
+/// A recent pass, which the parts of other sessions may still join.
 struct Pass {
     epoch: u32,
     clues: PassClues,
@@ -80,6 +100,8 @@ pub(super) struct Splitter {
     /// Those that a held batch or a session may still name, by serial.
     parts: std::collections::BTreeMap<u32, PartRecord>,
     parts_made: u32,
+    /// One for each batch that the stream holds back, the oldest first.
+    unlabelled: VecDeque<CutBatch>,
     recent_passes: VecDeque<Pass>,
     weight_sets: WeightSets,
     run: Option<usize>,
@@ -89,56 +111,58 @@ pub(super) struct Splitter {
 }
 
 impl Splitter {
-    /// Until [`Self::decide`], each label's `pass` is its part's serial.
-    pub(super) fn cut(&mut self, batch: &Batch, held: &mut VecDeque<Labelled>) -> Vec<Label> {
+    /// Cuts the batch's ops into parts. [`Self::label_oldest`] gives their labels later.
+    pub(super) fn cut(&mut self, batch: &Batch) {
         self.read_markers(batch);
         let session = batch.session.id;
         if self.sessions.len() <= session {
             self.sessions.resize_with(session + 1, SessionState::default);
         }
-        let mut labels = Vec::with_capacity(batch.ops.len());
-        while let Some(op) = batch.ops.get(labels.len()) {
+        let mut cut = CutBatch::new(batch);
+        while let Some(op) = batch.ops.get(cut.ops()) {
             let signs = *self.signs.get(&op.node, || Signs::of(&op.node));
             let state = &mut self.sessions[session];
-            let starts_batch = labels.is_empty();
+            let starts_batch = cut.ops() == 0;
             if starts_batch && state.part.layer.is_some() {
                 state.unclaimed_from.get_or_insert(batch.line);
             }
             if state.serial.is_none() || state.part.ends_before(&signs, starts_batch, state.is_deep) {
-                self.start_part(batch, &mut labels, held);
+                self.start_part(&mut cut);
             }
             let state = &mut self.sessions[session];
             state.part.add(&signs);
-            labels.push(state.label(signs.place));
-            state.label_rest_of_layers(&batch.ops[labels.len()..], &self.signs, &mut labels);
+            state.extend_cut(&mut cut, signs.place);
+            state.take_rest_of_layers(&batch.ops[cut.ops()..], &self.signs, &mut cut);
         }
         self.record_clues(session);
-        labels
+        self.unlabelled.push_back(cut);
     }
 
-    /// Whether this batch's parts are over, and those after them have shown what they are.
-    pub(super) fn is_settled(&self, labelled: &Labelled) -> bool {
-        let lookahead = 2 * self.sessions.len() as u32;
-        labelled.labels.last().is_none_or(|label| self.parts_made - label.pass > lookahead)
+    /// Whether the oldest batch's parts are over, and those after them have shown what they are.
+    pub(super) fn is_oldest_settled(&self) -> bool {
+        let lookahead = PARTS_AHEAD * self.sessions.len() as u32;
+        let last_part = self.unlabelled.front().and_then(CutBatch::last_part);
+        last_part.is_none_or(|serial| self.parts_made - serial > lookahead)
     }
 
-    pub(super) fn decide(&mut self, labelled: &mut Labelled) {
-        let mut latest: Option<(u32, Label, Model)> = None;
-        for label in &mut labelled.labels {
-            let serial = label.pass;
-            let (_, decided, model) = match latest {
-                Some(known) if known.0 == serial => known,
-                _ => *latest.insert(self.label_of(serial)),
-            };
-            *label = Label { layer: label.layer.map(|layer| Layer { model, ..layer }), ..decided };
+    /// A label for each op of the oldest batch that was cut and has none yet.
+    pub(super) fn label_oldest(&mut self) -> Vec<Label> {
+        let Some(cut) = self.unlabelled.pop_front() else { return Vec::new() };
+        let mut labels = Vec::with_capacity(cut.ops());
+        for stretches in cut.stretches().chunk_by(|a, b| a.part == b.part) {
+            let Decision { label, model } = self.decide(stretches[0].part);
+            for stretch in stretches {
+                let layer = stretch.layer.map(|number| Layer { model, number });
+                labels.resize(stretch.end, Label { layer, ..label });
+            }
         }
-        if let Some((serial, ..)) = latest {
-            let session = labelled.batch.session.id;
-            let spent = self.parts.range(..serial).filter(|(_, part)| part.session == session);
+        if let Some(serial) = cut.last_part() {
+            let spent = self.parts.range(..serial).filter(|(_, part)| part.session == cut.session);
             for serial in spent.map(|(serial, _)| *serial).collect::<Vec<_>>() {
                 self.parts.remove(&serial);
             }
         }
+        labels
     }
 
     fn read_markers(&mut self, batch: &Batch) {
@@ -164,8 +188,8 @@ impl Splitter {
         }
     }
 
-    fn start_part(&mut self, batch: &Batch, labels: &mut [Label], held: &mut VecDeque<Labelled>) {
-        let session = batch.session.id;
+    fn start_part(&mut self, cut: &mut CutBatch) {
+        let session = cut.session;
         self.record_clues(session);
         let serial = self.parts_made;
         self.parts_made = serial.saturating_add(1);
@@ -178,18 +202,17 @@ impl Splitter {
         state.part = PassPart::default();
         state.serial = Some(serial);
         if let Some(line) = state.unclaimed_from.take() {
-            let unclaimed = held.iter_mut().rev().take_while(|earlier| earlier.batch.line >= line);
-            let unclaimed = unclaimed.filter(|earlier| earlier.batch.session.id == session);
-            for label in unclaimed.flat_map(|earlier| &mut earlier.labels).chain(labels) {
-                label.pass = serial;
-                label.layer = None;
+            let unclaimed = self.unlabelled.iter_mut().rev().take_while(|earlier| earlier.line >= line);
+            for cut in unclaimed.filter(|earlier| earlier.session == session).chain([cut]) {
+                cut.give_to(serial);
             }
         }
     }
 
-    fn label_of(&mut self, serial: u32) -> (u32, Label, Model) {
+    /// Joins the part to a recent pass, or starts a pass with it.
+    fn decide(&mut self, serial: u32) -> Decision {
         let Some(part) = self.parts.get(&serial) else {
-            return (serial, Label { selected: true, ..Label::default() }, Model::Language);
+            return Decision { label: Label { selected: true, ..Label::default() }, model: Model::Language };
         };
         let session = part.session;
         let epoch = part.epoch;
@@ -202,13 +225,10 @@ impl Splitter {
                 pass.clues.merge(&clues);
             }
             if label.tokens.is_none() && label.phase == Phase::Other {
-                return (
-                    serial,
-                    Label { phase: self.phase_of(serial), tokens: clues.tokens, ..label },
-                    model,
-                );
+                let label = Label { phase: self.phase_of(serial), tokens: clues.tokens, ..label };
+                return Decision { label, model };
             }
-            return (serial, label, model);
+            return Decision { label, model };
         }
         let latest = self.sessions[session].latest_pass;
         let joins = |pass: &&mut Pass| {
@@ -237,7 +257,7 @@ impl Splitter {
         };
         self.sessions[session].latest_pass = Some(label.pass);
         self.parts.entry(serial).and_modify(|part| part.label = Some(label));
-        (serial, label, model)
+        Decision { label, model }
     }
 
     fn phase_of(&self, serial: u32) -> Phase {
@@ -260,19 +280,22 @@ impl Splitter {
         });
         match (part.marker, tokens) {
             (Some(Marker::BenchWarmup), _) => Phase::Warmup,
-            (Some(Marker::Warmup), None | Some(..=2)) if previous.is_none() => Phase::Warmup,
+            (Some(Marker::Warmup), None | Some(..=MAX_WARMUP_TOKENS)) if previous.is_none() => Phase::Warmup,
             _ if model.is_some_and(|model| model != Model::Language) => Phase::Encoder,
             (Some(Marker::BenchPrompt), _) => Phase::Prefill,
             (Some(Marker::BenchGeneration), _) => Phase::Decode,
             _ if first_layer.is_none() && !is_decoder => Phase::Other,
             (_, None) => Phase::Other,
-            (None, Some(..=2)) if part.is_first_of_run && next.is_some_and(|next| next.tokens > Some(2)) => {
+            (None, Some(..=MAX_WARMUP_TOKENS))
+                if part.is_first_of_run && next.is_some_and(|next| next.tokens > Some(MAX_WARMUP_TOKENS)) =>
+            {
                 Phase::Warmup
             }
             (_, Some(1)) => {
                 // A prompt's earlier parts produce no output, and its last part can be one token.
                 let prompt_goes_on = previous.is_some_and(|pass| {
-                    let is_full = pass.label.tokens.is_some_and(|tokens| tokens.is_multiple_of(32));
+                    let is_full =
+                        pass.label.tokens.is_some_and(|tokens| tokens.is_multiple_of(PROMPT_CUT_TOKENS));
                     pass.label.phase == Phase::Prefill && is_full && !pass.clues.has_tail && has_tail
                 });
                 if prompt_goes_on { Phase::Prefill } else { Phase::Decode }
