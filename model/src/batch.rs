@@ -1,3 +1,5 @@
+//! A batch and its ops: the unit that flows from the collector to every view.
+
 use std::sync::Arc;
 
 use crate::code::CodeProfile;
@@ -43,10 +45,13 @@ pub enum Marker {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Op {
+    /// The place in the graph that ran.
     pub node: Arc<Node>,
     /// Its line in the log, from 1.
     pub line: u64,
+    /// Its time as the NPU printed it, rounded down.
     pub usec: Micros,
+    /// Its time on the core clock, which is finer than `usec`.
     pub cycles: Cycles,
     /// Since the batch began. `None` in the dialects that print no start.
     pub start: Option<Cycles>,
@@ -81,10 +86,12 @@ impl Op {
         }
     }
 
+    /// Its op, operands and kernel, without the tensors' names.
     pub fn shape(&self) -> &Shape {
         &self.node.shape
     }
 
+    /// When it ended, since the batch began. `None` where its start is unknown.
     pub fn end(&self) -> Option<Cycles> {
         Some(self.start? + self.cycles)
     }
@@ -98,7 +105,9 @@ impl Op {
 pub struct Batch {
     /// What the log had said of the run by the time this batch ended.
     pub run: Arc<RunInfo>,
+    /// The session that ran it.
     pub session: Session,
+    /// The NPUs that shared its ops with this one. `None` for a session that works alone.
     pub group: Option<Group>,
     /// Its first line in the log, from 1.
     pub line: u64,
@@ -122,11 +131,13 @@ pub struct Batch {
     pub counter_start: Option<Cycles>,
     /// The NPU's own time for the batch, overhead included. Only OPBATCH lines give it.
     pub usec: Option<Micros>,
+    /// The same time as `usec`, on the core clock.
     pub cycles: Option<Cycles>,
     /// Host time from queuing the batch to reading its answer. Only `profile-batch` lines give it.
     pub round_trip: Option<Micros>,
     /// When its first line was written. The batch had ended by then.
     pub first_line_time: Option<HostTime>,
+    /// When its last line was written.
     pub last_line_time: Option<HostTime>,
     /// The first line's time is when it reached `hexprof record`, and the last line's is unknown.
     pub timed_on_arrival: bool,

@@ -1,3 +1,5 @@
+//! Trace events: their kinds, and the spans that pairs of them make on each thread.
+
 use std::fmt;
 
 use crate::Cycles;
@@ -35,26 +37,44 @@ const KNOWN: [&str; 26] = [
     "HVX_GDN_STATE",
     "HVX_GDN_REM",
 ];
+/// Marks a kind whose name is not in [`KNOWN`].
 const UNLISTED: u16 = 0x8000;
+/// Marks such a kind whose name starts with `HVX_`.
 const UNLISTED_HVX: u16 = 0x4000;
+/// A span keeps its info and its kind in this many bits, below its two times.
+const TAG_BITS: u32 = u16::BITS;
 
 impl EventKind {
     /// From the push of a descriptor to its pop: neither transfer time nor waiting.
     pub const DMA: Self = Self(0);
+    /// A flush of the second-level cache.
     pub const L2FLUSH: Self = Self(1);
+    /// An op's set-up, before its main loop.
     pub const INIT: Self = Self(2);
+    /// Mapping a batch's buffers.
     pub const BUFF: Self = Self(3);
+    /// Work on a fence between sessions, which is mostly waiting.
     pub const FENCE: Self = Self(4);
+    /// One job of the matrix unit.
     pub const HMX_COMP: Self = Self(5);
+    /// A wait for DMA. Only some forks trace it.
     pub const DMA_WAIT: Self = Self(6);
+    /// A wait for the matrix unit. Only some forks trace it.
     pub const HMX_WAIT: Self = Self(7);
+    /// The main arithmetic of a vector kernel.
     pub const HVX_COMP: Self = Self(8);
+    /// Quantising activations.
     pub const HVX_A_QUANT: Self = Self(9);
+    /// Putting activations into the form that the kernel needs.
     pub const HVX_A_PREP: Self = Self(10);
+    /// Turning quantised weights into fp16.
     pub const HVX_W_DEQUANT: Self = Self(11);
+    /// Putting weights into the form that the kernel needs.
     pub const HVX_W_PREP: Self = Self(12);
+    /// Turning results into the output's form.
     pub const HVX_O_PROC: Self = Self(13);
 
+    /// The kind of this name. `None` for a name that hexprof does not list.
     #[inline]
     pub fn known(name: &[u8]) -> Option<Self> {
         KNOWN.iter().position(|known| known.as_bytes() == name).map(|index| Self(index as u16))
@@ -92,14 +112,16 @@ impl Span {
     /// About 37 hours at 2.1 GHz. Later times are held as this one.
     pub const LATEST: Cycles = Cycles((1 << 48) - 1);
 
+    /// An `end` before `start` gives an empty span.
     #[inline]
     pub fn new(kind: EventKind, info: u16, start: Cycles, end: Cycles) -> Self {
         Self {
-            start_and_info: start.min(Self::LATEST).0 << 16 | u64::from(info),
-            end_and_kind: end.max(start).min(Self::LATEST).0 << 16 | u64::from(kind.0),
+            start_and_info: start.min(Self::LATEST).0 << TAG_BITS | u64::from(info),
+            end_and_kind: end.max(start).min(Self::LATEST).0 << TAG_BITS | u64::from(kind.0),
         }
     }
 
+    /// What the thread was doing.
     #[inline]
     pub fn kind(self) -> EventKind {
         EventKind(self.end_and_kind as u16)
@@ -111,16 +133,19 @@ impl Span {
         self.start_and_info as u16
     }
 
+    /// The time of its start event, since the batch began.
     #[inline]
     pub fn start(self) -> Cycles {
-        Cycles(self.start_and_info >> 16)
+        Cycles(self.start_and_info >> TAG_BITS)
     }
 
+    /// The time of its stop event, since the batch began.
     #[inline]
     pub fn end(self) -> Cycles {
-        Cycles(self.end_and_kind >> 16)
+        Cycles(self.end_and_kind >> TAG_BITS)
     }
 
+    /// Its length.
     #[inline]
     pub fn cycles(self) -> Cycles {
         self.end() - self.start()
@@ -138,6 +163,7 @@ impl fmt::Debug for Span {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct ThreadTrace {
+    /// The number that the log gives the thread.
     pub thread: u16,
     /// Told by its HMX_COMP events: the thread's number differs between builds.
     pub is_hmx: bool,

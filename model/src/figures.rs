@@ -3,6 +3,7 @@
 /// What stands for a figure that the log does not give.
 pub const UNKNOWN: &str = "?";
 
+/// Spells a figure, or gives [`UNKNOWN`] if there is none.
 pub fn or_unknown<T>(value: Option<T>, spell: impl FnOnce(T) -> String) -> String {
     value.map_or_else(|| UNKNOWN.to_owned(), spell)
 }

@@ -1,3 +1,5 @@
+//! The kernel field of an op's line.
+
 /// What the backend says of the kernel that it chose: an optional path word, then `key value` pairs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct KernelParams(String);
@@ -25,18 +27,22 @@ impl KernelParams {
         (!LEADING_KEYS.contains(&first) && !has_value).then_some(first)
     }
 
+    /// The word after `key`.
     pub fn value(&self, key: &str) -> Option<&str> {
         self.0.split_whitespace().skip_while(|word| *word != key).nth(1)
     }
 
+    /// The word after `key`, if it is a decimal number.
     pub fn number(&self, key: &str) -> Option<u64> {
         self.value(key)?.parse().ok()
     }
 
+    /// How much VTCM the kernel says that it uses.
     pub fn vtcm_bytes(&self) -> Option<u64> {
         self.number("vtcm")
     }
 
+    /// How many HVX threads the kernel says that it uses.
     pub fn hvx_threads(&self) -> Option<u64> {
         self.number("nhvx").or_else(|| self.number("nth"))
     }

@@ -7,6 +7,7 @@ use std::str::{FromStr, SplitWhitespace};
 use crate::code::CodeNote;
 use crate::{Cycles, Direction, Hazard, HostTime, KernelParams, Region, Transfer, Wait, WaitCause};
 
+/// The format of captures that this release writes, and the latest that it reads.
 pub const FORMAT_VERSION: u32 = 1;
 
 /// Keys of `# hexprof set` lines.
@@ -31,6 +32,7 @@ pub mod setting {
     pub const LIBRARY_SHA256: &str = "library-sha256";
     /// How a capture ended: [`ENDED_WELL`], or what went wrong.
     pub const ENDED: &str = "ended";
+    /// The value of [`ENDED`] after a program that succeeded.
     pub const ENDED_WELL: &str = "exit 0";
     /// The backend's variables are keys under their own names, which start with this.
     pub const BACKEND_PREFIX: &str = "GGML_HEXAGON_";
@@ -42,43 +44,62 @@ pub mod setting {
 pub enum Note {
     /// Starts a run.
     Format(u32),
-    /// The key is one word.
+    /// A setting of the run, for [`RunInfo::settings`](crate::RunInfo::settings).
     Set {
+        /// One word. [`setting`] has those that hexprof reads.
         key: String,
+        /// The rest of the line.
         value: String,
     },
     /// When the next batch's first line reached the host.
     Arrival(HostTime),
+    /// The tiling that the executor used.
     Plan {
+        /// The name of the op's session.
         session: String,
+        /// For [`Truth::plan`](crate::Truth::plan).
         plan: KernelParams,
     },
+    /// One part of the op's layout in VTCM.
     Region {
+        /// The name of the op's session.
         session: String,
+        /// The part's name, offset and size.
         region: Region,
     },
+    /// One of the op's DMA descriptors.
     Transfer {
+        /// The name of the op's session.
         session: String,
+        /// What it moved, and when.
         transfer: Transfer,
     },
+    /// One of the times that a thread of the op spun.
     Wait {
+        /// The name of the op's session.
         session: String,
+        /// Which thread waited, for what, and when.
         wait: Wait,
     },
     /// A part of the emulator's profile of the code.
     Code {
+        /// The name of the op's session.
         session: String,
+        /// That part of the profile.
         note: CodeNote,
     },
     /// Stands before the line of its op, if it has one.
     Hazard(Hazard),
     /// What the emulated NPU sent to its log.
     Message {
+        /// Whether it was sent as an error.
         is_error: bool,
+        /// The message, on one line.
         text: String,
     },
 }
 
+/// A note of a known kind that cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("its fields are missing or malformed")]
 #[non_exhaustive]
@@ -91,8 +112,10 @@ const CAUSES: [(WaitCause, &str); 3] =
 const LEVELS: [(bool, &str); 2] = [(false, "info"), (true, "error")];
 
 impl Note {
+    /// What every note's line starts with.
     pub const PREFIX: &str = "# hexprof ";
 
+    /// A [`Note::Set`]. `key` must be one word.
     pub fn set(key: impl Into<String>, value: impl Into<String>) -> Self {
         Self::Set { key: key.into(), value: value.into() }
     }

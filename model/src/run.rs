@@ -1,3 +1,5 @@
+//! What is known of a whole run: its chip, its settings and the program's own output.
+
 use std::collections::BTreeMap;
 
 use serde::Serialize;
@@ -10,11 +12,15 @@ use crate::{EventKind, TestVerdicts};
 pub struct RunInfo {
     /// Counts from 0. A file holds several runs if logs were appended to each other.
     pub index: usize,
+    /// Whether the log marks its times as simulated, and so not from a device.
     pub simulated: bool,
     /// 75 for v75.
     pub arch: Option<u32>,
+    /// How many HVX threads the backend says that the NPU has.
     pub hvx_threads: Option<u32>,
+    /// How many matrix units the backend says that the NPU has.
     pub hmx_units: Option<u32>,
+    /// How much VTCM the backend says that the NPU has.
     pub vtcm_bytes: Option<u64>,
     /// 1 for times, 2 with PMU counters, 3 with trace events; as stated, or as the lines show.
     pub profile_mode: Option<u8>,
@@ -22,6 +28,7 @@ pub struct RunInfo {
     pub pmu_ids: Option<[u16; 8]>,
     /// The most ops that a batch can hold.
     pub op_limit: Option<u64>,
+    /// The NPU's power mode, as the backend prints it.
     pub power_mode: Option<String>,
     /// The physical NPU of each session, where the log settles it.
     pub physical_npus: BTreeMap<String, u32>,
@@ -34,9 +41,11 @@ pub struct RunInfo {
     pub model_type: Option<String>,
     /// The most tokens in one pass.
     pub ubatch: Option<u64>,
-    /// The program's own summary of its prompts, and of its generated tokens.
+    /// The program's own summary of its prompts.
     pub prompt_eval: Option<ProgramTiming>,
+    /// The program's own summary of its generated tokens.
     pub eval: Option<ProgramTiming>,
+    /// llama-bench's results, in the order of its table.
     pub bench_rows: Vec<BenchRow>,
     /// The scheduler's count of graph splits, as printed.
     pub split_count: Option<String>,
@@ -48,6 +57,7 @@ pub struct RunInfo {
 }
 
 impl RunInfo {
+    /// The value of one of [`Self::settings`].
     pub fn setting(&self, key: &str) -> Option<&str> {
         self.settings.get(key).map(String::as_str)
     }
@@ -57,6 +67,7 @@ impl RunInfo {
         self.setting(crate::setting::TARGET) == Some(crate::setting::EMULATOR)
     }
 
+    /// The name that the log gives to events of this kind. `UNKNOWN` for a kind from another log.
     pub fn event_name(&self, kind: EventKind) -> &str {
         let unlisted = || self.unlisted_events.get(kind.unlisted_index()).map(String::as_str);
         kind.known_name().or_else(unlisted).unwrap_or("UNKNOWN")
@@ -83,10 +94,13 @@ impl RunInfo {
     }
 }
 
+/// A line of the timings that llama.cpp prints at the end of a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ProgramTiming {
+    /// The host's time for all the tokens, in milliseconds.
     pub millis: f64,
+    /// How many tokens that time is for.
     pub tokens: u64,
 }
 
@@ -96,6 +110,7 @@ pub struct ProgramTiming {
 pub struct BenchRow {
     /// Such as `pp512` or `tg128`.
     pub test: String,
+    /// The mean over the test's repeats.
     pub tokens_per_second: f64,
 }
 
@@ -103,7 +118,9 @@ pub struct BenchRow {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct GraphSplit {
+    /// Its name, such as `CPU` or `HTP0`.
     pub backend: String,
+    /// How many tensors it takes from other backends.
     pub inputs: u64,
     /// 0 unless `GGML_SCHED_DEBUG` was 2.
     pub node_count: u64,
@@ -115,8 +132,11 @@ pub struct GraphSplit {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct GraphNode {
+    /// The ggml name of its op.
     pub op: String,
+    /// The name of its result.
     pub name: String,
+    /// The names of its input tensors.
     pub inputs: Vec<String>,
     /// Parallel to `inputs`. The log rounds each size down to whole KiB or MiB.
     pub input_bytes: Vec<u64>,

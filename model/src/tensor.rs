@@ -1,3 +1,5 @@
+//! A tensor's type, dims and strides, and how orderly they are.
+
 use std::fmt;
 
 use serde::Serialize;
@@ -9,6 +11,7 @@ use crate::GgmlType;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Layout {
+    /// In order, without gaps.
     Contiguous,
     /// In order, with gaps.
     Strided,
@@ -33,13 +36,16 @@ impl fmt::Display for Layout {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Tensor {
+    /// The type of its elements.
     pub ty: GgmlType,
+    /// How many elements it has along each dim: ggml's `ne`.
     pub dims: [u64; 4],
     /// `None` where the log prints none.
     pub strides: Option<[u64; 4]>,
 }
 
 impl Tensor {
+    /// Takes the figures as they are, without checking them.
     pub fn new(ty: GgmlType, dims: [u64; 4], strides: Option<[u64; 4]>) -> Self {
         Self { ty, dims, strides }
     }

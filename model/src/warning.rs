@@ -1,3 +1,5 @@
+//! What a user must know before trusting a result.
+
 use std::fmt;
 
 use serde::Serialize;
@@ -12,10 +14,12 @@ pub struct Warning {
     pub message: String,
     /// The first line of the log that it concerns.
     pub line: Option<u64>,
+    /// How many cases it stands for.
     pub count: u64,
 }
 
 impl Warning {
+    /// One case, about no particular line.
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), line: None, count: 1 }
     }

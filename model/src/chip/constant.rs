@@ -14,12 +14,15 @@ macro_rules! constants {
         }
 
         impl Constant {
+            /// Every constant, in the order of their declaration.
             pub const ALL: &[Self] = &[$(Self::$name,)*];
 
+            /// Its key in a chip file, such as `clock_mhz`.
             pub fn key(self) -> &'static str {
                 [$($key,)*][self as usize]
             }
 
+            /// What it measures, as a phrase for a table.
             pub fn meaning(self) -> &'static str {
                 [$($meaning,)*][self as usize]
             }
@@ -105,6 +108,7 @@ pub enum Basis {
     Measured,
     /// It makes the executor's op times match a log's.
     Fitted,
+    /// A guess, or a value carried over from another chip.
     Assumed,
 }
 
@@ -123,9 +127,12 @@ impl fmt::Display for Basis {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Figure {
+    /// In the unit that the constant's key ends in.
     pub value: f64,
+    /// Whether it is measured, fitted or assumed.
     #[serde(default = "assumed")]
     pub basis: Basis,
+    /// Where it comes from, in words. It can be empty.
     #[serde(default)]
     pub source: String,
 }
@@ -135,6 +142,7 @@ fn assumed() -> Basis {
 }
 
 impl Figure {
+    /// A value, how it is known, and where it comes from.
     pub fn new(value: f64, basis: Basis, source: impl Into<String>) -> Self {
         Self { value, basis, source: source.into() }
     }

@@ -13,37 +13,84 @@ use super::{Basis, Chip, Constant, Figure, MAX_HVX_THREADS, MAX_VTCM_BYTES, Mode
 const FORMAT: i64 = 1;
 const COMMON: &str = include_str!("../../chips/common.toml");
 const EMULATOR_FITTED: &str = include_str!("../../chips/emulator-fitted.toml");
-/// A preset's name, its published figures, and what a fit to a device's log put in their place.
-pub(super) const PRESETS: [(&str, &str, &str); 4] = [
-    ("v73", include_str!("../../chips/v73.toml"), ""),
-    ("v75", include_str!("../../chips/v75.toml"), include_str!("../../chips/v75-fitted.toml")),
-    ("v79", include_str!("../../chips/v79.toml"), include_str!("../../chips/v79-fitted.toml")),
-    ("v81", include_str!("../../chips/v81.toml"), ""),
+/// The chip files of one architecture.
+pub(super) struct PresetFiles {
+    /// Such as `v79`.
+    pub(super) name: &'static str,
+    published: &'static str,
+    /// What a fit to a device's log put in the place of published figures. It can be empty.
+    fitted: &'static str,
+}
+
+pub(super) const PRESETS: [PresetFiles; 4] = [
+    PresetFiles { name: "v73", published: include_str!("../../chips/v73.toml"), fitted: "" },
+    PresetFiles {
+        name: "v75",
+        published: include_str!("../../chips/v75.toml"),
+        fitted: include_str!("../../chips/v75-fitted.toml"),
+    },
+    PresetFiles {
+        name: "v79",
+        published: include_str!("../../chips/v79.toml"),
+        fitted: include_str!("../../chips/v79-fitted.toml"),
+    },
+    PresetFiles { name: "v81", published: include_str!("../../chips/v81.toml"), fitted: "" },
 ];
 
 /// Wide enough for any chip, and narrow enough that virtual time cannot overflow.
 const RATES: RangeInclusive<f64> = 0.01..=1e5;
 const COSTS: RangeInclusive<f64> = 0.0..=1e7;
+/// One HMX tile.
+const MIN_VTCM_BYTES: f64 = 2048.0;
 
+/// Why a chip file cannot be used. Each message has the cure.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ChipError {
+    /// It is not TOML, or has a key or a type that a chip file cannot have.
     #[error("{}", .0.to_string().trim_end())]
     Toml(#[from] toml::de::Error),
+    /// It states this format, which is not the one that this release reads.
     #[error("it has format {0}, and this hexprof reads format {FORMAT}: use a newer hexprof")]
     Format(i64),
+    /// It does not say which preset it starts from.
     #[error("it needs `base` or `arch` to name one of the presets: {}", preset_list())]
     NoBase,
+    /// It starts from a preset of this name, and there is none.
     #[error("there is no preset `{0}` to start from: set `base` to one of {presets}", presets = preset_list())]
     UnknownBase(String),
+    /// A constant stands outside the `[constants]` table.
     #[error("`{key}` is a constant: put it under `[constants]`")]
-    Misplaced { key: &'static str },
+    Misplaced {
+        /// The constant's key.
+        key: &'static str,
+    },
+    /// The `[constants]` table has a key that names no [`Constant`].
     #[error("`{key}` is not a constant; these are: {}", constant_list())]
-    UnknownConstant { key: String },
+    UnknownConstant {
+        /// As the file spells it.
+        key: String,
+    },
+    /// A constant's value is neither a number nor a [`Figure`].
     #[error("`{key}` needs a number, or a table of `value`, `basis` and `source`: {problem}")]
-    NotAFigure { key: String, problem: String },
+    NotAFigure {
+        /// The constant's key.
+        key: String,
+        /// What the TOML reader says of the value.
+        problem: String,
+    },
+    /// A value is one that no chip can have.
     #[error("`{key}` is {value}, but must be from {least} to {most}")]
-    OutOfRange { key: String, value: f64, least: f64, most: f64 },
+    OutOfRange {
+        /// The key that has it.
+        key: String,
+        /// As the file gives it.
+        value: f64,
+        /// The smallest that is allowed.
+        least: f64,
+        /// The largest that is allowed.
+        most: f64,
+    },
 }
 
 fn preset_list() -> String {
@@ -90,7 +137,7 @@ impl ChipFile {
         chip.hvx_threads = self.hvx_threads.unwrap_or(chip.hvx_threads);
         chip.vtcm_bytes = self.vtcm_bytes.unwrap_or(chip.vtcm_bytes);
         check("hvx_threads", chip.hvx_threads.into(), 1.0..=MAX_HVX_THREADS.into())?;
-        check("vtcm_bytes", chip.vtcm_bytes as f64, 2048.0..=MAX_VTCM_BYTES as f64)?;
+        check("vtcm_bytes", chip.vtcm_bytes as f64, MIN_VTCM_BYTES..=MAX_VTCM_BYTES as f64)?;
         if let Some(ModelError { median, worst }) = self.mul_mat_error {
             check("mul_mat_error.median", median, ModelError::RANGE)?;
             check("mul_mat_error.worst", worst, ModelError::RANGE)?;
@@ -127,12 +174,12 @@ fn check(key: &str, value: f64, range: RangeInclusive<f64>) -> Result<(), ChipEr
 
 /// `arch` is the preset's name without its `v`.
 pub(super) fn preset(arch: &str) -> Option<Chip> {
-    let (_, published, fitted) = preset_files(arch)?;
+    let PresetFiles { published, fitted, .. } = preset_files(arch)?;
     layered(&[COMMON, published, fitted, EMULATOR_FITTED])
 }
 
-fn preset_files(arch: &str) -> Option<(&'static str, &'static str, &'static str)> {
-    PRESETS.into_iter().find(|preset| &preset.0[1..] == arch)
+fn preset_files(arch: &str) -> Option<PresetFiles> {
+    PRESETS.into_iter().find(|preset| &preset.name[1..] == arch)
 }
 
 fn layered(files: &[&str]) -> Option<Chip> {
@@ -150,6 +197,7 @@ impl Constant {
 }
 
 impl Chip {
+    /// Reads a chip file. What the file leaves out comes from the preset that it names.
     pub fn from_toml(text: &str) -> Result<Self, ChipError> {
         let file = ChipFile::parse(text)?;
         let base = file.base.clone().or_else(|| file.arch.map(|arch| format!("v{arch}")));
@@ -163,7 +211,7 @@ impl Chip {
     #[must_use]
     pub fn unfitted(mut self) -> Self {
         let files = preset_files(&self.arch.to_string());
-        let published = files.and_then(|(_, published, _)| layered(&[COMMON, published]));
+        let published = files.and_then(|files| layered(&[COMMON, files.published]));
         for (own, published) in
             self.figures.iter_mut().zip(published.into_iter().flat_map(|chip| chip.figures))
         {
@@ -181,7 +229,7 @@ impl Chip {
         let Self { name, arch, hvx_threads, vtcm_bytes, .. } = self;
         let mut text = format!("format = {FORMAT}\nname = {}\narch = {arch}\n", quoted(name));
         if preset(&arch.to_string()).is_none() {
-            let _ = writeln!(text, "base = {:?}", PRESETS[PRESETS.len() - 1].0);
+            let _ = writeln!(text, "base = {:?}", PRESETS[PRESETS.len() - 1].name);
         }
         let _ = writeln!(text, "hvx_threads = {hvx_threads}\nvtcm_bytes = {vtcm_bytes}");
         if let Some(ModelError { median, worst }) = self.mul_mat_error {

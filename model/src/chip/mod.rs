@@ -22,10 +22,13 @@ const MAX_VTCM_BYTES: u64 = 1 << 30;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Chip {
+    /// A preset's name such as `v79`, or the name in a chip file.
     pub name: String,
     /// 75 for v75.
     pub arch: u32,
+    /// How many threads can use the vector unit at once.
     pub hvx_threads: u32,
+    /// The size of the on-chip memory that kernels work in.
     pub vtcm_bytes: u64,
     /// On a device's MUL_MAT shapes, each left out of the fit in turn. `None` unless these very constants
     /// were fitted to a device.
@@ -38,7 +41,9 @@ pub struct Chip {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Roofs {
+    /// The bandwidth of main memory.
     pub ddr_gbps: Figure,
+    /// HMX's fp16 arithmetic.
     pub hmx_tflops: Figure,
     /// fp16, over all threads.
     pub hvx_gflops: Figure,
@@ -49,7 +54,7 @@ pub struct Roofs {
 impl Chip {
     /// `v73`, `v75`, `v79` and `v81`.
     pub fn preset_names() -> impl Iterator<Item = &'static str> {
-        file::PRESETS.iter().map(|preset| preset.0)
+        file::PRESETS.iter().map(|preset| preset.name)
     }
 
     /// Takes `v79`, `V79` or `79`.
@@ -74,14 +79,17 @@ impl Chip {
         self
     }
 
+    /// A constant's value, with where it comes from.
     pub fn figure(&self, constant: Constant) -> &Figure {
         &self.figures[constant as usize]
     }
 
+    /// For changing a constant, as a fit does. The new value is not checked.
     pub fn figure_mut(&mut self, constant: Constant) -> &mut Figure {
         &mut self.figures[constant as usize]
     }
 
+    /// Its peaks, for as many HVX threads as it has.
     pub fn roofs(&self) -> Roofs {
         let mut hvx_gflops = self.figure(Constant::PeakHvx).clone();
         hvx_gflops.value *= f64::from(self.hvx_threads);

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 pub struct ModelError {
     /// By nearest rank.
     pub median: f64,
+    /// The largest, where 0.25 is 25%.
     pub worst: f64,
 }
 

@@ -21,8 +21,11 @@ pub const USUAL_ARCH: u32 = 79;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Preset {
+    /// What the user types to choose it.
     pub name: &'static str,
+    /// The question, as a phrase.
     pub about: &'static str,
+    /// In the order of the counters.
     pub ids: Ids,
     /// The oldest architecture on which all eight are known to exist.
     pub since: u32,
@@ -32,6 +35,7 @@ const fn preset(name: &'static str, about: &'static str, since: u32, ids: Ids) -
     Preset { name, about, ids, since }
 }
 
+/// The sets of events that can be asked for by name.
 pub const PRESETS: &[Preset] = &[
     preset("default", "the backend's own choice", 75, DEFAULT_IDS),
     preset("units", "which unit is busy", 75, [0x3, 0x100, 0x111, 0x200, 0x214, 0x240, 0x245, 0xe5]),
@@ -42,11 +46,14 @@ pub const PRESETS: &[Preset] = &[
     preset("write", "bytes written over the bus", 73, [0x42, 0x43, 0xcf, 0x46, 0x55, 0x3, 0x124, 0x8c]),
 ];
 
+/// Why a text names no set of events.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum IdsError {
+    /// This word is neither a number nor a preset's name.
     #[error("`{0}` is neither an event id nor a preset ({presets})", presets = preset_names())]
     Unknown(String),
+    /// It lists this many ids, and not eight.
     #[error("the PMU takes exactly 8 event ids, not {0}: list 8, or name a preset ({presets})", presets = preset_names())]
     Count(usize),
 }
