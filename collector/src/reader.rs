@@ -1,3 +1,5 @@
+//! The way into this crate: bytes in, batches out.
+
 use std::io::Read;
 use std::sync::Arc;
 
@@ -10,6 +12,7 @@ use crate::pipeline::Pipeline;
 use crate::rewrap::Rewrapper;
 use crate::{ReadError, decode};
 
+/// How a [`Reader`] reads. The default suits a file.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ReadOptions {
@@ -30,6 +33,7 @@ pub struct Reader {
 }
 
 impl Reader {
+    /// Reads with the default options.
     pub fn new(source: impl Read + Send + 'static) -> Result<Self, ReadError> {
         Self::with_options(source, ReadOptions::default())
     }

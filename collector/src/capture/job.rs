@@ -1,3 +1,5 @@
+//! What to run, where, and with which settings.
+
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::sync::Arc;
@@ -13,6 +15,7 @@ const DEVICES: &str = "GGML_HEXAGON_DEVICES";
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Job {
+    /// The machine that runs it.
     pub target: Target,
     /// The folder that holds llama.cpp's `bin` and `lib`, if it is not the target's usual one.
     pub folder: Option<String>,

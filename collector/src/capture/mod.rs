@@ -40,7 +40,9 @@ pub(crate) const OUTPUT_LEFT_OPEN: &str = "output-left-open";
 /// One of a program's two outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
+    /// Standard output.
     Out,
+    /// Standard error.
     Err,
 }
 
@@ -52,6 +54,7 @@ pub enum Event<'a> {
     Output(Stream, &'a [u8]),
     /// The next whole lines of the capture, uncompressed.
     Captured(&'a [u8]),
+    /// How much has been captured so far.
     Progress(Counts),
 }
 

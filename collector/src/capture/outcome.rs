@@ -7,19 +7,27 @@ use std::{fmt, io};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counts {
+    /// Batch lines.
     pub batches: u64,
+    /// Op lines.
     pub ops: u64,
     /// Only the emulator finds any.
     pub hazards: u64,
 }
 
+/// Why a capture stopped.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ending {
+    /// The program ended by itself, with this status.
     Exited(i32),
+    /// The signal of this number killed the program.
     Signalled(i32),
+    /// The caller stopped the capture, as Ctrl-C does.
     Interrupted,
+    /// The link to the device broke.
     ConnectionLost,
+    /// The device had no more room for its copy of the log.
     DeviceDiskFull,
     /// The capture could not be written, for this reason.
     WriteFailed(String),
@@ -63,10 +71,13 @@ impl fmt::Display for Ending {
     }
 }
 
+/// What became of a capture whose program started.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Outcome {
+    /// Why it stopped.
     pub ending: Ending,
+    /// How much it holds.
     pub counts: Counts,
     /// The chip as the capture names it.
     pub chip: Option<String>,
@@ -80,47 +91,88 @@ pub struct Outcome {
     pub output_left_open: bool,
 }
 
+/// Why a program was never started. Each message has the cause, and the cure where there is one.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum CaptureError {
+    /// The text names no [`Target`](super::Target).
     #[error(
         "a target is adb[:SERIAL], linux:[USER@]HOST, ubuntu:adb[:SERIAL] or emulator; leave it out for this machine"
     )]
     UnknownTarget,
+    /// The target is another machine that runs Windows.
     #[error("Windows cannot be a remote target: run hexprof on that machine, without --target")]
     RemoteWindows,
+    /// The command is empty.
     #[error("no program was named: put it and its arguments after --")]
     NoCommand,
+    /// test-backend-ops was given this list of devices, where it takes one.
     #[error("test-backend-ops -b takes one device, so `{0}` matches none: name one, or leave -b out")]
     SeveralBackends(String),
+    /// This cannot be the name of an environment variable.
     #[error("`{0}` is not a name for an environment variable: use letters, digits and _")]
     VariableName(String),
+    /// The capture's file exists, and may not be overwritten.
     #[error("{} already exists: choose another name, or overwrite it with --force", .0.display())]
     Exists(PathBuf),
+    /// The capture's file cannot be made.
     #[error("cannot write {}", .0.display())]
     Unwritable(PathBuf, #[source] io::Error),
+    /// This client, such as `adb` or `ssh`, is not on the path.
     #[error("`{0}` is not installed, or not on PATH: install it to reach this target")]
     NoClient(String),
+    /// adb lists no device.
     #[error("adb finds no device: connect one, turn on USB debugging, and check `adb devices`")]
     NoDevice,
+    /// adb lists these devices, and the target names none of them.
     #[error("adb finds several devices ({0}): choose one with --target adb:SERIAL")]
     SeveralDevices(String),
+    /// adb does not list the device that the target names.
     #[error("adb finds no device {serial}: choose among those connected ({connected})")]
-    NoSuchDevice { serial: String, connected: String },
+    NoSuchDevice {
+        /// The one that was asked for.
+        serial: String,
+        /// Those that adb lists.
+        connected: String,
+    },
+    /// adb lists the device, but cannot use it.
     #[error("device {serial} is {state}: unlock it, accept the debugging prompt, or plug it in again")]
-    DeviceNotReady { serial: String, state: String },
+    DeviceNotReady {
+        /// The device's serial number.
+        serial: String,
+        /// adb's word for it, such as `unauthorized`.
+        state: String,
+    },
+    /// The client could not connect.
     #[error("cannot reach {target}: {said}")]
-    Unreachable { target: String, said: String },
+    Unreachable {
+        /// The target, as the user names it.
+        target: String,
+        /// What the client printed.
+        said: String,
+    },
+    /// The target has no such folder.
     #[error(
         "the folder {0} does not exist on the target: install llama.cpp there, or name its folder with --target-dir"
     )]
     NoFolder(String),
+    /// The program is missing, or cannot be run.
     #[error("the program {program} was not found {place}, or is not executable: {cure}")]
-    NoProgram { program: String, place: String, cure: &'static str },
+    NoProgram {
+        /// As the command names it.
+        program: String,
+        /// Where it was looked for, as a phrase.
+        place: String,
+        /// What to do about it.
+        cure: &'static str,
+    },
+    /// The device has no room for the log in this folder.
     #[error("the device has no room for the log in {0} or its temporary folder: free some space there")]
     NoRoom(String),
+    /// The system refused to start this program.
     #[error("cannot start {0}")]
     CannotStart(String, #[source] io::Error),
+    /// The caller stopped the capture before the program started.
     #[error("interrupted before the program started")]
     Interrupted,
     /// The emulator cannot serve this run. The text has the cause and the cure.

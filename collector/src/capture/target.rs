@@ -7,19 +7,26 @@ use hexprof_model::setting;
 
 use super::CaptureError;
 
+/// The machine that runs a job, and how it is reached.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Target {
+    /// This machine, with its own NPU.
     #[default]
     Local,
+    /// A phone that is reached through `adb`.
     Android {
+        /// `None` for the only device that is connected.
         serial: Option<String>,
     },
     /// A Linux board that is reached through `adb root`.
     UbuntuAdb {
+        /// `None` for the only device that is connected.
         serial: Option<String>,
     },
+    /// A Linux machine that is reached through `ssh`.
     Ssh {
+        /// `HOST` or `USER@HOST`.
         host: String,
     },
     /// This machine, with [`super::Job::emulator`] in place of an NPU.
