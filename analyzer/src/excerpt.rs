@@ -27,19 +27,26 @@ pub struct PassSizes {
     weight: u64,
 }
 
+/// The part of a log that is shown.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Excerpt {
+    /// All of it fits.
     Whole,
-    /// Whole passes, by phase, and the number that there were to choose from.
+    /// Some whole passes.
     Passes {
+        /// Their numbers, by phase.
         kept: BTreeMap<Phase, BTreeSet<u32>>,
+        /// How many passes there were to choose from.
         of: usize,
     },
     /// No whole pass fits, so it is the first ops of one.
     Start {
+        /// That pass's number.
         pass: u32,
+        /// That pass's phase.
         phase: Phase,
+        /// How much of it fits, in the unit of [`PassSizes::weight`].
         weight: u64,
     },
 }
@@ -50,6 +57,7 @@ fn weight_of(LabelledOp { batch, op, .. }: LabelledOp) -> u64 {
 }
 
 impl PassSizes {
+    /// Adds the batch's selected ops to their passes.
     pub fn add(&mut self, labelled: &Labelled) {
         for op in labelled.selected_ops() {
             let pass = self.passes.entry(op.label.pass).or_default();
@@ -62,6 +70,7 @@ impl PassSizes {
         }
     }
 
+    /// Of all passes so far. A span weighs 1, and an op a few times that.
     pub fn weight(&self) -> u64 {
         self.weight
     }

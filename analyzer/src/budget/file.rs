@@ -8,21 +8,27 @@ use crate::Phase;
 
 const FORMAT: i64 = 1;
 
+/// Why a budget file cannot be used.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum BudgetError {
+    /// It is not TOML, or has a key or a type that a budget cannot have.
     #[error("{}", .0.to_string().trim_end())]
     Toml(#[from] toml::de::Error),
+    /// It states this format, which is not the one that this release reads.
     #[error("it has format {0}, and this hexprof reads format {FORMAT}: use a newer hexprof")]
     Format(toml::Value),
+    /// It has no rule, so every run would pass it.
     #[error(
         "it has no rule, so it could never fail: add an [[op]] or a [[pass]] table, or no_warnings = true"
     )]
     Empty,
+    /// It has `allow_warnings` without `no_warnings`.
     #[error("`allow_warnings` lists exceptions to a rule that is not there: add no_warnings = true")]
     NothingToAllow,
 }
 
+/// Limits on a run's ops, passes and warnings, as a budget file states them.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Budget {
@@ -39,6 +45,7 @@ pub struct Budget {
 }
 
 impl Budget {
+    /// Reads a budget file. A key that it does not know is an error, so a typo cannot switch a limit off.
     pub fn from_toml(text: &str) -> Result<Self, BudgetError> {
         // The version comes first: a later format may have keys that this one refuses.
         let stated = text.parse::<toml::Table>()?.remove("format");

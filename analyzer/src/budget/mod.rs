@@ -13,9 +13,11 @@ pub use self::file::{Budget, BudgetError};
 use crate::diff::Run;
 use crate::diff::flaws::Flaw;
 
+/// One run held against a [`Budget`].
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Check {
+    /// Whether the run met every demand.
     pub passed: bool,
     /// Why the run passes no budget, as a clause.
     pub refused: Option<String>,
@@ -23,6 +25,7 @@ pub struct Check {
     pub results: Vec<Outcome>,
 }
 
+/// One demand of a rule, and whether the run met it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Outcome {
@@ -30,9 +33,11 @@ pub struct Outcome {
     pub rule: String,
     /// The budget's key; or `present` for the rule's own ops or passes; or `arithmetic` or `whole_run`.
     pub key: &'static str,
+    /// Whether the run met it. A figure that the log does not give fails.
     pub passed: bool,
-    /// For a limit on a figure: the limit, and the worst figure, if the log gives it.
+    /// For a limit on a figure, that limit, in the unit of `key`.
     pub limit: Option<f64>,
+    /// The worst figure that the limit applies to. `None` if the log does not give it.
     pub value: Option<f64>,
     /// Where that figure is from, or else what was found.
     pub detail: String,

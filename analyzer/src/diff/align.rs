@@ -19,6 +19,7 @@ use crate::Phase;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Per {
+    /// One pass. The sides' passes do the same work.
     Pass,
     /// The sides' passes differ in size.
     Token,

@@ -8,9 +8,11 @@ use super::statistics::{Estimate, Series, Verdict};
 /// A step of the governor is more than this.
 const CLOCK_JITTER: f64 = 0.01;
 
+/// Which figure a change is worked out from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Measure {
+    /// Microseconds, which is the usual case.
     Time,
     /// For ops too short for whole microseconds, and for a profile of nodes.
     Cycles,
@@ -20,21 +22,30 @@ pub enum Measure {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Figures {
-    /// `None` for a profile of nodes, whose cycles are summed over threads.
+    /// The before side's op time. `None` for a profile of nodes, whose cycles are summed over threads.
     pub before_usec: Option<f64>,
+    /// The op time of the after side.
     pub after_usec: Option<f64>,
+    /// The before side's ops in cycles of the core clock.
     pub before_cycles: f64,
+    /// The same for the after side.
     pub after_cycles: f64,
+    /// How many executions the before side's figures are of. 0 for an op that is new.
     pub before_count: f64,
+    /// The same for the after side. 0 for an op that is gone.
     pub after_count: f64,
     /// What the estimate is of.
     pub measure: Measure,
+    /// The change, its interval and its verdict.
     #[serde(flatten)]
     pub estimate: Estimate,
+    /// The change in cycles: 0.25 for 25% more. `None` unless both sides have cycles.
     pub cycles_change: Option<f64>,
-    /// The core clock, from the ops that are long enough to show it.
+    /// The before side's core clock, from the ops that are long enough to show it.
     pub before_mhz: Option<f64>,
+    /// The same for the after side.
     pub after_mhz: Option<f64>,
+    /// The change in that clock: 0.25 for 25% faster.
     pub clock_change: Option<f64>,
     /// Whether that is more than the rounding of microseconds can explain.
     pub clock_moved: bool,

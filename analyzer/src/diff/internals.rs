@@ -13,6 +13,7 @@ const SAMPLE: u64 = 32;
 /// Params that number an execution, and say nothing of its plan.
 const SERIAL_PARAMS: [&str; 2] = ["seq", "idx"];
 
+/// What sort of thing a [`Moved`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -23,13 +24,17 @@ pub enum Aspect {
     Count,
     /// In cycles.
     Phase,
+    /// The count of a PMU event.
     Counter,
 }
 
+/// One side's value of a [`Moved`].
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Reading {
+    /// A count, or cycles.
     Number(f64),
+    /// A parameter, as the log prints it.
     Text(String),
 }
 
@@ -37,9 +42,13 @@ pub enum Reading {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Moved {
+    /// What sort of thing it is.
     pub aspect: Aspect,
+    /// The parameter's key, or the name of the count, phase or counter.
     pub name: String,
+    /// Its value in the before side.
     pub before: Reading,
+    /// Its value in the after side.
     pub after: Reading,
     /// It rests on the estimate of DMA waits, or on the backend's default PMU events.
     pub inferred: bool,

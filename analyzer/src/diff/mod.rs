@@ -46,6 +46,7 @@ pub use self::statistics::{Estimate, Verdict};
 pub use self::sweep::{Sweep, Variant};
 pub use self::view::{Diff, Row, Section, Side, Wall};
 
+/// How [`compare`] judges a change.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct DiffOptions {
@@ -56,15 +57,20 @@ pub struct DiffOptions {
     other_comparisons: usize,
 }
 
+/// Why two sides cannot be compared at all.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum DiffError {
+    /// This side, `before` or `after`, has no run or a run without a selected op.
     #[error("a run of the {0} side has no selected op, so there is nothing to compare: loosen the selection")]
     NothingSelected(&'static str),
+    /// Some runs are QNN profiles and others are llama.cpp logs.
     #[error("a QNN profile cannot be compared with a llama.cpp log: its cycles are summed over threads")]
     QnnAndLog,
 }
 
+/// Matches the passes and ops of two sides, and judges each change. A side's runs are repeats of one build. A
+/// run that failed or lost work is no error: it gives a [`Diff`] that is `refused`.
 pub fn compare(before: &[Run], after: &[Run], options: DiffOptions) -> Result<Diff, DiffError> {
     let sides = [before, after];
     for (runs, name) in sides.into_iter().zip(["before", "after"]) {

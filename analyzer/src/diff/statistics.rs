@@ -19,19 +19,27 @@ const DRIFT_PART: f64 = 0.75;
 /// Stands in for the degrees of freedom of a variance that is as good as known.
 const MANY: f64 = 40.0;
 
+/// What the after side is, compared with the before side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
+    /// It takes less, beyond both the noise and the threshold.
     Faster,
+    /// It takes more, beyond both the noise and the threshold.
     Slower,
+    /// The change is small, and the runs agree well enough to say so.
     Same,
+    /// The runs cannot tell whether it changed.
     Unclear,
+    /// Only the after side has it.
     Added,
+    /// Only the before side has it.
     Removed,
 }
 
 impl Verdict {
+    /// Its word in tables and in JSON.
     pub fn name(self) -> &'static str {
         match self {
             Self::Faster => "faster",
@@ -43,11 +51,13 @@ impl Verdict {
         }
     }
 
+    /// Whether it is `faster` or `slower`.
     pub fn is_decided(self) -> bool {
         matches!(self, Self::Faster | Self::Slower)
     }
 }
 
+/// How much a figure changed, and how sure that is.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Estimate {
@@ -55,6 +65,7 @@ pub struct Estimate {
     pub change: Option<f64>,
     /// From the spread between runs, so `None` with one run a side.
     pub interval: Option<[f64; 2]>,
+    /// What follows from the change, the interval and the threshold.
     pub verdict: Verdict,
 }
 

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::{Diff, DiffError, DiffOptions, Rules, Run, Verdict, compare};
 
+/// Several variants of one workload, each compared with the baseline.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Sweep {
@@ -12,17 +13,22 @@ pub struct Sweep {
     pub baseline: Option<String>,
     /// The variant with the least op time among those that are `faster` with no section `slower`.
     pub best: Option<String>,
+    /// In the order that they were given, the baseline among them.
     pub variants: Vec<Variant>,
     /// Each shape's best variant, and what each variant would cost as the rule for all shapes.
     pub by_shape: Rules,
+    /// Those of each comparison, with the variant's name in front.
     #[serde(skip)]
     pub warnings: Vec<Warning>,
 }
 
+/// One setting or build that a sweep tried.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Variant {
+    /// Such as `KNOB_CT=16`.
     pub name: String,
+    /// How many runs of it there are.
     pub runs: usize,
     /// `None` for the baseline, and without runs.
     pub diff: Option<Diff>,

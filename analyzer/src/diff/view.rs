@@ -14,6 +14,7 @@ use super::section_table::{Fusion, Line, SectionTable};
 use super::statistics::{Estimate, Verdict};
 use crate::Phase;
 
+/// The result of [`compare`](super::compare): a verdict, with the sections and rows that it rests on.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Diff {
@@ -32,10 +33,13 @@ pub struct Diff {
     pub exact: bool,
     /// Of every interval.
     pub confidence: f64,
+    /// What the before side's runs were.
     pub before: Side,
+    /// What the after side's runs were.
     pub after: Side,
     /// The sum of all rows, which is one pass of each section.
     pub total: Figures,
+    /// One for each kind of pass.
     pub sections: Vec<Section>,
     /// The largest change first.
     pub rows: Vec<Row>,
@@ -46,10 +50,13 @@ pub struct Diff {
     pub warnings: Vec<Warning>,
 }
 
+/// The runs of one side of a comparison, and what was left out of them.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Side {
+    /// How many there are.
     pub runs: usize,
+    /// Whether any of their times come from the executor or the emulator.
     pub simulated: bool,
     /// Its cycles are those of the critical path.
     pub critical_path: bool,
@@ -57,8 +64,9 @@ pub struct Side {
     pub warmup_passes: u64,
     /// Left out because they were cut or lost lines.
     pub damaged_passes: u64,
-    /// Executions that count at their usual time, and what they took beyond it, as a share of the rest.
+    /// Executions that were so slow that they count at their usual time.
     pub outliers: u64,
+    /// What those took beyond their usual time, as a share of the rest.
     pub outlier_share: f64,
 }
 
@@ -89,14 +97,19 @@ impl Side {
 pub struct Section {
     /// Such as `decode` or `prefill of 512 tokens`.
     pub name: String,
+    /// The phase of its passes.
     pub phase: Phase,
     /// Counts the language models from 0, as they appear.
     pub model: usize,
+    /// The tokens in each of its passes, where that is one known number.
     pub tokens: Option<u32>,
+    /// What its figures are given for.
     pub per: Per,
-    /// The whole ones, over all runs of the side.
+    /// The whole passes, over all runs of the before side.
     pub before_passes: u64,
+    /// The same for the after side.
     pub after_passes: u64,
+    /// Both sides' op time and cycles, and the change.
     #[serde(flatten)]
     pub figures: Figures,
     /// `None` without host timestamps.
@@ -115,35 +128,48 @@ impl Section {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Wall {
+    /// Of the before side.
     pub before_usec: f64,
+    /// Of the after side.
     pub after_usec: f64,
     /// Inferred from when lines reached `hexprof record`, as a mean.
     pub on_arrival: bool,
+    /// The change, its interval and its verdict.
     #[serde(flatten)]
     pub estimate: Estimate,
 }
 
+/// The ops of one name, dims, types and layout in one section, on both sides.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Row {
+    /// Its name in the log.
     pub op: String,
     /// For a profile of nodes, whose rows are single nodes.
     pub node: Option<String>,
     /// For a node that changed unlike the rest of its group: its tensor's name, or its number in the group. The
     /// group's own row is then without it.
     pub place: Option<String>,
+    /// As the log prints them.
     pub dims: Option<String>,
+    /// As the log prints them. `None` unless both sides print types.
     pub types: Option<String>,
+    /// That of its least orderly operand. `None` unless both sides print strides.
     pub layout: Option<Layout>,
     /// The path in the after side; for an op that is gone, in the before side. Several are joined by `/`.
     pub kernel: Option<String>,
+    /// The path in the before side.
     pub before_kernel: Option<String>,
     /// An index into [`Diff::sections`].
     pub section: usize,
+    /// That of its section.
     pub phase: Phase,
+    /// Both sides' time, cycles and executions, and the change.
     #[serde(flatten)]
     pub figures: Figures,
+    /// The ops that it stands for, if it is fused on one side only.
     pub fusion: Option<Fusion>,
+    /// What changed inside the op, which may explain its change in time.
     pub moved: Vec<Moved>,
 }
 
@@ -175,6 +201,7 @@ impl Row {
         }
     }
 
+    /// That of its estimate.
     pub fn verdict(&self) -> Verdict {
         self.figures.estimate.verdict
     }

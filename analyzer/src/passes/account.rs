@@ -14,18 +14,23 @@ use crate::Phase;
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Account {
+    /// The phase of its passes.
     pub phase: Phase,
     /// As [`Pass::model`] numbers it.
     pub model: u8,
+    /// How many passes it has.
     pub passes: u64,
+    /// Over all its passes. `None` if any pass's are unknown.
     pub tokens: Option<u64>,
     /// Selected op time over all its passes.
     pub total_op_usec: Micros,
     /// The passes in the means below.
     pub accounted_passes: u64,
+    /// Host time for a pass. `None` without host timestamps.
     pub wall_usec: Option<f64>,
     /// Of NPUs that run side by side, the slowest one's.
     pub op_usec: f64,
+    /// What the batches take beyond their ops.
     pub overhead_usec: Option<f64>,
     /// Writing the profile lines, which holds up the inference thread.
     pub printing_usec: Option<f64>,
@@ -179,9 +184,11 @@ pub(super) fn program_speed(phase: Phase, runs: &[Arc<RunInfo>]) -> Option<f64> 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ClockTrend {
-    /// Medians of the first and the last few passes.
+    /// The median of the first few passes.
     pub first_mhz: f64,
+    /// The median of the last few passes.
     pub last_mhz: f64,
+    /// Whether the last is notably below the first.
     pub falling: bool,
     /// The op time that the first rate would have saved, if ops scale with the clock.
     pub lost_usec: f64,

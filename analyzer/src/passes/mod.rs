@@ -30,27 +30,34 @@ const IDLE: Micros = Micros(2_000_000);
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Pass {
+    /// Counts from 0 over the whole log, as [`Label::pass`](crate::Label::pass) does.
     pub index: u32,
+    /// What the program ran it for. Inferred.
     pub phase: Phase,
     /// Whose weights it reads. It counts from 0, as the models appear in the log.
     pub model: u8,
+    /// How many tokens it worked on, where its ops show that.
     pub tokens: Option<u32>,
     /// Of its first op.
     pub line: u64,
+    /// How many batches hold its ops.
     pub batches: u32,
     /// One of its batches lacks op lines, so its op time is too low and its overhead is unknown.
     pub lost_ops: bool,
-    /// The selected ops, and their time.
+    /// How many of its ops are selected.
     pub ops: u64,
+    /// The time of the selected ops.
     pub op_usec: Micros,
     /// Host time from the end of the previous pass to the end of this one.
     pub wall_usec: Option<Micros>,
     /// The time of all its ops; of NPUs side by side, the slowest one's.
     pub npu_usec: Micros,
+    /// What its batches took beyond their ops. `None` where the log does not time them.
     pub overhead_usec: Option<Micros>,
     /// Printing that fell within `wall_usec`: the previous pass's last batch, and its own earlier ones.
     /// What went on while a queued batch ran is left out.
     pub printing_usec: Option<Micros>,
+    /// The core clock: a mean over its batches, weighted by their op time.
     pub mhz: Option<f64>,
 }
 
@@ -58,17 +65,22 @@ pub struct Pass {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SessionLoad {
+    /// Such as `HTP0`.
     pub name: String,
     /// The physical NPU, where the log settles it.
     pub npu: Option<u32>,
+    /// The time of its selected ops.
     pub op_usec: Micros,
     /// Its op time as a share of the busiest session's.
     pub load: Option<f64>,
+    /// Waiting for other sessions, in FENCE events or ops. `None` for a member of a group that was not
+    /// traced.
     pub fence_wait_usec: Option<f64>,
     /// In ALLREDUCE ops, which wait for the other NPUs and also move data.
     pub all_reduce_usec: Micros,
 }
 
+/// Where a log's time went, by phase, by pass and by session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct PassesView {
@@ -80,12 +92,17 @@ pub struct PassesView {
     pub assumed: Vec<Projection>,
     /// Those that hold a selected op.
     pub passes: Vec<Pass>,
+    /// Passes that were much slower than others like them.
     pub outliers: Vec<Outlier>,
+    /// `None` where the passes do not show the clock's course.
     pub clock: Option<ClockTrend>,
+    /// How the op time is shared among the sessions.
     pub sessions: Vec<SessionLoad>,
     /// Host times are when batches reached `hexprof record`, so they hold the link's delay.
     pub timed_on_arrival: bool,
+    /// llama-bench's own results, if the log has them.
     pub bench: Vec<BenchRow>,
+    /// The scheduler's count of graph splits, as printed.
     pub split_count: Option<String>,
     /// Of the last graph that the scheduler printed.
     pub splits: Vec<GraphSplit>,
@@ -116,6 +133,7 @@ impl Turns {
     }
 }
 
+/// The fold that makes a [`PassesView`].
 #[derive(Clone, Debug, Default)]
 pub struct Passes {
     /// `None` for a summary.
@@ -145,6 +163,7 @@ impl Passes {
         Self::default()
     }
 
+    /// Takes the next batch, whether or not it has a selected op.
     pub fn add(&mut self, labelled: &Labelled) {
         self.out_of_order |= labelled.serial != self.batches;
         self.batches += 1;

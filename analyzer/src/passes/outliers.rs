@@ -22,14 +22,21 @@ const MAX_LISTED: usize = 10;
 /// Only the passes that stood out most when they came keep their ops' times.
 const SUSPECTS_KEPT: usize = 48;
 
+/// A pass that was much slower than others like it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Outlier {
+    /// Its number in the log, from 0.
     pub pass: u32,
+    /// Its phase.
     pub phase: Phase,
+    /// Its own op time.
     pub op_usec: Micros,
+    /// The op time of the passes like it.
     pub usual_op_usec: f64,
+    /// Its own host time. `None` without host timestamps.
     pub wall_usec: Option<Micros>,
+    /// The host time of the passes like it.
     pub usual_wall_usec: Option<f64>,
     /// Its ops were as fast as usual, so the time went outside the NPU.
     pub outside_npu: bool,
@@ -41,12 +48,15 @@ pub struct Outlier {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SlowOps {
+    /// The shape's op.
     pub op: String,
+    /// The shape's dims, as the log prints them.
     pub dims: String,
     /// Beyond the shape's median time.
     pub extra_usec: Micros,
-    /// The slowest of them.
+    /// The tensor's name of the slowest of them.
     pub tensor: String,
+    /// That op's line in the log.
     pub line: u64,
 }
 

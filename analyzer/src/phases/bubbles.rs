@@ -12,6 +12,7 @@ use super::thread_steps::{Step, ThreadSteps};
 /// A gap under one part in this many of the op is not worth a row.
 const SMALLEST_SHARE: u64 = 200;
 
+/// What stands still during a [`Bubble`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -22,16 +23,21 @@ pub enum Idle {
     Hmx,
 }
 
+/// A gap inside an op, in which an engine has no work.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Bubble {
+    /// What stands still.
     pub idle: Idle,
     /// Since the op began.
     pub start: Cycles,
+    /// Its length.
     pub cycles: Cycles,
     /// Such as `DMA stop` or `HMX_COMP start`; or `end of op`, or `events lost`.
     pub ended_by: String,
+    /// The thread of the event that ended it.
     pub thread: Option<u16>,
+    /// That event's label, such as a tile's index.
     pub info: Option<u16>,
     /// Inferred: the event that fills most of it on the critical path. `None` if most of it is untraced.
     pub waited_for: Option<String>,

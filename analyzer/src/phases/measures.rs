@@ -6,10 +6,13 @@ use serde::Serialize;
 use super::Split;
 use super::critical::ByKind;
 
+/// How one HVX thread spent an op.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ThreadLoad {
+    /// Its number in the log.
     pub thread: u16,
+    /// The union of its HVX spans.
     pub hvx_cycles: Cycles,
     /// Inferred, an upper bound.
     pub dma_wait_cycles: Cycles,
@@ -19,6 +22,7 @@ pub struct ThreadLoad {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Measures {
+    /// The op's whole length.
     pub cycles: Cycles,
     /// The union of the HMX_COMP spans.
     pub hmx: Cycles,
@@ -28,6 +32,7 @@ pub struct Measures {
     pub dma_in_flight: Cycles,
     /// Inferred, an upper bound: that of the thread that waited longest.
     pub dma_wait: Cycles,
+    /// Those cycles in parts that do not overlap.
     pub split: Split,
     /// The union of each kind's spans, for all kinds but DMA.
     pub(super) by_kind: ByKind,

@@ -39,6 +39,7 @@ pub use self::verdict::{Limit, Verdict};
 use crate::hotspots::{Group, Grouper, Identity, Key};
 use crate::{Labelled, LabelledOp};
 
+/// What the engines did inside each group of ops.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct PhasesView {
@@ -55,22 +56,28 @@ impl PhasesView {
     }
 }
 
+/// What the engines did inside the ops of one group.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct GroupPhases {
+    /// What its ops have in common.
     #[serde(flatten)]
     pub identity: Identity,
     /// Its number in the [`Grouper`], which is the same in every view with the same keys.
     #[serde(skip)]
     pub number: usize,
+    /// How many ops it has, traced or not.
     pub count: u64,
+    /// The time of all those ops.
     pub total_usec: Micros,
     /// The ops that the profile sums: the complete ones, or if there are none, those that lost events.
     pub analysed: u64,
     /// The ops that lost events.
     pub incomplete: u64,
+    /// The sums over the analysed ops.
     #[serde(flatten)]
     pub profile: Profile,
+    /// The line of `typical` in the log.
     pub typical_line: Option<u64>,
     /// A traced op near the group's mean time. In a very large log, the cheapest groups have none.
     #[serde(skip)]
@@ -122,6 +129,7 @@ impl Phases {
         Self { skips_typical: true, ..self }
     }
 
+    /// Takes the batch's selected ops.
     pub fn add(&mut self, labelled: &Labelled) {
         if labelled.batch.traced {
             self.run = Arc::clone(&labelled.batch.run);
@@ -163,6 +171,7 @@ impl Phases {
         }
     }
 
+    /// [`Self::groups`], in the form that is printed.
     pub fn view(&self, bubbles: usize) -> PhasesView {
         PhasesView { groups: self.groups(bubbles) }
     }
@@ -203,19 +212,29 @@ impl Phases {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct OpPhases<'a> {
+    /// Its name in the log.
     pub op: &'a str,
+    /// As the log prints them.
     pub dims: &'a str,
+    /// As the log prints them, if it does.
     pub types: Option<&'a str>,
+    /// Its kernel path, if the log names one.
     pub kernel: Option<&'a str>,
+    /// Its tensors' names: `in0 x in1 -> out`.
     pub names: String,
+    /// The name of the session that ran it.
     pub session: &'a str,
+    /// Its line in the log, from 1.
     pub line: u64,
+    /// Its time as the NPU printed it.
     pub usec: Micros,
+    /// What the engines did inside it.
     #[serde(flatten)]
     pub profile: Profile,
 }
 
 impl<'a> OpPhases<'a> {
+    /// Analyses one op, and keeps its `bubbles` longest bubbles.
     pub fn of(analyser: &mut Analyser, labelled: LabelledOp<'a>, bubbles: usize) -> Self {
         let LabelledOp { batch, op, .. } = labelled;
         let shape = op.shape();

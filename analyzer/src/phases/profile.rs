@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::analyser::part_of;
 use super::{Bubble, Limit, Measures, Part, Split, ThreadLoad, Verdict};
 
+/// One kind of vector work in an op.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct HvxPhase {
@@ -21,6 +22,7 @@ pub struct HvxPhase {
 pub struct Balance {
     /// The mean thread's HVX time over the busiest one's, counting those that did nothing: 1 is even.
     pub evenness: f64,
+    /// The threads that did any HVX work.
     pub threads_used: u16,
     /// The chip's HVX threads if they are known, else those that have events in the batch.
     pub threads_available: u16,
@@ -30,28 +32,41 @@ pub struct Balance {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Profile {
+    /// The whole length of the ops that it is of.
     pub cycles: Cycles,
+    /// In which HMX worked.
     pub hmx_cycles: Option<Cycles>,
+    /// In which any HVX thread worked.
     pub hvx_cycles: Option<Cycles>,
+    /// In which HMX and HVX both worked.
     pub overlap_cycles: Option<Cycles>,
+    /// In which any DMA descriptor was in flight: neither transfer time nor waiting.
     pub dma_in_flight_cycles: Option<Cycles>,
     /// Inferred, an upper bound.
     pub dma_wait_cycles: Option<Cycles>,
+    /// In flushes of the cache.
     pub flush_cycles: Option<Cycles>,
+    /// In INIT and BUFF events.
     pub setup_cycles: Option<Cycles>,
+    /// In FENCE events.
     pub fence_cycles: Option<Cycles>,
+    /// That no event covers. It is not idle time.
     pub untraced_cycles: Option<Cycles>,
+    /// Whether no op lost events.
     pub complete: bool,
     /// A group is not complete if any op lost events, but its figures are exact if another lost none.
     #[serde(skip)]
     pub are_lower_bounds: bool,
+    /// What limits the op.
     #[serde(flatten)]
     pub verdict: Verdict,
+    /// The cycles in parts that do not overlap.
     pub split: Option<Split>,
     /// The longest first.
     pub hvx_phases: Vec<HvxPhase>,
     /// `None` without HVX spans, or if events were lost.
     pub balance: Option<Balance>,
+    /// Each HVX thread that has events, by rising number.
     pub threads: Vec<ThreadLoad>,
     /// The longest first. A group has those of its typical op.
     pub bubbles: Vec<Bubble>,

@@ -11,11 +11,15 @@ use serde::{Serialize, Serializer};
 pub enum Part {
     /// HMX and HVX both work.
     Overlap,
+    /// HMX works, and no HVX thread does.
     Hmx,
+    /// An HVX thread works, and HMX does not.
     Hvx,
+    /// The cache is being flushed.
     Flush,
     /// INIT and BUFF.
     SetUp,
+    /// A thread is at a fence between sessions.
     Fence,
     /// Events of other names.
     Other,
@@ -28,6 +32,7 @@ pub enum Part {
 }
 
 impl Part {
+    /// In the order in which they claim a cycle.
     pub const ALL: &[Self] = &[
         Self::Overlap,
         Self::Hmx,

@@ -7,9 +7,11 @@ use super::critical::ByKind;
 use super::thread_steps::{ThreadSteps, Window};
 use super::threads::{only_drives_dma, without_wrappers};
 
+/// Whose work a row of a [`Timeline`] shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Engine {
+    /// The matrix unit.
     Hmx,
     /// With the thread's number.
     Hvx(u16),
@@ -27,29 +29,37 @@ pub enum Activity {
     DmaWait,
     /// No event, which does not mean idle.
     Untraced,
+    /// The thread's events were lost by then.
     Lost,
 }
 
+/// One column of one row.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Cell {
+    /// What fills most of it.
     pub activity: Activity,
     /// How much of the column that activity fills, from 0 to 1.
     pub fill: f32,
 }
 
+/// One engine's work over the length of an op.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TimelineRow {
+    /// Whose work it is.
     pub engine: Engine,
+    /// One for each column, from the op's start to its end.
     pub cells: Vec<Cell>,
     /// The share of the op in which it did HMX or HVX work; for DMA, had a descriptor in flight.
     pub busy: f64,
 }
 
+/// An op's events in columns of equal length, ready to draw.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Timeline {
+    /// The op's length, which all the columns share.
     pub cycles: Cycles,
     /// HMX if the op used it, each HVX thread that has events in the batch, then DMA if the op used it.
     /// Empty if the batch was not traced.
@@ -57,6 +67,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
+    /// Cuts `op`, which is one of the batch's, into so many columns.
     pub fn of(batch: &Batch, op: &Op, columns: usize) -> Self {
         let window = Window::of(op);
         let (start, end) = op.start.zip(op.end()).unwrap_or_default();

@@ -14,6 +14,7 @@ pub struct TypicalOp {
 }
 
 impl TypicalOp {
+    /// Copies `op` and its spans out of `source`, the batch that it is in.
     pub fn of(source: &Batch, op: &Op) -> Self {
         let (start, end) = op.start.zip(op.end()).unwrap_or_default();
         let mut batch = Batch::default();
@@ -44,6 +45,7 @@ impl TypicalOp {
         &self.batch
     }
 
+    /// The batch's only op.
     pub fn op(&self) -> &Op {
         &self.batch.ops[0]
     }

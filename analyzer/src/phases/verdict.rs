@@ -8,16 +8,24 @@ use serde::{Serialize, Serializer};
 use super::analyser::part_of;
 use super::{Measures, Part};
 
+/// What holds an op back: the engine that has most of its critical path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Limit {
+    /// The matrix unit's jobs.
     Hmx,
+    /// Vector work.
     Hvx,
+    /// Waiting for transfers.
     Dma,
+    /// Flushing the cache.
     Flush,
+    /// INIT and BUFF events.
     SetUp,
+    /// Waiting for another session.
     Fence,
+    /// The events do not show it.
     #[serde(rename = "not enough data")]
     NotEnoughData,
 }
@@ -53,6 +61,7 @@ impl Limit {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Verdict {
+    /// What holds the op back.
     #[serde(rename = "verdict")]
     pub limit: Limit,
     /// The evidence, as a clause: `the critical path is 61.0% HVX (mostly HVX_A_PREP), 30.2% DMA`.

@@ -2,33 +2,43 @@
 
 use serde::Serialize;
 
+/// What a metric's number is, which decides how it is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Unit {
+    /// One count over another, which can be above 1.
     Ratio,
     /// From 0, where 1 is all.
     Share,
+    /// A number of events.
     Count,
+    /// An amount of data.
     Bytes,
+    /// A clock rate.
     Mhz,
 }
 
+/// A figure that is worked out from counters or from events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Metric {
     /// Stable, such as `hmx_busy`.
     pub name: &'static str,
+    /// Its heading, for people.
     #[serde(skip)]
     pub title: &'static str,
+    /// What its number is.
     pub unit: Unit,
     /// What it rests on besides the counters, if it is inferred.
     pub assumes: Option<&'static str>,
 }
 
+/// A metric's value for one group of ops.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Reading {
+    /// Which metric it is.
     #[serde(flatten)]
     pub metric: Metric,
     /// `None` where an event is unknown, or the counters contradict each other.

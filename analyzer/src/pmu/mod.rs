@@ -23,6 +23,7 @@ use crate::phases::Analyser;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Origin {
+    /// The log states them.
     Log,
     /// By the user.
     Stated,
@@ -30,6 +31,7 @@ pub enum Origin {
     Assumed,
 }
 
+/// The fold over one log's counters. [`View::merge`] puts several logs together.
 #[derive(Clone, Debug, Default)]
 pub struct Counters {
     grouper: Grouper,
@@ -47,6 +49,7 @@ impl Counters {
         Self { grouper: Grouper::new(keys), stated_ids, ..Self::default() }
     }
 
+    /// Takes the batch's selected ops.
     pub fn add(&mut self, labelled: &Labelled) {
         let batch = &labelled.batch;
         let set = batch.ops.iter().any(|op| op.pmu.is_some()).then(|| self.set_of(&batch.run));

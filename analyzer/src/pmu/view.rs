@@ -30,6 +30,7 @@ impl<'a> Source<'a> {
     }
 }
 
+/// The counters of one or more logs of a workload, side by side.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct View {
@@ -39,33 +40,44 @@ pub struct View {
     pub arch: Option<u32>,
     /// The architecture whose event names are shown. `None` if the chip is too old to have any.
     pub names_of: Option<u32>,
+    /// In the order that they were given.
     pub logs: Vec<SourceSummary>,
     /// Over all selected ops.
     #[serde(flatten)]
     pub all: Figures,
     /// The costliest first.
     pub groups: Vec<Group>,
+    /// Why a figure may mislead, or the logs may not belong together.
     #[serde(skip)]
     pub warnings: Vec<Warning>,
 }
 
+/// One of the logs of a [`View`].
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SourceSummary {
+    /// As the caller named it.
     pub name: String,
+    /// How many of its ops are selected.
     pub ops: u64,
+    /// The time of those ops.
     pub op_usec: Micros,
     /// Of its first run with counters.
     pub ids: Option<Ids>,
+    /// How `ids` are known.
     pub ids_from: Option<Origin>,
+    /// Whether it has trace events.
     pub traced: bool,
 }
 
+/// The counters of one group of ops.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Group {
+    /// What its ops have in common.
     #[serde(flatten)]
     pub identity: Identity,
+    /// Its counters and metrics.
     #[serde(flatten)]
     pub figures: Figures,
 }
@@ -74,22 +86,29 @@ pub struct Group {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Figures {
-    /// Ops and their time, in the first log that has these ops.
+    /// How many ops there are, in the first log that has these ops.
     pub count: u64,
+    /// Their time in that log.
     pub total_usec: Micros,
     /// Left out of all figures, over all logs.
     pub impossible_ops: u64,
+    /// One for each event that was counted.
     pub counters: Vec<Counter>,
+    /// What follows from the counters.
     pub metrics: Vec<Reading>,
 }
 
+/// One PMU event, summed over a group's ops.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Counter {
+    /// The event's number.
     pub id: u16,
+    /// `None` where the architecture's table lacks the id.
     pub name: Option<&'static str>,
     /// `None` if the event is not modelled, or no op has a possible value.
     pub total: Option<u64>,
+    /// The total over the cycles of the same ops.
     pub per_cycle: Option<f64>,
     /// The ops in the total.
     pub ops: u64,
@@ -101,6 +120,7 @@ pub struct Counter {
 type SumsByLog<'a> = Vec<(usize, &'a CounterSums)>;
 
 impl View {
+    /// Matches the logs' groups, so that a metric can take its events from different runs.
     pub fn merge(sources: &[Source]) -> Self {
         let arch = sources.iter().find_map(|source| source.arch);
         let mut merger = Merger::new(sources, arch.unwrap_or(pmu::USUAL_ARCH));

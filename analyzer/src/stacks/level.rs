@@ -16,9 +16,11 @@ pub(super) enum Inside<'a> {
     Code(&'a Place),
 }
 
+/// What the frames at one depth of a stack stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Level {
+    /// Something that ops are grouped by, such as their layer or their shape.
     Key(Key),
     /// The parts of a traced op's time: HMX, HVX, both, waits and the rest.
     Engine,
@@ -29,6 +31,7 @@ pub enum Level {
 }
 
 impl Level {
+    /// The levels where the user names none, the outermost first.
     pub const DEFAULT: &[Self] = &[
         Self::Key(Key::Session),
         Self::Key(Key::Phase),
@@ -47,6 +50,7 @@ impl Level {
         Self::Engine,
     ];
 
+    /// `None` for a level that lies inside an op.
     pub fn key(self) -> Option<Key> {
         match self {
             Self::Key(key) => Some(key),

@@ -15,11 +15,13 @@ use crate::hotspots::{Grouper, Identity, Key};
 use crate::phases::{Analyser, Split};
 use crate::{Labelled, LabelledOp, Phase};
 
+/// One line of a flame graph's input.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stack {
     /// The outermost first.
     pub frames: Vec<String>,
+    /// The time in the innermost frame itself.
     pub weight: u64,
     /// In a comparison, its weight in the earlier run.
     pub base: Option<u64>,
@@ -28,6 +30,7 @@ pub struct Stack {
 }
 
 impl Stack {
+    /// One that has no base and no slowest op.
     pub fn new(frames: Vec<String>, weight: u64) -> Self {
         Self { frames, weight, base: None, slowest: None }
     }
@@ -78,6 +81,7 @@ impl Default for Stacks {
 }
 
 impl Stacks {
+    /// `levels` has the outermost first.
     pub fn new(levels: &[Level]) -> Self {
         // A comparison scales by phase, whether or not that is a level.
         let keys: Vec<Key> = levels.iter().filter_map(|level| level.key()).chain([Key::Phase]).collect();
@@ -90,6 +94,7 @@ impl Stacks {
         }
     }
 
+    /// Takes the batch's selected ops.
     pub fn add(&mut self, labelled: &Labelled) {
         let by_code = self.levels.iter().any(|level| level.is_code());
         for op in labelled.ops() {

@@ -2,9 +2,11 @@
 
 use super::Stack;
 
+/// A box of a flame graph, with all that stands on it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Frame {
+    /// Its label.
     pub name: String,
     /// Its own and its children's.
     pub weight: u64,

@@ -39,6 +39,7 @@ pub struct Stream {
 }
 
 impl Stream {
+    /// For a file or a pipe, where waiting for later batches costs nothing.
     pub fn new(selection: Selection) -> Self {
         Self {
             live: false,

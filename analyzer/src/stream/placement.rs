@@ -31,8 +31,11 @@ pub enum Basis {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Placement {
+    /// When it began.
     pub start_ns: u64,
+    /// When it ended.
     pub end_ns: u64,
+    /// What its start was worked out from.
     pub basis: Basis,
     ns_per_cycle: f64,
     /// When its first and last lines were written, from `start_ns`.

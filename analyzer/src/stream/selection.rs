@@ -20,13 +20,17 @@ pub struct Selection {
     pub devices: Vec<String>,
     /// Counts a group's op for each member, for results that keep sessions apart.
     pub each_member: bool,
+    /// The op's pass has one of these phases. Empty for any.
     pub phases: Vec<Phase>,
+    /// The op's pass has its number in one of these ranges. Empty for any.
     pub passes: Vec<RangeInclusive<u32>>,
-    /// The `Marker::Watched` indices that open and close a range.
+    /// The index of the `Marker::Watched` that opens a range.
     pub from_marker: Option<usize>,
+    /// The index of the one that closes it.
     pub to_marker: Option<usize>,
-    /// The first or the last so many of each session, of those that meet the other conditions.
+    /// The first so many of each session, of those that meet the other conditions.
     pub head: Option<u64>,
+    /// Likewise, the last so many.
     pub tail: Option<u64>,
 }
 

@@ -35,6 +35,7 @@ impl Tabulator {
         Self { table, run: run.to_owned(), ops: OpRows::default(), passes: Passes::detailed() }
     }
 
+    /// Writes the batch's rows. Those of the passes table wait for [`Self::finish_log`].
     pub fn add(&mut self, labelled: &Labelled, sink: &mut dyn RowSink) -> io::Result<()> {
         match self.table {
             Table::Ops => self.ops.add(&self.run, labelled, sink),
@@ -47,6 +48,7 @@ impl Tabulator {
         }
     }
 
+    /// Writes the rows that are known only at the end of a log.
     pub fn finish_log(self, runs: &[Arc<RunInfo>], sink: &mut dyn RowSink) -> io::Result<()> {
         let simulated = runs.iter().any(|run| run.simulated);
         let passes = self.passes.finish(runs).passes;

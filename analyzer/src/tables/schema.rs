@@ -7,31 +7,45 @@ use hexprof_model::{Cycles, Micros};
 
 use self::Kind::{Flag, Integer, Real, Text};
 
+/// A table that can be queried or exported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Table {
+    /// A row for each op.
     Ops,
+    /// A row for each pair of trace events.
     Spans,
+    /// A row for each batch.
     Batches,
+    /// A row for each pass.
     Passes,
 }
 
 /// The types that DuckDB, Spark and polars all read alike. Spark has no unsigned integers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// Signed, of 64 bits.
     Integer,
+    /// A float of 64 bits.
     Real,
+    /// True or false.
     Flag,
+    /// UTF-8.
     Text,
 }
 
+/// One cell of a row.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value<'a> {
     /// Unknown, or not applicable.
     Null,
+    /// In a column of [`Kind::Integer`].
     Integer(i64),
+    /// In a column of [`Kind::Real`].
     Real(f64),
+    /// In a column of [`Kind::Flag`].
     Flag(bool),
+    /// In a column of [`Kind::Text`].
     Text(&'a str),
 }
 
@@ -142,8 +156,10 @@ pub(super) const PASSES: [(&str, Kind); 18] = [
 ];
 
 impl Table {
+    /// Every table.
     pub const ALL: [Self; 4] = [Self::Ops, Self::Spans, Self::Batches, Self::Passes];
 
+    /// Its name in SQL and on the command line.
     pub fn name(self) -> &'static str {
         match self {
             Self::Ops => "ops",
@@ -153,6 +169,7 @@ impl Table {
         }
     }
 
+    /// Each column's name and type, in the order of a row's values.
     pub fn columns(self) -> &'static [(&'static str, Kind)] {
         match self {
             Self::Ops => &OPS,

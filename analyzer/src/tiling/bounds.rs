@@ -8,6 +8,7 @@ use serde::Serialize;
 /// A whole number, with both ends included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Bounds {
+    /// The smallest that it can be.
     pub least: u64,
     /// `None` if nothing bounds it from above.
     pub most: Option<u64>,
@@ -48,10 +49,12 @@ impl Bounds {
         self.least..=self.most.unwrap_or(limit).min(limit)
     }
 
+    /// The number, if only one is left.
     pub fn exact(self) -> Option<u64> {
         self.most.filter(|most| *most == self.least)
     }
 
+    /// Whether it can be `value`.
     pub fn contains(self, value: u64) -> bool {
         self.and(Self::exactly(value)).is_some()
     }
@@ -71,7 +74,9 @@ impl fmt::Display for Bounds {
 /// A ratio over all the plans that could be the op's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Spread {
+    /// The smallest that any of the plans gives.
     pub least: f64,
+    /// The largest.
     pub most: f64,
 }
 

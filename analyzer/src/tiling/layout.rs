@@ -49,10 +49,13 @@ impl Source {
     }
 }
 
+/// A plan of an op: how it is cut, and what it keeps where in VTCM.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Layout {
+    /// How the plan is known.
     pub source: Source,
+    /// Its parameters and its main figures.
     #[serde(flatten)]
     pub summary: PlanSummary,
     /// Such as `blocks`, `chunks` and `tasks`.
@@ -72,9 +75,11 @@ impl Layout {
     }
 }
 
+/// How much more data a tiling moves than the op needs.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Traffic {
+    /// How the tiling is known.
     pub source: Source,
     /// The bytes read of the input over its size: 1 is each byte once.
     pub input_fetches: Spread,

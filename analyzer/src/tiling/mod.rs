@@ -38,6 +38,7 @@ use crate::{Labelled, LabelledOp};
 /// An op is compared with this many of its group's latest rows, so that no log takes quadratic time.
 const TILINGS_COMPARED: usize = 256;
 
+/// How the tiled ops of a log were cut up.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct TilingView {
@@ -45,16 +46,22 @@ pub struct TilingView {
     pub ops: Vec<GroupTiling>,
 }
 
+/// The tiling of one group of ops.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct GroupTiling {
+    /// What its ops have in common.
     #[serde(flatten)]
     pub identity: Identity,
+    /// How many ops it has.
     pub count: u64,
+    /// The time of all those ops.
     pub total_usec: Micros,
     /// The op that `tiling` describes: one near the group's mean time.
     pub typical_line: Option<u64>,
+    /// That op's length.
     pub typical_cycles: Option<Cycles>,
+    /// How that op was cut up.
     #[serde(flatten)]
     pub tiling: OpTiling,
 }
@@ -81,6 +88,7 @@ pub struct Tilings {
 }
 
 impl Tilings {
+    /// Takes the batch's selected ops of the kinds that are tiled.
     pub fn add(&mut self, labelled: &Labelled) {
         let is_tiled = |op: &LabelledOp| {
             let shape = op.op.shape();

@@ -15,27 +15,32 @@ use super::{
 /// One execution of an op, with its batch.
 pub(super) type Sample<'a> = Option<(&'a Batch, &'a Op)>;
 
+/// What the user knows of an op and the log does not say.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct TilingOptions {
     /// For a log that does not state its VTCM size and thread count.
     pub chip: Option<Chip>,
+    /// A convolution's stride, padding and dilation.
     pub conv: StatedConv,
     /// The tiling of someone who is testing their own.
     pub settings: Settings,
 }
 
 impl TilingOptions {
+    /// With no convolution's parameters and no tiling stated.
     pub fn new(chip: Option<&Chip>) -> Self {
         Self { chip: chip.cloned(), ..Self::default() }
     }
 }
 
+/// All that is known of how one op was cut up.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct OpTiling {
     /// That of the stated tiling if there is one, or else the best of the checks.
     pub planner: Outcome,
+    /// Each plan that was held against the log.
     pub checks: Vec<Check>,
     /// The kernel params on the op's line.
     pub printed: Option<String>,
@@ -43,15 +48,19 @@ pub struct OpTiling {
     pub candidates: Option<Vec<ConvParams>>,
     /// Whether the user or the executor gave all of stride, padding and dilation.
     pub candidates_stated: bool,
+    /// What the op's events show of its tiling, without any planner.
     pub recovered: Option<Recovered>,
     /// Why nothing was recovered, as a clause.
     pub not_recovered: Option<&'static str>,
     /// `None` if every plan was refuted.
     pub plan: Option<Layout>,
+    /// What the tiling fetches more than once. `None` where too little is known of it.
     pub traffic: Option<Traffic>,
+    /// How the op's time divides around its compute steps. `None` without tiles.
     pub pipeline: Option<Pipeline>,
     /// As the events show it, or else as the plan has it.
     pub tile_count: Option<u64>,
+    /// The time of each tile's stages, from the events.
     pub tiles: Vec<TileCost>,
 }
 

@@ -19,6 +19,7 @@ const MAX_TILINGS: usize = 4096;
 pub struct Recovered {
     /// Those that the events leave open. Empty if they say nothing of it.
     pub paths: Vec<&'static str>,
+    /// How many jobs HMX ran.
     pub hmx_jobs: u64,
     /// The HVX threads that have a part in any tile.
     pub threads_used: u64,
@@ -97,6 +98,7 @@ impl Recovered {
         Some(recovered)
     }
 
+    /// The one of [`Self::counts`] that has this name.
     pub fn count(&self, name: &str) -> Option<u64> {
         self.counts.iter().find(|count| count.0 == name).map(|count| count.1)
     }

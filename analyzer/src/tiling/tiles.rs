@@ -6,25 +6,32 @@ use serde::Serialize;
 
 use super::{hmx_tiles, hvx_tiles};
 
+/// What a span does for its tile, in the order of the pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Stage {
     /// Fetching and converting what stays in VTCM for a whole block: a convolution's weights, or a
     /// product's activations. It belongs to the block's first tile.
     Resident,
+    /// The DMA that reads the tile's input.
     Fetch,
+    /// Vector work that puts that input into the form that the compute step needs.
     Prepare,
     /// The HMX job, or HVX_COMP in a kernel without HMX.
     Compute,
+    /// Vector work that turns the result into the output's form.
     Output,
     /// The DMA that writes the result.
     Store,
 }
 
+/// One span of a tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Step {
+    /// What it does for the tile.
     pub stage: Stage,
+    /// The thread that ran it.
     pub thread: u16,
     /// One of that thread's spans in the batch.
     pub span: Span,
@@ -57,6 +64,7 @@ impl Tile {
         Self { block: 0, compute: Step { stage: Stage::Compute, thread, span }, steps: Vec::new() }
     }
 
+    /// Its steps of one stage.
     pub fn steps(&self, stage: Stage) -> impl Iterator<Item = Step> + Clone {
         self.steps.iter().chain([&self.compute]).copied().filter(move |step| step.stage == stage)
     }
@@ -94,12 +102,17 @@ pub struct TileCost {
     pub start: Cycles,
     /// Since that thread's previous compute step ended.
     pub gap_cycles: Option<Cycles>,
+    /// Of [`Stage::Resident`].
     pub resident_cycles: Option<Cycles>,
     /// In flight: an upper bound on the transfers. So is `store_cycles`.
     pub fetch_cycles: Option<Cycles>,
+    /// Of [`Stage::Prepare`].
     pub prepare_cycles: Option<Cycles>,
+    /// Of [`Stage::Compute`].
     pub compute_cycles: Cycles,
+    /// Of [`Stage::Output`].
     pub output_cycles: Option<Cycles>,
+    /// Of [`Stage::Store`], in flight.
     pub store_cycles: Option<Cycles>,
 }
 
@@ -127,9 +140,11 @@ pub(super) fn costs(tiles: &[Tile], op: &Op) -> Vec<TileCost> {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Pipeline {
+    /// Whether the compute steps are HMX jobs, and not HVX work.
     pub on_hmx: bool,
     /// Until the first compute step starts.
     pub fill_cycles: Cycles,
+    /// From the start of the first compute step to the end of the last.
     pub steady_cycles: Cycles,
     /// After the last compute step ends.
     pub drain_cycles: Cycles,
