@@ -74,23 +74,19 @@ impl Model {
     }
 
     fn resolve(&mut self, anchor: Anchor) -> Option<Selected> {
-        let (op, group) = match &mut self.digest.members {
-            Members::Nodes(groups) => (None, *groups.get(anchor.0 as usize)?),
+        Some(match &mut self.digest.members {
+            Members::Nodes(groups) => Selected { anchor, op: None, group: *groups.get(anchor.0 as usize)? },
             Members::Ops(grouper) => {
                 let id = self.store.op_on_line(anchor.0)?;
-                (Some(id), grouper.group_of(self.store.op(id)))
+                Selected { anchor, op: Some(id), group: grouper.group_of(self.store.op(id)) }
             }
-        };
-        Some(Selected { anchor, op, group })
+        })
     }
 
     /// To the next op of the same session, or of the same group. False if there is none.
     pub(crate) fn step(&mut self, direction: Direction, in_group: bool) -> bool {
-        let (Some(Selected { op: Some(from), group, .. }), Members::Ops(grouper)) =
-            (self.selected, &mut self.digest.members)
-        else {
-            return false;
-        };
+        let Some(Selected { op: Some(from), group, .. }) = self.selected else { return false };
+        let Members::Ops(grouper) = &mut self.digest.members else { return false };
         let session = self.store.op(from).batch.session.id;
         let wanted = |op: LabelledOp| {
             if in_group { grouper.group_of(op) == group } else { op.batch.session.id == session }

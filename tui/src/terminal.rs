@@ -12,6 +12,11 @@ use ratatui::crossterm::terminal::{
     EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
 };
 
+/// Room for a whole frame, so that the terminal gets it in one write.
+const FRAME_BYTES: usize = 1 << 16;
+/// How often the listening thread looks whether the terminal has been given back.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+
 static TAKEN: AtomicBool = AtomicBool::new(false);
 
 /// Dropping it restores the terminal.
@@ -31,7 +36,7 @@ impl Terminal {
         TAKEN.store(true, Ordering::SeqCst);
         let terminal = Self(());
         execute!(io::stdout(), EnterAlternateScreen, EnableMouseCapture)?;
-        let out = BufWriter::with_capacity(1 << 16, io::stdout());
+        let out = BufWriter::with_capacity(FRAME_BYTES, io::stdout());
         Ok((terminal, ratatui::Terminal::new(CrosstermBackend::new(out))?))
     }
 
@@ -44,12 +49,13 @@ impl Terminal {
     pub(crate) fn listen(mut hear: impl FnMut(io::Result<Event>) -> bool + Send + 'static) {
         std::thread::spawn(move || {
             while Self::is_taken() {
-                let heard = match event::poll(Duration::from_millis(100)) {
+                let heard = match event::poll(POLL_INTERVAL) {
                     Ok(false) => continue,
                     Ok(true) => event::read(),
                     Err(error) => Err(error),
                 };
-                if !(heard.is_ok() & hear(heard)) {
+                let has_failed = heard.is_err();
+                if !hear(heard) || has_failed {
                     break;
                 }
             }

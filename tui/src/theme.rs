@@ -36,7 +36,7 @@ pub(crate) fn nth(index: usize) -> Color {
     WHEEL[index % WHEEL.len()]
 }
 
-/// Ops of a kind share a colour in every view.
+/// The kinds of op that have a colour of their own, which is the same in every view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum OpColour {
     Product,

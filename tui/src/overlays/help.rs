@@ -1,3 +1,5 @@
+//! The list of keys.
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -32,7 +34,7 @@ const KEYS: [(&str, &str, &str); 19] = [
 ];
 
 pub(super) fn draw(scroll: &mut Scroll, area: Rect, buffer: &mut Buffer) {
-    let inside = open_box("Keys", (WIDTH, KEYS.len()), area, buffer);
+    let inside = open_box("Keys", WIDTH, KEYS.len(), area, buffer);
     scroll.draw(KEYS.len(), inside, buffer, |place| {
         let (view, keys, effect) = KEYS[place];
         Line::from(vec![

@@ -1,3 +1,5 @@
+//! A list of choices, with a cursor.
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
@@ -36,7 +38,7 @@ impl Menu {
 
     pub(super) fn draw(&mut self, area: Rect, buffer: &mut Buffer) {
         let width = self.items.iter().map(|item| item.0.width()).max().unwrap_or(0).max(self.title.len()) + 4;
-        let inside = open_box(self.title, (width, self.items.len()), area, buffer);
+        let inside = open_box(self.title, width, self.items.len(), area, buffer);
         self.scroll.reveal(self.cursor..self.cursor + 1, inside);
         self.scroll.draw(self.items.len(), inside, buffer, |place| {
             let line = Line::from(vec![pointer(place == self.cursor), self.items[place].0.as_str().into()]);

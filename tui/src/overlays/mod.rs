@@ -158,8 +158,8 @@ fn names(keys: &[Key], separator: &str) -> String {
     keys.iter().map(|key| key.name()).collect::<Vec<_>>().join(separator)
 }
 
-/// Draws a box in the middle of `area`, and gives its inside.
-fn open_box(title: &str, (width, height): (usize, usize), area: Rect, buffer: &mut Buffer) -> Rect {
+/// Draws a box in the middle of `area`, and gives its inside, which is `width` by `height` if there is room.
+fn open_box(title: &str, width: usize, height: usize, area: Rect, buffer: &mut Buffer) -> Rect {
     let outside = area.centered(Constraint::Length(width as u16 + 4), Constraint::Length(height as u16 + 2));
     let block = Block::bordered().border_style(LABEL).padding(Padding::horizontal(1));
     let block = block.title(format!(" {title} ")).title_style(HEADING);

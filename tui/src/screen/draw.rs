@@ -20,16 +20,16 @@ use crate::theme::{self, CHOSEN, HEADING, LABEL, NOTICE, RUNNING, TROUBLE};
 use crate::views::View;
 use crate::widgets::{cut_start, hints, left_and_right, notice, ruled};
 
-const SMALLEST: (u16, u16) = (60, 16);
+const MIN_WIDTH: u16 = 60;
+const MIN_HEIGHT: u16 = 16;
 pub(super) const TABS_ROW: u16 = 1;
 
 impl Screen {
     pub(crate) fn draw(&mut self, frame: &mut Frame) {
         let area = frame.area();
         let buffer = frame.buffer_mut();
-        if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-            let text =
-                format!("The terminal is too small: hexprof needs {}x{}. q quits.", SMALLEST.0, SMALLEST.1);
+        if area.width < MIN_WIDTH || area.height < MIN_HEIGHT {
+            let text = format!("The terminal is too small: hexprof needs {MIN_WIDTH}x{MIN_HEIGHT}. q quits.");
             return notice(&text, area, buffer);
         }
         let rows = [Constraint::Length(1), Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)];

@@ -166,15 +166,18 @@ impl Indexer<'_> {
         let passes = runs(labels, |label| label.pass)
             .filter(|ops| labels[ops.clone()].iter().any(|label| label.selected));
         self.add(LaneKind::Passes, passes.map(|ops| Source::Pass { ops: ops.start as u32..ops.end as u32 }));
-        self.add(LaneKind::Ops, pieces(0..labels.len()).map(|ops| Source::Ops { ops }));
+        self.add(LaneKind::Ops, leaf_ranges(0..labels.len()).map(|ops| Source::Ops { ops }));
     }
 
     fn add_thread(&mut self, thread: u16, trace: &ThreadTrace) {
         let ranges = self.selected_spans(trace);
         let work = if trace.is_hmx { LaneKind::Hmx(trace.thread) } else { LaneKind::Hvx(trace.thread) };
         for (kind, dma) in [(work, false), (LaneKind::Dma(trace.thread), true)] {
-            let spans =
-                ranges.iter().cloned().flat_map(pieces).map(|spans| Source::Spans { thread, dma, spans });
+            let spans = ranges.iter().cloned().flat_map(leaf_ranges).map(|spans| Source::Spans {
+                thread,
+                dma,
+                spans,
+            });
             let lost = (!dma || !trace.is_hmx).then_some(Source::Lost { thread });
             self.add(kind, spans.chain(lost));
         }
@@ -202,7 +205,7 @@ fn runs<T, K: PartialEq>(items: &[T], key: fn(&T) -> K) -> impl Iterator<Item = 
     })
 }
 
-fn pieces(whole: Range<usize>) -> impl Iterator<Item = Range<u32>> {
+fn leaf_ranges(whole: Range<usize>) -> impl Iterator<Item = Range<u32>> {
     let end = whole.end;
     whole.step_by(BARS_PER_LEAF).map(move |start| start as u32..end.min(start + BARS_PER_LEAF) as u32)
 }

@@ -5,9 +5,12 @@ use std::ops::Range;
 use super::bars::{Bar, Item, Paint};
 use super::lane::Summary;
 
+/// How many paints a column counts the time of.
+const MAX_CANDIDATES: usize = 4;
+
 /// Keeps the few paints with the most time, which is enough to tell the winner.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Votes([Option<(Paint, f32)>; 4]);
+pub(super) struct Votes([Option<(Paint, f32)>; MAX_CANDIDATES]);
 
 impl Votes {
     #[inline]

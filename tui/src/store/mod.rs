@@ -17,8 +17,10 @@ pub(crate) use self::bars::{Indexed, Item, LaneId, LaneKind, Paint};
 pub(crate) use self::columns::{Column, Columns};
 use self::lane::Lane;
 
+/// From this many spans, a list is shrunk in place and not copied.
 const LARGE_LIST: usize = 1 << 16;
 
+/// A batch as it is kept.
 pub(crate) struct Stored {
     pub(crate) labelled: Labelled,
     /// Where each op lies on the log's clock, in nanoseconds.

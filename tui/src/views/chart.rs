@@ -39,7 +39,8 @@ impl Chart {
         let [_, axis] = columns.areas(axis);
         let width = usize::from(plot.width).max(1);
         let points = &series.points[if is_running { series.points.len().saturating_sub(width) } else { 0 }..];
-        let (Some(first), Some(last)) = (points.first(), points.last()) else { return };
+        let Some(first) = points.first() else { return };
+        let last = points.last().unwrap_or(first);
 
         let sharing = points.len().div_ceil(width);
         let top = tallest(points);

@@ -18,6 +18,11 @@ use crate::theme::{self, CHOSEN, FAINT, GREY, HEADING, LABEL, OpColour};
 use crate::widgets::{Hints, bar_text, cut, cut_start, gauge, labelled_bar, notice, section};
 use crate::worker::{Anchor, Branch, Unit};
 
+/// The rows that the graph leaves for the list under it.
+const MIN_LIST_ROWS: usize = 6;
+const GAUGE_WIDTH: usize = 10;
+const MIN_AMOUNT_WIDTH: usize = 8;
+
 /// A frame is named by the path to it, which holds while a live log reorders its siblings.
 #[derive(Default)]
 pub(super) struct Flame {
@@ -117,7 +122,7 @@ impl Pane for Flame {
         let frames = lineage(root, &self.cursor);
         let cursor = &self.cursor[..frames.len() - 1];
         let zoom = self.zoom.min(frames.len() - 1);
-        let height = depth_of(root).min(usize::from(area.height) - 6);
+        let height = depth_of(root).min(usize::from(area.height) - MIN_LIST_ROWS);
         let [graph, details] =
             Layout::vertical([Constraint::Length(height as u16), Constraint::Fill(1)]).spacing(1).areas(area);
         let matches = (!model.search().is_empty()).then(|| model.matcher());
@@ -225,13 +230,13 @@ fn describe(frames: &[&Branch], unit: Unit, search: &str, area: Rect) -> Text<'s
         ),
         Line::styled(cut_start(&path.join(" › "), width), LABEL),
     ];
-    let amount_width = unit.spell(frame.weight).len().max(8);
+    let amount_width = unit.spell(frame.weight).len().max(MIN_AMOUNT_WIDTH);
     lines.extend(frame.children.iter().take(area.height.into()).map(|child| {
         let colour =
             colour_of(child).or(frames.iter().rev().find_map(|frame| colour_of(frame))).unwrap_or(GREY);
         let line = Line::from(vec![
             format!("{:>8} ", percent(share(child, frame))).into(),
-            gauge(share(child, frame), 10, colour),
+            gauge(share(child, frame), GAUGE_WIDTH, colour),
             format!(" {:>amount_width$}  ", unit.spell(child.weight)).into(),
         ]);
         let name = cut(&printable(&child.name), width.saturating_sub(line.width()));

@@ -23,6 +23,22 @@ const DETAIL_ROWS: u16 = 5;
 
 /// The pointer and the share.
 const LEAD_WIDTH: usize = 9;
+/// The space before a figure, and between a name and its qualifier.
+const GAP: usize = 2;
+/// A terminal of at least this many columns gets the wide gauge.
+const WIDE_TERMINAL: usize = 100;
+const WIDE_GAUGE: usize = 10;
+const NARROW_GAUGE: usize = 4;
+/// The columns' widths come from this many rows, so that a frame stays quick.
+const MEASURED_ROWS: usize = 200;
+/// This many figures are shown even if the labels must be cut for them.
+const MIN_FIGURES: usize = 2;
+/// Further figures leave the labels this share of the width, and at least this many columns.
+const LABEL_PERCENT: usize = 45;
+const MIN_LABEL_WIDTH: usize = 48;
+/// Where qualifiers follow, the names are padded to this width at most, or to a third of the label.
+const NAME_WIDTH: usize = 16;
+const MAX_SEARCH_WIDTH: usize = 24;
 
 #[derive(Default)]
 pub(super) struct Hotspots {
@@ -45,22 +61,22 @@ struct Grid {
 
 impl Grid {
     fn new(listing: &Listing, width: usize) -> Self {
-        let gauge = if width < 100 { 4 } else { 10 };
-        let sample = || listing.rows.iter().take(200);
+        let gauge = if width < WIDE_TERMINAL { NARROW_GAUGE } else { WIDE_GAUGE };
+        let sample = || listing.rows.iter().take(MEASURED_ROWS);
         let name = sample().map(|row| row.name.width()).max().unwrap_or(0);
-        let wanted = name + 2 + sample().map(|row| row.qualifier.width()).max().unwrap_or(0);
+        let wanted = name + GAP + sample().map(|row| row.qualifier.width()).max().unwrap_or(0);
         let column = |place: usize| {
             let widest = sample().map(|row| row.cells[place].width()).max().unwrap_or(0);
-            (place, (widest + 2).max(listing.headings[place].title.len() + 2))
+            (place, (widest + GAP).max(listing.headings[place].title.len() + GAP))
         };
         // The column that sets the order is always there.
         let mut places: Vec<usize> = (0..listing.headings.len()).collect();
         places.sort_by_key(|place| *place > 0 && listing.headings[*place].sort != Some(listing.sort));
         let mut label = width - LEAD_WIDTH - gauge - 1;
         let mut figures = Vec::new();
-        let least_label = wanted.min((width * 9 / 20).max(48));
+        let least_label = wanted.min((width * LABEL_PERCENT / 100).max(MIN_LABEL_WIDTH));
         for (place, width) in places.into_iter().map(column) {
-            if figures.len() >= 2 && label < least_label + width {
+            if figures.len() >= MIN_FIGURES && label < least_label + width {
                 break;
             }
             label = label.saturating_sub(width);
@@ -70,7 +86,7 @@ impl Grid {
         let largest_share = listing.rows.iter().filter_map(|row| row.share).fold(0.0, f64::max);
         Self {
             gauge,
-            name: name.min(if wanted > name + 2 { 16.max(label / 3) } else { label }),
+            name: name.min(if wanted > name + GAP { NAME_WIDTH.max(label / 3) } else { label }),
             label,
             figures,
             largest_share,
@@ -82,7 +98,8 @@ impl Grid {
         let room = self.label - name.width();
         let qualifier = fit(&format!(" {}", row.qualifier_within(room.saturating_sub(1))), room);
         let figure = |&(place, width): &(usize, usize)| format!("{:>width$}", row.cells[place]);
-        let [plain, faint] = if is_chosen { [CHOSEN; 2] } else { [Style::new(), FAINT] };
+        let plain = if is_chosen { CHOSEN } else { Style::new() };
+        let faint = if is_chosen { CHOSEN } else { FAINT };
         Line::from(vec![
             pointer(is_chosen),
             format!("{:>6} ", or_unknown(row.share, percent)).into(),
@@ -166,8 +183,9 @@ impl Pane for Hotspots {
 
         let place = cursor.map_or(String::new(), |cursor| format!("{} of ", count(cursor as u64 + 1)));
         let search = Some(model.search()).filter(|search| !search.is_empty());
-        let search =
-            search.map_or(String::new(), |search| format!("that match /{}", cut(&printable(search), 24)));
+        let search = search.map_or(String::new(), |search| {
+            format!("that match /{}", cut(&printable(search), MAX_SEARCH_WIDTH))
+        });
         let has_star = grid.figures.iter().any(|(place, _)| listing.headings[*place].is_inferred);
         let footnote = if has_star || model.digest.is_of_nodes() {
             format!(" {}", listing.footnote)

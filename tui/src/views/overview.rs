@@ -16,9 +16,13 @@ use crate::widgets::{Hints, Scroll, cut, document_lines, gauge, pointer, section
 use crate::worker::{Anchor, Digest, Row};
 
 const HOTSPOTS_SHOWN: usize = 12;
+const MAX_CHART_ROWS: u16 = 12;
+const GAUGE_WIDTH: usize = 10;
+/// What a hot group's line holds besides its name: the share, the gauge and the spaces.
+const FIGURES_WIDTH: usize = GAUGE_WIDTH + 10;
 
 /// A warning, a finding or a hot group.
-struct Entry {
+struct ListItem {
     /// Of the section that it begins.
     heading: Option<Line<'static>>,
     lines: Vec<Line<'static>>,
@@ -42,7 +46,7 @@ impl Overview {
         Some(())
     }
 
-    fn draw_entries(&mut self, entries: Vec<Entry>, area: Rect, buffer: &mut Buffer) {
+    fn draw_entries(&mut self, entries: Vec<ListItem>, area: Rect, buffer: &mut Buffer) {
         self.cursor = self.cursor.min(entries.len().saturating_sub(1));
         self.anchors = entries.iter().map(|entry| entry.anchor).collect();
         let mut rows = Vec::new();
@@ -89,26 +93,28 @@ impl Pane for Overview {
         let digest = &model.digest;
         let summary = Text::from(document_lines(&digest.summary, area.width.into()));
         let chart_height = if digest.series.points.len() > usize::from(!model.is_live) {
-            (area.height / 3).min(12)
+            (area.height / 3).min(MAX_CHART_ROWS)
         } else {
             0
         };
-        let heights = [(summary.height() as u16).min(area.height / 3), chart_height].map(Constraint::Length);
-        let [top, chart, list] = Layout::vertical([heights[0], heights[1], Constraint::Fill(1)]).areas(area);
+        let summary_height = (summary.height() as u16).min(area.height / 3);
+        let rows =
+            [Constraint::Length(summary_height), Constraint::Length(chart_height), Constraint::Fill(1)];
+        let [top, chart, list] = Layout::vertical(rows).areas(area);
         summary.render(top, buffer);
         self.chart.draw(&digest.series, model.is_live && digest.ending.is_none(), chart, buffer);
         self.draw_entries(entries(digest, list.width - 1), list, buffer);
     }
 }
 
-fn entries(digest: &Digest, width: u16) -> Vec<Entry> {
+fn entries(digest: &Digest, width: u16) -> Vec<ListItem> {
     let room = usize::from(width) - 2;
     let prose = |label: String, style: Style, text: &str, anchor| {
         let indent = " ".repeat(label.len());
         let labels = std::iter::once(label).chain(std::iter::repeat(indent.clone()));
         let line =
             |(label, text): (String, String)| Line::from(vec![Span::styled(label, style), text.into()]);
-        Entry {
+        ListItem {
             heading: None,
             lines: labels.zip(wrap(text, room - indent.len())).map(line).collect(),
             anchor,
@@ -137,10 +143,11 @@ fn entries(digest: &Digest, width: u16) -> Vec<Entry> {
     all
 }
 
-fn hotspot(row: &Row, largest_share: f64, room: usize) -> Entry {
+fn hotspot(row: &Row, largest_share: f64, room: usize) -> ListItem {
     let share = format!("{:>6} ", or_unknown(row.share, percent));
-    let bar = gauge(row.share.unwrap_or(0.0) / largest_share, 10, row.op_colour.colour());
-    let mut line = Line::from(vec![share.into(), bar, format!(" {}  ", cut(&row.name, room - 20)).into()]);
+    let bar = gauge(row.share.unwrap_or(0.0) / largest_share, GAUGE_WIDTH, row.op_colour.colour());
+    let mut line =
+        Line::from(vec![share.into(), bar, format!(" {}  ", cut(&row.name, room - FIGURES_WIDTH)).into()]);
     line.push_span(Span::styled(row.qualifier_within(room.saturating_sub(line.width())), FAINT));
-    Entry { heading: None, lines: vec![line], anchor: Some(row.anchor) }
+    ListItem { heading: None, lines: vec![line], anchor: Some(row.anchor) }
 }

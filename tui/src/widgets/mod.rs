@@ -18,6 +18,9 @@ use crate::theme::{self, FAINT, HEADING, LABEL};
 /// For a view that has no op to show.
 pub(crate) const NOTHING_SELECTED: &str = "No op is selected. Loosen the selection flags, or record a run with `hexprof record -o run.log -- PROGRAM`.";
 
+/// A notice is wrapped to this many columns.
+const MAX_NOTICE_WIDTH: usize = 64;
+
 /// Keys and what they do, the most useful first.
 pub(crate) type Hints = &'static [(&'static str, &'static str)];
 
@@ -42,7 +45,7 @@ pub(crate) fn left_and_right(left: Line, right: Line, area: Rect, buffer: &mut B
 
 /// A few sentences in the middle of an otherwise empty area.
 pub(crate) fn notice(text: &str, area: Rect, buffer: &mut Buffer) {
-    let text: Text = wrap(text, usize::from(area.width).min(64)).into_iter().collect();
+    let text: Text = wrap(text, usize::from(area.width).min(MAX_NOTICE_WIDTH)).into_iter().collect();
     let middle = area.centered_vertically(Constraint::Length(text.height() as u16));
     text.centered().render(middle, buffer);
 }

@@ -1,3 +1,5 @@
+//! Scrolling, with a scroll bar.
+
 use std::ops::Range;
 
 use ratatui::buffer::Buffer;

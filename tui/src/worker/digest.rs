@@ -29,7 +29,7 @@ pub(crate) struct Digest {
     pub(crate) warnings: Vec<Warning>,
     pub(crate) summary: Document,
     pub(crate) series: Series,
-    pub(crate) findings: Vec<Entry>,
+    pub(crate) findings: Vec<FindingLine>,
     pub(crate) listing: Listing,
     pub(crate) members: Members,
     pub(crate) flame: Branch,
@@ -80,7 +80,8 @@ impl Unit {
     }
 }
 
-pub(crate) struct Entry {
+/// A finding, with the op that shows it.
+pub(crate) struct FindingLine {
     pub(crate) text: String,
     pub(crate) anchor: Option<Anchor>,
 }

@@ -16,7 +16,7 @@ use hexprof_model::setting;
 
 use super::anchor::Anchor;
 use super::arrangement::Arrangement;
-use super::digest::{Digest, Entry, Members, PmuPage, Point, Series};
+use super::digest::{Digest, FindingLine, Members, PmuPage, Point, Series};
 use super::export::{Export, ExportAction, Format, GROUPS_EXPORTED, Scope};
 use super::input::Facts;
 use super::inspection::{self, Inspection, Question};
@@ -198,8 +198,8 @@ fn counters(mut view: pmu::View) -> PmuPage {
     PmuPage { view, page }
 }
 
-fn entry(finding: &Finding) -> Entry {
-    Entry { text: finding.text(), anchor: finding.line.map(Anchor) }
+fn entry(finding: &Finding) -> FindingLine {
+    FindingLine { text: finding.text(), anchor: finding.line.map(Anchor) }
 }
 
 /// Of one phase, since a prompt's pass would flatten every token's.

@@ -12,7 +12,7 @@ use hexprof_model::text::printable;
 
 use super::anchor::Anchor;
 use super::arrangement::Arrangement;
-use super::digest::{Branch, Digest, Entry, Members, Point, Series, Unit};
+use super::digest::{Branch, Digest, FindingLine, Members, Point, Series, Unit};
 use super::export::{Export, ExportAction, Format, GROUPS_EXPORTED, Scope};
 use super::input::Facts;
 use super::inspection::{Inspection, Question};
@@ -156,7 +156,7 @@ impl Subject for NodeFolds {
             findings: report
                 .findings
                 .iter()
-                .map(|found| Entry { text: found.message.clone(), anchor: None })
+                .map(|found| FindingLine { text: found.message.clone(), anchor: None })
                 .collect(),
             listing: self.listing(&report, arrangement.sort),
             members: Members::Nodes(self.members()),

@@ -97,8 +97,8 @@ impl Code {
             return notice(&self.list.why_empty, area, buffer);
         };
         // Without lines there is no source to leave room for.
-        let most_rows = if self.view.lines.is_empty() { area.height - 1 } else { area.height / 3 };
-        let height = self.list.rows.len().min(most_rows.into()) as u16;
+        let max_rows = if self.view.lines.is_empty() { area.height - 1 } else { area.height / 3 };
+        let height = self.list.rows.len().min(max_rows.into()) as u16;
         let [titles, rows, rest] =
             Layout::vertical([Constraint::Length(1), Constraint::Length(height), Constraint::Fill(1)])
                 .areas(area);

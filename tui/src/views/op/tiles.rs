@@ -15,28 +15,45 @@ use crate::widgets::Scroll;
 use crate::worker::{Inspection, StageTime};
 
 const NUMBER_WIDTH: usize = 10;
+/// This many tiles decide which columns and which stages are named.
+const SAMPLED_TILES: usize = 64;
+/// There is a column of figures for each so many of the terminal's columns.
+const WIDTH_PER_FIGURE: usize = 35;
+const MIN_FIGURES: usize = 2;
 
-type Figure = (&'static str, fn(&TileCost) -> Option<Cycles>);
+/// A column of cycles.
+struct Figure {
+    title: &'static str,
+    cycles: fn(&TileCost) -> Option<Cycles>,
+}
 
-/// In cycles; those first that a narrow terminal keeps.
+/// Those first that a narrow terminal keeps.
 const FIGURES: [Figure; 5] = [
-    ("compute", |tile| Some(tile.compute_cycles)),
-    ("gap", |tile| tile.gap_cycles),
-    ("prepare", |tile| tile.prepare_cycles),
-    ("output", |tile| tile.output_cycles),
-    ("fetch", |tile| tile.fetch_cycles),
+    Figure { title: "compute", cycles: |tile| Some(tile.compute_cycles) },
+    Figure { title: "gap", cycles: |tile| tile.gap_cycles },
+    Figure { title: "prepare", cycles: |tile| tile.prepare_cycles },
+    Figure { title: "output", cycles: |tile| tile.output_cycles },
+    Figure { title: "fetch", cycles: |tile| tile.fetch_cycles },
 ];
 
-fn look(stage: Stage, on_hmx: bool) -> (&'static str, &'static str, Style) {
+/// How a stage is drawn, and what the legend calls it.
+struct Look {
+    symbol: &'static str,
+    name: &'static str,
+    style: Style,
+}
+
+fn look(stage: Stage, on_hmx: bool) -> Look {
     let solid = |kind| theme::on(theme::of_event(kind));
+    let line = |kind| Style::from(theme::of_event(kind));
     match stage {
-        Stage::Resident => ("r", "resident", theme::on(BLUE)),
-        Stage::Fetch => ("═", "fetch", theme::of_event(EventKind::DMA).into()),
-        Stage::Prepare => ("p", "prepare", solid(EventKind::HVX_A_PREP)),
-        Stage::Output => ("o", "output", solid(EventKind::HVX_O_PROC)),
-        Stage::Store => ("━", "store", theme::of_event(EventKind::DMA).into()),
-        _ if on_hmx => ("█", "HMX", theme::of_event(EventKind::HMX_COMP).into()),
-        _ => ("█", "HVX", theme::of_event(EventKind::HVX_COMP).into()),
+        Stage::Resident => Look { symbol: "r", name: "resident", style: theme::on(BLUE) },
+        Stage::Fetch => Look { symbol: "═", name: "fetch", style: line(EventKind::DMA) },
+        Stage::Prepare => Look { symbol: "p", name: "prepare", style: solid(EventKind::HVX_A_PREP) },
+        Stage::Output => Look { symbol: "o", name: "output", style: solid(EventKind::HVX_O_PROC) },
+        Stage::Store => Look { symbol: "━", name: "store", style: line(EventKind::DMA) },
+        _ if on_hmx => Look { symbol: "█", name: "HMX", style: line(EventKind::HMX_COMP) },
+        _ => Look { symbol: "█", name: "HVX", style: line(EventKind::HVX_COMP) },
     }
 }
 
@@ -50,13 +67,16 @@ pub(super) fn draw(
 ) {
     let width = usize::from(area.width) - 1;
     let on_hmx = tiling.pipeline.as_ref().is_some_and(|pipeline| pipeline.on_hmx);
-    let has_any = |figure: &&Figure| tiling.tiles.iter().take(64).any(|tile| figure.1(tile).is_some());
-    let figures: Vec<_> = FIGURES.iter().filter(has_any).take((width / 35).max(2)).collect();
+    let has_any = |figure: &&Figure| {
+        tiling.tiles.iter().take(SAMPLED_TILES).any(|tile| (figure.cycles)(tile).is_some())
+    };
+    let figures: Vec<_> =
+        FIGURES.iter().filter(has_any).take((width / WIDTH_PER_FIGURE).max(MIN_FIGURES)).collect();
     let lead = |tile: &str, place: &str| format!("{tile:>5} {place:>6} ");
     let columns = width - lead("", "").len() - figures.len() * NUMBER_WIDTH;
 
     let mut heading = sentences(&summary(op, tiling), width);
-    let titles: Vec<_> = figures.iter().map(|figure| format!("{:>NUMBER_WIDTH$}", figure.0)).collect();
+    let titles: Vec<_> = figures.iter().map(|figure| format!("{:>NUMBER_WIDTH$}", figure.title)).collect();
     let axis = format!("├{:─>1$}", format!(" {} cycles ┤", count(op.cycles.0)), columns - 1);
     heading.push(Line::from(vec![
         Span::styled(lead("tile", if on_hmx { "block" } else { "thread" }), HEADING),
@@ -71,20 +91,24 @@ pub(super) fn draw(
         let tile = &tiling.tiles[number];
         let place = if on_hmx { tile.block } else { tile.thread.into() };
         let cell = |figure: &&Figure| {
-            format!("{:>NUMBER_WIDTH$}", figure.1(tile).map_or(String::new(), |cycles| count(cycles.0)))
-                .into()
+            format!(
+                "{:>NUMBER_WIDTH$}",
+                (figure.cycles)(tile).map_or(String::new(), |cycles| count(cycles.0))
+            )
+            .into()
         };
         let chart = stages(&inspection.stages[number], op.cycles, columns, on_hmx);
         let lead = Span::from(lead(&number.to_string(), &place.to_string()));
         std::iter::once(lead).chain(chart).chain(figures.iter().map(cell)).collect()
     });
     let entry = |stage| {
-        let (symbol, name, style) = look(stage, on_hmx);
+        let Look { symbol, name, style } = look(stage, on_hmx);
         [Span::styled(symbol, style), Span::styled(format!(" {name}  "), FAINT)]
     };
     let all = [Stage::Resident, Stage::Fetch, Stage::Prepare, Stage::Compute, Stage::Output, Stage::Store];
-    let is_used =
-        |stage: &Stage| inspection.stages.iter().take(64).flatten().any(|step| step.stage == *stage);
+    let is_used = |stage: &Stage| {
+        inspection.stages.iter().take(SAMPLED_TILES).flatten().any(|step| step.stage == *stage)
+    };
     all.into_iter().filter(is_used).flat_map(entry).collect::<Line>().render(legend, buffer);
 }
 
@@ -92,7 +116,7 @@ fn stages(stages: &[StageTime], whole: Cycles, columns: usize, on_hmx: bool) -> 
     let column = |cycles: Cycles| (cycles.0 as f64 / whole.0.max(1) as f64 * columns as f64).round() as usize;
     let mut cells = vec![Span::from(" "); columns];
     for StageTime { stage, time } in stages {
-        let (symbol, _, style) = look(*stage, on_hmx);
+        let Look { symbol, style, .. } = look(*stage, on_hmx);
         let first = column(time.start).min(columns - 1);
         cells[first..column(time.end).clamp(first + 1, columns)].fill(Span::styled(symbol, style));
     }

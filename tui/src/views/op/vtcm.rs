@@ -12,6 +12,8 @@ use crate::theme::{self, FAINT, HEADING};
 use crate::widgets::{fit, labelled_bar};
 
 const NAME_WIDTH: usize = 20;
+/// What a region's row holds besides its name and its bar: the swatch, the offset, the size and the spaces.
+const FIGURES_WIDTH: usize = 24;
 
 pub(super) fn lines(op: LabelledOp, tiling: Option<&OpTiling>, width: usize) -> Vec<Line<'static>> {
     let planned = tiling.and_then(|tiling| tiling.plan.as_ref());
@@ -68,7 +70,7 @@ fn whole(regions: &[Region], size: u64, width: usize) -> Line<'static> {
 fn row(place: usize, region: &Region, used: u64, width: usize) -> Line<'static> {
     let name = fit(&printable(&region.name), NAME_WIDTH);
     let text = format!("{name}{:>10}{:>10}  ", memory(region.offset), memory(region.bytes));
-    let columns = width - NAME_WIDTH - 24;
+    let columns = width - NAME_WIDTH - FIGURES_WIDTH;
     let [from, to] = [region.offset, end(region)].map(|offset| column(offset, used, columns));
     let bar =
         " ".repeat(from.min(columns - 1)) + &if to > from { "▇".repeat(to - from) } else { "▏".into() };

@@ -3,14 +3,19 @@
 use std::ops::Range;
 
 use hexprof_exporters::event_letters::letter;
+use hexprof_model::EventKind;
 use hexprof_model::text::printable;
-use hexprof_model::{EventKind, Span as Event};
 use ratatui::style::Color;
 use ratatui::text::Span;
 
 use crate::store::{Column, Columns, Item, LaneId, LaneKind, Paint, Store};
 use crate::theme::{self, TROUBLE};
 use crate::widgets::{labelled_bar, level};
+
+/// A bar of at most this many columns shows a letter in place of its name.
+const LETTER_WIDTH: usize = 3;
+/// A full column stops an eighth short, so that it does not touch the lane above.
+const MAX_EIGHTHS: usize = 7;
 
 pub(super) enum Row {
     Session(usize),
@@ -82,11 +87,17 @@ pub(super) fn paint(store: &Store, lanes: &[LaneId], blank: impl Fn() -> Columns
     fullest
 }
 
-pub(super) fn event(store: &Store, item: Item) -> Option<(Event, &str)> {
+/// A span of the log, with the name that its run gives its kind.
+pub(super) struct Event<'a> {
+    pub(super) span: hexprof_model::Span,
+    pub(super) name: &'a str,
+}
+
+pub(super) fn event(store: &Store, item: Item) -> Option<Event<'_>> {
     let Item::Span { batch, thread, index } = item else { return None };
     let batch = &store.batch(batch).labelled.batch;
     let span = batch.threads[thread].spans[index];
-    Some((span, batch.run.event_name(span.kind())))
+    Some(Event { span, name: batch.run.event_name(span.kind()) })
 }
 
 pub(super) fn colour(paint: Paint) -> Color {
@@ -116,9 +127,10 @@ pub(super) fn spans(store: &Store, cells: &[Column]) -> Vec<Span<'static>> {
                 labelled_bar(&label(store, item, run.len()), run.len(), colour(paint))
             }
             (_, Some(Paint::Lost)) => Span::styled("?", TROUBLE),
-            (_, Some(paint)) => {
-                Span::styled(level(((run[0].fill * 7.0).round() as usize).clamp(1, 7)), colour(paint))
-            }
+            (_, Some(paint)) => Span::styled(
+                level(((run[0].fill * MAX_EIGHTHS as f32).round() as usize).clamp(1, MAX_EIGHTHS)),
+                colour(paint),
+            ),
             (_, None) => " ".into(),
         });
     }
@@ -130,14 +142,14 @@ fn label(store: &Store, item: Item, width: usize) -> String {
         Item::Pass(number, phase) => (phase.to_string(), format!("#{number}")),
         Item::Op(id) => (store.op(id).op.shape().op.clone(), store.op(id).op.shape().dims.clone()),
         _ => event(store, item)
-            .map(|(span, name)| (short_name(name).to_owned(), span.info().to_string()))
+            .map(|Event { span, name }| (short_name(name).to_owned(), span.info().to_string()))
             .unwrap_or_default(),
     };
     let whole = printable(&format!("{name} {more}")).into_owned();
     match (width, event(store, item)) {
         _ if whole.len() < width => whole,
         // Without colour, nothing else tells a narrow bar's kind.
-        (..=3, Some((span, _))) => letter(span.kind()).to_string(),
+        (..=LETTER_WIDTH, Some(Event { span, .. })) => letter(span.kind()).to_string(),
         _ => name,
     }
 }

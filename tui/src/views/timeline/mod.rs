@@ -25,6 +25,15 @@ use crate::widgets::{Hints, NOTHING_SELECTED, Scroll, fit, notice, section};
 
 const TITLE_WIDTH: u16 = 7;
 const CAPTION_ROWS: u16 = 3;
+/// The axis, the legend and the rule.
+const FRAME_ROWS: u16 = 3;
+/// The stretch in view shrinks by these factors, and grows by their inverses.
+const KEY_ZOOM_IN: f64 = 0.5;
+const WHEEL_ZOOM_IN: f64 = 0.7;
+/// A key pans by this share of the stretch in view.
+const KEY_PAN: f64 = 0.2;
+/// Going from the whole log to its end zooms in by this factor.
+const NEWEST_ZOOM: u64 = 4;
 
 #[derive(Default)]
 pub(super) struct Timeline {
@@ -124,12 +133,14 @@ impl Timeline {
         let time = self.time(model)?;
         let pivot = middle(&self.selection_in_view(model).unwrap_or(time.clone()));
         match action {
-            Action::Up | Action::ZoomIn => self.viewport.zoom(0.5, pivot, &extent),
-            Action::Down | Action::ZoomOut => self.viewport.zoom(2.0, pivot, &extent),
-            Action::WheelUp(at) => self.viewport.zoom(0.7, self.time_at(at, &time), &extent),
-            Action::WheelDown(at) => self.viewport.zoom(1.0 / 0.7, self.time_at(at, &time), &extent),
-            Action::Left => self.viewport.pan(-0.2, &extent),
-            Action::Right => self.viewport.pan(0.2, &extent),
+            Action::Up | Action::ZoomIn => self.viewport.zoom(KEY_ZOOM_IN, pivot, &extent),
+            Action::Down | Action::ZoomOut => self.viewport.zoom(1.0 / KEY_ZOOM_IN, pivot, &extent),
+            Action::WheelUp(at) => self.viewport.zoom(WHEEL_ZOOM_IN, self.time_at(at, &time), &extent),
+            Action::WheelDown(at) => {
+                self.viewport.zoom(1.0 / WHEEL_ZOOM_IN, self.time_at(at, &time), &extent);
+            }
+            Action::Left => self.viewport.pan(-KEY_PAN, &extent),
+            Action::Right => self.viewport.pan(KEY_PAN, &extent),
             Action::Drag(at) => {
                 let columns = f64::from(self.grip?.x) - f64::from(at.x);
                 self.viewport.pan(columns / f64::from(self.plot.width), &extent);
@@ -138,7 +149,7 @@ impl Timeline {
             Action::First => self.viewport = Viewport::Whole,
             Action::Last => {
                 let is_whole = self.viewport == Viewport::Whole;
-                self.viewport = Viewport::Newest(length(&time) / if is_whole { 4 } else { 1 });
+                self.viewport = Viewport::Newest(length(&time) / if is_whole { NEWEST_ZOOM } else { 1 });
             }
             Action::Fit => self.fit(model),
             Action::PageUp | Action::PageDown => drop(self.scroll.act(action)),
@@ -212,9 +223,10 @@ impl Pane for Timeline {
             };
             return notice(why, area, buffer);
         };
-        let room = area.height - 3 - CAPTION_ROWS;
+        let room = area.height - FRAME_ROWS - CAPTION_ROWS;
         self.rows = Row::all(&model.store, &time, room.into());
-        let [one, lanes] = [1, self.rows.len().min(room.into()) as u16].map(Constraint::Length);
+        let one = Constraint::Length(1);
+        let lanes = Constraint::Length(self.rows.len().min(room.into()) as u16);
         let [axis, body, legend, rule, caption] =
             Layout::vertical([one, lanes, one, one, Constraint::Fill(1)]).areas(area);
         self.plot = Rect { x: body.x + TITLE_WIDTH, width: body.width - TITLE_WIDTH - 1, ..body };

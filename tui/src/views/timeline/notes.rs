@@ -90,7 +90,8 @@ pub(super) fn draw_rule(
 
 /// As much of the selected op as `area` has room for.
 pub(super) fn caption(model: &Model, clicked: Option<Item>, area: Rect) -> Vec<Line<'static>> {
-    let (Some(selected), width) = (model.selected_op(), usize::from(area.width)) else { return Vec::new() };
+    let Some(selected) = model.selected_op() else { return Vec::new() };
+    let width = usize::from(area.width);
     let mut lines = op::caption(selected, width);
     let room = |lines: &[Line]| usize::from(area.height).saturating_sub(lines.len());
     let profile = model.inspection().and_then(|inspection| inspection.profile.as_ref());
@@ -115,7 +116,8 @@ pub(super) fn caption(model: &Model, clicked: Option<Item>, area: Rect) -> Vec<L
 }
 
 fn describe_event(store: &Store, item: Item) -> Option<String> {
-    let (Item::Span { batch, .. }, (span, name)) = (item, lanes::event(store, item)?) else { return None };
+    let Item::Span { batch, .. } = item else { return None };
+    let lanes::Event { span, name } = lanes::event(store, item)?;
     let placement = &store.batch(batch).labelled.placement;
     let time = ruler::spell(placement.at(span.end()) - placement.at(span.start()));
     Some(format!("Clicked: {name}, info {}, {time}, {} cycles", span.info(), count(span.cycles().0)))
