@@ -12,6 +12,7 @@ use super::histogram::Histogram;
 use super::rates::{Excess, Executions, Rates};
 use crate::{Cost, Phase, RoofKind};
 
+/// The figures of the ops that agree on every key.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Group {
@@ -25,38 +26,50 @@ pub struct Group {
     pub phases: Vec<Phase>,
     /// The roles of its ops, such as `ffn_up`: the first eight that appear.
     pub roles: Vec<String>,
+    /// The number of executions.
     pub count: u64,
+    /// The time of all executions.
     pub total_usec: Micros,
-    /// Of the selected op time, from 0 to 1.
+    /// Its share of the selected op time, from 0 to 1.
     pub share: Option<f64>,
+    /// The mean time of one execution.
     pub mean_usec: f64,
+    /// The time of the median execution.
     pub median_usec: Micros,
+    /// The time that 95% of the executions stay within.
     pub p95_usec: Micros,
+    /// The time of the slowest execution.
     pub max_usec: Micros,
+    /// The mean cycles of one execution.
     pub mean_cycles: f64,
+    /// The most cycles that one execution took.
     pub max_cycles: Cycles,
     /// The line of its slowest op.
     pub slowest_line: u64,
-    /// The most that any of its ops planned.
+    /// The most VTCM that any of its ops planned.
     pub vtcm_bytes: Option<u64>,
-    /// Of one execution; the mean where the group mixes shapes.
+    /// The FLOPs of one execution. It is the mean where the group mixes shapes.
     pub flops: Option<u64>,
+    /// The bytes that one execution reads and writes. It is the mean where the group mixes shapes.
     pub bytes: Option<u64>,
-    /// `bytes` is an upper bound, and so are `gbps` and the share of a memory roof.
+    /// Whether `bytes` is only an upper bound. Then so are `gbps` and the share of a memory roof.
     pub bytes_at_most: bool,
-    /// `None` also where it would be impossible.
+    /// Bytes over time, in GB/s. `None` where that is unknown, or would be impossible.
     pub gbps: Option<f64>,
-    /// `None` also where it would be impossible.
+    /// FLOPs over time, in TFLOPS. `None` where that is unknown, or would be impossible.
     pub tflops: Option<f64>,
-    /// Inferred. `None` without a chip, for an op whose work is unknown, and for one that beats its roof.
+    /// How near it is to the chip's peaks, which is inferred. `None` without a chip, for an op whose work is
+    /// unknown, and for one that beats its roof.
     pub roofline: Option<Roofline>,
     #[serde(skip)]
     pub(crate) excess: Option<Excess>,
-    /// Of the slot that was asked for, over the ops that have counters.
+    /// The mean value of the PMU slot that was asked for, over the ops that have counters.
     pub mean_pmu: Option<f64>,
+    /// The largest value of that slot.
     pub max_pmu: Option<u32>,
 }
 
+/// A group's speed beside the most that the chip's peaks allow it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Roofline {
@@ -70,7 +83,7 @@ pub struct Roofline {
 
 /// The sum of a group's cells.
 #[derive(Default)]
-pub(super) struct Tally<'a> {
+pub(super) struct GroupSums<'a> {
     cells: &'a [&'a Cell],
     count: u64,
     usec: Micros,
@@ -81,19 +94,19 @@ pub(super) struct Tally<'a> {
     pmu: Counter,
 }
 
-impl<'a> Tally<'a> {
+impl<'a> GroupSums<'a> {
     pub(super) fn of(cells: &'a [&'a Cell]) -> Self {
         let slowest = cells.iter().map(|cell| cell.slowest).max_by_key(|op| (op.usec, Reverse(op.order)));
-        let mut tally = Self { cells, slowest: slowest.unwrap_or_default(), ..Self::default() };
+        let mut sums = Self { cells, slowest: slowest.unwrap_or_default(), ..Self::default() };
         for cell in cells {
-            tally.count += cell.count;
-            tally.usec += cell.usec;
-            tally.cycles += cell.cycles;
-            tally.max_cycles = tally.max_cycles.max(cell.max_cycles);
-            tally.pmu = tally.pmu.and(cell.pmu);
-            tally.shapes.push(cell.executions());
+            sums.count += cell.count;
+            sums.usec += cell.usec;
+            sums.cycles += cell.cycles;
+            sums.max_cycles = sums.max_cycles.max(cell.max_cycles);
+            sums.pmu = sums.pmu.and(cell.pmu);
+            sums.shapes.push(cell.executions());
         }
-        tally
+        sums
     }
 
     pub(super) fn group(&self, number: usize, identity: Identity, all: Micros, chip: Option<&Chip>) -> Group {

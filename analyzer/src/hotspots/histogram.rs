@@ -1,3 +1,5 @@
+//! The distribution of one group's times.
+
 use foldhash::HashMap;
 
 /// Exact quantiles, in memory that grows with the distinct values and not with the samples.

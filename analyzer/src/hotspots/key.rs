@@ -10,25 +10,33 @@ use serde::Serialize;
 use crate::memo::NodeMemo;
 use crate::{LabelledOp, Layer, Phase, names};
 
+/// A property that the ops of a group must share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Key {
+    /// The op, such as `MUL_MAT`.
     Op,
     /// Dims, types and layout.
     Shape,
-    /// The path word.
+    /// The path that the kernel took, as the op's line names it.
     Kernel,
+    /// The layer of the model.
     Layer,
+    /// The part of the layer, such as `ffn_up`.
     Role,
+    /// The NPU session that ran it.
     Session,
+    /// The name of its tensor.
     Tensor,
-    /// Of the pass.
+    /// The phase of its pass.
     Phase,
 }
 
 impl Key {
+    /// The keys of a report without `--by`.
     pub const DEFAULT: [Self; 3] = [Self::Op, Self::Shape, Self::Kernel];
+    /// Every key.
     pub const ALL: [Self; 8] = [
         Self::Op,
         Self::Shape,
@@ -40,6 +48,7 @@ impl Key {
         Self::Phase,
     ];
 
+    /// Its name for `--by`, and in JSON.
     pub fn name(self) -> &'static str {
         match self {
             Self::Op => "op",
@@ -73,16 +82,26 @@ impl FromStr for Key {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Identity {
+    /// The op, such as `MUL_MAT`.
     pub op: Option<String>,
+    /// The dims of the operands and the result, as the log prints them.
     pub dims: Option<String>,
+    /// Their types, as the log prints them.
     pub types: Option<String>,
+    /// How the operands lie in memory.
     pub layout: Option<Layout>,
+    /// The path that the kernel took.
     pub kernel: Option<String>,
+    /// The layer of the model.
     #[serde(flatten, serialize_with = "layer_keys")]
     pub layer: Option<Layer>,
+    /// The part of the layer, such as `ffn_up`.
     pub role: Option<String>,
+    /// The session's name.
     pub session: Option<String>,
+    /// The tensor's name.
     pub tensor: Option<String>,
+    /// The phase of the pass.
     pub phase: Option<Phase>,
 }
 
@@ -146,8 +165,9 @@ struct Context {
 #[derive(Clone, Debug)]
 pub struct Grouper {
     keys: Vec<Key>,
-    /// Whether the layer, the session and the phase are keys.
-    by_context: [bool; 3],
+    by_layer: bool,
+    by_session: bool,
+    by_phase: bool,
     /// The number of the node's own identity, and its latest group, which is usually its next one too.
     of_node: NodeMemo<(usize, Option<(Context, usize)>)>,
     by_node_identity: HashMap<Identity, usize>,
@@ -162,10 +182,13 @@ impl Default for Grouper {
 }
 
 impl Grouper {
+    /// A grouper that has met no op yet.
     pub fn new(keys: &[Key]) -> Self {
         Self {
             keys: keys.to_vec(),
-            by_context: [Key::Layer, Key::Session, Key::Phase].map(|key| keys.contains(&key)),
+            by_layer: keys.contains(&Key::Layer),
+            by_session: keys.contains(&Key::Session),
+            by_phase: keys.contains(&Key::Phase),
             of_node: NodeMemo::default(),
             by_node_identity: HashMap::default(),
             by_node_and_context: HashMap::default(),
@@ -173,15 +196,17 @@ impl Grouper {
         }
     }
 
+    /// The keys that it groups by.
     pub fn keys(&self) -> &[Key] {
         &self.keys
     }
 
-    /// By group number.
+    /// What each group's ops share, by the group's number.
     pub fn identities(&self) -> &[Identity] {
         &self.identities
     }
 
+    /// The number of the op's group. An op unlike any before starts a new group.
     #[inline]
     pub fn group_of(&mut self, op: LabelledOp) -> usize {
         let node = &op.op.node;
@@ -190,18 +215,17 @@ impl Grouper {
             let next = self.by_node_identity.len();
             (*self.by_node_identity.entry(Identity::of_node(node, keys)).or_insert(next), None)
         });
-        let [by_layer, by_session, by_phase] = self.by_context;
         let context = Context {
-            layer: op.label.layer.filter(|_| by_layer),
-            session: by_session.then_some(op.batch.session.id),
-            phase: by_phase.then_some(op.label.phase),
+            layer: op.label.layer.filter(|_| self.by_layer),
+            session: self.by_session.then_some(op.batch.session.id),
+            phase: self.by_phase.then_some(op.label.phase),
         };
         if let Some((_, group)) = latest.filter(|(before, _)| *before == context) {
             return group;
         }
         let group = *self.by_node_and_context.entry((*of_node, context)).or_insert(self.identities.len());
         if group == self.identities.len() {
-            let session = by_session.then(|| op.batch.session.name.to_string());
+            let session = self.by_session.then(|| op.batch.session.name.to_string());
             let Context { layer, phase, .. } = context;
             self.identities.push(Identity { layer, session, phase, ..Identity::of_node(node, keys) });
         }

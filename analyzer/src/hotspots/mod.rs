@@ -16,7 +16,7 @@ use hexprof_model::{Micros, Shape};
 use serde::Serialize;
 
 use self::cells::{Cell, Cells};
-use self::group::Tally;
+use self::group::GroupSums;
 pub use self::group::{Group, Roofline};
 pub(crate) use self::histogram::Histogram;
 pub use self::key::{Grouper, Identity, Key};
@@ -36,15 +36,17 @@ pub(crate) struct ShapeGroup {
     pub(crate) shapes: u64,
 }
 
-/// Of the selected ops. A batch line is not an op, and a group's op counts once.
+/// The sums over the selected ops. A batch line is not an op. An op that several NPUs shared counts once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Totals {
+    /// The number of ops.
     pub ops: u64,
     /// The batches that hold them. Chunks of ops that have no batch line do not count.
     pub batches: u64,
     /// Event lines. In a batch that is only partly selected, both ends of the selected ops' spans.
     pub events: u64,
+    /// The time of those ops.
     pub op_usec: Micros,
 }
 
@@ -52,11 +54,15 @@ pub struct Totals {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct SessionTotals {
+    /// The session's name, such as `HTP0`.
     pub name: String,
+    /// The number of its selected ops.
     pub ops: u64,
+    /// The time of those ops.
     pub op_usec: Micros,
 }
 
+/// The fold that sums the selected ops' time by group.
 #[derive(Clone, Debug)]
 pub struct Hotspots {
     cells: Cells,
@@ -72,11 +78,13 @@ impl Default for Hotspots {
 }
 
 impl Hotspots {
-    /// `pmu_slot` is the counter, from 0, whose mean and maximum each group reports.
+    /// An empty fold that groups by `keys`. `pmu_slot` is the counter, from 0, whose mean and maximum each
+    /// group reports.
     pub fn new(keys: &[Key], pmu_slot: Option<usize>) -> Self {
         Self { cells: Cells::new(keys), pmu_slot, totals: Totals::default(), sessions: Vec::new() }
     }
 
+    /// Adds the batch's selected ops.
     pub fn add(&mut self, labelled: &Labelled) {
         let batch = &labelled.batch;
         if self.sessions.len() <= batch.session.id {
@@ -109,22 +117,24 @@ impl Hotspots {
         };
     }
 
+    /// The keys that it groups by.
     pub fn keys(&self) -> &[Key] {
         &self.cells.keys
     }
 
+    /// The sums over all groups.
     pub fn totals(&self) -> Totals {
         self.totals
     }
 
-    /// In order of name.
+    /// The sessions that have a selected op, in order of name.
     pub fn sessions(&self) -> Vec<SessionTotals> {
         let mut sessions: Vec<_> = self.sessions.iter().filter(|session| session.ops > 0).cloned().collect();
         sessions.sort_by(|a, b| a.name.cmp(&b.name));
         sessions
     }
 
-    /// The costliest first.
+    /// All groups, the costliest first. Without a chip they have no roofs.
     pub fn groups(&self, chip: Option<&Chip>) -> Vec<Group> {
         let mut groups: Vec<_> = self.each_group(chip).collect();
         groups.sort_by_cached_key(|group| Reverse(group.total_usec));
@@ -142,7 +152,7 @@ impl Hotspots {
 
     fn group(&self, number: usize, cells: &[&Cell], keys: &[Key], chip: Option<&Chip>) -> Group {
         let identity = self.cells.identity(cells[0], keys, &self.sessions);
-        Tally::of(cells).group(number, identity, self.totals.op_usec, chip)
+        GroupSums::of(cells).group(number, identity, self.totals.op_usec, chip)
     }
 
     /// By [`SHAPE_KEYS`], the costliest first. Beyond the first `most`, shapes are taken together: a growing

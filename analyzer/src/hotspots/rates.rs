@@ -34,8 +34,9 @@ pub(super) struct Executions<'a> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Excess {
     kind: RoofKind,
-    /// In GB/s or TFLOPS. `None` for the peak where the chip is unknown.
+    /// In GB/s or TFLOPS.
     rate: f64,
+    /// In the same unit. `None` where the chip is unknown.
     peak: Option<f64>,
 }
 
@@ -48,18 +49,19 @@ pub(super) struct Rates {
 }
 
 impl Executions<'_> {
-    /// The log rounds each time down, so this is the least speed that its times allow.
-    fn each_usec(&self, work: Option<u64>) -> f64 {
+    /// One execution's `work` for each microsecond. The log rounds each time down, so this adds one microsecond,
+    /// and is the least speed that the times allow.
+    fn per_usec(&self, work: Option<u64>) -> f64 {
         work.unwrap_or(0) as f64 / (self.usec.0 as f64 / self.count as f64 + 1.0)
     }
 
     fn gbps(&self) -> f64 {
-        self.each_usec(self.cost.bytes) / 1e3
+        self.per_usec(self.cost.bytes) / 1e3
     }
 
     /// Of one NPU.
     fn tflops(&self) -> f64 {
-        self.each_usec(self.cost.flops) / 1e6 / self.npus as f64
+        self.per_usec(self.cost.flops) / 1e6 / self.npus as f64
     }
 
     fn has_possible_gbps(&self, chip: Option<&Chip>) -> bool {

@@ -1,26 +1,43 @@
+//! The orders in which groups can be listed.
+
 use std::cmp::Ordering;
 use std::str::FromStr;
 
 use super::Group;
 
-/// Numbers descend and text ascends, as in upstream's profile script, whose names these keep.
+/// An order of groups. Numbers descend and text ascends, as in upstream's profile script, whose names these
+/// keep.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Sort {
+    /// By the time of all executions.
     #[default]
     TotalUsec,
+    /// By what reaching the roof would save.
     Headroom,
+    /// By the number of executions.
     Count,
+    /// By the mean time of one execution.
     MeanUsec,
+    /// By the median time of one execution.
     MedianUsec,
+    /// By the time that 95% of the executions stay within.
     P95Usec,
+    /// By the time of the slowest execution.
     MaxUsec,
+    /// By the mean cycles of one execution.
     MeanCycles,
+    /// By the most cycles of one execution.
     MaxCycles,
+    /// By the mean value of the chosen PMU slot.
     MeanPmu,
+    /// By the largest value of that slot.
     MaxPmu,
+    /// By the op's name.
     Op,
+    /// By the text of the dims.
     Dims,
+    /// By the text of the types.
     Types,
 }
 
@@ -42,11 +59,12 @@ impl Sort {
         ("dtypes", Self::Types),
     ];
 
+    /// Its name for `--sort`, and in JSON.
     pub fn name(self) -> &'static str {
         Self::NAMED.iter().find(|row| row.1 == self).map_or("", |row| row.0)
     }
 
-    /// Unknown figures come last, and ties go to the costlier group.
+    /// Puts `groups` in this order. Unknown figures come last, and ties go to the costlier group.
     pub fn apply(self, groups: &mut [Group]) {
         groups.sort_by(|a, b| {
             self.compare(a, b).then(b.total_usec.cmp(&a.total_usec)).then(a.number.cmp(&b.number))
