@@ -30,5 +30,5 @@ pub mod trend;
 
 pub use cost::Cost;
 pub use findings::{Finding, Stake};
-pub use roofline::{Roof, RoofKind};
+pub use roofline::{Roof, RoofKind, RooflinePoint, ridge};
 pub use stream::{Basis, Label, Labelled, LabelledOp, Layer, Phase, Placement, Selection, Stream};

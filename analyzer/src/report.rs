@@ -10,19 +10,24 @@ use crate::Labelled;
 use crate::findings::{Finding, Findings};
 use crate::hotspots::{Group, Hotspots, Key, SessionTotals, Sort, Totals, impossible_rate};
 use crate::passes::{Account, Passes};
+use crate::roofline::RooflinePoint;
 
 /// Where only the first groups are wanted, the others are dropped each time there are this many.
 const GROUPS_HELD: usize = 1024;
 
+/// How a [`Report`] groups and lists the ops.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ReportOptions {
+    /// What makes a group.
     pub keys: Vec<Key>,
+    /// The order of the groups.
     pub sort: Sort,
-    /// Every group if `None`.
+    /// How many groups are kept: all if `None`.
     pub top: Option<usize>,
-    /// The PMU slot, from 0, that gets columns, and the name for them if not the event's own.
+    /// The PMU slot, from 0, whose mean and maximum each group reports.
     pub pmu_slot: Option<usize>,
+    /// The name for that slot, in place of its event's own.
     pub pmu_name: Option<String>,
 }
 
@@ -36,49 +41,77 @@ impl Default for ReportOptions {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Device {
+    /// The chip's name, such as `v75`.
     pub name: Option<String>,
     /// False where the name is the user's word alone.
     pub named_by_log: bool,
-    /// As the log states them, or else as is usual for the chip.
+    /// The HVX threads, as the log states them, or else as is usual for the chip.
     pub hvx_threads: Option<u32>,
+    /// The size of VTCM, likewise.
     pub vtcm_bytes: Option<u64>,
+    /// Whether the log states the threads, so that they are not assumed.
     pub hardware_from_log: bool,
+    /// The NPU's clock at the start of the run.
     pub mhz: Option<f64>,
+    /// The power mode, as the log names it.
     pub power_mode: Option<String>,
+    /// The chip's peaks. `None` without a chip.
     pub roofs: Option<Roofs>,
 }
 
+/// All that `hexprof report` shows. It serialises as that command's JSON.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ReportView {
+    /// The chip that ran the log.
     pub chip: Device,
-    /// 1 for times, 2 with PMU counters, 3 with trace events.
+    /// The profiling mode: 1 for times, 2 with PMU counters, 3 with trace events.
     pub mode: Option<u8>,
+    /// The number of runs in the file.
     pub runs: usize,
+    /// The sums over the selected ops.
     pub totals: Totals,
+    /// The sums of each session.
     pub sessions: Vec<SessionTotals>,
+    /// Where a pass's time goes, for each phase.
     pub phases: Vec<Account>,
     /// The verdicts of test-backend-ops, if the log has any.
     pub tests: Option<TestVerdicts>,
-    /// The most time at stake first.
+    /// What to look at first, with the most time at stake first.
     pub findings: Vec<Finding>,
+    /// The keys that the ops are grouped by.
     pub by: Vec<Key>,
     /// The name of `order`.
     pub sort: &'static str,
     /// The order of the groups.
     #[serde(skip)]
     pub order: Sort,
+    /// The name of the PMU slot that was asked for.
     pub pmu_name: Option<String>,
-    /// The log's runs counted different events in that slot, or only some say which.
+    /// Whether the log's runs counted different events in that slot, or only some say which.
     pub pmu_events_differ: bool,
-    /// Before any were left out.
+    /// The number of groups before any were left out.
     pub group_count: usize,
+    /// The hotspots.
     pub groups: Vec<Group>,
     /// What the figures show to be wrong. They belong beside the log's own warnings.
     #[serde(skip)]
     pub warnings: Vec<Warning>,
 }
 
+impl ReportView {
+    /// Where one of its groups belongs in a roofline plot. `None` if the group's rates are unknown or only bounds,
+    /// or if it beats the chip's roof.
+    pub fn roofline_point(&self, group: &Group) -> Option<RooflinePoint> {
+        let lacks_roof = self.chip.roofs.is_some() && group.roofline.is_none();
+        if group.bytes_at_most || lacks_roof {
+            return None;
+        }
+        RooflinePoint::new(group.tflops?, group.gbps?)
+    }
+}
+
+/// The fold that makes a [`ReportView`].
 #[derive(Clone)]
 pub struct Report {
     options: ReportOptions,
@@ -94,18 +127,20 @@ impl Default for Report {
 }
 
 impl Report {
+    /// An empty fold.
     pub fn new(options: ReportOptions) -> Self {
         let hotspots = Hotspots::new(&options.keys, options.pmu_slot);
         Self { options, hotspots, passes: Passes::summary(), findings: Findings::default() }
     }
 
+    /// Adds one batch.
     pub fn add(&mut self, labelled: &Labelled) {
         self.hotspots.add(labelled);
         self.passes.add(labelled);
         self.findings.add(labelled);
     }
 
-    /// What has been added so far. Without a chip there are no roofs.
+    /// The report of what has been added so far. Without a chip there are no roofs.
     pub fn view(&self, runs: &[Arc<RunInfo>], chip: Option<&Chip>) -> ReportView {
         let passes = self.passes.clone().finish(runs);
         let findings = self.findings.list(&self.hotspots, &passes, runs, chip);

@@ -2,11 +2,18 @@
 //!
 //! This is inferred: the peaks are published measurements or assumptions, and no kernel reaches them.
 
-use hexprof_model::chip::{Chip, Constant};
+use hexprof_model::chip::{Chip, Constant, Roofs};
 use hexprof_model::{OpClass, Shape};
 use serde::Serialize;
 
 use crate::Cost;
+
+/// A TFLOPS is this many GFLOPS.
+const GIGA_PER_TERA: f64 = 1e3;
+/// A GB/s is this many bytes in a microsecond.
+const BYTES_PER_USEC_PER_GBPS: f64 = 1e3;
+/// A TFLOPS is this many FLOPs in a microsecond.
+const FLOPS_PER_USEC_PER_TFLOPS: f64 = 1e6;
 
 /// Which of a chip's peaks allows an op the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -50,17 +57,43 @@ impl Roof {
             OpClass::Streaming => 0,
             _ => cost.flops?,
         };
-        let memory = cost.bytes? as f64 / (chip[Constant::PeakDdr] * 1e3);
-        let compute = flops as f64 / (peak_tflops(shape, chip) * 1e6 * npus as f64);
+        let memory = cost.bytes? as f64 / (chip[Constant::PeakDdr] * BYTES_PER_USEC_PER_GBPS);
+        let compute = flops as f64 / (peak_tflops(shape, chip) * FLOPS_PER_USEC_PER_TFLOPS * npus as f64);
         let kind = if compute > memory { RoofKind::Compute } else { RoofKind::Memory };
         Some(Self { kind, least_usec: compute.max(memory) })
     }
 }
 
+/// A group's place in a roofline plot.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RooflinePoint {
+    /// Its arithmetic intensity, in FLOPs per byte.
+    pub intensity: f64,
+    /// Its speed.
+    pub tflops: f64,
+}
+
+impl RooflinePoint {
+    /// `None` unless the group both computes and moves data.
+    pub(crate) fn new(tflops: f64, gbps: f64) -> Option<Self> {
+        (tflops > 0.0 && gbps > 0.0).then(|| Self { intensity: intensity(tflops, gbps), tflops })
+    }
+}
+
+/// The arithmetic intensity, in FLOPs per byte, from which memory can feed `tflops`.
+pub fn ridge(roofs: &Roofs, tflops: f64) -> f64 {
+    intensity(tflops, roofs.ddr_gbps.value)
+}
+
+fn intensity(tflops: f64, gbps: f64) -> f64 {
+    tflops * GIGA_PER_TERA / gbps
+}
+
 /// The peak of one NPU for this op's arithmetic.
 pub(crate) fn peak_tflops(shape: &Shape, chip: &Chip) -> f64 {
     if shape.op == "CONV_2D_DW" {
-        chip[Constant::PeakHvx] * f64::from(chip.hvx_threads) / 1e3
+        chip[Constant::PeakHvx] * f64::from(chip.hvx_threads) / GIGA_PER_TERA
     } else if shape.runs_on_integer_hmx() {
         chip[Constant::PeakHmxInteger]
     } else {

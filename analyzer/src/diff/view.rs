@@ -117,6 +117,12 @@ pub struct Section {
 }
 
 impl Section {
+    /// The change of its wall time, if that is beyond noise and has another verdict than its op time.
+    pub fn contrary_wall_change(&self) -> Option<f64> {
+        let wall = self.wall?.estimate;
+        wall.change.filter(|_| wall.verdict.is_decided() && wall.verdict != self.figures.estimate.verdict)
+    }
+
     /// Whether its verdict is that of the accelerator's time, which [`Self::wall`] holds.
     pub fn is_by_accelerator(&self) -> bool {
         self.figures.before_usec.is_none() && self.wall.is_some()

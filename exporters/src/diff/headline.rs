@@ -28,11 +28,9 @@ pub(crate) fn headline(diff: &Diff) -> String {
 /// A wall time that tells another story than the op time.
 fn wall(diff: &Diff) -> String {
     let disagrees = |section: &Section| {
-        let estimate = section.wall?.estimate;
-        let change = estimate.change.filter(|_| estimate.verdict.is_decided())?;
+        let change = section.contrary_wall_change()?;
         let subject = if diff.sections.len() > 1 { format!(" of {}", section.name) } else { String::new() };
-        (estimate.verdict != section.figures.estimate.verdict)
-            .then(|| format!(" Wall time{subject} {}.", words::change(change)))
+        Some(format!(" Wall time{subject} {}.", words::change(change)))
     };
     diff.sections.iter().find_map(disagrees).unwrap_or_default()
 }

@@ -2,6 +2,7 @@
 
 use hexprof_analyzer::hotspots::Group;
 use hexprof_analyzer::report::ReportView;
+use hexprof_analyzer::{RooflinePoint, ridge};
 use hexprof_model::chip::Roofs;
 use hexprof_model::figures::{count, number, or_unknown, percent};
 
@@ -69,13 +70,8 @@ impl Axis {
 
 pub(super) fn plot(report: &ReportView) -> String {
     let point = |(rank, group)| {
-        let &Group { tflops, gbps, bytes_at_most, roofline, .. } = group;
-        if bytes_at_most || (report.chip.roofs.is_some() && roofline.is_none()) {
-            return None;
-        }
-        let tflops = tflops.filter(|speed| *speed > 0.0)?;
-        let gbps = gbps.filter(|speed| *speed > 0.0)?;
-        Some(Point { rank, group, intensity: tflops * 1e3 / gbps, tflops })
+        let RooflinePoint { intensity, tflops, .. } = report.roofline_point(group)?;
+        Some(Point { rank, group, intensity, tflops })
     };
     let points: Vec<Point> = (1..).zip(&report.groups).filter_map(point).take(MAX_POINTS).collect();
     if points.is_empty() {
@@ -102,11 +98,6 @@ pub(super) fn plot(report: &ReportView) -> String {
         legend(families.iter().map(|family| (colour(family), (*family).to_owned()))),
         note(&explanation(roofs)),
     )
-}
-
-/// The FLOPs per byte at which memory can feed `tflops`.
-fn ridge(roofs: &Roofs, tflops: f64) -> f64 {
-    tflops * 1e3 / roofs.ddr_gbps.value
 }
 
 fn grid(x: &Axis, y: &Axis) -> String {
