@@ -170,7 +170,7 @@ impl Bench {
 
     /// As in test-backend-ops, a profile line comes between a case's name and its verdict.
     pub(crate) fn check_a_test_run(&self) {
-        let script = r#"for verdict in OK FAIL OK; do
+        let script = r#"for verdict in OK OK FAIL; do
             printf '  ADD(type=f32,for=%s): ' $verdict
             BATCHES=1 "$0" >/dev/null
             printf '\033[1;32m%s\033[0m\n' $verdict
@@ -178,7 +178,8 @@ impl Bench {
         let mut command = self.record("-o tests.log --format json");
         command.args(["sh", "-c", script]).arg(self.path("llama.cpp/bin/llama-bench"));
         let output = command.output().unwrap();
-        assert!(said(&output, 1).contains("[failed-test]"));
+        let said = said(&output, 1);
+        assert!(said.contains("[failed-test]") && !said.contains("[unfinished-capture]"), "{said}");
         let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
         assert_eq!([&report["tests"]["passed"], &report["tests"]["failed"]], [2, 1]);
         assert_eq!(report["tests"]["failed_cases"][0]["case"], "ADD(type=f32,for=FAIL)");

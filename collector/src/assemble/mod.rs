@@ -29,6 +29,8 @@ use crate::scan::{Record, Scanned, find_keyword};
 
 /// Later runs than this are read, but what they say of themselves is only in their batches.
 const MAX_RUNS_KEPT: usize = 1024;
+/// How test-backend-ops ends after it has run all its cases, if some failed.
+const TESTS_FAILED: &str = "exit 1";
 /// Enough of a damaged line to reach past its tensors' names.
 const QUOTED_CHARACTERS: usize = 200;
 /// An op line's `->`, as HTML and JSON spell it.
@@ -255,7 +257,11 @@ impl Assembler {
             self.losses.add(Loss::OutputLeftOpen, line, what);
         }
         let ending = self.run.setting(setting::ENDED);
-        if self.run.setting(setting::TARGET).is_some() && ending != Some(setting::ENDED_WELL) {
+        let has_failed_tests = self.run.tests.as_ref().is_some_and(|tests| tests.failed > 0);
+        // The failed cases have their own warning, and the run is whole.
+        let is_whole =
+            ending == Some(setting::ENDED_WELL) || (has_failed_tests && ending == Some(TESTS_FAILED));
+        if self.run.setting(setting::TARGET).is_some() && !is_whole {
             self.losses.add(Loss::UnfinishedCapture, line, || match ending {
                 Some(how) => format!("the capture did not end well: {how}"),
                 None => "the capture stops here without saying how the run ended".into(),
