@@ -10,13 +10,20 @@ use crate::failure::wrong_usage;
 use crate::flags::LogFlags;
 use crate::log_input::{Input, name_of};
 
-pub(crate) fn read(path: &Path, flags: &LogFlags) -> Result<(Run, Vec<Warning>)> {
+/// A run, and the warnings from reading it.
+pub(crate) struct WarnedRun {
+    pub(crate) run: Run,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+/// Reads one input as one run.
+pub(crate) fn read(path: &Path, flags: &LogFlags) -> Result<WarnedRun> {
     let mut sampler = Sampler::default();
     let input = flags.read_or_nodes(path, |labelled| {
         sampler.add(&labelled);
         Ok(())
     })?;
-    Ok((finish(path, sampler, &input)?, input.warnings().to_vec()))
+    Ok(WarnedRun { run: finish(path, sampler, &input)?, warnings: input.warnings().to_vec() })
 }
 
 /// `sampler` has had the batches of `input`, which was read from `path`.
@@ -46,7 +53,7 @@ pub(crate) fn read_all(
     let earlier = warnings.len();
     let mut runs = Vec::new();
     for (index, path) in paths.iter().enumerate() {
-        let (run, found) = read(path.as_ref(), flags)?;
+        let WarnedRun { run, warnings: found } = read(path.as_ref(), flags)?;
         runs.push(run);
         add_warnings(warnings, earlier, &name_among(name, index, paths.len()), found);
     }

@@ -7,6 +7,10 @@ use hexprof_model::text::printable;
 
 use crate::output;
 
+const FAILED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+const GATE_NOT_MET: u8 = 3;
+
 #[derive(Debug)]
 struct WithStatus {
     status: u8,
@@ -21,12 +25,14 @@ impl fmt::Display for WithStatus {
 
 impl std::error::Error for WithStatus {}
 
+/// An error that the user mends on the command line. The exit status is 2.
 pub(crate) fn wrong_usage(message: impl Into<String>) -> anyhow::Error {
-    WithStatus { status: 2, message: message.into() }.into()
+    WithStatus { status: WRONG_USAGE, message: message.into() }.into()
 }
 
+/// The command worked, and found a regression, a hazard or a missed budget. The exit status is 3.
 pub(crate) fn gate_not_met(message: impl Into<String>) -> anyhow::Error {
-    WithStatus { status: 3, message: message.into() }.into()
+    WithStatus { status: GATE_NOT_MET, message: message.into() }.into()
 }
 
 /// Whoever read our output has seen enough, as `head` does.
@@ -35,6 +41,7 @@ pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
     causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
+/// Prints the error with its causes, and returns its exit status.
 pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     if is_closed_pipe(error) {
         return ExitCode::SUCCESS;
@@ -42,10 +49,11 @@ pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     for line in format!("error: {error:#}").lines() {
         output::tell(&printable(line));
     }
-    ExitCode::from(error.downcast_ref::<WithStatus>().map_or(1, |error| error.status))
+    ExitCode::from(error.downcast_ref::<WithStatus>().map_or(FAILED, |error| error.status))
 }
 
-/// A closed pipe counts as success, so it must not get ahead of a gate that was not met.
+/// The result of a command that printed its view and is also a gate. `miss` says how the gate was not met.
+/// A closed pipe counts as success, so it must not hide such a miss.
 pub(crate) fn gate(printed: anyhow::Result<()>, miss: Option<String>) -> anyhow::Result<()> {
     match miss {
         Some(message) if printed.as_ref().err().is_none_or(is_closed_pipe) => Err(gate_not_met(message)),

@@ -2,14 +2,16 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
 use crate::{failure, interrupt, overwrite};
 
-const LARGEST_TEXT_FILE: u64 = 64 << 20;
+const MAX_TEXT_BYTES: u64 = 64 << 20;
+const WRITE_BUFFER_BYTES: usize = 64 << 10;
 
+/// Whether the path is `-`.
 pub(crate) fn is_standard_stream(path: &Path) -> bool {
     path == Path::new("-")
 }
@@ -24,6 +26,7 @@ pub(crate) fn refuse_second_standard_input<P: AsRef<Path>>(inputs: &[P]) -> Resu
     Ok(())
 }
 
+/// Ignores case.
 pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted))
 }
@@ -32,9 +35,9 @@ pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| hexprof_collector::decode(file)?.take(LARGEST_TEXT_FILE + 1).read_to_end(&mut bytes))
+        .and_then(|file| hexprof_collector::decode(file)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;
-    if bytes.len() as u64 > LARGEST_TEXT_FILE {
+    if bytes.len() as u64 > MAX_TEXT_BYTES {
         bail!("{} is over 64 MiB, too large for this kind of file: check the path", path.display());
     }
     Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
@@ -63,8 +66,14 @@ pub(crate) fn refuse_input_as_output(path: &Path, inputs: &[&Path]) -> Result<()
 /// `-` is standard output.
 pub(crate) struct OutputFile {
     writer: BufWriter<Box<dyn Write + Send>>,
-    unfinished: Option<(tempfile::TempPath, std::path::PathBuf)>,
+    /// `None` for a pipe or a device, which is written directly.
+    unfinished: Option<Unfinished>,
     name: String,
+}
+
+struct Unfinished {
+    temporary: tempfile::TempPath,
+    destination: PathBuf,
 }
 
 impl OutputFile {
@@ -74,11 +83,12 @@ impl OutputFile {
     }
 
     fn open(path: &Path) -> io::Result<Self> {
-        let (sink, unfinished): (Box<dyn Write + Send>, _) = if is_standard_stream(path) {
-            (Box::new(io::stdout()), None)
+        let mut unfinished = None;
+        let sink: Box<dyn Write + Send> = if is_standard_stream(path) {
+            Box::new(io::stdout())
         } else if path.metadata().is_ok_and(|found| !found.is_file()) {
             // A device or a pipe cannot be replaced.
-            (Box::new(File::options().write(true).open(path)?), None)
+            Box::new(File::options().write(true).open(path)?)
         } else {
             let destination = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
             let folder = destination.parent().unwrap_or(Path::new(""));
@@ -86,21 +96,20 @@ impl OutputFile {
             let temporary = tempfile::Builder::new().prefix(".hexprof-").make_in(folder, create)?;
             interrupt::remove_on_interrupt(temporary.path());
             let (file, temporary) = temporary.into_parts();
-            (Box::new(file), Some((temporary, destination)))
+            unfinished = Some(Unfinished { temporary, destination });
+            Box::new(file)
         };
-        Ok(Self {
-            writer: BufWriter::with_capacity(1 << 16, sink),
-            unfinished,
-            name: path.display().to_string(),
-        })
+        let writer = BufWriter::with_capacity(WRITE_BUFFER_BYTES, sink);
+        Ok(Self { writer, unfinished, name: path.display().to_string() })
     }
 
+    /// Gives the file its name. Without this call, what was written is removed.
     pub(crate) fn finish(self) -> Result<()> {
         let Self { mut writer, unfinished, name } = self;
         let written = writer.flush().and_then(|()| {
             drop(writer);
-            unfinished
-                .map_or(Ok(()), |(temporary, path)| temporary.persist(path).map_err(|failed| failed.error))
+            let Some(Unfinished { temporary, destination }) = unfinished else { return Ok(()) };
+            temporary.persist(destination).map_err(|failed| failed.error)
         });
         written.with_context(|| format!("cannot write {name}"))
     }
@@ -120,6 +129,7 @@ impl Write for OutputFile {
     }
 }
 
+/// Writes `contents` through an [`OutputFile`], which may not replace any of `inputs`.
 pub(crate) fn write_whole(path: &Path, inputs: &[&Path], contents: impl AsRef<[u8]>) -> Result<()> {
     let mut file = OutputFile::create(path, inputs)?;
     file.write_all(contents.as_ref())?;

@@ -31,6 +31,7 @@ fn listen() {
     });
 }
 
+/// Has this unfinished file removed if the process is interrupted.
 pub(crate) fn remove_on_interrupt(path: &Path) {
     listen();
     unfinished_files().push(path.to_owned());

@@ -99,21 +99,29 @@ impl<L> Input<L> {
 /// Each session's name, or `None` without `--device split`, with its fold.
 pub(crate) type Split<F> = (Vec<(Option<String>, F)>, Log);
 
+/// How a message names this input.
 pub(crate) fn name_of(path: &Path) -> String {
     if files::is_standard_stream(path) { "standard input".to_owned() } else { path.display().to_string() }
 }
 
-/// The file's bytes, or standard input's for `-`, with their number if that is known.
-pub(crate) fn open(path: &Path) -> Result<(Box<dyn Read + Send>, Option<u64>)> {
+/// An input that is ready to be read.
+pub(crate) struct OpenInput {
+    pub(crate) bytes: Box<dyn Read + Send>,
+    /// In bytes. `None` for a pipe or a device.
+    pub(crate) size: Option<u64>,
+}
+
+/// Opens a file, or standard input for `-`.
+pub(crate) fn open(path: &Path) -> Result<OpenInput> {
     if files::is_standard_stream(path) {
-        return Ok((Box::new(io::stdin()), None));
+        return Ok(OpenInput { bytes: Box::new(io::stdin()), size: None });
     }
     if path.is_dir() {
         bail!("{} is a folder: name a log file in it", path.display());
     }
     let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
     let size = file.metadata().ok().filter(std::fs::Metadata::is_file).map(|found| found.len());
-    Ok((Box::new(file), size))
+    Ok(OpenInput { bytes: Box::new(file), size })
 }
 
 impl LogFlags {
@@ -216,10 +224,10 @@ impl LogFlags {
     }
 
     fn read_input(&self, path: &Path, fold: &mut dyn FnMut(Labelled) -> Result<()>) -> Result<Input> {
-        let (source, size) = open(path)?;
+        let OpenInput { bytes, size } = open(path)?;
         let progress = Progress::of_bytes("reading", size);
         let cannot_read = || format!("cannot read {}", name_of(path));
-        let source = Sniffed::new(progress.wrap(source)).with_context(cannot_read)?;
+        let source = Sniffed::new(progress.wrap(bytes)).with_context(cannot_read)?;
         if let Some(runtime) = source.runtime() {
             return Ok(Input::Nodes(Box::new(self.read_nodes(path, source, runtime)?)));
         }
@@ -247,6 +255,7 @@ impl LogFlags {
     }
 }
 
+/// The `stated` chip, or else the one that the log names. Warns if a run names another.
 pub(crate) fn chip_of(
     runs: &[Arc<RunInfo>],
     stated: Option<Chip>,

@@ -9,6 +9,10 @@ use serde::Serialize;
 
 use crate::flags::{Format, FormatFlag};
 
+const USUAL_COLUMNS: usize = 80;
+const MIN_COLUMNS: usize = 40;
+const MAX_COLUMNS: usize = 400;
+
 /// What every result carries beside its own figures.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Caveats<'a> {
@@ -97,9 +101,14 @@ impl FormatFlag {
 pub(crate) fn width() -> usize {
     let terminal = io::stdout().is_terminal().then(terminal_size::terminal_size).flatten();
     let stated = || std::env::var("COLUMNS").ok()?.parse().ok();
-    terminal.map(|(width, _)| usize::from(width.0)).or_else(stated).unwrap_or(80).clamp(40, 400)
+    terminal
+        .map(|(width, _)| usize::from(width.0))
+        .or_else(stated)
+        .unwrap_or(USUAL_COLUMNS)
+        .clamp(MIN_COLUMNS, MAX_COLUMNS)
 }
 
+/// Prints each warning on standard error.
 pub(crate) fn warn(warnings: &[Warning]) {
     for warning in warnings {
         tell(&format!("warning: {warning}"));

@@ -28,8 +28,8 @@ pub(crate) fn path_for(path: &Path, session: Option<&str>) -> PathBuf {
     let Some(session) = session else { return path.to_owned() };
     let session: String = session.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let (stem, extensions) =
-        name.split_at(name.trim_end_matches(".gz").rfind('.').unwrap_or(name.trim_end_matches(".gz").len()));
+    let uncompressed = name.trim_end_matches(".gz");
+    let (stem, extensions) = name.split_at(uncompressed.rfind('.').unwrap_or(uncompressed.len()));
     path.with_file_name(format!("{stem}-{session}{extensions}"))
 }
 
@@ -40,6 +40,7 @@ pub(crate) fn warn_of(path: &Path, warnings: &[Warning]) {
     }
 }
 
+/// Says that the file was written, and what to do `next`. Says nothing for standard output.
 pub(crate) fn announce(path: &Path, simulated: bool, next: &str) {
     if !files::is_standard_stream(path) {
         output::tell(&format!(

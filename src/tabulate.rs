@@ -11,6 +11,7 @@ use crate::log_input::{self, Input};
 use crate::output::Caveats;
 use crate::{failure, files};
 
+/// The format of an output, as its name tells it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FileKind {
     Csv,

@@ -9,6 +9,7 @@ use hexprof_model::TestVerdicts;
 use crate::flags::LogFlags;
 use crate::log_input::Log;
 
+/// The log of `test-backend-ops test`, read.
 pub(crate) struct TestRun {
     pub(crate) log: Log,
     /// Only how it failed, if it did.

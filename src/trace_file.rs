@@ -11,6 +11,10 @@ use hexprof_model::chip::Chip;
 
 use crate::files::{OutputFile, has_extension};
 
+/// A low level, because traces are large and the higher ones are slow.
+const GZIP_LEVEL: u32 = 3;
+
+/// Where a trace's bytes go.
 pub(crate) enum TraceBytes {
     Plain(OutputFile),
     Gzip(Box<BufWriter<GzEncoder<OutputFile>>>),
@@ -32,6 +36,7 @@ impl Write for TraceBytes {
     }
 }
 
+/// A trace being written. `.json` asks for Chrome's format, and `.gz` compresses it.
 pub(crate) struct TraceFile {
     path: PathBuf,
     writer: TraceWriter<TraceBytes>,
@@ -43,7 +48,7 @@ impl TraceFile {
         let is_json = has_extension(&if is_gzip { path.with_extension("") } else { path.to_owned() }, "json");
         let file = OutputFile::create(path, inputs)?;
         let (bytes, perfetto) = if is_gzip {
-            let gzip = BufWriter::new(GzEncoder::new(file, Compression::new(3)));
+            let gzip = BufWriter::new(GzEncoder::new(file, Compression::new(GZIP_LEVEL)));
             (TraceBytes::Gzip(Box::new(gzip)), TraceFormat::PlainPerfetto)
         } else {
             (TraceBytes::Plain(file), TraceFormat::Perfetto)

@@ -28,6 +28,7 @@ impl Message {
     }
 }
 
+/// Passes the program's output and counts on to the thread that shows them.
 pub(super) struct Console {
     /// The memory of the messages that have not been shown yet.
     backlog: Arc<AtomicUsize>,
@@ -38,6 +39,7 @@ pub(super) struct Console {
     next_progress: Option<Instant>,
 }
 
+/// What has been captured so far, in words.
 pub(super) fn spell(counts: Counts) -> String {
     format!("{}, {}", counted(counts.batches, "batch"), counted(counts.ops, "op"))
 }

@@ -39,6 +39,7 @@ pub(crate) fn run(
     Ok(outcome?)
 }
 
+/// Tells the user what the capture at `path` holds, and how the run ended.
 pub(crate) fn summarise(path: &Path, outcome: &Outcome) {
     // After a failed write, more lines were counted than kept.
     let all_kept = !matches!(outcome.ending, Ending::WriteFailed(_));

@@ -48,7 +48,7 @@ impl Check {
     pub(crate) fn run(self) -> Result<()> {
         let budget = Budget::from_toml(&files::read_text(&self.budget)?)
             .with_context(|| format!("cannot use {} as a budget", self.budget.display()))?;
-        let (run, warnings) = compared_runs::read(&self.log, &self.flags)?;
+        let compared_runs::WarnedRun { run, warnings } = compared_runs::read(&self.log, &self.flags)?;
         let check = budget.check(&run, &warnings);
         let caveats = Caveats { simulated: run.is_simulated(), warnings: &warnings };
         let printed = self.format.print(&check, caveats, || hexprof_exporters::diff::check(&check));

@@ -46,13 +46,14 @@ pub(crate) struct Pmu {
     input: LogFlags,
 }
 
-struct Read {
+/// One log, with its counters.
+struct CountedLog {
     name: String,
     counters: Counters,
     log: Log,
 }
 
-impl Read {
+impl CountedLog {
     fn source(&self) -> Source<'_> {
         let logged = || self.log.runs.iter().find_map(|run| run.arch);
         Source::new(&self.name, &self.counters, self.log.chip.as_ref().map(|chip| chip.arch).or_else(logged))
@@ -69,43 +70,44 @@ impl Pmu {
             return Err(wrong_usage("give --events once, or once for each log in their order"));
         }
         files::refuse_second_standard_input(&self.logs)?;
-        let reads = (0..self.logs.len()).map(|index| self.read(index)).collect::<Result<Vec<_>>>()?;
-        if !reads.iter().any(|read| read.counters.has_counters()) {
-            let names: Vec<_> = reads.iter().map(|read| read.name.as_str()).collect();
+        let logs = (0..self.logs.len()).map(|index| self.read(index)).collect::<Result<Vec<_>>>()?;
+        if !logs.iter().any(|counted| counted.counters.has_counters()) {
+            let names: Vec<_> = logs.iter().map(|counted| counted.name.as_str()).collect();
             bail!(
                 "there are no PMU counters in {}.\nRecord with `hexprof record --pmu PRESET`, or run with \
                  GGML_HEXAGON_PROFILE=2.",
                 names.join(", ")
             );
         }
-        let view = View::merge(&reads.iter().map(Read::source).collect::<Vec<_>>());
-        let warnings = [warnings_of(&reads), view.warnings.clone()].concat();
-        let caveats = Caveats { simulated: reads.iter().any(|read| read.log.simulated), warnings: &warnings };
+        let view = View::merge(&logs.iter().map(CountedLog::source).collect::<Vec<_>>());
+        let warnings = [warnings_of(&logs), view.warnings.clone()].concat();
+        let caveats =
+            Caveats { simulated: logs.iter().any(|counted| counted.log.simulated), warnings: &warnings };
         self.format.print(&view, caveats, || exporter::document(&view, self.top))
     }
 
-    fn read(&self, index: usize) -> Result<Read> {
+    fn read(&self, index: usize) -> Result<CountedLog> {
         let mut counters = Counters::new(&self.by, self.events.get(index).or(self.events.first()).copied());
         let log = self.input.read(&self.logs[index], |labelled| {
             counters.add(&labelled);
             Ok(())
         })?;
-        Ok(Read { name: log_input::name_of(&self.logs[index]), counters, log })
+        Ok(CountedLog { name: log_input::name_of(&self.logs[index]), counters, log })
     }
 }
 
 /// Among several logs, each warning names its own.
-fn warnings_of(reads: &[Read]) -> Vec<Warning> {
+fn warnings_of(logs: &[CountedLog]) -> Vec<Warning> {
     let mut warnings = Vec::new();
-    for Read { name, log, .. } in reads {
+    for CountedLog { name, log, .. } in logs {
         for mut warning in log.warnings.iter().cloned() {
-            if reads.len() > 1 {
+            if logs.len() > 1 {
                 warning.message = format!("{name}: {}", warning.message);
             }
             warnings.push(warning);
         }
     }
-    if reads.windows(2).any(|pair| pair[0].log.simulated != pair[1].log.simulated) {
+    if logs.windows(2).any(|pair| pair[0].log.simulated != pair[1].log.simulated) {
         let message = "some of these logs are simulated and some are a device's. View them apart.";
         warnings.push(Warning::new("partly-simulated", message));
     }

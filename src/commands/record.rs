@@ -63,7 +63,7 @@ impl Record {
         }
         let modes = self.modes.modes(&self.target)?;
         let mut jobs = Vec::new();
-        for (mode, path) in modes::plan(output, &modes, self.repeat) {
+        for modes::ModeRun { mode, path } in modes::plan(output, &modes, self.repeat) {
             let mut job = self.target.job(&self.command, &[mode.setting()])?;
             self.target.set_chip(&mut job, &self.chip)?;
             job.reads_input = true;

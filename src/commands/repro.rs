@@ -11,6 +11,7 @@ use serde::Serialize;
 use shell_words::quote;
 
 use crate::flags::{ConvFlags, FormatFlag, HeaderFlag, LogFlags};
+use crate::logged_ops::{self, OpsOfLog};
 use crate::output::{self, Caveats};
 use crate::{files, log_input};
 
@@ -60,9 +61,9 @@ struct View<'a> {
 impl Repro {
     pub(super) fn run(self) -> Result<()> {
         let header = self.header.find(self.install_dir.as_deref())?;
-        let (ops, log) = crate::logged_ops::read(&self.flags, &self.log)?;
-        let most = self.top.map_or(usize::MAX, |top| top as usize);
-        let reproduction = Reproduction::new(&ops, self.conv.stated(), &header.numbers, most);
+        let OpsOfLog { ops, log } = logged_ops::read(&self.flags, &self.log)?;
+        let max_ops = self.top.map_or(usize::MAX, |top| top as usize);
+        let reproduction = Reproduction::new(&ops, self.conv.stated(), &header.numbers, max_ops);
         let mut warnings = [log.warnings, reproduction.warnings.clone()].concat();
         let left_out =
             || reproduction.left_out.iter().map(|op| format!("{} is left out: {}", op.op, op.reason));

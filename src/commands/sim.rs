@@ -60,8 +60,9 @@ impl Sim {
         let options = self.run_options()?;
         let mut workload = self.op.workload(&self.workload)?;
         workload.repeat = self.repeat.unwrap_or(workload.repeat);
-        let (chip, plan_options) = self.plan.apply(self.chip.load()?.map_or_else(default_chip, Ok)?)?;
-        let simulation = Simulation::plan(&workload, &chip, &plan_options).map_err(classified)?;
+        let planning = self.plan.apply(self.chip.load()?.map_or_else(default_chip, Ok)?)?;
+        let simulation =
+            Simulation::plan(&workload, &planning.chip, &planning.options).map_err(classified)?;
 
         let inputs: Vec<_> = [Some(Path::new(&self.workload)), self.chip.path(), self.op.header()]
             .into_iter()

@@ -113,7 +113,7 @@ impl Trend {
     fn over_runs(&self, remarks: &mut Remarks) -> Result<trend::Trend> {
         let mut all = Vec::new();
         for (path, name) in self.paths.iter().zip(names(&self.paths)) {
-            let (run, warnings) = compared_runs::read(path, &self.flags)?;
+            let compared_runs::WarnedRun { run, warnings } = compared_runs::read(path, &self.flags)?;
             remarks.simulated |= run.is_simulated();
             compared_runs::add_warnings(&mut remarks.warnings, 0, &name, warnings);
             all.push((name, run));

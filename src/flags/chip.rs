@@ -11,6 +11,7 @@ use crate::{failure, files};
 /// The chip where neither a flag nor a log names one.
 pub(crate) const DEFAULT_CHIP: &str = "v79";
 
+/// The preset of [`DEFAULT_CHIP`].
 pub(crate) fn default_chip() -> Result<Chip> {
     Chip::preset(DEFAULT_CHIP).context("the default chip has no preset")
 }

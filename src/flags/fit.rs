@@ -61,15 +61,14 @@ impl FitFlags {
         if self.top == 0 { usize::MAX } else { self.top }
     }
 
-    pub(crate) fn read(&self, paths: &[&Path]) -> Result<(Observations, Logs)> {
-        let mut observations = Observations::default();
-        let logs = self.read_each(paths, |labelled, starts_log| {
+    /// Adds the selected ops of each log to `observations`.
+    pub(crate) fn read(&self, paths: &[&Path], observations: &mut Observations) -> Result<Logs> {
+        self.read_each(paths, |labelled, starts_log| {
             if starts_log {
                 observations.start_log();
             }
             observations.add(&labelled.batch, labelled.ops().map(|selected| selected.op));
-        })?;
-        Ok((observations, logs))
+        })
     }
 
     /// Hands on each batch, and whether it is the first of its log.
@@ -109,6 +108,7 @@ impl FitFlags {
     }
 }
 
+/// The error where neither `--chip` nor a log gives the chip.
 pub(crate) fn no_chip() -> anyhow::Error {
     let presets = Chip::preset_names().collect::<Vec<_>>().join(", ");
     wrong_usage(format!(

@@ -23,7 +23,7 @@ pub(crate) use self::format::{Format, FormatFlag};
 pub(crate) use self::header::HeaderFlag;
 pub(crate) use self::log::LogFlags;
 pub(crate) use self::modes::ModeFlags;
-pub(crate) use self::plan::{PlanFlags, classified};
+pub(crate) use self::plan::{PlanFlags, Planning, classified};
 pub(crate) use self::source::SourceFlag;
 pub(crate) use self::target::{PROFILE, TargetFlags};
 pub(crate) use self::threshold::{ThresholdFlag, percentage};
@@ -36,4 +36,9 @@ pub(crate) fn without_repeats<T: Copy + PartialEq>(keys: &[T]) -> Vec<T> {
         .filter(|(index, key)| !keys[..*index].contains(key))
         .map(|(_, key)| *key)
         .collect()
+}
+
+/// Parses the `NAME=VALUE` of `--env`.
+pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it as NAME=VALUE")
 }

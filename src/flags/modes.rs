@@ -1,6 +1,7 @@
 //! Which runs `--profile` and `--pmu` ask for, and what each one's file is called.
 
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -9,6 +10,10 @@ use hexprof_model::pmu;
 
 use super::{PROFILE, TargetFlags};
 use crate::failure::wrong_usage;
+
+/// The backend's profile modes: times, PMU counters and trace events.
+const MODES: RangeInclusive<u16> = 1..=3;
+const COUNTERS_MODE: u16 = 2;
 
 #[derive(Args, Clone)]
 pub(crate) struct ModeFlags {
@@ -49,7 +54,7 @@ impl ModeFlags {
         }
         if !self.pmu.is_empty() {
             // `--profile 2 --pmu hmx` means one run.
-            asked.retain(|mode| *mode != Mode::numbered(2));
+            asked.retain(|mode| *mode != Mode::numbered(COUNTERS_MODE));
         }
         for text in &self.pmu {
             asked.extend(pmu_modes(text)?);
@@ -76,8 +81,7 @@ fn profile_modes(text: &str) -> Result<Vec<Mode>> {
     if text.split(',').count() == pmu::DEFAULT_IDS.len() {
         return pmu_modes(text);
     }
-    let mode =
-        |word: &str| word.trim().parse().ok().filter(|mode| (1..=3).contains(mode)).map(Mode::numbered);
+    let mode = |word: &str| word.trim().parse().ok().filter(|mode| MODES.contains(mode)).map(Mode::numbered);
     text.split(',').map(mode).collect::<Option<_>>().ok_or_else(|| {
         wrong_usage(format!(
             "`{text}` would turn profiling off: a profile mode is 1, 2, 3 or 8 PMU event ids"
@@ -99,12 +103,19 @@ fn pmu_modes(text: &str) -> Result<Vec<Mode>> {
     Ok(vec![mode("pmu", text)?])
 }
 
+/// One run of `record`.
+pub(crate) struct ModeRun<'a> {
+    pub(crate) mode: &'a Mode,
+    /// The file for its capture.
+    pub(crate) path: PathBuf,
+}
+
 /// Every run with its file. Modes take turns, so that a device that warms up affects all of them alike.
-pub(crate) fn plan<'a>(output: &Path, modes: &'a [Mode], repeat: u32) -> Vec<(&'a Mode, PathBuf)> {
+pub(crate) fn plan<'a>(output: &Path, modes: &'a [Mode], repeat: u32) -> Vec<ModeRun<'a>> {
     let run = |mode: &'a Mode, round: u32| {
         let label = if modes.len() > 1 { format!("-{}", mode.label) } else { String::new() };
         let round = if repeat > 1 { format!("-{round}") } else { String::new() };
-        (mode, with_suffix(output, &(label + &round)))
+        ModeRun { mode, path: with_suffix(output, &(label + &round)) }
     };
     (1..=repeat).flat_map(|round| modes.iter().map(move |mode| run(mode, round))).collect()
 }
@@ -135,7 +146,7 @@ mod tests {
     fn files_are_named_by_mode_and_round_before_their_ending() {
         let modes = [pmu_modes("hmx").unwrap(), profile_modes("3").unwrap()].concat();
         let names = |output: &str, modes, repeat| -> Vec<PathBuf> {
-            plan(Path::new(output), modes, repeat).into_iter().map(|run| run.1).collect()
+            plan(Path::new(output), modes, repeat).into_iter().map(|run| run.path).collect()
         };
         assert_eq!(
             names("a/v1.2.log.zst", &modes, 1),

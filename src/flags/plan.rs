@@ -8,6 +8,8 @@ use hexprof_model::figures::memory;
 
 use crate::failure::wrong_usage;
 
+const KIB: f64 = 1024.0;
+
 #[derive(Args, Clone, Default)]
 pub(crate) struct PlanFlags {
     /// The revision of upstream's planner: cost or first-fit
@@ -24,9 +26,16 @@ pub(crate) struct PlanFlags {
     threads: Option<u32>,
 }
 
+/// What the planners work with.
+pub(crate) struct Planning {
+    /// Cut down to `--threads` and `--vtcm`.
+    pub(crate) chip: Chip,
+    pub(crate) options: PlanOptions,
+}
+
 impl PlanFlags {
-    /// `chip` cut down to the budget, and the planners' options for that.
-    pub(crate) fn apply(&self, mut chip: Chip) -> Result<(Chip, PlanOptions)> {
+    /// Refuses a budget that is more than `chip` has.
+    pub(crate) fn apply(&self, mut chip: Chip) -> Result<Planning> {
         let name = &chip.name;
         let threads = chip.hvx_threads;
         let vtcm = chip.vtcm_bytes;
@@ -44,7 +53,7 @@ impl PlanFlags {
         for settings in &self.set {
             options.settings.merge(settings);
         }
-        Ok((chip, options))
+        Ok(Planning { chip, options })
     }
 }
 
@@ -52,18 +61,21 @@ impl PlanFlags {
 fn size(text: &str) -> Result<u64, String> {
     let text = text.to_uppercase();
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let power = ["", "K", "M", "G"].iter().position(|known| *known == unit.trim_end_matches(['I', 'B']));
-    let bytes = number
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .zip(power)
-        .map(|(number, power)| number * (1u64 << (10 * power)) as f64);
+    let unit_bytes = match unit.trim_end_matches(['I', 'B']) {
+        "" => Some(1.0),
+        "K" => Some(KIB),
+        "M" => Some(KIB * KIB),
+        "G" => Some(KIB * KIB * KIB),
+        _ => None,
+    };
+    let bytes =
+        number.trim().parse::<f64>().ok().zip(unit_bytes).map(|(number, unit_bytes)| number * unit_bytes);
     let bytes = bytes.filter(|bytes| *bytes >= 1.0).ok_or("expected a size such as 4M, 512K or 1048576")?;
     Ok(bytes as u64)
 }
 
-/// A fault in `--set` is wrong usage, and a closed pipe must stay recognisable.
+/// Gives a simulation's error its exit status. A fault in `--set` is wrong usage, and an error in writing the log
+/// is unwrapped, so that a closed pipe is still recognised.
 pub(crate) fn classified(error: SimulationError) -> anyhow::Error {
     match error {
         SimulationError::Log(error) => error.into(),

@@ -15,6 +15,7 @@ use super::emulator::EmulatorFlags;
 use crate::failure::wrong_usage;
 use crate::flags::ChipFlag;
 
+/// The variable that turns the backend's profile on, and chooses its mode.
 pub(crate) const PROFILE: &str = "GGML_HEXAGON_PROFILE";
 
 #[derive(Args, Clone)]
@@ -46,7 +47,7 @@ pub(crate) struct TargetFlags {
     #[arg(long, value_name = "NAME")]
     mtmd_device: Option<String>,
     /// Set any other variable for the program. Only GGML_HEXAGON_* ones are recorded
-    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = super::assignment)]
     env: Vec<(String, String)>,
     /// Add nothing to the program's arguments: no -v, --progress or --device
     #[arg(long)]
@@ -55,10 +56,6 @@ pub(crate) struct TargetFlags {
     emulator: EmulatorFlags,
     #[command(flatten)]
     backend: BackendFlags,
-}
-
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it as NAME=VALUE")
 }
 
 /// The folder with `bin` and `lib`: a package's `llama.cpp`, unless the package has them itself.

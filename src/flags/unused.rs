@@ -23,42 +23,130 @@ enum When {
     Piped,
 }
 
-/// Commands, the ids of their flags, when those do nothing, and why.
-const RULES: &[(&str, &str, When, &str)] = &[
-    ("report", "width pmu_name", When::With("timeline"), "--timeline has other columns"),
-    ("report", "width", When::InJson, "JSON has no columns"),
-    ("report", "pmu_name", When::Without("pmu_index"), "it names the columns that --pmu-index adds"),
-    ("passes phases tiling pmu replay calibrate", "top", When::InJson, "JSON has every row"),
-    ("phases tiling", "details", When::InJson, "JSON has the details of every row"),
-    ("tiling", "tiles", When::InJson, "JSON has every tile"),
-    (
-        "pmu",
-        "events by top filter head tail device phase pass from to",
-        When::With("list"),
-        "--list reads no log",
-    ),
-    (
-        "code flame diff check trend export query repro",
-        "chip",
-        When::Always,
-        "this result needs nothing of the chip",
-    ),
-    ("passes", "chip", When::Without("assume"), "it is for --assume OP=roof"),
-    ("sim", "seed", When::With("timing_only"), "--timing-only makes no inputs"),
-    ("sim", "mode pmu repeat", When::Without("output"), "it is for the log that -o writes"),
-    ("sim repro trend", "format", When::Piped, "`-o -` takes the place of the results"),
-    ("tune", "header", When::WithButNot("log", "target"), "a log names its ops, and has no op numbers"),
-    ("replay", "header", When::Without("target"), "it numbers the cases for --target emulator"),
-    ("replay", "planner", When::With("target"), "your build has its own planner"),
-    (
-        "replay tune",
-        "hazards no_hazards ignore_hazards_in env devices debug target_dir exact",
-        When::Without("target"),
-        "it is for --target",
-    ),
-    ("record sweep", "format quiet force", When::With("dry_run"), "--dry-run only prints the commands"),
-    ("record sweep tui", "home_dir", When::Without("target"), "it is for an ubuntu:adb target"),
-    ("record sweep tui", "ignore_hazards_in", When::With("no_hazards"), "--no-hazards looks for none"),
+/// Some flags of some commands, and when they do nothing.
+struct Rule {
+    commands: &'static [&'static str],
+    /// Their ids.
+    flags: &'static [&'static str],
+    when: When,
+    /// The end of the warning's sentence.
+    why: &'static str,
+}
+
+const RULES: &[Rule] = &[
+    Rule {
+        commands: &["report"],
+        flags: &["width", "pmu_name"],
+        when: When::With("timeline"),
+        why: "--timeline has other columns",
+    },
+    Rule { commands: &["report"], flags: &["width"], when: When::InJson, why: "JSON has no columns" },
+    Rule {
+        commands: &["report"],
+        flags: &["pmu_name"],
+        when: When::Without("pmu_index"),
+        why: "it names the columns that --pmu-index adds",
+    },
+    Rule {
+        commands: &["passes", "phases", "tiling", "pmu", "replay", "calibrate"],
+        flags: &["top"],
+        when: When::InJson,
+        why: "JSON has every row",
+    },
+    Rule {
+        commands: &["phases", "tiling"],
+        flags: &["details"],
+        when: When::InJson,
+        why: "JSON has the details of every row",
+    },
+    Rule { commands: &["tiling"], flags: &["tiles"], when: When::InJson, why: "JSON has every tile" },
+    Rule {
+        commands: &["pmu"],
+        flags: &["events", "by", "top", "filter", "head", "tail", "device", "phase", "pass", "from", "to"],
+        when: When::With("list"),
+        why: "--list reads no log",
+    },
+    Rule {
+        commands: &["code", "flame", "diff", "check", "trend", "export", "query", "repro"],
+        flags: &["chip"],
+        when: When::Always,
+        why: "this result needs nothing of the chip",
+    },
+    Rule {
+        commands: &["passes"],
+        flags: &["chip"],
+        when: When::Without("assume"),
+        why: "it is for --assume OP=roof",
+    },
+    Rule {
+        commands: &["sim"],
+        flags: &["seed"],
+        when: When::With("timing_only"),
+        why: "--timing-only makes no inputs",
+    },
+    Rule {
+        commands: &["sim"],
+        flags: &["mode", "pmu", "repeat"],
+        when: When::Without("output"),
+        why: "it is for the log that -o writes",
+    },
+    Rule {
+        commands: &["sim", "repro", "trend"],
+        flags: &["format"],
+        when: When::Piped,
+        why: "`-o -` takes the place of the results",
+    },
+    Rule {
+        commands: &["tune"],
+        flags: &["header"],
+        when: When::WithButNot("log", "target"),
+        why: "a log names its ops, and has no op numbers",
+    },
+    Rule {
+        commands: &["replay"],
+        flags: &["header"],
+        when: When::Without("target"),
+        why: "it numbers the cases for --target emulator",
+    },
+    Rule {
+        commands: &["replay"],
+        flags: &["planner"],
+        when: When::With("target"),
+        why: "your build has its own planner",
+    },
+    Rule {
+        commands: &["replay", "tune"],
+        flags: &[
+            "hazards",
+            "no_hazards",
+            "ignore_hazards_in",
+            "env",
+            "devices",
+            "debug",
+            "target_dir",
+            "exact",
+        ],
+        when: When::Without("target"),
+        why: "it is for --target",
+    },
+    Rule {
+        commands: &["record", "sweep"],
+        flags: &["format", "quiet", "force"],
+        when: When::With("dry_run"),
+        why: "--dry-run only prints the commands",
+    },
+    Rule {
+        commands: &["record", "sweep", "tui"],
+        flags: &["home_dir"],
+        when: When::Without("target"),
+        why: "it is for an ubuntu:adb target",
+    },
+    Rule {
+        commands: &["record", "sweep", "tui"],
+        flags: &["ignore_hazards_in"],
+        when: When::With("no_hazards"),
+        why: "--no-hazards looks for none",
+    },
 ];
 
 /// The warning for one flag, such as `--width`.
@@ -73,7 +161,7 @@ pub(crate) fn of_convolutions(stated: StatedConv) -> Option<Warning> {
     Some(warning(flag, "there is no convolution among these ops"))
 }
 
-/// Those that the command line alone shows.
+/// A warning for each flag that [`RULES`] show to have no effect.
 pub(crate) fn of_command_line(cli: &clap::Command, matches: &ArgMatches) -> Vec<Warning> {
     let Some((name, given)) = matches.subcommand() else { return Vec::new() };
     let Some(command) = cli.find_subcommand(name) else { return Vec::new() };
@@ -89,13 +177,11 @@ pub(crate) fn of_command_line(cli: &clap::Command, matches: &ArgMatches) -> Vec<
         When::InJson => given.get_one::<Format>("format") == Some(&Format::Json),
         When::Piped => given.get_raw("output").is_some_and(|mut values| values.any(|value| value == "-")),
     };
-    let rules = || {
-        RULES.iter().filter(|(commands, _, when, _)| commands.split(' ').any(|it| it == name) && holds(*when))
-    };
+    let rules = || RULES.iter().filter(|rule| rule.commands.contains(&name) && holds(rule.when));
     let flags = command.get_arguments().filter(|flag| is_given(flag.get_id().as_str()));
     let unused = flags.filter_map(|flag| {
-        let (.., why) = rules().find(|(_, ids, ..)| ids.split(' ').any(|id| flag.get_id() == id))?;
-        Some(warning(&format!("--{}", flag.get_long()?), why))
+        let rule = rules().find(|rule| rule.flags.contains(&flag.get_id().as_str()))?;
+        Some(warning(&format!("--{}", flag.get_long()?), rule.why))
     });
     unused.collect()
 }
@@ -109,16 +195,16 @@ mod tests {
     #[test]
     fn every_rule_names_flags_that_its_commands_have() {
         let cli = crate::Cli::command();
-        for (commands, ids, when, _) in RULES {
-            let condition = match when {
-                When::With(id) | When::Without(id) | When::WithButNot(id, _) => Some(*id),
+        for rule in RULES {
+            let condition = match rule.when {
+                When::With(id) | When::Without(id) | When::WithButNot(id, _) => Some(id),
                 When::InJson => Some("format"),
                 When::Piped => Some("output"),
                 When::Always => None,
             };
-            for name in commands.split(' ') {
+            for name in rule.commands {
                 let command = cli.find_subcommand(name).unwrap();
-                for id in ids.split(' ').chain(condition) {
+                for id in rule.flags.iter().copied().chain(condition) {
                     assert!(command.get_arguments().any(|flag| flag.get_id() == id), "{name} has no {id}");
                 }
             }

@@ -33,10 +33,8 @@ fn replay_gives_medians_errors_and_the_share_that_it_leaves_out() {
     scratch.write("a.log", own + other + &matmul(2, "hvx-new vtcm 1", 40));
     let replay = scratch.json("replay a.log --chip v75");
     let simulated = scratch.json("sim 'MUL_MAT 256:64 x 256:1' --types 'q8_0 x f32' --chip v75");
-    let ([row], usec) = (&replay["rows"].as_array().unwrap()[..], figure(&simulated["ops"][0]["usec"]))
-    else {
-        panic!("{replay}")
-    };
+    let usec = figure(&simulated["ops"][0]["usec"]);
+    let [row] = &replay["rows"].as_array().unwrap()[..] else { panic!("{replay}") };
     assert_eq!(
         [&row["dims"], &row["measured_usec"], &row["count"]],
         [&json!("256:64 x 256:1 -> 64:1"), &json!(12), &json!(3)]

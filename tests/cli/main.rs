@@ -10,7 +10,6 @@ mod demo;
 mod docs;
 #[cfg(target_os = "linux")]
 mod emulated_build;
-mod explain;
 mod failed_runs;
 mod figures;
 mod findings;
@@ -23,6 +22,7 @@ mod overwriting;
 mod own_build;
 mod page;
 mod passes;
+mod phases_and_tiling;
 mod pmu;
 mod qnn;
 mod questions;

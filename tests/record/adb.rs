@@ -1,3 +1,5 @@
+//! `record` over adb.
+
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;

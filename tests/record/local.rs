@@ -1,3 +1,5 @@
+//! `record` on this machine.
+
 use std::fs;
 use std::io::Read;
 

@@ -1,3 +1,5 @@
+//! `sweep`: its order, its verdicts, and resuming.
+
 use std::fs;
 use std::process::Output;
 
@@ -36,11 +38,17 @@ fn runs(bench: &Bench) -> String {
     fs::read_to_string(bench.path("runs")).unwrap_or_default().replace('\n', "")
 }
 
-fn verdicts(output: &Output) -> (Value, Value) {
+/// The name of the best variant.
+fn best(output: &Output) -> Value {
+    serde_json::from_slice::<Value>(&output.stdout).unwrap()["best"].clone()
+}
+
+/// Each variant's verdict against the baseline.
+fn verdicts(output: &Output) -> Value {
     let result: Value = serde_json::from_slice(&output.stdout).unwrap();
     let verdicts =
         result["variants"].as_array().unwrap().iter().map(|variant| variant["diff"]["verdict"].clone());
-    (result["best"].clone(), verdicts.collect())
+    verdicts.collect()
 }
 
 #[test]
@@ -49,7 +57,8 @@ fn values_take_turns_and_are_judged_against_the_first() {
     let output = sweep(&bench, "--vary NHVX=,2,4,6 --format json");
     said(&output, 0);
     assert_eq!(runs(&bench), "424664244246");
-    assert_eq!(verdicts(&output), (json!("NHVX=6"), json!([null, "slower", "same", "faster"])));
+    assert_eq!(best(&output), "NHVX=6");
+    assert_eq!(verdicts(&output), json!([null, "slower", "same", "faster"]));
     let capture = bench.capture("out/NHVX=2-run3.log");
     assert_eq!(capture.setting("GGML_HEXAGON_NHVX").as_deref(), Some("2"));
 
@@ -70,7 +79,8 @@ fn builds_are_compared_over_adb() {
     bench.variables = vec![("DEVICES", "A1=device".into()), ("DEVICE_PATH", crate::bench::system_path())];
     let output = sweep(&bench, "--build old=llama.cpp --build new --repeat 2 --compress --format json");
     said(&output, 0);
-    assert_eq!((runs(&bench).as_str(), verdicts(&output).0), ("4884", json!("new")));
+    assert_eq!(runs(&bench), "4884");
+    assert_eq!(best(&output), "new");
     assert_eq!(bench.capture("out/old-run2.log.zst").ended(), "exit 0");
 }
 
@@ -86,7 +96,8 @@ fn an_interrupted_sweep_keeps_its_captures_and_resumes() {
 
     let output = sweep(&bench, "--vary CT=1,2 --format json");
     assert!(said(&output, 0).contains("resuming: 2 of 6"));
-    assert_eq!((runs(&bench).as_str(), verdicts(&output).0), ("1222112", json!("CT=2")));
+    assert_eq!(runs(&bench), "1222112");
+    assert_eq!(best(&output), "CT=2");
     assert_eq!(bench.capture("out/unfinished/1-CT=2-run2.log").ended(), "interrupted");
 }
 
@@ -162,7 +173,7 @@ fn only_variants_that_pass_their_checks_are_timed_and_the_sweep_makes_a_bundle()
     let output = sweep(&bench, "--vary NHVX=6,2,4 --check ADD --format json");
     assert!(said(&output, 1).contains("1 variant failed: NHVX=2"));
     assert_eq!(runs(&bench), "644664");
-    assert_eq!(verdicts(&output).1, json!([null, null, "slower"]));
+    assert_eq!(verdicts(&output), json!([null, null, "slower"]));
     let result: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!([0, 1].map(|place| &result["variants"][place]["tests"]["failed"]), [0, 1]);
     sweep(&bench, "--vary NHVX=6,2,4 --check ADD");

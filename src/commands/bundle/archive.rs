@@ -30,6 +30,7 @@ pub(super) fn check_folder(folder: &Path, inputs: &[&Path]) -> Result<()> {
     names.iter().try_for_each(|name| files::refuse_input_as_output(&folder.join(name), inputs))
 }
 
+/// The files of a bundle, in memory.
 #[derive(Default)]
 pub(super) struct Contents {
     pub(super) summary: String,
@@ -45,7 +46,7 @@ impl Contents {
     pub(super) fn write(&self, folder: &Path) -> Result<()> {
         let always: [(&str, &[u8]); 3] =
             [(SUMMARY_FILE, self.summary.as_bytes()), (PAGE_FILE, &self.page), (FLAME_FILE, &self.flame)];
-        let (zip, lacks_trace) = zip_within(&always, self.trace.as_deref(), ATTACHMENT_BYTES)?;
+        let Zip { bytes: zip, lacks_trace } = zip_within(&always, self.trace.as_deref(), ATTACHMENT_BYTES)?;
         fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
         // Without a trace, that of an earlier bundle goes.
         let files = [
@@ -77,11 +78,19 @@ impl Contents {
     }
 }
 
-/// The page holds the trace too, so the loose trace is left out if both do not fit. Also gives whether it was.
-fn zip_within(files: &[(&str, &[u8])], trace: Option<&[u8]>, limit: usize) -> Result<(Vec<u8>, bool)> {
+/// The bytes of `bundle.zip`.
+struct Zip {
+    bytes: Vec<u8>,
+    /// Whether the trace is only inside the page.
+    lacks_trace: bool,
+}
+
+/// The page holds the trace too, so the trace's own file is left out if both do not fit in `limit` bytes.
+fn zip_within(files: &[(&str, &[u8])], trace: Option<&[u8]>, limit: usize) -> Result<Zip> {
     let all: Vec<_> = files.iter().copied().chain(trace.map(|trace| (TRACE_FILE, trace))).collect();
     let whole = zip(&all)?;
-    if whole.len() <= limit || trace.is_none() { Ok((whole, false)) } else { Ok((zip(files)?, true)) }
+    let lacks_trace = whole.len() > limit && trace.is_some();
+    Ok(Zip { bytes: if lacks_trace { zip(files)? } else { whole }, lacks_trace })
 }
 
 fn zip(files: &[(&str, &[u8])]) -> Result<Vec<u8>> {
@@ -103,12 +112,10 @@ mod tests {
         fastrand::Rng::with_seed(1).fill(&mut trace);
         let files = [("s", &b"s"[..]), ("page", &trace), ("f", b"f")];
         for (limit, entries) in [(9000, 4), (5000, 3)] {
-            let (bytes, lacks_trace) = zip_within(&files, Some(&trace), limit).unwrap();
+            let Zip { bytes, lacks_trace } = zip_within(&files, Some(&trace), limit).unwrap();
             assert!(bytes.len() <= limit);
-            assert_eq!(
-                (zip::ZipArchive::new(Cursor::new(bytes)).unwrap().len(), lacks_trace),
-                (entries, entries == 3)
-            );
+            assert_eq!(zip::ZipArchive::new(Cursor::new(bytes)).unwrap().len(), entries);
+            assert_eq!(lacks_trace, entries == 3);
         }
     }
 }

@@ -36,7 +36,7 @@ pub(super) struct InputFlags {
 
 /// The files of one side.
 #[derive(Default)]
-pub(super) struct Side {
+pub(super) struct SideFiles {
     /// Of its variant in a sweep.
     pub(super) name: Option<String>,
     /// Never empty.
@@ -44,9 +44,10 @@ pub(super) struct Side {
     pub(super) tests: Vec<PathBuf>,
 }
 
+/// The files of both sides. Without a comparison there is only `after`.
 pub(super) struct Inputs {
-    pub(super) before: Option<Side>,
-    pub(super) after: Side,
+    pub(super) before: Option<SideFiles>,
+    pub(super) after: SideFiles,
 }
 
 impl Inputs {
@@ -74,9 +75,9 @@ impl InputFlags {
         }
         compared_runs::refuse_twice(&self.before)?;
         compared_runs::refuse_twice(&self.after)?;
-        let side = |one: Option<&PathBuf>, several: &[PathBuf]| Side {
+        let side = |one: Option<&PathBuf>, several: &[PathBuf]| SideFiles {
             runs: one.into_iter().chain(several).cloned().collect(),
-            ..Side::default()
+            ..SideFiles::default()
         };
         let before = Some(side(self.base.as_ref(), &self.before)).filter(|side| !side.runs.is_empty());
         Ok(Inputs { before, after: side(self.log.as_ref(), &self.after) })
@@ -103,7 +104,7 @@ fn take(
     flag: &str,
     named: Option<&str>,
     is_usual: fn(&VariantCaptures) -> bool,
-) -> Result<Side> {
+) -> Result<SideFiles> {
     let fits =
         |variant: &VariantCaptures| named.map_or_else(|| is_usual(variant), |name| variant.name == name);
     let places: Vec<usize> = (0..variants.len()).filter(|place| fits(&variants[*place])).collect();
@@ -117,5 +118,5 @@ fn take(
             "{name} was checked but never timed: it failed its checks, or the sweep was stopped. Run the sweep again"
         );
     }
-    Ok(Side { name: Some(name), runs, tests: checks })
+    Ok(SideFiles { name: Some(name), runs, tests: checks })
 }

@@ -9,6 +9,7 @@ mod side;
 mod source;
 mod swap;
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -30,6 +31,9 @@ use crate::files;
 use crate::flags::{LogFlags, ThresholdFlag};
 use crate::log_input::Input;
 use crate::output::{self, Caveats};
+
+const TRACE_LIMITS_MB: RangeInclusive<f64> = 0.01..=300.0;
+const BYTES_PER_MB: f64 = 1e6;
 
 /// Everything that a pull request needs: a summary, a page, a trace, a flamegraph and their zip
 #[derive(Args)]
@@ -56,8 +60,8 @@ pub(crate) struct Bundle {
 }
 
 fn megabytes(text: &str) -> Result<usize, &'static str> {
-    let size = text.parse::<f64>().ok().filter(|size| (0.01..=300.0).contains(size));
-    size.map(|size| (size * 1e6) as usize).ok_or("write a number of megabytes from 0.01 to 300")
+    let size = text.parse::<f64>().ok().filter(|size| TRACE_LIMITS_MB.contains(size));
+    size.map(|size| (size * BYTES_PER_MB) as usize).ok_or("write a number of megabytes from 0.01 to 300")
 }
 
 impl Bundle {

@@ -8,7 +8,7 @@ use hexprof_analyzer::overview::SideFacts;
 use hexprof_analyzer::passes::Passes;
 use hexprof_model::{RunInfo, Warning};
 
-use super::inputs;
+use super::inputs::SideFiles;
 use super::source::Source;
 use crate::compared_runs;
 use crate::flags::LogFlags;
@@ -31,7 +31,7 @@ pub(super) struct Side<'a> {
 impl<'a> Side<'a> {
     /// `label` is `before` or `after` in a comparison.
     pub(super) fn read(
-        files: &'a inputs::Side,
+        files: &'a SideFiles,
         label: Option<&'static str>,
         flags: &'a LogFlags,
     ) -> Result<Self> {

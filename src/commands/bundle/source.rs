@@ -10,8 +10,9 @@ use tempfile::TempPath;
 
 use crate::flags::LogFlags;
 use crate::interrupt;
-use crate::log_input::{self, Input, Log};
+use crate::log_input::{self, Input, Log, OpenInput};
 
+/// One log. What comes through a pipe is kept in a temporary file.
 pub(super) struct Source<'a> {
     /// `before` or `after`, in a comparison.
     pub(super) label: Option<&'static str>,
@@ -23,7 +24,7 @@ pub(super) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub(super) fn new(path: &'a Path, label: Option<&'static str>, flags: &'a LogFlags) -> Result<Self> {
-        let (mut bytes, size) = log_input::open(path)?;
+        let OpenInput { mut bytes, size } = log_input::open(path)?;
         let mut copy = || {
             let mut file = tempfile::Builder::new().prefix("hexprof-").tempfile()?;
             interrupt::remove_on_interrupt(file.path());

@@ -37,16 +37,17 @@ pub(super) struct EmulatorFitFlags {
 }
 
 /// The ops of a device's logs.
+#[derive(Default)]
 pub(super) struct Measured {
     ops: LoggedOps,
     times: CaseTimes,
 }
 
 impl Measured {
-    pub(super) fn read(paths: &[&Path], flags: &FitFlags) -> Result<(Self, Logs)> {
-        let mut ops = LoggedOps::default();
-        let mut times = CaseTimes::default();
-        let logs = flags.read_each(paths, |labelled, starts_log| {
+    /// Adds the selected ops of each log.
+    pub(super) fn read(&mut self, paths: &[&Path], flags: &FitFlags) -> Result<Logs> {
+        let Self { ops, times } = self;
+        flags.read_each(paths, |labelled, starts_log| {
             if starts_log {
                 ops.start_log();
                 times.start_log();
@@ -55,8 +56,7 @@ impl Measured {
                 ops.add(selected.batch, selected.op);
                 times.add(selected.op);
             }
-        })?;
-        Ok((Self { ops, times }, logs))
+        })
     }
 }
 

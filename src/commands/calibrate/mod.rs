@@ -9,6 +9,7 @@ use clap::Args;
 use hexprof_exporters::document::Document;
 use hexprof_exporters::replay::{calibration_document, emulator_fit_document};
 use hexprof_model::chip::{Chip, Constant};
+use hexprof_tuner::fit::Observations;
 use serde::Serialize;
 
 use self::emulated::{EmulatorFitFlags, Measured};
@@ -50,7 +51,8 @@ impl Calibrate {
     }
 
     fn fit_executor(&self, paths: &[&Path]) -> Result<()> {
-        let (observations, mut logs) = self.flags.read(paths)?;
+        let mut observations = Observations::default();
+        let mut logs = self.flags.read(paths, &mut observations)?;
         let start = self.start(&logs.chip, |constant| !constant.is_emulator_only());
         let progress = Progress::of_steps("fitting, step", None);
         let ticker = progress.ticker();
@@ -64,7 +66,8 @@ impl Calibrate {
     }
 
     fn fit_emulator(&self, paths: &[&Path]) -> Result<()> {
-        let (measured, mut logs) = Measured::read(paths, &self.flags)?;
+        let mut measured = Measured::default();
+        let mut logs = measured.read(paths, &self.flags)?;
         let start = self.start(&logs.chip, Constant::is_emulator_only);
         let fit = self.emulator.fit(&measured, &start, &self.source(&logs), &self.flags, &mut logs.warnings);
         let fit = fit.inspect_err(|_| output::warn(&logs.warnings))?;

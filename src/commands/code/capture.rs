@@ -20,6 +20,7 @@ use crate::output;
 const ROWS_SHOWN: usize = 10;
 const MARKDOWN_WIDTH: usize = 80;
 
+/// Prints the hot functions, loops and lines, or the listing of each `--function`.
 pub(super) fn show(command: &Code) -> Result<()> {
     if !command.address.is_empty() {
         return Err(wrong_usage("--address is for a library: give the library in place of the capture"));

@@ -21,18 +21,26 @@ use crate::output;
 const LIBRARY_NAME: &str = "libkernels.so";
 const LOG_NAME: &str = "c-kernels.log";
 const SEED: u64 = 1;
+/// The place of the result among the three tensors of a call.
+const RESULT_TENSOR: usize = 2;
+
+/// An op, and the C kernel that runs it.
+struct DemoOp {
+    op: OpSpec,
+    kernel: Kernel,
+}
 
 /// The same transpose twice, so that the two ways can be compared, and a convolution.
-fn ops() -> Result<Vec<(OpSpec, Kernel)>> {
+fn ops() -> Result<Vec<DemoOp>> {
     let mut transpose = WrittenOp::new("CONT 256:512");
     transpose.layout = Some(NamedLayout::Transposed);
     let mut conv = WrittenOp::new("CONV_2D 3:3:16:64 x 64:64:16:1");
     conv.conv.pad = Some(Pair(1, 1));
     let transpose = transpose.spec()?;
     Ok(vec![
-        (transpose.clone(), Kernel::ContByElement),
-        (transpose, Kernel::ContByTile),
-        (conv.spec()?, Kernel::Conv2d(0)),
+        DemoOp { op: transpose.clone(), kernel: Kernel::ContByElement },
+        DemoOp { op: transpose, kernel: Kernel::ContByTile },
+        DemoOp { op: conv.spec()?, kernel: Kernel::Conv2d(0) },
     ])
 }
 
@@ -44,6 +52,7 @@ fn path_word(kernel: Kernel) -> &'static str {
     }
 }
 
+/// Writes the library, its sources and the log of its run into `folder`, and prints the code view.
 pub(super) fn run(folder: &Path, format: FormatFlag) -> Result<()> {
     let path = folder.join(LIBRARY_NAME);
     files::write_whole(&path, &[], c_kernels::LIBRARY)?;
@@ -71,7 +80,7 @@ fn emulate(program: &Program, file: &mut OutputFile) -> Result<()> {
     let mut writer = LogWriter::new(file, program)?;
     let runtime = call(&mut machine, "runtime_open", &[], &mut console)?;
     ensure!(runtime != 0, "the C kernels got no VTCM or threads");
-    for (op, kernel) in ops()? {
+    for DemoOp { op, kernel } in ops()? {
         let seeded = Call::new(&op, kernel, SEED)?;
         let contents = seeded.tensors();
         let tensors =
@@ -80,8 +89,8 @@ fn emulate(program: &Program, file: &mut OutputFile) -> Result<()> {
         let arguments = [runtime, place(&mut machine, &seeded.op_struct())?, place(&mut machine, &pointers)?];
         console.segments.clear();
         let status = call(&mut machine, "runtime_run", &arguments, &mut console)?;
-        let mut result = contents[2].to_vec();
-        machine.memory().read(tensors[2], &mut result)?;
+        let mut result = contents[RESULT_TENSOR].to_vec();
+        machine.memory().read(tensors[RESULT_TENSOR], &mut result)?;
         ensure!(status == 0 && seeded.is_right(&result), "the C kernel for {op} gave a wrong result");
         let segments = std::mem::take(&mut console.segments);
         writer.call(

@@ -13,8 +13,7 @@ use clap::Args;
 use hexprof_kernels_under_test::{PlanOptions, RunOptions, Simulation, Workload};
 use hexprof_model::chip::Chip;
 
-use crate::commands::tui;
-use crate::commands::{flame, report, trace};
+use crate::commands::{flame, report, trace, tui};
 use crate::files::OutputFile;
 use crate::flags::{FormatFlag, default_chip};
 use crate::output;
@@ -58,18 +57,17 @@ impl Demo {
         }
         let workload = Workload::built_in(WORKLOAD).context("no such workload")?;
         let chip = default_chip()?;
-        let [log, trace, flame] = ["log", "perfetto-trace", "svg"]
-            .map(|extension| self.output.join(WORKLOAD).with_extension(extension));
+        let log = self.output.join(format!("{WORKLOAD}.log"));
         let fixed = self.output.join(format!("{WORKLOAD}-fixed.log"));
         simulate(&story::before(workload.clone()), &chip, &log)?;
         simulate(&story::after(workload), &chip, &fixed)?;
         report::print_summary(&log, self.format)?;
         output::tell(&format!("\nwrote {} (simulated): every op's result was checked", log.display()));
-        trace::write_whole(&log, &trace)?;
-        flame::write_whole(&log, &flame)?;
+        trace::write_whole(&log, &log.with_extension("perfetto-trace"))?;
+        flame::write_whole(&log, &log.with_extension("svg"))?;
         output::tell(&format!("wrote {} (simulated): the same encoder, mended", fixed.display()));
-        let [log, fixed] = [log, fixed].map(|path| shell_words::quote(&path.to_string_lossy()).into_owned());
-        output::tell(&story::next_steps(&log, &fixed));
+        let quoted = |path: &Path| shell_words::quote(&path.to_string_lossy()).into_owned();
+        output::tell(&story::next_steps(&quoted(&log), &quoted(&fixed)));
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use hexprof_exporters::replay::replay_document;
+use hexprof_tuner::fit::Observations;
 
 use self::emulated::EmulatedFlags;
 use crate::flags::fit::FitFlags;
@@ -35,7 +36,8 @@ impl Replay {
         if self.emulated.are_given()? {
             return self.emulated.replay(&self.path, &self.flags);
         }
-        let (observations, mut logs) = self.flags.read(&[&self.path])?;
+        let mut observations = Observations::default();
+        let mut logs = self.flags.read(&[&self.path], &mut observations)?;
         let progress = Progress::of_steps("replaying shapes", None);
         let ticker = progress.ticker();
         let replay = observations.replay(&logs.chip, self.flags.options(), &|| ticker.advance(1));

@@ -52,17 +52,13 @@ pub(crate) struct Run {
     #[arg(long)]
     no_hazards: bool,
     /// Set a variable that getenv sees. May be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = crate::flags::assignment)]
     env: Vec<(String, String)>,
     #[command(flatten)]
     format: FormatFlag,
     /// The function's arguments, from argv[1] on
     #[arg(last = true, value_name = "ARGS")]
     arguments: Vec<OsString>,
-}
-
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("write it as NAME=VALUE")
 }
 
 impl Run {

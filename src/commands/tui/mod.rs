@@ -6,7 +6,7 @@ mod reading;
 pub(super) mod session;
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -19,7 +19,7 @@ use hexprof_model::text::printable;
 use hexprof_tui::Options;
 
 use self::last_words::LastWords;
-use self::reading::Extent;
+use self::reading::LogLength;
 use self::session::{Session, require_terminal};
 use crate::capture::judge;
 use crate::failure::wrong_usage;
@@ -92,7 +92,7 @@ impl Tui {
         if self.command.is_empty() { self.show_log() } else { self.show_program() }
     }
 
-    fn session(&self, name: String, path: Option<&Path>, extent: Extent) -> Result<Session> {
+    fn session(&self, name: String, path: Option<&Path>, length: LogLength) -> Result<Session> {
         let mut options = Options::new(name);
         options.pmu_ids = self.events;
         options.keys = Vec::new();
@@ -101,7 +101,7 @@ impl Tui {
         for key in &self.by {
             options.keys.extend((!options.keys.contains(key)).then_some(key));
         }
-        Session::new(options, path, self.flags.clone(), extent)
+        Session::new(options, path, self.flags.clone(), length)
     }
 
     fn show_log(&self) -> Result<()> {
@@ -110,16 +110,17 @@ impl Tui {
         if is_stdin && io::stdin().is_terminal() {
             return Err(wrong_usage("name a log, pipe one in, or give a program to run after --"));
         }
-        let (source, size) = log_input::open(path)?;
-        let (source, extent): (Box<dyn Read + Send>, _) = match size {
-            None => (source, Extent::Open),
-            Some(size) if !self.follow => (source, Extent::Known(size)),
+        let mut input = log_input::open(path)?;
+        let length = match input.size {
+            None => LogLength::Open,
+            Some(size) if !self.follow => LogLength::Known(size),
             Some(_) => {
                 let file = Follow::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-                (Box::new(file), Extent::Endless)
+                input.bytes = Box::new(file);
+                LogLength::Endless
             }
         };
-        self.session(log_input::name_of(path), Some(path).filter(|_| !is_stdin), extent)?.show(source)
+        self.session(log_input::name_of(path), Some(path).filter(|_| !is_stdin), length)?.show(input.bytes)
     }
 
     fn show_program(&self) -> Result<()> {
@@ -135,7 +136,7 @@ impl Tui {
         self.target.set_chip(&mut job, &self.flags.chip)?;
         let destination = self.output.clone().map(|path| Destination::new(path, self.force)).transpose()?;
         let words: Vec<_> = self.command.iter().map(|word| word.to_string_lossy()).collect();
-        let session = self.session(shell_words::join(words), self.output.as_deref(), Extent::Open)?;
+        let session = self.session(shell_words::join(words), self.output.as_deref(), LogLength::Open)?;
 
         // Until the program has been stopped, an interrupt must not end this process.
         let _deferral = Deferral::new();

@@ -21,8 +21,9 @@ use crate::log_input::{self, Log};
 /// How often a finished file's warnings and progress are passed on.
 const FACTS_EVERY: Duration = Duration::from_millis(50);
 
+/// How long a log is, which decides whether it is shown as live and whether it has a progress bar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Extent {
+pub(super) enum LogLength {
     /// A finished file of so many bytes.
     Known(u64),
     /// A pipe or a capture.
@@ -31,7 +32,7 @@ pub(super) enum Extent {
     Endless,
 }
 
-impl Extent {
+impl LogLength {
     pub(super) fn is_live(self) -> bool {
         !matches!(self, Self::Known(_))
     }
@@ -40,7 +41,7 @@ impl Extent {
 pub(super) struct Reading {
     name: PathBuf,
     flags: LogFlags,
-    extent: Extent,
+    length: LogLength,
     stated_chip: Option<Chip>,
     bytes_read: Arc<AtomicU64>,
     /// The runs, with the chip and the warnings that follow from them: finding a chip parses its files.
@@ -48,9 +49,9 @@ pub(super) struct Reading {
 }
 
 impl Reading {
-    pub(super) fn new(name: PathBuf, flags: LogFlags, extent: Extent) -> Result<Self> {
+    pub(super) fn new(name: PathBuf, flags: LogFlags, length: LogLength) -> Result<Self> {
         let stated_chip = flags.chip.load()?;
-        Ok(Self { name, flags, extent, stated_chip, bytes_read: Arc::default(), of_runs: Facts::default() })
+        Ok(Self { name, flags, length, stated_chip, bytes_read: Arc::default(), of_runs: Facts::default() })
     }
 
     /// `None` unless a ggml log was read to its end.
@@ -61,7 +62,7 @@ impl Reading {
         let Some(runtime) = source.runtime() else {
             return self.read_log(source, feed).context(cannot_read);
         };
-        if self.extent == Extent::Endless {
+        if self.length == LogLength::Endless {
             bail!("a {} is written once its run has ended: open it without --follow", runtime.profile);
         }
         let nodes = self.flags.read_nodes(&self.name, source, runtime)?;
@@ -75,7 +76,7 @@ impl Reading {
     fn read_log(&mut self, source: Sniffed, feed: &Feed) -> Result<Option<Log>, ReadError> {
         let mut options = self.flags.selection.read_options();
         let selection = self.flags.selection.selection();
-        options.live = self.extent.is_live();
+        options.live = self.length.is_live();
         let stream = if options.live { Stream::live(selection) } else { Stream::new(selection) };
         let reader = RefCell::new(Reader::with_options(source, options)?);
         let mut has_ops = false;
@@ -89,7 +90,7 @@ impl Reading {
             has_ops |= !labelled.labels.is_empty();
             has_selected = has_selected || labelled.selected_ops().next().is_some();
             simulated |= labelled.batch.run.simulated;
-            if self.extent.is_live() || Instant::now() >= due {
+            if self.length.is_live() || Instant::now() >= due {
                 feed.facts(self.facts(&reader.borrow()));
                 due = Instant::now() + FACTS_EVERY;
             }
@@ -117,7 +118,7 @@ impl Reading {
         }
         let mut facts = known.clone();
         facts.warnings.extend(reader.warnings());
-        if let Extent::Known(size) = self.extent {
+        if let LogLength::Known(size) = self.length {
             facts.progress = Some((self.bytes_read.load(Ordering::Relaxed) as f64 / size as f64).min(1.0));
         }
         facts

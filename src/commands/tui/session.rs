@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use anyhow::{Context, Result, bail};
 use hexprof_tui::{Explorer, Options};
 
-use super::reading::{Extent, Reading};
+use super::reading::{LogLength, Reading};
 use crate::flags::LogFlags;
 use crate::interrupt::Deferral;
 
@@ -22,9 +22,10 @@ pub(crate) fn require_terminal() -> Result<()> {
 /// Shows a log while it is written, until the user quits. `log` is dropped once it next yields a batch.
 pub(crate) fn show_live(name: &str, log: impl Read + Send + 'static) -> Result<()> {
     require_terminal()?;
-    Session::new(Options::new(name), None, LogFlags::default(), Extent::Open)?.show(Box::new(log))
+    Session::new(Options::new(name), None, LogFlags::default(), LogLength::Open)?.show(Box::new(log))
 }
 
+/// One showing of one log.
 pub(super) struct Session {
     options: Options,
     /// Names the exports.
@@ -37,11 +38,11 @@ impl Session {
         mut options: Options,
         path: Option<&Path>,
         flags: LogFlags,
-        extent: Extent,
+        length: LogLength,
     ) -> Result<Self> {
-        options.live = extent.is_live();
+        options.live = length.is_live();
         options.colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
-        let reading = Reading::new(PathBuf::from(&options.name), flags, extent)?;
+        let reading = Reading::new(PathBuf::from(&options.name), flags, length)?;
         Ok(Self { options, path: path.map(Path::to_owned), reading })
     }
 

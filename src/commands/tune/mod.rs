@@ -22,9 +22,11 @@ use self::trials::{Searched, TrialFlags};
 use crate::failure::wrong_usage;
 use crate::files::{self, OutputFile};
 use crate::flags::{
-    DEFAULT_CHIP, FormatFlag, LogFlags, OpFlags, PlanFlags, classified, default_chip, unused, workloads_help,
+    DEFAULT_CHIP, FormatFlag, LogFlags, OpFlags, PlanFlags, Planning, classified, default_chip, unused,
+    workloads_help,
 };
 use crate::log_input;
+use crate::logged_ops::{self, OpsOfLog};
 use crate::output::{self, Caveats};
 use crate::progress::Progress;
 
@@ -34,7 +36,8 @@ const EXAMPLES: &str =
   hexprof tune --from run.log --filter CONV_2D --svg heat.svg
   hexprof tune --from run.log --filter CONV_2D --target emulator --install-dir pkg-linux";
 const OPS_OF_A_LOG: u32 = 3;
-const OUTPUT_NAMES: [&str; 3] = ["default.log", "best.log", "heat-map.svg"];
+const LOG_NAMES: [&str; 2] = ["default.log", "best.log"];
+const HEAT_MAP_NAME: &str = "heat-map.svg";
 
 /// Searches the tilings of a workload's ops, or of a log's hottest, on the executor
 #[derive(Args)]
@@ -100,6 +103,15 @@ struct Task {
     warnings: Vec<Warning>,
 }
 
+/// The files that the results go to.
+#[derive(Default)]
+struct Outputs {
+    /// For the default tilings, then for the best. Empty without `-o`.
+    logs: Vec<OutputFile>,
+    /// One for `-o`, and one for `--svg`.
+    heat_maps: Vec<OutputFile>,
+}
+
 impl Tune {
     pub(super) fn run(self) -> Result<()> {
         if self.knob_header {
@@ -116,7 +128,7 @@ impl Tune {
         options.candidates = self.candidates as usize;
         options.seed = options.seed.filter(|_| !self.timing_only);
         // A path that cannot be written should fail before the search, not after it.
-        let (logs, maps) = self.create_outputs()?;
+        let outputs = self.create_outputs()?;
 
         let progress = Progress::of_steps("running tilings:", None);
         let ticker = progress.ticker();
@@ -124,10 +136,10 @@ impl Tune {
             search::tune(&subjects, &chip, &options, &|| ticker.advance(1)).map_err(classified)?;
         drop(progress);
 
-        for (file, workload) in logs.into_iter().zip([&subjects.workload, &tuned]) {
+        for (file, workload) in outputs.logs.into_iter().zip([&subjects.workload, &tuned]) {
             write_log(file, workload, &chip, &options.plan)?;
         }
-        for mut file in maps {
+        for mut file in outputs.heat_maps {
             file.write_all(tuning::svg(&result).as_bytes())?;
             file.finish()?;
         }
@@ -146,7 +158,11 @@ impl Tune {
             page
         })?;
         if let Some(folder) = &self.output {
-            output::tell(&format!("wrote {} into {}", OUTPUT_NAMES.join(", "), folder.display()));
+            output::tell(&format!(
+                "wrote {}, {HEAT_MAP_NAME} into {}",
+                LOG_NAMES.join(", "),
+                folder.display()
+            ));
         }
         if let Some(op) = result.ops.iter().find(|op| op.check.is_some_and(|check| !check.passed)) {
             bail!("the best tiling of {} {} gives a wrong result: do not use it", op.op, op.dims);
@@ -164,7 +180,8 @@ impl Tune {
             ));
         }
         let workload = self.op.workload(name)?;
-        let (chip, plan) = self.plan.apply(self.flags.chip.load()?.map_or_else(default_chip, Ok)?)?;
+        let Planning { chip, options: plan } =
+            self.plan.apply(self.flags.chip.load()?.map_or_else(default_chip, Ok)?)?;
         Ok(Task {
             warnings: workload.warnings.clone(),
             subjects: Subjects::of_workload(workload),
@@ -179,7 +196,7 @@ impl Tune {
                 "a log gives its ops' types and layouts: drop --types, --layout and --strides",
             ));
         }
-        let (ops, log) = crate::logged_ops::read(&self.flags, path)?;
+        let OpsOfLog { ops, log } = logged_ops::read(&self.flags, path)?;
         let name = log_input::name_of(path);
         let mut warnings = log.warnings;
         if log.chip.is_none() {
@@ -188,9 +205,10 @@ impl Tune {
             warnings.push(Warning::new("chip-assumed", message));
         }
         let device = log.chip.map_or_else(default_chip, Ok)?;
-        let (chip, plan) = self.plan.apply(device.clone())?;
-        let most = self.top.unwrap_or(OPS_OF_A_LOG) as usize;
-        let subjects = Subjects::of_log(&name, &ops, self.op.conv.stated(), &plan, most).measured_on(device);
+        let Planning { chip, options: plan } = self.plan.apply(device.clone())?;
+        let max_ops = self.top.unwrap_or(OPS_OF_A_LOG) as usize;
+        let subjects =
+            Subjects::of_log(&name, &ops, self.op.conv.stated(), &plan, max_ops).measured_on(device);
         if !subjects.workload.ops().any(|(op, _)| op.kind.is_convolution()) {
             warnings.extend(unused::of_convolutions(self.op.conv.stated()));
         }
@@ -204,8 +222,7 @@ impl Tune {
         Ok(Task { subjects, chip, plan, warnings })
     }
 
-    /// The two logs, if they are wanted, and each file for the heat map.
-    fn create_outputs(&self) -> Result<(Vec<OutputFile>, Vec<OutputFile>)> {
+    fn create_outputs(&self) -> Result<Outputs> {
         if [&self.output, &self.svg].into_iter().flatten().any(|path| files::is_standard_stream(path)) {
             return Err(wrong_usage(
                 "the results go to standard output: name a folder for -o and a file for --svg",
@@ -218,17 +235,20 @@ impl Tune {
             self.op.header(),
         ];
         let inputs: Vec<_> = inputs.into_iter().flatten().collect();
-        let mut paths = Vec::new();
+        let create = |path: &Path| OutputFile::create(path, &inputs);
+        let mut outputs = Outputs::default();
         if let Some(folder) = &self.output {
             std::fs::create_dir_all(folder)
                 .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-            paths.extend(OUTPUT_NAMES.map(|name| folder.join(name)));
+            for name in LOG_NAMES {
+                outputs.logs.push(create(&folder.join(name))?);
+            }
+            outputs.heat_maps.push(create(&folder.join(HEAT_MAP_NAME))?);
         }
-        let log_count = paths.len().min(2);
-        let created = paths.iter().chain(&self.svg).map(|path| OutputFile::create(path, &inputs));
-        let mut logs = created.collect::<Result<Vec<_>>>()?;
-        let maps = logs.split_off(log_count);
-        Ok((logs, maps))
+        if let Some(path) = &self.svg {
+            outputs.heat_maps.push(create(path)?);
+        }
+        Ok(outputs)
     }
 }
 

@@ -17,6 +17,7 @@ use self::events::Event;
 use super::Program;
 
 const SESSION: &str = "HTP0";
+const MIB: u64 = 1 << 20;
 
 /// One call of a function, which becomes a batch of one op.
 pub(crate) struct LoggedCall {
@@ -32,12 +33,14 @@ pub(crate) fn text_of_entry(function: &str) -> String {
     format!("{name}|{name}|0:0|none|0:0|----")
 }
 
+/// The op line of `op`, from its name to its kernel params, which are `kernel`.
 pub(crate) fn text_of_op(op: &OpSpec, kernel: &str) -> String {
     let names = |operands: &[Operand]| operands.iter().map(|it| &*it.name).collect::<Vec<_>>().join(" x ");
     let names = format!("{} -> {}", names(&op.inputs), names(&op.outputs));
     [&op.op, &names, &op.dims_text(), &op.types_text(), &op.strides_text(), kernel].join("|")
 }
 
+/// Writes the log's header, then a batch for each call, then how the run ended.
 pub(crate) struct LogWriter<W> {
     out: W,
     annotator: Annotator,
@@ -59,7 +62,7 @@ impl<W: Write> LogWriter<W> {
         ];
         notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
         let threads = chip.hvx_threads;
-        let vtcm = chip.vtcm_bytes >> 20;
+        let vtcm = chip.vtcm_bytes / MIB;
         writeln!(out, "ggml-hex: Profiling mode 3 : pmu-evt [  ]")?;
         writeln!(out, "ggml-hex: Hexagon Arch version v{}", chip.arch)?;
         writeln!(out, "ggml-hex: {SESSION} hwinfo: threads {threads}, hvx {threads}, hmx 1, vtcm {vtcm} MB")?;

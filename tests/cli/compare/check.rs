@@ -1,3 +1,5 @@
+//! `check`: runs against budgets.
+
 use serde_json::{Value, json};
 
 use super::{capture, decode, log, prefill};

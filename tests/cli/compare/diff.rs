@@ -1,3 +1,5 @@
+//! `diff`: its verdicts, and what it refuses to compare.
+
 use serde_json::{Value, json};
 
 use super::{Op, add, capture, decode, log, log_at, mul_mat, op, prefill, repeated};

@@ -1,8 +1,8 @@
 //! `diff`, `check`, `trend`, and the comparison in a bundle.
 
+mod bundle;
 mod check;
 mod diff;
-mod evidence;
 mod lost_work;
 mod qnn;
 mod trend;
