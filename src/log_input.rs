@@ -96,8 +96,12 @@ impl<L> Input<L> {
     }
 }
 
-/// Each session's name, or `None` without `--device split`, with its fold.
-pub(crate) type Split<F> = (Vec<(Option<String>, F)>, Log);
+/// A log that was folded session by session.
+pub(crate) struct Split<F> {
+    /// Each session's name with its fold. Without `--device split` there is one fold, with no name.
+    pub(crate) folds: Vec<(Option<String>, F)>,
+    pub(crate) log: Log,
+}
 
 /// How a message names this input.
 pub(crate) fn name_of(path: &Path) -> String {
@@ -135,13 +139,23 @@ impl LogFlags {
     pub(crate) fn read_or_nodes(
         &self,
         path: &Path,
+        fold: impl FnMut(Labelled) -> Result<()>,
+    ) -> Result<Input> {
+        self.read_copy(path, path, fold)
+    }
+
+    /// Like [`Self::read_or_nodes`], with the bytes taken from `copy`. Messages still name `path`.
+    pub(crate) fn read_copy(
+        &self,
+        path: &Path,
+        copy: &Path,
         mut fold: impl FnMut(Labelled) -> Result<()>,
     ) -> Result<Input> {
         if self.selection.splits_sessions() {
             let message = "this command gives one result: name the sessions instead, as in --device HTP0";
             return Err(failure::wrong_usage(message));
         }
-        match self.read_input(path, &mut fold)? {
+        match self.read_input(path, open(copy)?, &mut fold)? {
             Input::Log(log) => log.with_ops(path).map(Input::Log),
             nodes @ Input::Nodes(_) => Ok(nodes),
         }
@@ -166,7 +180,7 @@ impl LogFlags {
         mut fold: impl FnMut(&mut F, &Labelled) -> Result<()>,
     ) -> Result<Input<Split<F>>> {
         let mut folds: BTreeMap<Option<Arc<str>>, F> = BTreeMap::new();
-        let input = self.read_input(path, &mut |labelled| {
+        let input = self.read_input(path, open(path)?, &mut |labelled| {
             let session = self.selection.splits_sessions().then(|| Arc::clone(&labelled.batch.session.name));
             if !folds.contains_key(&session)
                 && (session.is_none() || labelled.selected_ops().next().is_some())
@@ -183,12 +197,12 @@ impl LogFlags {
             folds.insert(None, start(None)?);
         }
         let folds = folds.into_iter().map(|(session, state)| (session.map(|name| name.to_string()), state));
-        Ok(Input::Log((folds.collect(), log)))
+        Ok(Input::Log(Split { folds: folds.collect(), log }))
     }
 
     /// Like [`Self::read`], but a log without profile lines is a [`Log`] too.
     pub(crate) fn read_any(&self, path: &Path, fold: &mut dyn FnMut(Labelled) -> Result<()>) -> Result<Log> {
-        self.read_input(path, fold)?.into_log(path)
+        self.read_input(path, open(path)?, fold)?.into_log(path)
     }
 
     /// Reads a profile of nodes. `runtime` is the one that [`Sniffed::runtime`] gave.
@@ -223,8 +237,13 @@ impl LogFlags {
         Ok(Nodes { profile, warnings })
     }
 
-    fn read_input(&self, path: &Path, fold: &mut dyn FnMut(Labelled) -> Result<()>) -> Result<Input> {
-        let OpenInput { bytes, size } = open(path)?;
+    fn read_input(
+        &self,
+        path: &Path,
+        input: OpenInput,
+        fold: &mut dyn FnMut(Labelled) -> Result<()>,
+    ) -> Result<Input> {
+        let OpenInput { bytes, size } = input;
         let progress = Progress::of_bytes("reading", size);
         let cannot_read = || format!("cannot read {}", name_of(path));
         let source = Sniffed::new(progress.wrap(bytes)).with_context(cannot_read)?;

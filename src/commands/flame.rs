@@ -11,7 +11,7 @@ use hexprof_model::nodes::Profile;
 
 use crate::files::{self, OutputFile};
 use crate::flags::LogFlags;
-use crate::log_input::{Input, PROFILE};
+use crate::log_input::{Input, PROFILE, Split};
 use crate::{failure, output, picture_files};
 
 /// A flamegraph of op time
@@ -60,7 +60,7 @@ impl Flame {
             Ok(())
         };
         match self.flags.read_split_or_nodes(&self.log, |_| Ok(self.empty_stacks()), add)? {
-            Input::Log((folds, log)) => {
+            Input::Log(Split { folds, log }) => {
                 output::warn(&log.warnings);
                 folds.iter().try_for_each(|(session, stacks)| {
                     require_code(stacks, &self.log)?;

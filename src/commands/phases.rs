@@ -16,7 +16,7 @@ use hexprof_model::figures::count;
 
 use crate::failure::wrong_usage;
 use crate::flags::{Format, FormatFlag, LogFlags};
-use crate::log_input::Log;
+use crate::log_input::{Log, Split};
 use crate::output::{self, Caveats};
 
 const GROUPS_LISTED: usize = 20;
@@ -113,7 +113,7 @@ impl Phases {
             let hotspots = (order.sort != Sort::default()).then(|| Hotspots::new(&self.by, order.pmu_slot));
             Ok(Folds { phases: phases::Phases::new(&self.by, chip.as_ref()), hotspots })
         };
-        let (folds, mut log) = self.flags.read_split(&self.log, start, |folds, labelled| {
+        let Split { folds, mut log } = self.flags.read_split(&self.log, start, |folds, labelled| {
             is_traced |= labelled.batch.traced;
             folds.phases.add(labelled);
             folds.hotspots.iter_mut().for_each(|hotspots| hotspots.add(labelled));

@@ -12,6 +12,7 @@ use hexprof_model::Warning;
 
 use crate::failure::wrong_usage;
 use crate::flags::{ConvFlags, FormatFlag, LogFlags, unused};
+use crate::log_input::Split;
 
 /// How each op was cut into tiles and laid out in VTCM, and what each tile cost
 #[derive(Args)]
@@ -44,7 +45,7 @@ pub(crate) struct Tiling {
 impl Tiling {
     pub(crate) fn run(self) -> Result<()> {
         let start = |_: Option<&str>| Ok(Tilings::default());
-        let (folds, mut log) = self.flags.read_split(&self.log, start, |fold, labelled| {
+        let Split { folds, mut log } = self.flags.read_split(&self.log, start, |fold, labelled| {
             fold.add(labelled);
             Ok(())
         })?;

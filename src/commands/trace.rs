@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::flags::LogFlags;
+use crate::log_input::Split;
 use crate::trace_file::TraceFile;
 use crate::{output, picture_files};
 
@@ -36,9 +37,9 @@ impl Trace {
                 Ok(TraceFile::create(&picture_files::path_for(&self.output, session), &inputs)?
                     .on_chip(chip.clone()))
             };
-            let (traces, log) = self
-                .flags
-                .read_split(&self.log, start, |trace, labelled| Ok(trace.writer().add(labelled)?))?;
+            let Split { folds: traces, log } =
+                self.flags
+                    .read_split(&self.log, start, |trace, labelled| Ok(trace.writer().add(labelled)?))?;
             output::warn(&log.warnings);
             return traces.into_iter().try_for_each(|(_, trace)| finish(trace, log.simulated));
         };

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use hexprof_analyzer::Labelled;
 use hexprof_exporters::redaction::without_stray_text;
 use tempfile::TempPath;
@@ -41,15 +41,6 @@ impl<'a> Source<'a> {
 
     pub(super) fn read_or_nodes(&self, mut fold: impl FnMut(Labelled) -> Result<()>) -> Result<Input> {
         let fold = |labelled| fold(without_stray_text(labelled));
-        let Some(copy) = &self.copy else { return self.flags.read_or_nodes(self.path, fold) };
-        self.flags.read_or_nodes(copy, fold).map_err(|error| {
-            let message = format!("{error:#}");
-            let copy = copy.display().to_string();
-            if message.contains(&copy) {
-                anyhow!(message.replace(&copy, &log_input::name_of(self.path)))
-            } else {
-                error
-            }
-        })
+        self.flags.read_copy(self.path, self.copy.as_deref().unwrap_or(self.path), fold)
     }
 }

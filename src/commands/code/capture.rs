@@ -14,7 +14,7 @@ use hexprof_model::{Warning, setting};
 use super::{Code, library};
 use crate::failure::wrong_usage;
 use crate::flags::Format;
-use crate::log_input::{Log, name_of};
+use crate::log_input::{Log, Split, name_of};
 use crate::output;
 
 const ROWS_SHOWN: usize = 10;
@@ -27,7 +27,7 @@ pub(super) fn show(command: &Code) -> Result<()> {
     }
     let mut has_profiles = false;
     let start = |_: Option<&str>| Ok(code::Code::default());
-    let (folds, mut log) = command.flags.read_split(&command.input, start, |fold, labelled| {
+    let Split { folds, mut log } = command.flags.read_split(&command.input, start, |fold, labelled| {
         has_profiles |= labelled.batch.ops.iter().any(|op| op.code.is_some());
         fold.add(labelled);
         Ok(())

@@ -16,7 +16,7 @@ use hexprof_model::{Hazard, Warning};
 use crate::commands::phases::{Timeline, print_timeline, require_roofs};
 use crate::failure;
 use crate::flags::{Format, FormatFlag, LogFlags, unused};
-use crate::log_input::{Input, PROFILE};
+use crate::log_input::{Input, PROFILE, Split};
 use crate::scheduler_log::SchedulerLog;
 
 const GROUPS_SHOWN: usize = 20;
@@ -107,7 +107,7 @@ fn print(
         report.add(labelled);
         Ok(())
     })?;
-    let (reports, mut log) = match input {
+    let Split { folds: reports, mut log } = match input {
         Input::Log(split) => split,
         Input::Nodes(mut nodes) => {
             let profile = nodes.runtime().profile;
