@@ -23,7 +23,7 @@ pub enum Fault {
     Transfer { address: u32 },
     #[error("a jump to {address:#010x}, where there is no code")]
     NoCode { address: u32 },
-    #[error("an unknown instruction: {0}")]
+    #[error("code that cannot be decoded: {0}")]
     Undecodable(#[from] hexprof_isa::DecodeError),
     #[error("`{instruction}` needs v{since}, and the chip is v{arch}: choose another with --chip")]
     TooNew { instruction: String, since: u32, arch: u32 },

@@ -221,13 +221,14 @@ impl Core {
 
     fn poll_dma(&mut self) -> u32 {
         let slot = self.thread.slot;
-        let is_running = self.dma.is_running(slot);
+        let mut is_running = self.dma.is_running(slot);
         if let Some(trial) = self.trial_mut() {
             trial.polls_dma |= is_running;
+            is_running |= std::mem::take(&mut trial.imagines_dma);
         } else if is_running {
             self.give_way(Exit::Poll { pause: 0 });
         } else if let Some(hazards) = &mut self.hazards {
-            hazards.see_engine_idle(slot, false);
+            hazards.find_engine_idle(&self.thread);
         }
         if is_running { RUNNING } else { IDLE }
     }
@@ -237,7 +238,7 @@ impl Core {
             self.give_way(Exit::DmaWait);
         }
         if let Some(hazards) = &mut self.hazards {
-            hazards.see_engine_idle(self.thread.slot, true);
+            hazards.see_engine_idle(self.thread.slot);
         }
     }
 }

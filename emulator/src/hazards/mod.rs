@@ -20,8 +20,8 @@ pub use report::{Hazard, HazardKind};
 use transfers::{Chain, Regions};
 use vtcm::{Access, Shadow};
 pub(crate) use vtcm::{LineMask, StaleRead};
-pub(crate) use words::Question;
 use words::Words;
+pub(crate) use words::{Question, Sight, Subject};
 
 use crate::activity::Site;
 use crate::dma::ENGINES;
@@ -47,7 +47,7 @@ pub(crate) struct Finding {
 pub(crate) struct Hazards {
     /// The time at which the running thread's turn began.
     pub now: Ticks,
-    /// Asked by the load that has just run.
+    /// Asked by the load or the `dmpoll` that has just run.
     pub question: Option<Box<Question>>,
     threads: Vec<Clock>,
     chains: Vec<Chain>,
@@ -58,6 +58,8 @@ pub(crate) struct Hazards {
     /// By the address of a mutex or the like.
     objects: HashMap<u32, Knowledge>,
     vtcm: Shadow,
+    /// The end of the VTCM that the program holds, or the highest address if it holds none.
+    pub granted_end: u32,
     words: Words,
     regions: Regions,
     findings: Vec<Finding>,
@@ -76,6 +78,7 @@ impl Hazards {
             ended: HashMap::default(),
             objects: HashMap::default(),
             vtcm: Shadow::new(vtcm),
+            granted_end: u32::MAX,
             words: Words::default(),
             regions: Regions::default(),
             findings: Vec::new(),
@@ -88,6 +91,7 @@ impl Hazards {
     #[inline(never)]
     pub(crate) fn access_line(&mut self, slot: usize, site: Site, line: u32, mask: LineMask, writes: bool) {
         if self.vtcm.holds(line) {
+            self.check_grant(line, mask, site);
             let clock = &mut self.threads[slot];
             let access = Access { mask, moment: clock.tick(), site, writes };
             if let Some(rival) = self.vtcm.record(line, &access, clock) {
@@ -173,7 +177,16 @@ impl Hazards {
         self.told_functions.insert((hazard.kind, functions))
     }
 
+    /// The rest of VTCM is there in the emulator, but a device need not map it for the program.
+    #[inline]
+    fn check_grant(&mut self, line: u32, mask: LineMask, site: Site) {
+        if line >= self.granted_end && mask != 0 {
+            self.report(HazardKind::OutOfBounds, line + mask.trailing_zeros(), site, None);
+        }
+    }
+
     fn record_vtcm(&mut self, line: u32, access: &Access, clock: &Clock) {
+        self.check_grant(line, access.mask, access.site);
         if let Some(rival) = self.vtcm.record(line, access, clock) {
             self.report_rivals(line, access, &rival);
         }

@@ -50,7 +50,7 @@ impl HazardKind {
             Self::ChangedDescriptor => "a change to a descriptor that DMA may still be using",
             Self::SecondChain => "a second DMA chain, while the thread's first may still run",
             Self::Race => "two threads use the same VTCM, one writing, with no synchronisation between them",
-            Self::OutOfBounds => "an access outside VTCM and every mapped buffer",
+            Self::OutOfBounds => "an access outside the program's VTCM and every mapped buffer",
             Self::StaleVtcm => "the result depends on what VTCM held before the op",
         }
     }

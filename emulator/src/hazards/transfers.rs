@@ -7,10 +7,11 @@ use std::collections::VecDeque;
 
 use super::clocks::{Actor, Clock, Moment, Release};
 use super::vtcm::{LineMask, lines};
-use super::{HazardKind, Hazards};
+use super::{HazardKind, Hazards, Subject};
 use crate::Memory;
 use crate::activity::Site;
 use crate::dma::{DONE, Descriptor, STATE_OFFSET, Side};
+use crate::processor::Context;
 
 /// DDR is counted in regions of 64 KiB, so that most accesses need no search.
 const REGION_BITS: u32 = 16;
@@ -27,7 +28,7 @@ struct Unseen {
 pub(super) struct Chain {
     clock: Clock,
     unseen: VecDeque<Unseen>,
-    /// The thread's latest load was of a descriptor, so a `dmpoll` is only part of waiting for that one.
+    /// The thread's latest load was of a descriptor.
     pub polls_descriptor: bool,
 }
 
@@ -109,13 +110,22 @@ impl Hazards {
         self.words.stamp(state, release, memory.read_word(state).unwrap_or(0) & !DONE);
     }
 
-    /// `dmwait`, or a `dmpoll` that found the engine idle.
-    pub(crate) fn see_engine_idle(&mut self, slot: usize, waited: bool) {
-        let chain = &mut self.chains[slot];
-        if waited || !chain.polls_descriptor {
-            self.threads[slot].acquire(&chain.clock.release());
-            self.forget_seen_transfers(slot);
+    /// A `dmpoll` has found the engine idle. It is a wait only if the thread acts on that.
+    pub(crate) fn find_engine_idle(&mut self, thread: &Context) {
+        if !self.chains[thread.slot].unseen.is_empty() {
+            self.ask(thread, Subject::IdleEngine);
         }
+    }
+
+    /// Whether the thread's latest load was of a descriptor, as in a wait for that one alone.
+    pub(crate) fn polls_descriptor(&self, slot: usize) -> bool {
+        self.chains[slot].polls_descriptor
+    }
+
+    /// `dmwait`, or a wait by `dmpoll`.
+    pub(crate) fn see_engine_idle(&mut self, slot: usize) {
+        self.threads[slot].acquire(&self.chains[slot].clock.release());
+        self.forget_seen_transfers(slot);
     }
 
     pub(super) fn forget_seen_transfers(&mut self, slot: usize) {
@@ -129,7 +139,7 @@ impl Hazards {
     /// The push of a descriptor that holds these bytes. Its first word, the link, may change.
     pub(super) fn unseen_descriptor(&self, slot: usize, address: u32, bytes: u32) -> Option<Site> {
         let holds = |descriptor: &Descriptor| {
-            address + bytes > descriptor.address + STATE_OFFSET
+            address.saturating_add(bytes) > descriptor.address + STATE_OFFSET
                 && address < descriptor.address + descriptor.bytes
         };
         self.unseen_by(slot).find(|unseen| holds(&unseen.descriptor)).map(|unseen| unseen.push)

@@ -7,7 +7,7 @@
 
 use foldhash::HashMap;
 
-use super::clocks::{Actor, Release};
+use super::clocks::{Clock, Release};
 use super::{HazardKind, Hazards, Order};
 use crate::Memory;
 use crate::activity::Site;
@@ -16,12 +16,21 @@ use crate::processor::{Context, Scalars};
 
 const WORDS_PER_PAGE: usize = PAGE_BYTES as usize / 4;
 
+/// A store, as far as no later one has replaced it.
+#[derive(Clone)]
+struct Store {
+    release: Release,
+    /// The bits of the word that it wrote.
+    bits: u32,
+    /// What it replaced there.
+    previous: u32,
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Word {
-    /// Of the latest store.
-    release: Option<Release>,
-    /// What that store replaced.
-    previous: u32,
+    latest: Option<Store>,
+    /// Whether [`Words::neighbours`] has it.
+    has_neighbours: bool,
     /// Whether an atomic instruction has touched it. In VTCM, it is then a flag and not data.
     is_flag: bool,
     /// Whether it has been part of a descriptor.
@@ -31,7 +40,9 @@ pub(super) struct Word {
 #[derive(Default)]
 pub(super) struct Words {
     pages: HashMap<u32, Box<[Word]>>,
-    /// By a thread's slot and a word's address, the last value that it stored there or acted on.
+    /// Earlier stores by other threads to a word's other bytes, as in an array of flags of a byte each.
+    neighbours: HashMap<u32, Vec<Store>>,
+    /// By a thread's slot and an address, the last value of its word that the thread stored or acted on.
     known: HashMap<(usize, u32), u32>,
 }
 
@@ -51,28 +62,105 @@ impl Words {
     /// Notes a store by an engine.
     pub(super) fn stamp(&mut self, address: u32, release: Release, previous: u32) {
         let word = self.entry(address);
-        word.release = Some(release);
-        word.previous = previous;
+        word.latest = Some(Store { release, bits: u32::MAX, previous });
+        if std::mem::take(&mut word.has_neighbours) {
+            self.neighbours.remove(&address);
+        }
+    }
+
+    /// Notes a thread's store to some bits of a word. True if the word has been part of a descriptor.
+    fn store(&mut self, address: u32, bits: u32, previous: u32, clock: &Clock) -> bool {
+        let word = self.entry(address);
+        let is_descriptor = word.is_descriptor;
+        let had_neighbours = word.has_neighbours;
+        let mut displaced = None;
+        match &mut word.latest {
+            Some(own) if own.release.moment.actor == clock.moment.actor => {
+                own.bits |= bits;
+                own.previous = own.previous & !bits | previous & bits;
+                own.release.moment = clock.moment;
+                if !own.release.knowledge.is(&clock.knowledge) {
+                    own.release.knowledge = clock.knowledge.clone();
+                }
+            }
+            latest => {
+                let release = Release { moment: clock.moment, knowledge: clock.knowledge.clone() };
+                displaced = latest.replace(Store { release, bits, previous });
+            }
+        }
+        let displaced = displaced.filter(|store| !store.release.moment.actor.is_engine());
+        if !had_neighbours && displaced.is_none() {
+            return is_descriptor;
+        }
+        let mut neighbours = self.neighbours.remove(&address).unwrap_or_default();
+        neighbours.extend(displaced);
+        neighbours.retain_mut(|other| {
+            if let Some(slot) = other.release.moment.actor.slot().filter(|_| other.bits & bits != 0) {
+                self.known.insert((slot, first_byte(address, other.bits & bits)), previous);
+            }
+            other.bits &= !bits;
+            other.bits != 0
+        });
+        self.entry(address).has_neighbours = !neighbours.is_empty();
+        if !neighbours.is_empty() {
+            self.neighbours.insert(address, neighbours);
+        }
+        is_descriptor
+    }
+
+    /// The stores that made some bits of a word, and that a thread has not seen.
+    fn unseen(&self, address: u32, word: &Word, bits: u32, clock: &Clock) -> Vec<Store> {
+        let neighbours = word.has_neighbours.then(|| self.neighbours.get(&address)).flatten();
+        let stores = word.latest.iter().chain(neighbours.into_iter().flatten());
+        let unseen = stores.filter(|store| store.bits & bits != 0 && !clock.has_seen(store.release.moment));
+        unseen.map(|store| Store { bits: store.bits & bits, ..store.clone() }).collect()
     }
 }
 
-/// Does a thread act on this word, which another has stored?
-pub(crate) struct Question {
-    /// The word's address.
-    pub address: u32,
-    /// The registers before the load.
-    pub scalars: Scalars,
-    value: u32,
-    previous: u32,
-    known: Option<u32>,
-    release: Release,
+/// The bits that an aligned access covers in each of its words.
+fn bits_of(address: u32, bytes: u32) -> u32 {
+    (u32::MAX >> (8 * 4_u32.saturating_sub(bytes))) << (8 * (address % 4))
 }
 
-impl Question {
+fn first_byte(word: u32, bits: u32) -> u32 {
+    word + bits.trailing_zeros() / 8
+}
+
+/// Does a thread act on what it has just read?
+pub(crate) struct Question {
+    /// The registers before it read.
+    pub scalars: Scalars,
+    pub subject: Subject,
+}
+
+pub(crate) enum Subject {
+    /// A word that another has stored.
+    Word(Sight),
+    /// A `dmpoll` that found the engine idle.
+    IdleEngine,
+}
+
+/// A load of what another has stored.
+pub(crate) struct Sight {
+    /// The word's address.
+    pub address: u32,
+    value: u32,
+    known: Option<u32>,
+    store: Store,
+}
+
+impl Sight {
     /// The values that the thread might have seen, had the other been slower.
     pub(crate) fn older_values(&self) -> impl Iterator<Item = u32> {
-        let known = self.known.filter(|&known| known != self.previous);
-        known.into_iter().chain([self.previous]).filter(|&older| older != self.value)
+        let known = self.known.filter(|&known| known != self.store.previous);
+        let older = known.into_iter().chain([self.store.previous]);
+        let bits = self.store.bits;
+        older.map(move |older| self.value & !bits | older & bits).filter(|&older| older != self.value)
+    }
+
+    /// Whether it is of a descriptor's `done` bit.
+    fn is_of_engine(&self) -> bool {
+        self.store.release.moment.actor.is_engine()
     }
 }
 
@@ -90,30 +178,25 @@ impl Hazards {
         if self.is_data(thread, address, bytes, order, false) {
             return;
         }
+        let bits = bits_of(address, bytes);
         for address in (address & !3..address.saturating_add(bytes)).step_by(4) {
             let Some(word) = self.words.get(address) else { continue };
             self.chains[slot].polls_descriptor |= word.is_descriptor;
-            let Some(release) =
-                word.release.as_ref().filter(|release| !self.threads[slot].has_seen(release.moment))
-            else {
+            let is_seen = |store: &Store| self.threads[slot].has_seen(store.release.moment);
+            if !word.has_neighbours && word.latest.as_ref().is_none_or(is_seen) {
                 continue;
-            };
-            let value = memory.read_word(address).unwrap_or(0);
-            let known = self.words.known.get(&(slot, address)).copied();
-            // A thread that has never acted on the word may have missed any number of its values.
-            let is_first = known.is_none() && !release.moment.actor.is_engine();
-            let question = Question {
-                address,
-                scalars: thread.scalars.clone(),
-                value,
-                previous: word.previous,
-                known,
-                release: release.clone(),
-            };
-            if order == Order::Atomic || is_first || self.question.is_some() {
-                self.learn(slot, &question);
-            } else {
-                self.question = Some(Box::new(question));
+            }
+            for store in self.words.unseen(address, word, bits, &self.threads[slot]) {
+                let value = memory.read_word(address).unwrap_or(0);
+                let known = self.words.known.get(&(slot, first_byte(address, store.bits))).copied();
+                let sight = Sight { address, value, known, store };
+                // A thread that has never acted on the word may have missed any number of its values.
+                let is_first = known.is_none() && !sight.is_of_engine();
+                if order == Order::Atomic || is_first || self.question.is_some() {
+                    self.learn(slot, &sight);
+                } else {
+                    self.ask(thread, Subject::Word(sight));
+                }
             }
         }
     }
@@ -132,31 +215,25 @@ impl Hazards {
         }
         let slot = thread.slot;
         let clock = &mut self.threads[slot];
-        let moment = clock.publish();
+        clock.publish();
+        let bits = bits_of(address, bytes);
         let mut is_descriptor = false;
         for address in (address & !3..address.saturating_add(bytes)).step_by(4) {
-            let previous = memory.read_word(address).unwrap_or(0);
-            let word = self.words.entry(address);
-            is_descriptor |= word.is_descriptor;
-            word.previous = previous;
-            let earlier_writer = word.release.as_ref().map(|release| release.moment.actor);
-            match &mut word.release {
-                Some(release) if release.knowledge.is(&clock.knowledge) => release.moment = moment,
-                release => *release = Some(Release { moment, knowledge: clock.knowledge.clone() }),
-            }
-            if let Some(other) = earlier_writer.filter(|&actor| actor != moment.actor).and_then(Actor::slot) {
-                self.words.known.insert((other, address), previous);
-            }
+            is_descriptor |= self.words.store(address, bits, memory.read_word(address).unwrap_or(0), clock);
         }
         if is_descriptor {
             self.check_descriptor(slot, site_of(thread), address, bytes);
         }
     }
 
+    pub(super) fn ask(&mut self, thread: &Context, subject: Subject) {
+        self.question = Some(Box::new(Question { scalars: thread.scalars.clone(), subject }));
+    }
+
     /// The thread acts on the word, so all that came before its store is ordered before what follows.
-    pub(crate) fn learn(&mut self, slot: usize, question: &Question) {
-        self.threads[slot].acquire(&question.release);
-        self.words.known.insert((slot, question.address), question.value);
+    pub(crate) fn learn(&mut self, slot: usize, sight: &Sight) {
+        self.threads[slot].acquire(&sight.store.release);
+        self.words.known.insert((slot, first_byte(sight.address, sight.store.bits)), sight.value);
         self.forget_seen_transfers(slot);
     }
 
@@ -174,7 +251,8 @@ impl Hazards {
         in_vtcm
     }
 
-    fn check_descriptor(&mut self, slot: usize, site: Site, address: u32, bytes: u32) {
+    /// Reports a write to a descriptor that may be in use.
+    pub(crate) fn check_descriptor(&mut self, slot: usize, site: Site, address: u32, bytes: u32) {
         if let Some(push) = self.unseen_descriptor(slot, address, bytes) {
             self.report(HazardKind::ChangedDescriptor, address, site, Some(push));
         }

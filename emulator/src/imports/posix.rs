@@ -13,6 +13,10 @@ const SERIAL_THREAD: u32 = u32::MAX;
 
 pub(super) const TABLE: Table = &[
     ("pthread_create", create),
+    // Each thread gets a large stack, whatever it asks for. No other attribute can be set.
+    ("pthread_attr_init", succeed),
+    ("pthread_attr_setstacksize", succeed),
+    ("pthread_attr_destroy", succeed),
     ("pthread_join", join),
     ("pthread_exit", |call| Ok(Outcome::ExitThread(call.argument(0)?))),
     ("pthread_self", |call| call.finish(SHORT_CYCLES, guest_id(call.thread()))),
@@ -53,7 +57,6 @@ fn without_attributes(call: &mut Call<'_>) -> Result<(), Fault> {
 
 fn create(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     let [result, _, entry, argument] = call.words();
-    without_attributes(call)?;
     call.spend(CREATE_CYCLES);
     let id = guest_id(call.spawn(entry, argument, None, "")?);
     call.write(result, &id.to_le_bytes()).map(|()| Outcome::Return(0))

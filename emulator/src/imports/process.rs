@@ -20,6 +20,12 @@ pub(super) const TABLE: Table = &[
     ("__stack_chk_fail", |_| Err(Fault::Aborted("a function overwrote the end of its stack frame".into()))),
     ("__cxa_pure_virtual", |_| Err(Fault::Aborted("a pure virtual function was called".into()))),
     ("getenv", getenv),
+    // Its argument points to a library's number and a place in that library's block.
+    ("__tls_get_addr", |call| {
+        let [variable] = call.words();
+        let place = call.memory().read_word(variable.wrapping_add(4))?;
+        call.finish(SHORT_CYCLES, call.thread_locals().wrapping_add(place))
+    }),
     ("__errno_location", errno_address),
     ("_Geterrno", errno_address),
     // A library is never unloaded, and nothing unwinds its stack.

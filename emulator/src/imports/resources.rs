@@ -49,6 +49,7 @@ pub(super) const TABLE: Table = &[
     ("compute_resource_release", |call| {
         let [context] = call.words();
         let held = call.system().resources.held.remove(&context);
+        note_grants(call);
         call.finish(KERNEL_CYCLES, held.map_or(BAD_PARAMETER, |_| 0))
     }),
     ("compute_resource_acquire_cached", check_context),
@@ -60,14 +61,19 @@ pub(super) const TABLE: Table = &[
     ("compute_resource_hmx_lock2", lock_hmx),
     ("compute_resource_hmx_unlock2", unlock_hmx),
     // The older interface.
-    ("HAP_request_VTCM", |call| {
-        let [bytes] = call.words();
-        let granted = grant(call, bytes, bytes);
-        call.finish(KERNEL_CYCLES, granted.map_or(0, |(_, part)| part.start))
+    ("HAP_request_VTCM", request),
+    ("HAP_request_async_VTCM", request),
+    ("HAP_query_avail_VTCM", |call| {
+        let [block_bytes, page_bytes, pages] = call.words();
+        let bytes = largest_gap(call).len() as u32;
+        call.write_if_asked(block_bytes, bytes)?;
+        call.write_if_asked(page_bytes, bytes)?;
+        call.write_if_asked(pages, u32::from(bytes != 0)).and_then(|()| succeed(call))
     }),
     ("HAP_release_VTCM", |call| {
         let [start] = call.words();
         call.system().resources.held.retain(|_, part| part.start != start);
+        note_grants(call);
         succeed(call)
     }),
     ("HAP_query_total_VTCM", |call| {
@@ -126,8 +132,24 @@ fn grant(call: &mut Call<'_>, wanted: u32, least: u32) -> Option<(u32, Range<u32
     let part = if bytes == 0 { 0..0 } else { gap.start..gap.start + bytes };
     let resources = &mut call.system().resources;
     resources.contexts = resources.contexts.checked_add(1)?;
-    resources.held.insert(resources.contexts, part.clone());
-    Some((resources.contexts, part))
+    let context = resources.contexts;
+    resources.held.insert(context, part.clone());
+    note_grants(call);
+    Some((context, part))
+}
+
+fn note_grants(call: &mut Call<'_>) {
+    let parts = call.system().resources.held.values().filter(|part| !part.is_empty());
+    let end = parts.map(|part| part.end).max().and_then(|end| end.checked_next_multiple_of(PAGE_BYTES));
+    if let Some(hazards) = &mut call.core().hazards {
+        hazards.granted_end = end.unwrap_or(u32::MAX);
+    }
+}
+
+fn request(call: &mut Call<'_>) -> Result<Outcome, Fault> {
+    let [bytes] = call.words();
+    let granted = grant(call, bytes, bytes);
+    call.finish(KERNEL_CYCLES, granted.map_or(0, |(_, part)| part.start))
 }
 
 fn acquire(call: &mut Call<'_>) -> Result<Outcome, Fault> {

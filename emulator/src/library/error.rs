@@ -35,12 +35,6 @@ pub enum LibraryError {
     /// The named part contradicts the rest of the file.
     #[error("it is cut short or damaged: {0} cannot be read. Copy or build it again")]
     Damaged(&'static str),
-    /// The code has thread-local variables.
-    #[error(
-        "it has thread-local variables, which the emulator does not support. Use qurt_tls_create_key, or pass \
-         each thread its own data"
-    )]
-    ThreadLocal,
     /// The named function was compiled for 64-byte vectors.
     #[error(
         "its function {0} is compiled for 64-byte vectors, and these chips have 128-byte ones. Compile with \

@@ -30,6 +30,16 @@ impl Load {
     }
 }
 
+/// The block of thread-local variables, of which each thread has a copy just below `ugp`.
+#[derive(Clone, Copy)]
+pub(crate) struct ThreadLocals {
+    /// Where their first values are in the library.
+    pub(crate) offset: u32,
+    /// How many bytes have one. The rest are zero.
+    pub(crate) initialised: u32,
+    pub(crate) bytes: u32,
+}
+
 /// What the headers say, checked against the file's size.
 pub(super) struct Layout {
     pub(super) architecture: u32,
@@ -40,7 +50,7 @@ pub(super) struct Layout {
     pub(super) span: Range<u32>,
     /// Where the dynamic table is in the file.
     pub(super) dynamic: Range<usize>,
-    pub(super) thread_local: bool,
+    pub(super) thread_locals: Option<ThreadLocals>,
 }
 
 impl Layout {
@@ -60,14 +70,16 @@ impl Layout {
             loads: Vec::new(),
             span: 0..0,
             dynamic: 0..0,
-            thread_local: false,
+            thread_locals: None,
         };
         let segments = header.program_headers(Le, file);
         for segment in segments.map_err(|_| LibraryError::Damaged("its table of segments"))? {
             match segment.p_type(Le) {
                 elf::PT_LOAD if segment.p_memsz(Le) > 0 => layout.loads.push(load(segment, file)?),
                 elf::PT_DYNAMIC => layout.dynamic = file_range(segment, file)?,
-                elf::PT_TLS => layout.thread_local |= segment.p_memsz(Le) > 0,
+                elf::PT_TLS if segment.p_memsz(Le) > 0 => {
+                    layout.thread_locals = Some(thread_locals(segment)?);
+                }
                 _ => {}
             }
         }
@@ -142,6 +154,14 @@ fn architecture(flags: u32) -> Option<u32> {
         V55 => Some(55),
         digits => format!("{digits:x}").parse().ok().filter(|&version| version >= 60),
     }
+}
+
+fn thread_locals(segment: &elf::ProgramHeader32<Le>) -> Result<ThreadLocals, LibraryError> {
+    let initialised = segment.p_filesz(Le);
+    let padded = segment.p_memsz(Le).checked_next_multiple_of(segment.p_align(Le).max(1));
+    let bytes = padded.filter(|bytes| (initialised..=MAX_BYTES).contains(bytes));
+    let bytes = bytes.ok_or(LibraryError::Damaged("its thread-local variables"))?;
+    Ok(ThreadLocals { offset: segment.p_vaddr(Le), initialised, bytes })
 }
 
 fn file_range(segment: &elf::ProgramHeader32<Le>, file: &[u8]) -> Result<Range<usize>, LibraryError> {

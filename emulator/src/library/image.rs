@@ -44,9 +44,6 @@ impl Library {
         base: u32,
         mut resolve: impl FnMut(&Import<'_>) -> u32,
     ) -> Result<Vec<Segment>, LibraryError> {
-        if self.layout.thread_local {
-            return Err(LibraryError::ThreadLocal);
-        }
         if self.dynamic.packed {
             return Err(LibraryError::PackedRelocations);
         }
@@ -61,7 +58,8 @@ impl Library {
             self.indexed_imports().map(|(index, import)| (index, resolve(&import))).collect();
         for relocation in self.dynamic.relocations.iter().filter(|relocation| relocation.kind != kind::NONE) {
             let target = imported.get(&relocation.symbol).copied();
-            let value = relocated(relocation, base, target.unwrap_or_else(|| self.target(relocation, base)))?;
+            let value =
+                self.relocated(relocation, base, target.unwrap_or_else(|| self.target(relocation, base)))?;
             let place = self.layout.index_at(relocation.offset).and_then(|index| {
                 let start = relocation.offset - self.layout.loads[index].memory.start;
                 segments[index].bytes[start as usize..].first_chunk_mut()
@@ -96,7 +94,7 @@ impl Library {
         let mut pointers: Vec<_> = words(bytes).take(table.len() / 4).collect();
         for relocation in self.dynamic.relocations.iter().filter(|entry| table.contains(&entry.offset)) {
             if let Some(pointer) = pointers.get_mut((relocation.offset - table.start) as usize / 4) {
-                *pointer = relocated(relocation, 0, self.target(relocation, 0)).unwrap_or(0);
+                *pointer = self.relocated(relocation, 0, self.target(relocation, 0)).unwrap_or(0);
             }
         }
         pointers
@@ -130,16 +128,21 @@ impl Library {
             _ => 0,
         }
     }
-}
 
-/// The word that a relocation stores, given its symbol's address.
-fn relocated(relocation: &Relocation, base: u32, target: u32) -> Result<u32, LibraryError> {
-    let &Relocation { offset, addend, .. } = relocation;
-    match relocation.kind {
-        kind::WORD | kind::GLOBAL_DATA | kind::JUMP_SLOT => Ok(target.wrapping_add(addend)),
-        kind::WORD_PC_RELATIVE => Ok(target.wrapping_add(addend).wrapping_sub(base).wrapping_sub(offset)),
-        kind::RELATIVE => Ok(base.wrapping_add(addend)),
-        kind::TLS_MODULE | kind::TLS_OFFSET | kind::TLS_THREAD_OFFSET => Err(LibraryError::ThreadLocal),
-        kind => Err(LibraryError::Relocation { kind, offset }),
+    /// The word that a relocation stores, given its symbol's address.
+    fn relocated(&self, relocation: &Relocation, base: u32, target: u32) -> Result<u32, LibraryError> {
+        let &Relocation { offset, addend, .. } = relocation;
+        // A thread-local variable's symbol is its place in the block.
+        let in_block = self.target(relocation, 0).wrapping_add(addend);
+        let block_bytes = self.thread_locals().map_or(0, |block| block.bytes);
+        match relocation.kind {
+            kind::WORD | kind::GLOBAL_DATA | kind::JUMP_SLOT => Ok(target.wrapping_add(addend)),
+            kind::WORD_PC_RELATIVE => Ok(target.wrapping_add(addend).wrapping_sub(base).wrapping_sub(offset)),
+            kind::RELATIVE => Ok(base.wrapping_add(addend)),
+            kind::TLS_MODULE => Ok(1),
+            kind::TLS_OFFSET => Ok(in_block),
+            kind::TLS_THREAD_OFFSET => Ok(in_block.wrapping_sub(block_bytes)),
+            kind => Err(LibraryError::Relocation { kind, offset }),
+        }
     }
 }

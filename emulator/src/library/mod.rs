@@ -25,7 +25,7 @@ use sha2::{Digest, Sha256};
 
 use dynamic::Dynamic;
 pub use error::LibraryError;
-use header::Layout;
+use header::{Layout, ThreadLocals};
 pub use image::Import;
 pub use lines::Frame;
 use lines::Lines;
@@ -122,6 +122,10 @@ impl Library {
     /// Whether it names only the functions that it exports.
     pub fn is_stripped(&self) -> bool {
         self.symbols.stripped
+    }
+
+    pub(crate) fn thread_locals(&self) -> Option<ThreadLocals> {
+        self.layout.thread_locals
     }
 
     /// The offsets that hold code, as far as the file tells.

@@ -105,7 +105,6 @@ fn other_files_are_refused_with_the_cure() {
         (patched(TYPE_FIELD, &elf::ET_REL.to_le_bytes()), "ld.lld -shared"),
         (patched(TYPE_FIELD, &elf::ET_EXEC.to_le_bytes()), "cannot be loaded at 0x10000000"),
         (patched(LAST_LOAD_MEMORY_SIZE, &0x7000_0000_u32.to_le_bytes()), "limit of 256 MiB"),
-        (patched(52, &elf::PT_TLS.to_le_bytes()), "thread-local"),
     ];
     for (file, cure) in cases {
         let message = refusal(file);

@@ -154,6 +154,11 @@ impl Call<'_> {
         &mut self.machine.system
     }
 
+    /// Where the calling thread's thread-local variables start.
+    pub(crate) fn thread_locals(&self) -> u32 {
+        self.machine.threads[self.index].locals.as_ref().map_or(0, |block| block.start)
+    }
+
     pub(crate) fn environment(&self) -> &[(String, String)] {
         &self.machine.options.environment
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Machine;
 use super::load::THREAD_EXIT;
 use crate::dma::ENGINES;
+use crate::processor::slots::THREAD_POINTER;
 use crate::processor::{Context, LINK_REGISTER, STACK_POINTER, Spin};
 use crate::time::Ticks;
 use crate::{Fault, Stall};
@@ -61,6 +62,8 @@ pub(super) struct Thread {
     pub suspended: Vec<Suspended>,
     /// A stack that the machine made, and frees.
     pub own_stack: Option<u32>,
+    /// Its block of thread-local variables.
+    pub locals: Option<Range<u32>>,
     pub turns: u32,
 }
 
@@ -98,6 +101,8 @@ impl Machine {
         let top = stack.end.wrapping_sub(4 * on_stack.len() as u32) / STACK_ALIGNMENT * STACK_ALIGNMENT;
         memory.write(top, &on_stack.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())?;
 
+        let locals = self.make_thread_locals()?;
+
         let id = ThreadId(self.threads_made);
         self.threads_made += 1;
         let mut context = Context::default();
@@ -109,6 +114,7 @@ impl Machine {
         context.scalars.words[..in_registers.len()].copy_from_slice(in_registers);
         context.scalars.words[usize::from(STACK_POINTER)] = top;
         context.scalars.words[usize::from(LINK_REGISTER)] = THREAD_EXIT;
+        context.scalars.words[usize::from(THREAD_POINTER)] = locals.as_ref().map_or(0, |block| block.end);
         self.threads.push(Thread {
             context,
             id,
@@ -118,9 +124,21 @@ impl Machine {
             timed_out: false,
             suspended: Vec::new(),
             own_stack,
+            locals,
             turns: 0,
         });
         Ok(id)
+    }
+
+    fn make_thread_locals(&mut self) -> Result<Option<Range<u32>>, Fault> {
+        let Some(block) = self.library.as_ref().and_then(|library| library.thread_locals()) else {
+            return Ok(None);
+        };
+        let memory = &mut self.core.memory;
+        let start = memory.map_zeroed(block.bytes);
+        let start = start.ok_or(Fault::Aborted("there is no room for a thread's variables".into()))?;
+        memory.copy(start, self.base.wrapping_add(block.offset), block.initialised)?;
+        Ok(Some(start..start + block.bytes))
     }
 
     /// Slots go round, so that a new thread is seldom taken for one that has just ended.
@@ -141,8 +159,8 @@ impl Machine {
         if let Some(hazards) = &mut self.core.hazards {
             hazards.end_thread(thread.context.slot, thread.id.0, thread.own_stack.is_some());
         }
-        if let Some(stack) = thread.own_stack {
-            self.core.memory.unmap_private(stack);
+        for mapping in thread.own_stack.into_iter().chain(thread.locals.as_ref().map(|block| block.start)) {
+            self.core.memory.unmap_private(mapping);
         }
         self.results.insert(thread.id, result);
         self.wake_blocked(Key::Exit(thread.id), u32::MAX, thread.context.clock);

@@ -115,6 +115,9 @@ impl Core {
         }
         if let Some(hazards) = &mut self.hazards {
             hazards.access_range(self.thread.slot, site, address, bytes, writes);
+            if writes && bytes != 0 {
+                hazards.check_descriptor(self.thread.slot, site, address, bytes);
+            }
         }
         Ok(())
     }
@@ -157,8 +160,13 @@ impl Core {
     }
 
     fn load_carefully(&mut self, address: u32, bytes: u32, order: Order) -> u64 {
+        /// LLVM compiles `__builtin_trap` to a load from here.
+        const TRAP: u32 = 0xbadc_0fee;
         if !address.is_multiple_of(bytes) {
-            self.fail(Fault::Misaligned { address, bytes });
+            self.fail(match address {
+                TRAP => Fault::Aborted("the program reached __builtin_trap".into()),
+                _ => Fault::Misaligned { address, bytes },
+            });
             return 0;
         }
         let Some(value) = self.peek(address, bytes) else {

@@ -117,15 +117,12 @@ impl Core {
         self.hazards.as_ref().is_some_and(|hazards| hazards.question.is_some())
     }
 
-    /// Runs the rest of a packet in which a load has met another thread's store.
+    /// Runs the rest of a packet in which the thread has read what another thread or its engine did.
     #[cold]
     fn finish_with_questions(&mut self, code: &mut Code, mut done: usize) {
         loop {
             if let Some(question) = self.hazards.as_mut().and_then(|hazards| hazards.question.take()) {
-                let matters = self.depends_on_value(code, done - 1, &question);
-                if let Some(hazards) = self.hazards.as_mut().filter(|_| matters) {
-                    hazards.learn(self.thread.slot, &question);
-                }
+                self.answer(code, done - 1, &question);
             }
             let Some(packet) = code.get(self.thread.pc) else { return };
             let Some(step) = packet.steps.get(done) else { return self.retire(packet) };

@@ -25,6 +25,8 @@ pub(crate) const LOOPS: u8 = CONTROL;
 /// `m0` and `m1`.
 pub(crate) const MODIFIERS: u8 = CONTROL + 6;
 pub(crate) const USR: u8 = CONTROL + 8;
+/// `ugp`, the end of the thread's block of thread-local variables.
+pub(crate) const THREAD_POINTER: u8 = CONTROL + 10;
 /// `cs0` and `cs1`.
 pub(crate) const CIRCULAR_STARTS: u8 = CONTROL + 12;
 pub(crate) const FRAME_LIMIT: u8 = CONTROL + 16;

@@ -1,12 +1,12 @@
 //! Trials: running a few scalar packets ahead to see what they would do, then undoing them.
 //!
 //! Two questions are answered this way. Is the thread spinning, so that it can be put aside until a word
-//! changes? And does it act on a value that another thread stored, or only look at it?
+//! changes? And does it act on a value that another thread stored, or on its engine's state, or only look at it?
 
 use super::code::Code;
 use super::{Core, Scalars};
 use crate::Memory;
-use crate::hazards::Question;
+use crate::hazards::{Question, Sight, Subject};
 use crate::time::Ticks;
 
 /// The most packets that a trial runs.
@@ -21,6 +21,7 @@ pub(crate) struct Watch {
 }
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts about a trial")]
 pub(crate) struct Trial {
     /// Each stored byte with its address, which memory never gets.
     stored: Vec<(u32, u8)>,
@@ -30,6 +31,8 @@ pub(crate) struct Trial {
     spoiled: bool,
     pub pause: Ticks,
     pub polls_dma: bool,
+    /// Its first `dmpoll` finds the engine running.
+    pub imagines_dma: bool,
 }
 
 impl Trial {
@@ -110,22 +113,44 @@ impl Core {
         Some(Spin { watches: trial.loads, polls_dma: trial.polls_dma, period })
     }
 
-    /// Whether the thread would have acted otherwise, had the load in step `step` seen an older value.
-    /// Where a trial cannot tell, it would have.
-    pub(super) fn depends_on_value(&mut self, code: &mut Code, step: usize, question: &Question) -> bool {
-        let actual = self.follow(code, step, question, Trial::default());
-        question.older_values().any(|older| {
+    /// Tells the hazard detector if the thread acts on what it read in step `step`.
+    pub(super) fn answer(&mut self, code: &mut Code, step: usize, question: &Question) {
+        let acts = match &question.subject {
+            Subject::Word(sight) => self.depends_on_value(code, step, &question.scalars, sight),
+            Subject::IdleEngine => self.depends_on_poll(code, step, &question.scalars),
+        };
+        let Some(hazards) = self.hazards.as_mut().filter(|_| acts) else { return };
+        match &question.subject {
+            Subject::Word(sight) => hazards.learn(self.thread.slot, sight),
+            Subject::IdleEngine => hazards.see_engine_idle(self.thread.slot),
+        }
+    }
+
+    /// Whether the thread would have acted otherwise, had the load seen an older value. Where a trial cannot
+    /// tell, it would have.
+    fn depends_on_value(&mut self, code: &mut Code, step: usize, scalars: &Scalars, sight: &Sight) -> bool {
+        let actual = self.follow(code, step, scalars, Trial::default());
+        sight.older_values().any(|older| {
             let mut trial = Trial::default();
-            trial.note_store(question.address, &older.to_le_bytes(), true);
-            let imagined = self.follow(code, step, question, trial);
-            !actual.converges_with(&imagined)
+            trial.note_store(sight.address, &older.to_le_bytes(), true);
+            !actual.converges_with(&self.follow(code, step, scalars, trial))
         })
     }
 
-    fn follow(&mut self, code: &mut Code, step: usize, question: &Question, trial: Trial) -> Path {
+    /// Whether it would have acted otherwise, had the engine been running. Where a trial cannot tell, it would
+    /// have, unless it seems to wait for one descriptor.
+    fn depends_on_poll(&mut self, code: &mut Code, step: usize, scalars: &Scalars) -> bool {
+        let actual = self.follow(code, step, scalars, Trial::default());
+        let imagined = self.follow(code, step, scalars, Trial { imagines_dma: true, ..Trial::default() });
+        let slot = self.thread.slot;
+        let polls_descriptor = self.hazards.as_ref().is_some_and(|hazards| hazards.polls_descriptor(slot));
+        actual.parts_from(&imagined) || !(actual.converges_with(&imagined) || polls_descriptor)
+    }
+
+    fn follow(&mut self, code: &mut Code, step: usize, scalars: &Scalars, trial: Trial) -> Path {
         let given = trial.stored.len();
         let (moments, mut trial) = self.try_out(trial, |core| {
-            core.thread.scalars = question.scalars.clone();
+            core.thread.scalars = scalars.clone();
             let mut moments = Vec::new();
             while moments.len() < PACKETS / 2
                 && core.try_packet(code, if moments.is_empty() { step } else { 0 })
@@ -179,6 +204,10 @@ struct Path {
 }
 
 impl Path {
+    fn parts_from(&self, other: &Self) -> bool {
+        self.moments.iter().zip(&other.moments).any(|(ours, theirs)| ours.pc != theirs.pc)
+    }
+
     /// Whether both take the same way and store the same, until their registers are equal too.
     fn converges_with(&self, other: &Self) -> bool {
         for (ours, theirs) in self.moments.iter().zip(&other.moments) {

@@ -3,7 +3,7 @@
 use hexprof_emulator::HazardKind;
 use hexprof_model::chip::{Chip, Constant};
 
-use crate::guest::{KERNELS, chip_with, run, watched};
+use crate::guest::{KERNELS, PROBES, chip_with, run, watched};
 
 /// The hazards that one run can show. A stale read takes two.
 const KERNELS_AND_KINDS: [(&str, HazardKind); 8] = [
@@ -48,6 +48,28 @@ fn a_mended_kernel_has_none_at_any_speed() {
         for (name, _) in KERNELS_AND_KINDS {
             let mended = run(&KERNELS, &format!("mended_{name}"), chip, watched());
             assert_eq!((mended.result, mended.hazards), (Ok(0), Vec::new()), "{name} on chip {speed}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn polls_byte_flags_and_grants_are_judged_alike_at_any_speed() {
+    let probes_and_kinds = [
+        ("polls_after_reading_a_field", None),
+        ("waits_for_byte_flags", None),
+        ("stays_in_its_vtcm", None),
+        ("starts_with_attributes", None),
+        ("ignores_the_poll", Some(HazardKind::ReadInFlight)),
+        ("clears_a_descriptor", Some(HazardKind::ChangedDescriptor)),
+        ("looks_at_its_own_byte", Some(HazardKind::Race)),
+        ("leaves_its_vtcm", Some(HazardKind::OutOfBounds)),
+    ];
+    for (speed, chip) in chips().iter().enumerate() {
+        for (name, kind) in probes_and_kinds {
+            let probe = run(&PROBES, name, chip, watched());
+            let kinds: Vec<_> = probe.hazards.iter().map(|hazard| hazard.kind).collect();
+            assert_eq!((probe.result, kinds), (Ok(0), Vec::from_iter(kind)), "{name} on chip {speed}");
         }
     }
 }

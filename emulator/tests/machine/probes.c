@@ -3,6 +3,7 @@
 #include "sdk.h"
 
 void abort(void);
+void *memset(void *start, int byte, size_t bytes);
 
 #define NO_INLINE __attribute__((noinline))
 #define VTCM ((uint8_t *)0xff000000)
@@ -198,4 +199,143 @@ int prefetched_loads(void) {
 
 int vtcm_loads(void) {
     return load_lines(VTCM, 0);
+}
+
+int traps(void) {
+    __builtin_trap();
+}
+
+// Thread-local variables, by a call and by `ugp`
+
+_Thread_local volatile int own_count = 5;
+static _Thread_local volatile int own_zero;
+static _Thread_local volatile int own_aligned __attribute__((tls_model("initial-exec"), aligned(LINE))) = 7;
+static volatile int wrong_locals;
+
+static void use_thread_locals(void *unused) {
+    (void)unused;
+    wrong_locals += own_count++ != 5 || own_zero++ != 0 || own_aligned++ != 7 || (uintptr_t)&own_aligned % LINE;
+}
+
+int thread_locals(void) {
+    use_thread_locals(0);
+    join(start(use_thread_locals, 0));
+    return wrong_locals || own_count != 6 || own_zero != 1 || own_aligned != 8;
+}
+
+// Hazards
+
+void *HAP_request_async_VTCM(unsigned bytes, unsigned single_page, unsigned timeout);
+int HAP_query_avail_VTCM(unsigned *block_bytes, unsigned *page_bytes, unsigned *pages);
+int pthread_attr_init(void *attributes);
+int pthread_attr_setstacksize(void *attributes, unsigned bytes);
+int pthread_create(unsigned *thread, void *attributes, void *(*entry)(void *), void *argument);
+int pthread_join(unsigned thread, void **result);
+
+enum { GRANTED = 65536, SLOW_TURNS = 20000 };
+
+static struct dma_descriptor fetch;
+static uint8_t fetched[LINE];
+static volatile uint8_t byte_flags[WORKERS] __attribute__((aligned(4)));
+
+NO_INLINE static void dawdle(unsigned turns) {
+    for (volatile unsigned turn = 0; turn < turns; turn++) {
+    }
+}
+
+// On most chips the transfer is over when this returns, but the thread cannot know that.
+NO_INLINE static void start_fetch(void) {
+    fetch = (struct dma_descriptor){.control = LINE, .source = fetched, .target = VTCM};
+    dm_start(&fetch);
+    dawdle(SLOW_TURNS);
+}
+
+int polls_after_reading_a_field(void) {
+    start_fetch();
+    volatile uint8_t *target = *(void *volatile *)&fetch.target;
+    for (uint32_t status = 1; status != 0;) {
+        __asm__ volatile("%0 = dmpoll" : "=r"(status) : : "memory");
+    }
+    return *target;
+}
+
+int ignores_the_poll(void) {
+    start_fetch();
+    dm_poll();
+    return *(volatile uint8_t *)VTCM;
+}
+
+int clears_a_descriptor(void) {
+    start_fetch();
+    memset(&fetch, 0, sizeof fetch);
+    dm_wait();
+    return 0;
+}
+
+static void fill_own_byte(void *index) {
+    VTCM[(uintptr_t)index] = 1;
+    __asm__ volatile("" : : : "memory");
+    byte_flags[(uintptr_t)index] = 1;
+}
+
+int waits_for_byte_flags(void) {
+    for (uintptr_t index = 0; index < WORKERS; index++) {
+        start(fill_own_byte, (void *)index);
+    }
+    dawdle(SLOW_TURNS);
+    int sum = 0;
+    for (int index = 0; index < WORKERS; index++) {
+        while (!byte_flags[index]) {
+        }
+        sum += ((volatile uint8_t *)VTCM)[index];
+    }
+    return sum - WORKERS;
+}
+
+static void fill_first_byte_once(void *index) {
+    dawdle((uintptr_t)index * SLOW_TURNS);
+    if (!byte_flags[(uintptr_t)index]) {
+        *(volatile uint8_t *)VTCM = 1;
+        byte_flags[(uintptr_t)index] = 1;
+    }
+}
+
+int looks_at_its_own_byte(void) {
+    qurt_thread_t first = start(fill_first_byte_once, (void *)0);
+    join(start(fill_first_byte_once, (void *)1));
+    join(first);
+    return 0;
+}
+
+static int write_granted(unsigned offset) {
+    unsigned before = 0;
+    unsigned after = 0;
+    HAP_query_avail_VTCM(&before, 0, 0);
+    volatile uint8_t *granted = HAP_request_async_VTCM(GRANTED, 1, 0);
+    granted[offset] = 1;
+    HAP_query_avail_VTCM(&after, 0, 0);
+    return before - after != GRANTED;
+}
+
+int stays_in_its_vtcm(void) {
+    return write_granted(GRANTED - 1);
+}
+
+int leaves_its_vtcm(void) {
+    return write_granted(GRANTED);
+}
+
+static void *set_first_byte(void *argument) {
+    *(volatile uint8_t *)VTCM = 1;
+    return argument;
+}
+
+int starts_with_attributes(void) {
+    uint64_t attributes[8];
+    unsigned thread = 0;
+    pthread_attr_init(attributes);
+    pthread_attr_setstacksize(attributes, STACK_BYTES);
+    pthread_create(&thread, attributes, set_first_byte, 0);
+    pthread_join(thread, 0);
+    return *(volatile uint8_t *)VTCM - 1;
 }

@@ -47,3 +47,9 @@ fn an_interrupt_shows_where_a_busy_thread_is() {
     assert_eq!(stop.fault, Fault::Interrupted);
     assert_eq!(stop.threads[0].frames[0].function, "counts_for_ever");
 }
+
+#[test]
+#[ignore = "needs clang 22"]
+fn each_thread_has_its_own_thread_local_variables() {
+    assert_eq!(probe("thread_locals").result, Ok(0));
+}
