@@ -9,6 +9,9 @@ use super::run::Run;
 /// These have warnings of their own.
 const TOLD_APART: [&str; 2] = ["GGML_HEXAGON_PROFILE", "GGML_HEXAGON_ARCH"];
 
+/// The code of the warning that the sides ran with different settings.
+pub(super) const SETTINGS_DIFFER: &str = "settings-differ";
+
 const LONGEST_MESSAGE: usize = 2000;
 
 type Infos<'a> = [Vec<&'a RunInfo>; 2];
@@ -47,7 +50,7 @@ pub(crate) fn warnings(sides: [&[Run]; 2]) -> Vec<Warning> {
             "Counters and events take time of their own: record both sides in one mode.",
         ),
         (
-            "settings-differ",
+            SETTINGS_DIFFER,
             settings(&infos),
             "the settings differ:",
             "Ignore this if that is what you compare.",

@@ -7,7 +7,9 @@
 use hexprof_model::Layout;
 use serde::Serialize;
 
-use super::{Row, Variant, Verdict};
+use super::statistics::Verdict;
+use super::variant::Variant;
+use super::view::Row;
 
 /// Each shape's best variant, and each variant as a rule.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

@@ -1,9 +1,15 @@
 //! Several variants of one workload, each against the first.
 
-use hexprof_model::{TestVerdicts, Warning};
+use hexprof_model::Warning;
 use serde::Serialize;
 
-use super::{Diff, DiffError, DiffOptions, Rules, Run, Verdict, compare};
+use super::compare::{DiffError, DiffOptions, compare};
+use super::conditions::SETTINGS_DIFFER;
+use super::rules::Rules;
+use super::run::Run;
+use super::statistics::Verdict;
+use super::variant::Variant;
+use super::view::Diff;
 
 /// Several variants of one workload, each compared with the baseline.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -20,20 +26,6 @@ pub struct Sweep {
     /// Those of each comparison, with the variant's name in front.
     #[serde(skip)]
     pub warnings: Vec<Warning>,
-}
-
-/// One setting or build that a sweep tried.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Variant {
-    /// Such as `KNOB_CT=16`.
-    pub name: String,
-    /// How many runs of it there are.
-    pub runs: usize,
-    /// `None` for the baseline, and without runs.
-    pub diff: Option<Diff>,
-    /// The verdicts of its checks, which the caller fills in.
-    pub tests: Option<TestVerdicts>,
 }
 
 impl Sweep {
@@ -63,6 +55,6 @@ impl Sweep {
 
 /// That settings differ is the point of a sweep.
 fn warnings_of<'a>(name: &'a str, diff: &'a Diff) -> impl Iterator<Item = Warning> + 'a {
-    let relevant = diff.warnings.iter().filter(|warning| warning.code != "settings-differ");
+    let relevant = diff.warnings.iter().filter(|warning| warning.code != SETTINGS_DIFFER);
     relevant.map(move |warning| Warning::new(warning.code, format!("{name}: {}", warning.message)))
 }

@@ -6,10 +6,13 @@ use std::sync::Arc;
 use fastrand::Rng;
 use hexprof_model::{Cycles, Micros};
 
+use super::compare::{DiffOptions, compare};
+use super::figures::Figures;
 use super::group::{Execution, OpenGroup, OpenSet};
-use super::run::{GroupKey, Kind};
+use super::run::{GroupKey, Kind, Run};
+use super::statistics::Verdict;
 use super::times::Jitter;
-use super::{Diff, DiffOptions, Figures, Run, Verdict, compare};
+use super::view::Diff;
 use crate::Phase;
 
 const TRIALS: usize = 1000;

@@ -14,7 +14,7 @@ use super::section_table::{Fusion, Line, SectionTable};
 use super::statistics::{Estimate, Verdict};
 use crate::Phase;
 
-/// The result of [`compare`](super::compare): a verdict, with the sections and rows that it rests on.
+/// The result of [`compare`](super::compare()): a verdict, with the sections and rows that it rests on.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Diff {
