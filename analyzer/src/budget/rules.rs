@@ -17,18 +17,43 @@ const IN_DAMAGED_PASS: &str = "it runs in a pass that was cut or lost lines";
 /// Figures, each with where it is from. `Err` says why the log does not give them.
 type Readings = Result<Vec<(f64, String)>, String>;
 
+/// Means are sums of fractions, and can miss a whole number by this share of it.
+const ROUNDING: f64 = 1e-9;
+
+/// Which side of a limit a figure must stay on.
+#[derive(Clone, Copy)]
+enum Bound {
+    AtLeast,
+    AtMost,
+}
+
+fn at_least(key: &'static str, limit: Option<Limit>, readings: impl FnOnce() -> Readings) -> Option<Outcome> {
+    bounded(Bound::AtLeast, key, limit, readings)
+}
+
+fn at_most(key: &'static str, limit: Option<Limit>, readings: impl FnOnce() -> Readings) -> Option<Outcome> {
+    bounded(Bound::AtMost, key, limit, readings)
+}
+
 /// Holds the worst of `readings` against the limit, if there is one.
-fn limited(key: &'static str, limit: Option<Limit>, readings: impl FnOnce() -> Readings) -> Option<Outcome> {
+fn bounded(
+    bound: Bound,
+    key: &'static str,
+    limit: Option<Limit>,
+    readings: impl FnOnce() -> Readings,
+) -> Option<Outcome> {
     let Limit(limit) = limit?;
-    let sign = if key.starts_with("min") { -1.0 } else { 1.0 };
+    let sign = match bound {
+        Bound::AtLeast => -1.0,
+        Bound::AtMost => 1.0,
+    };
     let worst =
         |all: Vec<(f64, String)>| all.into_iter().max_by(|a, b| (sign * a.0).total_cmp(&(sign * b.0)));
     let (value, detail) = match readings() {
         Ok(all) => worst(all).map(|(value, place)| (Some(value), place))?,
         Err(why) => (None, why),
     };
-    // Means are sums of fractions, and can miss a whole number by a rounding error.
-    let passed = value.is_some_and(|value| sign * (value - limit) <= 1e-9 * limit);
+    let passed = value.is_some_and(|value| sign * (value - limit) <= ROUNDING * limit);
     Some(Outcome { limit: Some(limit), value, ..Outcome::fact(key, passed, detail) })
 }
 
@@ -129,9 +154,9 @@ impl PassRule {
         };
         let sums = |each| per_pass(&sets, |_| true, each);
         let demands = vec![
-            limited("max_op_usec", self.max_op_usec, || timed(run, sums(|group| group.mean.usec))),
-            limited("max_cycles", self.max_cycles, || Ok(sums(|group| group.mean.cycles))),
-            limited("max_wall_usec", self.max_wall_usec, walls),
+            at_most("max_op_usec", self.max_op_usec, || timed(run, sums(|group| group.mean.usec))),
+            at_most("max_cycles", self.max_cycles, || Ok(sums(|group| group.mean.cycles))),
+            at_most("max_wall_usec", self.max_wall_usec, walls),
         ];
         finish(
             &name_of(self.name.as_ref(), pass_words(self.phase, self.tokens), "every pass"),
@@ -157,17 +182,17 @@ impl OpRule {
         let sums = |figure| per_pass(&sets, |group| self.selects(group), figure);
         let demands = vec![
             self.kernel.as_ref().map(|path| takes_path(&groups, path)),
-            limited("max_usec", self.max_usec, || timed(run, each(|group| group.mean.usec))),
-            limited("max_cycles", self.max_cycles, || Ok(each(|group| group.mean.cycles))),
-            limited("max_slowest_usec", self.max_slowest_usec, || {
+            at_most("max_usec", self.max_usec, || timed(run, each(|group| group.mean.usec))),
+            at_most("max_cycles", self.max_cycles, || Ok(each(|group| group.mean.cycles))),
+            at_most("max_slowest_usec", self.max_slowest_usec, || {
                 timed(run, each(|group| group.slowest.0 as f64))
             }),
-            limited("max_usec_per_pass", self.max_usec_per_pass, || {
+            at_most("max_usec_per_pass", self.max_usec_per_pass, || {
                 timed(run, sums(|group| group.mean.usec))
             }),
-            limited("max_cycles_per_pass", self.max_cycles_per_pass, || Ok(sums(|group| group.mean.cycles))),
-            limited("min_count_per_pass", self.min_count_per_pass, || Ok(sums(|_| 1.0))),
-            limited("max_count_per_pass", self.max_count_per_pass, || {
+            at_most("max_cycles_per_pass", self.max_cycles_per_pass, || Ok(sums(|group| group.mean.cycles))),
+            at_least("min_count_per_pass", self.min_count_per_pass, || Ok(sums(|_| 1.0))),
+            at_most("max_count_per_pass", self.max_count_per_pass, || {
                 let counts = sums(|_| 1.0);
                 let is_only_in_damaged_passes =
                     !groups.is_empty() && counts.iter().all(|count| count.0 == 0.0);

@@ -18,8 +18,11 @@ pub(crate) enum Flaw {
     FailedTest,
     /// The emulator saw the code do something that can go wrong on a device.
     Hazard,
-    /// `None` for a capture that does not say how.
+    /// With its exit status or its signal. Other endings can name a path or a host, and a verdict gets
+    /// published, so they are left to the log's own warning.
     EndedBadly(Option<String>),
+    /// A capture that does not say how it ended.
+    NoEnding,
     CutInference,
     /// The accelerator's time still holds.
     TrimmedInferences,
@@ -65,12 +68,11 @@ impl Flaw {
             Self::LacksWork(what) => {
                 format!("{run} lacks {what} that the other side has, and may have lost lines")
             }
-            Self::EndedBadly(Some(how)) if how.starts_with("exit ") || how.starts_with("killed by ") => {
+            Self::EndedBadly(Some(how)) => {
                 format!("{run} did not end well: {}", quote(how))
             }
-            // Other endings can name a path or a host, and a verdict gets published. The log's warning has them.
-            Self::EndedBadly(Some(_)) => format!("{run} did not end well"),
-            Self::EndedBadly(None) => format!("{run} stops without saying how it ended"),
+            Self::EndedBadly(None) => format!("{run} did not end well"),
+            Self::NoEnding => format!("{run} stops without saying how it ended"),
             Self::CutInference => format!("{run} is cut in its only inference"),
             Self::OnlyWarmsUp => format!("{run} has nothing but warm-up"),
         }
@@ -83,7 +85,7 @@ impl Flaw {
             Self::Crashed => Some("backend-crash"),
             Self::FailedTest => Some("failed-test"),
             Self::Hazard => Some(Hazard::WARNING),
-            Self::EndedBadly(_) => Some("unfinished-capture"),
+            Self::EndedBadly(_) | Self::NoEnding => Some("unfinished-capture"),
             Self::CutInference | Self::TrimmedInferences => Some("incomplete-inference"),
             Self::SkippedArithmetic(_)
             | Self::OnlyWarmsUp
@@ -114,8 +116,16 @@ pub(super) fn of_infos<'a>(infos: impl Iterator<Item = &'a RunInfo> + Clone) -> 
     let captures = infos.filter(|info| info.setting(setting::TARGET).is_some());
     let endings = captures.map(|info| info.setting(setting::ENDED));
     let failed = endings.clone().flatten().find(|how| !FAIR_ENDINGS.contains(how));
-    let ended_badly = failed.is_some() || endings.last() == Some(None);
-    skipped.into_iter().chain(ended_badly.then(|| Flaw::EndedBadly(failed.map(str::to_owned)))).collect()
+    let ending = match failed {
+        Some(how) => Some(Flaw::EndedBadly(is_status(how).then(|| how.to_owned()))),
+        None => (endings.last() == Some(None)).then_some(Flaw::NoEnding),
+    };
+    skipped.into_iter().chain(ending).collect()
+}
+
+/// Whether a capture's `ended` setting holds an exit status or a signal.
+fn is_status(ending: &str) -> bool {
+    ending.starts_with("exit ") || ending.starts_with("killed by ")
 }
 
 fn skipped_arithmetic(info: &RunInfo) -> Option<String> {
