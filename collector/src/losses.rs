@@ -26,92 +26,107 @@ pub(crate) enum Loss {
     OutputLeftOpen,
 }
 
+/// How a kind of loss is told to the user.
+struct Wording {
+    /// The warning's stable code.
+    code: &'static str,
+    /// What is counted, where it can happen more than once.
+    noun: Option<&'static str>,
+    /// What it means for the results, and what to do.
+    cure: &'static str,
+}
+
 impl Loss {
-    /// The code, what is counted, and the cure.
-    fn wording(self) -> (&'static str, Option<&'static str>, &'static str) {
+    fn wording(self) -> Wording {
         match self {
-            Self::IncompleteBatch => (
-                "incomplete-batch",
-                Some("batch"),
-                "Totals cover what is there. Pipes and logcat drop lines: capture with `hexprof record`, or \
+            Self::IncompleteBatch => Wording {
+                code: "incomplete-batch",
+                noun: Some("batch"),
+                cure: "Totals cover what is there. Pipes and logcat drop lines: capture with `hexprof record`, or \
                  write the log on the device with --log-file",
-            ),
-            Self::DamagedLine => (
-                "damaged-line",
-                Some("line"),
-                "It is left out. Keep standard error apart from other output (2> run.log), or capture with \
+            },
+            Self::DamagedLine => Wording {
+                code: "damaged-line",
+                noun: Some("line"),
+                cure: "It is left out. Keep standard error apart from other output (2> run.log), or capture with \
                  `hexprof record`",
-            ),
-            Self::UnreadableLine => (
-                "damaged-line",
-                Some("line"),
-                "Something changed the text after the backend printed it, as a web page turns `->` into \
+            },
+            Self::UnreadableLine => Wording {
+                code: "damaged-line",
+                noun: Some("line"),
+                cure: "Something changed the text after the backend printed it, as a web page turns `->` into \
                  `-&gt;`. Use the original file, or undo the change",
-            ),
-            Self::LongLine => {
-                ("long-line", Some("line"), "It is skipped. Check that this is the log, with its line ends")
-            }
-            Self::DamagedFile => ("damaged-file", None, "All that comes before is read. Copy the file again"),
-            Self::TraceOverflow => (
-                "trace-overflow",
-                Some("batch"),
-                "Op times are whole, but what that thread did later is unknown. Raise GGML_HEXAGON_OPTRACE or \
+            },
+            Self::LongLine => Wording {
+                code: "long-line",
+                noun: Some("line"),
+                cure: "It is skipped. Check that this is the log, with its line ends",
+            },
+            Self::DamagedFile => Wording {
+                code: "damaged-file",
+                noun: None,
+                cure: "All that comes before is read. Copy the file again",
+            },
+            Self::TraceOverflow => Wording {
+                code: "trace-overflow",
+                noun: Some("batch"),
+                cure: "Op times are whole, but what that thread did later is unknown. Raise GGML_HEXAGON_OPTRACE or \
                  lower GGML_HEXAGON_OPBATCH",
-            ),
-            Self::UnpairedEvent => (
-                "unpaired-event",
-                Some("batch"),
-                "Such events make no span. Builds before July 2026 leave some DMA events so; otherwise lines \
+            },
+            Self::UnpairedEvent => Wording {
+                code: "unpaired-event",
+                noun: Some("batch"),
+                cure: "Such events make no span. Builds before July 2026 leave some DMA events so; otherwise lines \
                  were lost, so capture with `hexprof record`",
-            ),
-            Self::MisplacedStamp => (
-                "misplaced-stamp",
-                Some("line"),
-                "It is not placed in time. Check that lines were not reordered or edited",
-            ),
-            Self::AssumedClock => (
-                "assumed-clock",
-                Some("op"),
-                "Microseconds are as measured, but cycles, the clock and places in time may be wrong. Run a \
+            },
+            Self::MisplacedStamp => Wording {
+                code: "misplaced-stamp",
+                noun: Some("line"),
+                cure: "It is not placed in time. Check that lines were not reordered or edited",
+            },
+            Self::AssumedClock => Wording {
+                code: "assumed-clock",
+                noun: Some("op"),
+                cure: "Microseconds are as measured, but cycles, the clock and places in time may be wrong. Run a \
                  shorter op first, or use a build that prints OPBATCH lines",
-            ),
-            Self::DspError => (
-                "dsp-error",
-                Some("error"),
-                "The times of that batch cannot be trusted. Find the op that fails with GGML_HEXAGON_VERBOSE=1",
-            ),
-            Self::BackendCrash => (
-                "backend-crash",
-                Some("crash"),
-                "The run is cut short, so its times say nothing of the build. Find the op that fails with \
+            },
+            Self::DspError => Wording {
+                code: "dsp-error",
+                noun: Some("error"),
+                cure: "The times of that batch cannot be trusted. Find the op that fails with GGML_HEXAGON_VERBOSE=1",
+            },
+            Self::BackendCrash => Wording {
+                code: "backend-crash",
+                noun: Some("crash"),
+                cure: "The run is cut short, so its times say nothing of the build. Find the op that fails with \
                  GGML_HEXAGON_VERBOSE=1 and GGML_HEXAGON_OPBATCH=1",
-            ),
-            Self::FailedTest => (
-                "failed-test",
-                Some("case"),
-                "The time of a kernel that computes a wrong result means nothing. Fix the kernel first",
-            ),
-            Self::CodeProfile => (
-                "no-code-profile",
-                Some("op"),
-                "Its time is whole, but its functions and lines are left out. Keep a capture whole, and select \
+            },
+            Self::FailedTest => Wording {
+                code: "failed-test",
+                noun: Some("case"),
+                cure: "The time of a kernel that computes a wrong result means nothing. Fix the kernel first",
+            },
+            Self::CodeProfile => Wording {
+                code: "no-code-profile",
+                noun: Some("op"),
+                cure: "Its time is whole, but its functions and lines are left out. Keep a capture whole, and select \
                  with --filter",
-            ),
-            Self::NoOpsync => (
-                "no-opsync",
-                Some("op"),
-                "This old build gives each op its own times only with GGML_HEXAGON_OPSYNC=1: set it and run again",
-            ),
-            Self::OutputLeftOpen => (
-                "output-left-open",
-                Some("capture"),
-                "If it was a filter of the program's output, the last lines are missing. Record without it",
-            ),
-            Self::UnfinishedCapture => (
-                "unfinished-capture",
-                Some("capture"),
-                "It holds the run up to there. Record again for a whole run",
-            ),
+            },
+            Self::NoOpsync => Wording {
+                code: "no-opsync",
+                noun: Some("op"),
+                cure: "This old build gives each op its own times only with GGML_HEXAGON_OPSYNC=1: set it and run again",
+            },
+            Self::OutputLeftOpen => Wording {
+                code: "output-left-open",
+                noun: Some("capture"),
+                cure: "If it was a filter of the program's output, the last lines are missing. Record without it",
+            },
+            Self::UnfinishedCapture => Wording {
+                code: "unfinished-capture",
+                noun: Some("capture"),
+                cure: "It holds the run up to there. Record again for a whole run",
+            },
         }
     }
 }
@@ -170,7 +185,7 @@ impl Losses {
 
     pub(crate) fn warnings(&self) -> Vec<Warning> {
         let warning = |Entry { loss, line, what, count }: &Entry| {
-            let (code, noun, cure) = loss.wording();
+            let Wording { code, noun, cure } = loss.wording();
             let how_often =
                 noun.filter(|_| *count > 1).map(|noun| format!(" ({} in all)", counted(*count, noun)));
             let message = format!("line {line}: {what}{}. {cure}.", how_often.unwrap_or_default());

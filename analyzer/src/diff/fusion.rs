@@ -14,9 +14,16 @@ use super::times::Mean;
 
 /// Counts are means over passes and runs, so they can differ by a rounding error.
 const NOTHING: f64 = 1e-9;
+/// Two shares of a line's executions that are this close count as the same.
+const SLACK: f64 = 0.01;
 
 /// A ggml op; for a product, with its weight.
-type UnfusedOp<'a> = (&'a str, Option<(&'a GgmlType, [u64; 4])>);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct UnfusedOp<'a> {
+    name: &'a str,
+    /// The weight's type and dims.
+    weight: Option<(&'a GgmlType, [u64; 4])>,
+}
 
 /// How often each occurs in one execution.
 fn unfused_ops(shape: &Shape) -> HashMap<UnfusedOp<'_>, f64> {
@@ -24,11 +31,11 @@ fn unfused_ops(shape: &Shape) -> HashMap<UnfusedOp<'_>, f64> {
     let mut weights = weights.into_iter().map(|weight| (&weight.ty, weight.dims));
     let mut unfused_ops = HashMap::new();
     for part in shape.parts() {
-        let mut add = |op| *unfused_ops.entry(op).or_default() += 1.0;
+        let mut add = |name, weight| *unfused_ops.entry(UnfusedOp { name, weight }).or_default() += 1.0;
         match part.strip_suffix("_NX") {
-            Some(product) => weights.by_ref().for_each(|weight| add((product, Some(weight)))),
-            None if part.starts_with("MUL_MAT") => add((part, weights.next())),
-            None => add((part, None)),
+            Some(product) => weights.by_ref().for_each(|weight| add(product, Some(weight))),
+            None if part.starts_with("MUL_MAT") => add(part, weights.next()),
+            None => add(part, None),
         }
     }
     unfused_ops
@@ -86,7 +93,7 @@ fn time_share(line: &Line, side: usize, surplus: f64) -> f64 {
     };
     let by_count = surplus / line.amounts.mean(side).count;
     let by_names = share(|mean| mean.executions * mean.cycles);
-    if (share(|mean| mean.executions) - by_count).abs() < 0.01 && by_names.is_finite() {
+    if (share(|mean| mean.executions) - by_count).abs() < SLACK && by_names.is_finite() {
         by_names
     } else {
         by_count
@@ -130,7 +137,7 @@ fn find_parts(fused: &Surplus, surpluses: &[Surplus]) -> Vec<(usize, f64)> {
         }
     }
     // With a part missing, unlike work would be compared.
-    if wanted.values().any(|left| *left > 0.01 * fused.count) { Vec::new() } else { parts }
+    if wanted.values().any(|left| *left > SLACK * fused.count) { Vec::new() } else { parts }
 }
 
 fn join(table: &mut SectionTable, surpluses: &mut [Surplus], fused: usize, parts: &[(usize, f64)]) {

@@ -84,9 +84,13 @@ impl Times {
         }
     }
 
-    /// The usual executions, and all of them.
-    fn usual_and_all(&self) -> (Bin, Bin) {
-        let all = Bin::sum(&self.0);
+    fn all(&self) -> Bin {
+        Bin::sum(&self.0)
+    }
+
+    /// The executions without the outliers. Slow ones that are not rare are no outliers.
+    fn usual(&self) -> Bin {
+        let all = self.all();
         let mut seen = 0.0;
         let middle = self.0.iter().find(|(_, bin)| {
             seen += bin.count;
@@ -96,7 +100,7 @@ impl Times {
         let usual = Bin::sum(self.0.iter().filter(|(_, bin)| bin.size() <= limit * bin.count));
         let outliers = all.count - usual.count;
         let are_rare = outliers < usual.count && outliers <= 2.0 + all.count / RARE;
-        (if are_rare { usual } else { all }, all)
+        if are_rare { usual } else { all }
     }
 }
 
@@ -116,8 +120,7 @@ pub(crate) struct Mean {
 impl Mean {
     /// `times` must hold an execution.
     pub(crate) fn of_node(times: &Times, jitter: Jitter) -> Self {
-        let (usual, all) = times.usual_and_all();
-        Self::of_bins(usual, all, jitter)
+        Self::of_bins(times.usual(), times.all(), jitter)
     }
 
     /// For executions that may be of several nodes, where a slow one need not be an outlier.

@@ -215,8 +215,10 @@ impl Passes {
             .filter(|(before, pass)| before.checked_add(1) == Some(index) && pass.run == open.run);
         let ends = previous.and_then(|(_, pass)| pass.end).zip(open.end);
         let path = open.critical_path();
-        let gap = ends.zip(open.start).map(|((before, _), start)| start.since(before.0).unwrap_or_default());
-        let own_printing = ends.and_then(|(_, own)| Some(open.printing? - own.1? - path.hidden_printing));
+        let gap =
+            ends.zip(open.start).map(|((before, _), start)| start.since(before.time).unwrap_or_default());
+        let own_printing =
+            ends.and_then(|(_, own)| Some(open.printing? - own.printing? - path.hidden_printing));
         let pass = Pass {
             index,
             phase: open.phase,
@@ -227,10 +229,10 @@ impl Passes {
             lost_ops: open.lost_ops,
             ops: open.selected_ops,
             op_usec: open.selected_usec,
-            wall_usec: ends.and_then(|(before, own)| own.0.since(before.0)),
+            wall_usec: ends.and_then(|(before, own)| own.time.since(before.time)),
             npu_usec: path.op_usec,
             overhead_usec: path.overhead,
-            printing_usec: ends.and_then(|(before, _)| Some(before.1?.min(gap?) + own_printing?)),
+            printing_usec: ends.and_then(|(before, _)| Some(before.printing?.min(gap?) + own_printing?)),
             mhz: open.mhz(),
         };
         // Before a prompt, an image or a sound, the program may have waited for it.

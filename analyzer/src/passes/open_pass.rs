@@ -54,12 +54,14 @@ pub(super) struct OpenPass {
     pub(super) selected_usec: Micros,
     /// The latest moment at which its first batch can have begun.
     pub(super) start: Option<HostTime>,
-    /// When its last batch's first line was written, and how long that batch then took to print.
-    pub(super) end: Option<(HostTime, Option<Micros>)>,
+    /// That of its last batch.
+    pub(super) end: Option<Answer>,
     /// Of all its batches.
     pub(super) printing: Option<Micros>,
-    /// The clock rates of its batches, weighted by their op time, and that time.
-    clock: (f64, f64),
+    /// The op time of the batches whose clock is known.
+    clocked_usec: f64,
+    /// That time in cycles, each batch at its own rate.
+    clocked_cycles: f64,
     shares: Vec<Share>,
 }
 
@@ -100,7 +102,8 @@ impl OpenPass {
             }
         }
         if let Some(mhz) = batch.mhz() {
-            self.clock = (self.clock.0 + mhz * usec.0 as f64, self.clock.1 + usec.0 as f64);
+            self.clocked_usec += usec.0 as f64;
+            self.clocked_cycles += mhz * usec.0 as f64;
         }
         let printing_so_far = self.printing;
         let share = self.share_of(batch);
@@ -108,15 +111,16 @@ impl OpenPass {
         share.op_usec += usec;
         share.overhead = share.overhead.zip(overhead).map(|(a, b)| if ends_batch { a + b } else { a });
         // A batch that runs on into the next pass says nothing of when this one ended.
-        let (answered, printing) = answer_of(batch).filter(|_| ends_batch).unzip();
+        let answer = Answer::of(batch).filter(|_| ends_batch);
+        let answered = answer.map(|answer| answer.time);
         if let Some((time, printing_so_far)) = answered.zip(printing_so_far) {
             share.add_answer(time, printing_so_far, length);
         }
         let start = answered.map(|time| HostTime(time.0.saturating_sub(length.0)));
         self.start = self.start.into_iter().chain(start).min();
-        self.printing = self.printing.zip(printing.flatten()).map(|(a, b)| a + b);
-        if answered.is_none() || answered >= self.end.map(|end| end.0) {
-            self.end = answered.map(|time| (time, printing.flatten()));
+        self.printing = self.printing.zip(answer.and_then(|answer| answer.printing)).map(|(a, b)| a + b);
+        if answered.is_none() || answered >= self.end.map(|end| end.time) {
+            self.end = answer;
         }
     }
 
@@ -131,7 +135,7 @@ impl OpenPass {
     }
 
     pub(super) fn mhz(&self) -> Option<f64> {
-        (self.clock.1 > 0.0).then(|| self.clock.0 / self.clock.1)
+        (self.clocked_usec > 0.0).then(|| self.clocked_cycles / self.clocked_usec)
     }
 
     pub(super) fn critical_path(&self) -> CriticalPath {
@@ -163,14 +167,24 @@ impl OpenPass {
     }
 }
 
-/// When the host had the batch's answer, and how long it then spent printing it.
-fn answer_of(batch: &Batch) -> Option<(HostTime, Option<Micros>)> {
-    let first = batch.first_line_time?;
-    // Ops without batches are printed one by one as they end.
-    if !batch.has_batch_line && batch.counter_start.is_none() {
-        return Some((batch.last_line_time.unwrap_or(first), None));
+/// The host's side of a batch's end.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Answer {
+    /// When the host had the batch's answer.
+    pub(super) time: HostTime,
+    /// How long it then spent printing it.
+    pub(super) printing: Option<Micros>,
+}
+
+impl Answer {
+    fn of(batch: &Batch) -> Option<Self> {
+        let first = batch.first_line_time?;
+        // Ops without batches are printed one by one as they end.
+        if !batch.has_batch_line && batch.counter_start.is_none() {
+            return Some(Self { time: batch.last_line_time.unwrap_or(first), printing: None });
+        }
+        Some(Self { time: first, printing: batch.last_line_time.and_then(|last| last.since(first)) })
     }
-    Some((first, batch.last_line_time.and_then(|last| last.since(first))))
 }
 
 /// A batch's time beyond its ops. An OPBATCH line gives the NPU's side of it. A `profile-batch` line gives

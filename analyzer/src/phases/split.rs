@@ -48,21 +48,33 @@ impl Part {
 
     /// For people.
     pub fn name(self) -> &'static str {
-        self.spellings().0
+        match self {
+            Self::Overlap => "HMX and HVX",
+            Self::Hmx => "HMX alone",
+            Self::Hvx => "HVX alone",
+            Self::Flush => "flush",
+            Self::SetUp => "set-up",
+            Self::Fence => "fence",
+            Self::Other => "other events",
+            Self::DmaWait => "DMA wait (inferred)",
+            Self::Lost => "events lost",
+            Self::Untraced => "untraced",
+        }
     }
 
-    fn spellings(self) -> (&'static str, &'static str) {
+    /// Its key in JSON.
+    fn key(self) -> &'static str {
         match self {
-            Self::Overlap => ("HMX and HVX", "overlap"),
-            Self::Hmx => ("HMX alone", "hmx"),
-            Self::Hvx => ("HVX alone", "hvx"),
-            Self::Flush => ("flush", "flush"),
-            Self::SetUp => ("set-up", "setup"),
-            Self::Fence => ("fence", "fence"),
-            Self::Other => ("other events", "other"),
-            Self::DmaWait => ("DMA wait (inferred)", "dma_wait"),
-            Self::Lost => ("events lost", "lost"),
-            Self::Untraced => ("untraced", "untraced"),
+            Self::Overlap => "overlap",
+            Self::Hmx => "hmx",
+            Self::Hvx => "hvx",
+            Self::Flush => "flush",
+            Self::SetUp => "setup",
+            Self::Fence => "fence",
+            Self::Other => "other",
+            Self::DmaWait => "dma_wait",
+            Self::Lost => "lost",
+            Self::Untraced => "untraced",
         }
     }
 }
@@ -109,6 +121,6 @@ impl Index<Part> for Split {
 
 impl Serialize for Split {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(Part::ALL.iter().map(|part| (part.spellings().1, self[*part])))
+        serializer.collect_map(Part::ALL.iter().map(|part| (part.key(), self[*part])))
     }
 }

@@ -7,6 +7,8 @@ use hexprof_model::{Cycles, EventKind, Op, Span, ThreadTrace};
 
 /// A pop of data that is ready still takes some cycles.
 const SHORTEST_STALL: u64 = 200;
+/// A wait is a stall only if it is at least one part in so many of its transfer's time in the queue.
+const STALL_PARTS: u64 = 10;
 
 /// An op's place in its batch. Everything here counts cycles from its start, and ends with it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -102,7 +104,7 @@ impl ThreadSteps {
         }
         // The queue was at work from the push on. Before its last stall, it worked for an earlier wait.
         let queued = pushed.max(self.last_stall);
-        let is_stall = end - start >= SHORTEST_STALL.max((end - queued) / 10);
+        let is_stall = end - start >= SHORTEST_STALL.max((end - queued) / STALL_PARTS);
         let since = if is_stall { queued } else { start };
         self.steps.push(Step { start, end, since, kind: EventKind::DMA, info: transfer.info() });
         self.occupied_until = end;

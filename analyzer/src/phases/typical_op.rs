@@ -6,6 +6,10 @@ use hexprof_model::{Batch, Cycles, Op, Span, ThreadTrace};
 
 /// About what all typical ops together may take. Past it, the cheapest groups lose theirs.
 const BUDGET_BYTES: usize = 16 << 20;
+/// About what one takes without its spans.
+const FIXED_BYTES: usize = 1024;
+/// A new op must be nearer to the mean than the one that is held, by the mean over this.
+const MARGIN_PARTS: u64 = 50;
 
 /// An op with its own spans, as a batch of one.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,10 +61,11 @@ impl TypicalOp {
             .truth
             .as_ref()
             .map_or(0, |truth| size_of_val(&truth.transfers[..]) + size_of_val(&truth.waits[..]));
-        1024 + truth + spans * size_of::<Span>()
+        FIXED_BYTES + truth + spans * size_of::<Span>()
     }
 }
 
+/// The op that is held for one group, and the sums that give the group's mean.
 #[derive(Clone, Debug, Default)]
 struct GroupChoice {
     typical: Option<Arc<TypicalOp>>,
@@ -91,7 +96,7 @@ impl TypicalOps {
             let mean = choice.cycles.0 / choice.ops;
             let quality = (batch.traced, op.complete).cmp(&(held.batch.traced, held.op().complete));
             // The margin keeps equal ops from being copied again and again.
-            let distance = op.cycles.0.abs_diff(mean).saturating_add(mean / 50);
+            let distance = op.cycles.0.abs_diff(mean).saturating_add(mean / MARGIN_PARTS);
             if quality.then(held.op().cycles.0.abs_diff(mean).cmp(&distance)).is_le() {
                 return;
             }

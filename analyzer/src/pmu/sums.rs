@@ -58,7 +58,9 @@ impl EventSet {
         let mut slots = self.ids.into_iter().zip(*values);
         let too_many =
             slots.find(|&(id, value)| u64::from(value) > cycles.saturating_mul(most_per_cycle(id)));
-        if let (Some((id, value)), None) = (too_many, &self.first_impossible) {
+        if let Some((id, value)) = too_many
+            && self.first_impossible.is_none()
+        {
             let line = op.line;
             let cycles = op.cycles;
             self.first_impossible = Some(Impossible { line, op: op.shape().op.clone(), id, value, cycles });

@@ -14,6 +14,8 @@ use crate::names::{self, Model};
 /// Later models count as the last of these.
 const MAX_MODELS: usize = 64;
 const MAX_SAMPLES: usize = 64;
+/// The likeness of the very same weight. One that only has the same width has 1.
+const SAME_WEIGHT: u8 = 2;
 
 /// One weight matrix of a layer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +55,7 @@ impl WeightSet {
     fn likeness(&self, session: usize, new: WeightSample) -> Option<u8> {
         self.samples.iter().try_fold(0, |likeness, &(reader, known)| {
             let differs = known.width != new.width || (reader == session && known.size != new.size);
-            let own = if known == new { 2 } else { u8::from(known.width == new.width) };
+            let own = if known == new { SAME_WEIGHT } else { u8::from(known.width == new.width) };
             (known.name != new.name || !differs).then_some(own.max(likeness))
         })
     }

@@ -115,7 +115,7 @@ impl OpTiling {
         let simulated = sample.and_then(|(_, op)| op.truth.as_ref()).map(|truth| &truth.plan);
         let simulated = simulated.filter(|plan| plan.path().is_some());
         let mut subject = Subject::of(shape, run, simulated, options)?;
-        let (tiles, not_recovered) = tiles_of(sample);
+        let TracedTiles { tiles, not_recovered } = tiles_of(sample);
         let recovered = Recovered::of(&subject, &tiles).filter(|_| not_recovered.is_none());
         if let Some(left) = recovered.as_ref().map(|found| &found.candidates).filter(|left| !left.is_empty())
         {
@@ -171,9 +171,17 @@ pub(super) fn lacking_events(sample: Sample) -> Option<&'static str> {
     reasons.into_iter().find(|reason| reason.0).map(|reason| reason.1)
 }
 
-/// With the reason why they say nothing of the whole op's tiling.
-pub(super) fn tiles_of(sample: Sample) -> (Vec<Tile>, Option<&'static str>) {
-    let Some((batch, op)) = sample else { return (Vec::new(), lacking_events(sample)) };
+/// The tiles that an op's events show.
+pub(super) struct TracedTiles {
+    pub(super) tiles: Vec<Tile>,
+    /// Why they say nothing of the whole op's tiling, as a clause.
+    pub(super) not_recovered: Option<&'static str>,
+}
+
+pub(super) fn tiles_of(sample: Sample) -> TracedTiles {
+    let Some((batch, op)) = sample else {
+        return TracedTiles { tiles: Vec::new(), not_recovered: lacking_events(sample) };
+    };
     let tiles = if op.complete { Tile::all_of(batch, op) } else { Vec::new() };
     let reasons = [
         (OpKind::of(&op.shape().op) == Some(OpKind::Copy), "a copy's events do not show its tiles"),
@@ -181,7 +189,7 @@ pub(super) fn tiles_of(sample: Sample) -> (Vec<Tile>, Option<&'static str>) {
         (tiles.is_empty(), "its kernel traced no compute step"),
     ];
     let of_kernel = reasons.into_iter().find(|reason| reason.0).map(|reason| reason.1);
-    (tiles, lacking_events(sample).or(of_kernel))
+    TracedTiles { tiles, not_recovered: lacking_events(sample).or(of_kernel) }
 }
 
 fn planned_tiles(plan: &Plan, shape: &Shape) -> Option<u64> {

@@ -4,7 +4,7 @@ use hexprof_kernels_under_test::{ConvParams, OpKind, Settings};
 use hexprof_model::{Batch, EventKind, GgmlType, Op};
 use serde::{Serialize, Serializer};
 
-use super::op_tiling::tiles_of;
+use super::op_tiling::{TracedTiles, tiles_of};
 use super::subject::Subject;
 use super::{Bounds, Stage, Tile, TilingOptions, convolution};
 
@@ -67,7 +67,7 @@ impl Recovered {
 
     /// `None` unless the op is tiled, and its events are those of all of it.
     pub fn of_op(batch: &Batch, op: &Op) -> Option<Self> {
-        let (tiles, None) = tiles_of(Some((batch, op))) else { return None };
+        let TracedTiles { tiles, not_recovered: None } = tiles_of(Some((batch, op))) else { return None };
         Self::of(&Subject::of(op.shape(), &batch.run, None, &TilingOptions::default())?, &tiles)
     }
 

@@ -151,7 +151,8 @@ impl Assembler {
             self.test_cases.read_prefix(at.scanned.prefix(at.line()));
         }
         let state = &mut self.sessions.0[self.session];
-        let (history, Some(open)) = (&mut state.history, &mut state.open) else { return Ok(()) };
+        let Some(open) = &mut state.open else { return Ok(()) };
+        let history = &mut state.history;
         let figures = Figures {
             line: at.number,
             usec: timings.usec.unwrap_or(0),

@@ -36,9 +36,14 @@ pub enum Ending {
 }
 
 impl Ending {
-    /// A shell reports a signal as 128 and its number.
     pub(super) fn from_shell_status(status: i32) -> Self {
-        if (129..=159).contains(&status) { Self::Signalled(status - 128) } else { Self::Exited(status) }
+        /// A shell reports a signal as the sum of this and its number.
+        const SIGNAL_BASE: i32 = 128;
+        const LAST_SIGNAL: i32 = 31;
+        match status.saturating_sub(SIGNAL_BASE) {
+            signal @ 1..=LAST_SIGNAL => Self::Signalled(signal),
+            _ => Self::Exited(status),
+        }
     }
 }
 

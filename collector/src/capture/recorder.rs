@@ -205,7 +205,9 @@ impl<'a> Recorder<'a> {
     }
 
     fn store(&mut self, write: impl FnOnce(&mut Sink, &[u8]) -> io::Result<()>) {
-        if let (Some(sink), None) = (&mut self.sink, &self.write_error) {
+        if let Some(sink) = &mut self.sink
+            && self.write_error.is_none()
+        {
             self.write_error = write(sink, &self.captured).err();
         }
         if !self.captured.is_empty() {
@@ -234,7 +236,9 @@ impl<'a> Recorder<'a> {
         self.note(&Note::set("temperature-after", heat.spell()));
         self.note(&Note::set(setting::ENDED, ending.to_string()));
         self.store(|sink, footer| sink.write(footer).and_then(|()| sink.flush()));
-        if let (Some(sink), Some(error)) = (&mut self.sink, &self.write_error) {
+        if let Some(sink) = &mut self.sink
+            && let Some(error) = &self.write_error
+        {
             ending = Ending::WriteFailed(match error.kind() {
                 io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "disk full".to_owned(),
                 _ => format!("cannot write the capture: {error}"),

@@ -49,11 +49,19 @@ impl Packing {
         }
     }
 
-    /// The size and the age at which a block is written. Small blocks compress badly.
-    fn block_limits(self) -> (usize, Duration) {
+    /// The size at which a block is written. Small blocks compress badly.
+    fn block_bytes(self) -> usize {
         match self {
-            Self::Plain => (1 << 14, Duration::ZERO),
-            Self::Gzip | Self::Zstd => (1 << 19, Duration::from_secs(1)),
+            Self::Plain => 16 << 10,
+            Self::Gzip | Self::Zstd => 512 << 10,
+        }
+    }
+
+    /// The age at which a block is written although it is not full.
+    fn block_age(self) -> Duration {
+        match self {
+            Self::Plain => Duration::ZERO,
+            Self::Gzip | Self::Zstd => Duration::from_secs(1),
         }
     }
 }
@@ -106,14 +114,14 @@ impl Sink {
 
     /// Takes whole lines.
     pub(super) fn write(&mut self, lines: &[u8]) -> io::Result<()> {
-        let (size, age) = self.packing.block_limits();
+        let size = self.packing.block_bytes();
         for line in lines.split_inclusive(|&byte| byte == b'\n') {
             self.block.extend_from_slice(line);
             if self.block.len() >= size {
                 self.flush()?;
             }
         }
-        if self.last_write.elapsed() >= age { self.flush() } else { Ok(()) }
+        if self.last_write.elapsed() >= self.packing.block_age() { self.flush() } else { Ok(()) }
     }
 
     pub(super) fn flush(&mut self) -> io::Result<()> {

@@ -20,7 +20,8 @@ pub(super) fn strip_colours_and_nulls(text: &mut Vec<u8>) {
         let next = if is_colour { text.len() - code.0.len() } else { at + 1 };
         let kept = if is_colour || text[at] == 0 { at } else { next };
         text.copy_within(read..kept, written);
-        (read, written) = (next, written + kept - read);
+        written += kept - read;
+        read = next;
     }
     text.drain(written..read);
 }
