@@ -9,7 +9,7 @@ use super::file::{Limit, OpRule, PassRule, Pattern};
 use crate::Phase;
 use crate::diff::Run;
 use crate::diff::flaws::Flaw;
-use crate::diff::run::{Group, GroupKey, Kind, PassSet};
+use crate::diff::run::{Group, GroupKey, PassKind, PassSet};
 use crate::diff::whole::are_enough;
 
 const IN_DAMAGED_PASS: &str = "it runs in a pass that was cut or lost lines";
@@ -58,7 +58,7 @@ fn bounded(
 }
 
 /// Warm-up counts only for a rule that asks for it.
-fn selected(run: &Run, phase: Option<Phase>, tokens: Option<u32>) -> Vec<(&Kind, &PassSet)> {
+fn selected(run: &Run, phase: Option<Phase>, tokens: Option<u32>) -> Vec<(&PassKind, &PassSet)> {
     let sets: Vec<_> = match phase {
         Some(phase) => run.kinds.iter().filter(|(kind, _)| kind.phase == phase).collect(),
         None => run.measured().collect(),
@@ -68,11 +68,11 @@ fn selected(run: &Run, phase: Option<Phase>, tokens: Option<u32>) -> Vec<(&Kind,
 
 /// For each kind of pass, the sum over the `wanted` groups' executions in one pass.
 fn per_pass(
-    sets: &[(&Kind, &PassSet)],
+    sets: &[(&PassKind, &PassSet)],
     wanted: impl Fn(&Group) -> bool,
     each: fn(&Group) -> f64,
 ) -> Vec<(f64, String)> {
-    let of_set = |(kind, set): &(&Kind, &PassSet)| {
+    let of_set = |(kind, set): &(&PassKind, &PassSet)| {
         let passes = set.whole_passes();
         let groups = set.groups.iter().filter(|group| wanted(group));
         let sum = groups.fold(0.0, |sum, group| sum + group.count_in(&passes) * each(group));
@@ -81,7 +81,7 @@ fn per_pass(
     sets.iter().map(of_set).collect()
 }
 
-fn name_of_kind(kind: &Kind) -> Option<String> {
+fn name_of_kind(kind: &PassKind) -> Option<String> {
     (kind.phase != Phase::Other).then(|| kind.to_string())
 }
 
@@ -142,7 +142,7 @@ impl PassRule {
         let found = match sets.iter().map(|(_, set)| set.whole_count() as u64).sum() {
             0 => Err(format!(
                 "no pass matches; the log has {}",
-                some_of(run.kinds.keys().map(Kind::to_string))
+                some_of(run.kinds.keys().map(PassKind::to_string))
             )),
             passes => Ok(counted(passes, "pass")),
         };

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use hexprof_model::Warning;
 use serde::Serialize;
 
-use super::run::{self, Kind, PassSet, Run};
+use super::run::{self, PassKind, PassSet, Run};
 use super::schedule::ChosenPasses;
 use super::whole::PassState;
 use crate::Phase;
@@ -30,8 +30,8 @@ pub enum Per {
 /// Passes that are compared with each other.
 #[derive(Clone, Debug)]
 pub(super) struct Match {
-    pub(super) name: Kind,
-    pub(super) kinds: BTreeSet<Kind>,
+    pub(super) name: PassKind,
+    pub(super) kinds: BTreeSet<PassKind>,
     pub(super) per: Per,
 }
 
@@ -43,14 +43,14 @@ impl Match {
 }
 
 pub(super) fn matches(sides: [&[Run]; 2], warnings: &mut Vec<Warning>) -> Vec<Match> {
-    let [before, after] = sides.map(|runs| -> BTreeSet<Kind> {
+    let [before, after] = sides.map(|runs| -> BTreeSet<PassKind> {
         runs.iter().flat_map(Run::measured).map(|(kind, _)| *kind).collect()
     });
-    let everything = |per| Match { name: Kind::new(Phase::Other, None), kinds: &before | &after, per };
+    let everything = |per| Match { name: PassKind::new(Phase::Other, None), kinds: &before | &after, per };
     if is_benchmark(sides) {
         return vec![everything(Per::Op)];
     }
-    let works: BTreeSet<Kind> = before.iter().map(|kind| Kind { tokens: None, ..*kind }).collect();
+    let works: BTreeSet<PassKind> = before.iter().map(|kind| PassKind { tokens: None, ..*kind }).collect();
     let found: Vec<Match> = works.into_iter().flat_map(|work| of_any_size(work, [&before, &after])).collect();
     if found.is_empty() {
         let message = format!(
@@ -126,22 +126,22 @@ fn as_many_of_each<C: Ord + Clone>(
 }
 
 /// Among the kinds that have the phase and the model of `work`.
-fn of_any_size(work: Kind, sides: [&BTreeSet<Kind>; 2]) -> Vec<Match> {
-    let [before, after] = sides.map(|kinds| -> BTreeSet<Kind> {
-        kinds.iter().filter(|kind| Kind { tokens: None, ..**kind } == work).copied().collect()
+fn of_any_size(work: PassKind, sides: [&BTreeSet<PassKind>; 2]) -> Vec<Match> {
+    let [before, after] = sides.map(|kinds| -> BTreeSet<PassKind> {
+        kinds.iter().filter(|kind| PassKind { tokens: None, ..**kind } == work).copied().collect()
     });
     if before.is_disjoint(&after) && !before.is_empty() && !after.is_empty() {
         let kinds = &before | &after;
         let per = if kinds.iter().all(|kind| kind.tokens > Some(0)) { Per::Token } else { Per::Pass };
         return vec![Match { name: work, kinds, per }];
     }
-    let alone = |kind: &Kind| Match { name: *kind, kinds: BTreeSet::from([*kind]), per: Per::Pass };
+    let alone = |kind: &PassKind| Match { name: *kind, kinds: BTreeSet::from([*kind]), per: Per::Pass };
     before.intersection(&after).map(alone).collect()
 }
 
-fn listed<'a>(kinds: impl Iterator<Item = &'a Kind>) -> String {
+fn listed<'a>(kinds: impl Iterator<Item = &'a PassKind>) -> String {
     const MAX_NAMED: usize = 4;
-    let mut names: Vec<String> = kinds.map(Kind::to_string).collect();
+    let mut names: Vec<String> = kinds.map(PassKind::to_string).collect();
     if names.len() > MAX_NAMED {
         let more = names.split_off(MAX_NAMED).len();
         names.push(format!("{more} more"));

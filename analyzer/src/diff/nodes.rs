@@ -7,7 +7,7 @@ use hexprof_model::nodes::{Inference, Profile};
 
 use super::flaws::Flaw;
 use super::group::{Execution, OpenGroup, OpenSet};
-use super::run::{GroupKey, Kind, Run};
+use super::run::{GroupKey, PassKind, Run};
 use super::times::{Jitter, WallTime};
 use crate::Phase;
 use crate::nodes::{is_warmup, whole_inferences};
@@ -39,13 +39,13 @@ impl Run {
     /// The run of a profile of nodes. The first inference powers the NPU on, so it is the warm-up if others
     /// follow.
     pub fn of_nodes(profile: &Profile) -> Self {
-        let mut sets: BTreeMap<Kind, Inferences> = BTreeMap::new();
+        let mut sets: BTreeMap<PassKind, Inferences> = BTreeMap::new();
         let inferences = whole_inferences(profile);
         for inference in &inferences {
             let phase = if is_warmup(inference, profile) { Phase::Warmup } else { Phase::Other };
-            sets.entry(Kind::new(phase, None)).or_default().add(inference, profile);
+            sets.entry(PassKind::new(phase, None)).or_default().add(inference, profile);
         }
-        let close = |(kind, set): (Kind, Inferences)| {
+        let close = |(kind, set): (PassKind, Inferences)| {
             let judged = set.nodes.all_whole();
             let wall = WallTime::median(set.accelerator_times, ACCELERATOR_JITTER);
             (kind, set.nodes.close(judged, wall, Jitter::OF_NODES))

@@ -13,7 +13,7 @@ use super::section_table::{SectionTable, Source};
 use super::whole::are_enough;
 use crate::Phase;
 
-/// Counts are means over passes, so they can differ by a rounding error.
+/// CountGap are means over passes, so they can differ by a rounding error.
 const ROUNDING: f64 = 1e-9;
 const AFTER: usize = 1;
 
@@ -73,14 +73,14 @@ fn lost_kind(run: &Run, others: &[Run], matches: &[Match]) -> Option<Flaw> {
 
 /// How a run's ops in a pass differ in number from the other side's. Fused ops have been accounted for.
 #[derive(Default)]
-struct Counts {
+struct CountGap {
     lacks_some: bool,
     /// Of an op that it does have.
     lacks_repeats: bool,
     has_more: bool,
 }
 
-impl Counts {
+impl CountGap {
     fn of(table: &SectionTable, side: usize, run: usize) -> Self {
         let mut counts = Self::default();
         for line in table.lines.iter().filter(|line| line.fusion.is_none()) {
@@ -98,7 +98,7 @@ impl Counts {
 fn lacks_work(table: &SectionTable, side: usize, run: usize) -> Option<Flaw> {
     let own = table.sources_of(side, run).max_by_key(|source| source.set.whole_count())?;
     let others = || table.sources.iter().filter(|source| source.side != side);
-    let counts = Counts::of(table, side, run);
+    let counts = CountGap::of(table, side, run);
     let only_lacks = counts.lacks_some && !counts.has_more;
     let layers = &own.set.assurance.layers;
     let deeper =
@@ -133,7 +133,7 @@ fn has_only_batches_of(own: &Source, other: &Source) -> bool {
     batches.is_some_and(|(own, other)| own.is_subset(other))
 }
 
-fn may_hide_a_loss(own: &Source, other: &Source, counts: &Counts) -> bool {
+fn may_hide_a_loss(own: &Source, other: &Source, counts: &CountGap) -> bool {
     /// So many passes do not all lose the same lines by chance.
     const AGREEING_PASSES: usize = 3;
     let assurance = &own.set.assurance;

@@ -19,7 +19,7 @@ use crate::{Label, Phase};
 /// One log's ops, by kind of pass and by group. A [`super::Sampler`] makes it.
 #[derive(Clone, Debug, Default)]
 pub struct Run {
-    pub(crate) kinds: BTreeMap<Kind, PassSet>,
+    pub(crate) kinds: BTreeMap<PassKind, PassSet>,
     pub(super) infos: Vec<Arc<RunInfo>>,
     pub(crate) flaws: Vec<Flaw>,
     /// The runtime that wrote a profile of nodes. `None` for a log.
@@ -77,7 +77,7 @@ impl Run {
 
     /// One pass of each kind; of a benchmark, one execution of each op.
     fn size(&self) -> f64 {
-        let of_set = |(_, set): (&Kind, &PassSet)| {
+        let of_set = |(_, set): (&PassKind, &PassSet)| {
             let count = |group: &Group| {
                 if self.is_benchmark() { 1.0 } else { group.mean.executions / set.passes.len() as f64 }
             };
@@ -102,7 +102,7 @@ impl Run {
     }
 
     /// Warm-up is left out, unless the run has nothing else.
-    pub(crate) fn measured(&self) -> impl Iterator<Item = (&Kind, &PassSet)> + Clone {
+    pub(crate) fn measured(&self) -> impl Iterator<Item = (&PassKind, &PassSet)> + Clone {
         let only_warms_up = self.only_warms_up();
         self.kinds.iter().filter(move |(kind, _)| only_warms_up || kind.phase != Phase::Warmup)
     }
@@ -117,7 +117,7 @@ pub fn median_run(runs: &[Run]) -> usize {
 
 /// Passes of one kind do the same work, so their times can be compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Kind {
+pub(crate) struct PassKind {
     pub(crate) phase: Phase,
     /// Counts the language models from 0, as they appear. Speculative decoding has two.
     pub(crate) model: usize,
@@ -126,14 +126,14 @@ pub(crate) struct Kind {
 
 /// Gives the passes of one log their kinds.
 #[derive(Default)]
-pub(crate) struct Kinds {
+pub(crate) struct PassKinds {
     /// The log's own numbers of its language models. Those count encoders too.
     models: Vec<u8>,
 }
 
-impl Kinds {
-    pub(crate) fn of(&mut self, label: &Label) -> Kind {
-        let kind = Kind::new(label.phase, label.tokens);
+impl PassKinds {
+    pub(crate) fn of(&mut self, label: &Label) -> PassKind {
+        let kind = PassKind::new(label.phase, label.tokens);
         if !matches!(label.phase, Phase::Prefill | Phase::Decode) {
             return kind;
         }
@@ -141,18 +141,18 @@ impl Kinds {
             self.models.push(label.model);
             self.models.len() - 1
         });
-        Kind { model, ..kind }
+        PassKind { model, ..kind }
     }
 }
 
-impl Kind {
+impl PassKind {
     /// Without layers, tokens are only the rows of some product.
     pub(crate) fn new(phase: Phase, tokens: Option<u32>) -> Self {
         Self { phase, model: 0, tokens: tokens.filter(|_| phase != Phase::Other) }
     }
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for PassKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.phase, self.tokens) {
             (Phase::Decode, Some(1)) | (_, None) => write!(f, "{}", self.phase)?,

@@ -9,7 +9,7 @@ use hexprof_model::{Micros, RunInfo};
 use super::census::{CensusTaker, hash};
 use super::flaws;
 use super::group::{Execution, OpenGroup, OpenSet};
-use super::run::{self, GroupKey, Kind, Kinds, PassSet, Run};
+use super::run::{self, GroupKey, PassKind, PassKinds, PassSet, Run};
 use super::times::{Jitter, WallTime};
 use crate::memo::NodeMemo;
 use crate::passes::{Passes, PassesView};
@@ -29,8 +29,8 @@ pub struct Sampler {
     /// How many groups each op has, by its name.
     group_counts: HashMap<String, usize>,
     tensors: NodeMemo<u64>,
-    kinds: BTreeMap<Kind, OpenSet>,
-    pass_kinds: Kinds,
+    kinds: BTreeMap<PassKind, OpenSet>,
+    pass_kinds: PassKinds,
     census: CensusTaker,
     passes: Passes,
     analyser: Analyser,
@@ -47,7 +47,7 @@ impl Default for Sampler {
             group_counts: HashMap::default(),
             tensors: NodeMemo::default(),
             kinds: BTreeMap::new(),
-            pass_kinds: Kinds::default(),
+            pass_kinds: PassKinds::default(),
             census: CensusTaker::default(),
             passes: Passes::detailed(),
             analyser: Analyser::default(),
@@ -123,7 +123,7 @@ impl Sampler {
         let is_benchmark = run::is_benchmark(self.run.repeated_ops, self.run.ops);
         // The host then waits for the emulator, which says nothing of a device.
         let is_emulated = infos.iter().any(|info| info.is_emulated());
-        let close = |(kind, set): (Kind, OpenSet)| {
+        let close = |(kind, set): (PassKind, OpenSet)| {
             let judged = census.judge(kind.phase, &set.passes, is_benchmark);
             let whole = set.passes.iter().zip(&judged.states).filter(|(_, state)| state.is_whole);
             let wall = wall_time(&view, whole.map(|(number, _)| *number)).filter(|_| !is_emulated);
@@ -149,8 +149,8 @@ fn wall_time(view: &PassesView, numbers: impl Iterator<Item = u32>) -> Option<Wa
 
 /// A model's pass that lost most of its lines shows no tokens, and is taken for a graph of another kind. Gives
 /// the number of those.
-fn remove_scraps(kinds: &mut BTreeMap<Kind, PassSet>) -> usize {
-    let other = Kind::new(Phase::Other, None);
+fn remove_scraps(kinds: &mut BTreeMap<PassKind, PassSet>) -> usize {
+    let other = PassKind::new(Phase::Other, None);
     let whole: usize = kinds.values().map(PassSet::whole_count).sum();
     let are_scraps = kinds.get(&other).is_some_and(|set| set.whole_count() == 0 && set.passes.len() <= whole);
     are_scraps.then(|| kinds.remove(&other)).flatten().map_or(0, |set| set.passes.len())

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::align::{self, Match, Per};
 use super::amount::{Amount, Amounts};
-use super::run::{Group, GroupKey, Kind, PassSet, Run};
+use super::run::{Group, GroupKey, PassKind, PassSet, Run};
 use super::schedule::ChosenPasses;
 use super::times::WallTime;
 use crate::Phase;
@@ -57,7 +57,7 @@ impl<'a> Line<'a> {
 }
 
 pub(super) struct SectionTable<'a> {
-    pub(super) name: Kind,
+    pub(super) name: PassKind,
     pub(super) per: Per,
     pub(super) sources: Vec<Source<'a>>,
     /// Zero for each run that has such passes.
@@ -76,7 +76,7 @@ pub(super) struct SectionTable<'a> {
 pub(super) struct Source<'a> {
     pub(super) side: usize,
     pub(super) run: usize,
-    kind: Kind,
+    kind: PassKind,
     pub(super) set: &'a PassSet,
     counted: ChosenPasses,
 }

@@ -9,7 +9,7 @@ use hexprof_model::{Cycles, Micros};
 use super::compare::{DiffOptions, compare};
 use super::figures::Figures;
 use super::group::{Execution, OpenGroup, OpenSet};
-use super::run::{GroupKey, Kind, Run};
+use super::run::{GroupKey, PassKind, Run};
 use super::statistics::Verdict;
 use super::times::Jitter;
 use super::view::Diff;
@@ -67,7 +67,10 @@ fn run(rng: &mut Rng, shared: f64, slowed: Option<usize>) -> Run {
     }
     let judged = set.all_whole();
     Run {
-        kinds: BTreeMap::from([(Kind::new(Phase::Decode, Some(1)), set.close(judged, None, Jitter::OF_OPS))]),
+        kinds: BTreeMap::from([(
+            PassKind::new(Phase::Decode, Some(1)),
+            set.close(judged, None, Jitter::OF_OPS),
+        )]),
         ..Run::default()
     }
 }

@@ -39,7 +39,7 @@ impl Links {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Times {
+struct ChainTimes {
     usec: Micros,
     /// Of all but the slowest op of each chain.
     spare: Micros,
@@ -50,7 +50,7 @@ struct Times {
 pub(super) struct Chains {
     links: NodeMemo<Option<Links>>,
     /// By the ops' names, as in `RMS_NORM, MUL`.
-    times: HashMap<(String, Phase), Times>,
+    times: HashMap<(String, Phase), ChainTimes>,
 }
 
 impl Chains {
@@ -81,7 +81,8 @@ impl Chains {
         }
         let key = (chain.iter().map(|op| op.shape().op.as_str()).collect::<Vec<_>>().join(", "), phase);
         if self.times.len() < MAX_CHAINS || self.times.contains_key(&key) {
-            let times = self.times.entry(key).or_insert(Times { line: chain[0].line, ..Times::default() });
+            let times =
+                self.times.entry(key).or_insert(ChainTimes { line: chain[0].line, ..ChainTimes::default() });
             let usec: Micros = chain.iter().map(|op| op.usec).sum();
             times.usec += usec;
             times.spare += usec - chain.iter().map(|op| op.usec).max().unwrap_or_default();

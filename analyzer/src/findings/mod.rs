@@ -39,7 +39,7 @@ use self::neighbours::Neighbours;
 use self::odd_layer::LayerTimes;
 use self::sampler::Sampler;
 pub use self::stake::Stake;
-use self::traced::{Sample, Traced};
+use self::traced::{Traced, TracedSample};
 use crate::code::Code;
 use crate::hotspots::{Hotspots, SHAPE_KEYS, ShapeGroup};
 use crate::passes::{Account, PassesView};
@@ -194,7 +194,7 @@ impl LogFacts<'_> {
 #[derive(Clone)]
 pub(crate) struct Findings {
     neighbours: Neighbours,
-    sample: Sample,
+    sample: TracedSample,
     sampler: Sampler,
     chains: Chains,
     layers: LayerTimes,
@@ -206,7 +206,7 @@ impl Default for Findings {
     fn default() -> Self {
         Self {
             neighbours: Neighbours::default(),
-            sample: Sample::new(&SHAPE_KEYS),
+            sample: TracedSample::new(&SHAPE_KEYS),
             sampler: Sampler::default(),
             chains: Chains::default(),
             layers: LayerTimes::default(),

@@ -31,7 +31,7 @@ struct Siblings {
 }
 
 #[derive(Clone, Debug)]
-struct Times {
+struct RoleTimes {
     first: Arc<Node>,
     line: u64,
     count: u64,
@@ -39,7 +39,7 @@ struct Times {
     least: Micros,
 }
 
-impl Times {
+impl RoleTimes {
     fn mean(&self) -> f64 {
         self.usec.0 as f64 / self.count as f64
     }
@@ -50,7 +50,7 @@ pub(super) struct LayerTimes {
     of_node: NodeMemo<Option<usize>>,
     /// By op and role.
     roles: HashMap<(String, String), usize>,
-    times: HashMap<(Siblings, Layer), Times>,
+    times: HashMap<(Siblings, Layer), RoleTimes>,
 }
 
 impl LayerTimes {
@@ -72,7 +72,7 @@ impl LayerTimes {
             let key = (Siblings { role, phase: op.label.phase, model: op.label.model }, layer);
             if self.times.len() < MAX_TIMES || self.times.contains_key(&key) {
                 let usec = op.op.usec;
-                let new = || Times {
+                let new = || RoleTimes {
                     first: Arc::clone(node),
                     line: op.op.line,
                     count: 0,
@@ -89,7 +89,7 @@ impl LayerTimes {
 }
 
 pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
-    let mut all: BTreeMap<Siblings, Vec<(Layer, &Times)>> = BTreeMap::new();
+    let mut all: BTreeMap<Siblings, Vec<(Layer, &RoleTimes)>> = BTreeMap::new();
     for ((siblings, layer), times) in &facts.folds.layers.times {
         all.entry(*siblings).or_default().push((*layer, times));
     }
@@ -101,10 +101,10 @@ pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
     by_role.into_values().flat_map(as_one).collect()
 }
 
-fn among(facts: &LogFacts, phase: Phase, mut layers: Vec<(Layer, &Times)>) -> Option<Finding> {
+fn among(facts: &LogFacts, phase: Phase, mut layers: Vec<(Layer, &RoleTimes)>) -> Option<Finding> {
     layers.sort_by(|a, b| b.1.mean().total_cmp(&a.1.mean()).then(a.0.cmp(&b.0)));
     let (_, usual) = layers[layers.len() / 2];
-    let is_odd = |times: &Times| {
+    let is_odd = |times: &RoleTimes| {
         let is_slow = |usec: f64, usual: f64| usec >= SLOW * usual && usec >= usual + LEAST_DIFFERENCE_USEC;
         times.first.shape.dims == usual.first.shape.dims
             && is_slow(times.mean(), usual.mean())
@@ -137,7 +137,7 @@ fn among(facts: &LogFacts, phase: Phase, mut layers: Vec<(Layer, &Times)>) -> Op
 }
 
 /// What the log shows to differ, and what to try.
-fn difference(odd: &Times, usual: &Times) -> Option<String> {
+fn difference(odd: &RoleTimes, usual: &RoleTimes) -> Option<String> {
     let [odd, usual] = [odd, usual].map(|times| &times.first.shape);
     let types = odd.types.as_ref().zip(usual.types.as_ref()).filter(|(odd, usual)| odd != usual);
     let paths = odd.kernel.path().zip(usual.kernel.path()).filter(|(odd, usual)| odd != usual);

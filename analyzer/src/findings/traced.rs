@@ -10,13 +10,13 @@ use crate::phases::{Phases, Profile, TypicalOp, TypicalOps};
 const OPS_PER_GROUP: u64 = 4;
 
 #[derive(Clone)]
-pub(super) struct Sample {
+pub(super) struct TracedSample {
     phases: Phases,
     /// By shape.
     tiled: TypicalOps,
 }
 
-impl Sample {
+impl TracedSample {
     pub(super) fn new(keys: &[Key]) -> Self {
         let phases = Phases::new(keys, None).sampled(OPS_PER_GROUP).without_typical();
         Self { phases, tiled: TypicalOps::default() }

@@ -76,7 +76,7 @@ impl fmt::Display for Assumption {
 
 /// Ops that an assumption changes alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Kind {
+struct AssumedOps {
     assumption: usize,
     shape: usize,
     /// The experts that ran can differ from op to op.
@@ -99,7 +99,7 @@ struct Times {
 pub struct Assumptions {
     list: Vec<Assumption>,
     of_node: NodeMemo<Option<usize>>,
-    times: HashMap<Kind, Times>,
+    times: HashMap<AssumedOps, Times>,
 }
 
 impl Assumptions {
@@ -118,7 +118,7 @@ impl Assumptions {
             let first = || self.list.iter().position(|assumption| assumption.concerns(node));
             let Some(assumption) = *self.of_node.get(node, first) else { continue };
             let cost = Cost::of_op(op.batch, op.op);
-            let kind = Kind {
+            let kind = AssumedOps {
                 assumption,
                 shape: node.shape.id,
                 bytes: cost.bytes,

@@ -180,13 +180,13 @@ fn sums_by_group<'a>(sources: &[Source<'a>]) -> Vec<(&'a Identity, SumsByLog<'a>
 }
 
 /// The sums of one event set in one log.
-struct Sample<'a> {
+struct SetSums<'a> {
     log: usize,
     set: &'a EventSet,
     sums: &'a Sums<8>,
 }
 
-impl Sample<'_> {
+impl SetSums<'_> {
     fn total(&self, id: u16) -> Option<u64> {
         Some(self.sums.values[self.set.slot_of(id)?])
     }
@@ -220,9 +220,9 @@ impl<'a> Merger<'a> {
         let sources = self.sources;
         let samples = by_log.iter().flat_map(|&(log, sums)| {
             let sets = sources[log].counters.sets.iter().zip(&sums.counted);
-            sets.filter(|(_, sums)| sums.ops > 0).map(move |(set, sums)| Sample { log, set, sums })
+            sets.filter(|(_, sums)| sums.ops > 0).map(move |(set, sums)| SetSums { log, set, sums })
         });
-        let samples: Vec<Sample> = samples.collect();
+        let samples: Vec<SetSums> = samples.collect();
         let mut metrics = Vec::new();
         for formula in &self.formulas {
             let value = inputs(&samples, formula.events).map(|inputs| (formula.compute)(&inputs));
@@ -245,7 +245,7 @@ impl<'a> Merger<'a> {
         }
     }
 
-    fn counter(&self, samples: &[Sample], id: u16) -> Counter {
+    fn counter(&self, samples: &[SetSums], id: u16) -> Counter {
         let found = samples.iter().find_map(|sample| Some((sample, sample.total(id)?)));
         Counter {
             id,
@@ -268,7 +268,7 @@ fn traced_readings(by_log: &[(usize, &CounterSums)]) -> impl Iterator<Item = Rea
     TRACED.into_iter().zip(traced.values).map(reading)
 }
 
-fn inputs(samples: &[Sample], events: &[u16]) -> Option<Inputs> {
+fn inputs(samples: &[SetSums], events: &[u16]) -> Option<Inputs> {
     let having =
         |events: &[u16]| samples.iter().find(|sample| events.iter().all(|&id| sample.total(id).is_some()));
     let base = having(events).or_else(|| having(&events[..1]))?;

@@ -87,7 +87,7 @@ struct PartRecord {
 }
 
 /// A recent pass, which the parts of other sessions may still join.
-struct Pass {
+struct RecentPass {
     epoch: u32,
     clues: PassClues,
     label: Label,
@@ -102,7 +102,7 @@ pub(super) struct Splitter {
     parts_made: u32,
     /// One for each batch that the stream holds back, the oldest first.
     unlabelled: VecDeque<CutBatch>,
-    recent_passes: VecDeque<Pass>,
+    recent_passes: VecDeque<RecentPass>,
     weight_sets: WeightSets,
     run: Option<usize>,
     run_has_parts: bool,
@@ -231,7 +231,7 @@ impl Splitter {
             return Decision { label, model };
         }
         let latest = self.sessions[session].latest_pass;
-        let joins = |pass: &&mut Pass| {
+        let joins = |pass: &&mut RecentPass| {
             pass.epoch == epoch && Some(pass.label.pass) > latest && continues(&pass.clues, &clues)
         };
         let mut candidates = self.recent_passes.iter_mut().filter(joins);
@@ -251,7 +251,7 @@ impl Splitter {
                 selected: true,
                 counted: true,
             };
-            self.recent_passes.push_back(Pass { epoch, clues, label });
+            self.recent_passes.push_back(RecentPass { epoch, clues, label });
             self.recent_passes.drain(..self.recent_passes.len().saturating_sub(PASSES_OPEN));
             label
         };

@@ -5,14 +5,14 @@ use hexprof_model::figures::{count, counted};
 use hexprof_model::{Batch, EventKind, Op, Shape};
 
 use super::layout::FLOPS_PER_TILE_MULTIPLY;
-use super::op_tiling::{Sample, lacking_events};
+use super::op_tiling::{TracedOp, lacking_events};
 use super::recovered::spans_of_kind;
 use super::{Bounds, Check, Chooser, Layout, OpTiling, Outcome, Recovered, Source, Spread, Traffic};
 use crate::Cost;
 
 const PATHS: [&str; 3] = ["hmx-pipe", "hmx-seq", "hvx"];
 
-pub(super) fn tiling(shape: &Shape, hardware: Option<&PlanOptions>, sample: Sample) -> Option<OpTiling> {
+pub(super) fn tiling(shape: &Shape, hardware: Option<&PlanOptions>, sample: TracedOp) -> Option<OpTiling> {
     let attention = Attention::of(shape)?;
     let path = shape.kernel.path();
     let is_known = path.is_none_or(|path| PATHS.contains(&path));

@@ -7,12 +7,12 @@ use hexprof_kernels_under_test::{Plan, PlanOptions, WrittenOp};
 use hexprof_model::Shape;
 use hexprof_model::figures::{count, counted};
 
-use super::op_tiling::{Sample, lacking_events};
+use super::op_tiling::{TracedOp, lacking_events};
 use super::recovered::SIDE;
 use super::{Check, Chooser, Layout, OpTiling, Outcome, Recovered, Source, Spread, Traffic};
 use crate::cost::{experts_run, possible_experts};
 
-pub(super) fn tiling(shape: &Shape, hardware: Option<&PlanOptions>, sample: Sample) -> Option<OpTiling> {
+pub(super) fn tiling(shape: &Shape, hardware: Option<&PlanOptions>, sample: TracedOp) -> Option<OpTiling> {
     let rows = shape.output()?.rows()?;
     let tokens = shape.output()?.dims[2];
     let not_recovered = lacking_events(sample);

@@ -13,7 +13,7 @@ use super::{
 };
 
 /// One execution of an op, with its batch.
-pub(super) type Sample<'a> = Option<(&'a Batch, &'a Op)>;
+pub(super) type TracedOp<'a> = Option<(&'a Batch, &'a Op)>;
 
 /// What the user knows of an op and the log does not say.
 #[derive(Clone, Debug, Default)]
@@ -158,7 +158,7 @@ impl OpTiling {
 }
 
 /// Why the sample's events are not those of the whole op, as a clause.
-pub(super) fn lacking_events(sample: Sample) -> Option<&'static str> {
+pub(super) fn lacking_events(sample: TracedOp) -> Option<&'static str> {
     let Some((batch, op)) = sample else {
         return Some("its events were not kept in so large a log: select it with --filter");
     };
@@ -178,7 +178,7 @@ pub(super) struct TracedTiles {
     pub(super) not_recovered: Option<&'static str>,
 }
 
-pub(super) fn tiles_of(sample: Sample) -> TracedTiles {
+pub(super) fn tiles_of(sample: TracedOp) -> TracedTiles {
     let Some((batch, op)) = sample else {
         return TracedTiles { tiles: Vec::new(), not_recovered: lacking_events(sample) };
     };

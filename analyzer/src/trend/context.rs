@@ -12,7 +12,7 @@ use hexprof_model::{Micros, Op};
 
 use super::shapes::{Cell, PASSES_OPEN, Shapes};
 use super::{Change, Over, Point, Series, Trend, median};
-use crate::diff::run::{GroupKey, Kind};
+use crate::diff::run::{GroupKey, PassKind};
 use crate::{Labelled, Phase, context};
 
 /// Stands for the number of keys in dims.
@@ -20,7 +20,7 @@ const KEYS: &str = "n";
 
 /// A pass's context is known only when it is over.
 struct OpenPass {
-    kind: Kind,
+    kind: PassKind,
     keys: Option<u64>,
     lost_ops: bool,
     /// Each with the number of its group.
@@ -33,10 +33,10 @@ pub struct ContextTrend {
     shapes: Shapes,
     open: BTreeMap<u32, OpenPass>,
     /// By kind of pass, keys and group.
-    cells: BTreeMap<(Kind, u64, usize), Cell>,
+    cells: BTreeMap<(PassKind, u64, usize), Cell>,
     /// Each whole pass's op time, by its kind, its number of ops and its keys.
-    pass_times: BTreeMap<(Kind, usize), BTreeMap<u64, Vec<f64>>>,
-    lengths: BTreeMap<Kind, BTreeSet<u64>>,
+    pass_times: BTreeMap<(PassKind, usize), BTreeMap<u64, Vec<f64>>>,
+    lengths: BTreeMap<PassKind, BTreeSet<u64>>,
 }
 
 impl ContextTrend {
@@ -111,7 +111,7 @@ impl ContextTrend {
     }
 
     /// Of the passes with the most usual number of ops. Others were cut, or ran another graph.
-    fn of_passes(&self, kind: Kind) -> Option<Series> {
+    fn of_passes(&self, kind: PassKind) -> Option<Series> {
         let of_kind = self.pass_times.iter().filter(|((own, _), _)| *own == kind);
         let (_, lengths) =
             of_kind.max_by_key(|(_, lengths)| lengths.values().map(Vec::len).sum::<usize>())?;
@@ -167,7 +167,7 @@ fn link<'a>(cells: &HashMap<(u64, &GroupKey), &'a Cell>) -> BTreeMap<GroupKey, L
     linked
 }
 
-fn series(kind: Kind, key: &GroupKey, cells: &Linked) -> Series {
+fn series(kind: PassKind, key: &GroupKey, cells: &Linked) -> Series {
     let points: Vec<Point> = cells.iter().map(|(keys, cell)| cell.point(keys.to_string(), *keys)).collect();
     let other_path = |at: usize| {
         let ratio = points[at].value()? / points[at - 1].value()?;

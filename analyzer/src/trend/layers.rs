@@ -6,11 +6,11 @@ use hexprof_model::Micros;
 
 use super::shapes::{Cell, PASSES_OPEN, Shapes};
 use super::{Grid, LayerTimes, Over, Series, Trend, USUAL_THRESHOLD, median, steps};
-use crate::diff::run::Kind;
+use crate::diff::run::PassKind;
 use crate::{Labelled, Layer};
 
 struct OpenPass {
-    kind: Kind,
+    kind: PassKind,
     lost_ops: bool,
     layers: BTreeMap<Layer, Micros>,
 }
@@ -32,8 +32,8 @@ pub struct LayerTrend {
     shapes: Shapes,
     open: BTreeMap<u32, OpenPass>,
     /// By kind of pass and group.
-    cells: BTreeMap<(Kind, usize), LayerCells>,
-    grids: BTreeMap<(Kind, Vec<Layer>), Columns>,
+    cells: BTreeMap<(PassKind, usize), LayerCells>,
+    grids: BTreeMap<(PassKind, Vec<Layer>), Columns>,
 }
 
 impl LayerTrend {
@@ -99,7 +99,7 @@ impl LayerTrend {
     }
 }
 
-fn grid(kind: Kind, layers: &[Layer], columns: Columns) -> Grid {
+fn grid(kind: PassKind, layers: &[Layer], columns: Columns) -> Grid {
     let row = |(layer, usec): (&Layer, Vec<u64>)| LayerTimes {
         layer: layer.to_string(),
         median_usec: median(usec.iter().map(|usec| *usec as f64).collect()).unwrap_or(0.0) as u64,

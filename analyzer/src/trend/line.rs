@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::steps::Levels;
 use super::{Change, Point, Series};
 use crate::diff::amount::TINY_USEC;
-use crate::diff::run::{GroupKey, Kind};
+use crate::diff::run::{GroupKey, PassKind};
 use crate::diff::times::Mean;
 
 impl Point {
@@ -27,7 +27,7 @@ impl Point {
 
 impl Series {
     /// `key` is `None` for a whole pass.
-    pub(super) fn new(kind: Kind, key: Option<&GroupKey>, count: f64, points: Vec<Point>) -> Self {
+    pub(super) fn new(kind: PassKind, key: Option<&GroupKey>, count: f64, points: Vec<Point>) -> Self {
         let line = straight_line(&points);
         Self {
             op: key.map(|key| key.op.clone()),

@@ -6,7 +6,7 @@ use hexprof_model::Warning;
 
 use super::{Change, Over, Point, Series, Trend, USUAL_THRESHOLD, steps};
 use crate::diff::flaws::Flaw;
-use crate::diff::run::{Group, GroupKey, Kind, PassSet};
+use crate::diff::run::{Group, GroupKey, PassKind, PassSet};
 use crate::diff::whole::are_enough;
 use crate::diff::{DiffError, Run, align, conditions};
 
@@ -66,7 +66,7 @@ fn with_changes(all: Vec<Series>, is_exact: bool, threshold: f64) -> Vec<Series>
 }
 
 fn flaw_of(run: &Run, others_get_further: bool) -> Option<Flaw> {
-    let too_few_whole = |(kind, set): (&Kind, &PassSet)| {
+    let too_few_whole = |(kind, set): (&PassKind, &PassSet)| {
         let whole = set.whole_count();
         let seen = set.passes.len();
         (!are_enough(whole, seen)).then(|| Flaw::too_few_whole(Some(kind.to_string()), whole, seen))
@@ -113,7 +113,7 @@ impl<'a> History<'a> {
     }
 
     fn of_groups(&self) -> Vec<Series> {
-        let mut found: BTreeMap<(Kind, &GroupKey), Vec<Member>> = BTreeMap::new();
+        let mut found: BTreeMap<(PassKind, &GroupKey), Vec<Member>> = BTreeMap::new();
         for (index, run) in self.kept() {
             for (kind, set) in run.measured() {
                 for group in &set.groups {
@@ -139,7 +139,7 @@ impl<'a> History<'a> {
 
     /// A benchmark repeats each op for a fixed time, so its passes have no time to compare.
     fn of_passes(&self) -> Vec<Series> {
-        let mut found: BTreeMap<Kind, Vec<(usize, &PassSet)>> = BTreeMap::new();
+        let mut found: BTreeMap<PassKind, Vec<(usize, &PassSet)>> = BTreeMap::new();
         for (index, run) in self.kept().filter(|(_, run)| !run.is_benchmark()) {
             run.measured().for_each(|(kind, set)| found.entry(*kind).or_default().push((index, set)));
         }
@@ -147,7 +147,7 @@ impl<'a> History<'a> {
     }
 
     /// Of the passes that every run has, so that a longer run does not look slower.
-    fn of_kind(&self, kind: Kind, sets: &[(usize, &PassSet)]) -> Option<Series> {
+    fn of_kind(&self, kind: PassKind, sets: &[(usize, &PassSet)]) -> Option<Series> {
         let is_of_nodes = self.kept().any(|(_, run)| !run.has_times());
         let alike = align::like_passes(&sets.iter().map(|(_, set)| *set).collect::<Vec<_>>())?;
         let mut points = self.blank_points();

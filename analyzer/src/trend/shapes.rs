@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::Point;
-use crate::diff::run::{GroupKey, Kind, Kinds};
+use crate::diff::run::{GroupKey, PassKind, PassKinds};
 use crate::diff::times::{Jitter, Mean, Times};
 use crate::hotspots::{Grouper, Key};
 use crate::{LabelledOp, Phase};
@@ -15,7 +15,7 @@ pub(super) const PASSES_OPEN: usize = 32;
 /// Numbers op groups, with the same numbers in every log.
 pub(super) struct Shapes {
     grouper: Grouper,
-    kinds: Kinds,
+    kinds: PassKinds,
     /// By the grouper's number, which holds for one log.
     in_log: Vec<usize>,
     numbers: HashMap<GroupKey, usize>,
@@ -25,7 +25,7 @@ impl Default for Shapes {
     fn default() -> Self {
         Self {
             grouper: Grouper::new(&KEYS),
-            kinds: Kinds::default(),
+            kinds: PassKinds::default(),
             in_log: Vec::new(),
             numbers: HashMap::default(),
         }
@@ -35,12 +35,12 @@ impl Default for Shapes {
 impl Shapes {
     pub(super) fn start_log(&mut self) {
         self.grouper = Grouper::new(&KEYS);
-        self.kinds = Kinds::default();
+        self.kinds = PassKinds::default();
         self.in_log.clear();
     }
 
     /// `None` for warm-up, which says nothing of later passes.
-    pub(super) fn kind_of(&mut self, op: LabelledOp) -> Option<Kind> {
+    pub(super) fn kind_of(&mut self, op: LabelledOp) -> Option<PassKind> {
         (op.label.phase != Phase::Warmup).then(|| self.kinds.of(op.label))
     }
 

@@ -49,14 +49,14 @@ impl History {
 
 /// An op's times as its line prints them.
 #[derive(Clone, Copy)]
-pub(super) struct Figures {
+pub(super) struct OpTimes {
     pub(super) line: u64,
     pub(super) usec: u32,
     pub(super) cycles: u32,
     pub(super) stamp: Option<u32>,
 }
 
-impl Figures {
+impl OpTimes {
     /// Unwraps them, and adds their op to the batch.
     #[inline(always)]
     #[expect(clippy::inline_always, reason = "a call copies the op, and that is most of the work")]
@@ -153,7 +153,7 @@ impl Assembler {
         let state = &mut self.sessions.0[self.session];
         let Some(open) = &mut state.open else { return Ok(()) };
         let history = &mut state.history;
-        let figures = Figures {
+        let figures = OpTimes {
             line: at.number,
             usec: timings.usec.unwrap_or(0),
             cycles: timings.cycles.unwrap_or(0) as u32,

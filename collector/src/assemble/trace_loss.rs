@@ -23,7 +23,7 @@ impl ThreadEvents {
 }
 
 #[derive(Default)]
-pub(super) struct Verdict {
+pub(super) struct TraceLoss {
     /// The first such thread, with the events that it kept.
     pub(super) overflowed: Option<(u16, u64)>,
     pub(super) missing_lines: u64,
@@ -74,9 +74,9 @@ fn early_stop(thread: &ThreadEvents, ops: &[Op]) -> Option<Stop> {
 }
 
 /// Sets each thread's `lost_from`.
-pub(super) fn judge(batch: &Batch, threads: &mut [ThreadEvents], buffers: &mut Buffers) -> Verdict {
+pub(super) fn judge(batch: &Batch, threads: &mut [ThreadEvents], buffers: &mut Buffers) -> TraceLoss {
     buffers.note(threads, &batch.ops);
-    let mut verdict = Verdict::default();
+    let mut verdict = TraceLoss::default();
     // Only OPBATCH counts are counts of lines: older builds print no event that falls between ops.
     let counts_lines = batch.cycles.is_some();
     let highest = threads.iter().map(ThreadEvents::count).max().unwrap_or(0);

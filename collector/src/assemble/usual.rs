@@ -2,7 +2,7 @@
 
 use super::Assembler;
 use super::open_batch::Framing;
-use super::records::{CHUNK_OPS, Figures, note_misplaced_event};
+use super::records::{CHUNK_OPS, OpTimes, note_misplaced_event};
 use super::sessions::SessionState;
 use crate::scan::{Line, Record, Scanned};
 
@@ -29,7 +29,7 @@ impl Assembler {
             if usual.simulated && !self.run.simulated {
                 break;
             }
-            let figures = Figures {
+            let figures = OpTimes {
                 line: self.lines_before + u64::from(line.index) + 1,
                 usec: usual.usec,
                 cycles: usual.cycles,

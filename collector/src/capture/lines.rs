@@ -19,7 +19,7 @@ macro_rules! pattern {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum LineKind {
     /// `OPBATCH`, before its ops.
     BatchHead,
     /// `profile-batch`, after its ops.
@@ -32,7 +32,7 @@ pub(super) enum Kind {
     Other,
 }
 
-impl Kind {
+impl LineKind {
     pub(super) fn of(line: &[u8]) -> Self {
         let keyword = pattern!(r" (?:profile-op (?:OPBATCH\|)?|profile-batch |trace-(?:evt|op) |: op-usec )");
         match keyword.find(line).map(|found| found.as_bytes()) {
@@ -57,7 +57,7 @@ pub(super) fn chip_in(line: &[u8]) -> Option<String> {
     Some(String::from_utf8_lossy(&found[1]).into_owned())
 }
 
-/// For a line of [`Kind::Op`].
+/// For a line of [`LineKind::Op`].
 pub(super) fn op_in(line: &[u8]) -> Option<OpLine> {
     let head =
         pattern!(r"([!-~]+) profile-op ([^|:]+)(?:\|[^|]*\|([^|]*)\||: .*? : (.*?) : )").captures(line)?;
@@ -79,10 +79,10 @@ pub(super) fn marked_simulated(line: &[u8]) -> Vec<u8> {
 
 /// The part of a log line that a user would have seen without profiling and `-v`. Where the outputs are
 /// `merged`, generated text stands in front of other lines.
-pub(super) fn for_user(line: &[u8], kind: Kind, merged: bool) -> &[u8] {
+pub(super) fn for_user(line: &[u8], kind: LineKind, merged: bool) -> &[u8] {
     let debug = pattern!("{COLOURS}{TIMESTAMP}{COLOURS} {COLOURS}D |^{COLOURS}D ").find(line);
     let hidden_from = match kind {
-        Kind::Other => return debug.map_or(line, |debug| &line[..debug.start()]),
+        LineKind::Other => return debug.map_or(line, |debug| &line[..debug.start()]),
         _ if merged => debug.or_else(|| pattern!("ggml-hex: ").find(line)).map(|found| found.start()),
         _ => None,
     };
@@ -102,16 +102,16 @@ mod tests {
     #[test]
     fn records_of_every_dialect_are_told_apart() {
         let lines = [
-            ("ggml-hex: HTP0 ADD a 1:1:1:1 -> b 1:1:1:1 : op-usec 1", Kind::LoneOp),
-            ("ggml-hex: HTP0 profile-op ADD: a -> b : op-usec 1", Kind::LoneOp),
-            ("ggml-hex: HTP0 profile-op ADD|a -> b|usec 1", Kind::Op),
-            ("ggml-hex: HTP0 profile-batch n-ops 1", Kind::BatchTail),
-            ("textggml-hex: HTP0 profile-op OPBATCH|----|n-ops 1", Kind::BatchHead),
-            ("ggml-hex: HTP0 trace-evt DMA: thread 0", Kind::Detail),
-            ("ggml-hex: Profiling mode 1", Kind::Other),
+            ("ggml-hex: HTP0 ADD a 1:1:1:1 -> b 1:1:1:1 : op-usec 1", LineKind::LoneOp),
+            ("ggml-hex: HTP0 profile-op ADD: a -> b : op-usec 1", LineKind::LoneOp),
+            ("ggml-hex: HTP0 profile-op ADD|a -> b|usec 1", LineKind::Op),
+            ("ggml-hex: HTP0 profile-batch n-ops 1", LineKind::BatchTail),
+            ("textggml-hex: HTP0 profile-op OPBATCH|----|n-ops 1", LineKind::BatchHead),
+            ("ggml-hex: HTP0 trace-evt DMA: thread 0", LineKind::Detail),
+            ("ggml-hex: Profiling mode 1", LineKind::Other),
         ];
         for (line, kind) in lines {
-            assert_eq!(Kind::of(line.as_bytes()), kind, "{line}");
+            assert_eq!(LineKind::of(line.as_bytes()), kind, "{line}");
         }
     }
 
@@ -131,7 +131,8 @@ mod tests {
 
     #[test]
     fn the_user_sees_text_and_errors_but_no_debug_lines() {
-        let seen = |line: &'static str, merged| for_user(line.as_bytes(), Kind::of(line.as_bytes()), merged);
+        let seen =
+            |line: &'static str, merged| for_user(line.as_bytes(), LineKind::of(line.as_bytes()), merged);
         assert_eq!(seen("0.01.002.003 E out of memory\n", false), b"0.01.002.003 E out of memory\n");
         assert_eq!(seen("\x1b[34m0.01.002.003\x1b[0m \x1b[33mD loading\n", false), b"");
         assert_eq!(seen(" world0.01.002.003 D ggml-hex: HTP0 profile-op ADD|\n", true), b" world");

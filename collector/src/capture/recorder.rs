@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use hexprof_model::text::printable;
 use hexprof_model::{FORMAT_VERSION, HostTime, Note, setting};
 
-use super::lines::{self, Kind};
+use super::lines::{self, LineKind};
 use super::machine::{self, Temperatures};
 use super::sink::Sink;
 use super::{Counts, Emulation, Ending, Event, Job, Outcome, Stream};
@@ -119,23 +119,23 @@ impl<'a> Recorder<'a> {
     }
 
     fn take_line(&mut self, stream: Stream, line: &[u8], arrived: Option<Instant>) {
-        let kind = Kind::of(line);
-        let opens_batch = kind == Kind::BatchHead || (kind == Kind::Op && !self.in_batch);
+        let kind = LineKind::of(line);
+        let opens_batch = kind == LineKind::BatchHead || (kind == LineKind::Op && !self.in_batch);
         let is_timed = opens_batch && self.emulation.is_none();
         if let Some(arrived) = arrived.filter(|_| is_timed && !lines::has_timestamp(line)) {
             let usec = arrived.saturating_duration_since(self.began).as_micros();
             self.note(&Note::Arrival(HostTime(usec as u64)));
         }
-        self.in_batch = (self.in_batch || opens_batch) && kind != Kind::BatchTail;
-        self.counts.batches += u64::from(matches!(kind, Kind::BatchHead | Kind::BatchTail));
-        self.counts.ops += u64::from(matches!(kind, Kind::Op | Kind::LoneOp));
-        if kind == Kind::Other
+        self.in_batch = (self.in_batch || opens_batch) && kind != LineKind::BatchTail;
+        self.counts.batches += u64::from(matches!(kind, LineKind::BatchHead | LineKind::BatchTail));
+        self.counts.ops += u64::from(matches!(kind, LineKind::Op | LineKind::LoneOp));
+        if kind == LineKind::Other
             && self.chip.is_none()
             && let Some(chip) = lines::chip_in(line)
         {
             self.name_chip(chip);
         }
-        if self.emulation.is_some() && !matches!(kind, Kind::Detail | Kind::Other) {
+        if self.emulation.is_some() && !matches!(kind, LineKind::Detail | LineKind::Other) {
             self.take_emulated_record(line, kind);
         } else {
             lines::push_inert(&mut self.captured, line);
@@ -145,8 +145,8 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    fn take_emulated_record(&mut self, line: &[u8], kind: Kind) {
-        let op = (kind == Kind::Op).then(|| lines::op_in(line)).flatten();
+    fn take_emulated_record(&mut self, line: &[u8], kind: LineKind) {
+        let op = (kind == LineKind::Op).then(|| lines::op_in(line)).flatten();
         let notes = self.emulation.as_mut().zip(op).map(|(emulation, op)| emulation.notes_of(&op));
         self.take_notes(notes.unwrap_or_default());
         lines::push_inert(&mut self.captured, &lines::marked_simulated(line));
@@ -260,7 +260,8 @@ impl<'a> Recorder<'a> {
 
     /// A record that was cut inside a number would read as a smaller number, so it is kept as a note.
     fn take_last_line(&mut self, stream: Stream, mut line: Vec<u8>, ending: &Ending) {
-        if (*ending == Ending::Exited(0) && !self.output_left_open) || Kind::of(&line) == Kind::Other {
+        if (*ending == Ending::Exited(0) && !self.output_left_open) || LineKind::of(&line) == LineKind::Other
+        {
             line.push(b'\n');
             self.take_line(stream, &line, None);
         } else {

@@ -1,6 +1,6 @@
 //! Puts the pieces of one line together.
 
-use super::wrapping::{Sample, Wrapping, characters};
+use super::wrapping::{JoinedRecord, Wrapping, characters};
 use crate::operands::Operands;
 use crate::scan::{Record, Scanned};
 
@@ -14,14 +14,14 @@ pub(super) struct Joined {
 }
 
 /// `None` unless joining the pieces gives a record that the first one is not, or one with more keys.
-pub(super) fn sample(pieces: &[&[u8]]) -> Option<Sample> {
+pub(super) fn sample(pieces: &[&[u8]]) -> Option<JoinedRecord> {
     pieces.get(1)?;
     let keys_of_first = keys(pieces[0]);
     (2..=pieces.len()).find_map(|count| {
         let lengths = pieces[..count - 1].iter().map(|piece| characters(piece));
         let longest = lengths.clone().max()?;
         let joins = |wrapping| keys(&join(&pieces[..count], wrapping, 0)) > keys_of_first;
-        let sample = Sample {
+        let sample = JoinedRecord {
             shortest: lengths.min()?,
             longest,
             joins_without_spaces: keys(&pieces[..count].concat()) > keys_of_first,

@@ -12,7 +12,7 @@ mod wrapping;
 use memchr::memmem;
 
 use self::joining::Joined;
-use self::wrapping::{Sample, Wrapping, characters};
+use self::wrapping::{JoinedRecord, Wrapping, characters};
 use crate::host_time::Stamp;
 use crate::scan::{Line, Record, Scanned, find_keyword};
 
@@ -25,7 +25,7 @@ const DECORATIONS: [&[u8]; 2] = [b"At line:", b"+ "];
 #[derive(Default)]
 pub(crate) struct Rewrapper {
     /// The last ones of earlier chunks, and then those of the chunk at hand.
-    samples: Vec<Sample>,
+    samples: Vec<JoinedRecord>,
     /// For each sample, the position of its first line in the chunk at hand, or 0.
     positions: Vec<usize>,
 }
@@ -78,7 +78,7 @@ impl Rewrapper {
             // PowerShell wrote this, so its longest record may be a piece.
             let records = scanned.lines.iter().filter(|line| line.is_record());
             let Some(width) = records.map(|line| characters(scanned.text(line))).max() else { return };
-            let sample = Sample {
+            let sample = JoinedRecord {
                 shortest: width,
                 longest: width,
                 joins_without_spaces: true,

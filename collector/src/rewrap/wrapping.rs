@@ -5,7 +5,7 @@ const TRIMMED_SPACES_LIMIT: usize = 2;
 
 /// A record that was put together before the width was known.
 #[derive(Clone, Copy)]
-pub(super) struct Sample {
+pub(super) struct JoinedRecord {
     /// Of the pieces other than the last, in characters.
     pub(super) shortest: usize,
     pub(super) longest: usize,
@@ -25,7 +25,7 @@ pub(super) struct Wrapping {
 
 impl Wrapping {
     /// `None` without samples.
-    pub(super) fn of(samples: &[Sample]) -> Option<Self> {
+    pub(super) fn of(samples: &[JoinedRecord]) -> Option<Self> {
         let width = samples.iter().map(|sample| sample.longest).max()?;
         let with_spaces = samples.iter().filter(|sample| sample.joins_with_spaces).count();
         let without_spaces = samples.iter().filter(|sample| sample.joins_without_spaces).count();
