@@ -4,6 +4,8 @@
 //! time, and applies a [`Selection`]. Each view is then a fold over the [`Labelled`] batches, with an `add`
 //! method, so one code path serves a file, a pipe and a live capture.
 
+#![warn(missing_docs)]
+
 pub mod budget;
 pub mod code;
 mod context;

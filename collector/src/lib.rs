@@ -14,6 +14,8 @@
 //! Bytes pass through `decode`, are cut into `chunk`s of whole lines, `scan`ned on several threads, and
 //! then `assemble`d in order.
 
+#![warn(missing_docs)]
+
 mod assemble;
 pub mod capture;
 mod chunk;

@@ -13,7 +13,7 @@ use super::section_table::{SectionTable, Source};
 use super::whole::are_enough;
 use crate::Phase;
 
-/// CountGap are means over passes, so they can differ by a rounding error.
+/// Counts are means over passes, so they can differ by a rounding error.
 const ROUNDING: f64 = 1e-9;
 const AFTER: usize = 1;
 

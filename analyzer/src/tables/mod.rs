@@ -18,6 +18,7 @@ use crate::passes::Passes;
 
 /// Takes rows, each with a value for each of its table's columns.
 pub trait RowSink {
+    /// Takes one row, with its values in the order of [`Table::columns`].
     fn row(&mut self, values: &[Value]) -> io::Result<()>;
 }
 
