@@ -6,7 +6,7 @@ use hexprof_model::{Batch, Cycles, EventKind, Op, Span};
 use super::cover::{Cover, Union};
 use super::critical::Walker;
 use super::thread_steps::{ThreadSteps, Window};
-use super::threads::{only_drives_dma, without_wrappers};
+use super::threads::{is_unknown, only_drives_dma, without_wrappers};
 use super::{Bubble, Measures, Part, Profile, ThreadLoad, bubbles};
 
 /// Keep one for a whole log: it reuses its memory from op to op.
@@ -74,7 +74,8 @@ impl Analyser {
     }
 
     fn hvx_threads(&self, batch: &Batch) -> u16 {
-        let active = batch.threads.iter().filter(|trace| !trace.is_hmx && !trace.spans.is_empty());
+        let active =
+            batch.threads.iter().filter(|trace| !trace.is_hmx && !trace.spans.iter().all(is_unknown));
         let seen = active.filter(|trace| !only_drives_dma(batch, trace)).count();
         let stated = batch.run.hvx_threads.filter(|threads| *threads <= MAX_HVX_THREADS);
         (stated.or(self.chip_threads).unwrap_or(0) as u16).max(seen as u16)
@@ -85,8 +86,11 @@ impl Analyser {
         unions.chain([&mut self.hvx, &mut self.waits]).for_each(|union| union.all.clear());
         self.threads_used = 0;
         let mut unwrapped = std::mem::take(&mut self.unwrapped);
-        for (trace, spans) in batch.spans_of(op) {
-            let spans = without_wrappers(batch, op, spans, &mut unwrapped);
+        for (trace, logged) in batch.spans_of(op) {
+            let spans = without_wrappers(batch, op, logged, &mut unwrapped);
+            if spans.is_empty() && !logged.is_empty() {
+                continue;
+            }
             self.cover_spans(spans, window);
             if self.threads.len() == self.threads_used {
                 self.threads.push(ThreadSteps::default());

@@ -9,6 +9,11 @@ const SPANS_AHEAD: usize = 16;
 /// An HVX thread shows other work than DMA within this many spans.
 const SPANS_SAMPLED: usize = 256;
 
+/// Whether the span's name says nothing of the work in it.
+pub(super) fn is_unknown(span: &Span) -> bool {
+    span.kind().known_name().is_none() && !span.kind().is_hvx()
+}
+
 /// A thread's `spans` in `op`, without those of unknown names that only enclose others. Kept, such a span
 /// would hide every wait and step inside it. `kept` lends its memory.
 pub(super) fn without_wrappers<'a>(
@@ -17,7 +22,6 @@ pub(super) fn without_wrappers<'a>(
     spans: &'a [Span],
     kept: &'a mut Vec<Span>,
 ) -> &'a [Span] {
-    let is_unknown = |span: &Span| span.kind().known_name().is_none() && !span.kind().is_hvx();
     if !spans.iter().any(is_unknown) {
         return spans;
     }
