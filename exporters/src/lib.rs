@@ -1,5 +1,7 @@
 //! Presents hexprof's views as text, Markdown, JSON, Perfetto traces and flamegraphs.
 
+#![warn(missing_docs)]
+
 pub mod document;
 pub mod json;
 
@@ -8,6 +10,7 @@ pub mod diff;
 pub mod event_letters;
 pub mod flame;
 pub mod hotspot_columns;
+mod markup;
 pub mod nodes;
 pub mod page;
 pub mod passes;

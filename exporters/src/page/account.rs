@@ -3,8 +3,10 @@
 use hexprof_analyzer::passes::{Account, PassesView};
 use hexprof_model::figures::duration;
 
-use super::html::{self, each, legend, segment};
+use super::html::{LegendEntry, legend, segment, without_heading};
+use crate::markup::{Markup, html};
 
+/// The colour's class and the label of each part of a pass, from left to right.
 const PARTS: [(&str, &str); 4] = [
     ("c0", "ops"),
     ("c1", "batch overhead"),
@@ -12,32 +14,35 @@ const PARTS: [(&str, &str); 4] = [
     ("plain", "other, off the NPU"),
 ];
 
-pub(super) fn bars_and_table(passes: &PassesView) -> String {
-    let bars = each(&passes.phases, |account| bar(account, passes).unwrap_or_default());
-    let table = html::without_heading(&crate::passes::account(passes));
+pub(super) fn bars_and_table(passes: &PassesView) -> Markup {
+    let bars: Markup = passes.phases.iter().filter_map(|account| bar(account, passes)).collect();
+    let table = without_heading(&crate::passes::account(passes));
     if bars.is_empty() {
         return table;
     }
-    let legend = legend(PARTS.map(|(class, label)| (class.to_owned(), label.to_owned())));
-    format!("<div class=\"lanes\">\n{bars}</div>\n{legend}{table}")
+    let entries = PARTS.into_iter().map(|(class, label)| LegendEntry { class, label: label.to_owned() });
+    html! {
+        div(class = "lanes") : bars;
+        : legend(entries);
+        : table;
+    }
 }
 
 /// Only where the wall time is known and the parts fit in it.
-fn bar(account: &Account, passes: &PassesView) -> Option<String> {
+fn bar(account: &Account, passes: &PassesView) -> Option<Markup> {
     let wall = account.wall_usec.filter(|wall| *wall > 0.0)?;
     let times =
         [Some(account.op_usec), account.overhead_usec, account.printing_usec, Some(account.other_usec?)];
     let mut start = 0.0;
-    let segments = each(
-        PARTS.iter().zip(times).filter_map(|(part, usec)| Some((part, usec?))),
-        |((class, label), usec)| {
-            start += usec / wall;
-            segment(class, start - usec / wall, usec / wall, &format!("{label}: {}", duration(usec)))
-        },
-    );
-    Some(format!(
-        "<span>{}</span><div class=\"bar\">{segments}</div><span>{}</span>\n",
-        crate::passes::title(account, &passes.phases),
-        duration(wall)
-    ))
+    let mut segments = Vec::new();
+    for ((class, label), usec) in PARTS.into_iter().zip(times) {
+        let Some(usec) = usec else { continue };
+        segments.push(segment(class, start, usec / wall, &format!("{label}: {}", duration(usec))));
+        start += usec / wall;
+    }
+    Some(html! {
+        span : crate::passes::title(account, &passes.phases);
+        div(class = "bar") : Markup::from_iter(segments);
+        span : duration(wall);
+    })
 }

@@ -4,24 +4,25 @@ use hexprof_analyzer::diff::{Diff, Headline, Row, Verdict};
 use hexprof_analyzer::phases::{Activity, GroupPhases, Specimen};
 use hexprof_model::figures::{count, duration};
 
-use super::html::{self, Text, each, note};
+use super::html::{RowComparison, compared_table, document, note};
 use super::{DIFF_ROWS, ops};
 use crate::diff::{self, Listing, words};
+use crate::markup::{Markup, html};
 
 const MAX_CARDS: usize = 4;
 
 /// The verdict, in its colour.
-pub(super) fn headline(diff: &Diff) -> String {
+pub(super) fn headline(diff: &Diff) -> Markup {
     let class = match diff.headline {
         Headline::Faster | Headline::FasterInPlaces => "faster",
         Headline::Slower | Headline::SlowerInPlaces | Headline::NoVerdict => "slower",
         _ => "undecided",
     };
-    format!("<p class=\"verdict {class}\">{}</p>\n", Text(&diff::headline(diff)))
+    html! { p(class = format!("verdict {class}")) : diff::headline(diff); }
 }
 
 /// `phases` are those of the run before and the run after.
-pub(super) fn section(diff: &Diff, phases: [&[GroupPhases]; 2]) -> String {
+pub(super) fn section(diff: &Diff, phases: [&[GroupPhases]; 2]) -> Markup {
     if diff.refused.is_some() {
         return note("Lost or failed work looks like speed, so the times are not compared.");
     }
@@ -29,14 +30,17 @@ pub(super) fn section(diff: &Diff, phases: [&[GroupPhases]; 2]) -> String {
     let rows = || listings.iter().flat_map(|listing| listing.rows.iter().copied());
     let mut largest: Vec<&Row> = rows().filter(|row| row.place.is_none()).collect();
     largest.sort_by(|a, b| b.figures.delta().abs().total_cmp(&a.figures.delta().abs()));
-    let cards: String = largest.into_iter().filter_map(|row| card(row, phases)).take(MAX_CARDS).collect();
-    let lanes_note = if cards.is_empty() {
-        String::new()
-    } else {
+    let cards: Markup = largest.into_iter().filter_map(|row| card(row, phases)).take(MAX_CARDS).collect();
+    let lanes_note = (!cards.is_empty()).then(|| {
         note("Each pair of timelines is on one scale of time, and shows an op near its group's mean time.")
-    };
-    let details = html::document(&diff::explanation(diff, &rows().collect::<Vec<_>>()));
-    each(&listings, |listing| table(diff, listing)) + &cards + &lanes_note + &details
+    });
+    let explanation = diff::explanation(diff, &rows().collect::<Vec<_>>());
+    html! {
+        @ for listing in &listings { : table(diff, listing); }
+        : cards;
+        : lanes_note;
+        : document(&explanation);
+    }
 }
 
 fn class(verdict: Verdict) -> &'static str {
@@ -48,31 +52,31 @@ fn class(verdict: Verdict) -> &'static str {
 }
 
 /// The table that `diff` prints, with each row in its verdict's colour and a bar for each side.
-fn table(diff: &Diff, listing: &Listing) -> String {
+fn table(diff: &Diff, listing: &Listing) -> Markup {
     let longest = listing.rows.iter().flat_map(|row| row.figures.sides()).fold(f64::MIN_POSITIVE, f64::max);
     let section = &diff.sections[listing.section];
     let table = listing.table(diff);
-    let decoration = |index: usize| match listing.rows.get(index) {
+    let comparison_of = |index: usize| match listing.rows.get(index) {
         Some(row) => {
-            let [before, after] = row.figures.sides().map(|time| time / longest * 100.0);
-            let bars = format!("<i style=\"width:{before:.1}%\"></i><i style=\"width:{after:.1}%\"></i>");
-            (class(row.verdict()), bars)
+            let widths = row.figures.sides().map(|time| format!("width:{:.1}%", time / longest * 100.0));
+            let bars = html! { @ for width in widths { i(style = width); } };
+            RowComparison { class: class(row.verdict()), bars }
         }
+        // The last row is the section's total.
         None if index + 1 == table.rows.len() && !section.is_by_accelerator() => {
-            (class(section.figures.estimate.verdict), String::new())
+            RowComparison { class: class(section.figures.estimate.verdict), bars: Markup::default() }
         }
-        None => ("", String::new()),
+        None => RowComparison::default(),
     };
-    format!(
-        "<h3>{}</h3>\n{}{}",
-        Text(&listing.title(diff)),
-        html::compared_table(&table, decoration),
-        html::document(&listing.facts(diff))
-    )
+    html! {
+        h3 : listing.title(diff);
+        : compared_table(&table, comparison_of);
+        : document(&listing.facts(diff));
+    }
 }
 
 /// `None` unless both runs traced the op.
-fn card(row: &Row, phases: [&[GroupPhases]; 2]) -> Option<String> {
+fn card(row: &Row, phases: [&[GroupPhases]; 2]) -> Option<Markup> {
     let [before, after] = phases.map(|groups| {
         let is_row = |group: &&GroupPhases| {
             let identity = &group.identity;
@@ -86,7 +90,7 @@ fn card(row: &Row, phases: [&[GroupPhases]; 2]) -> Option<String> {
     let sides = [("Before", before?), ("After", after?)];
     let longest = sides.iter().map(|(_, (_, typical))| length(typical)).fold(f64::MIN_POSITIVE, f64::max);
     let mut shown: Vec<Activity> = Vec::new();
-    let mut markup = String::new();
+    let mut timelines = Vec::new();
     for (name, (group, typical)) in sides {
         let lanes = ops::lanes(typical, length(typical) / longest, &mut shown);
         let path = group.identity.kernel.as_ref().map(|path| format!(", {path}")).unwrap_or_default();
@@ -96,22 +100,24 @@ fn card(row: &Row, phases: [&[GroupPhases]; 2]) -> Option<String> {
             count(typical.op().cycles.0),
             group.profile.verdict.sentence()
         );
-        markup.extend([format!(
-            "<p><b>{name}:</b> {}</p>\n<div class=\"lanes\">\n{lanes}</div>\n",
-            Text(&caption)
-        )]);
+        timelines.push(html! {
+            p { b { : name; : ":"; } : " "; : caption; }
+            div(class = "lanes") : lanes;
+        });
     }
     let (_, (_, typical)) = sides[1];
     (!shown.is_empty()).then(|| {
-        format!(
-            "<article class=\"{}\">\n<header><h3>{}</h3><b class=\"change\">{}</b></header>\n<p class=\"code\">{}</p>\n\
-             {markup}{}</article>\n",
-            class(row.verdict()),
-            Text(&words::op(row)),
-            Text(&words::change_of(&row.figures)),
-            Text(&words::shape(row)),
-            ops::legend_of(&shown, &typical.batch().run)
-        )
+        html! {
+            article(class = class(row.verdict())) {
+                header {
+                    h3 : words::op(row);
+                    b(class = "change") : words::change_of(&row.figures);
+                }
+                p(class = "code") : words::shape(row);
+                : Markup::from_iter(timelines);
+                : ops::legend_of(&shown, &typical.batch().run);
+            }
+        }
     })
 }
 

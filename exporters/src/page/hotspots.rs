@@ -4,8 +4,9 @@ use hexprof_analyzer::hotspots::{Group, Identity};
 use hexprof_analyzer::report::ReportView;
 use hexprof_model::figures::counted;
 
-use super::html::{Text, each, note};
+use super::html::note;
 use crate::hotspot_columns::{Figure, bounds_note};
+use crate::markup::{Markup, html};
 
 const MAX_ROWS: usize = 300;
 const FIGURES: [Figure; 10] = [
@@ -28,22 +29,27 @@ pub(super) fn path_of(identity: &Identity) -> String {
 }
 
 /// The dims, over the types.
-pub(super) fn shape_of(identity: &Identity) -> String {
-    let [dims, types] =
-        [&identity.dims, &identity.types].map(|text| Text(text.as_deref().unwrap_or_default()));
-    format!("{dims}<small>{types}</small>")
+pub(super) fn shape_of(identity: &Identity) -> Markup {
+    html! { : identity.dims.as_deref(); small : identity.types.as_deref(); }
 }
 
 /// `carded` are the ranks, from 1, of the groups that have a card further down.
-pub(super) fn table(report: &ReportView, carded: &[usize]) -> String {
+pub(super) fn table(report: &ReportView, carded: &[usize]) -> Markup {
     let has_roofs = report.chip.roofs.is_some();
     let figures: Vec<_> = FIGURES.into_iter().filter(|figure| has_roofs || !figure.needs_roofs()).collect();
-    let titles = each(&figures, |figure| {
-        let order = if *figure == Figure::Total { " aria-sort=\"descending\"" } else { "" };
-        format!("<th class=\"number\"{order}><button>{}</button></th>", figure.title())
-    });
+    let titles = html! {
+        th(class = "number", data-rising) { button : "#"; }
+        th(data-rising) { button : "op"; }
+        th(data-rising) { button : "shape"; }
+        @ for figure in &figures {
+            th(class = "number", aria-sort ?= (*figure == Figure::Total).then_some("descending")) {
+                button : figure.title();
+            }
+        }
+    };
     let ranked = (1..).zip(report.groups.iter().take(MAX_ROWS));
-    let rows = each(ranked, |(rank, group)| row(rank, group, carded.contains(&rank), &figures));
+    let rows: Markup =
+        ranked.map(|(rank, group)| row(rank, group, carded.contains(&rank), &figures)).collect();
     let mut notes = vec!["Click a title to sort. Median, p95 and max are of one op.".to_owned()];
     if report.group_count > MAX_ROWS {
         notes.push(format!(
@@ -57,41 +63,53 @@ pub(super) fn table(report: &ReportView, carded: &[usize]) -> String {
             .to_owned()
     }));
     notes.extend(bounds_note(&report.groups).map(str::to_owned));
-    format!(
-        "<div class=\"scroll tall\"><table class=\"sortable\">\n<thead><tr><th class=\"number\" data-rising><button>#\
-         </button></th><th data-rising><button>op</button></th><th data-rising><button>shape</button></th>{titles}\
-         </tr></thead>\n<tbody>\n{rows}</tbody></table></div>\n{}",
-        note(&notes.join(" "))
-    )
+    html! {
+        div(class = "scroll tall") {
+            table(class = "sortable") {
+                thead { tr : titles; }
+                tbody : rows;
+            }
+        }
+        : note(&notes.join(" "));
+    }
 }
 
 /// An unknown figure has no value to sort by.
-fn cell(figure: Figure, group: &Group) -> String {
+fn cell(figure: Figure, group: &Group) -> Markup {
     let value = figure.value(group);
     let text = figure.text(group);
-    let markup = match (figure, value, text.trim_end().split_once(' ')) {
+    let content = match (figure, value, text.trim_end().split_once(' ')) {
         (Figure::Share, Some(share), _) => {
-            format!("{text}<i class=\"share\" style=\"--share:{share:.3}\"></i>")
+            html! { : &text; i(class = "share", style = format!("--share:{share:.3}")); }
         }
-        (Figure::Roof, _, Some((share, roof))) => format!("{share}<small>{roof}</small>"),
-        _ => text,
+        (Figure::Roof, _, Some((share, roof))) => html! { : share; small : roof; },
+        _ => html! { : &text; },
     };
-    let value = value.map(|value| value.to_string()).unwrap_or_default();
-    format!("<td class=\"number\" data-value=\"{value}\">{markup}</td>")
+    html! { td(class = "number", data-value = value) : content; }
 }
 
-fn row(rank: usize, group: &Group, has_card: bool, figures: &[Figure]) -> String {
-    let op = Text(group.identity.op.as_deref().unwrap_or_default());
-    let op = if has_card { format!("<a href=\"#op-{rank}\">{op}</a>") } else { op.to_string() };
-    let mut cells = vec![
-        format!("<td class=\"number\" data-value=\"{rank}\">{rank}</td>"),
-        format!(
-            "<td class=\"code\">{}<small>{}</small></td>",
-            op.replace('+', "+<wbr>"),
-            Text(&path_of(&group.identity))
-        ),
-        format!("<td class=\"code\">{}</td>", shape_of(&group.identity)),
-    ];
-    cells.extend(figures.iter().map(|figure| cell(*figure, group)));
-    format!("<tr>{}</tr>\n", cells.concat())
+/// A fused op's name may wrap after each `+`.
+fn op_name(identity: &Identity) -> Markup {
+    let parts = identity.op.as_deref().unwrap_or_default().split('+').enumerate();
+    html! {
+        @ for (index, part) in parts {
+            @ if index > 0 { : "+"; wbr; }
+            : part;
+        }
+    }
+}
+
+fn row(rank: usize, group: &Group, has_card: bool, figures: &[Figure]) -> Markup {
+    let name = op_name(&group.identity);
+    html! {
+        tr {
+            td(class = "number", data-value = rank) : rank;
+            td(class = "code") {
+                @ if has_card { a(href = format!("#op-{rank}")) : name; } else { : name; }
+                small : path_of(&group.identity);
+            }
+            td(class = "code") : shape_of(&group.identity);
+            @ for figure in figures { : cell(*figure, group); }
+        }
+    }
 }

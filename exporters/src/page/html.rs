@@ -1,131 +1,123 @@
-//! Documents as HTML. Whatever comes from a log passes through [`Text`].
-
-use std::fmt::{self, Write};
-
-use hexprof_model::text::printable;
+//! Documents as HTML, and the small elements that the page's sections share.
 
 use crate::document::commands::{Stretch, stretches};
 use crate::document::{Block, ColumnKind, Document, Table};
+use crate::markup::{LINE_BREAK, Markup, html};
 
-/// Shows as itself in an element or a quoted attribute.
-pub(crate) struct Text<'a>(pub(crate) &'a str);
+/// The style sheet's classes of colour.
+const COLOURS: [&str; 8] = ["c0", "c1", "c2", "c3", "c4", "c5", "c6", "c7"];
 
-impl fmt::Display for Text<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        printable(self.0).chars().try_for_each(|c| match c {
-            '<' => f.write_str("&lt;"),
-            '>' => f.write_str("&gt;"),
-            '&' => f.write_str("&amp;"),
-            '"' => f.write_str("&quot;"),
-            '\'' => f.write_str("&#39;"),
-            // XML forbids these two.
-            '\u{fffe}' | '\u{ffff}' => f.write_char(char::REPLACEMENT_CHARACTER),
-            _ => f.write_char(c),
-        })
-    }
+/// What one colour means.
+pub(super) struct LegendEntry {
+    /// The class that sets the colour.
+    pub(super) class: &'static str,
+    pub(super) label: String,
 }
 
-pub(crate) fn each<T>(items: impl IntoIterator<Item = T>, markup: impl FnMut(T) -> String) -> String {
-    items.into_iter().map(markup).collect()
+/// What a comparison adds to a row of its table.
+#[derive(Default)]
+pub(super) struct RowComparison {
+    /// The class that sets the verdict's colour.
+    pub(super) class: &'static str,
+    /// One bar for the time before, and one for the time after.
+    pub(super) bars: Markup,
 }
 
-/// The class of the style sheet's colour with this number. They repeat after eight.
-pub(super) fn colour(number: usize) -> String {
-    format!("c{}", number % 8)
+/// The class of the colour with this number. The colours repeat when they run out.
+pub(super) fn colour(number: usize) -> &'static str {
+    COLOURS[number % COLOURS.len()]
 }
 
 /// Sets the commands that a sentence quotes as code.
-fn prose(text: &str) -> String {
-    each(stretches(text), |stretch| match stretch {
-        Stretch::Words(words) => Text(words).to_string(),
-        Stretch::Command(command) => format!("<code>{}</code>", Text(command)),
-    })
+fn prose(text: &str) -> Markup {
+    let marked = |stretch| match stretch {
+        Stretch::Words(words) => html! { : words; },
+        Stretch::Command(command) => html! { code : command; },
+    };
+    stretches(text).into_iter().map(marked).collect()
 }
 
-pub(super) fn document(document: &Document) -> String {
-    each(document.blocks(), block)
+pub(super) fn document(document: &Document) -> Markup {
+    document.blocks().iter().map(block).collect()
 }
 
 /// For a document that fills a section, which has a title of its own.
-pub(super) fn without_heading(document: &Document) -> String {
-    each(document.blocks().iter().skip_while(|block| matches!(block, Block::Heading(_))), block)
+pub(super) fn without_heading(document: &Document) -> Markup {
+    document.blocks().iter().skip_while(|block| matches!(block, Block::Heading(_))).map(block).collect()
 }
 
-pub(super) fn note(text: &str) -> String {
-    format!("<p class=\"note\">{}</p>\n", prose(text))
+pub(super) fn note(text: &str) -> Markup {
+    html! { p(class = "note") : prose(text); }
 }
 
-pub(super) fn list(items: &[String]) -> String {
-    format!("<ol>\n{}</ol>\n", each(items, |item| format!("<li>{}</li>\n", prose(item))))
+pub(super) fn list(items: &[String]) -> Markup {
+    html! { ol { @ for item in items { li : prose(item); } } }
 }
 
-/// Each entry has a colour's class and a label.
-pub(super) fn legend(entries: impl IntoIterator<Item = (String, String)>) -> String {
-    let entry =
-        |(class, label): (String, String)| format!("<li><i class=\"{class}\"></i>{}</li>", Text(&label));
-    format!("<ul class=\"legend\">{}</ul>\n", each(entries, entry))
-}
-
-/// One stretch of a bar, placed in shares of the bar's length.
-pub(super) fn segment(class: &str, start: f64, length: f64, title: &str) -> String {
-    let left = start.clamp(0.0, 1.0) * 100.0;
-    let width = length.clamp(0.0, 1.0) * 100.0;
-    format!("<i class=\"{class}\" style=\"left:{left:.2}%;width:{width:.2}%\" title=\"{}\"></i>", Text(title))
-}
-
-fn block(block: &Block) -> String {
-    match block {
-        Block::Heading(text) => format!("<h3>{}</h3>\n", Text(text)),
-        Block::Paragraph(text) => format!("<p>{}</p>\n", Text(text)),
-        Block::Note(text) => note(text),
-        Block::Fields(fields) => {
-            let field = |(label, value): &(String, String)| {
-                format!("<dt>{}</dt><dd>{}</dd>\n", Text(label), prose(value))
-            };
-            format!("<dl>\n{}</dl>\n", each(fields, field))
-        }
-        Block::List(items) => list(items),
-        Block::Table(rows) => table(rows),
-        Block::Drawing(lines) => format!("<pre>{}</pre>\n", each(lines, |line| format!("{}\n", Text(line)))),
-        Block::Details(summary, body) => {
-            format!("<details><summary>{}</summary>\n{}</details>\n", Text(summary), document(body))
+pub(super) fn legend(entries: impl Iterator<Item = LegendEntry>) -> Markup {
+    html! {
+        ul(class = "legend") {
+            @ for entry in entries {
+                li { i(class = entry.class); : entry.label; }
+            }
         }
     }
 }
 
-fn table(table: &Table) -> String {
-    rows_of(table, "", |_, cells| format!("<tr>{cells}</tr>\n"))
+/// One part of a bar. `start` and `length` are shares of the bar's length.
+pub(super) fn segment(class: &str, start: f64, length: f64, title: &str) -> Markup {
+    let left = start.clamp(0.0, 1.0) * 100.0;
+    let width = length.clamp(0.0, 1.0) * 100.0;
+    html! { i(class = class, style = format!("left:{left:.2}%;width:{width:.2}%"), title = title); }
 }
 
-/// `decoration` takes a row's index, and gives its class and the markup of its bars.
-pub(super) fn compared_table(table: &Table, decoration: impl Fn(usize) -> (&'static str, String)) -> String {
-    rows_of(table, "<th>before, after</th>", |index, cells| {
-        let (class, bars) = decoration(index);
-        format!("<tr class=\"{class}\">{cells}<td class=\"pair\">{bars}</td></tr>\n")
+fn block(block: &Block) -> Markup {
+    match block {
+        Block::Heading(text) => html! { h3 : text; },
+        Block::Paragraph(text) => html! { p : text; },
+        Block::Note(text) => note(text),
+        Block::Fields(fields) => html! {
+            dl { @ for (label, value) in fields { dt : label; dd : prose(value); } }
+        },
+        Block::List(items) => list(items),
+        Block::Table(rows) => table(rows, None, |_, cells| html! { tr : cells; }),
+        Block::Drawing(lines) => html! { pre { @ for line in lines { : line; : LINE_BREAK; } } },
+        Block::Details(summary, body) => html! { details { summary : summary; : document(body); } },
+    }
+}
+
+/// A table with one more column, of bars. `comparison_of` takes a row's index.
+pub(super) fn compared_table(rows: &Table, comparison_of: impl Fn(usize) -> RowComparison) -> Markup {
+    table(rows, Some("before, after"), |index, cells| {
+        let RowComparison { class, bars } = comparison_of(index);
+        html! { tr(class = class) { : cells; td(class = "pair") : bars; } }
     })
 }
 
-/// `row` makes a row of its index and its cells.
-fn rows_of(table: &Table, more_titles: &str, row: impl Fn(usize, String) -> String) -> String {
-    let in_use = |index: &usize| table.rows.iter().any(|row| !row[*index].is_empty());
+/// Leaves out empty columns, and rows that have only a label. `row` makes a row from its index and its cells.
+fn table(table: &Table, extra_title: Option<&str>, row: impl Fn(usize, Markup) -> Markup) -> Markup {
+    let in_use = |column: &usize| table.rows.iter().any(|cells| !cells[*column].is_empty());
     let shown: Vec<usize> = (0..table.columns.len()).filter(in_use).collect();
-    let class = |index: usize| match table.columns[index].kind {
+    let class = |column: usize| match table.columns[column].kind {
         ColumnKind::Words => "words",
         ColumnKind::Code => "code",
         ColumnKind::Number => "number",
     };
-    let titles = each(&shown, |&index| {
-        format!("<th class=\"{}\">{}</th>", class(index), Text(&table.columns[index].title))
-    });
+    let titles = html! {
+        @ for &column in &shown { th(class = class(column)) : &table.columns[column].title; }
+        @ if let Some(title) = extra_title { th : title; }
+    };
     let filled =
         table.rows.iter().enumerate().filter(|(_, cells)| cells.iter().skip(1).any(|cell| !cell.is_empty()));
-    let rows = each(filled, |(number, cells)| {
-        row(
-            number,
-            each(&shown, |&index| format!("<td class=\"{}\">{}</td>", class(index), Text(&cells[index]))),
-        )
+    let rows = filled.map(|(index, cells)| {
+        row(index, html! { @ for &column in &shown { td(class = class(column)) : &cells[column]; } })
     });
-    format!(
-        "<div class=\"scroll\"><table>\n<thead><tr>{titles}{more_titles}</tr></thead>\n<tbody>\n{rows}</tbody></table></div>\n"
-    )
+    html! {
+        div(class = "scroll") {
+            table {
+                thead { tr : titles; }
+                tbody : rows.collect::<Markup>();
+            }
+        }
+    }
 }

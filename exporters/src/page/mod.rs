@@ -4,7 +4,7 @@ mod account;
 mod change;
 mod code;
 mod hotspots;
-pub(crate) mod html;
+mod html;
 mod ops;
 mod overview;
 mod report;

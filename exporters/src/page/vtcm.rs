@@ -7,11 +7,12 @@ use hexprof_model::Region;
 use hexprof_model::figures::memory;
 
 use super::Bundle;
-use super::html::{Text, colour, each, legend, segment};
+use super::html::{LegendEntry, colour, legend, segment};
+use crate::markup::{Markup, html};
 
 const MAX_REGIONS: usize = 256;
 
-pub(super) fn map(group: &Group, typical: Option<&Specimen>, bundle: &Bundle) -> Option<String> {
+pub(super) fn map(group: &Group, typical: Option<&Specimen>, bundle: &Bundle) -> Option<Markup> {
     let mut rows = bundle.tilings.ops.iter().filter(|row| row.identity == group.identity);
     // A group can mix tilings, and the map should be that of the op in the timeline.
     let of_typical = rows.clone().find(|row| row.typical_line == typical.map(|typical| typical.op().line));
@@ -30,36 +31,57 @@ fn purpose(region: &Region) -> String {
     region.name.split(' ').filter(is_telling).collect::<Vec<_>>().join(" ")
 }
 
+/// The regions that have one purpose. They share a colour and an entry in the legend.
+struct RegionKind {
+    purpose: String,
+    /// In bytes.
+    sizes: Vec<u64>,
+}
+
+impl RegionKind {
+    fn label(&self) -> String {
+        let size = match self.sizes[..] {
+            [first, _, ..] if self.sizes.iter().all(|size| *size == first) => {
+                format!("{} × {}", self.sizes.len(), memory(first))
+            }
+            _ => memory(self.sizes.iter().copied().fold(0, u64::saturating_add)),
+        };
+        format!("{}: {size}", self.purpose)
+    }
+}
+
 /// The bar spans what is used, so that the regions of a small plan can still be seen.
-fn regions(regions: &[Region], limit: Option<u64>, source: &str) -> String {
+fn regions(regions: &[Region], limit: Option<u64>, source: &str) -> Markup {
     let used = regions.iter().map(|region| region.offset.saturating_add(region.bytes)).max().unwrap_or(0);
     let share = |bytes: u64| bytes as f64 / used.max(1) as f64;
-    let mut kinds: Vec<(String, Vec<u64>)> = Vec::new();
-    let segments = each(regions.iter().take(MAX_REGIONS), |region| {
+    let mut kinds: Vec<RegionKind> = Vec::new();
+    let mut segments = Vec::new();
+    for region in regions.iter().take(MAX_REGIONS) {
         let purpose = purpose(region);
-        let kind = kinds.iter().position(|(seen, _)| *seen == purpose).unwrap_or_else(|| {
-            kinds.push((purpose, Vec::new()));
+        let index = kinds.iter().position(|kind| kind.purpose == purpose).unwrap_or_else(|| {
+            kinds.push(RegionKind { purpose, sizes: Vec::new() });
             kinds.len() - 1
         });
-        kinds[kind].1.push(region.bytes);
+        kinds[index].sizes.push(region.bytes);
         let title = format!("{}: {}", region.name, memory(region.bytes));
-        segment(&colour(kind), share(region.offset), share(region.bytes), &title)
-    });
-    let entry = |(kind, (purpose, sizes)): (usize, &(String, Vec<u64>))| {
-        let size = match sizes[..] {
-            [first, _, ..] if sizes.iter().all(|size| *size == first) => {
-                format!("{} × {}", sizes.len(), memory(first))
+        segments.push(segment(colour(index), share(region.offset), share(region.bytes), &title));
+    }
+    let entries = kinds
+        .iter()
+        .enumerate()
+        .map(|(index, kind)| LegendEntry { class: colour(index), label: kind.label() });
+    let of_limit = limit.map(|limit| format!(" of {}", memory(limit)));
+    html! {
+        div(class = "lanes") {
+            span : "VTCM";
+            div(class = "bar") : Markup::from_iter(segments);
+            span;
+            span;
+            div(class = "scale") {
+                span : source;
+                span { : memory(used); : of_limit; }
             }
-            _ => memory(sizes.iter().copied().fold(0, u64::saturating_add)),
-        };
-        (colour(kind), format!("{purpose}: {size}"))
-    };
-    let of_limit = limit.map_or(String::new(), |limit| format!(" of {}", memory(limit)));
-    format!(
-        "<div class=\"lanes\"><span>VTCM</span><div class=\"bar\">{segments}</div><span></span>\n<span></span>\
-         <div class=\"scale\"><span>{}</span><span>{}{of_limit}</span></div></div>\n{}",
-        Text(source),
-        memory(used),
-        legend(kinds.iter().enumerate().map(entry)),
-    )
+        }
+        : legend(entries);
+    }
 }

@@ -5,8 +5,9 @@ use hexprof_model::figures::{duration, number};
 
 use super::{charts, words};
 use crate::diff::words::{capitalised, change};
-use crate::page::html::{Text, each};
+use crate::markup::{Markup, SVG_NAMESPACE, pixels, xml};
 
+// Lengths are in pixels.
 const WIDTH: f64 = 1000.0;
 const MARGIN: f64 = 20.0;
 const LINE: f64 = 18.0;
@@ -20,6 +21,8 @@ const PLOT_HEIGHT: f64 = 120.0;
 const HEAT_ROW: f64 = 14.0;
 const HEAT_WIDTH: f64 = 760.0;
 const HEAT_COLUMNS: usize = 190;
+/// The labels of a chart's steps are spread over this many heights, so that neighbours do not overlap.
+const LABEL_HEIGHTS: usize = 4;
 const GRIDS_SHOWN: usize = 3;
 const PASSES_SHOWN: usize = 2;
 /// What fits on a line of the picture and of a chart.
@@ -30,32 +33,36 @@ const STYLE: &str = "text{font:12px system-ui,sans-serif;fill:#5b6472}.head{font
 .line{fill:none;stroke:#3f84e5;stroke-width:1.5}circle{fill:#3f84e5}.fit{stroke:#5b6472;stroke-dasharray:4 3}\
 line.slower{stroke:#c62828}line.faster{stroke:#1b7f45}text.slower{fill:#c62828}text.faster{fill:#1b7f45}";
 
-/// The whole file, with the first `top` series.
+/// A whole SVG file of `trend`, with a chart for each of its first `top` series. `simulated` adds a notice.
 pub fn svg(trend: &Trend, top: usize, simulated: bool) -> String {
     let notice = simulated.then(|| "SIMULATED: these times are not from a device.".to_owned());
-    let mut body = String::new();
+    let mut body = Vec::new();
     let mut y = MARGIN;
     for line in notice.into_iter().chain(wrapped(&words::headline(trend))) {
         y += LINE;
-        body += &text("head", MARGIN, y, &line);
+        body.push(text("head", MARGIN, y, &line));
     }
     y += LINE;
     for grid in trend.grids.iter().take(GRIDS_SHOWN) {
-        body += &placed(MARGIN, y, &heat_map(grid));
+        body.push(placed(MARGIN, y, heat_map(grid)));
         y += 4.0 * LINE + grid.layers.len() as f64 * HEAT_ROW;
     }
     let shown: Vec<&Series> =
         trend.series.iter().take(top).chain(trend.passes.iter().rev().take(PASSES_SHOWN)).collect();
     for row in shown.chunks(2) {
         for (column, series) in row.iter().enumerate() {
-            body += &placed(MARGIN + column as f64 * CHART_WIDTH, y, &chart(series, trend.over));
+            body.push(placed(MARGIN + column as f64 * CHART_WIDTH, y, chart(series, trend.over)));
         }
         y += CHART_HEIGHT;
     }
-    format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{y}\" viewBox=\"0 0 {WIDTH} {y}\">\n\
-         <style>{STYLE}</style>\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{body}</svg>\n"
-    )
+    let picture = xml! {
+        svg(xmlns = SVG_NAMESPACE, width = WIDTH, height = y, viewBox = format!("0 0 {WIDTH} {y}")) {
+            style : STYLE;
+            rect(width = "100%", height = "100%", fill = "#fff");
+            : Markup::from_iter(body);
+        }
+    };
+    picture.into_string() + "\n"
 }
 
 fn wrapped(sentence: &str) -> Vec<String> {
@@ -73,21 +80,31 @@ fn shortened(text: &str, letters: usize) -> String {
     text.char_indices().nth(letters).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
-fn text(class: &str, x: f64, y: f64, words: &str) -> String {
-    format!("<text class=\"{class}\" x=\"{x:.1}\" y=\"{y:.1}\">{}</text>\n", Text(words))
+fn text(class: &str, x: f64, y: f64, words: &str) -> Markup {
+    xml! { text(class = class, x = pixels(x), y = pixels(y)) : words; }
 }
 
-fn line(class: &str, [x1, x2]: [f64; 2], [y1, y2]: [f64; 2]) -> String {
-    format!("<line class=\"{class}\" x1=\"{x1:.1}\" y1=\"{y1:.1}\" x2=\"{x2:.1}\" y2=\"{y2:.1}\"/>\n")
+fn line(class: &str, [x1, x2]: [f64; 2], [y1, y2]: [f64; 2]) -> Markup {
+    xml! { line(class = class, x1 = pixels(x1), y1 = pixels(y1), x2 = pixels(x2), y2 = pixels(y2)); }
 }
 
-fn placed(x: f64, y: f64, markup: &str) -> String {
-    format!("<g transform=\"translate({x} {y})\">\n{markup}</g>\n")
+fn placed(x: f64, y: f64, content: Markup) -> Markup {
+    xml! { g(transform = format!("translate({x} {y})")) : content; }
 }
 
-/// Its axis of time starts at zero.
-fn chart(series: &Series, over: Over) -> String {
-    let Some((first, last)) = series.points.first().zip(series.points.last()) else { return String::new() };
+/// The title of a chart or a heat map, over a line of detail.
+fn caption(title: &str, detail: &str) -> Markup {
+    xml! {
+        : text("title", 0.0, LINE - 4.0, title);
+        : text("", 0.0, 2.0 * LINE - 7.0, detail);
+    }
+}
+
+/// One series as a line. Its axis of time starts at zero.
+fn chart(series: &Series, over: Over) -> Markup {
+    let Some((first, last)) = series.points.first().zip(series.points.last()) else {
+        return Markup::default();
+    };
     let known = || series.points.iter().filter_map(|point| Some((point, point.value()?)));
     let highest = known().map(|(_, value)| value).fold(f64::MIN_POSITIVE, f64::max);
     let x_of = |point: &Point| {
@@ -102,77 +119,82 @@ fn chart(series: &Series, over: Over) -> String {
     facts.extend(slope.map(|slope| format!("{} µs a key", number(slope))));
     facts.extend((!has_times).then(|| "cycles".to_owned()));
     facts.retain(|fact| !fact.is_empty());
-    let mut markup = text("title", 0.0, LINE - 4.0, &shortened(&facts.join(", "), CHART_LETTERS));
-    markup += &text("", 0.0, 2.0 * LINE - 7.0, &shortened(&words::shape(series), CHART_LETTERS));
+    let title = shortened(&facts.join(", "), CHART_LETTERS);
+    let mut parts = vec![caption(&title, &shortened(&words::shape(series), CHART_LETTERS))];
     for value in [0.0, highest / 2.0, highest] {
         let label = if has_times { duration(value) } else { number(value) };
-        markup += &line("axis", ends, [y_of(value); 2]);
-        markup += &text("end", PLOT_LEFT - 8.0, y_of(value) + 4.0, &label);
+        parts.push(line("axis", ends, [y_of(value); 2]));
+        parts.push(text("end", PLOT_LEFT - 8.0, y_of(value) + 4.0, &label));
     }
     for (class, point) in [("", first), ("end", last)] {
         let label = shortened(&words::label(point, over), CHART_LETTERS / 3);
-        markup += &text(class, x_of(point), y_of(0.0) + LINE, &label);
+        parts.push(text(class, x_of(point), y_of(0.0) + LINE, &label));
     }
     if let Some((slope, at_zero)) = slope.zip(series.usec_at_zero) {
-        markup += &line("fit", ends, [first, last].map(|point| y_of(at_zero + slope * point.x as f64)));
+        parts.push(line("fit", ends, [first, last].map(|point| y_of(at_zero + slope * point.x as f64))));
     }
     for (index, step) in series.changes.iter().enumerate() {
         let point = &series.points[step.at];
         let class = if step.ratio > 1.0 { "slower" } else { "faster" };
-        markup += &line(class, [x_of(point); 2], [PLOT_TOP, y_of(0.0)]);
-        // Labels take turns at a few heights, on the side that has room.
-        let y = y_of(0.0) - 6.0 - (index % 4) as f64 * HEAT_ROW;
+        parts.push(line(class, [x_of(point); 2], [PLOT_TOP, y_of(0.0)]));
+        // A label goes on the side of its line that has room.
+        let y = y_of(0.0) - 6.0 - (index % LABEL_HEIGHTS) as f64 * HEAT_ROW;
         let label = format!(
             "{} at {}",
             change(step.ratio - 1.0),
             shortened(&words::label(point, over), CHART_LETTERS / 3)
         );
-        markup += &if x_of(point) > PLOT_LEFT + PLOT_WIDTH / 2.0 {
+        parts.push(if x_of(point) > PLOT_LEFT + PLOT_WIDTH / 2.0 {
             text(&format!("{class} end"), x_of(point) - 4.0, y, &label)
         } else {
             text(class, x_of(point) + 4.0, y, &label)
-        };
+        });
     }
-    let path = each(known(), |(point, value)| format!("{:.1},{:.1} ", x_of(point), y_of(value)));
-    let dots = each(known(), |(point, value)| {
-        let tip = format!("{}: {}", words::label(point, over), words::value(point));
-        format!(
-            "<circle cx=\"{:.1}\" cy=\"{:.1}\" r=\"2.5\"><title>{}</title></circle>\n",
-            x_of(point),
-            y_of(value),
-            Text(&tip)
-        )
-    });
-    format!("{markup}<polyline class=\"line\" points=\"{path}\"/>\n{dots}")
+    let path: Vec<String> =
+        known().map(|(point, value)| format!("{:.1},{:.1}", x_of(point), y_of(value))).collect();
+    xml! {
+        : Markup::from_iter(parts);
+        polyline(class = "line", points = path.join(" "));
+        @ for (point, value) in known() {
+            circle(cx = pixels(x_of(point)), cy = pixels(y_of(value)), r = "2.5") {
+                title : format!("{}: {}", words::label(point, over), words::value(point));
+            }
+        }
+    }
 }
 
-fn heat_map(grid: &Grid) -> String {
+fn heat_map(grid: &Grid) -> Markup {
     let title = format!("{}: op time of each layer in {}", capitalised(&grid.pass), charts::passes(grid));
     let legend = format!(
         "Red is slower than the median layer, which takes {}, and blue faster. Full colour is twice or half.",
         duration(grid.median_usec)
     );
-    let rows = each(grid.layers.iter().enumerate(), |(index, layer)| {
+    let rows = grid.layers.iter().enumerate().map(|(index, layer)| {
         let y = 2.5 * LINE + index as f64 * HEAT_ROW;
         let ratios = charts::heat(grid, layer, HEAT_COLUMNS);
         let width = HEAT_WIDTH / ratios.len() as f64;
-        let cells = each(ratios.iter().enumerate(), |(column, ratio)| {
-            format!(
-                "<rect x=\"{:.1}\" y=\"{y}\" width=\"{width:.1}\" height=\"{}\" fill=\"{}\"><title>{}</title></rect>\n",
-                PLOT_LEFT + column as f64 * width,
-                HEAT_ROW - 1.0,
-                colour(*ratio),
-                duration(ratio * grid.median_usec.max(1.0))
-            )
-        });
         let baseline = y + HEAT_ROW - 3.0;
-        let name = text("end", PLOT_LEFT - 8.0, baseline, &format!("layer {}", layer.layer));
         let median = format!("median {}", duration(layer.median_usec as f64));
-        name + &cells + &text("", PLOT_LEFT + HEAT_WIDTH + 8.0, baseline, &median)
+        xml! {
+            : text("end", PLOT_LEFT - 8.0, baseline, &format!("layer {}", layer.layer));
+            @ for (column, ratio) in ratios.iter().enumerate() {
+                rect(
+                    x = pixels(PLOT_LEFT + column as f64 * width),
+                    y = y,
+                    width = pixels(width),
+                    height = HEAT_ROW - 1.0,
+                    fill = colour(*ratio)
+                ) {
+                    title : duration(ratio * grid.median_usec.max(1.0));
+                }
+            }
+            : text("", PLOT_LEFT + HEAT_WIDTH + 8.0, baseline, &median);
+        }
     });
-    text("title", 0.0, LINE - 4.0, &title) + &text("", 0.0, 2.0 * LINE - 7.0, &legend) + &rows
+    xml! { : caption(&title, &legend); : rows.collect::<Markup>(); }
 }
 
+/// The colour of a cell that takes `ratio` times the median layer's time.
 fn colour(ratio: f64) -> String {
     const NEUTRAL: [f64; 3] = [236.0, 238.0, 241.0];
     const SLOW: [f64; 3] = [198.0, 40.0, 40.0];

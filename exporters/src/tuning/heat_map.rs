@@ -1,29 +1,54 @@
 //! Time over the two main tiling parameters, for a terminal and as SVG.
 
-use std::fmt::Write;
-
 use hexprof_model::figures::{duration, number};
 use hexprof_tuner::search::{HeatMap, TunedOp, Tuning};
 
 use crate::document::Document;
+use crate::markup::{Markup, SVG_NAMESPACE, xml};
 
-/// Up to so many times the best time: the legend's words, a shade, and a fill with its ink.
-const LEVELS: [(f64, &str, char, &str, &str); 5] = [
-    (1.02, "within 2%", ' ', "#fff7ec", "#111"),
-    (1.10, "10%", '░', "#fdd49e", "#111"),
-    (1.50, "50%", '▒', "#fc8d59", "#111"),
-    (3.00, "3x", '▓', "#d7301f", "#fff"),
-    (f64::INFINITY, "slower", '█', "#7f0000", "#fff"),
+/// A range of times, and how its cells look.
+struct Level {
+    /// The range ends at this many times the best time.
+    max_ratio: f64,
+    label: &'static str,
+    /// In a terminal.
+    shade: char,
+    /// In the picture: the colours of the cell and of its text.
+    fill: &'static str,
+    ink: &'static str,
+}
+
+static LEVELS: [Level; 5] = [
+    Level { max_ratio: 1.02, label: "within 2%", shade: ' ', fill: "#fff7ec", ink: "#111" },
+    Level { max_ratio: 1.10, label: "10%", shade: '░', fill: "#fdd49e", ink: "#111" },
+    Level { max_ratio: 1.50, label: "50%", shade: '▒', fill: "#fc8d59", ink: "#111" },
+    Level { max_ratio: 3.00, label: "3x", shade: '▓', fill: "#d7301f", ink: "#fff" },
+    Level { max_ratio: f64::INFINITY, label: "slower", shade: '█', fill: "#7f0000", ink: "#fff" },
 ];
 
-const CELL: (usize, usize) = (84, 30);
-const MARGIN: (usize, usize) = (64, 96);
-const FOOT: usize = 64;
-const WIDTH: usize = MARGIN.0 + 8 * CELL.0 + 24;
+/// From this time on, a terminal's cell has no room for microseconds.
+const MAX_CELL_USEC: f64 = 99_999.0;
 
-fn level(map: &HeatMap, usec: f64) -> usize {
-    let best = map.usec[map.best.0][map.best.1].unwrap_or(usec);
-    LEVELS.iter().position(|level| usec <= best * level.0).unwrap_or(LEVELS.len() - 1)
+// The picture's lengths, in pixels.
+const CELL_WIDTH: usize = 84;
+const CELL_HEIGHT: usize = 30;
+const CELL_GAP: usize = 3;
+const LEFT: usize = 64;
+const TOP: usize = 96;
+const FOOT: usize = 64;
+const CAPTION_LEFT: usize = 16;
+const LABEL_GAP: usize = 8;
+const LEGEND_STEP: usize = 100;
+const WIDTH: usize = LEFT + 8 * CELL_WIDTH + 24;
+
+const NO_FIT_FILL: &str = "#e6e6e6";
+const FRAME_COLOUR: &str = "#2b8cff";
+const PICTURE_NOTE: &str = "Colour: time over the best's. Solid frame: the best. Dashed: the default's cell. Grey: does not fit VTCM.";
+
+fn level(map: &HeatMap, usec: f64) -> &'static Level {
+    let (row, column) = map.best;
+    let best = map.usec[row][column].unwrap_or(usec);
+    LEVELS.iter().find(|level| usec <= best * level.max_ratio).unwrap_or(&LEVELS[LEVELS.len() - 1])
 }
 
 fn corner(map: &HeatMap) -> String {
@@ -38,7 +63,7 @@ fn axes_text(map: &HeatMap) -> String {
 
 pub(super) fn document(map: &HeatMap) -> Document {
     let slowest = map.usec.iter().flatten().flatten().fold(0.0, |slowest: f64, usec| slowest.max(*usec));
-    let (unit, scale) = if slowest < 99_999.0 { ("µs", 1.0) } else { ("ms", 1e3) };
+    let (unit, scale) = if slowest < MAX_CELL_USEC { ("µs", 1.0) } else { ("ms", 1e3) };
     let corner = corner(map);
     let label_width = corner.len().max(4);
     let header = map
@@ -48,10 +73,13 @@ pub(super) fn document(map: &HeatMap) -> Document {
         .fold(corner.clone(), |line, value| format!("{line:<label_width$}{value:>7} "));
     let rows = map.rows.values.iter().zip(&map.usec).enumerate().map(|(row, (value, cells))| {
         cells.iter().enumerate().fold(format!("{value:>label_width$}"), |line, (column, usec)| {
-            let marks = [(Some(map.best), '*'), (map.default, 'd')];
-            let mark = marks.iter().find(|mark| mark.0 == Some((row, column))).map_or(' ', |mark| mark.1);
+            let mark = match Some((row, column)) {
+                place if place == Some(map.best) => '*',
+                place if place == map.default => 'd',
+                _ => ' ',
+            };
             let (shade, text) = usec.map_or((' ', "-".to_owned()), |usec| {
-                (LEVELS[level(map, usec)].2, number(usec / scale).replace(',', ""))
+                (level(map, usec).shade, number(usec / scale).replace(',', ""))
             });
             format!(
                 "{line}{}{text}{mark}",
@@ -59,7 +87,7 @@ pub(super) fn document(map: &HeatMap) -> Document {
             )
         })
     });
-    let shades: Vec<_> = LEVELS[1..].iter().map(|level| format!("{} {}", level.2, level.1)).collect();
+    let shades: Vec<_> = LEVELS[1..].iter().map(|level| format!("{} {}", level.shade, level.label)).collect();
     let mut page = Document::new();
     page.heading(format!("Heat map of the {} path, in simulated {unit}", map.path));
     page.drawing([header].into_iter().chain(rows));
@@ -72,78 +100,81 @@ pub(super) fn document(map: &HeatMap) -> Document {
     page
 }
 
-/// One map for each op, from the top down.
+/// A whole SVG file with one heat map for each tuned op, from the top down.
 pub fn svg(tuning: &Tuning) -> String {
-    let mut body = String::new();
+    let mut maps = Vec::new();
     let mut height = 0;
     for op in &tuning.ops {
-        let _ = writeln!(body, "<g transform=\"translate(0 {height})\">\n{}</g>", drawn(op, &tuning.chip));
-        height += MARGIN.1 + op.heat_map.usec.len() * CELL.1 + FOOT;
+        maps.push(xml! { g(transform = format!("translate(0 {height})")) : drawn(op, &tuning.chip); });
+        height += TOP + op.heat_map.usec.len() * CELL_HEIGHT + FOOT;
     }
-    format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" viewBox=\"0 0 {WIDTH} {height}\" \
-         font-family=\"sans-serif\" font-size=\"12\">\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{body}</svg>\n"
-    )
-}
-
-fn text(x: usize, y: usize, attributes: &str, words: &str) -> String {
-    let words =
-        hexprof_model::text::printable(words).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    format!("<text x=\"{x}\" y=\"{y}\" {attributes}>{words}</text>\n")
-}
-
-fn drawn(op: &TunedOp, chip: &str) -> String {
-    let map = &op.heat_map;
-    let mut svg = text(16, 24, "font-size=\"15\" font-weight=\"bold\"", &format!("{} {}", op.op, op.dims));
-    svg += &text(16, 44, "", &format!("Simulated on {chip}: {}, {} path.", op.types, map.path));
-    svg += &text(16, 62, "", &axes_text(map));
-    svg += &text(MARGIN.0 - 8, MARGIN.1 - 8, "text-anchor=\"end\" font-style=\"italic\"", &corner(map));
-    for (column, value) in map.columns.values.iter().enumerate() {
-        svg += &text(
-            MARGIN.0 + column * CELL.0 + CELL.0 / 2,
-            MARGIN.1 - 8,
-            "text-anchor=\"middle\"",
-            &value.to_string(),
-        );
-    }
-    for (row, value) in map.rows.values.iter().enumerate() {
-        svg += &text(MARGIN.0 - 8, MARGIN.1 + row * CELL.1 + 19, "text-anchor=\"end\"", &value.to_string());
-        svg.extend((0..map.columns.values.len()).map(|column| cell(map, row, column)));
-    }
-    let foot = MARGIN.1 + map.usec.len() * CELL.1 + 14;
-    for (index, (_, words, _, fill, _)) in LEVELS.iter().enumerate() {
-        let x = MARGIN.0 + index * 100;
-        let _ = writeln!(
-            svg,
-            "<rect x=\"{x}\" y=\"{foot}\" width=\"14\" height=\"14\" fill=\"{fill}\" stroke=\"#999\"/>"
-        );
-        svg += &text(x + 20, foot + 11, "", words);
-    }
-    svg + &text(
-        MARGIN.0,
-        foot + 34,
-        "",
-        "Colour: time over the best's. Solid frame: the best. Dashed: the default's cell. Grey: does not fit VTCM.",
-    )
-}
-
-fn cell(map: &HeatMap, row: usize, column: usize) -> String {
-    let x = MARGIN.0 + column * CELL.0;
-    let y = MARGIN.1 + row * CELL.1;
-    let usec = map.usec[row][column];
-    let (.., fill, ink) = usec.map_or((0.0, "", ' ', "#e6e6e6", ""), |usec| LEVELS[level(map, usec)]);
-    let frame = match Some((row, column)) {
-        place if place == Some(map.best) => " stroke=\"#2b8cff\" stroke-width=\"3\"",
-        place if place == map.default => " stroke=\"#2b8cff\" stroke-width=\"3\" stroke-dasharray=\"5 3\"",
-        _ => "",
+    let picture = xml! {
+        svg(
+            xmlns = SVG_NAMESPACE,
+            width = WIDTH,
+            height = height,
+            viewBox = format!("0 0 {WIDTH} {height}"),
+            font-family = "sans-serif",
+            font-size = "12"
+        ) {
+            rect(width = "100%", height = "100%", fill = "#fff");
+            : Markup::from_iter(maps);
+        }
     };
-    let width = CELL.0 - 3;
-    let height = CELL.1 - 3;
-    let label = usec.map(|usec| {
-        text(x + width / 2, y + 18, &format!("text-anchor=\"middle\" fill=\"{ink}\""), &duration(usec))
-    });
-    format!(
-        "<rect x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{height}\" fill=\"{fill}\"{frame}/>\n{}",
-        label.unwrap_or_default()
-    )
+    picture.into_string() + "\n"
+}
+
+fn drawn(op: &TunedOp, chip: &str) -> Markup {
+    let map = &op.heat_map;
+    let caption = xml! {
+        text(x = CAPTION_LEFT, y = "24", font-size = "15", font-weight = "bold") : format!("{} {}", op.op, op.dims);
+        text(x = CAPTION_LEFT, y = "44") : format!("Simulated on {chip}: {}, {} path.", op.types, map.path);
+        text(x = CAPTION_LEFT, y = "62") : axes_text(map);
+    };
+    xml! {
+        : caption;
+        text(x = LEFT - LABEL_GAP, y = TOP - LABEL_GAP, text-anchor = "end", font-style = "italic") : corner(map);
+        @ for (column, value) in map.columns.values.iter().enumerate() {
+            text(x = LEFT + column * CELL_WIDTH + CELL_WIDTH / 2, y = TOP - LABEL_GAP, text-anchor = "middle") : value;
+        }
+        @ for (row, value) in map.rows.values.iter().enumerate() {
+            text(x = LEFT - LABEL_GAP, y = TOP + row * CELL_HEIGHT, dy = "19", text-anchor = "end") : value;
+            @ for column in 0..map.columns.values.len() { : cell(map, row, column); }
+        }
+        : legend(TOP + map.usec.len() * CELL_HEIGHT + 14);
+    }
+}
+
+fn legend(y: usize) -> Markup {
+    xml! {
+        @ for (x, level) in (LEFT..).step_by(LEGEND_STEP).zip(&LEVELS) {
+            rect(x = x, y = y, width = "14", height = "14", fill = level.fill, stroke = "#999");
+            text(x = x, y = y, dx = "20", dy = "11") : level.label;
+        }
+        text(x = LEFT, y = y, dy = "34") : PICTURE_NOTE;
+    }
+}
+
+fn cell(map: &HeatMap, row: usize, column: usize) -> Markup {
+    let x = LEFT + column * CELL_WIDTH;
+    let y = TOP + row * CELL_HEIGHT;
+    let width = CELL_WIDTH - CELL_GAP;
+    let usec = map.usec[row][column];
+    let is_best = map.best == (row, column);
+    let is_framed = is_best || map.default == Some((row, column));
+    xml! {
+        rect(
+            x = x,
+            y = y,
+            width = width,
+            height = CELL_HEIGHT - CELL_GAP,
+            fill = usec.map_or(NO_FIT_FILL, |usec| level(map, usec).fill),
+            stroke ?= is_framed.then_some(FRAME_COLOUR),
+            stroke-width ?= is_framed.then_some("3"),
+            stroke-dasharray ?= (is_framed && !is_best).then_some("5 3")
+        );
+        @ if let Some(usec) = usec {
+            text(x = x + width / 2, y = y, dy = "18", text-anchor = "middle", fill = level(map, usec).ink) : duration(usec);
+        }
+    }
 }

@@ -104,7 +104,7 @@ fn a_name_stays_text_in_the_picture() {
     let run = repeated(vec![op("ADD", "a -> b", "8:1 -> 8:1", "f32 -> f32", "----", 50.0)], 3);
     scratch.write("a&b", &run).write("c'd", &run);
     let picture = scratch.text("trend 'a&b' \"c'd\" -o -");
-    assert!(picture.contains("a&amp;b") && picture.contains("c&#39;d") && !picture.contains("a&b"));
+    assert!(picture.contains("a&amp;b") && picture.contains("c'd") && !picture.contains("a&b"));
 }
 
 #[test]
