@@ -30,7 +30,7 @@ const LETTERS: [(&str, char); 25] = [
     ("DMA_WAIT", 'T'),
 ];
 
-/// `X` for an event that hexprof does not know.
+/// The letter for this kind of event, or `X` for one that hexprof does not know.
 pub fn letter(kind: EventKind) -> char {
     LETTERS.iter().find(|(name, _)| kind.known_name() == Some(name)).map_or('X', |(_, letter)| *letter)
 }

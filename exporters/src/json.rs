@@ -6,6 +6,7 @@ use hexprof_model::Warning;
 use hexprof_model::text::steers;
 use serde::Serialize;
 
+/// The version of the JSON results' layout.
 const SCHEMA: u32 = 1;
 
 #[derive(Serialize)]
@@ -24,19 +25,22 @@ pub fn write(
     simulated: bool,
     warnings: &[Warning],
 ) -> io::Result<()> {
-    serde_json::to_writer_pretty(Inert(&mut out), &Envelope { schema: SCHEMA, simulated, warnings, view })?;
+    serde_json::to_writer_pretty(
+        TerminalSafe(&mut out),
+        &Envelope { schema: SCHEMA, simulated, warnings, view },
+    )?;
     writeln!(out)
 }
 
 /// On one line, and without the envelope.
 pub(crate) fn write_value(out: impl Write, value: &(impl Serialize + ?Sized)) -> io::Result<()> {
-    Ok(serde_json::to_writer(Inert(out), value)?)
+    Ok(serde_json::to_writer(TerminalSafe(out), value)?)
 }
 
 /// Escapes the characters that steer a terminal and that JSON lets through. The values stay the same.
-struct Inert<W>(W);
+struct TerminalSafe<W>(W);
 
-impl<W: Write> Write for Inert<W> {
+impl<W: Write> Write for TerminalSafe<W> {
     /// The serialiser never splits a character between two writes.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if bytes.iter().all(|byte| *byte < 0x7f) {

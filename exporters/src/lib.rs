@@ -18,6 +18,7 @@ pub mod phases;
 pub mod pmu;
 pub mod qnn;
 pub mod redaction;
+mod regions;
 pub mod replay;
 pub mod report;
 pub mod simulation;

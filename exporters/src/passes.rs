@@ -9,10 +9,14 @@ use crate::document::{Column, Document, Table};
 
 const CPU_NODES_SHOWN: usize = 12;
 
+/// A graph's input of at least this many bytes is shown with its size.
+const LARGE_INPUT_BYTES: u64 = 1 << 20;
+
+/// Makes one row's cell for a phase.
 type Cell<'a> = &'a dyn Fn(&Account) -> String;
 
-/// Lists at most `most_passes` passes: the first and the last ones.
-pub fn document(view: &PassesView, most_passes: usize) -> Document {
+/// The result of `passes`. It lists at most `max_passes` passes: the first and the last ones.
+pub fn document(view: &PassesView, max_passes: usize) -> Document {
     let mut page = account(view);
     page.append(assumed(view));
     if !view.outliers.is_empty() {
@@ -32,7 +36,7 @@ pub fn document(view: &PassesView, most_passes: usize) -> Document {
         page.note("Load is op time against the busiest session's. Without trace events, a group's waits are hidden in its ops.");
     }
     if !view.passes.is_empty() {
-        page.heading("Passes").table(passes(&view.passes, most_passes));
+        page.heading("Passes").table(passes(&view.passes, max_passes));
     }
     page.append(splits(view));
     page
@@ -269,7 +273,7 @@ fn splits(view: &PassesView) -> Document {
 /// The large ones have their sizes.
 fn inputs_of(node: &GraphNode) -> String {
     let input = |(name, &bytes): (&String, &u64)| {
-        if bytes >= 1 << 20 { format!("{name} of {}", memory(bytes)) } else { name.clone() }
+        if bytes >= LARGE_INPUT_BYTES { format!("{name} of {}", memory(bytes)) } else { name.clone() }
     };
     node.inputs.iter().zip(&node.input_bytes).map(input).collect::<Vec<_>>().join(", ")
 }

@@ -5,6 +5,7 @@ use hexprof_tuner::search::{Simulated, SimulatedOp};
 
 use crate::document::{Column, Document, Table};
 
+/// The result of `sim`, for people to read.
 pub fn document(result: &Simulated) -> Document {
     let usec: u64 = result.ops.iter().map(|op| op.usec.0).sum();
     let repeats = if result.repeat > 1 { format!(", run {} times", result.repeat) } else { String::new() };

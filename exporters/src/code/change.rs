@@ -5,7 +5,7 @@ use hexprof_model::figures::count;
 
 use crate::document::{Column, Document, Table};
 
-/// The first `top` functions and lines.
+/// Tables of the `top` functions and lines whose cycles changed most.
 pub fn change_document(change: &CodeChange, top: usize) -> Document {
     let mut page = Document::new();
     if change.functions.is_empty() && change.lines.is_empty() {

@@ -6,7 +6,7 @@ use hexprof_model::figures::{count, counted};
 use super::{HOW_TO_GET_LINES, listing};
 use crate::document::{Column, Document, Table};
 
-/// The first `top` functions, or the listings and addresses if any were asked for.
+/// A table of the library's first `top` functions, or the listings and addresses if any were asked for.
 pub fn library_document(view: &LibraryView, top: usize) -> Document {
     let mut page = Document::new();
     if view.listings.is_empty() && view.addresses.is_empty() {

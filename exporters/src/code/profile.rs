@@ -9,7 +9,8 @@ use crate::document::{Column, Document, Table};
 
 const ROOM_FOR_TWO_CAUSES: usize = 110;
 
-/// The first `top` rows of each table, or the listings if any were asked for. Drawings are `width` wide.
+/// The first `top` rows of each table of hot code, or the listings if any were asked for. Drawings are
+/// `width` characters wide.
 pub fn profile_document(view: &CodeView, top: usize, width: usize) -> Document {
     let mut page = Document::new();
     summary(&mut page, view);

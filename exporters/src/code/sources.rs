@@ -19,7 +19,7 @@ const TAB: &str = "    ";
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SourceFile {
-    /// With spaces for tabs. They are foreign text.
+    /// Its lines, with spaces for tabs. They are the user's text, so escape them before showing them.
     pub lines: Vec<String>,
     /// It was saved after the library or the capture was made, so its lines may have moved.
     pub is_newer: bool,
@@ -36,7 +36,7 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// For the lines of `subject`, which is a library or a capture. `folders` are searched first.
+    /// A finder for the sources of `subject`, which is a library or a capture. `folders` are searched first.
     pub fn new(folders: &[PathBuf], subject: &Path) -> Self {
         let made =
             subject.metadata().ok().filter(fs::Metadata::is_file).and_then(|file| file.modified().ok());

@@ -10,7 +10,7 @@ use crate::document::Document;
 const SIZE_WIDTH: usize = 9;
 const BAR_WIDTHS: [usize; 2] = [16, 48];
 
-/// The `top` largest regions, for a page that is `width` wide.
+/// A drawing of the `top` largest regions, `width` characters wide.
 pub fn vtcm_document(map: &VtcmMap, top: usize, width: usize) -> Document {
     let mut regions: Vec<_> = map.regions.iter().collect();
     regions.sort_by_key(|region| Reverse(region.bytes));

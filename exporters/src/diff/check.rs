@@ -6,6 +6,7 @@ use hexprof_model::figures::{UNKNOWN, counted};
 use super::words::{self, clipped};
 use crate::document::{Column, Document, Table};
 
+/// The result of `check`: each rule of a budget, and whether the run met it.
 pub fn check(check: &Check) -> Document {
     let all = counted(check.results.len() as u64, "check");
     let mut page = Document::new();

@@ -18,8 +18,10 @@ pub use self::rules::rules;
 pub use self::sweep::sweep;
 use crate::document::{Document, Table};
 
-/// GitHub refuses a longer comment. It counts characters; counting bytes is on the safe side.
+/// The longest comment that GitHub accepts. GitHub counts characters, so counting bytes is on the safe side.
 pub const COMMENT_LIMIT: usize = 65_536;
+/// The most rows that a comment tries to fold away. It takes fewer until it fits.
+const MAX_COMMENT_ROWS: usize = 512;
 const SECTIONS_SHOWN: usize = 4;
 
 /// The verdict, and for each main kind of pass up to `top` rows that changed; with `all`, any rows.
@@ -92,8 +94,9 @@ pub fn comment(diff: &Diff, top: usize, all: bool, room: usize) -> Document {
         }
         page
     };
-    let sizes =
-        std::iter::successors(Some(diff.rows.len().min(512)), |most| (*most > 0).then(|| most * 3 / 4));
+    let sizes = std::iter::successors(Some(diff.rows.len().min(MAX_COMMENT_ROWS)), |most| {
+        (*most > 0).then(|| most * 3 / 4)
+    });
     sizes.map(with_rows).find(|page| page.to_markdown().len() <= room).unwrap_or_else(|| {
         let mut page = Document::new();
         page.paragraph(headline(diff));
@@ -136,7 +139,8 @@ impl Listing<'_> {
     pub(crate) fn title(&self, diff: &Diff) -> String {
         let section = &diff.sections[self.section];
         let has_times = section.figures.before_usec.is_some();
-        let (whole, unit) = if has_times { ("Ops", "mean µs") } else { ("Nodes", words::node_cycles(diff)) };
+        let whole = if has_times { "Ops" } else { "Nodes" };
+        let unit = if has_times { "mean µs" } else { words::node_cycles(diff) };
         let is_named = diff.sections.len() > 1 || section.phase != Phase::Other;
         let name = if is_named { words::capitalised(&section.name) } else { whole.to_owned() };
         format!("{name}: {unit} {}", words::per(section))

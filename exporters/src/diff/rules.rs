@@ -6,7 +6,8 @@ use hexprof_model::figures::{count, counted, duration, or_unknown, percent};
 use super::words;
 use crate::document::{Column, Document, Table};
 
-/// Empty unless there are several shapes.
+/// The best variant for each shape, and how each variant does on all shapes. It is empty unless there are
+/// several shapes.
 pub fn rules(rules: &Rules) -> Document {
     let mut page = Document::new();
     if rules.shapes.len() < 2 {

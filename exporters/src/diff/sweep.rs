@@ -7,6 +7,7 @@ use super::headline::totals;
 use super::{SECTIONS_SHOWN, ranked_sections, words};
 use crate::document::{Column, Document, Table};
 
+/// The result of `sweep`: its variants, compared in one table.
 pub fn sweep(sweep: &Sweep) -> Document {
     let diffs: Vec<&Diff> = sweep.variants.iter().filter_map(|variant| variant.diff.as_ref()).collect();
     let mut page = Document::new();

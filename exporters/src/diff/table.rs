@@ -57,7 +57,9 @@ pub(super) fn changed(diff: &Diff, section: usize, most: usize) -> Vec<&Row> {
 
 pub(super) fn table(diff: &Diff, section: usize, rows: &[&Row]) -> Table {
     let total = &diff.sections[section].figures;
-    let (subject, unit) = if total.before_usec.is_some() { ("op", "µs") } else { ("node", "cycles") };
+    let has_times = total.before_usec.is_some();
+    let subject = if has_times { "op" } else { "node" };
+    let unit = if has_times { "µs" } else { "cycles" };
     let mut table = Table::new([
         Column::code(subject),
         Column::code("shape").foldable(),
@@ -126,7 +128,8 @@ fn note(row: &Row) -> String {
         Some(fusion) => {
             let parts: Vec<_> =
                 fusion.parts.iter().map(|part| format!("{} {}", words::times(part.count), part.op)).collect();
-            let (verb, own) = if fusion.split { ("split into", before) } else { ("fused from", after) };
+            let verb = if fusion.split { "split into" } else { "fused from" };
+            let own = if fusion.split { before } else { after };
             Some(words::clipped(&format!("{} {verb} {} (inferred)", words::times(own), parts.join(", "))))
         }
         None => (before > 0.0 && after > 0.0 && (after / before - 1.0).abs() > 0.005)

@@ -5,10 +5,18 @@ use hexprof_model::Layout;
 use hexprof_model::figures::{UNKNOWN, count, duration, number};
 
 /// No real name or shape is this long, and one that is must not fill a comment.
-const LONGEST_TEXT: usize = 240;
+const MAX_TEXT_LENGTH: usize = 240;
+/// With one decimal, a smaller figure is written as 0.
+const ROUNDS_TO_TENTH: f64 = 0.05;
+/// With one decimal, a figure from here on is written as 100 or more.
+const ROUNDS_TO_HUNDRED: f64 = 99.95;
+/// From this change on, in percent, a time is written as a multiple: ten times or more.
+const TENFOLD_PERCENT: f64 = 900.0;
+/// From this change on, in percent, the figure says nothing more than "infinite".
+const INFINITE_PERCENT: f64 = 1e6;
 
 pub(crate) fn clipped(text: &str) -> String {
-    match text.char_indices().nth(LONGEST_TEXT) {
+    match text.char_indices().nth(MAX_TEXT_LENGTH) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }
@@ -17,10 +25,10 @@ pub(crate) fn clipped(text: &str) -> String {
 /// `+3.2%`, `-27%`; from ten times on, `12x`.
 pub(crate) fn change(fraction: f64) -> String {
     match fraction * 100.0 {
-        percent if percent >= 1e6 => "+∞".to_owned(),
-        percent if percent >= 900.0 => format!("{:.0}x", fraction + 1.0),
-        percent if percent.abs() < 0.05 => "0.0%".to_owned(),
-        percent if percent.abs() < 99.95 => format!("{percent:+.1}%"),
+        percent if percent >= INFINITE_PERCENT => "+∞".to_owned(),
+        percent if percent >= TENFOLD_PERCENT => format!("{:.0}x", fraction + 1.0),
+        percent if percent.abs() < ROUNDS_TO_TENTH => "0.0%".to_owned(),
+        percent if percent.abs() < ROUNDS_TO_HUNDRED => format!("{percent:+.1}%"),
         percent => format!("{percent:+.0}%"),
     }
 }
@@ -28,7 +36,7 @@ pub(crate) fn change(fraction: f64) -> String {
 /// A change that has a verdict is never spelled as none.
 pub(super) fn judged_change(fraction: f64, figures: &Figures) -> String {
     let percent = fraction * 100.0;
-    if !figures.estimate.verdict.is_decided() || percent.abs() >= 0.05 {
+    if !figures.estimate.verdict.is_decided() || percent.abs() >= ROUNDS_TO_TENTH {
         return change(fraction);
     }
     let decimals = (-percent.abs().log10()).ceil().clamp(2.0, 9.0) as usize;
@@ -60,14 +68,14 @@ pub(crate) fn change_of(figures: &Figures) -> String {
 /// The figures of a table, which add up by eye: whole, but for the smallest.
 pub(super) fn amount(value: f64) -> String {
     match (value * 10.0).round() / 10.0 {
-        rounded if rounded.abs() >= 99.95 => number(rounded),
+        rounded if rounded.abs() >= ROUNDS_TO_HUNDRED => number(rounded),
         0.0 => "0".to_owned(),
         rounded => format!("{rounded:.1}"),
     }
 }
 
 pub(super) fn signed(value: f64) -> String {
-    format!("{}{}", if value >= 0.05 { "+" } else { "" }, amount(value))
+    format!("{}{}", if value >= ROUNDS_TO_TENTH { "+" } else { "" }, amount(value))
 }
 
 /// A count in a pass, which need not be whole.

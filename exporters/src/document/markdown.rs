@@ -4,8 +4,10 @@ use hexprof_model::text::printable;
 
 use super::commands::{Stretch, stretches};
 use super::{Block, ColumnKind, Document, Table};
+use crate::markup::html;
 
 impl Document {
+    /// The document as GitHub's Markdown, with its text escaped.
     pub fn to_markdown(&self) -> String {
         self.blocks().iter().map(block).collect::<Vec<_>>().join("\n")
     }
@@ -29,8 +31,8 @@ fn block(block: &Block) -> String {
             format!("{fence}text\n{body}{fence}\n")
         }
         Block::Details(summary, body) => {
-            let summary = printable(summary).replace('&', "&amp;").replace('<', "&lt;");
-            format!("<details><summary>{summary}</summary>\n\n{}\n</details>\n", body.to_markdown())
+            let summary = html! { summary : summary; }.into_string();
+            format!("<details>{summary}\n\n{}\n</details>\n", body.to_markdown())
         }
     }
 }

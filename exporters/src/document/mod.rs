@@ -7,6 +7,8 @@ mod text;
 
 pub use text::TextStyle;
 
+/// A result as a sequence of blocks, in no format yet. Render it with [`Self::to_text`] or
+/// [`Self::to_markdown`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Document {
     blocks: Vec<Block>,
@@ -25,47 +27,52 @@ pub(crate) enum Block {
 }
 
 impl Document {
+    /// An empty document.
     pub fn new() -> Self {
         Self::default()
     }
 
+    /// Adds the title of the blocks that follow.
     pub fn heading(&mut self, text: impl Into<String>) -> &mut Self {
         self.push(Block::Heading(text.into()))
     }
 
+    /// Adds running text, which a terminal wraps.
     pub fn paragraph(&mut self, text: impl Into<String>) -> &mut Self {
         self.push(Block::Paragraph(text.into()))
     }
 
-    /// Small print: a legend, a caveat, what to try next.
+    /// Adds small print: a legend, a caveat, or what to try next.
     pub fn note(&mut self, text: impl Into<String>) -> &mut Self {
         self.push(Block::Note(text.into()))
     }
 
-    /// Labelled values, one to a line.
+    /// Adds labelled values, one to a line.
     pub fn fields<L: Into<String>>(&mut self, fields: impl IntoIterator<Item = (L, String)>) -> &mut Self {
         self.push(Block::Fields(fields.into_iter().map(|(label, value)| (label.into(), value)).collect()))
     }
 
-    /// Numbered items.
+    /// Adds a numbered list.
     pub fn list(&mut self, items: impl IntoIterator<Item = String>) -> &mut Self {
         self.push(Block::List(items.into_iter().collect()))
     }
 
+    /// Adds a table. Columns in which every cell is empty are not shown.
     pub fn table(&mut self, table: Table) -> &mut Self {
         self.push(Block::Table(table))
     }
 
-    /// Lines in a fixed-width font, never wrapped: a chart, or a command to copy.
+    /// Adds lines in a fixed-width font that are never wrapped: a chart, or a command to copy.
     pub fn drawing(&mut self, lines: impl IntoIterator<Item = String>) -> &mut Self {
         self.push(Block::Drawing(lines.into_iter().collect()))
     }
 
-    /// Folded away in Markdown; a plain section in text.
+    /// Adds a section under `summary`. Markdown folds it away, and text shows it in full.
     pub fn details(&mut self, summary: impl Into<String>, body: Document) -> &mut Self {
         self.push(Block::Details(summary.into(), body))
     }
 
+    /// Adds all the blocks of `other` at the end.
     pub fn append(&mut self, other: Document) -> &mut Self {
         self.blocks.extend(other.blocks);
         self
@@ -81,7 +88,8 @@ impl Document {
     }
 }
 
-/// An empty cell means that the column does not apply to the row; unknown is written out as `?`.
+/// Rows of text under titled columns. An empty cell means that the column does not apply to the row. An
+/// unknown value is written as `?`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Table {
     pub(crate) columns: Vec<Column>,
@@ -89,11 +97,12 @@ pub struct Table {
 }
 
 impl Table {
+    /// A table with these columns and no rows.
     pub fn new(columns: impl IntoIterator<Item = Column>) -> Self {
         Self { columns: columns.into_iter().collect(), rows: Vec::new() }
     }
 
-    /// One cell for each column.
+    /// Adds a row, with one cell for each column. Missing cells are empty, and extra ones are dropped.
     pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
         let mut cells: Vec<_> = cells.into_iter().collect();
         cells.resize(self.columns.len(), String::new());
@@ -101,6 +110,7 @@ impl Table {
     }
 }
 
+/// The title of one column of a [`Table`], and how its cells are laid out.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Column {
     pub(crate) title: String,
@@ -120,6 +130,7 @@ pub(crate) enum ColumnKind {
 }
 
 impl Column {
+    /// A column of ordinary text, aligned to the left.
     pub fn words(title: impl Into<String>) -> Self {
         Self {
             title: title.into(),
@@ -130,11 +141,12 @@ impl Column {
         }
     }
 
-    /// Dims, names and other text from a log. Markdown sets it as code.
+    /// A column of dims, names or other text from a log. Markdown sets it as code.
     pub fn code(title: impl Into<String>) -> Self {
         Self { kind: ColumnKind::Code, ..Self::words(title) }
     }
 
+    /// A column of figures, aligned to the right and never wrapped.
     pub fn number(title: impl Into<String>) -> Self {
         Self { kind: ColumnKind::Number, ..Self::words(title) }
     }

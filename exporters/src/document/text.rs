@@ -12,42 +12,50 @@ const HEADING: Style = Style::new().bold();
 const LABEL: Style = AnsiColor::Cyan.on_default();
 const SMALL_PRINT: Style = Style::new().dimmed();
 const PLAIN: Style = Style::new();
+const MIN_WIDTH: usize = 40;
+const DEFAULT_WIDTH: usize = 80;
 const GAP: &str = "  ";
 const FOLD_INDENT: &str = "    ";
 
+/// What the terminal can show. The default is 80 columns without colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TextStyle {
+    /// The length of a line, in columns.
     pub width: usize,
+    /// Whether to write ANSI codes for colour and bold.
     pub colour: bool,
 }
 
 impl TextStyle {
+    /// A style for lines of `width` columns. A width under 40 is raised to 40.
     pub fn new(width: usize, colour: bool) -> Self {
-        Self { width: width.max(40), colour }
+        Self { width: width.max(MIN_WIDTH), colour }
     }
 }
 
 impl Default for TextStyle {
     fn default() -> Self {
-        Self::new(80, false)
+        Self::new(DEFAULT_WIDTH, false)
     }
 }
 
 impl Document {
+    /// The document as lines for a terminal, with control characters spelled out.
     pub fn to_text(&self, style: TextStyle) -> String {
-        let mut page = Page { style, text: String::new() };
-        page.document(self);
-        page.text
+        let mut writer = TextWriter { style, text: String::new() };
+        writer.document(self);
+        writer.text
     }
 }
 
-struct Page {
+/// Lays out blocks, and collects their lines.
+struct TextWriter {
     style: TextStyle,
     text: String,
 }
 
-impl Page {
+impl TextWriter {
     fn document(&mut self, document: &Document) {
         let mut follows_heading = true;
         for block in document.blocks() {
@@ -107,15 +115,15 @@ impl Page {
         let inert = |cells: &Vec<String>| cells.iter().map(|cell| printable(cell).into_owned()).collect();
         let titles: Vec<String> = inert(&table.columns.iter().map(|column| column.title.clone()).collect());
         let rows: Vec<Vec<String>> = table.rows.iter().map(inert).collect();
-        let grid = Grid::fit(table, &titles, &rows, self.style.width);
-        for line in grid.lines(table, &titles) {
+        let layout = ColumnLayout::fit(table, &titles, &rows, self.style.width);
+        for line in layout.lines(table, &titles) {
             self.line("", &line, HEADING);
         }
         for row in &rows {
-            for line in grid.lines(table, row) {
+            for line in layout.lines(table, row) {
                 self.line("", &line, PLAIN);
             }
-            let folded = grid.folded.iter().filter(|&&index| !row[index].is_empty()).map(|&index| {
+            let folded = layout.folded.iter().filter(|&&index| !row[index].is_empty()).map(|&index| {
                 format!("{}{}", table.columns[index].fold_label.as_deref().unwrap_or(""), row[index])
             });
             for line in pack(folded, self.style.width - FOLD_INDENT.len()) {
@@ -126,39 +134,40 @@ impl Page {
 }
 
 /// Which columns stand side by side, and how wide each is.
-struct Grid {
+struct ColumnLayout {
     widths: Vec<usize>,
     shown: Vec<usize>,
     folded: Vec<usize>,
 }
 
-impl Grid {
+impl ColumnLayout {
     const ROOMY_WORDS: usize = 16;
     const NARROWEST_WORDS: usize = 10;
 
     fn fit(table: &Table, titles: &[String], rows: &[Vec<String>], room: usize) -> Self {
         let columns = 0..titles.len();
         let widest = |index: usize| rows.iter().map(|row| row[index].width()).max().unwrap_or(0);
-        let mut grid = Self {
+        let mut layout = Self {
             widths: columns.clone().map(|index| widest(index).max(titles[index].width())).collect(),
             shown: columns.filter(|&index| rows.is_empty() || widest(index) > 0).collect(),
             folded: Vec::new(),
         };
-        if grid.width() > room {
+        if layout.width() > room {
             let folds_first = |index: &usize| {
                 table.columns[*index].fold_label.is_some() && !table.columns[*index].folds_last
             };
-            (grid.folded, grid.shown) = grid.shown.iter().copied().partition(folds_first);
+            layout.folded = layout.shown.iter().copied().filter(folds_first).collect();
+            layout.shown.retain(|index| !folds_first(index));
         }
-        grid.narrow_words(table, room, Self::ROOMY_WORDS);
-        while let Some(position) = grid.shown.iter().rposition(|&index| table.columns[index].folds_last)
-            && grid.width() > room
+        layout.narrow_words(table, room, Self::ROOMY_WORDS);
+        while let Some(position) = layout.shown.iter().rposition(|&index| table.columns[index].folds_last)
+            && layout.width() > room
         {
-            grid.folded.push(grid.shown.remove(position));
+            layout.folded.push(layout.shown.remove(position));
         }
-        grid.folded.sort_unstable();
-        grid.narrow_words(table, room, Self::NARROWEST_WORDS);
-        grid
+        layout.folded.sort_unstable();
+        layout.narrow_words(table, room, Self::NARROWEST_WORDS);
+        layout
     }
 
     /// Takes from the widest columns of words, whose cells then wrap.

@@ -13,6 +13,11 @@ use hexprof_model::text::printable;
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Options, TextTruncateDirection};
 
+const BACKGROUND: Color = Color { r: 255, g: 255, b: 255 };
+/// The colour of the frame at the bottom, which has no name.
+const ROOT_COLOUR: Color = Color { r: 225, g: 225, b: 225 };
+
+/// A flamegraph of some stacks, with its title and the unit of their weights.
 #[derive(Clone, Debug)]
 pub struct Flame<'a> {
     stacks: &'a [Stack],
@@ -22,6 +27,7 @@ pub struct Flame<'a> {
 }
 
 impl<'a> Flame<'a> {
+    /// The flamegraph of stacks whose weights are microseconds. `simulated` marks it as not from a device.
     pub fn of_op_time(stacks: &'a [Stack], simulated: bool) -> Self {
         Self { stacks, title: "Op time on the NPU".to_owned(), unit: "µs", simulated }
     }
@@ -37,15 +43,17 @@ impl<'a> Flame<'a> {
         Self { stacks, title, unit: "cycles", simulated: false }
     }
 
+    /// Whether its times come from a simulation.
     pub fn is_simulated(&self) -> bool {
         self.simulated
     }
 
-    /// A line for each stack: its frames, in a comparison the earlier weight, and the weight.
+    /// Writes a line for each stack: its frames, the earlier weight if this is a comparison, and the weight.
     pub fn write_folded(&self, mut out: impl Write) -> io::Result<()> {
         self.lines().try_for_each(|line| writeln!(out, "{line}"))
     }
 
+    /// Writes the interactive picture. Fails if every weight is 0, or if their sum is too large to draw.
     pub fn write_svg(&self, out: impl Write) -> io::Result<()> {
         let total: u128 = self
             .stacks
@@ -63,7 +71,7 @@ impl<'a> Flame<'a> {
             ),
         ];
         let mut palette = PaletteMap::default();
-        palette.insert("", Color { r: 225, g: 225, b: 225 });
+        palette.insert("", ROOT_COLOUR);
         let lines: Vec<String> =
             if is_comparison { self.lines_of_change(&mut palette) } else { self.lines().collect() };
         if !is_comparison {
@@ -78,12 +86,12 @@ impl<'a> Flame<'a> {
         options.text_truncate_direction = TextTruncateDirection::Right;
         options.deterministic = true;
         options.palette_map = Some(&mut palette);
-        options.bgcolors = Some(BackgroundColor::Flat(Color { r: 255, g: 255, b: 255 }));
+        options.bgcolors = Some(BackgroundColor::Flat(BACKGROUND));
         flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), out)
     }
 
     fn frames(&self, stack: &Stack) -> Vec<String> {
-        let mut frames: Vec<String> = stack.frames.iter().map(|frame| inert(frame)).collect();
+        let mut frames: Vec<String> = stack.frames.iter().map(|frame| folded_name(frame)).collect();
         if let Some(first) = frames.first_mut().filter(|_| self.simulated) {
             first.push_str(" (simulated)");
         }
@@ -113,9 +121,11 @@ impl<'a> Flame<'a> {
     }
 }
 
-/// The folded format has no escapes. In it `;` ends a frame, `# ` starts a comment, and a number after the last
-/// space is a weight.
-fn inert(frame: &str) -> String {
+/// A frame's name as the folded format can hold it.
+///
+/// That format has no escapes. In it `;` ends a frame, `# ` starts a comment, and a number after the last space is
+/// a weight. Such characters are replaced by others that look the same.
+fn folded_name(frame: &str) -> String {
     const NO_BREAK_SPACE: &str = "\u{a0}";
     let mut text =
         printable(frame.trim()).replace(';', "\u{ff1b}").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
@@ -137,14 +147,14 @@ fn add_colours(lines: &[String], palette: &mut PaletteMap) {
         palette.insert(frame, Color { r: 250, g: 150 + g / 3, b: 90 + b / 5 });
     }
     for part in Part::ALL {
-        let (r, g, b) = match part {
-            Part::Overlap => (94, 200, 190),
-            Part::Hmx => (120, 170, 240),
-            Part::Hvx => (130, 205, 120),
-            Part::DmaWait => (200, 160, 230),
-            _ => (200, 200, 205),
+        let colour = match part {
+            Part::Overlap => Color { r: 94, g: 200, b: 190 },
+            Part::Hmx => Color { r: 120, g: 170, b: 240 },
+            Part::Hvx => Color { r: 130, g: 205, b: 120 },
+            Part::DmaWait => Color { r: 200, g: 160, b: 230 },
+            _ => Color { r: 200, g: 200, b: 205 },
         };
-        palette.insert(part.name(), Color { r, g, b });
+        palette.insert(part.name(), colour);
     }
 }
 

@@ -9,7 +9,8 @@ use super::{DIFF_ROWS, ops};
 use crate::diff::{self, Listing, words};
 use crate::markup::{Markup, html};
 
-const MAX_CARDS: usize = 4;
+/// How many of the changed ops get a pair of timelines.
+const MAX_CHANGE_CARDS: usize = 4;
 
 /// The verdict, in its colour.
 pub(super) fn headline(diff: &Diff) -> Markup {
@@ -30,7 +31,8 @@ pub(super) fn section(diff: &Diff, phases: [&[GroupPhases]; 2]) -> Markup {
     let rows = || listings.iter().flat_map(|listing| listing.rows.iter().copied());
     let mut largest: Vec<&Row> = rows().filter(|row| row.place.is_none()).collect();
     largest.sort_by(|a, b| b.figures.delta().abs().total_cmp(&a.figures.delta().abs()));
-    let cards: Markup = largest.into_iter().filter_map(|row| card(row, phases)).take(MAX_CARDS).collect();
+    let cards: Markup =
+        largest.into_iter().filter_map(|row| card(row, phases)).take(MAX_CHANGE_CARDS).collect();
     let lanes_note = (!cards.is_empty()).then(|| {
         note("Each pair of timelines is on one scale of time, and shows an op near its group's mean time.")
     });

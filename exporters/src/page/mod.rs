@@ -28,11 +28,11 @@ pub use self::ops::MAX_CARDS;
 pub use self::summary::describe;
 use crate::document::Document;
 
-/// The names of a bundle's files, which its page and its summary mention.
+/// The name of the page in a bundle.
 pub const PAGE_FILE: &str = "report.html";
-/// See [`PAGE_FILE`].
+/// The name of the Perfetto trace in a bundle.
 pub const TRACE_FILE: &str = "trace.perfetto-trace";
-/// See [`PAGE_FILE`].
+/// The name of the flamegraph in a bundle.
 pub const FLAME_FILE: &str = "flame.svg";
 
 const DIFF_ROWS: usize = 15;
@@ -51,9 +51,9 @@ pub struct Bundle<'a> {
     pub diff: Option<&'a Diff>,
     /// Whether any of the times are simulated.
     pub simulated: bool,
-    /// Of the logs and the comparison.
+    /// The warnings about the logs and the comparison.
     pub warnings: &'a [Warning],
-    /// For Perfetto.
+    /// The bytes of the Perfetto trace, which the page embeds.
     pub trace: &'a [u8],
     /// What the trace holds, as a sentence.
     pub trace_note: &'a str,
@@ -85,11 +85,11 @@ pub struct Page<'a> {
     diff: Option<&'a Diff>,
     simulated: bool,
     warnings: &'a [Warning],
-    /// Tests, tokens/s, builds and model.
+    /// The facts that open the page: tests, tokens/s, builds and model.
     pub overview: Option<&'a Overview>,
     /// The code of an emulated capture's hot ops.
     pub code: Option<&'a GroupCode>,
-    /// Of the run before the change, for the changed ops' lanes.
+    /// What the engines did in the run before the change. The changed ops' timelines are drawn from it.
     pub earlier_phases: &'a [GroupPhases],
 }
 

@@ -28,7 +28,7 @@ struct Section {
 }
 
 impl Page<'_> {
-    /// Writes the whole file.
+    /// Writes the page as one HTML file, which needs no other file and no network.
     pub fn write(&self, mut out: impl Write) -> io::Result<()> {
         let mut sections = self.sections();
         sections.retain(|section| !section.markup.is_empty());

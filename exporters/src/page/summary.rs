@@ -16,7 +16,7 @@ const WIDTHS: [&str; 7] =
     ["op:60", "dims:120", "dtypes:60", "kernel:40", "p95-usec:0", "max-usec:0", "vtcm:0"];
 
 impl Page<'_> {
-    /// In at most `room` bytes of Markdown.
+    /// The text for a pull request, shortened to fit in `room` bytes of Markdown.
     pub fn summary(&self, room: usize) -> Document {
         // Only absurdly long names make the first one too large.
         let mut sizes = std::iter::successors(Some(DIFF_ROWS), |rows| (*rows > 0).then_some(rows / 2));

@@ -9,6 +9,7 @@ use hexprof_model::figures::memory;
 use super::Bundle;
 use super::html::{LegendEntry, colour, legend, segment};
 use crate::markup::{Markup, html};
+use crate::regions::purpose;
 
 const MAX_REGIONS: usize = 256;
 
@@ -23,12 +24,6 @@ pub(super) fn map(group: &Group, typical: Option<&Specimen>, bundle: &Bundle) ->
     }
     let logged = &typical?.op().truth.as_ref()?.regions;
     (!logged.is_empty()).then(|| regions(logged, bundle.report.chip.vtcm_bytes, Source::Simulated.name()))
-}
-
-/// `thread 2 input 1` is an `input`, like the other threads' and the other half of its double buffer.
-fn purpose(region: &Region) -> String {
-    let is_telling = |word: &&str| *word != "thread" && word.parse::<u64>().is_err();
-    region.name.split(' ').filter(is_telling).collect::<Vec<_>>().join(" ")
 }
 
 /// The regions that have one purpose. They share a colour and an entry in the legend.

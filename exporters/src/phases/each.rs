@@ -10,13 +10,14 @@ use super::{LEGEND, cells, columns};
 use crate::document::{Column, Document, Table};
 use crate::json;
 
-/// Some consecutive ops as a table.
+/// Collects consecutive ops, to be printed as one table at a time.
 #[derive(Clone, Debug, Default)]
 pub struct OpRows {
     rows: Vec<Vec<String>>,
 }
 
 impl OpRows {
+    /// Adds the row of one op.
     pub fn add(&mut self, op: &OpPhases) {
         let details = [Some(op.dims), op.types, op.kernel, Some(op.session)].into_iter().flatten();
         let own = [count(op.line), op.op.to_owned(), duration(op.usec.0 as f64)];
@@ -24,11 +25,12 @@ impl OpRows {
         self.rows.push(own.into_iter().chain(cells(&op.profile)).chain([details]).collect());
     }
 
+    /// How many rows are waiting for [`Self::take`].
     pub fn count(&self) -> usize {
         self.rows.len()
     }
 
-    /// The rows since the last call.
+    /// Removes the waiting rows, and returns them as a table. It is empty if there are none.
     pub fn take(&mut self) -> Document {
         let mut page = Document::new();
         if let Some((first, last)) = self.rows.first().zip(self.rows.last()) {
@@ -55,12 +57,14 @@ impl<W: Write> OpsJson<W> {
         Self { out, is_open: false }
     }
 
+    /// Writes one op as the next item of `ops`.
     pub fn add(&mut self, op: &OpPhases) -> io::Result<()> {
         let was_open = std::mem::replace(&mut self.is_open, true);
         self.out.write_all(if was_open { b",\n    " } else { b"{\n  \"ops\": [\n    " })?;
         json::write_value(&mut self.out, op)
     }
 
+    /// Closes the list, writes the envelope's keys and flushes the writer.
     pub fn finish(mut self, simulated: bool, warnings: &[Warning]) -> io::Result<()> {
         let mut envelope = Vec::new();
         json::write(&mut envelope, &(), simulated, warnings)?;

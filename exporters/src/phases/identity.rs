@@ -1,12 +1,14 @@
 //! A group's keys as words.
 
 use hexprof_analyzer::hotspots::Identity;
+use hexprof_model::Layout;
 use hexprof_model::figures::UNKNOWN;
 
 /// Its keys, the one that names it best first.
 fn keys(identity: &Identity) -> impl Iterator<Item = String> {
     let Identity { op, dims, types, kernel, role, session, tensor, .. } = identity.clone();
-    let layout = identity.layout.map(|layout| layout.to_string()).filter(|layout| layout != "contiguous");
+    let layout =
+        identity.layout.filter(|layout| *layout != Layout::Contiguous).map(|layout| layout.to_string());
     let layer = identity.layer.map(|layer| format!("layer {layer}"));
     let phase = identity.phase.map(|phase| phase.to_string());
     [op, role, tensor, session, layer, phase, dims, types, layout, kernel].into_iter().flatten()

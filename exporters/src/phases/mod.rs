@@ -24,20 +24,22 @@ const LEGEND: &str = "Percent of the op's cycles in which HMX works, any HVX thr
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Extent {
-    /// Groups in the table.
+    /// How many groups the table lists.
     pub listed: usize,
-    /// Groups that get a section of their own.
+    /// How many groups get a section of their own.
     pub detailed: usize,
     /// The columns that a drawing may fill.
     pub width: usize,
 }
 
 impl Extent {
+    /// An extent with these three fields.
     pub fn new(listed: usize, detailed: usize, width: usize) -> Self {
         Self { listed, detailed, width }
     }
 }
 
+/// The result of `phases`: a table of groups, then a section for each of the first groups that were traced.
 pub fn document(view: &PhasesView, extent: Extent) -> Document {
     let listed = &view.groups[..extent.listed.min(view.groups.len())];
     let mut page = Document::new();

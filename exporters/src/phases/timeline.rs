@@ -10,10 +10,11 @@ use crate::event_letters::letter;
 const LABEL_WIDTH: usize = 6;
 /// The label, two bars and the busy share.
 const MARGINS: usize = LABEL_WIDTH + 2 + 7;
+const MIN_COLUMNS: usize = 20;
 
 /// The drawing and its legend. Empty for an op without events.
 pub(super) fn document(batch: &Batch, op: &Op, width: usize) -> Document {
-    let columns = width.saturating_sub(MARGINS).max(20);
+    let columns = width.saturating_sub(MARGINS).max(MIN_COLUMNS);
     let timeline = Timeline::of(batch, op, columns);
     let mut page = Document::new();
     if batch.spans_of(op).next().is_none() {

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::document::{Column, Document, Table};
 
+/// The PMU presets and events of one architecture. It can be serialised, or shown as a document.
 #[derive(Clone, Debug, Serialize)]
 pub struct Catalogue {
     arch: u32,
@@ -27,13 +28,14 @@ struct Event {
 }
 
 impl Catalogue {
-    /// `arch` is 75 for v75.
+    /// The catalogue of an architecture. `arch` is 75 for v75.
     pub fn of(arch: u32) -> Self {
         let preset = |&pmu::Preset { name, about, since, ids, .. }| Preset { name, about, since, ids };
         let events = pmu::events(arch).map(|(id, name)| Event { id, name }).collect();
         Self { arch, presets: pmu::PRESETS.iter().map(preset).collect(), events }
     }
 
+    /// The presets and the events, for people to read.
     pub fn document(&self) -> Document {
         let columns = [
             Column::code("Preset"),

@@ -16,7 +16,7 @@ use crate::phases::identity::{details, label};
 const METRICS_PER_TABLE: usize = 5;
 const COUNTERS_PER_TABLE: usize = 8;
 
-/// Shows the `top` costliest groups.
+/// The result of `pmu`, with the counters of the `top` costliest groups.
 pub fn document(view: &View, top: usize) -> Document {
     let groups = &view.groups[..top.min(view.groups.len())];
     let mut page = Document::new();
@@ -150,9 +150,11 @@ fn spell(reading: &Reading) -> String {
 
 /// `950`, `18.9k`, `1.31M`.
 fn short(value: f64) -> String {
+    /// From here on, three digits round to a whole unit.
+    const ROUNDS_TO_ONE: f64 = 0.9995;
     let scaled =
         (1..).zip(["k", "M", "G", "T", "P"]).map(|(power, unit)| (value / 1e3_f64.powi(power), unit));
-    match scaled.take_while(|(size, _)| *size >= 0.9995).last() {
+    match scaled.take_while(|(size, _)| *size >= ROUNDS_TO_ONE).last() {
         Some((size, unit)) => format!("{}{unit}", number(size)),
         None => count(value.round() as u64),
     }

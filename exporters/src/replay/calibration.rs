@@ -6,7 +6,7 @@ use hexprof_tuner::fit::{Calibration, ConstantFit};
 use super::{coverage, error_text, rows, skipped};
 use crate::document::{Column, Document, Table};
 
-/// `top` limits the rows of the tables of ops.
+/// The result of `calibrate`. Each table of ops has at most `top` rows.
 pub fn calibration_document(calibration: &Calibration, top: usize) -> Document {
     let Calibration { replay, start, undetermined, .. } = calibration;
     let errors = [

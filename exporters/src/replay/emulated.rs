@@ -6,7 +6,7 @@ use hexprof_tuner::trial::{EmulatedOp, EmulatedReplay};
 use super::{more, signed};
 use crate::document::{Column, Document, Table};
 
-/// `top` limits each table's rows.
+/// The result of a replay on the emulator of `chip`. Each table has at most `top` rows.
 pub fn emulated_document(replay: &EmulatedReplay, chip: &str, top: usize) -> Document {
     let replayed = or_unknown(replay.not_replayed_share.map(|share| 1.0 - share), percent);
     let shapes = counted(replay.rows.len() as u64, "shape");

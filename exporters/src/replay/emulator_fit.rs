@@ -8,7 +8,7 @@ use hexprof_tuner::emulator_fit::{
 use super::{error_text, more, signed};
 use crate::document::{Column, Document, Table};
 
-/// `top` limits the rows of the table of shapes.
+/// The result of fitting the emulator's timing to a log. The table of shapes has at most `top` rows.
 pub fn emulator_fit_document(fit: &EmulatorFit, top: usize) -> Document {
     let coverage = format!(
         "{}, with {} of the {} of op time",

@@ -13,7 +13,7 @@ pub use self::emulated::emulated_document;
 pub use self::emulator_fit::emulator_fit_document;
 use crate::document::{Column, Document, Table};
 
-/// `top` limits each table's rows.
+/// The result of a replay on the executor. Each table has at most `top` rows.
 pub fn replay_document(replay: &Replay, top: usize) -> Document {
     let mut page = Document::new();
     let mut fields = vec![("Chip", replay.chip.clone()), ("Replayed", coverage(replay))];

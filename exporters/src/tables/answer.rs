@@ -11,7 +11,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use super::{CsvWriter, ParquetWriter};
 use crate::document::{self, Column, Document};
 
-/// As JSON it has `columns`, and `rows` as objects.
+/// The result of a query. As JSON it has `columns`, and `rows` as objects.
 pub struct Answer(pub(super) DataFrame);
 
 /// A value, or the text of one that has no [`Value`], such as a list.
@@ -89,11 +89,12 @@ impl Answer {
         page
     }
 
+    /// Writes the header and every row, as [`CsvWriter`] does.
     pub fn write_csv(&self, out: impl Write) -> io::Result<()> {
         self.write_rows(&mut CsvWriter::new(out, self.names())?)
     }
 
-    /// A value of no [`Kind`], such as a list, is written as text.
+    /// Writes every row as a Parquet file. A value of no [`Kind`], such as a list, is written as text.
     pub fn write_parquet(&self, out: impl Write) -> io::Result<()> {
         let kinds = self.0.columns().iter().map(|column| kind_of(column.dtype()));
         let mut file = ParquetWriter::with_columns(out, &self.names().zip(kinds).collect::<Vec<_>>())?;

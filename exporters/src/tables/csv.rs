@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use hexprof_analyzer::tables::{RowSink, Value};
 use hexprof_model::text::printable;
 
+/// Writes the rows of a table as CSV. A spreadsheet never takes its text for a formula.
 pub struct CsvWriter<W>(W);
 
 impl<W: Write> CsvWriter<W> {

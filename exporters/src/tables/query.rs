@@ -10,6 +10,7 @@ use polars_sql::SQLContext;
 use super::Answer;
 use super::held_rows::HeldRows;
 
+/// Why a query cannot run. Its message goes on to list the columns or the tables that exist.
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}\n{help}")]
 pub struct QueryError {
@@ -63,6 +64,7 @@ impl Query {
         self.tables.iter_mut().map(|rows| (rows.table(), rows as &mut dyn RowSink)).collect()
     }
 
+    /// Runs the query over the rows that it has been given.
     pub fn run(mut self) -> Result<Answer, QueryError> {
         let mut frame = self.with_tables(|context, sql| context.execute(sql)?.collect())?;
         frame.rechunk_mut();

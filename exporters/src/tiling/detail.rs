@@ -11,7 +11,7 @@ use crate::document::Document;
 
 const CANDIDATES_SHOWN: usize = 4;
 
-/// With drawings of `width` columns, and at most `tiles` rows of tiles.
+/// All about one op's tiling, with drawings of `width` columns and at most `tiles` rows of tiles.
 pub fn op_document(tiling: &OpTiling, width: usize, tiles: usize) -> Document {
     let unknown = || format!("unknown: {}", tiling.not_recovered.unwrap_or_default());
     let mut fields = vec![("Events", tiling.recovered.as_ref().map_or_else(unknown, events))];

@@ -16,7 +16,7 @@ const LEGEND: &str = "Planner says whether the log bears out the predicted plan.
     pad is HMX's work on padding. These are \
     inferred, from the events or a confirmed plan; ~ marks a prediction that nothing checks, and ? is unknown.";
 
-/// `tiles` is how many rows of tiles each detailed group gets.
+/// The result of `tiling`. Each detailed group gets at most `tiles` rows of tiles.
 pub fn document(view: &TilingView, extent: Extent, tiles: usize) -> Document {
     let mut page = Document::new();
     page.heading("Tilings");

@@ -13,7 +13,8 @@ pub(super) fn document(tiling: &OpTiling, most: usize) -> Document {
     let Some(on_hmx) = tiling.pipeline.as_ref().map(|pipeline| pipeline.on_hmx).filter(|_| most > 0) else {
         return page;
     };
-    let (owner, engine) = if on_hmx { ("block", "HMX") } else { ("thread", "HVX") };
+    let owner = if on_hmx { "block" } else { "thread" };
+    let engine = if on_hmx { "HMX" } else { "HVX" };
     let titles = ["tile", owner, "gap", "resident", "fetch", "prepare", engine, "output", "store"];
     let mut table = Table::new(titles.map(Column::number));
     let has_blocks = tiles.iter().any(|tile| tile.resident_cycles.is_some());

@@ -5,6 +5,9 @@ use hexprof_model::Region;
 use hexprof_model::figures::{count, memory, percent};
 
 const SIZE_WIDTH: usize = 9;
+/// The spaces and the two edges around a bar.
+const BAR_MARGINS: usize = 4;
+const MIN_BAR_WIDTH: usize = 10;
 
 pub(super) fn map(plan: &Layout, width: usize) -> Vec<String> {
     let used = plan.summary.vtcm_bytes;
@@ -12,7 +15,7 @@ pub(super) fn map(plan: &Layout, width: usize) -> Vec<String> {
     let mut rows: Vec<Region> = plan.regions.chunk_by(are_alike).flat_map(merged).collect();
     rows.extend((used < whole).then(|| Region::new("free", used, whole - used)));
     let name_width = rows.iter().map(|row| row.name.len()).max().unwrap_or(0);
-    let columns = width.saturating_sub(name_width + SIZE_WIDTH + 4).max(10) as u64;
+    let columns = width.saturating_sub(name_width + SIZE_WIDTH + BAR_MARGINS).max(MIN_BAR_WIDTH) as u64;
     let bar = |region: &Region| {
         let first = (region.offset * columns / whole).min(columns - 1);
         let end = ((region.offset + region.bytes) * columns / whole).max(first + 1);

@@ -1,4 +1,4 @@
-//! Chrome's JSON trace format. It has no nested tracks, so each lane is a thread.
+//! Chrome's JSON trace format. It has no nested tracks, so each subtrack is a thread.
 
 use std::fmt;
 use std::io::{self, Write};
@@ -10,6 +10,11 @@ use crate::json::write_value;
 
 /// For tracks that belong to no session.
 const SHARED_PID: u64 = 0;
+/// Added to a track's id to make its thread id.
+const TID_OFFSET: u64 = 1000;
+/// The sort indexes that each rank has for its subtracks.
+const INDEXES_PER_RANK: u64 = 1000;
+const NSEC_PER_USEC: u64 = 1000;
 
 pub(super) struct Chrome<W> {
     out: W,
@@ -23,7 +28,7 @@ struct Usec(u64);
 
 impl fmt::Display for Usec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{:03}", self.0 / 1000, self.0 % 1000)
+        write!(f, "{}.{:03}", self.0 / NSEC_PER_USEC, self.0 % NSEC_PER_USEC)
     }
 }
 
@@ -48,7 +53,7 @@ impl<W: Write> Chrome<W> {
             self.out,
             "{before}\n{{\"ph\":\"{phase}\",\"pid\":{},\"tid\":{}",
             self.tracks[track.0 as usize].0,
-            1000 + track.0
+            TID_OFFSET + track.0
         )
     }
 
@@ -71,25 +76,30 @@ impl<W: Write> Sink for Chrome<W> {
             _ => self.tracks[track.parent.map_or(0, |parent| parent.0 as usize)].0,
         };
         let name = serde_json::to_string(&printable(&match track.kind {
-            TrackKind::Lane(lane @ 1..) => format!("{} {}", track.name, lane + 1),
+            TrackKind::Subtrack(subtrack @ 1..) => format!("{} {}", track.name, subtrack + 1),
             _ => track.name.to_owned(),
         }))?;
         self.tracks.push((pid, name.clone()));
         match track.kind {
             TrackKind::Process => self.metadata(track.id, "process_name", "name", name),
-            TrackKind::MainLane { .. } => self.metadata(track.id, "thread_name", "name", name),
-            TrackKind::Lane(lane) => {
+            TrackKind::MainSubtrack { .. } => self.metadata(track.id, "thread_name", "name", name),
+            TrackKind::Subtrack(subtrack) => {
                 self.metadata(track.id, "thread_name", "name", name)?;
-                self.metadata(track.id, "thread_sort_index", "sort_index", track.rank * 1000 + lane as u64)
+                self.metadata(
+                    track.id,
+                    "thread_sort_index",
+                    "sort_index",
+                    track.rank * INDEXES_PER_RANK + subtrack as u64,
+                )
             }
             TrackKind::Counter => Ok(()),
         }
     }
 
-    fn slice(&mut self, lane: TrackId, slice: &Slice) -> io::Result<()> {
+    fn slice(&mut self, subtrack: TrackId, slice: &Slice) -> io::Result<()> {
         let start = Usec(slice.window.start);
         let length = Usec(slice.window.end - slice.window.start);
-        self.open('X', lane)?;
+        self.open('X', subtrack)?;
         write!(self.out, r#","ts":{start},"dur":{length},"cat":"{}","name":"#, slice.category)?;
         write_value(&mut self.out, slice.name)?;
         self.out.write_all(br#","args":{"#)?;
@@ -105,7 +115,7 @@ impl<W: Write> Sink for Chrome<W> {
         self.out.write_all(b"}}")?;
         for (phase, flows) in [('s', slice.flows_out), ('f', slice.flows_in)] {
             for flow in flows {
-                self.open(phase, lane)?;
+                self.open(phase, subtrack)?;
                 write!(
                     self.out,
                     r#","ts":{start},"cat":"tile","name":"tile (inferred)","bp":"e","id":{flow}}}"#

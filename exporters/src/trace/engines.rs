@@ -11,6 +11,12 @@ use super::arrows::Arrows;
 use super::sink::{Slice, TrackId, Value};
 use super::tracks::{Canvas, Counter, Row};
 
+// A track with a lower rank is listed first.
+const HMX_RANK: u64 = 2;
+const FIRST_HVX_RANK: u64 = 3;
+/// Added to a thread's rank for its DMA track, so that those come after all the engines.
+const DMA_RANK_OFFSET: u64 = 1000;
+
 struct ThreadRows {
     work: Row,
     dma: Row,
@@ -76,14 +82,15 @@ impl EngineTracks {
         arrows: &mut Arrows,
     ) -> io::Result<()> {
         let rows = self.threads.entry((trace.is_hmx, trace.thread)).or_insert_with(|| {
-            let (name, rank) = if trace.is_hmx {
-                ("HMX".to_owned(), 2)
-            } else {
-                (format!("HVX {}", trace.thread), 3 + u64::from(trace.thread))
-            };
+            let name = if trace.is_hmx { "HMX".to_owned() } else { format!("HVX {}", trace.thread) };
+            let rank = if trace.is_hmx { HMX_RANK } else { FIRST_HVX_RANK + u64::from(trace.thread) };
             ThreadRows {
                 work: Row::nesting(name, Some(self.parent), rank),
-                dma: Row::flat(format!("Thread {} DMA", trace.thread), Some(self.parent), 1000 + rank),
+                dma: Row::flat(
+                    format!("Thread {} DMA", trace.thread),
+                    Some(self.parent),
+                    DMA_RANK_OFFSET + rank,
+                ),
             }
         });
         for span in spans {

@@ -1,5 +1,5 @@
 //! Traces for Perfetto, written batch by batch. No slice is invented, stretched or moved: one that
-//! overlaps another gets a lane of its own.
+//! overlaps another gets a subtrack of its own.
 //!
 //! Perfetto lists a process's tracks by name, so the names are chosen to put the engines first.
 
@@ -33,15 +33,25 @@ use self::passes::PassTrack;
 use self::sink::TrackKind;
 use self::tracks::{Canvas, Row};
 
+/// The file format of a trace. Perfetto opens all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TraceFormat {
-    /// After the first MiB, its packets are deflated in blocks, which Perfetto reads as they are.
+    /// Perfetto's own format. After the first MiB its packets are deflated in blocks, which Perfetto reads as
+    /// they are.
     #[default]
     Perfetto,
-    /// Never deflated, for a writer that compresses the whole file.
+    /// Perfetto's own format, never deflated. It is for a writer that compresses the whole file.
     PlainPerfetto,
+    /// Chrome's JSON trace format, which has no nested tracks.
     ChromeJson,
+}
+
+/// The tracks of one NPU session.
+struct SessionTracks {
+    ops: OpTracks,
+    engines: EngineTracks,
+    code: CodeTracks,
 }
 
 enum Encoder<W> {
@@ -58,6 +68,7 @@ impl<W: Write> Encoder<W> {
     }
 }
 
+/// Writes a trace one batch at a time. The file is whole only after [`Self::finish`].
 pub struct TraceWriter<W> {
     encoder: Encoder<W>,
     tracks: u64,
@@ -65,7 +76,7 @@ pub struct TraceWriter<W> {
     label: Option<String>,
     origin_ns: Option<u64>,
     processes: u64,
-    sessions: BTreeMap<usize, (OpTracks, EngineTracks, CodeTracks)>,
+    sessions: BTreeMap<usize, SessionTracks>,
     passes: Option<PassTrack>,
     host: Option<HostTrack>,
     arrows: Arrows,
@@ -73,7 +84,7 @@ pub struct TraceWriter<W> {
 }
 
 impl<W: Write> TraceWriter<W> {
-    /// Give it a buffered writer.
+    /// Starts a trace in `format`. Give it a buffered writer.
     pub fn new(out: W, format: TraceFormat) -> Self {
         let encoder = match format {
             TraceFormat::ChromeJson => Encoder::Chrome(chrome::Chrome::new(out)),
@@ -93,7 +104,7 @@ impl<W: Write> TraceWriter<W> {
         }
     }
 
-    /// The chip for inferring VTCM regions, in place of the one that a log names.
+    /// Sets the chip from which VTCM regions are inferred, in place of the one that a log names.
     #[must_use]
     pub fn on_chip(self, chip: Option<Chip>) -> Self {
         Self { chip, ..self }
@@ -108,6 +119,7 @@ impl<W: Write> TraceWriter<W> {
         Ok(())
     }
 
+    /// Draws the next batch. A batch with no selected op is left out.
     pub fn add(&mut self, labelled: &Labelled) -> io::Result<()> {
         let batch = &labelled.batch;
         let placement = labelled.placement.since(*self.origin_ns.get_or_insert(labelled.placement.start_ns));
@@ -117,7 +129,7 @@ impl<W: Write> TraceWriter<W> {
         }
         let canvas = &mut self.encoder.canvas(&mut self.tracks);
         let label = self.label.as_deref();
-        let (ops, engines, code) = match self.sessions.entry(batch.session.id) {
+        let SessionTracks { ops, engines, code } = match self.sessions.entry(batch.session.id) {
             Entry::Occupied(tracks) => tracks.into_mut(),
             Entry::Vacant(place) => {
                 self.processes += 1;
@@ -136,11 +148,11 @@ impl<W: Write> TraceWriter<W> {
                     .clone()
                     .map(|chip| chip.as_in_run(&batch.run))
                     .or_else(|| Chip::of_run(&batch.run));
-                place.insert((
-                    OpTracks::new(ops, process, chip),
-                    EngineTracks::new(process),
-                    CodeTracks::new(process),
-                ))
+                place.insert(SessionTracks {
+                    ops: OpTracks::new(ops, process, chip),
+                    engines: EngineTracks::new(process),
+                    code: CodeTracks::new(process),
+                })
             }
         };
         ops.draw(canvas, labelled, &placement)?;
@@ -151,7 +163,7 @@ impl<W: Write> TraceWriter<W> {
         self.passes.as_mut().map_or(Ok(()), |passes| passes.add(canvas, labelled, &placement))
     }
 
-    /// Gives the writer back, not yet flushed.
+    /// Ends the trace, and gives the writer back without flushing it.
     pub fn finish(mut self) -> io::Result<W> {
         self.end_log()?;
         match self.encoder {

@@ -13,6 +13,9 @@ use super::sink::{Slice, TrackId, Value};
 use super::tracks::{Canvas, Counter, Row};
 use super::vtcm::VtcmTracks;
 
+/// The rank of the first PMU counter's track.
+const FIRST_PMU_RANK: u64 = 10;
+
 pub(super) struct OpTracks {
     process: TrackId,
     ops: Row,
@@ -144,8 +147,9 @@ impl OpTracks {
     ) -> io::Result<()> {
         let Some(values) = op.pmu else { return Ok(()) };
         self.pmu.take_if(|(ids, _)| *ids != batch.run.pmu_ids);
-        let counter =
-            |slot: usize| Some(Counter::new(pmu_name(&batch.run, slot)?, self.process, 10 + slot as u64));
+        let counter = |slot: usize| {
+            Some(Counter::new(pmu_name(&batch.run, slot)?, self.process, FIRST_PMU_RANK + slot as u64))
+        };
         let (_, counters) =
             self.pmu.get_or_insert_with(|| (batch.run.pmu_ids, (0..values.len()).map(counter).collect()));
         let mut pairs =

@@ -141,7 +141,7 @@ pub(super) struct Perfetto<W> {
     names: Texts,
     arg_names: Texts,
     arg_texts: Texts,
-    /// The encoded name and arguments of recurring slices, by lane and number.
+    /// The encoded name and arguments of recurring slices, by subtrack and number.
     recurring: HashMap<(u64, u64), Vec<u8>>,
     /// Those of the slice at hand.
     fields: Message,
@@ -172,7 +172,7 @@ impl<W: Write> Perfetto<W> {
     }
 
     #[inline]
-    fn add_caption(&mut self, lane: TrackId, slice: &Slice) {
+    fn add_caption(&mut self, subtrack: TrackId, slice: &Slice) {
         self.fields.number(field::EVENT_NAME_ID, self.names.id(slice.name, &mut self.block));
         self.fields
             .number(field::EVENT_CATEGORY_ID, self.categories.id_of_literal(slice.category, &mut self.block));
@@ -183,7 +183,7 @@ impl<W: Write> Perfetto<W> {
         if self.recurring.len() == MAX_TEXTS_REMEMBERED {
             self.recurring.clear();
         }
-        self.recurring.insert((lane.0, number), self.fields.0.clone());
+        self.recurring.insert((subtrack.0, number), self.fields.0.clone());
     }
 
     #[inline]
@@ -232,7 +232,7 @@ impl<W: Write> Sink for Perfetto<W> {
                 });
             }
             descriptor.bytes(field::TRACK_NAME, track.name.as_bytes());
-            if let TrackKind::MainLane { pid } = track.kind {
+            if let TrackKind::MainSubtrack { pid } = track.kind {
                 return descriptor.nested(field::TRACK_THREAD, |thread| {
                     thread.number(field::THREAD_PID, pid);
                     thread.number(field::THREAD_TID, pid);
@@ -255,22 +255,22 @@ impl<W: Write> Sink for Perfetto<W> {
     }
 
     /// Perfetto sorts by time and keeps the order of equal times, so an end can follow its begin at once.
-    fn slice(&mut self, lane: TrackId, slice: &Slice) -> io::Result<()> {
+    fn slice(&mut self, subtrack: TrackId, slice: &Slice) -> io::Result<()> {
         self.fields.0.clear();
-        match slice.recurring.and_then(|(number, _)| self.recurring.get(&(lane.0, number))) {
+        match slice.recurring.and_then(|(number, _)| self.recurring.get(&(subtrack.0, number))) {
             Some(fields) => self.fields.0.extend_from_slice(fields),
-            None => self.add_caption(lane, slice),
+            None => self.add_caption(subtrack, slice),
         }
         for (key, value) in slice.args {
             self.add_arg(key, *value);
         }
         let block = &mut self.block;
-        block.event(slice.window.start, lane, SLICE_BEGIN, |event| {
+        block.event(slice.window.start, subtrack, SLICE_BEGIN, |event| {
             event.0.extend_from_slice(&self.fields.0);
             slice.flows_out.iter().for_each(|flow| event.fixed(field::EVENT_FLOW, *flow));
             slice.flows_in.iter().for_each(|flow| event.fixed(field::EVENT_FLOW_END, *flow));
         });
-        block.event(slice.window.end, lane, SLICE_END, |_| {});
+        block.event(slice.window.end, subtrack, SLICE_END, |_| {});
         self.write_if_full()
     }
 

@@ -10,12 +10,12 @@ pub(super) struct TrackId(pub(super) u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum TrackKind {
     Process,
-    /// The lane that stands for its process in Perfetto's overview, and while the process is folded.
-    MainLane {
+    /// The subtrack that stands for its process in Perfetto's overview, and while the process is folded.
+    MainSubtrack {
         pid: u64,
     },
-    /// A lane of slices. Perfetto shows lanes of one name and parent as one track.
-    Lane(usize),
+    /// A subtrack of slices. Perfetto shows subtracks of one name and parent as one track.
+    Subtrack(usize),
     Counter,
 }
 
@@ -39,7 +39,7 @@ pub(super) struct Slice<'a> {
     pub(super) name: &'a str,
     pub(super) category: &'static str,
     pub(super) args: &'a [(&'static str, Value<'a>)],
-    /// More arguments, which every slice of this lane with this number has, as it has this name.
+    /// More arguments, which every slice of this subtrack with this number has, as it has this name.
     pub(super) recurring: Option<(u64, &'a [(&'static str, String)])>,
     /// Arrows that start here, and arrows that end here.
     pub(super) flows_out: &'a [u64],
@@ -52,9 +52,9 @@ impl<'a> Slice<'a> {
     }
 }
 
-/// On one lane, slices come in order of their starts and either nest or follow each other.
+/// On one subtrack, slices come in order of their starts and either nest or follow each other.
 pub(super) trait Sink {
     fn track(&mut self, track: &Track) -> io::Result<()>;
-    fn slice(&mut self, lane: TrackId, slice: &Slice) -> io::Result<()>;
+    fn slice(&mut self, subtrack: TrackId, slice: &Slice) -> io::Result<()>;
     fn counter(&mut self, track: TrackId, time_ns: u64, value: u64) -> io::Result<()>;
 }

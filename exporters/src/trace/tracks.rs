@@ -1,9 +1,10 @@
-//! Tracks that appear when first used, and lanes, so that no slice has to move to make room.
+//! Tracks that appear when first used, and subtracks, so that no slice has to move to make room.
 
 use std::io;
 
 use super::sink::{Sink, Slice, Track, TrackId, TrackKind};
 
+/// The sink that tracks are drawn on, and the count that gives each track its id.
 pub(super) struct Canvas<'a> {
     pub(super) sink: &'a mut dyn Sink,
     /// How many there are so far.
@@ -24,40 +25,41 @@ impl Canvas<'_> {
     }
 }
 
-struct Lane {
+/// One line of a [`Row`]. Slices that overlap without nesting go on different subtracks.
+struct Subtrack {
     id: TrackId,
     latest_start: u64,
     /// The ends of the slices that may still hold another, the outermost first.
     open: Vec<u64>,
 }
 
-/// One track of slices, with as many lanes as they need.
+/// One track of slices, with as many subtracks as they need.
 pub(super) struct Row {
     name: String,
     parent: Option<TrackId>,
     rank: u64,
-    /// Whether a slice that lies within another is drawn under it, or on a lane of its own.
+    /// Whether a slice that lies within another is drawn under it, or on a subtrack of its own.
     nests: bool,
-    lanes: Vec<Lane>,
+    subtracks: Vec<Subtrack>,
 }
 
 impl Row {
-    /// Perfetto refuses stacks not much deeper.
-    const DEEPEST: usize = 100;
+    /// How deep slices may nest. Perfetto refuses stacks that are much deeper.
+    const MAX_DEPTH: usize = 100;
 
     pub(super) fn nesting(name: impl Into<String>, parent: Option<TrackId>, rank: u64) -> Self {
-        Self { name: name.into(), parent, rank, nests: true, lanes: Vec::new() }
+        Self { name: name.into(), parent, rank, nests: true, subtracks: Vec::new() }
     }
 
     pub(super) fn flat(name: impl Into<String>, parent: Option<TrackId>, rank: u64) -> Self {
         Self { nests: false, ..Self::nesting(name, parent, rank) }
     }
 
-    /// A nesting row whose first lane is the process's main one.
+    /// A nesting row whose first subtrack is the process's main one.
     pub(super) fn main(canvas: &mut Canvas, name: &str, process: TrackId, pid: u64) -> io::Result<Self> {
-        let id = canvas.add_track(TrackKind::MainLane { pid }, name, Some(process), 0)?;
-        let lanes = vec![Lane { id, latest_start: 0, open: Vec::new() }];
-        Ok(Self { lanes, ..Self::nesting(name, Some(process), 0) })
+        let id = canvas.add_track(TrackKind::MainSubtrack { pid }, name, Some(process), 0)?;
+        let subtracks = vec![Subtrack { id, latest_start: 0, open: Vec::new() }];
+        Ok(Self { subtracks, ..Self::nesting(name, Some(process), 0) })
     }
 
     #[inline]
@@ -65,21 +67,21 @@ impl Row {
         let start = slice.window.start;
         let end = slice.window.end;
         let nests = self.nests;
-        let fits = |lane: &mut Lane| {
-            let around = lane.open.iter().rposition(|open_end| *open_end > start);
-            start >= lane.latest_start
-                && around.is_none_or(|depth| nests && lane.open[depth] >= end && depth < Self::DEEPEST)
+        let fits = |subtrack: &mut Subtrack| {
+            let around = subtrack.open.iter().rposition(|open_end| *open_end > start);
+            start >= subtrack.latest_start
+                && around.is_none_or(|depth| nests && subtrack.open[depth] >= end && depth < Self::MAX_DEPTH)
         };
-        let index = self.lanes.iter_mut().position(fits).unwrap_or(self.lanes.len());
-        if index == self.lanes.len() {
-            let id = canvas.add_track(TrackKind::Lane(index), &self.name, self.parent, self.rank)?;
-            self.lanes.push(Lane { id, latest_start: 0, open: Vec::new() });
+        let index = self.subtracks.iter_mut().position(fits).unwrap_or(self.subtracks.len());
+        if index == self.subtracks.len() {
+            let id = canvas.add_track(TrackKind::Subtrack(index), &self.name, self.parent, self.rank)?;
+            self.subtracks.push(Subtrack { id, latest_start: 0, open: Vec::new() });
         }
-        let lane = &mut self.lanes[index];
-        while lane.open.pop_if(|open_end| *open_end <= start).is_some() {}
-        lane.open.push(end);
-        lane.latest_start = start;
-        canvas.sink.slice(lane.id, slice)
+        let subtrack = &mut self.subtracks[index];
+        while subtrack.open.pop_if(|open_end| *open_end <= start).is_some() {}
+        subtrack.open.push(end);
+        subtrack.latest_start = start;
+        canvas.sink.slice(subtrack.id, slice)
     }
 }
 

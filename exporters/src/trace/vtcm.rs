@@ -11,6 +11,7 @@ use hexprof_model::chip::Chip;
 
 use super::sink::TrackId;
 use super::tracks::{Canvas, Counter};
+use crate::regions::purpose;
 
 /// Planning takes milliseconds, and a log can have a million shapes.
 const MAX_SHAPES_PLANNED: usize = 256;
@@ -58,7 +59,7 @@ impl VtcmTracks {
         }
         let mut sizes: BTreeMap<String, u64> = BTreeMap::new();
         for region in regions {
-            let bytes = sizes.entry(kind_of(region)).or_default();
+            let bytes = sizes.entry(purpose(region)).or_default();
             *bytes = bytes.saturating_add(region.bytes);
         }
         for name in sizes.keys() {
@@ -71,12 +72,6 @@ impl VtcmTracks {
         let size = |name: &str| sizes.get(name).copied().unwrap_or(0);
         self.regions.iter_mut().try_for_each(|(name, counter)| counter.set(canvas, time_ns, size(name)))
     }
-}
-
-/// Regions that differ only by their thread or their number share a track.
-fn kind_of(region: &Region) -> String {
-    let words = region.name.split(' ').filter(|word| *word != "thread" && word.parse::<u64>().is_err());
-    words.collect::<Vec<_>>().join(" ")
 }
 
 fn infer<'a>(

@@ -50,7 +50,8 @@ pub fn document(trend: &Trend, top: usize) -> Document {
 }
 
 fn table<'a>(trend: &Trend, all: impl Iterator<Item = &'a Series>) -> Table {
-    let [first, last] = if trend.over == Over::Layer { ["least", "most"] } else { ["first", "last"] };
+    let first = if trend.over == Over::Layer { "least" } else { "first" };
+    let last = if trend.over == Over::Layer { "most" } else { "last" };
     let mut table = Table::new([
         Column::code("op"),
         Column::code("shape").foldable(),

@@ -63,7 +63,9 @@ fn axes_text(map: &HeatMap) -> String {
 
 pub(super) fn document(map: &HeatMap) -> Document {
     let slowest = map.usec.iter().flatten().flatten().fold(0.0, |slowest: f64, usec| slowest.max(*usec));
-    let (unit, scale) = if slowest < MAX_CELL_USEC { ("µs", 1.0) } else { ("ms", 1e3) };
+    let in_usec = slowest < MAX_CELL_USEC;
+    let unit = if in_usec { "µs" } else { "ms" };
+    let scale = if in_usec { 1.0 } else { 1e3 };
     let corner = corner(map);
     let label_width = corner.len().max(4);
     let header = map

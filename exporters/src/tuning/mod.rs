@@ -14,7 +14,7 @@ pub use heat_map::svg;
 pub use repro::repro_document;
 pub use trials::trials_document;
 
-/// With several ops, a table of all, and then each one that has a better tiling.
+/// The result of `tune`. With several ops it has a table of all, and then each op that has a better tiling.
 pub fn document(tuning: &Tuning) -> Document {
     let mut page = Document::new();
     page.fields([

@@ -1,9 +1,11 @@
+//! The result of `repro`: the cases that were written, and how to run them.
+
 use hexprof_model::figures::{count, counted, duration};
 use hexprof_tuner::search::{ReproducedOp, Reproduction};
 
 use crate::document::{Column, Document, Table};
 
-/// `commands` take the case file, which is at `file`, to a device and run it.
+/// The result of `repro`. `commands` take the case file, which is at `file`, to a device and run it.
 pub fn repro_document(reproduction: &Reproduction, file: &str, commands: &[String]) -> Document {
     let mut page = Document::new();
     let cases = reproduction.file().lines().count() as u64;

@@ -5,7 +5,7 @@ use hexprof_tuner::trial::{Outcome, TrialRow, TriedOp};
 
 use crate::document::{Column, Document, Table};
 
-/// `target` is as `--target` spells it.
+/// The tilings that were tried on the real kernel, with their times. `target` is as `--target` spells it.
 pub fn trials_document(trials: &[TriedOp], target: &str, is_emulated: bool) -> Document {
     let mut page = Document::new();
     for trial in trials {
