@@ -1,7 +1,7 @@
 //! The Change section: what got faster and slower, and the changed ops' lanes one above the other.
 
 use hexprof_analyzer::diff::{Diff, Headline, Row, Verdict};
-use hexprof_analyzer::phases::{Activity, GroupPhases, Specimen};
+use hexprof_analyzer::phases::{Activity, GroupPhases, TypicalOp};
 use hexprof_model::figures::{count, duration};
 
 use super::html::{RowComparison, compared_table, document, note};
@@ -124,7 +124,7 @@ fn card(row: &Row, phases: [&[GroupPhases]; 2]) -> Option<Markup> {
 }
 
 /// In microseconds, with the fraction that its cycles show.
-fn length(typical: &Specimen) -> f64 {
+fn length(typical: &TypicalOp) -> f64 {
     let op = typical.op();
     typical.batch().mhz().map_or(op.usec.0 as f64, |mhz| op.cycles.0 as f64 / mhz)
 }

@@ -36,7 +36,7 @@ pub(super) fn shape_of(identity: &Identity) -> Markup {
 /// `carded` are the ranks, from 1, of the groups that have a card further down.
 pub(super) fn table(report: &ReportView, carded: &[usize]) -> Markup {
     let has_roofs = report.chip.roofs.is_some();
-    let figures: Vec<_> = FIGURES.into_iter().filter(|figure| has_roofs || !figure.needs_roofs()).collect();
+    let figures = Figure::known_in(report, FIGURES);
     let titles = html! {
         th(class = "number", data-rising) { button : "#"; }
         th(data-rising) { button : "op"; }
@@ -77,15 +77,14 @@ pub(super) fn table(report: &ReportView, carded: &[usize]) -> Markup {
 /// An unknown figure has no value to sort by.
 fn cell(figure: Figure, group: &Group) -> Markup {
     let value = figure.value(group);
-    let text = figure.text(group);
-    let content = match (figure, value, text.trim_end().split_once(' ')) {
-        (Figure::Share, Some(share), _) => {
-            html! { : &text; i(class = "share", style = format!("--share:{share:.3}")); }
+    let share = value.filter(|_| figure == Figure::Share);
+    html! {
+        td(class = "number", data-value = value) {
+            : figure.amount(group);
+            @ if let Some(share) = share { i(class = "share", style = format!("--share:{share:.3}")); }
+            @ if let Some(remark) = figure.remark(group) { small : remark; }
         }
-        (Figure::Roof, _, Some((share, roof))) => html! { : share; small : roof; },
-        _ => html! { : &text; },
-    };
-    html! { td(class = "number", data-value = value) : content; }
+    }
 }
 
 /// A fused op's name may wrap after each `+`.

@@ -1,7 +1,7 @@
 //! A card for each hot op: what its engines did, and its map of VTCM.
 
 use hexprof_analyzer::hotspots::Group;
-use hexprof_analyzer::phases::{Activity, Engine, GroupPhases, Specimen, Timeline, TimelineRow};
+use hexprof_analyzer::phases::{Activity, Engine, GroupPhases, Timeline, TimelineRow, TypicalOp};
 use hexprof_model::figures::{count, counted, duration, memory, or_unknown, percent};
 use hexprof_model::{EventKind, RunInfo};
 
@@ -77,7 +77,7 @@ fn card(rank: usize, group: &Group, bundle: &Bundle, code: &GroupCode) -> Option
     })
 }
 
-fn timeline(phases: &GroupPhases, typical: &Specimen) -> Markup {
+fn timeline(phases: &GroupPhases, typical: &TypicalOp) -> Markup {
     let op = typical.op();
     let mut shown: Vec<Activity> = Vec::new();
     let lanes = lanes(typical, 1.0, &mut shown);
@@ -100,7 +100,7 @@ fn timeline(phases: &GroupPhases, typical: &Specimen) -> Markup {
 }
 
 /// The op's lanes, over this share of the width. Adds what they show to `shown`.
-pub(super) fn lanes(typical: &Specimen, share: f64, shown: &mut Vec<Activity>) -> Markup {
+pub(super) fn lanes(typical: &TypicalOp, share: f64, shown: &mut Vec<Activity>) -> Markup {
     let columns = ((COLUMNS as f64 * share) as usize).max(1);
     let timeline = Timeline::of(typical.batch(), typical.op(), columns);
     for activity in timeline.rows.iter().flat_map(|row| &row.cells).map(|cell| cell.activity) {

@@ -1,7 +1,7 @@
 //! An op's map of VTCM.
 
 use hexprof_analyzer::hotspots::Group;
-use hexprof_analyzer::phases::Specimen;
+use hexprof_analyzer::phases::TypicalOp;
 use hexprof_analyzer::tiling::Source;
 use hexprof_model::Region;
 use hexprof_model::figures::memory;
@@ -13,7 +13,7 @@ use crate::regions::purpose;
 
 const MAX_REGIONS: usize = 256;
 
-pub(super) fn map(group: &Group, typical: Option<&Specimen>, bundle: &Bundle) -> Option<Markup> {
+pub(super) fn map(group: &Group, typical: Option<&TypicalOp>, bundle: &Bundle) -> Option<Markup> {
     let mut rows = bundle.tilings.ops.iter().filter(|row| row.identity == group.identity);
     // A group can mix tilings, and the map should be that of the op in the timeline.
     let of_typical = rows.clone().find(|row| row.typical_line == typical.map(|typical| typical.op().line));
