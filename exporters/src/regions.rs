@@ -7,5 +7,18 @@ use hexprof_model::Region;
 /// `thread 2 input 1` is an `input`, like that of the other threads and the other half of its double buffer.
 pub(crate) fn purpose(region: &Region) -> String {
     let is_telling = |word: &&str| *word != "thread" && word.parse::<u64>().is_err();
-    region.name.split(' ').filter(is_telling).collect::<Vec<_>>().join(" ")
+    let words: Vec<&str> = region.name.split(' ').filter(is_telling).collect();
+    // A region that is named only after its thread has no other words.
+    if words.is_empty() { "per thread".to_owned() } else { words.join(" ") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_region_has_a_purpose() {
+        assert_eq!(purpose(&Region::new("thread 2 input 1", 0, 128)), "input");
+        assert_eq!(purpose(&Region::new("thread 2", 0, 128)), "per thread");
+    }
 }
