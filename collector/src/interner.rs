@@ -69,7 +69,8 @@ impl Interner {
             let shape = self.shape(&operands, line)?;
             (split_names(operands.names(), &shape), shape)
         };
-        (node.input_names, node.output_names) = names;
+        node.input_names = names.inputs;
+        node.output_names = names.outputs;
         node.id = self.nodes_made;
         node.shape = shape;
         self.nodes_made += 1;

@@ -215,9 +215,15 @@ pub(crate) fn names_and_shape_key(text: &str) -> Option<(&str, String)> {
     Some((names, [op, "|", rest].concat()))
 }
 
+/// The names of an op's tensors, parallel to its shape's.
+pub(crate) struct TensorNames {
+    pub(crate) inputs: Vec<String>,
+    pub(crate) outputs: Vec<String>,
+}
+
 /// A name for each input and each output. A name that holds ` x ` or ` -> ` is ambiguous; the first
 /// name of its side then takes the surplus, so no text is lost.
-pub(crate) fn split_names(list: &str, shape: &Shape) -> (Vec<String>, Vec<String>) {
+pub(crate) fn split_names(list: &str, shape: &Shape) -> TensorNames {
     let fit = |side: &str, count: usize| {
         let mut names: Vec<String> = side.rsplitn(count, " x ").map(str::to_owned).collect();
         names.reverse();
@@ -226,7 +232,7 @@ pub(crate) fn split_names(list: &str, shape: &Shape) -> (Vec<String>, Vec<String
     };
     let sides = list.rsplit_once(" -> ").filter(|_| !shape.inputs.is_empty());
     let (inputs, outputs) = sides.unwrap_or(("", list));
-    (fit(inputs, shape.inputs.len()), fit(outputs, shape.outputs.len()))
+    TensorNames { inputs: fit(inputs, shape.inputs.len()), outputs: fit(outputs, shape.outputs.len()) }
 }
 
 #[cfg(test)]
@@ -236,7 +242,7 @@ mod tests {
     fn read(text: &str) -> (Shape, Vec<String>) {
         let operands = Operands::split(text).unwrap();
         let shape = operands.shape(0);
-        let (inputs, outputs) = split_names(operands.names(), &shape);
+        let TensorNames { inputs, outputs } = split_names(operands.names(), &shape);
         (shape, [inputs, outputs].concat())
     }
 

@@ -135,7 +135,8 @@ impl Analyser {
 
     fn add_up_engines(&mut self) {
         let measures = &mut self.measures;
-        (measures.hmx, measures.dma_in_flight) = Default::default();
+        measures.hmx = Cycles(0);
+        measures.dma_in_flight = Cycles(0);
         measures.hvx = Cycles(self.hvx.all.length());
         for (kind, union) in &self.kinds {
             match (*kind, Cycles(union.all.length())) {

@@ -49,7 +49,8 @@ impl Measures {
     pub(super) fn reset(&mut self, cycles: Cycles, hvx_threads: u16) {
         self.cycles = cycles;
         self.hvx_threads = hvx_threads;
-        (self.split, self.dma_wait) = Default::default();
+        self.split = Split::default();
+        self.dma_wait = Cycles(0);
         self.by_kind.0.clear();
         self.critical.0.clear();
         self.threads.clear();
