@@ -3,6 +3,8 @@
 //! The unit that flows is a [`Batch`]. Each of its [`Op`]s points to a [`Node`], a place in the graph,
 //! and each node to a [`Shape`], which nodes of different layers share.
 
+#![warn(missing_docs)]
+
 mod backend_settings;
 mod batch;
 mod event;

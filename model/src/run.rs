@@ -36,8 +36,9 @@ pub struct RunInfo {
     pub settings: BTreeMap<String, String>,
     /// llama.cpp's build number and commit, as the program prints them.
     pub build: Option<String>,
-    /// The model's own name, and the type of most of its weights. Neither is a path.
+    /// The model's own name. It is never a path.
     pub model_name: Option<String>,
+    /// The type of most of the model's weights.
     pub model_type: Option<String>,
     /// The most tokens in one pass.
     pub ubatch: Option<u64>,
