@@ -17,7 +17,7 @@ use crate::processor::Context;
 const REGION_BITS: u32 = 16;
 const REGIONS: usize = 1 << (u32::BITS - REGION_BITS);
 /// A program that never looks at its descriptors would otherwise make every search longer.
-const MOST_UNSEEN: usize = 4096;
+const MAX_UNSEEN: usize = 4096;
 
 struct Unseen {
     descriptor: Descriptor,
@@ -95,7 +95,7 @@ impl Hazards {
         self.regions.count(descriptor, 1);
         let chain = &mut self.chains[slot];
         chain.unseen.push_back(Unseen { descriptor: *descriptor, moment, push: site });
-        let is_full = chain.unseen.len() > MOST_UNSEEN;
+        let is_full = chain.unseen.len() > MAX_UNSEEN;
         if let Some(oldest) = chain.unseen.pop_front_if(|_| is_full) {
             self.regions.count(&oldest.descriptor, -1);
         }

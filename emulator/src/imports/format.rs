@@ -3,9 +3,9 @@
 use crate::Fault;
 
 /// A guest's width or precision must not fill the host's memory.
-const MOST_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = 16 << 20;
 /// Beyond this many digits after the point, a double has only zeros.
-const MOST_DIGITS: usize = 1100;
+const MAX_DIGITS: usize = 1100;
 
 /// The arguments after the format.
 pub(super) trait Arguments {
@@ -34,9 +34,9 @@ pub(super) fn format(mut format: &[u8], arguments: &mut impl Arguments) -> Resul
         let conversion = Conversion::parse(&mut format, arguments)?;
         let letter = format.split_off_first().copied().unwrap_or(b'%');
         if text.len() + conversion.width + conversion.precision.filter(|_| letter != b's').unwrap_or(0)
-            > MOST_BYTES
+            > MAX_BYTES
         {
-            return Err(Fault::Aborted(format!("printf would make over {} MiB of text", MOST_BYTES >> 20)));
+            return Err(Fault::Aborted(format!("printf would make over {} MiB of text", MAX_BYTES >> 20)));
         }
         text.extend(conversion.apply(letter, arguments)?);
     }
@@ -112,7 +112,7 @@ impl Conversion {
         if !size.is_finite() {
             return self.padded(sign, if size.is_nan() { b"nan" } else { b"inf" }, false);
         }
-        let precision = self.precision.unwrap_or(6).min(MOST_DIGITS);
+        let precision = self.precision.unwrap_or(6).min(MAX_DIGITS);
         let (mut digits, exponent) = match letter {
             b'f' => (format!("{size:.precision$}"), String::new()),
             b'e' => scientific(size, precision),

@@ -66,8 +66,8 @@ impl Call<'_> {
 
     /// The string that an argument points to, for a message.
     pub(super) fn text(&mut self, index: u32) -> Result<String, Fault> {
-        const MOST_BYTES: u32 = 1024;
-        Ok(String::from_utf8_lossy(&self.string_up_to(self.argument(index)?, MOST_BYTES)?).into_owned())
+        const MAX_BYTES: u32 = 1024;
+        Ok(String::from_utf8_lossy(&self.string_up_to(self.argument(index)?, MAX_BYTES)?).into_owned())
     }
 
     /// Stores as much of `text` as fits in `room` bytes with a zero after it.

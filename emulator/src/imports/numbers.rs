@@ -9,7 +9,7 @@ use crate::{Call, Fault, Outcome};
 const ERANGE: u32 = 34;
 const PARSE_CYCLES: u64 = 100;
 /// No number is longer, and what follows it need not be read.
-const MOST_BYTES: u32 = 1024;
+const MAX_BYTES: u32 = 1024;
 
 pub(super) const TABLE: Table = &[
     ("atoi", |call| integer(call, 0, 10).map(|value| Outcome::Return(value as u32))),
@@ -89,7 +89,7 @@ fn unsigned(call: &mut Call<'_>, most: u64) -> Result<u64, Fault> {
 /// Reads the first argument, and stores where the number ends at `end`.
 fn integer(call: &mut Call<'_>, end: u32, base: u32) -> Result<i128, Fault> {
     let [start] = call.words();
-    let text = call.string_up_to(start, MOST_BYTES)?;
+    let text = call.string_up_to(start, MAX_BYTES)?;
     let signed = without_spaces(&text);
     let unsigned = signed.strip_prefix(b"-").or(signed.strip_prefix(b"+")).unwrap_or(signed);
     let (base, digits) = match (base, unsigned) {
@@ -119,7 +119,7 @@ fn strtod(call: &mut Call<'_>, end: u32) -> Result<Outcome, Fault> {
 /// The longest start of the first argument that is a decimal number. It stores where that ends at `end`.
 fn float_text(call: &mut Call<'_>, end: u32) -> Result<String, Fault> {
     let [start] = call.words();
-    let text = call.string_up_to(start, MOST_BYTES)?;
+    let text = call.string_up_to(start, MAX_BYTES)?;
     let rest = without_spaces(&text);
     let mut starts = (1..=rest.len()).rev().filter_map(|length| str::from_utf8(&rest[..length]).ok());
     let number = starts.find(|start| start.parse::<f64>().is_ok()).unwrap_or_default();

@@ -9,7 +9,7 @@ use crate::{Call, Fault, Outcome};
 
 const COMPARISON_CYCLES: u64 = 30;
 /// The host keeps eight bytes for each.
-const MOST_ELEMENTS: u32 = 1 << 24;
+const MAX_ELEMENTS: u32 = 1 << 24;
 
 pub(super) const TABLE: Table = &[("qsort", qsort), ("bsearch", bsearch)];
 
@@ -99,8 +99,8 @@ fn qsort(call: &mut Call<'_>) -> Result<Outcome, Fault> {
 fn start_sort(call: &mut Call<'_>) -> Result<Sort, Fault> {
     let [base, count, size, compare] = call.words();
     call.core().touch_range(base, count.saturating_mul(size), true)?;
-    if count > MOST_ELEMENTS {
-        return Err(Fault::Unsupported(format!("qsort of over {MOST_ELEMENTS} elements")));
+    if count > MAX_ELEMENTS {
+        return Err(Fault::Unsupported(format!("qsort of over {MAX_ELEMENTS} elements")));
     }
     let order = (0..count).map(|index| base + index * size).collect();
     Ok(Sort { base, size, compare, order, merged: Vec::new(), run: 1, left: 0..0, right: 0..0 })

@@ -161,12 +161,12 @@ fn is_return_helper(name: &str) -> bool {
 
 /// The targets of a `switch`: distances from the table's start, for as long as they land in the function.
 fn cases<'a>(library: &'a Library, span: &'a Range<u32>, table: u32) -> impl Iterator<Item = u32> + 'a {
-    const MOST_CASES: usize = 4096;
+    const MAX_CASES: usize = 4096;
     let bytes = library.data_at(table).filter(|_| !span.contains(&table)).unwrap_or_default();
     let targets = bytes.as_chunks().0.iter().map(move |&word| table.wrapping_add(u32::from_le_bytes(word)));
     // The next table may follow at once. Its targets are shifted, and so mostly fall inside a packet.
     targets
-        .take(MOST_CASES)
+        .take(MAX_CASES)
         .take_while(move |&target| span.contains(&target) && follows_packet(library, target))
 }
 

@@ -9,8 +9,8 @@ use std::ops::Range;
 use super::flow::Node;
 
 /// Further loops are left out, so that damaged code cannot take hours.
-const MOST_LOOPS: usize = 4096;
-const MOST_DEPTH: usize = 16;
+const MAX_LOOPS: usize = 4096;
+const MAX_DEPTH: usize = 16;
 
 /// For each node, the offsets at which the loops around it start, the outermost first.
 pub(super) fn around_each(nodes: &[Node]) -> Vec<Vec<u32>> {
@@ -22,13 +22,13 @@ pub(super) fn around_each(nodes: &[Node]) -> Vec<Vec<u32>> {
     let is_under =
         |head: usize, index: usize| !visits[index].is_empty() && visits[head].contains(&visits[index].start);
     let is_head = |&head: &usize| before[head].iter().any(|&index| is_under(head, index));
-    let mut heads: Vec<_> = (0..nodes.len()).filter(is_head).take(MOST_LOOPS).collect();
+    let mut heads: Vec<_> = (0..nodes.len()).filter(is_head).take(MAX_LOOPS).collect();
     heads.sort_by_key(|&head| visits[head].start);
 
     let mut loops = vec![Vec::new(); nodes.len()];
     for head in heads {
         let start = nodes[head].words.start;
-        if loops[head].len() == MOST_DEPTH {
+        if loops[head].len() == MAX_DEPTH {
             continue;
         }
         loops[head].push(start);

@@ -163,7 +163,7 @@ impl Services {
     fn write(&mut self, call: &mut Call) -> Result<u32, Early> {
         let count = call.argument(2)?;
         let message_bytes = call.argument(4)?;
-        if count > queue::MOST_BUFFERS || message_bytes > queue::MOST_MESSAGE_BYTES {
+        if count > queue::MAX_BUFFERS || message_bytes > queue::MAX_MESSAGE_BYTES {
             return Err(Status::BAD_PARAMETER.into());
         }
         let table = call.read(call.argument(3)?, count * REFERENCE_BYTES)?;

@@ -21,7 +21,7 @@ use super::wire::{self, Reply, Request};
 /// A session's domain is the NPU's, plus [`DOMAINS`] for each session before it.
 const NPU_DOMAIN: u32 = 3;
 const DOMAINS: u32 = 8;
-const MOST_SESSIONS: u32 = 16;
+const MAX_SESSIONS: u32 = 16;
 /// How long a program may wait for an answer while nothing happens. Another of its threads might still act.
 const PATIENCE: Duration = Duration::from_secs(5);
 /// Fewer packets than these in one run are only threads that look at a flag or a queue again.
@@ -97,7 +97,7 @@ impl Host {
                 session_of(domain)?;
                 return Ok(reply.number(capability(&self.run.npu.chip, attribute)?));
             }
-            Request::Reserve if self.reserved + 1 == MOST_SESSIONS => return Err(Status::BUSY.into()),
+            Request::Reserve if self.reserved + 1 == MAX_SESSIONS => return Err(Status::BUSY.into()),
             Request::Reserve => {
                 self.reserved += 1;
                 return Ok(reply.number(self.reserved));
@@ -149,7 +149,7 @@ impl Host {
     fn session(&mut self, number: u32) -> Result<&mut Session, Failure> {
         Ok(match self.sessions.entry(number) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(_) if number >= MOST_SESSIONS => return Err(Status::BAD_PARAMETER.into()),
+            Entry::Vacant(_) if number >= MAX_SESSIONS => return Err(Status::BAD_PARAMETER.into()),
             Entry::Vacant(entry) => entry.insert(Session::new(&self.run)?),
         })
     }

@@ -78,10 +78,10 @@ impl Libraries {
 
 fn hexagon_libraries_in(folder: &Path) -> Vec<String> {
     /// Larger files are the host's libraries, and not worth reading.
-    const MOST_BYTES: u64 = 32 << 20;
+    const MAX_BYTES: u64 = 32 << 20;
     let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let is_small =
-        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() < MOST_BYTES);
+        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() < MAX_BYTES);
     let shared_objects = paths.filter(|path| path.extension().is_some_and(|ending| ending == "so"));
     let found = shared_objects.filter(is_small).filter(|path| Library::open(path).is_ok());
     let mut names: Vec<_> = found.filter_map(|path| Some(path.file_name()?.display().to_string())).collect();

@@ -7,8 +7,8 @@ use hexprof_emulator::ThreadId;
 use super::buffers::Buffers;
 use super::error::Status;
 
-pub(crate) const MOST_BUFFERS: u32 = 64;
-pub(crate) const MOST_MESSAGE_BYTES: u32 = 1 << 16;
+pub(crate) const MAX_BUFFERS: u32 = 64;
+pub(crate) const MAX_MESSAGE_BYTES: u32 = 1 << 16;
 const HAS_MESSAGE: u32 = 1;
 const HAS_BUFFERS: u32 = 2;
 
@@ -45,7 +45,7 @@ impl Packet {
 
     /// Refuses a packet that is too large or points outside its buffers. A size of 0 becomes the whole buffer.
     pub(crate) fn checked(mut self, shared: &Buffers) -> Result<Self, Status> {
-        if self.buffers.len() > MOST_BUFFERS as usize || self.message.len() > MOST_MESSAGE_BYTES as usize {
+        if self.buffers.len() > MAX_BUFFERS as usize || self.message.len() > MAX_MESSAGE_BYTES as usize {
             return Err(Status::BAD_PARAMETER);
         }
         for part in &mut self.buffers {

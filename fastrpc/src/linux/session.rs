@@ -18,7 +18,7 @@ const OPEN: Scalars = Scalars(0x0002_0001);
 /// Method 1, with a handle in.
 const CLOSE: Scalars = Scalars(0x0100_0010);
 /// A call that still waits after so many timeouts of the other threads will wait for ever.
-const MOST_TIMEOUTS: u32 = 64;
+const MAX_TIMEOUTS: u32 = 64;
 
 /// An interface of the library that the host has opened.
 #[derive(Clone, Copy)]
@@ -113,7 +113,7 @@ impl Session {
             }
             if self.machine.is_idle() {
                 timeouts += 1;
-                if timeouts > MOST_TIMEOUTS {
+                if timeouts > MAX_TIMEOUTS {
                     return Err(self.deadlock());
                 }
                 self.services.times_out = true;

@@ -7,7 +7,7 @@ use hexprof_emulator::Hazard;
 use hexprof_model::code::CodeProfile;
 
 /// A program that prints no op lines claims nothing. This is enough for a full queue of full batches.
-const MOST_STRETCHES: usize = 1 << 16;
+const MAX_STRETCHES: usize = 1 << 16;
 
 /// What happened between two of the program's reads of the timer. An op is one or more of these.
 pub(crate) struct Stretch {
@@ -57,7 +57,7 @@ impl Timeline {
         self.end = work.end;
         self.hazards.extend(work.hazards);
         self.stretches.extend(work.stretches.into_iter().map(|stretch| Arrived { order, stretch }));
-        self.stretches.drain(..self.stretches.len().saturating_sub(MOST_STRETCHES));
+        self.stretches.drain(..self.stretches.len().saturating_sub(MAX_STRETCHES));
     }
 
     /// For a log whose lines do not say when an op began.
