@@ -158,6 +158,7 @@ struct LogFacts<'a> {
     /// Warm-up and unknown ops are left out.
     groups: Vec<ShapeGroup>,
     op_usec: Micros,
+    /// A summary: it has each phase's account, and its list of single passes is empty.
     passes: &'a PassesView,
     folds: &'a Findings,
     traced: Traced<'a>,

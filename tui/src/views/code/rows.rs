@@ -14,7 +14,7 @@ use crate::widgets::{fit, gauge, pointer};
 const GAUGE_WIDTH: usize = 8;
 const LEAST_NAME_WIDTH: usize = 14;
 
-pub(super) struct Row {
+pub(super) struct CodeRow {
     name: String,
     share: f64,
     figures: String,
@@ -28,7 +28,7 @@ pub(super) struct Row {
 pub(super) struct List {
     title: &'static str,
     figure_titles: String,
-    pub(super) rows: Vec<Row>,
+    pub(super) rows: Vec<CodeRow>,
     pub(super) why_empty: String,
 }
 
@@ -74,7 +74,7 @@ impl List {
         let columns = |[waited, way, transfers, bytes, row]: [&str; 5]| {
             format!("{waited:>12} {way:<6}{transfers:>9}{bytes:>9}{row:>10}")
         };
-        let rows = view.transfers.iter().map(|row| Row {
+        let rows = view.transfers.iter().map(|row| CodeRow {
             name: row.frame.place().unwrap_or_else(|| row.frame.function.to_string()),
             share: view.share_of(row.wait_cycles),
             figures: columns([
@@ -99,7 +99,7 @@ impl List {
         }
     }
 
-    fn of_usage(title: &'static str, rows: impl Iterator<Item = Row>, why_empty: String) -> Self {
+    fn of_usage(title: &'static str, rows: impl Iterator<Item = CodeRow>, why_empty: String) -> Self {
         let figure_titles = usage_columns(["cycles", "slots", "HVX", "stalls"]);
         Self { title, figure_titles, rows: rows.collect(), why_empty }
     }
@@ -134,9 +134,9 @@ fn usage_columns([cycles, slots, hvx, stalls]: [&str; 4]) -> String {
     format!("{cycles:>12}{slots:>6}{hvx:>5}  {stalls}")
 }
 
-fn usage_row(name: String, usage: &Usage, frame: Option<&SourceFrame>, remark: String) -> Row {
+fn usage_row(name: String, usage: &Usage, frame: Option<&SourceFrame>, remark: String) -> CodeRow {
     let [slots, hvx] =
         [usage.packet_fill, usage.hvx_fill].map(|fill| fill.map(whole_percent).unwrap_or_default());
     let figures = usage_columns([&count(usage.cycles), &slots, &hvx, &stalls(usage, 2)]);
-    Row { name, share: usage.share, figures, frame: frame.cloned(), remark }
+    CodeRow { name, share: usage.share, figures, frame: frame.cloned(), remark }
 }

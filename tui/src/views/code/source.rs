@@ -13,13 +13,13 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::Widget;
 
-use super::rows::Row;
+use super::rows::CodeRow;
 use crate::theme::{BLUE, FAINT, HEADING};
 use crate::widgets::{gauge, notice, pointer, section};
 
 const GAUGE_WIDTH: usize = 4;
 
-pub(super) fn draw(row: &Row, view: &CodeView, sources: &mut Sources, area: Rect, buffer: &mut Buffer) {
+pub(super) fn draw(row: &CodeRow, view: &CodeView, sources: &mut Sources, area: Rect, buffer: &mut Buffer) {
     let [heading, body] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
     let frame = row.frame.as_ref().filter(|frame| frame.line.is_some());
     let file = frame.and_then(|frame| sources.file(frame));
