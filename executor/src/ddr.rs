@@ -43,6 +43,7 @@ impl DdrTensor {
         })
     }
 
+    /// Its type, dims and strides.
     pub fn tensor(&self) -> &Tensor {
         &self.tensor
     }
@@ -53,10 +54,12 @@ impl DdrTensor {
         index.iter().zip(self.strides).map(|(index, stride)| index * stride).sum::<u64>() as usize
     }
 
+    /// All the memory that its strides span, gaps included.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
 
+    /// That memory, for filling an input.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         &mut self.bytes
     }

@@ -11,7 +11,9 @@ pub(crate) const RING_CAPACITY: u64 = RING_SLOTS - 1;
 /// One end of a transfer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
+    /// A buffer in the NPU's local memory.
     Vtcm(Buffer),
+    /// An address within one of the op's tensors.
     Ddr(Ddr),
 }
 

@@ -9,6 +9,7 @@ use crate::memory::{Data, check_typed};
 use crate::vtcm::Regions;
 use crate::{Actor, Buffer, Fault};
 
+/// The size of one HMX tile: 32 by 32 fp16 values.
 pub const TILE_BYTES: u64 = 2048;
 pub(crate) const RING_SLOTS: u64 = 16;
 

@@ -20,6 +20,8 @@
 //! # Ok::<(), hexprof_executor::Fault>(())
 //! ```
 
+#![warn(missing_docs)]
+
 mod ddr;
 mod dma;
 mod fault;

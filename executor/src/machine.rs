@@ -54,6 +54,7 @@ impl<'a> Machine<'a> {
         })
     }
 
+    /// The whole of the plan's region of that name.
     pub fn region(&self, name: &str) -> Result<Buffer, Fault> {
         self.regions.named(name)
     }

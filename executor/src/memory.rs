@@ -109,11 +109,13 @@ pub struct Memory<'m, 'a> {
 }
 
 impl Memory<'_, '_> {
+    /// A buffer's contents as elements of `T`. It fails if the read is a hazard.
     pub fn read<T: Pod>(&self, buffer: Buffer) -> Result<&[T], Fault> {
         self.touch::<T>(buffer, false)?;
         Ok(cast_slice(self.data.vtcm(buffer)))
     }
 
+    /// A buffer to fill with elements of `T`. It fails if the write is a hazard.
     pub fn write<T: Pod>(&mut self, buffer: Buffer) -> Result<&mut [T], Fault> {
         self.touch::<T>(buffer, true)?;
         Ok(cast_slice_mut(self.data.vtcm_mut(buffer)))

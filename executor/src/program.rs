@@ -41,8 +41,11 @@ pub(crate) enum Command {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Program {
+    /// The layout of VTCM that the kernel ran in.
     pub regions: Vec<Region>,
+    /// The jobs that it pushed to HMX.
     pub hmx_jobs: u64,
+    /// Multiplies of one 32x32 tile by another, over all those jobs.
     pub tile_multiplies: u64,
     /// Placeholders included.
     pub descriptors: u64,

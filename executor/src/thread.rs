@@ -8,6 +8,7 @@ use crate::hazards::Access;
 use crate::program::Command;
 use crate::{Actor, Dma, Fault, Machine, Memory, Place};
 
+/// The size of one HVX vector.
 pub const VECTOR_BYTES: u64 = 128;
 
 /// A part of a step's work. Each count is multiplied by the chip's constant of that name.
@@ -35,9 +36,19 @@ pub enum Cost {
     /// Floating-point multiply-adds of two vectors.
     Mac(u64),
     /// Bytes read straight from DDR, which share its bandwidth with DMA.
-    Load { operand: u8, bytes: u64 },
+    Load {
+        /// The tensor's index among the op's inputs and then its outputs.
+        operand: u8,
+        /// How many bytes the step reads from it.
+        bytes: u64,
+    },
     /// Bytes written straight to DDR.
-    Store { operand: u8, bytes: u64 },
+    Store {
+        /// The tensor's index among the op's inputs and then its outputs.
+        operand: u8,
+        /// How many bytes the step writes to it.
+        bytes: u64,
+    },
 }
 
 /// A thread of a [`Machine`].

@@ -14,10 +14,12 @@ pub struct Buffer {
 }
 
 impl Buffer {
+    /// Its length.
     pub fn bytes(self) -> u64 {
         self.bytes
     }
 
+    /// The `bytes` that start `offset` bytes into it.
     #[must_use]
     pub fn slice(self, offset: u64, bytes: u64) -> Self {
         Self { start: self.start.saturating_add(offset), bytes, ..self }
@@ -35,6 +37,7 @@ impl Buffer {
         self.slice(index.saturating_mul(bytes), bytes)
     }
 
+    /// The `index`th of its HMX tiles.
     #[must_use]
     pub fn tile(self, index: u64) -> Self {
         self.piece(index, TILE_BYTES)

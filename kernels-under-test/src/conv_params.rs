@@ -42,8 +42,11 @@ impl fmt::Display for Pair {
 /// ggml's six params of a 2D convolution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct ConvParams {
+    /// The input positions from one output position to the next.
     pub stride: Pair,
+    /// The zeros added on each side of the input.
     pub pad: Pair,
+    /// The input positions from one tap of the kernel to the next.
     pub dilation: Pair,
 }
 
@@ -83,8 +86,11 @@ impl fmt::Display for ConvParams {
 /// What is known of a convolution's params, from flags or from a simulated log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct StatedConv {
+    /// [`ConvParams::stride`], if it is known.
     pub stride: Option<Pair>,
+    /// [`ConvParams::pad`], if it is known.
     pub pad: Option<Pair>,
+    /// [`ConvParams::dilation`], if it is known.
     pub dilation: Option<Pair>,
 }
 

@@ -12,11 +12,18 @@ pub enum PlanError {
     /// A stated tiling parameter is unknown or out of range.
     #[error("{0}")]
     Setting(String),
+    /// The tiling does not fit in VTCM.
     #[error(
         "the tiling needs {} bytes of VTCM, and the limit is {} ({})",
         count(*needed), count(*available), memory(*available)
     )]
-    Vtcm { needed: u64, available: u64 },
+    Vtcm {
+        /// The bytes that its regions take.
+        needed: u64,
+        /// The bytes that the planner was given.
+        available: u64,
+    },
+    /// The op's tensors are more than the executor will hold in memory.
     #[error(
         "its tensors take more than {} GiB, the limit for a simulated op: make the dims smaller",
         SIMULATED_OP_BYTES >> 30
@@ -28,8 +35,10 @@ pub enum PlanError {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum RunError {
+    /// The op has no plan, or the plan is for another op.
     #[error(transparent)]
     Plan(#[from] PlanError),
+    /// The executor stopped the kernel.
     #[error(transparent)]
     Fault(#[from] Fault),
 }

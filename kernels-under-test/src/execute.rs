@@ -14,14 +14,17 @@ const LARGEST_COPIED: f32 = 150.0;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Checked {
+    /// What the kernel's threads did, ready to be timed.
     pub program: Program,
     /// As `test-backend-ops` has it: the squared error over the kernel's own squared output. It is not
     /// finite if a result is not.
     pub nmse: f64,
+    /// The largest NMSE that `test-backend-ops` accepts for this op.
     pub threshold: f64,
 }
 
 impl Checked {
+    /// Whether the error is within the threshold. One that is not finite never is.
     pub fn passed(&self) -> bool {
         self.nmse <= self.threshold
     }

@@ -16,6 +16,8 @@
 //! # Ok::<(), hexprof_kernels_under_test::SimulationError>(())
 //! ```
 
+#![warn(missing_docs)]
+
 mod attention;
 pub mod c_kernels;
 mod cases;

@@ -12,7 +12,9 @@ use crate::{ConvParams, PlanError};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum OpKind {
+    /// CONV_2D, in which every output channel reads every input channel.
     Conv2d,
+    /// CONV_2D_DW, the depthwise convolution: each channel is filtered on its own.
     Conv2dDw,
     /// MUL_MAT and its fusions.
     MulMat,
@@ -34,6 +36,7 @@ impl OpKind {
         }
     }
 
+    /// Whether the op has a stride, padding and dilation.
     pub fn is_convolution(self) -> bool {
         matches!(self, Self::Conv2d | Self::Conv2dDw)
     }
@@ -47,7 +50,9 @@ impl OpKind {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Operand {
+    /// What a log calls the tensor. It may be empty.
     pub name: String,
+    /// Its type, dims and strides. The strides are always there.
     pub tensor: Tensor,
 }
 
@@ -69,10 +74,12 @@ impl Operand {
         }
     }
 
+    /// Its size along each dim, in elements and in ggml's order.
     pub fn dims(&self) -> [u64; 4] {
         self.tensor.dims
     }
 
+    /// The bytes from one index to the next, along each dim.
     pub fn strides(&self) -> [u64; 4] {
         self.tensor.strides.unwrap_or_default()
     }
@@ -99,6 +106,7 @@ fn footprint(tensor: &Tensor) -> Option<u64> {
 pub struct OpSpec {
     /// The name in a log, such as `CONT` or `MUL_MAT+ADD`.
     pub op: String,
+    /// Which kernels run it.
     pub kind: OpKind,
     /// In the log's order, so a CPY lists its target second.
     pub inputs: Vec<Operand>,
@@ -109,6 +117,7 @@ pub struct OpSpec {
 }
 
 impl OpSpec {
+    /// Fails if no kernel runs `op`, if it lacks an operand, or if its tensors are too large to simulate.
     pub fn new(
         op: &str,
         inputs: Vec<Operand>,
@@ -172,10 +181,12 @@ impl OpSpec {
         self.listed(|operand| operand.name.clone())
     }
 
+    /// The operands' types, as the log prints them: `f16 x f32 -> f32`.
     pub fn types_text(&self) -> String {
         self.listed(|operand| operand.tensor.ty.to_string())
     }
 
+    /// The operands' strides in bytes, as the log prints them.
     pub fn strides_text(&self) -> String {
         self.listed(|operand| operand.tensor.strides_text().unwrap_or_default())
     }

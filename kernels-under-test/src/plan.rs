@@ -48,9 +48,13 @@ impl FromStr for Planner {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PlanOptions {
+    /// The VTCM that the plan may use.
     pub vtcm_bytes: u64,
+    /// The HVX threads that the plan may use.
     pub hvx_threads: u64,
+    /// The revision of upstream's planner that chooses the tiling.
     pub planner: Planner,
+    /// The path and the parameters that replace the planner's choices.
     pub settings: Settings,
 }
 
@@ -70,10 +74,13 @@ impl PlanOptions {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Plan {
+    /// Which kernels run it.
     pub kind: OpKind,
     /// One of [`OpKind::paths`].
     pub path: &'static str,
+    /// The revision of upstream's planner that made it.
     pub planner: Planner,
+    /// The stride, padding and dilation that it is for. `None` unless the op is a convolution.
     pub conv: Option<ConvParams>,
     /// Every tiling parameter, the two main ones first. [`Settings`] can replace each.
     pub params: Vec<(&'static str, u64)>,
@@ -81,7 +88,9 @@ pub struct Plan {
     pub counts: Vec<(&'static str, u64)>,
     /// In the order of their offsets.
     pub regions: Vec<Region>,
+    /// The sum of the regions' sizes.
     pub vtcm_bytes: u64,
+    /// The jobs that the kernel pushes to HMX.
     pub hmx_jobs: u64,
     /// Multiplies of one 32x32 tile by another.
     pub tile_multiplies: u64,
@@ -116,14 +125,17 @@ impl Plan {
         self.vtcm_bytes += bytes;
     }
 
+    /// The value of a tiling parameter. `None` if this path has none of that name.
     pub fn param(&self, name: &str) -> Option<u64> {
         self.params.iter().find(|param| param.0 == name).map(|param| param.1)
     }
 
+    /// One of [`Self::counts`]. `None` if this path has none of that name.
     pub fn count(&self, name: &str) -> Option<u64> {
         self.counts.iter().find(|count| count.0 == name).map(|count| count.1)
     }
 
+    /// The bytes read from and written to DDR, over all operands.
     pub fn total_ddr_bytes(&self) -> u64 {
         self.ddr_bytes.iter().sum()
     }
@@ -175,6 +187,7 @@ impl Plan {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Knob {
+    /// The key that `--set` takes, such as `ct`.
     pub name: &'static str,
     /// Such as "pixel tiles per chunk".
     pub meaning: &'static str,

@@ -39,10 +39,12 @@ impl Settings {
         settings
     }
 
+    /// Whether everything is left to the planner.
     pub fn is_empty(&self) -> bool {
         self.path.is_none() && self.values.is_empty()
     }
 
+    /// States one tiling parameter, in place of any earlier value.
     pub fn set(&mut self, key: &str, value: u64) -> &mut Self {
         match self.values.iter_mut().find(|(known, _)| known == key) {
             Some((_, old)) => *old = value,
@@ -51,6 +53,7 @@ impl Settings {
         self
     }
 
+    /// States the kernel path, which is one of [`crate::OpKind::paths`].
     pub fn set_path(&mut self, path: &str) -> &mut Self {
         self.path = Some(path.to_owned());
         self
@@ -65,10 +68,12 @@ impl Settings {
         self
     }
 
+    /// The stated path. `None` leaves it to the planner.
     pub fn path(&self) -> Option<&str> {
         self.path.as_deref()
     }
 
+    /// The stated value of a tiling parameter. `None` leaves it to the planner.
     pub fn get(&self, key: &str) -> Option<u64> {
         self.values.iter().find(|(known, _)| known == key).map(|(_, value)| *value)
     }

@@ -19,11 +19,14 @@ const ROUNDING: f64 = 1e-9;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Contender {
+    /// A value for each knob, in the order of the knobs.
     pub point: Vec<u64>,
+    /// A lower bound on its time, in microseconds.
     pub least_usec: f64,
 }
 
 impl Contender {
+    /// Joins a tiling to a bound that was found for it earlier.
     pub fn new(point: Vec<u64>, least_usec: f64) -> Self {
         Self { point, least_usec }
     }

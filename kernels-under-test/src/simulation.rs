@@ -13,29 +13,40 @@ use crate::{OpKind, OpSpec, Plan, PlanError, PlanOptions, PlanSummary, RunError,
 /// The host's time between two batches. It only keeps the log's timestamps apart.
 const HOST_TIME: Micros = Micros(100);
 
+/// Why a workload did not run to its end.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SimulationError {
+    /// One op could not be planned or run.
     #[error("cannot run {op}: {cause}")]
-    Op { op: String, cause: RunError },
+    Op {
+        /// The op's name and dims.
+        op: String,
+        /// What stopped it.
+        cause: RunError,
+    },
     /// A stated parameter that no op has.
     #[error(transparent)]
     Unused(PlanError),
+    /// The log could not be written.
     #[error(transparent)]
     Log(#[from] io::Error),
 }
 
 impl SimulationError {
+    /// An error that names the op at fault.
     pub fn of_op(op: &OpSpec, cause: impl Into<RunError>) -> Self {
         Self::Op { op: op.to_string(), cause: cause.into() }
     }
 }
 
+/// How a [`Simulation`] is run and logged.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RunOptions {
     /// For the inputs. `None` skips the arithmetic and the check, and gives the same log.
     pub seed: Option<u64>,
+    /// What the log holds, if one is written.
     pub log: LogOptions,
 }
 
@@ -50,9 +61,13 @@ impl Default for RunOptions {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Simulated {
+    /// The workload's name.
     pub workload: String,
+    /// The name of the chip that it ran on.
     pub chip: String,
+    /// The HVX threads that the ops could use.
     pub hvx_threads: u32,
+    /// The VTCM that the ops could use.
     pub vtcm_bytes: u64,
     /// How often `ops` ran.
     pub repeat: u32,
@@ -60,25 +75,36 @@ pub struct Simulated {
     pub ops: Vec<SimulatedOp>,
 }
 
+/// One op of a workload, with its plan, its simulated time and the outcome of its check.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SimulatedOp {
+    /// Its name in a log, such as `MUL_MAT`.
     pub op: String,
+    /// The operands' dims, as the log prints them.
     pub dims: String,
+    /// The operands' types, as the log prints them.
     pub types: String,
+    /// The operands' strides in bytes, as the log prints them.
     pub strides: String,
+    /// The operands' names, as the log prints them.
     pub names: String,
+    /// The session that ran it, such as `HTP0`.
     pub session: String,
     /// Ops that differ only in their names share this number, which counts from 0.
     pub group: usize,
+    /// The tiling that it ran with.
     #[serde(flatten)]
     pub plan: PlanSummary,
     /// Rounded down, as in the log.
     pub usec: Micros,
+    /// Its simulated time, in core cycles.
     pub cycles: Cycles,
     /// `None` if the op was not checked, and in JSON also if it is not finite.
     pub nmse: Option<f64>,
+    /// The largest NMSE that `test-backend-ops` accepts. `None` if the op was not checked.
     pub threshold: Option<f64>,
+    /// Whether the result was within that threshold. `None` if the op was not checked.
     pub passed: Option<bool>,
 }
 

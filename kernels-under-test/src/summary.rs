@@ -11,12 +11,19 @@ use crate::{ConvParams, Plan, Planner};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PlanSummary {
+    /// The revision of upstream's planner that made the plan.
     pub planner: Planner,
+    /// The stride, padding and dilation. `None` unless the op is a convolution.
     pub conv: Option<ConvParams>,
+    /// The path and the tiling parameters.
     pub params: Tiling,
+    /// The VTCM that its regions take.
     pub vtcm_bytes: u64,
+    /// The jobs that the kernel pushes to HMX.
     pub hmx_jobs: u64,
+    /// Multiplies of one 32x32 tile by another.
     pub tile_multiplies: u64,
+    /// The bytes read from and written to DDR, over all operands.
     pub ddr_bytes: u64,
 }
 
@@ -24,11 +31,14 @@ pub struct PlanSummary {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Tiling {
+    /// One of [`crate::OpKind::paths`].
     pub path: &'static str,
+    /// Each parameter's name and value, the two main ones first.
     pub values: Vec<(&'static str, u64)>,
 }
 
 impl Plan {
+    /// The plan's tiling and totals, without its regions.
     pub fn summary(&self) -> PlanSummary {
         PlanSummary {
             planner: self.planner,

@@ -45,9 +45,13 @@ pub struct WrittenOp {
     pub op: String,
     /// Without them, weights are f16 and all else is f32.
     pub types: Option<String>,
+    /// In bytes. Without them, the strides follow from `layout`.
     pub strides: Option<String>,
+    /// Without them, the tensors are `src0`, `src1`, … and `dst`.
     pub names: Option<String>,
+    /// Without it, tensors with no stated strides are contiguous.
     pub layout: Option<NamedLayout>,
+    /// What is stated of a convolution's stride, padding and dilation.
     pub conv: StatedConv,
 }
 
@@ -88,10 +92,12 @@ impl<'a> List<'a> {
 }
 
 impl WrittenOp {
+    /// An op of which only the name and the dims are stated.
     pub fn new(op: impl Into<String>) -> Self {
         Self { op: op.into(), ..Self::default() }
     }
 
+    /// Reads the text and fills in what it leaves out. The error says what is wrong with the text.
     pub fn spec(&self) -> Result<OpSpec, PlanError> {
         if let Some(fields) = self.as_log_line() {
             return fields.spec();

@@ -1,5 +1,7 @@
 //! Replays, calibrates and searches tilings on hexprof's executor.
 
+#![warn(missing_docs)]
+
 pub mod emulator_fit;
 pub mod fit;
 pub mod search;

@@ -24,15 +24,20 @@ const FIRST_CYCLE: u64 = (2 << 32) + 100_000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Mode {
+    /// Each op's time alone.
     Times = 1,
+    /// Times, and eight PMU counters for each op.
     Counters = 2,
+    /// Times, and the trace events of each thread.
     #[default]
     Trace = 3,
 }
 
+/// What a simulated log holds besides its ops' times.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LogOptions {
+    /// The profile mode that the log is written in.
     pub mode: Mode,
     /// The events that mode 2 counts.
     pub pmu_ids: Ids,
@@ -98,6 +103,7 @@ impl<W: Write> LogWriter<W> {
         Ok(log)
     }
 
+    /// Writes a `# hexprof` line, which a device would not print.
     pub fn note(&mut self, note: &Note) -> io::Result<()> {
         writeln!(self.out, "{note}")
     }

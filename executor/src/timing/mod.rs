@@ -22,6 +22,7 @@ pub struct Timing {
     pub cycles: Cycles,
     /// Not rounded. The log rounds it down.
     pub usec: f64,
+    /// Time in which HMX was running a job.
     pub hmx_busy: Cycles,
     /// Summed over the threads.
     pub hvx_busy: Cycles,

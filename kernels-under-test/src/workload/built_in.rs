@@ -22,6 +22,7 @@ impl Workload {
         ("vae-block", "the first layers of Stable Diffusion's VAE decoder, 512 channels at 64x64"),
     ];
 
+    /// The workload of a name in [`Self::BUILT_IN`]. `None` for any other name.
     pub fn built_in(name: &str) -> Option<Self> {
         let stages = match name {
             "speech-encoder" => vec![stage("HTP0", &speech_encoder())],

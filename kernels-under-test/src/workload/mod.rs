@@ -15,9 +15,11 @@ const FIRST_SESSION: &str = "HTP0";
 #[error("{0}")]
 pub struct WorkloadError(String);
 
+/// The ops to simulate, grouped into the batches that a program would send.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Workload {
+    /// What results call it: a built-in name, or where it came from.
     pub name: String,
     /// Each is sent as one batch, once the one before has ended.
     pub stages: Vec<Stage>,
@@ -27,9 +29,11 @@ pub struct Workload {
     pub warnings: Vec<Warning>,
 }
 
+/// The ops of one batch.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Stage {
+    /// The session that the batch is sent to, such as `HTP0`.
     pub session: String,
     /// Each op, with tiling parameters of its own.
     pub ops: Vec<(OpSpec, Settings)>,

@@ -21,20 +21,26 @@ const MAX_REFIT_STEPS: u64 = 600_000;
 /// With fewer shapes, leaving one out says little.
 const FEW_SHAPES: usize = 6;
 
+/// Why logs give no calibration.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum CalibrateError {
+    /// The executor can run none of the ops. The text, which may be empty, gives one op's reason.
     #[error(
         "there is nothing to fit: that takes a MUL_MAT, CONV_2D, CONV_2D_DW, CONT or CPY that the executor can run{0}"
     )]
     NothingToFit(String),
 }
 
+/// What a calibration found for one of the chip's constants.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ConstantFit {
+    /// Which constant it is. That also gives the unit of its values.
     pub name: Constant,
+    /// Its value on the chip that the fit started from.
     pub before: f64,
+    /// Its value on the fitted chip.
     pub value: f64,
     /// False if the data could not determine it. It then keeps its value.
     pub determined: bool,
@@ -45,15 +51,20 @@ pub struct ConstantFit {
     pub uncertainty: Option<f64>,
 }
 
+/// A chip fitted to logs, with how well it predicts them.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Calibration {
+    /// The chip with the fitted constants.
     #[serde(skip)]
     pub fitted: Chip,
     /// The name of the chip that it started from.
     pub start: String,
+    /// Every constant of the executor's times, whether the logs determine it or not.
     pub constants: Vec<ConstantFit>,
+    /// Those that the logs do not determine.
     pub undetermined: Vec<Constant>,
+    /// The error of the chip that it started from, on the fitted shapes.
     pub error_before: Option<ModelError>,
     /// `None` with a single shape.
     pub left_out_error: Option<ModelError>,

@@ -21,7 +21,9 @@ const POOR_MATCH: f64 = 0.25;
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct ReplayOptions {
+    /// The revision of upstream's planners that the device ran.
     pub planner: Planner,
+    /// What the user states of the convolutions' stride, padding and dilation.
     pub conv: StatedConv,
     /// Take minutes if need be. Otherwise a log with very many shapes has only its costliest ones run.
     pub all: bool,
@@ -32,8 +34,11 @@ pub struct ReplayOptions {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum PlannerVerdict {
+    /// All that the log shows agrees with the plan.
     Confirmed,
+    /// The device ran another tiling.
     Refuted,
+    /// The log has nothing to check the plan against.
     Unchecked,
 }
 
@@ -41,27 +46,37 @@ pub enum PlannerVerdict {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Row {
+    /// Its name in the log, such as `MUL_MAT`.
     pub op: String,
+    /// The operands' dims, as the log prints them.
     pub dims: String,
+    /// The operands' types, as the log prints them.
     pub types: String,
     /// The path that was replayed, and with `params` its whole tiling.
     pub kernel: &'static str,
+    /// The path and the tiling parameters, as `--set` takes them.
     pub params: String,
     /// The log names no path, so the planner chose it.
     pub kernel_inferred: bool,
     /// A convolution's stride, padding and dilation, and whether others would fit the log too.
     pub conv: Option<String>,
+    /// The log allows several strides, paddings or dilations, and `conv` is the most usual.
     pub conv_inferred: bool,
+    /// Whether the log bears out the plan that was replayed.
     pub planner: PlannerVerdict,
     /// How the events differ from the plan, as a clause.
     pub refutation: Option<String>,
+    /// How often the log has the op.
     pub count: u64,
+    /// The logged time of all those executions.
     pub total_usec: Micros,
     /// The median, in the log's whole microseconds.
     pub measured_usec: u64,
     /// With the fraction that the cycle counts give. Errors are against this.
     pub measured_exact_usec: f64,
+    /// The executor's time for one execution.
     pub predicted_usec: f64,
+    /// Predicted over measured time, less 1.
     pub error: f64,
     /// In a calibration, the error of a fit that did not see this op.
     pub left_out_error: Option<f64>,
@@ -73,8 +88,11 @@ pub struct Row {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct PhaseRow {
+    /// The name of the trace event, such as `HMX_COMP`.
     pub phase: String,
+    /// From the log's events. It is 0 if the log has none of this kind.
     pub measured_usec: f64,
+    /// From the executor. It is 0 if the executor has none of this kind.
     pub predicted_usec: f64,
     /// `None` unless both have the phase.
     pub error: Option<f64>,
@@ -84,25 +102,35 @@ pub struct PhaseRow {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Skipped {
+    /// Their name in the log.
     pub op: String,
+    /// Why they were not replayed, as a clause.
     pub reason: String,
+    /// How many executions there were.
     pub count: u64,
+    /// The logged time of all of them.
     pub total_usec: Micros,
     /// Of all op time.
     pub share: Option<f64>,
 }
 
+/// The executor's time for each distinct op of a log, beside the measured one.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Replay {
+    /// The name of the chip that gave the predicted times.
     pub chip: String,
     /// The costliest first.
     pub rows: Vec<Row>,
+    /// The median and the worst of the rows' errors. `None` without rows.
     pub error: Option<ModelError>,
+    /// The logged time of all selected ops, replayed or not.
     pub op_usec: Micros,
     /// The share of `op_usec` in `skipped`.
     pub not_replayed_share: Option<f64>,
+    /// What was not replayed, the costliest first.
     pub skipped: Vec<Skipped>,
+    /// What the user should know before trusting the figures.
     #[serde(skip)]
     pub warnings: Vec<Warning>,
 }

@@ -33,6 +33,7 @@ impl LoggedOps {
         self.places.clear();
     }
 
+    /// Counts one execution. `op` is an op of `batch`.
     pub fn add(&mut self, batch: &Batch, op: &Op) {
         let plan = op.truth.as_ref().map(|truth| &truth.plan).filter(|plan| !plan.text().is_empty());
         let places = self.places.entry(op.shape().id).or_default();

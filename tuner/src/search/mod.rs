@@ -25,6 +25,7 @@ pub use repro::{LeftOut, ReproducedOp, Reproduction};
 pub use result::{Axis, Candidate, Check, Coverage, HeatMap, TunedOp, Tuning, Value, Verdict};
 pub use subjects::Subjects;
 
+/// What a search may vary, and how far it goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SearchOptions {
@@ -41,8 +42,10 @@ pub struct SearchOptions {
 }
 
 impl SearchOptions {
+    /// The [`Self::effort`] of a search for which none is stated.
     pub const USUAL_EFFORT: u64 = 50;
 
+    /// Tunes every op at the usual effort, lists five candidates, and checks the best.
     pub fn new(plan: PlanOptions) -> Self {
         Self { plan, effort: Some(Self::USUAL_EFFORT), ops: usize::MAX, candidates: 5, seed: Some(1) }
     }

@@ -13,6 +13,7 @@ use super::logged::{LoggedOp, LoggedOps};
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Subjects {
+    /// The ops, each with the settings of its default plan.
     pub workload: Workload,
     /// For each op that came from a log.
     pub(super) logged: Vec<Measured>,
