@@ -5,6 +5,7 @@
 //! longest has no slope at all; so slopes are first taken over wide steps, and a finished descent tries jumps.
 
 use hexprof_model::chip::{Basis, Chip, Constant};
+use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use super::sample::Sample;
@@ -12,13 +13,41 @@ use super::sample::Sample;
 const MAX_STEPS: usize = 25;
 /// One step changes no constant by more than a factor of e.
 const LONGEST_STEP: f64 = 1.0;
+/// The changes of one logarithm that a finished descent tries.
 const JUMPS: [f64; 4] = [-1.4, -0.5, 0.5, 1.4];
+/// The constants that can each explain the time of an op that has no events.
 const RIVALS: [Constant; 3] = [Constant::HmxTile, Constant::HvxDequantise, Constant::DmaRow];
 /// The noise of the first descent, and the least of a device's times.
 pub(super) const COARSE_NOISE: f64 = 0.03;
 
-/// A residual with its slope by each free constant.
-pub(super) type Equation = (f64, Vec<f64>);
+/// Each stage of a fit to exact times expects this many times less noise than the stage before.
+const NOISE_RATIO: f64 = 6.0;
+/// How far a measured constant is thought to be from its starting value, as a logarithm.
+const MEASURED_SPREAD: f64 = 0.2;
+/// The same for any other constant.
+const GUESSED_SPREAD: f64 = 0.7;
+/// Residuals count by their square up to about this many times the noise, and beyond that by their size.
+const OUTLIER_NOISES: f64 = 2.0;
+/// The first descent of a stage takes its slopes over this change of a logarithm, either way.
+const WIDE_SLOPE: f64 = 0.3;
+/// A step is tried with each of these dampings, and the best is taken.
+const DAMPINGS: [f64; 6] = [0.0, 1e-4, 1e-3, 1e-2, 0.1, 1.0];
+/// A descent ends when a step lowers the loss by less than this, plus [`SETTLED_SHARE`] of the loss.
+const SETTLED_LOSS: f64 = 0.02;
+const SETTLED_SHARE: f64 = 0.002;
+/// To look for another valley, a rival's logarithm is moved this far and held there. The other constants then
+/// descend with more noise and with slopes of the given width.
+const ESCAPE_SHIFT: f64 = 0.5;
+const ESCAPE_NOISE_RATIO: f64 = 5.0;
+const ESCAPE_SLOPE: f64 = 0.1;
+
+/// One measured time, to first order in the free constants.
+pub(super) struct Equation {
+    /// The logarithm of predicted over measured time.
+    pub(super) residual: f64,
+    /// How the residual grows with the logarithm of each free constant.
+    pub(super) slopes: DVector<f64>,
+}
 
 #[derive(Clone)]
 pub(super) struct Problem<'a> {
@@ -31,11 +60,12 @@ pub(super) struct Problem<'a> {
     pub(super) tries_other_valleys: bool,
 }
 
-/// The normal equations at a point: the curvature, and the downhill direction.
+/// The solution of the normal equations at a point.
 pub(super) struct Normal {
     /// The inverse of the curvature, which is how unsure the constants are.
-    pub(super) covariance: Vec<Vec<f64>>,
-    pub(super) step: Vec<f64>,
+    pub(super) covariance: DMatrix<f64>,
+    /// The change of the point that would reach the lowest loss if the times were linear.
+    pub(super) step: DVector<f64>,
 }
 
 impl Problem<'_> {
@@ -52,7 +82,7 @@ impl Problem<'_> {
 
     /// How far a constant is thought to be from its starting value, as a logarithm.
     pub(super) fn spread(&self, constant: Constant) -> f64 {
-        if self.start.figure(constant).basis == Basis::Measured { 0.2 } else { 0.7 }
+        if self.start.figure(constant).basis == Basis::Measured { MEASURED_SPREAD } else { GUESSED_SPREAD }
     }
 
     fn residuals(&self, point: &[f64]) -> Vec<Vec<f64>> {
@@ -63,8 +93,10 @@ impl Problem<'_> {
     /// Squares of small residuals, but only the size of large ones: one op that the model misses must not
     /// bend every constant.
     fn loss(&self, point: &[f64]) -> f64 {
+        // At this scale a small residual costs its square over that of the noise.
+        let scale = 2.0 * OUTLIER_NOISES * OUTLIER_NOISES;
         let misfit =
-            self.residuals(point).concat().into_iter().map(|residual| 8.0 * (self.stretch(residual) - 1.0));
+            self.residuals(point).concat().into_iter().map(|residual| scale * (self.stretch(residual) - 1.0));
         misfit
             .chain(
                 self.free.iter().zip(point).map(|(constant, shift)| (shift / self.spread(*constant)).powi(2)),
@@ -73,18 +105,18 @@ impl Problem<'_> {
     }
 
     fn stretch(&self, residual: f64) -> f64 {
-        (residual / (2.0 * self.noise)).hypot(1.0)
+        (residual / (OUTLIER_NOISES * self.noise)).hypot(1.0)
     }
 
     /// Each sample's equations, with slopes taken over `width` either way.
     pub(super) fn linearise(&self, point: &[f64], width: f64) -> Vec<Vec<Equation>> {
-        let unsloped =
-            |residuals: Vec<f64>| residuals.into_iter().map(|residual| (residual, Vec::new())).collect();
+        let flat = |residual| Equation { residual, slopes: DVector::zeros(point.len()) };
+        let unsloped = |residuals: Vec<f64>| residuals.into_iter().map(flat).collect();
         let mut equations: Vec<Vec<Equation>> = self.residuals(point).into_iter().map(unsloped).collect();
         for index in 0..point.len() {
             let [above, below] = [width, -width].map(|by| self.residuals(&moved(point, index, by)).concat());
             for (equation, (above, below)) in equations.iter_mut().flatten().zip(above.iter().zip(below)) {
-                equation.1.push((above - below) / (2.0 * width));
+                equation.slopes[index] = (above - below) / (2.0 * width);
             }
         }
         equations
@@ -97,23 +129,25 @@ impl Problem<'_> {
         damping: f64,
     ) -> Normal {
         let size = point.len();
-        let mut curvature = vec![vec![0.0; size]; size];
-        let mut downhill = vec![0.0; size];
-        for (residual, slopes) in equations {
+        let mut curvature = DMatrix::<f64>::zeros(size, size);
+        let mut downhill = DVector::<f64>::zeros(size);
+        for Equation { residual, slopes } in equations {
             let weight = 1.0 / (self.noise.powi(2) * self.stretch(*residual));
-            for (row, slope) in slopes.iter().enumerate() {
-                downhill[row] -= weight * slope * residual;
-                curvature[row].iter_mut().zip(slopes).for_each(|(sum, other)| *sum += weight * slope * other);
-            }
+            // In BLAS's names: downhill -= weight * residual * slopes, and curvature += weight * slopes * slopesᵀ.
+            downhill.axpy(-weight * residual, slopes, 1.0);
+            curvature.ger(weight, slopes, slopes, 1.0);
         }
         for (index, &constant) in self.free.iter().enumerate() {
             let pull = self.spread(constant).powi(-2);
             downhill[index] -= pull * point[index];
-            curvature[index][index] += pull + damping / self.noise.powi(2);
+            curvature[(index, index)] += pull + damping / self.noise.powi(2);
         }
-        let covariance = invert(curvature);
-        let step = covariance.iter().map(|row| row.iter().zip(&downhill).map(|(a, b)| a * b).sum()).collect();
-        Normal { covariance, step }
+        let Some(factors) = curvature.cholesky() else {
+            // The pulls make it positive definite unless a time is not finite. Such data teach nothing.
+            let variances = DVector::from_iterator(size, self.free.iter().map(|it| self.spread(*it).powi(2)));
+            return Normal { covariance: DMatrix::from_diagonal(&variances), step: DVector::zeros(size) };
+        };
+        Normal { covariance: factors.inverse(), step: factors.solve(&downhill) }
     }
 
     /// The best point that it finds from the starting values.
@@ -121,11 +155,11 @@ impl Problem<'_> {
         let mut point = vec![0.0; self.free.len()];
         // Exact data make narrow valleys, which are easier to follow from a looser fit.
         let noises = std::iter::successors(Some(COARSE_NOISE), |noise| {
-            (*noise > self.noise).then(|| self.noise.max(noise / 6.0))
+            (*noise > self.noise).then(|| self.noise.max(noise / NOISE_RATIO))
         });
         for noise in noises {
             let stage = Self { noise, ..self.clone() };
-            point = stage.descend(point, 0.3, tick);
+            point = stage.descend(point, WIDE_SLOPE, tick);
             point = stage.refine(point, tick);
             if let Some(jumped) = stage.jump(&point) {
                 point = stage.refine(jumped, tick);
@@ -142,14 +176,14 @@ impl Problem<'_> {
         }
         let mut lowest = self.loss(&best);
         let rivals = (0..best.len()).filter(|&index| RIVALS.contains(&self.free[index]));
-        for (index, by) in rivals.flat_map(|index| [(index, 0.5), (index, -0.5)]) {
+        for (index, by) in rivals.flat_map(|index| [(index, ESCAPE_SHIFT), (index, -ESCAPE_SHIFT)]) {
             let mut pinned = self.clone();
             let constant = pinned.free.remove(index);
             let mut point = moved(&best, index, by);
             *pinned.start.figure_mut(constant) = self.chip_at(&point).figure(constant).clone();
             let shift = point.remove(index);
-            pinned.noise *= 5.0;
-            point = pinned.descend(vec![0.0; point.len()], 0.1, tick);
+            pinned.noise *= ESCAPE_NOISE_RATIO;
+            point = pinned.descend(vec![0.0; point.len()], ESCAPE_SLOPE, tick);
             point.insert(index, shift);
             point = self.refine(Self { noise: pinned.noise, ..self.clone() }.refine(point, tick), tick);
             let loss = self.loss(&point);
@@ -170,7 +204,7 @@ impl Problem<'_> {
         for _ in 0..MAX_STEPS {
             tick();
             let equations = self.linearise(&point, width);
-            let tried = [0.0, 1e-4, 1e-3, 1e-2, 0.1, 1.0].into_iter().map(|damping| {
+            let tried = DAMPINGS.into_iter().map(|damping| {
                 let next = stepped(&point, &self.normal(&point, equations.iter().flatten(), damping).step);
                 (self.loss(&next), next)
             });
@@ -178,7 +212,7 @@ impl Problem<'_> {
             else {
                 break;
             };
-            let is_settled = loss - lower < 0.02 + 0.002 * loss;
+            let is_settled = loss - lower < SETTLED_LOSS + SETTLED_SHARE * loss;
             loss = lower;
             point = next;
             if is_settled {
@@ -202,42 +236,38 @@ fn moved(point: &[f64], index: usize, by: f64) -> Vec<f64> {
     next
 }
 
-pub(super) fn stepped(point: &[f64], step: &[f64]) -> Vec<f64> {
+/// `point` after `step`, which is shortened if it would change a constant too much.
+pub(super) fn stepped(point: &[f64], step: &DVector<f64>) -> Vec<f64> {
     let longest = step.iter().fold(LONGEST_STEP, |longest, step| longest.max(step.abs()));
-    point.iter().zip(step).map(|(at, step)| at + step * LONGEST_STEP / longest).collect()
-}
-
-/// Gauss-Jordan in place. A positive definite matrix needs no pivoting.
-fn invert(mut matrix: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
-    for pivot in 0..matrix.len() {
-        let mut pivot_row = std::mem::take(&mut matrix[pivot]);
-        let scale = std::mem::replace(&mut pivot_row[pivot], 1.0);
-        for value in &mut pivot_row {
-            *value /= scale;
-        }
-        for row in matrix.iter_mut().filter(|row| !row.is_empty()) {
-            let factor = std::mem::take(&mut row[pivot]);
-            row.iter_mut().zip(&pivot_row).for_each(|(value, above)| *value -= factor * above);
-        }
-        matrix[pivot] = pivot_row;
-    }
-    matrix
+    point.iter().zip(step.iter()).map(|(at, step)| at + step * LONGEST_STEP / longest).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn problem(free: Vec<Constant>) -> Problem<'static> {
+        let start = Chip::preset("v75").unwrap();
+        Problem { samples: Vec::new(), start, free, noise: 1e-4, tries_other_valleys: false }
+    }
+
+    fn equation(residual: f64, slopes: &[f64]) -> Equation {
+        Equation { residual, slopes: DVector::from_row_slice(slopes) }
+    }
+
     #[test]
-    fn a_matrix_is_inverted() {
-        let inverse = invert(vec![vec![2.0, -1.0, 0.0], vec![-1.0, 2.0, -1.0], vec![0.0, -1.0, 2.0]]);
-        let quarters = [3.0, 2.0, 1.0, 2.0, 4.0, 2.0, 1.0, 2.0, 3.0];
-        assert!(
-            inverse
-                .concat()
-                .iter()
-                .zip(quarters)
-                .all(|(found, quarters)| (4.0 * found - quarters).abs() < 1e-12)
-        );
+    fn a_step_solves_exact_equations() {
+        // x + y = 0.3 and x - y = 0.1.
+        let equations = [equation(-0.3, &[1.0, 1.0]), equation(-0.1, &[1.0, -1.0])];
+        let step = problem(RIVALS[..2].to_vec()).normal(&[0.0; 2], equations.iter(), 0.0).step;
+        assert!((step[0] - 0.2).abs() < 1e-3 && (step[1] - 0.1).abs() < 1e-3, "{step:?}");
+    }
+
+    #[test]
+    fn nothing_moves_without_free_constants_or_finite_times() {
+        assert!(problem(Vec::new()).normal(&[], [equation(0.1, &[])].iter(), 0.0).step.is_empty());
+        let equations = [equation(f64::NAN, &[f64::NAN])];
+        let step = problem(RIVALS[..1].to_vec()).normal(&[0.0], equations.iter(), 0.0).step;
+        assert_eq!(step, DVector::zeros(1));
     }
 }

@@ -71,7 +71,7 @@ impl<'a> Fit<'a> {
             .free
             .iter()
             .enumerate()
-            .map(|(index, constant)| (*constant, covariance[index][index].sqrt()))
+            .map(|(index, constant)| (*constant, covariance[(index, index)].sqrt()))
             .collect()
     }
 
@@ -94,15 +94,12 @@ impl<'a> Fit<'a> {
     /// Puts a constant back, and lets the others make up for it.
     fn hold(&mut self, index: usize) {
         let covariance = self.problem.normal(&self.point, self.equations.iter().flatten(), 0.0).covariance;
-        let shift: Vec<_> = covariance[index]
-            .iter()
-            .map(|with| -self.point[index] * with / covariance[index][index])
-            .collect();
-        for (residual, slopes) in self.equations.iter_mut().flatten() {
-            *residual += slopes.iter().zip(&shift).map(|(slope, shift)| slope * shift).sum::<f64>();
-            slopes.remove(index);
+        let shift = covariance.column(index) * (-self.point[index] / covariance[(index, index)]);
+        for equation in self.equations.iter_mut().flatten() {
+            equation.residual += equation.slopes.dot(&shift);
+            equation.slopes = equation.slopes.clone().remove_row(index);
         }
-        self.point.iter_mut().zip(shift).for_each(|(at, shift)| *at += shift);
+        self.point.iter_mut().zip(shift.iter()).for_each(|(at, shift)| *at += shift);
         self.point.remove(index);
         self.problem.free.remove(index);
     }
