@@ -91,8 +91,8 @@ impl Call {
     /// Whether `output` matches the plain reference of the executor's kernels, as test-backend-ops would judge.
     pub fn is_right(&self, output: &[u8]) -> bool {
         let found: Vec<f32> = output.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
-        let family = self.op.kind.family();
-        execute::nmse(&found, &family.reference(&self.op, &self.inputs)) <= family.threshold(&self.op)
+        let kernels = self.op.kind.kernels();
+        execute::nmse(&found, &kernels.reference(&self.op, &self.inputs)) <= kernels.threshold(&self.op)
     }
 }
 

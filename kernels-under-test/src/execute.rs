@@ -58,12 +58,12 @@ impl OpSpec {
                 format!("there is no arithmetic for {}: it runs only with --timing-only", input.tensor().ty)
             })?;
         }
-        let family = self.kind.family();
+        let kernels = self.kind.kernels();
         let inputs = tensors[..self.inputs.len()].to_vec();
         let (program, expected) =
-            rayon::join(|| self.execute(plan, chip, Some(&mut tensors)), || family.reference(self, &inputs));
+            rayon::join(|| self.execute(plan, chip, Some(&mut tensors)), || kernels.reference(self, &inputs));
         let found: Vec<_> = tensors[self.inputs.len()..].iter().flat_map(data::values).collect();
-        Ok(Checked { program: program?, nmse: nmse(&found, &expected), threshold: family.threshold(self) })
+        Ok(Checked { program: program?, nmse: nmse(&found, &expected), threshold: kernels.threshold(self) })
     }
 
     fn execute(
@@ -74,7 +74,7 @@ impl OpSpec {
     ) -> Result<Program, RunError> {
         require(plan.kind == self.kind, || format!("the plan is not for a {}", self.op))?;
         let mut machine = Machine::new(chip, &plan.regions, tensors)?;
-        self.kind.family().run(self, plan, &mut machine)?;
+        self.kind.kernels().run(self, plan, &mut machine)?;
         Ok(machine.finish()?)
     }
 }

@@ -1,13 +1,14 @@
-//! What each family of kernels provides, and the dispatch to it.
+//! What the kernels of each kind of op provide, and the dispatch to them.
 
 use hexprof_executor::{DdrTensor, Machine};
 
 use crate::error::require;
 use crate::plan::check_fit;
-use crate::sieve::{Bounds, ByTotals, Tilings};
+use crate::pruner::{Bounds, ByTotals, Tilings};
 use crate::{Knob, OpKind, OpSpec, Plan, PlanError, PlanOptions, RunError, conv, copy, depthwise, mul_mat};
 
-pub(crate) trait Family: Sync {
+/// The planner, the kernels and the reference of one [`OpKind`].
+pub(crate) trait OpKernels: Sync {
     /// Every path word that its plans can have.
     fn paths(&self) -> &'static [&'static str];
 
@@ -34,7 +35,7 @@ pub(crate) trait Family: Sync {
 }
 
 impl OpKind {
-    pub(crate) fn family(self) -> &'static dyn Family {
+    pub(crate) fn kernels(self) -> &'static dyn OpKernels {
         match self {
             Self::Conv2d => &conv::Conv2d,
             Self::Conv2dDw => &depthwise::Depthwise,
@@ -45,7 +46,7 @@ impl OpKind {
 
     /// The words that `path=` takes. A given op can take only some of them.
     pub fn paths(self) -> &'static [&'static str] {
-        self.family().paths()
+        self.kernels().paths()
     }
 }
 
@@ -55,7 +56,7 @@ impl OpSpec {
         require((1..=MAX_THREADS).contains(&options.hvx_threads), || {
             format!("a plan needs 1 to {MAX_THREADS} HVX threads, not {}", options.hvx_threads)
         })?;
-        let plan = self.kind.family().plan(self, options)?;
+        let plan = self.kind.kernels().plan(self, options)?;
         check_fit(plan.vtcm_bytes, options)?;
         Ok(plan)
     }
@@ -71,7 +72,7 @@ impl OpSpec {
 
     /// The parameters of `plan`'s path with their legal values, the two main ones first.
     pub fn knobs(&self, plan: &Plan, options: &PlanOptions) -> Vec<Knob> {
-        self.kind.family().knobs(self, plan, options)
+        self.kind.kernels().knobs(self, plan, options)
     }
 }
 

@@ -33,8 +33,8 @@ mod kernel;
 mod mul_mat;
 mod op;
 mod plan;
+mod pruner;
 mod settings;
-mod sieve;
 mod simulation;
 mod split;
 mod summary;
@@ -48,9 +48,14 @@ pub use error::{PlanError, RunError};
 pub use execute::Checked;
 pub use op::{OpKind, OpSpec, Operand};
 pub use plan::{Knob, Plan, PlanOptions, Planner};
+pub use pruner::{BoundedTiling, TilingPruner};
 pub use settings::Settings;
-pub use sieve::{Contender, Sieve};
 pub use simulation::{RunOptions, Simulated, SimulatedOp, Simulation, SimulationError};
 pub use summary::{PlanSummary, Tiling};
 pub use workload::{Stage, Workload, WorkloadError};
 pub use written::{NamedLayout, WrittenOp};
+
+/// The earlier name of [`BoundedTiling`].
+pub use pruner::BoundedTiling as Contender;
+/// The earlier name of [`TilingPruner`].
+pub use pruner::TilingPruner as Sieve;

@@ -1,9 +1,9 @@
-//! The sieve's bounds against the executor's times, over seeded ops, chips and tilings.
+//! The pruner's bounds against the executor's times, over seeded ops, chips and tilings.
 
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use hexprof_kernels_under_test::{Knob, NamedLayout, OpSpec, Pair, PlanOptions, Sieve, WrittenOp};
+use hexprof_kernels_under_test::{Knob, NamedLayout, OpSpec, Pair, PlanOptions, TilingPruner, WrittenOp};
 use hexprof_model::chip::{Chip, Constant};
 
 fn any_op(random: &mut Rng) -> Option<OpSpec> {
@@ -49,7 +49,7 @@ fn any_chip(random: &mut Rng) -> Option<Chip> {
     Some(chip)
 }
 
-/// Offers the sieve one tiling and a time just above its own. Gives the path and the bound's share of the time.
+/// Offers the pruner one tiling and a time just above its own. Gives the path and the bound's share of the time.
 fn sift_any_tiling(random: &mut Rng) -> Option<(String, f64)> {
     let op = any_op(random)?;
     let chip = any_chip(random)?;
@@ -65,11 +65,11 @@ fn sift_any_tiling(random: &mut Rng) -> Option<(String, f64)> {
     let usec = op.program(&plan, &chip).unwrap().time(&chip).usec;
     let case = format!("{op} {} {} {}: {usec}", op.types_text(), op.strides_text(), plan.settings());
 
-    let sieve = Sieve::new((&op, &plan), &knobs, &options, &chip).unwrap();
+    let pruner = TilingPruner::new((&op, &plan), &knobs, &options, &chip).unwrap();
     let to_beat = usec * (1.0 + 1e-12);
-    let (families, _) = sieve.families(to_beat, u64::MAX).unwrap();
+    let (families, _) = pruner.families(to_beat, u64::MAX).unwrap();
     assert_eq!(families.len(), 1, "the family's bound is too high for {case}");
-    let (members, _) = sieve.members(&families[0], to_beat).unwrap();
+    let (members, _) = pruner.members(&families[0], to_beat).unwrap();
     assert_eq!(members.iter().map(|it| &it.point).collect::<Vec<_>>(), [&point], "{case}");
     Some((format!("{:?} {}", op.kind, plan.path), members[0].least_usec / usec))
 }

@@ -20,7 +20,7 @@ const BATCH_EVENTS: usize = 6;
 
 /// Where each ring of a session stands. Slots carry on across ops and batches.
 #[derive(Default)]
-pub(super) struct Slots([u64; HMX_THREAD + 1]);
+pub(super) struct RingPositions([u64; HMX_THREAD + 1]);
 
 pub(super) struct TimedOp<'a> {
     op: &'a LoggedOp<'a>,
@@ -72,7 +72,7 @@ pub(super) struct BatchText<'a> {
 }
 
 impl BatchText<'_> {
-    pub(super) fn write(&self, out: &mut impl Write, slots: &mut Slots) -> io::Result<()> {
+    pub(super) fn write(&self, out: &mut impl Write, positions: &mut RingPositions) -> io::Result<()> {
         let traced = self.options.mode == Mode::Trace;
         let counts = if traced { format!("evt-cnt {}", self.event_counts()) } else { "----".into() };
         let prefix = &self.prefix;
@@ -84,7 +84,7 @@ impl BatchText<'_> {
             self.write_op(out, op, start)?;
         }
         if traced {
-            self.write_events(out, slots)?;
+            self.write_events(out, positions)?;
         }
         Ok(())
     }
@@ -138,14 +138,14 @@ impl BatchText<'_> {
         writeln!(out, " sim 1")
     }
 
-    fn write_events(&self, out: &mut impl Write, slots: &mut Slots) -> io::Result<()> {
+    fn write_events(&self, out: &mut impl Write, positions: &mut RingPositions) -> io::Result<()> {
         let eighth = self.overhead / 8;
         let end = self.cycles;
         // The wake signal takes a slot of the HMX ring, and so does the suspend signal.
-        slots.0[HMX_THREAD] += 1;
+        positions.0[HMX_THREAD] += 1;
         self.write_span(out, EventKind::L2FLUSH, 0, 3 * eighth)?;
         self.write_span(out, EventKind::BUFF, 3 * eighth, 4 * eighth)?;
-        for (thread, slot) in slots.0.iter_mut().enumerate() {
+        for (thread, slot) in positions.0.iter_mut().enumerate() {
             for (op, start) in self.ops_with_starts() {
                 self.write_op_events(out, thread, op.events(thread), start, slot)?;
             }
@@ -153,7 +153,7 @@ impl BatchText<'_> {
                 self.write_span(out, EventKind::L2FLUSH, end - 3 * eighth, end)?;
             }
         }
-        slots.0[HMX_THREAD] += 1;
+        positions.0[HMX_THREAD] += 1;
         Ok(())
     }
 

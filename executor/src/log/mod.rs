@@ -12,7 +12,7 @@ use hexprof_model::pmu::{DEFAULT_IDS, Ids, spell_ids};
 use hexprof_model::text::printable;
 use hexprof_model::{FORMAT_VERSION, KernelParams, Micros, Note, setting};
 
-use self::batch::{BatchText, Slots, TimedOp};
+use self::batch::{BatchText, RingPositions, TimedOp};
 use crate::Program;
 
 /// The backend's limit.
@@ -78,7 +78,7 @@ pub struct LogWriter<W> {
     out: W,
     chip: Chip,
     options: LogOptions,
-    sessions: BTreeMap<String, Slots>,
+    sessions: BTreeMap<String, RingPositions>,
     counter: u64,
     host_usec: u64,
 }
@@ -153,7 +153,7 @@ impl<W: Write> LogWriter<W> {
         let threads = self.chip.hvx_threads;
         let vtcm = self.chip.vtcm_bytes >> 20;
         let index = self.sessions.len();
-        self.sessions.insert(session.to_owned(), Slots::default());
+        self.sessions.insert(session.to_owned(), RingPositions::default());
         self.line(&format!(
             "ggml-hex: {session} allocating new session : domain 3 phys-idx 0 virt-idx {index}"
         ))?;

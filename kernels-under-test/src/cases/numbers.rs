@@ -60,12 +60,12 @@ impl OpNumbers {
 
     /// For the name that a log prints.
     pub(super) fn code(&self, name: &str) -> Option<OpCode> {
-        let of_family = |family: &str, functions: &Enumeration| {
+        let of_parent = |parent: &str, functions: &Enumeration| {
             let function = i32::try_from(functions.number(name)?).ok()?;
-            Some(OpCode { op: self.ops.number(family)?, function: Some(function) })
+            Some(OpCode { op: self.ops.number(parent)?, function: Some(function) })
         };
         let plain = self.ops.number(name).map(|op| OpCode { op, function: None });
-        plain.or_else(|| of_family("UNARY", &self.unary)).or_else(|| of_family("GLU", &self.glu))
+        plain.or_else(|| of_parent("UNARY", &self.unary)).or_else(|| of_parent("GLU", &self.glu))
     }
 
     pub(super) fn name(&self, number: u64) -> Option<&str> {
@@ -132,7 +132,7 @@ mod tests {
     }
 
     #[test]
-    fn a_function_has_its_familys_number_and_its_own() {
+    fn a_function_has_its_parent_ops_number_and_its_own() {
         let numbers = OpNumbers::default();
         assert_eq!(numbers.code("SILU"), Some(OpCode { op: 91, function: Some(10) }));
         assert_eq!(numbers.code("SWIGLU"), Some(OpCode { op: 100, function: Some(2) }));

@@ -23,8 +23,8 @@ use hexprof_executor::{DdrTensor, Machine};
 use crate::data::values;
 use crate::error::require;
 use crate::geometry::{Geometry, PLAIN, is_in};
-use crate::kernel::Family;
-use crate::sieve::{Bounds, Tilings};
+use crate::kernel::OpKernels;
+use crate::pruner::{Bounds, Tilings};
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError};
 use bounds::ConvBounds;
 use tiled::Tiled;
@@ -38,7 +38,7 @@ const TILED: &str = "tiled";
 
 pub(crate) struct Conv2d;
 
-impl Family for Conv2d {
+impl OpKernels for Conv2d {
     fn paths(&self) -> &'static [&'static str] {
         &[WINDOW, FOLDED, TILED]
     }

@@ -9,7 +9,7 @@ use half::f16;
 use hexprof_executor::{DdrTensor, Machine};
 
 use self::problem::Problem;
-use crate::kernel::Family;
+use crate::kernel::OpKernels;
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError, data};
 
 /// Dense rows, by DMA from DDR to DDR.
@@ -29,7 +29,7 @@ const PATHS: &[&str] = &[GATHER, TILED, DMA, CONVERT, ELEMENTS, SCALAR];
 
 pub(crate) struct Copy;
 
-impl Family for Copy {
+impl OpKernels for Copy {
     fn paths(&self) -> &'static [&'static str] {
         PATHS
     }

@@ -84,7 +84,8 @@ impl Tiling {
     }
 }
 
-struct Lane<'a> {
+/// One thread's part in a copy.
+struct Copier<'a> {
     problem: &'a Problem,
     tiling: Tiling,
     /// The two input buffers, and the two output buffers.
@@ -94,16 +95,16 @@ struct Lane<'a> {
 pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Result<(), Fault> {
     let [rows, cols, nth] = ["rows", "cols", "nth"].map(|name| plan.param(name).unwrap_or(1));
     let tiling = Tiling { path: plan.path, rows, cols, nth };
-    let mut lanes = Vec::new();
+    let mut copiers = Vec::new();
     for thread in 0..nth {
         let regions =
             [machine.region(&format!("input {thread}"))?, machine.region(&format!("output {thread}"))?];
-        lanes.push(Lane { problem, tiling, regions });
+        copiers.push(Copier { problem, tiling, regions });
     }
-    machine.parallel(nth, |thread| lanes[thread.index() as usize].run(thread))
+    machine.parallel(nth, |thread| copiers[thread.index() as usize].run(thread))
 }
 
-impl Lane<'_> {
+impl Copier<'_> {
     fn run(&self, thread: &mut Thread) -> Result<(), Fault> {
         let mut ahead = (0..)
             .zip(self.tiling.tiles(self.problem, thread.index()))

@@ -5,7 +5,7 @@ mod planner;
 
 use hexprof_executor::{DdrTensor, Machine};
 
-use crate::kernel::Family;
+use crate::kernel::OpKernels;
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError, conv};
 use planner::Rows;
 
@@ -15,7 +15,7 @@ const CHANNELS_FIRST: &str = "cwhn";
 
 pub(crate) struct Depthwise;
 
-impl Family for Depthwise {
+impl OpKernels for Depthwise {
     fn paths(&self) -> &'static [&'static str] {
         &[WHCN, WHCN_FAST, CHANNELS_FIRST]
     }

@@ -9,7 +9,7 @@ use hexprof_model::chip::Constant;
 use super::hmx::{Block, Chunk, Layout};
 use super::hmx_plan::Tiling;
 use super::problem::Problem;
-use crate::sieve::{Bounds, ByTotals, Contender, Tilings};
+use crate::pruner::{BoundedTiling, Bounds, ByTotals, Tilings};
 use crate::split::{alike, length};
 use crate::{Plan, RunError};
 
@@ -38,7 +38,12 @@ impl Bounds for HmxBounds<'_> {
         ByTotals(self.tilings.clone()).family_usec(smallest, steps)
     }
 
-    fn members(&self, family: &Contender, to_beat: f64, steps: &mut u64) -> Result<Vec<Contender>, RunError> {
+    fn members(
+        &self,
+        family: &BoundedTiling,
+        to_beat: f64,
+        steps: &mut u64,
+    ) -> Result<Vec<BoundedTiling>, RunError> {
         let Some(smallest) = self.tilings.plan(&family.point) else { return Ok(Vec::new()) };
         let multiplying = self.over_blocks(&smallest, |block, chunks, machine| {
             self.multiplying(block, chunks, Tiling::of(&smallest), machine, steps)
@@ -57,7 +62,7 @@ impl Bounds for HmxBounds<'_> {
                 *steps += demand.steps();
                 Ok(demand.least_cycles())
             })?;
-            members.push(Contender { point, least_usec: self.tilings.usec(converting + multiplying) });
+            members.push(BoundedTiling { point, least_usec: self.tilings.usec(converting + multiplying) });
         }
         members.retain(|member| member.least_usec < to_beat);
         Ok(members)

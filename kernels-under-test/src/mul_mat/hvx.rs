@@ -31,7 +31,7 @@ struct Unit<'a> {
 }
 
 /// A thread's own work and memory.
-struct Lane<'a> {
+struct ThreadWork<'a> {
     units: Vec<Unit<'a>>,
     /// Where results gather, if they do.
     results: Option<Buffer>,
@@ -54,26 +54,30 @@ pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Resu
         return hvx_direct::run(problem, tiling.nth, machine);
     }
     let activations = machine.region("activations")?;
-    let lanes = (0..tiling.nth)
-        .map(|thread| Lane::new(problem, tiling, thread, machine))
+    let work_by_thread = (0..tiling.nth)
+        .map(|thread| ThreadWork::new(problem, tiling, thread, machine))
         .collect::<Result<Vec<_>, _>>()?;
     for pass in pieces(0..problem.m * problem.batch_count(), rows_per_pass(problem)) {
         for rows in pieces(pass, tiling.mc) {
             let batch = problem.row_at(rows.start).batch;
             let block = Block { problem, tiling, batch, rows, activations };
             machine.parallel(tiling.nth, |thread| {
-                let mut first =
-                    lanes[thread.index() as usize].units.iter().take(tiling.descriptors(problem) as usize);
+                let mut first = work_by_thread[thread.index() as usize]
+                    .units
+                    .iter()
+                    .take(tiling.descriptors(problem) as usize);
                 first.try_for_each(|unit| block.fetch(thread, unit))?;
                 block.convert_activations(thread)
             })?;
-            machine.parallel(tiling.nth, |thread| block.stream(thread, &lanes[thread.index() as usize]))?;
+            machine.parallel(tiling.nth, |thread| {
+                block.stream(thread, &work_by_thread[thread.index() as usize])
+            })?;
         }
     }
     Ok(())
 }
 
-impl<'a> Lane<'a> {
+impl<'a> ThreadWork<'a> {
     fn new(problem: &'a Problem, tiling: Tiling, thread: u64, machine: &Machine) -> Result<Self, Fault> {
         let step = unit_rows(problem);
         let mut units = Vec::new();
@@ -143,13 +147,13 @@ impl Block<'_> {
         Ok(())
     }
 
-    fn stream(&self, thread: &mut Thread, lane: &Lane) -> Result<(), Fault> {
+    fn stream(&self, thread: &mut Thread, work: &ThreadWork) -> Result<(), Fault> {
         let depth = self.tiling.descriptors(self.problem) as usize;
-        for (index, unit) in lane.units.iter().enumerate() {
+        for (index, unit) in work.units.iter().enumerate() {
             thread.dma_pop();
-            self.multiply(thread, unit, lane.results)?;
-            lane.units.get(index + depth).map_or(Ok(()), |next| self.fetch(thread, next))?;
-            if let Some((first, results)) = unit.ends_share.zip(lane.results) {
+            self.multiply(thread, unit, work.results)?;
+            work.units.get(index + depth).map_or(Ok(()), |next| self.fetch(thread, next))?;
+            if let Some((first, results)) = unit.ends_share.zip(work.results) {
                 self.copy_out(thread, unit.matrix, &(first..unit.columns.end), results)?;
             }
         }

@@ -14,8 +14,8 @@ mod reference;
 use hexprof_executor::{DdrTensor, Machine};
 
 use self::problem::Problem;
-use crate::kernel::Family;
-use crate::sieve::{Bounds, ByTotals, Tilings};
+use crate::kernel::OpKernels;
+use crate::pruner::{Bounds, ByTotals, Tilings};
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError};
 
 const HMX: &str = "hmx-tiled";
@@ -25,7 +25,7 @@ const SIDE: u64 = 32;
 
 pub(crate) struct MulMat;
 
-impl Family for MulMat {
+impl OpKernels for MulMat {
     fn paths(&self) -> &'static [&'static str] {
         &[HMX, HVX]
     }

@@ -36,7 +36,7 @@ pub(super) type Outcomes<'a, T> = Vec<(&'a Observation, Result<T, Obstacle>)>;
 
 /// Shapes whose dims are within a factor of two of each other's.
 #[derive(PartialEq, Eq, Hash)]
-struct Family<'a> {
+struct SizeClass<'a> {
     op: &'a str,
     types: Option<&'a str>,
     path: Option<&'a str>,
@@ -44,10 +44,10 @@ struct Family<'a> {
 }
 
 impl Observation {
-    fn family(&self) -> Family<'_> {
+    fn size_class(&self) -> SizeClass<'_> {
         let shape = &*self.shape;
         let dims = shape.inputs.iter().flatten().flat_map(|tensor| tensor.dims);
-        Family {
+        SizeClass {
             op: &shape.op,
             types: shape.types.as_deref(),
             path: shape.kernel.path(),
@@ -115,12 +115,12 @@ impl Observations {
         let is_crowded = self.ops.len() > MANY_SHAPES && !options.all;
         let mut room = if is_crowded { STEPS_TO_FIT_OF_MANY } else { STEPS_TO_FIT };
         let mut room_for_attention = if options.all { STEPS_TO_FIT } else { STEPS_TO_FIT_OF_MANY };
-        let mut tried: HashMap<Family, usize> = HashMap::new();
+        let mut tried: HashMap<SizeClass, usize> = HashMap::new();
         let mut taken = 0;
         let mut spent = 0;
         let mut choose = |seen| {
             tick();
-            let alike = tried.entry(Observation::family(seen)).or_default();
+            let alike = tried.entry(Observation::size_class(seen)).or_default();
             *alike += 1;
             if taken == MAX_SHAPES_TO_FIT
                 || (is_crowded && *alike > MAX_ALIKE)

@@ -10,9 +10,9 @@ use crate::traced::Traced;
 
 /// Times by whole microsecond: how many, and the sum of their fractions.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Tally(BTreeMap<u64, (u64, f64)>);
+pub(super) struct TimeHistogram(BTreeMap<u64, (u64, f64)>);
 
-impl Tally {
+impl TimeHistogram {
     fn add(&mut self, whole: u64, fraction: f64) {
         let bucket = self.0.entry(whole).or_default();
         *bucket = (bucket.0 + 1, bucket.1 + fraction);
@@ -40,7 +40,7 @@ pub(super) struct Observation {
     /// The plan that a simulated log states.
     pub(super) plan: KernelParams,
     pub(super) run: Arc<RunInfo>,
-    pub(super) times: Tally,
+    pub(super) times: TimeHistogram,
     pub(super) total: Micros,
     /// Microseconds in each kind of span, summed over the threads and over `traced` executions.
     pub(super) phases: BTreeMap<EventKind, f64>,
@@ -61,7 +61,7 @@ pub struct Observations {
     /// The count and time of the ops that cannot be replayed whatever their shape, by name and reason.
     pub(super) foreign: BTreeMap<(String, &'static str), (u64, Micros)>,
     /// Each batch's time outside its ops.
-    pub(super) overheads: Tally,
+    pub(super) overheads: TimeHistogram,
     cycles: f64,
     usec: f64,
     pub(super) has_device_ops: bool,
@@ -158,7 +158,7 @@ impl Observations {
                 shape,
                 plan,
                 run,
-                times: Tally::default(),
+                times: TimeHistogram::default(),
                 total: Micros(0),
                 phases: BTreeMap::new(),
                 traced: 0,
@@ -176,11 +176,11 @@ mod tests {
 
     #[test]
     fn the_median_is_by_nearest_rank_and_keeps_its_fraction() {
-        let mut tally = Tally::default();
-        assert_eq!(tally.median(), None);
+        let mut times = TimeHistogram::default();
+        assert_eq!(times.median(), None);
         for (whole, fraction) in [(900, 0.0), (9, 0.25), (9, 0.75), (8, 0.0)] {
-            tally.add(whole, fraction);
+            times.add(whole, fraction);
         }
-        assert_eq!(tally.median(), Some((9, 9.5)));
+        assert_eq!(times.median(), Some((9, 9.5)));
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use hexprof_executor::Fault;
-use hexprof_kernels_under_test::{Contender, RunError};
+use hexprof_kernels_under_test::{BoundedTiling, RunError};
 use rayon::prelude::*;
 
 use super::explorer::{BATCH, Explorer, TOO_LONG_WORK};
@@ -15,20 +15,20 @@ use super::space::Point;
 struct Queue(BinaryHeap<Reverse<(u64, usize, Point)>>);
 
 impl Queue {
-    fn extend(&mut self, space: usize, contenders: Vec<Contender>) {
+    fn extend(&mut self, space: usize, open: Vec<BoundedTiling>) {
         // Positive floats sort as their bits do.
-        self.0.extend(contenders.into_iter().map(|it| Reverse((it.least_usec.to_bits(), space, it.point))));
+        self.0.extend(open.into_iter().map(|it| Reverse((it.least_usec.to_bits(), space, it.point))));
     }
 
     fn least_usec(&self) -> f64 {
         self.0.peek().map_or(f64::INFINITY, |Reverse((bits, ..))| f64::from_bits(*bits))
     }
 
-    fn batch(&mut self, to_beat: f64) -> Vec<(usize, Contender)> {
+    fn batch(&mut self, to_beat: f64) -> Vec<(usize, BoundedTiling)> {
         let next = || {
             let least_usec = Some(self.least_usec()).filter(|least| *least < to_beat)?;
             let Reverse((_, space, point)) = self.0.pop()?;
-            Some((space, Contender::new(point, least_usec)))
+            Some((space, BoundedTiling::new(point, least_usec)))
         };
         std::iter::from_fn(next).take(BATCH).collect()
     }
@@ -39,12 +39,12 @@ impl Queue {
 pub(super) fn prove(explorer: &mut Explorer, limit: u64) -> Result<Option<f64>, RunError> {
     let spaces = explorer.spaces;
     let chip = explorer.chip;
-    let sieves = spaces.iter().map(|space| space.sieve(chip)).collect::<Result<Vec<_>, _>>()?;
+    let pruners = spaces.iter().map(|space| space.pruner(chip)).collect::<Result<Vec<_>, _>>()?;
     let mut families = Queue::default();
     let mut tilings = Queue::default();
-    for (space, sieve) in sieves.iter().enumerate() {
+    for (space, pruner) in pruners.iter().enumerate() {
         let room = limit.saturating_sub(explorer.work);
-        let Some((found, work)) = sieve.families(explorer.best_usec, room) else { return Ok(None) };
+        let Some((found, work)) = pruner.families(explorer.best_usec, room) else { return Ok(None) };
         explorer.work += work;
         families.extend(space, found);
     }
@@ -55,8 +55,9 @@ pub(super) fn prove(explorer: &mut Explorer, limit: u64) -> Result<Option<f64>, 
         if least >= to_beat || explorer.work >= limit {
             return Ok(Some(least.min(to_beat)));
         }
-        let sift = |(space, family): (usize, Contender)| (space, sieves[space].members(&family, to_beat));
-        for (space, members) in families.batch(to_beat).into_par_iter().map(sift).collect::<Vec<_>>() {
+        let prune =
+            |(space, family): (usize, BoundedTiling)| (space, pruners[space].members(&family, to_beat));
+        for (space, members) in families.batch(to_beat).into_par_iter().map(prune).collect::<Vec<_>>() {
             let (members, work) = match members {
                 Err(RunError::Fault(Fault::TooManySteps)) => (Vec::new(), TOO_LONG_WORK),
                 members => members?,

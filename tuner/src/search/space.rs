@@ -1,6 +1,6 @@
 //! The tilings of one op on one path.
 
-use hexprof_kernels_under_test::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError, Sieve};
+use hexprof_kernels_under_test::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError, TilingPruner};
 use hexprof_model::chip::Chip;
 
 /// A value for each knob of a space.
@@ -43,8 +43,8 @@ impl<'a> Space<'a> {
         self.op.plan_at(&self.knobs, point, &self.options)
     }
 
-    pub(super) fn sieve<'b>(&'b self, chip: &'b Chip) -> Result<Sieve<'b>, RunError> {
-        Sieve::new((self.op, &self.plan(&self.planned)?), &self.knobs, &self.options, chip)
+    pub(super) fn pruner<'b>(&'b self, chip: &'b Chip) -> Result<TilingPruner<'b>, RunError> {
+        TilingPruner::new((self.op, &self.plan(&self.planned)?), &self.knobs, &self.options, chip)
     }
 
     fn vtcm_bytes(&self, point: &[u64]) -> Option<u64> {

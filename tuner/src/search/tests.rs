@@ -38,7 +38,7 @@ fn tuned(op: &OpSpec, chip: &Chip, options: &SearchOptions) -> TunedOp {
     tune(&subjects(op), chip, options, &|| ()).unwrap().0.ops.remove(0)
 }
 
-/// Each family, with few enough tilings to run them all.
+/// Each kind of op, with few enough tilings to run them all.
 const SMALL: [(&str, &str); 9] = [
     ("CONV_2D 3:3:40:70 x 20:9:40:1", "path=window,sb=2,cs=8"),
     ("CONV_2D 3:3:40:70 x 20:9:40:1", "path=tiled"),

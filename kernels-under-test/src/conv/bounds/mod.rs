@@ -1,12 +1,12 @@
 //! Lower bounds on a convolution's time.
 //!
 //! Every parallel step of the pipeline ends with its DMA rings empty, so the op's time is the sum of its
-//! steps'. A step is first bounded by its bytes alone. While a member still contends, more of its steps are
+//! steps'. A step is first bounded by its bytes alone. While a member could still win, more of its steps are
 //! rehearsed on the executor, the cheapest first, and each rehearsal serves every member with that key.
 
 mod floor;
 mod paths;
-mod sifting;
+mod rehearsal;
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -16,12 +16,12 @@ use hexprof_model::chip::Chip;
 
 use super::buffers::{Blocking, SIDE};
 use super::pipeline::Buffers;
-use crate::sieve::{Bounds, Contender, Tilings};
+use crate::pruner::{BoundedTiling, Bounds, Tilings};
 use crate::split::{alike, length, pieces};
 use crate::{Plan, RunError};
 use floor::{Floor, Kind};
 use paths::{Own, Path, TileWork};
-use sifting::Sifting;
+use rehearsal::Rehearsal;
 
 pub(super) struct ConvBounds<'a, P> {
     path: P,
@@ -194,17 +194,23 @@ impl<P: Path> Bounds for ConvBounds<'_, P> {
         Some(self.tilings.usec(weights.least_cycles() + ends + floor.overlapped_bytes(&floor.pack)))
     }
 
-    fn members(&self, family: &Contender, to_beat: f64, steps: &mut u64) -> Result<Vec<Contender>, RunError> {
+    fn members(
+        &self,
+        family: &BoundedTiling,
+        to_beat: f64,
+        steps: &mut u64,
+    ) -> Result<Vec<BoundedTiling>, RunError> {
         let (blocking, _) = Self::split(&family.point);
         let floor = self.floor(blocking);
         let (machine, buffers) = self.machine(blocking)?;
         let members = self.fitting(blocking, steps)?;
         *steps += 300 + 2 * floor.steps() + 10 * members.len() as u64;
-        let mut sifting = Sifting { bounds: self, floor: &floor, machine, buffers: &buffers, to_beat, steps };
-        let contender = |member: Member| Contender {
+        let mut rehearsal =
+            Rehearsal { bounds: self, floor: &floor, machine, buffers: &buffers, to_beat, steps };
+        let bounded = |member: Member| BoundedTiling {
             point: Self::point(blocking, &member.own),
             least_usec: self.tilings.usec(member.cycles()),
         };
-        Ok(sifting.sift(members)?.into_iter().map(contender).collect())
+        Ok(rehearsal.prune(members)?.into_iter().map(bounded).collect())
     }
 }

@@ -1,4 +1,4 @@
-//! Rehearses the steps of one family's members, for as long as any of them contends.
+//! Rehearses the steps of one family's members, for as long as any of them could win.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -10,7 +10,7 @@ use super::paths::{Own, Path};
 use super::{ConvBounds, Member};
 use crate::conv::pipeline::{Block, Buffers, Chunk, Steps};
 
-pub(super) struct Sifting<'a, P> {
+pub(super) struct Rehearsal<'a, P> {
     pub(super) bounds: &'a ConvBounds<'a, P>,
     pub(super) floor: &'a Floor,
     pub(super) machine: Machine<'static>,
@@ -30,9 +30,9 @@ fn cached<K: Ord, V>(
     })
 }
 
-impl<P: Path> Sifting<'_, P> {
+impl<P: Path> Rehearsal<'_, P> {
     /// Those that could still win once every step is rehearsed.
-    pub(super) fn sift(&mut self, mut members: Vec<Member>) -> Result<Vec<Member>, Fault> {
+    pub(super) fn prune(&mut self, mut members: Vec<Member>) -> Result<Vec<Member>, Fault> {
         let floor = self.floor;
         let chunks = &self.buffers.chunks;
         let overlapped = floor.overlapped_bytes(&floor.pack);

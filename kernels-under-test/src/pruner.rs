@@ -18,14 +18,14 @@ const ROUNDING: f64 = 1e-9;
 /// A value for each knob, and a time that it cannot beat. A family is named by its smallest member.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Contender {
+pub struct BoundedTiling {
     /// A value for each knob, in the order of the knobs.
     pub point: Vec<u64>,
     /// A lower bound on its time, in microseconds.
     pub least_usec: f64,
 }
 
-impl Contender {
+impl BoundedTiling {
     /// Joins a tiling to a bound that was found for it earlier.
     pub fn new(point: Vec<u64>, least_usec: f64) -> Self {
         Self { point, least_usec }
@@ -77,7 +77,12 @@ pub(crate) trait Bounds: Sync {
 
     /// The members whose bound is under `to_beat`. It may leave out one that is no faster than another
     /// member. Adds its cost to `steps`.
-    fn members(&self, family: &Contender, to_beat: f64, steps: &mut u64) -> Result<Vec<Contender>, RunError>;
+    fn members(
+        &self,
+        family: &BoundedTiling,
+        to_beat: f64,
+        steps: &mut u64,
+    ) -> Result<Vec<BoundedTiling>, RunError>;
 }
 
 /// For any kernel: a plan's bytes and multiplies, and then the work of its threads and DMA queues, which
@@ -94,24 +99,29 @@ impl Bounds for ByTotals<'_> {
         Some(self.0.plan(smallest)?.least_usec(self.0.chip))
     }
 
-    fn members(&self, family: &Contender, to_beat: f64, steps: &mut u64) -> Result<Vec<Contender>, RunError> {
+    fn members(
+        &self,
+        family: &BoundedTiling,
+        to_beat: f64,
+        steps: &mut u64,
+    ) -> Result<Vec<BoundedTiling>, RunError> {
         let Self(tilings) = self;
         let Some(plan) = tilings.plan(&family.point) else { return Ok(Vec::new()) };
         let program = tilings.op.program(&plan, tilings.chip)?;
         *steps += PLANNING_STEPS + program.steps() / 2;
         let least_usec = family.least_usec.max(tilings.usec(program.least_cycles(tilings.chip)));
         let points = if least_usec < to_beat { tilings.along(&family.point, "d") } else { Vec::new() };
-        Ok(points.into_iter().map(|point| Contender { point, least_usec }).collect())
+        Ok(points.into_iter().map(|point| BoundedTiling { point, least_usec }).collect())
     }
 }
 
 /// Rules out tilings of one op on one path by exact lower bounds on their time.
-pub struct Sieve<'a> {
+pub struct TilingPruner<'a> {
     knobs: &'a [Knob],
     bounds: Box<dyn Bounds + 'a>,
 }
 
-impl<'a> Sieve<'a> {
+impl<'a> TilingPruner<'a> {
     /// `knobs` are those of `plan`'s path, with any of their values left out. `options` states that path.
     pub fn new(
         (op, plan): (&'a OpSpec, &Plan),
@@ -120,16 +130,16 @@ impl<'a> Sieve<'a> {
         chip: &'a Chip,
     ) -> Result<Self, RunError> {
         let tilings = Tilings { op, path: plan.path, knobs, options, chip };
-        Ok(Self { knobs, bounds: op.kind.family().bounds(&tilings)? })
+        Ok(Self { knobs, bounds: op.kind.kernels().bounds(&tilings)? })
     }
 
     /// The families that could beat `to_beat` microseconds, and the host's work in a program's steps.
     /// `None` if that work would be over `most_steps`.
-    pub fn families(&self, to_beat: f64, most_steps: u64) -> Option<(Vec<Contender>, u64)> {
+    pub fn families(&self, to_beat: f64, most_steps: u64) -> Option<(Vec<BoundedTiling>, u64)> {
         let major: Vec<_> =
             (0..self.knobs.len()).filter(|it| !self.bounds.is_minor(self.knobs[*it].name)).collect();
         let (first, others) = major.split_first()?;
-        let walk = Walk { sieve: self, to_beat, most_steps, steps: AtomicU64::new(0) };
+        let walk = Walk { pruner: self, to_beat, most_steps, steps: AtomicU64::new(0) };
         let found = self.knobs[*first].values.par_iter().flat_map_iter(|value| {
             let mut point: Vec<_> = self.knobs.iter().map(|knob| knob.values[0]).collect();
             point[*first] = *value;
@@ -144,14 +154,18 @@ impl<'a> Sieve<'a> {
 
     /// The tilings of one of those families that could beat `to_beat`, and the work in finding them. Of
     /// several that are known to differ only in one step's time, or not at all, it has the best.
-    pub fn members(&self, family: &Contender, to_beat: f64) -> Result<(Vec<Contender>, u64), RunError> {
+    pub fn members(
+        &self,
+        family: &BoundedTiling,
+        to_beat: f64,
+    ) -> Result<(Vec<BoundedTiling>, u64), RunError> {
         let mut steps = 0;
         Ok((self.bounds.members(family, to_beat, &mut steps)?, steps))
     }
 }
 
 struct Walk<'a> {
-    sieve: &'a Sieve<'a>,
+    pruner: &'a TilingPruner<'a>,
     to_beat: f64,
     most_steps: u64,
     steps: AtomicU64,
@@ -159,9 +173,9 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     /// Tries every value of `knobs`, which are at their smallest. Says whether anything fitted.
-    fn through(&self, knobs: &[usize], point: &mut [u64], found: &mut Vec<Contender>) -> bool {
+    fn through(&self, knobs: &[usize], point: &mut [u64], found: &mut Vec<BoundedTiling>) -> bool {
         let Some((knob, others)) = knobs.split_first() else { return self.visit(point, found) };
-        let values = &self.sieve.knobs[*knob].values;
+        let values = &self.pruner.knobs[*knob].values;
         let fitting = values.iter().take_while(|value| {
             point[*knob] = **value;
             self.through(others, point, found)
@@ -171,15 +185,15 @@ impl Walk<'_> {
         any
     }
 
-    fn visit(&self, point: &[u64], found: &mut Vec<Contender>) -> bool {
+    fn visit(&self, point: &[u64], found: &mut Vec<BoundedTiling>) -> bool {
         if self.steps.load(Ordering::Relaxed) > self.most_steps {
             return false;
         }
         let mut steps = 0;
-        let least = self.sieve.bounds.family_usec(point, &mut steps);
+        let least = self.pruner.bounds.family_usec(point, &mut steps);
         self.steps.fetch_add(steps, Ordering::Relaxed);
-        let contends = least.filter(|least| *least < self.to_beat);
-        found.extend(contends.map(|least_usec| Contender { point: point.to_vec(), least_usec }));
+        let could_win = least.filter(|least| *least < self.to_beat);
+        found.extend(could_win.map(|least_usec| BoundedTiling { point: point.to_vec(), least_usec }));
         least.is_some()
     }
 }
