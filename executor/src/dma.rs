@@ -8,6 +8,25 @@ use crate::{Buffer, Ddr};
 pub(crate) const RING_SLOTS: u64 = 256;
 pub(crate) const RING_CAPACITY: u64 = RING_SLOTS - 1;
 
+/// A descriptor's count of rows has 16 bits.
+const MAX_ROWS: u64 = (1 << 16) - 1;
+/// From this architecture on, lengths and strides have 24 bits. Before it they have 16.
+const FIRST_WIDE_ARCH: u32 = 75;
+
+/// The end of a transfer that lies in VTCM.
+#[derive(Clone, Copy)]
+pub(crate) struct VtcmEnd {
+    pub(crate) buffer: Buffer,
+    pub(crate) stride: u64,
+    pub(crate) is_written: bool,
+}
+
+/// What the DMA engine is really given for a transfer.
+pub(crate) struct HardwareWork {
+    pub(crate) descriptors: u64,
+    pub(crate) rows: u64,
+}
+
 /// One end of a transfer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -73,28 +92,30 @@ impl Dma {
         }
     }
 
-    /// Its end in VTCM with that end's stride, and whether the transfer writes there.
-    pub(crate) fn vtcm_end(&self) -> Option<(Buffer, u64, bool)> {
+    /// `None` for a copy within DDR.
+    pub(crate) fn vtcm_end(&self) -> Option<VtcmEnd> {
         match (self.from, self.to) {
-            (_, Place::Vtcm(to)) => Some((to, self.to_stride, true)),
-            (Place::Vtcm(from), _) => Some((from, self.from_stride, false)),
+            (_, Place::Vtcm(to)) => Some(VtcmEnd { buffer: to, stride: self.to_stride, is_written: true }),
+            (Place::Vtcm(from), _) => {
+                Some(VtcmEnd { buffer: from, stride: self.from_stride, is_written: false })
+            }
             _ => None,
         }
     }
 
-    /// The hardware descriptors and rows that it takes. Lengths and strides have 16 bits before v75 and 24
-    /// from then on. What does not fit them becomes one plain run if it is dense, or else a descriptor a row.
-    pub(crate) fn in_hardware(&self, arch: u32) -> (u64, u64) {
-        let limit = if arch < 75 { 1 << 16 } else { 1 << 24 };
+    /// A transfer that does not fit a descriptor's fields becomes one plain run if it is dense. Otherwise it
+    /// takes several descriptors, at worst one for each row.
+    pub(crate) fn in_hardware(&self, arch: u32) -> HardwareWork {
+        let limit = if arch < FIRST_WIDE_ARCH { 1 << 16 } else { 1 << 24 };
         let widest = self.row_bytes.max(self.from_stride).max(self.to_stride);
-        if widest < limit && self.rows < 1 << 16 {
-            (1, self.rows)
+        if widest < limit && self.rows <= MAX_ROWS {
+            HardwareWork { descriptors: 1, rows: self.rows }
         } else if self.from_stride == self.row_bytes && self.to_stride == self.row_bytes {
-            (1, 1)
+            HardwareWork { descriptors: 1, rows: 1 }
         } else if widest < limit {
-            (self.rows.div_ceil((1 << 16) - 1), self.rows)
+            HardwareWork { descriptors: self.rows.div_ceil(MAX_ROWS), rows: self.rows }
         } else {
-            (self.rows, self.rows)
+            HardwareWork { descriptors: self.rows, rows: self.rows }
         }
     }
 }

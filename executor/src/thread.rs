@@ -3,7 +3,7 @@
 use hexprof_model::chip::Constant;
 use hexprof_model::{Direction, EventKind};
 
-use crate::dma::RING_CAPACITY;
+use crate::dma::{RING_CAPACITY, VtcmEnd};
 use crate::hazards::Access;
 use crate::program::Command;
 use crate::{Actor, Dma, Fault, Machine, Memory, Place};
@@ -115,12 +115,12 @@ impl Thread<'_, '_> {
         let actor = self.claim_slot(Some(&dma))?;
         let (direction, operand) = dma.direction().ok_or(Fault::NoDdrEnd { actor })?;
         let Machine { data, regions, program, arch, .. } = self.machine;
-        if let Some((buffer, stride, _)) = dma.vtcm_end() {
+        if let Some(VtcmEnd { buffer, stride, .. }) = dma.vtcm_end() {
             regions.check(actor, buffer, dma.span(stride))?;
         }
         if let Some(data) = data {
-            let access = dma.vtcm_end().map(|(buffer, stride, writes)| {
-                Access::new(actor, buffer.slice(0, dma.row_bytes), writes).repeated(dma.rows, stride)
+            let access = dma.vtcm_end().map(|VtcmEnd { buffer, stride, is_written }| {
+                Access::new(actor, buffer.slice(0, dma.row_bytes), is_written).repeated(dma.rows, stride)
             });
             data.hazards.get_mut().push_transfer(self.number, access, regions)?;
             data.transfer(actor, &dma)?;
@@ -131,8 +131,9 @@ impl Thread<'_, '_> {
                 program.count_traffic(at.operand, bytes, written);
             }
         }
-        let [descriptors, rows] =
-            <[u64; 2]>::from(dma.in_hardware(*arch)).map(|n| n.try_into().unwrap_or(u32::MAX));
+        let work = dma.in_hardware(*arch);
+        let descriptors = work.descriptors.try_into().unwrap_or(u32::MAX);
+        let rows = work.rows.try_into().unwrap_or(u32::MAX);
         program.push(self.number, Command::DmaPush { direction, operand, descriptors, rows, bytes });
         Ok(())
     }
@@ -177,8 +178,7 @@ impl Thread<'_, '_> {
         let ring = &mut self.machine.rings[usize::from(self.number)];
         let actor = Actor::Dma { thread: self.number, descriptor: ring.pushed };
         if ring.pending() == RING_CAPACITY {
-            let site =
-                |(buffer, ..): (crate::Buffer, _, _)| self.machine.regions.site(buffer.region, buffer.start);
+            let site = |VtcmEnd { buffer, .. }| self.machine.regions.site(buffer.region, buffer.start);
             let target = dma.and_then(Dma::vtcm_end).map_or("no region".into(), |end| site(end).to_string());
             return Err(Fault::DmaRingFull { actor, target });
         }

@@ -82,7 +82,9 @@ fn up(value: u64, step: u64) -> u64 {
 impl Attention {
     /// `None` for another op, and for dims that no attention has.
     pub fn of(shape: &Shape) -> Option<Self> {
-        let [queries, keys, values] = [shape.input(0)?, shape.input(1)?, shape.input(2)?];
+        let queries = shape.input(0)?;
+        let keys = shape.input(1)?;
+        let values = shape.input(2)?;
         let [key_size, tokens, heads, sequences] = queries.dims;
         let is_sane = [tokens, keys.dims[1]].iter().all(|length| (1..=LONGEST).contains(length))
             && [key_size, values.dims[0], heads, sequences, keys.dims[2]]

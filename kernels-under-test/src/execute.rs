@@ -83,11 +83,13 @@ pub(crate) fn nmse(found: &[f32], expected: &[f32]) -> f64 {
     if found.len() != expected.len() {
         return f64::NAN;
     }
-    let (error, size) = found.iter().zip(expected).fold((0.0, 0.0), |(error, size), (found, expected)| {
+    let mut error = 0.0;
+    let mut size = 0.0;
+    for (found, expected) in found.iter().zip(expected) {
         let found = f64::from(*found);
-        let expected = f64::from(*expected);
-        (error + (found - expected).powi(2), size + found * found)
-    });
+        error += (found - f64::from(*expected)).powi(2);
+        size += found * found;
+    }
     if error == 0.0 { 0.0 } else { error / size }
 }
 

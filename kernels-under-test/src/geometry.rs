@@ -85,7 +85,7 @@ impl Geometry {
             let stated = output.tensor.dims_text();
             format!("at {} the output is {ow}:{oh}:{cout}:{images}, not {stated}", op.conv)
         })?;
-        let (cwhn, cout_first) = orders(kernel, input)?;
+        let MemoryOrders { cwhn, cout_first } = orders(kernel, input)?;
         let Pair(s0, s1) = op.conv.stride;
         let Pair(p0, p1) = op.conv.pad;
         let Pair(d0, d1) = op.conv.dilation;
@@ -127,9 +127,15 @@ fn read_by(outputs: &Range<u64>, stride: u64, reach: u64, pad: u64, size: u64) -
     unpadded(outputs.start * stride)..unpadded((outputs.end - 1) * stride + reach + 1)
 }
 
-/// Whether the input is CWHN and the kernel Cout-first. Where a tensor is in both orders, it takes the
-/// one that lets the most paths run.
-fn orders(kernel: &Operand, input: &Operand) -> Result<(bool, bool), PlanError> {
+struct MemoryOrders {
+    /// The input is CWHN, and not WHCN.
+    cwhn: bool,
+    /// The kernel is Cout-first, and not plain.
+    cout_first: bool,
+}
+
+/// Where a tensor is in both orders, it takes the one that lets the most paths run.
+fn orders(kernel: &Operand, input: &Operand) -> Result<MemoryOrders, PlanError> {
     let whcn = is_in(PLAIN, input);
     let cwhn = is_in(CWHN, input);
     let plain = is_in(PLAIN, kernel);
@@ -137,5 +143,5 @@ fn orders(kernel: &Operand, input: &Operand) -> Result<(bool, bool), PlanError> 
     require(whcn || cwhn, || "the input must be dense, as WHCN or CWHN".to_owned())?;
     require(plain || cout_first, || "the kernel must be dense, either plain or Cout-first".to_owned())?;
     let as_cwhn = !whcn || (cwhn && !plain && input.dims()[2] > 1);
-    Ok((as_cwhn, !plain || (as_cwhn && cout_first)))
+    Ok(MemoryOrders { cwhn: as_cwhn, cout_first: !plain || (as_cwhn && cout_first) })
 }

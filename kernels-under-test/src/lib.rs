@@ -8,7 +8,8 @@
 //! use hexprof_kernels_under_test::{PlanOptions, RunOptions, Simulation, Workload};
 //! use hexprof_model::chip::Chip;
 //!
-//! let (workload, chip) = (Workload::built_in("resnet-block").unwrap(), Chip::preset("v79").unwrap());
+//! let workload = Workload::built_in("resnet-block").unwrap();
+//! let chip = Chip::preset("v79").unwrap();
 //! let mut log = Vec::new();
 //! let simulation = Simulation::plan(&workload, &chip, &PlanOptions::for_chip(&chip))?;
 //! let result = simulation.run(&RunOptions::default(), Some(&mut log), || ())?;

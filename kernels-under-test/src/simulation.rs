@@ -123,8 +123,15 @@ struct Run {
     program: Program,
     usec: Micros,
     cycles: Cycles,
-    /// The NMSE, its threshold, and whether it passed.
-    check: Option<(f64, f64, bool)>,
+    /// `None` if the arithmetic was skipped.
+    check: Option<CheckOutcome>,
+}
+
+#[derive(Clone, Copy)]
+struct CheckOutcome {
+    nmse: f64,
+    threshold: f64,
+    passed: bool,
 }
 
 impl<'a> Simulation<'a> {
@@ -217,13 +224,19 @@ impl<'a> Simulation<'a> {
 
     fn run_op(&self, group: usize, seed: Option<u64>) -> Result<Run, SimulationError> {
         let (op, plan) = &self.distinct[group];
-        let outcome = match seed {
-            None => op.program(plan, self.chip).map(|program| (None, program)),
-            Some(seed) => op
-                .check(plan, self.chip, seed)
-                .map(|checked| (Some((checked.nmse, checked.threshold, checked.passed())), checked.program)),
+        let failed = |error: RunError| SimulationError::of_op(op, error);
+        let mut check = None;
+        let program = if let Some(seed) = seed {
+            let checked = op.check(plan, self.chip, seed).map_err(failed)?;
+            check = Some(CheckOutcome {
+                nmse: checked.nmse,
+                threshold: checked.threshold,
+                passed: checked.passed(),
+            });
+            checked.program
+        } else {
+            op.program(plan, self.chip).map_err(failed)?
         };
-        let (check, program) = outcome.map_err(|error| SimulationError::of_op(op, error))?;
         let timing = program.time(self.chip);
         Ok(Run { program, usec: Micros(timing.usec as u64), cycles: timing.cycles, check })
     }
@@ -240,9 +253,9 @@ impl<'a> Simulation<'a> {
             plan: self.distinct[group].1.summary(),
             usec: run.usec,
             cycles: run.cycles,
-            nmse: run.check.map(|check| check.0),
-            threshold: run.check.map(|check| check.1),
-            passed: run.check.map(|check| check.2),
+            nmse: run.check.map(|check| check.nmse),
+            threshold: run.check.map(|check| check.threshold),
+            passed: run.check.map(|check| check.passed),
         }
     }
 }
@@ -250,9 +263,15 @@ impl<'a> Simulation<'a> {
 /// A device prints kernel params only for a matrix multiplication.
 fn logged<'a>(op: &OpSpec, plan: &Plan, program: &'a Program) -> LoggedOp<'a> {
     let printed = (op.kind == OpKind::MulMat).then(|| format!("{} vtcm {}", plan.path, plan.vtcm_bytes));
-    let [names, dims, types, strides] = [op.names_text(), op.dims_text(), op.types_text(), op.strides_text()];
     LoggedOp::new(
-        [&op.op, &names, &dims, &types, &strides, &printed.unwrap_or_default()],
+        [
+            &op.op,
+            &op.names_text(),
+            &op.dims_text(),
+            &op.types_text(),
+            &op.strides_text(),
+            &printed.unwrap_or_default(),
+        ],
         plan.text(),
         program,
     )

@@ -8,9 +8,16 @@ use hexprof_model::chip::{Chip, Constant};
 
 fn any_op(random: &mut Rng) -> Option<OpSpec> {
     let mut any = |values: &[u64]| values[random.usize(..values.len())];
-    let [kw, kh, w, h] = [any(&[1, 3, 3, 5]), any(&[1, 3, 4]), any(&[7, 32, 33, 70]), any(&[3, 9, 20])];
-    let [cin, cout, images] = [any(&[1, 3, 8, 33, 96]), any(&[5, 32, 70, 200]), any(&[1, 1, 2, 3])];
-    let [k, n, m] = [32 * any(&[1, 3, 16]), any(&[17, 64, 330]), any(&[1, 4, 33, 131])];
+    let kw = any(&[1, 3, 3, 5]);
+    let kh = any(&[1, 3, 4]);
+    let w = any(&[7, 32, 33, 70]);
+    let h = any(&[3, 9, 20]);
+    let cin = any(&[1, 3, 8, 33, 96]);
+    let cout = any(&[5, 32, 70, 200]);
+    let images = any(&[1, 1, 2, 3]);
+    let k = 32 * any(&[1, 3, 16]);
+    let n = any(&[17, 64, 330]);
+    let m = any(&[1, 4, 33, 131]);
     let (text, types, layout) = match any(&[0, 0, 0, 1, 2, 2, 3]) {
         0 => (
             format!("CONV_2D {kw}:{kh}:{cin}:{cout} x {w}:{h}:{cin}:{images}"),

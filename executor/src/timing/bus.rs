@@ -22,12 +22,28 @@ impl Flow {
     }
 }
 
+/// How far a flow has come.
+#[derive(Clone, Copy)]
+struct Progress {
+    start: f64,
+    /// The fraction still to do.
+    left: f64,
+}
+
+/// Who has the bus at one moment.
+struct Sharing {
+    /// A bit for each channel whose first flow has started.
+    running: u32,
+    /// When the next of the other channels starts.
+    next_start: f64,
+}
+
 /// Serves its flows in order, one at a time.
 #[derive(Clone, Default)]
 struct Channel {
     queue: VecDeque<Flow>,
-    /// For the first flow once it has started: when it did, and the fraction still to do.
-    running: Option<(f64, f64)>,
+    /// For the first flow, once it has started.
+    running: Option<Progress>,
     /// That flow's whole time at the present share.
     pace: f64,
 }
@@ -76,13 +92,14 @@ impl Bus {
     /// Advances to the next flow's end, or to `limit` if that comes first.
     pub(super) fn serve_before(&mut self, limit: f64) -> Option<Served> {
         while self.loaded != 0 {
-            let (sharers, next_start) = self.start_ready_flows();
+            let Sharing { running: sharers, next_start } = self.start_ready_flows();
             let slowdown = self.slowdown(sharers);
             let mut next = next_start;
             let mut ending = None;
             for index in bits(sharers) {
                 let channel = &mut self.channels[index];
-                let (flow, (start, left)) = channel.queue.front().zip(channel.running)?;
+                let flow = channel.queue.front()?;
+                let Progress { start, left } = channel.running?;
                 channel.pace = flow.alone.max(flow.on_bus * slowdown);
                 let end = self.now + left * channel.pace;
                 if end < next {
@@ -106,8 +123,7 @@ impl Bus {
         None
     }
 
-    /// The channels that are running, and when the next of the others starts.
-    fn start_ready_flows(&mut self) -> (u32, f64) {
+    fn start_ready_flows(&mut self) -> Sharing {
         let mut running = 0;
         let mut next_start = f64::INFINITY;
         for index in bits(self.loaded) {
@@ -118,11 +134,11 @@ impl Bus {
                     next_start = next_start.min(ready);
                     continue;
                 }
-                channel.running = Some((self.now, 1.0));
+                channel.running = Some(Progress { start: self.now, left: 1.0 });
             }
             running |= 1 << index;
         }
-        (running, next_start)
+        Sharing { running, next_start }
     }
 
     /// The reciprocal of the share that each of the most demanding flows gets.
@@ -147,7 +163,9 @@ impl Bus {
     fn advance(&mut self, running: u32, to: f64) {
         let elapsed = to - self.now;
         for index in bits(running) {
-            let Channel { running: Some((_, left)), pace, .. } = &mut self.channels[index] else { continue };
+            let Channel { running: Some(Progress { left, .. }), pace, .. } = &mut self.channels[index] else {
+                continue;
+            };
             if elapsed > 0.0 {
                 *left = (*left - elapsed / *pace).max(0.0);
             }

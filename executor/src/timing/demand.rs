@@ -21,11 +21,12 @@ struct Solo {
     lead: f64,
     /// What it has left to do once its last flow has ended.
     trail: f64,
+    /// The least that it takes if it never had to wait for its own DMA queue, nor the queue for it.
+    unhindered: f64,
 }
 
 impl Solo {
-    /// Also returns its time if it never had to wait for its own DMA queue, nor the queue for it.
-    fn of(commands: &[Command], chip: &Chip) -> (Self, f64) {
+    fn of(commands: &[Command], chip: &Chip) -> Self {
         let rates = Rates::of(chip);
         let call = chip[Constant::DmaCall];
         let mut solo = Self::default();
@@ -76,7 +77,7 @@ impl Solo {
             solo.trail += cycles;
             thread_busy += cycles;
         }
-        (solo, thread_busy.max(queue_busy))
+        Self { unhindered: thread_busy.max(queue_busy), ..solo }
     }
 
     fn add_flow(&mut self, ready: f64, flow: Flow) {
@@ -92,6 +93,7 @@ impl Solo {
             on_bus: self.on_bus + next.on_bus,
             lead: if self.on_bus > 0.0 { self.lead } else { self.whole + next.lead },
             trail: if next.on_bus > 0.0 { next.trail } else { self.trail + next.whole },
+            unhindered: self.unhindered.max(next.unhindered),
         }
     }
 }
@@ -167,7 +169,7 @@ impl Machine<'_> {
         self.program.threads.iter_mut().for_each(Vec::clear);
         self.program.commands = 0;
         self.parallel(threads, job)?;
-        let solos = self.program.threads[..threads as usize].iter().map(|it| Solo::of(it, chip).0);
+        let solos = self.program.threads[..threads as usize].iter().map(|it| Solo::of(it, chip));
         Ok(Demand {
             threads: solos.collect(),
             commands: self.program.commands,
@@ -180,10 +182,13 @@ impl Program {
     /// The time of its busiest thread, its busiest DMA queue or the bus, as if none ever waited for another.
     /// It also bounds every program that does the same things in another order.
     pub fn least_cycles(&self, chip: &Chip) -> f64 {
-        let solos = self.threads.iter().map(|commands| Solo::of(commands, chip));
-        let (on_bus, busiest) = solos.fold((0.0, 0.0_f64), |(on_bus, busiest), (solo, busy)| {
-            (on_bus + solo.on_bus, busiest.max(busy))
-        });
+        let mut on_bus = 0.0;
+        let mut busiest = 0.0_f64;
+        for commands in &self.threads {
+            let solo = Solo::of(commands, chip);
+            on_bus += solo.on_bus;
+            busiest = busiest.max(solo.unhindered);
+        }
         busiest.max(on_bus)
     }
 }

@@ -18,6 +18,21 @@ use crate::split::{length, pieces, share};
 
 const LARGEST_SCALE_EXPONENT: f32 = 24.0;
 
+/// A thread's two output buffers.
+pub(super) struct OutputStage {
+    /// Where they start in its private area, in bytes.
+    pub(super) offset: u64,
+    /// The tiles that each holds.
+    pub(super) tiles: u64,
+}
+
+/// One thread's part in packing weights.
+pub(super) struct WeightWork {
+    pub(super) units: Vec<WeightUnit>,
+    /// The size of each of its two buffers.
+    pub(super) buffer_bytes: u64,
+}
+
 /// What differs between the paths.
 pub(super) trait Steps: Sized {
     /// Whether pixels are the rows of HMX's product and output channels its columns, or the reverse.
@@ -36,8 +51,8 @@ pub(super) trait Steps: Sized {
     /// that HMX sums over. `None` is padding.
     fn weight_at(&self, slot: u64) -> Option<u64>;
 
-    /// One thread's part in packing the weights of these row tiles, and the size of its two buffers.
-    fn weight_units(&self, block: &Range<u64>, thread: u64) -> (Vec<WeightUnit>, u64);
+    /// One thread's part in packing the weights of these row tiles.
+    fn weight_units(&self, block: &Range<u64>, thread: u64) -> WeightWork;
 
     /// One thread's part in turning a chunk's input into fp16 tiles.
     fn pack(&self, thread: &mut Thread, chunk: &Chunk, private: Buffer) -> Result<(), Fault>;
@@ -49,8 +64,7 @@ pub(super) trait Steps: Sized {
     /// Sums one output tile in the accumulator. `tile` counts within the chunk.
     fn multiply(&self, hmx: &mut Hmx, chunk: &Chunk, tile: u64, weights: Buffer) -> Result<(), Fault>;
 
-    /// Where a thread's two output buffers start in its private area, and the tiles that each holds.
-    fn output_stage(&self) -> (u64, u64);
+    fn output_stage(&self) -> OutputStage;
 
     /// Cuts a thread's run of a chunk into steps.
     fn output_steps(&self, chunk: &Chunk, run: Range<u64>) -> impl Iterator<Item = OutputStep>;
@@ -210,7 +224,7 @@ impl<S: Steps> Block<'_, S> {
     }
 
     pub(super) fn pack_weights(&self, thread: &mut Thread) -> Result<(), Fault> {
-        let (units, buffer_bytes) = self.steps.weight_units(&self.row_tiles, thread.index());
+        let WeightWork { units, buffer_bytes } = self.steps.weight_units(&self.row_tiles, thread.index());
         let scratch = self.private(thread).slice(0, 2 * buffer_bytes);
         weights::pack(self.steps, thread, units, scratch, |row_tile| {
             self.weights_of(row_tile - self.row_tiles.start)
@@ -273,7 +287,7 @@ impl<S: Steps> Block<'_, S> {
     pub(super) fn unpack(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
         let steps = self.steps;
         let g = self.steps.geometry();
-        let (offset, stage_tiles) = steps.output_stage();
+        let OutputStage { offset, tiles: stage_tiles } = steps.output_stage();
         let stages = self.private(thread).skip(offset);
         let run = share(&chunk.tiles, thread.index(), steps.blocking().nth);
         let mut ring = Ring::default();

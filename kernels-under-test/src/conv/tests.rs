@@ -31,10 +31,13 @@ fn pick(random: &mut Rng, values: &[u64]) -> u64 {
 /// Sizes on both sides of a tile's 32. It is `None` where the kernel is larger than the image.
 fn any_op(random: &mut Rng, depthwise: bool) -> Option<OpSpec> {
     let mut any = |values: &[u64]| pick(random, values);
-    let [kw, kh] = [any(&[1, 2, 3, 3, 5, 8]), any(&[1, 2, 3, 3, 4, 8])];
-    let [iw, ih] = [any(&[1, 2, 7, 19, 31, 32, 33, 64, 70]), any(&[1, 3, 9, 14])];
-    let [cin, cout, images] =
-        [any(&[1, 2, 3, 8, 9, 32, 33, 65]), any(&[1, 5, 16, 32, 33, 70]), any(&[1, 1, 2, 3])];
+    let kw = any(&[1, 2, 3, 3, 5, 8]);
+    let kh = any(&[1, 2, 3, 3, 4, 8]);
+    let iw = any(&[1, 2, 7, 19, 31, 32, 33, 64, 70]);
+    let ih = any(&[1, 3, 9, 14]);
+    let cin = any(&[1, 2, 3, 8, 9, 32, 33, 65]);
+    let cout = any(&[1, 5, 16, 32, 33, 70]);
+    let images = any(&[1, 1, 2, 3]);
     let (name, kernel) = if depthwise { ("CONV_2D_DW", [1, cin]) } else { ("CONV_2D", [cin, cout]) };
     let mut op =
         WrittenOp::new(format!("{name} {kw}:{kh}:{}:{} x {iw}:{ih}:{cin}:{images}", kernel[0], kernel[1]));

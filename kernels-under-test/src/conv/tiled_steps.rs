@@ -7,7 +7,7 @@ use hexprof_model::EventKind;
 
 use super::buffers::{Blocking, Extent, SIDE};
 use super::line::Run;
-use super::pipeline::{Chunk, OutputStep, Steps, zero_padding};
+use super::pipeline::{Chunk, OutputStage, OutputStep, Steps, WeightWork, zero_padding};
 use super::ring::{Ring, prefetching};
 use super::tiled::{Segment, Tiled, TiledTiling};
 use super::weights::{Ranges, WeightUnit};
@@ -121,16 +121,16 @@ impl Steps for TiledSteps {
     }
 
     /// A plain kernel is shared out by row tile, and a Cout-first one by piece, for two row tiles at once.
-    fn weight_units(&self, block: &Range<u64>, thread: u64) -> (Vec<WeightUnit>, u64) {
+    fn weight_units(&self, block: &Range<u64>, thread: u64) -> WeightWork {
         let thread = thread as usize;
         let nth = self.tiling.blocking.nth as usize;
         let buffer_bytes = 4 * SIDE * self.shape.weight_piece();
         if self.shape.g.cout_first {
             let units = pieces(block.clone(), 2).flat_map(|pair| self.units_of(pair));
-            (units.skip(thread).step_by(nth).collect(), 2 * buffer_bytes)
+            WeightWork { units: units.skip(thread).step_by(nth).collect(), buffer_bytes: 2 * buffer_bytes }
         } else {
             let own = pieces(block.clone(), 1).skip(thread).step_by(nth);
-            (own.flat_map(|row_tile| self.units_of(row_tile)).collect(), buffer_bytes)
+            WeightWork { units: own.flat_map(|row_tile| self.units_of(row_tile)).collect(), buffer_bytes }
         }
     }
 
@@ -152,9 +152,9 @@ impl Steps for TiledSteps {
         planes.try_for_each(|plane| hmx.multiply(weights.tile(plane), 0, chunk.plane(plane).tile(tile)))
     }
 
-    fn output_stage(&self) -> (u64, u64) {
+    fn output_stage(&self) -> OutputStage {
         let TiledTiling { seg, ns, .. } = self.tiling;
-        (ns * self.shape.stage_bytes(seg), seg)
+        OutputStage { offset: ns * self.shape.stage_bytes(seg), tiles: seg }
     }
 
     fn output_steps(&self, _: &Chunk, run: Range<u64>) -> impl Iterator<Item = OutputStep> {

@@ -54,8 +54,10 @@ impl Window {
              and no dilation along the width of a CWHN input"
                 .to_owned()
         })?;
-        let (channels, taps) = if folded { (g.kw * g.cin, g.kh) } else { (g.cin, g.taps()) };
-        let (pitch, across) = if folded { (g.ow, 0) } else { (g.iw + 2 * g.p0, (g.kw - 1) * g.d0) };
+        let channels = if folded { g.kw * g.cin } else { g.cin };
+        let taps = if folded { g.kh } else { g.taps() };
+        let pitch = if folded { g.ow } else { g.iw + 2 * g.p0 };
+        let across = if folded { 0 } else { (g.kw - 1) * g.d0 };
         let image_rows = g.ih + 2 * g.p1;
         let positions = ((g.images - 1) * image_rows + g.oh - 1).saturating_mul(pitch).saturating_add(g.ow);
         let planes = channels.div_ceil(SIDE);
@@ -67,7 +69,8 @@ impl Window {
             halo: ((g.kh - 1) * g.d1 * pitch + across) / SIDE + 1,
         };
         let output = Line { pitch, image_rows, margin: [0, 0], size: [g.ow, g.oh], images: g.images };
-        let (pitch, left) = if folded { (g.iw, 0) } else { (pitch, g.p0) };
+        let pitch = if folded { g.iw } else { pitch };
+        let left = if folded { 0 } else { g.p0 };
         let input = Line { pitch, margin: [left, g.p1], size: [g.iw, g.ih], ..output };
         Ok(Self { g, folded, extent: extent.checked()?, input, output })
     }

@@ -6,7 +6,7 @@ use hexprof_executor::{Buffer, Cost, Ddr, Dma, Fault, Hmx, Thread};
 use hexprof_model::EventKind;
 
 use super::buffers::{Blocking, Extent, SIDE};
-use super::pipeline::{Chunk, OutputStep, Steps, zero_padding};
+use super::pipeline::{Chunk, OutputStage, OutputStep, Steps, WeightWork, zero_padding};
 use super::ring::{Ring, prefetching};
 use super::weights::{Ranges, WeightUnit};
 use super::window::{Window, WindowTiling};
@@ -56,10 +56,14 @@ impl WindowSteps {
         }
     }
 
-    /// The steps between a staged value and that of the next position, and of the next channel.
-    fn stage_strides(&self, staged: &Range<u64>) -> (u64, u64) {
-        let g = &self.shape.g;
-        if g.cwhn { (g.cin, 1) } else { (1, length(staged)) }
+    /// The step between a staged value and that of the next position.
+    fn position_stride(&self) -> u64 {
+        if self.shape.g.cwhn { self.shape.g.cin } else { 1 }
+    }
+
+    /// The step between a staged value and that of the next channel.
+    fn channel_stride(&self, staged: &Range<u64>) -> u64 {
+        if self.shape.g.cwhn { 1 } else { length(staged) }
     }
 
     fn fetch(
@@ -73,7 +77,8 @@ impl WindowSteps {
         let input = &self.shape.input;
         let staged = self.shape.staged(tiles);
         let plane = g.iw * g.ih;
-        let (position_stride, channel_stride) = self.stage_strides(&staged);
+        let position_stride = self.position_stride();
+        let channel_stride = self.channel_stride(&staged);
         zero_padding(
             thread,
             stage,
@@ -101,7 +106,8 @@ impl WindowSteps {
         let costs = [Cost::Pack(vectors), Cost::Transpose(if g.cwhn { 0 } else { vectors / 2 })];
         thread.hvx(EventKind::HVX_A_PREP, tiles.start - chunk.tiles.start, &costs, |memory| {
             let staged = self.shape.staged(tiles);
-            let (position_stride, channel_stride) = self.stage_strides(&staged);
+            let position_stride = self.position_stride();
+            let channel_stride = self.channel_stride(&staged);
             let unfolded = |pixel: u64, kw: u64| {
                 let position = SIDE * tiles.start + pixel;
                 Some(position / g.ow * g.iw + g.input_column(position % g.ow, kw)? - staged.start)
@@ -149,7 +155,7 @@ impl Steps for WindowSteps {
             .then(|| if g.cout_first { tap * g.cin + channel } else { channel * g.taps() + tap })
     }
 
-    fn weight_units(&self, block: &Range<u64>, thread: u64) -> (Vec<WeightUnit>, u64) {
+    fn weight_units(&self, block: &Range<u64>, thread: u64) -> WeightWork {
         let planes = self.shape.extent.planes;
         let slices = self.shape.slices(self.tiling.cs);
         let own = (thread..length(block) * planes * slices).step_by(self.tiling.blocking.nth as usize);
@@ -158,7 +164,7 @@ impl Steps for WindowSteps {
             let (fetched, slots) = self.slice_of(info / slices % planes, info % slices);
             WeightUnit { info, row_tiles: row_tile..row_tile + 1, fetched, slots }
         });
-        (units.collect(), self.shape.raw_weight_bytes(self.tiling.cs))
+        WeightWork { units: units.collect(), buffer_bytes: self.shape.raw_weight_bytes(self.tiling.cs) }
     }
 
     fn pack(&self, thread: &mut Thread, chunk: &Chunk, private: Buffer) -> Result<(), Fault> {
@@ -190,8 +196,8 @@ impl Steps for WindowSteps {
         })
     }
 
-    fn output_stage(&self) -> (u64, u64) {
-        (2 * self.shape.stage_bytes(self.tiling.sb), self.tiling.st)
+    fn output_stage(&self) -> OutputStage {
+        OutputStage { offset: 2 * self.shape.stage_bytes(self.tiling.sb), tiles: self.tiling.st }
     }
 
     fn output_steps(&self, chunk: &Chunk, run: Range<u64>) -> impl Iterator<Item = OutputStep> {

@@ -197,9 +197,11 @@ impl Problem {
         self.transposed_dim().unwrap_or(1)
     }
 
-    /// The rows of a plane, and the planes.
-    pub(super) fn extents(&self) -> (u64, u64) {
-        let plane_rows = self.from.dims[self.row_dim()];
-        (plane_rows, self.elements() / self.from.dims[0] / plane_rows)
+    pub(super) fn plane_rows(&self) -> u64 {
+        self.from.dims[self.row_dim()]
+    }
+
+    pub(super) fn planes(&self) -> u64 {
+        self.elements() / self.from.dims[0] / self.plane_rows()
     }
 }

@@ -36,7 +36,7 @@ impl Tiling {
         match self.path {
             TILED => [self.rows * from, self.cols * to].map(|bytes| bytes.next_multiple_of(VECTOR_BYTES)),
             GATHER => [self.cols * from, self.cols * to],
-            _ => [self.cols * from, self.cols * to].map(|bytes| bytes.next_multiple_of(256)),
+            _ => [self.cols * from, self.cols * to].map(|bytes| bytes.next_multiple_of(2 * VECTOR_BYTES)),
         }
     }
 
@@ -48,7 +48,8 @@ impl Tiling {
 
     /// What the threads share: a transpose's tiles, or else rows.
     pub(super) fn shared_units(self, problem: &Problem) -> u64 {
-        let (plane_rows, planes) = problem.extents();
+        let plane_rows = problem.plane_rows();
+        let planes = problem.planes();
         if self.path == TILED {
             planes * plane_rows.div_ceil(self.rows) * problem.from.dims[0].div_ceil(self.cols)
         } else {
@@ -58,7 +59,7 @@ impl Tiling {
 
     pub(super) fn tile_count(self, problem: &Problem) -> u64 {
         let units = self.shared_units(problem);
-        let (plane_rows, _) = problem.extents();
+        let plane_rows = problem.plane_rows();
         if self.path == TILED {
             return units;
         }
@@ -74,7 +75,8 @@ impl Tiling {
 
     fn tiles(self, problem: &Problem, thread: u64) -> impl Iterator<Item = Tile> {
         let own = share(&(0..self.shared_units(problem)), thread, self.nth);
-        let (plane_rows, planes) = problem.extents();
+        let plane_rows = problem.plane_rows();
+        let planes = problem.planes();
         let (rows, tiles) =
             if self.path == TILED { (0..planes * plane_rows, own) } else { (own, 0..u64::MAX) };
         let columns = pieces(0..problem.from.dims[0], self.cols);
@@ -191,8 +193,10 @@ impl Copier<'_> {
         let from = self.problem.from.element;
         let to = self.problem.to.element;
         let [input_pitch, output_pitch] = self.tiling.pitches(self.problem).map(|pitch| pitch as usize);
-        let [from_size, to_size, rows, cols] =
-            [from.bytes(), to.bytes(), length(&tile.rows), length(&tile.cols)].map(|n| n as usize);
+        let from_size = from.bytes() as usize;
+        let to_size = to.bytes() as usize;
+        let rows = length(&tile.rows) as usize;
+        let cols = length(&tile.cols) as usize;
         let (row_step, column_step) =
             if self.tiling.path == TILED { (from_size, input_pitch) } else { (input_pitch, from_size) };
         for (row, output) in output.chunks_mut(output_pitch).take(rows).enumerate() {

@@ -9,6 +9,13 @@ const MAX_TAPS: u64 = 64;
 const MAX_OUTPUT_ROWS: u64 = 1 << 22;
 const VECTOR_BYTES: u64 = 128;
 
+struct TaskSplit {
+    /// Output rows in a task.
+    oc: u64,
+    /// The threads that share the tasks.
+    nth: u64,
+}
+
 /// The op as rows of images, which is all that its tiling cuts.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rows {
@@ -79,7 +86,7 @@ impl Rows {
     }
 
     /// Halves the rows of a task until they fit, and then drops threads.
-    fn first_fit(&self, options: &PlanOptions) -> (u64, u64) {
+    fn first_fit(&self, options: &PlanOptions) -> TaskSplit {
         let mut oc = self.g.oh;
         let mut nth = options.hvx_threads;
         while self.vtcm_bytes(oc, nth) > options.vtcm_bytes && oc * nth > 1 {
@@ -89,13 +96,13 @@ impl Rows {
                 nth -= 1;
             }
         }
-        (oc, nth)
+        TaskSplit { oc, nth }
     }
 
     pub(super) fn plan(&self, op: &OpSpec, options: &PlanOptions) -> Result<Plan, PlanError> {
         let g = &self.g;
         let settings = &options.settings;
-        let (oc, nth) = self.first_fit(options);
+        let TaskSplit { oc, nth } = self.first_fit(options);
         let oc = settings.or_planned("oc", oc, 1..=g.oh, "the output's rows")?;
         let tasks = self.tasks(oc);
         let nth = settings.or_planned("nth", nth.min(tasks), 1..=options.hvx_threads, "the HVX threads")?;

@@ -17,6 +17,12 @@ use super::problem::{Batch, Matrix, Problem};
 use crate::Plan;
 use crate::split::{length, pieces, share};
 
+/// The work of one chunk's HMX job, in tiles.
+pub(super) struct JobSize {
+    pub(super) multiplies: u64,
+    pub(super) stores: u64,
+}
+
 #[derive(Clone, Copy)]
 struct Set {
     raw: Buffer,
@@ -195,10 +201,9 @@ impl Block<'_> {
         thread.dma_push(self.problem.fetch_weights(chunk.matrix, &chunk.columns, self.batch, chunk.set.raw))
     }
 
-    /// The multiplies and the stores of a chunk's job.
-    pub(super) fn job_size(&self, chunk: &Chunk) -> (u64, u64) {
+    pub(super) fn job_size(&self, chunk: &Chunk) -> JobSize {
         let outputs = self.row_tiles() * length(&chunk.columns).div_ceil(SIDE);
-        (outputs * self.k_tiles(), outputs)
+        JobSize { multiplies: outputs * self.k_tiles(), stores: outputs }
     }
 
     pub(super) fn dequantise(&self, thread: &mut Thread, chunk: &Chunk, threads: u64) -> Result<(), Fault> {
@@ -240,7 +245,7 @@ impl Block<'_> {
     pub(super) fn push_job(&self, machine: &mut Machine, chunk: &Chunk) -> Result<(), Fault> {
         let kt = self.k_tiles();
         let column_tiles = length(&chunk.columns).div_ceil(SIDE);
-        let (multiplies, outputs) = self.job_size(chunk);
+        let JobSize { multiplies, stores: outputs } = self.job_size(chunk);
         machine.hmx_push(multiplies, outputs, |hmx| {
             for output in 0..outputs {
                 let row = output / column_tiles;

@@ -137,8 +137,8 @@ impl HmxBounds<'_> {
         let chip = self.tilings.chip;
         let fetch =
             machine.rehearse(chip, 1, |thread| block.fetch(thread, chunk).map(|()| thread.dma_flush()))?;
-        let (multiplies, stores) = block.job_size(chunk);
-        let [multiply, job] = hmx_job_cycles(chip, multiplies, stores);
+        let size = block.job_size(chunk);
+        let [multiply, job] = hmx_job_cycles(chip, size.multiplies, size.stores);
         Ok(ChunkCycles {
             // The calls that push and pop it overlap other fetches.
             fetch: fetch.least_cycles() - 2.0 * chip[Constant::DmaCall],

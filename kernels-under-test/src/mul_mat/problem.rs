@@ -84,7 +84,7 @@ pub(super) struct Problem {
 
 impl Problem {
     pub(super) fn of(op: &OpSpec) -> Result<Self, PlanError> {
-        let (weights, activation, addend) = roles(op)?;
+        let Roles { weights, activation, addend } = roles(op)?;
         let activations = &op.inputs[activation];
         let first = &op.inputs[weights[0]];
         let format = Format::of(&first.tensor.ty)
@@ -280,17 +280,34 @@ impl Problem {
     }
 }
 
-/// Which inputs are weights, which is the activation, and which the addend.
-fn roles(op: &OpSpec) -> Result<(Vec<usize>, usize, Option<usize>), PlanError> {
+/// The weight matrices that one MUL_MAT_NX can have.
+const MAX_FUSED_WEIGHTS: usize = 4;
+
+/// What each of an op's inputs is, by its index.
+struct Roles {
+    weights: Vec<usize>,
+    activation: usize,
+    addend: Option<usize>,
+}
+
+fn roles(op: &OpSpec) -> Result<Roles, PlanError> {
     let count = op.inputs.len();
-    let (weights, activation, addend): (Vec<_>, _, _) = match op.op.as_str() {
-        "MUL_MAT_NX" => ((0..count - 1).take(4).collect(), count - 1, None),
-        "MUL_MAT+ADD" => (vec![0], 1, Some(2)),
-        chain => (std::iter::once(0).chain(2..=chain.split('+').count()).collect(), 1, None),
+    let roles = match op.op.as_str() {
+        "MUL_MAT_NX" => Roles {
+            weights: (0..count - 1).take(MAX_FUSED_WEIGHTS).collect(),
+            activation: count - 1,
+            addend: None,
+        },
+        "MUL_MAT+ADD" => Roles { weights: vec![0], activation: 1, addend: Some(2) },
+        chain => Roles {
+            weights: std::iter::once(0).chain(2..=chain.split('+').count()).collect(),
+            activation: 1,
+            addend: None,
+        },
     };
-    let needed = weights.len() + 1 + usize::from(addend.is_some());
-    require(count == needed && op.outputs.len() <= weights.len(), || {
+    let needed = roles.weights.len() + 1 + usize::from(roles.addend.is_some());
+    require(count == needed && op.outputs.len() <= roles.weights.len(), || {
         format!("{} takes {needed} inputs, and has an output for each weight matrix or only the last", op.op)
     })?;
-    Ok((weights, activation, addend))
+    Ok(roles)
 }

@@ -48,10 +48,11 @@ fn op(text: &str, types: &str, names: &str) -> WrittenOp {
     WrittenOp { types: Some(types.to_owned()), names: Some(names.to_owned()), ..WrittenOp::new(text) }
 }
 
-/// Padded by half its kernel.
+/// A 3x3 kernel is padded by 1, and any other not at all.
 fn conv(text: &str, ty: &str, stride: u64, names: &str) -> WrittenOp {
     let mut conv = op(text, &format!("{ty} x f32"), names);
-    let pad = u64::from(text.contains(" 3:3:"));
+    let is_3x3 = conv.spec().is_ok_and(|spec| spec.inputs[0].dims()[..2] == [3, 3]);
+    let pad = u64::from(is_3x3);
     conv.conv.stride = Some(Pair(stride, stride));
     conv.conv.pad = Some(Pair(pad, pad));
     conv

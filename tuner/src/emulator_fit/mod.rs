@@ -17,7 +17,7 @@ use hexprof_model::figures::counted;
 use self::slopes::{Slopes, Target, cost, set_cost};
 use self::view::kind_of;
 pub use self::view::{Accuracy, EmulatorFit, FittedConstant, FittedKind, FittedShape, NEAR_ERROR};
-use crate::fit::rounded;
+use crate::fit::{calibrated_name, rounded};
 use crate::trial::{CaseKey, CaseTimes, Times};
 
 /// Slopes are taken at the start, and again where the first fit ends.
@@ -136,7 +136,7 @@ pub fn fit_emulator<'a, E>(
         determined: free.contains(&name),
     };
     let constants = constants.into_iter().map(constant).collect();
-    fitted.name = format!("{}-calibrated", start.name.trim_end_matches("-calibrated"));
+    fitted.name = calibrated_name(start);
     let op_usec = all_shapes.iter().map(|(_, times)| times.total_usec).sum();
     EmulatorFit::new(start, fitted, constants, op_usec, rows).ok_or(EmulatorFitError::NoCommonShape)
 }

@@ -162,7 +162,7 @@ impl Observations {
 
     /// Sets the constants that the logs state outright, and returns them.
     fn read_directly(&self, chip: &mut Chip, source: &str) -> Vec<Constant> {
-        let overhead = self.overheads.median().zip(self.mhz()).map(|((_, usec), mhz)| usec * mhz);
+        let overhead = self.overheads.median().zip(self.mhz()).map(|(median, mhz)| median.usec * mhz);
         let mut read = Vec::new();
         for (constant, value) in [(Constant::Clock, self.mhz()), (Constant::BatchFixed, overhead)] {
             if let Some(value) = value.map(rounded).filter(|value| constant.range().contains(value)) {
@@ -243,7 +243,7 @@ fn fitted_chip(fit: &Fit, start: &Chip, samples: &[Sample], source: &str) -> Chi
         *chip.figure_mut(rate) = start.figure(rate).clone();
     }
     roofs::raise(&mut chip, &source);
-    chip.name = format!("{}-calibrated", chip.name.trim_end_matches("-calibrated"));
+    chip.name = calibrated_name(&chip);
     chip
 }
 
@@ -253,6 +253,12 @@ fn mul_mat_error(samples: &[Sample], left_out: &[f64]) -> Option<ModelError> {
     let errors: Vec<_> = of_mul_mats.map(|(_, error)| rounded(*error)).collect();
     let is_enough = errors.len() >= FEW_SHAPES;
     ModelError::of(errors).filter(|error| is_enough && ModelError::RANGE.contains(&error.worst))
+}
+
+/// The name of a chip that was fitted from `start`. It does not grow with each further fit.
+pub(crate) fn calibrated_name(start: &Chip) -> String {
+    const SUFFIX: &str = "-calibrated";
+    format!("{}{SUFFIX}", start.name.trim_end_matches(SUFFIX))
 }
 
 /// To four significant digits.

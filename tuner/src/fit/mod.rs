@@ -10,7 +10,7 @@ mod roofs;
 mod sample;
 mod select;
 
-pub(crate) use calibrate::rounded;
 pub use calibrate::{CalibrateError, Calibration, ConstantFit};
+pub(crate) use calibrate::{calibrated_name, rounded};
 pub use observe::Observations;
 pub use replay::{PhaseRow, PlannerVerdict, Replay, ReplayOptions, Row, Skipped};

@@ -8,27 +8,46 @@ use hexprof_model::{Batch, Cycles, EventKind, KernelParams, Micros, Op, RunInfo,
 
 use crate::traced::Traced;
 
-/// Times by whole microsecond: how many, and the sum of their fractions.
+/// The times that round down to one whole microsecond.
+#[derive(Clone, Copy, Debug, Default)]
+struct Bucket {
+    count: u64,
+    /// The sum of what the rounding took off them.
+    fractions: f64,
+}
+
+/// The middle one of some times.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Median {
+    /// Rounded down, as a log has it.
+    pub(super) whole_usec: u64,
+    /// With the mean fraction of the times that round down to the same.
+    pub(super) usec: f64,
+}
+
+/// Times by whole microsecond.
 #[derive(Clone, Debug, Default)]
-pub(super) struct TimeHistogram(BTreeMap<u64, (u64, f64)>);
+pub(super) struct TimeHistogram(BTreeMap<u64, Bucket>);
 
 impl TimeHistogram {
     fn add(&mut self, whole: u64, fraction: f64) {
         let bucket = self.0.entry(whole).or_default();
-        *bucket = (bucket.0 + 1, bucket.1 + fraction);
+        bucket.count += 1;
+        bucket.fractions += fraction;
     }
 
     pub(super) fn count(&self) -> u64 {
-        self.0.values().map(|bucket| bucket.0).sum()
+        self.0.values().map(|bucket| bucket.count).sum()
     }
 
-    /// By nearest rank: in whole microseconds, and with the mean fraction of the times that share those.
-    pub(super) fn median(&self) -> Option<(u64, f64)> {
+    /// By nearest rank.
+    pub(super) fn median(&self) -> Option<Median> {
         let rank = self.count().div_ceil(2);
         let mut seen = 0;
-        self.0.iter().find_map(|(&whole, &(count, fractions))| {
+        self.0.iter().find_map(|(&whole, &Bucket { count, fractions })| {
             seen += count;
-            (seen >= rank).then(|| (whole, whole as f64 + fractions / count as f64))
+            (seen >= rank)
+                .then(|| Median { whole_usec: whole, usec: whole as f64 + fractions / count as f64 })
         })
     }
 }
@@ -48,8 +67,16 @@ pub(super) struct Observation {
     pub(super) events: Traced,
 }
 
-/// An op's text, its plan, and the chip's HVX threads, HMX units and VTCM.
-type Key = ([String; 5], KernelParams, [Option<u32>; 2], Option<u64>);
+/// What tells one observation from another, across logs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Key {
+    /// The op's name, dims, types, strides and kernel params.
+    text: [String; 5],
+    plan: KernelParams,
+    hvx_threads: Option<u32>,
+    hmx_units: Option<u32>,
+    vtcm_bytes: Option<u64>,
+}
 
 /// What one or several logs measured. Its size follows the distinct ops, not the length of the logs.
 #[derive(Clone, Debug, Default)]
@@ -144,12 +171,13 @@ impl Observations {
             shape.strides.as_deref(),
             Some(shape.kernel.text()),
         ];
-        let key = (
-            text.map(|text| text.unwrap_or_default().to_owned()),
-            plan.clone(),
-            [run.hvx_threads, run.hmx_units],
-            run.vtcm_bytes,
-        );
+        let key = Key {
+            text: text.map(|text| text.unwrap_or_default().to_owned()),
+            plan: plan.clone(),
+            hvx_threads: run.hvx_threads,
+            hmx_units: run.hmx_units,
+            vtcm_bytes: run.vtcm_bytes,
+        };
         let index = *self.by_text.entry(key).or_insert(self.ops.len());
         if index == self.ops.len() {
             let shape = Arc::clone(shape);
@@ -181,6 +209,6 @@ mod tests {
         for (whole, fraction) in [(900, 0.0), (9, 0.25), (9, 0.75), (8, 0.0)] {
             times.add(whole, fraction);
         }
-        assert_eq!(times.median(), Some((9, 9.5)));
+        assert_eq!(times.median(), Some(Median { whole_usec: 9, usec: 9.5 }));
     }
 }

@@ -49,7 +49,7 @@ pub(super) fn is_same(rate: f64, other: f64) -> bool {
 /// Simulated times are exact, so their rates are never in doubt.
 pub(super) fn broken(problem: &Problem, fitted: &Chip) -> Option<(Constant, f64)> {
     let is_near = |pair: &Pair, sample: &Sample| {
-        (pair.work)(sample) / (sample.measured.1 * 1e3) >= NEAR * fitted[pair.roof]
+        (pair.work)(sample) / (sample.measured.usec * 1e3) >= NEAR * fitted[pair.roof]
     };
     let mut beyond = PAIRS.iter().filter(|pair| {
         problem.noise >= COARSE_NOISE && problem.free.contains(&pair.rate) && pair.is_beyond(fitted)

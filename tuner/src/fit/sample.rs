@@ -6,7 +6,7 @@ use hexprof_kernels_under_test::{OpKind, OpSpec, Plan, PlanOptions, Settings, St
 use hexprof_model::EventKind;
 use hexprof_model::chip::{Chip, Constant};
 
-use super::observe::Observation;
+use super::observe::{Median, Observation};
 use super::replay::{PhaseRow, PlannerVerdict, ReplayOptions, Row};
 
 /// Less than this in a phase is mostly the rounding of its stamps.
@@ -36,8 +36,21 @@ pub(super) struct Sample<'a> {
     /// How the op's events differ from the plan.
     pub(super) refutation: Option<String>,
     conv_inferred: bool,
-    /// The median, as logged and with its fraction.
-    pub(super) measured: (u64, f64),
+    pub(super) measured: Median,
+}
+
+/// The executor's times for a sample on one chip.
+struct Prediction {
+    usec: f64,
+    /// Each phase that the log or the executor has. Empty if the log has no events.
+    phases: Vec<PhaseTimes>,
+}
+
+/// One execution's time in one kind of span. It is 0 on a side that has no such span.
+struct PhaseTimes {
+    kind: EventKind,
+    measured_usec: f64,
+    predicted_usec: f64,
 }
 
 impl<'a> Sample<'a> {
@@ -46,7 +59,7 @@ impl<'a> Sample<'a> {
         let measured = seen
             .times
             .median()
-            .filter(|median| median.1 > 0.0)
+            .filter(|median| median.usec > 0.0)
             .ok_or_else(|| no_plan("it took no measurable time"))?;
         if seen.shape.types.is_none() {
             return Err(no_plan("this dialect of the log prints no types"));
@@ -75,49 +88,52 @@ impl<'a> Sample<'a> {
         Ok(Self { seen, program, plan, verdict, refutation, conv_inferred, measured })
     }
 
-    /// Each phase that the log or the executor has, with its measured and predicted microseconds.
-    fn timed(&self, chip: &Chip) -> (f64, Vec<(EventKind, f64, f64)>) {
+    fn predict(&self, chip: &Chip) -> Prediction {
         let (timing, predicted) = self.program.time_phases(chip);
         if self.seen.traced == 0 {
-            return (timing.usec, Vec::new());
+            return Prediction { usec: timing.usec, phases: Vec::new() };
         }
         let mut phases: Vec<_> = self
             .seen
             .phases
             .iter()
-            .map(|(kind, usec)| (*kind, usec / self.seen.traced as f64, 0.0))
+            .map(|(kind, usec)| PhaseTimes {
+                kind: *kind,
+                measured_usec: usec / self.seen.traced as f64,
+                predicted_usec: 0.0,
+            })
             .collect();
         for (kind, cycles) in predicted {
             let usec = cycles / chip[Constant::Clock];
-            match phases.iter_mut().find(|phase| phase.0 == kind) {
-                Some(phase) => phase.2 = usec,
-                None => phases.push((kind, 0.0, usec)),
+            match phases.iter_mut().find(|phase| phase.kind == kind) {
+                Some(phase) => phase.predicted_usec = usec,
+                None => phases.push(PhaseTimes { kind, measured_usec: 0.0, predicted_usec: usec }),
             }
         }
-        (timing.usec, phases)
+        Prediction { usec: timing.usec, phases }
     }
 
     /// The logarithm of predicted over measured time: for the op, and then for each phase of HVX or HMX
     /// work that both have. Phases count half, since a device may draw their borders elsewhere.
     pub(super) fn residuals(&self, chip: &Chip) -> Vec<f64> {
-        let (usec, phases) = self.timed(chip);
-        let comparable = phases.into_iter().filter(|&(kind, measured, predicted)| {
+        let Prediction { usec, phases } = self.predict(chip);
+        let comparable = phases.into_iter().filter(|&PhaseTimes { kind, measured_usec, predicted_usec }| {
             (kind.is_hvx() || kind == EventKind::HMX_COMP)
-                && measured >= SHORTEST_PHASE_USEC
-                && predicted > 0.0
+                && measured_usec >= SHORTEST_PHASE_USEC
+                && predicted_usec > 0.0
         });
-        let phases = comparable.map(|(_, measured, predicted)| (predicted / measured).ln() / 2.0);
-        std::iter::once((usec / self.measured.1).ln()).chain(phases).collect()
+        let phases = comparable.map(|phase| (phase.predicted_usec / phase.measured_usec).ln() / 2.0);
+        std::iter::once((usec / self.measured.usec).ln()).chain(phases).collect()
     }
 
     pub(super) fn error(&self, chip: &Chip) -> f64 {
-        self.program.time(chip).usec / self.measured.1 - 1.0
+        self.program.time(chip).usec / self.measured.usec - 1.0
     }
 
     pub(super) fn row(&self, chip: &Chip) -> Row {
         let Observation { shape, run, .. } = self.seen;
-        let (predicted_usec, phases) = self.timed(chip);
-        let phase = |(kind, measured_usec, predicted_usec): (_, f64, f64)| PhaseRow {
+        let Prediction { usec: predicted_usec, phases } = self.predict(chip);
+        let phase = |PhaseTimes { kind, measured_usec, predicted_usec }| PhaseRow {
             phase: run.event_name(kind).to_owned(),
             measured_usec,
             predicted_usec,
@@ -142,10 +158,10 @@ impl<'a> Sample<'a> {
             refutation: self.refutation.clone(),
             count: self.seen.times.count(),
             total_usec: self.seen.total,
-            measured_usec: self.measured.0,
-            measured_exact_usec: self.measured.1,
+            measured_usec: self.measured.whole_usec,
+            measured_exact_usec: self.measured.usec,
             predicted_usec,
-            error: predicted_usec / self.measured.1 - 1.0,
+            error: predicted_usec / self.measured.usec - 1.0,
             left_out_error: None,
             phases: phases.into_iter().map(phase).collect(),
         }

@@ -10,6 +10,9 @@ use rayon::prelude::*;
 use super::explorer::{BATCH, Explorer, TOO_LONG_WORK};
 use super::space::Point;
 
+/// Runs get at least one part in this many of the work, even before their turn: an early winner saves bounding.
+const WORK_PER_RUN_WORK: u64 = 5;
+
 /// Families or tilings that are still open, the lowest bound first.
 #[derive(Default)]
 struct Queue(BinaryHeap<Reverse<(u64, usize, Point)>>);
@@ -66,8 +69,9 @@ pub(super) fn prove(explorer: &mut Explorer, limit: u64) -> Result<Option<f64>, 
             bounding += work;
             tilings.extend(space, members);
         }
-        // An early winner saves bounding, so runs get a fifth of the work even before their turn.
-        if tilings.least_usec() <= families.least_usec() || 5 * (explorer.work - bounding) < explorer.work {
+        if tilings.least_usec() <= families.least_usec()
+            || WORK_PER_RUN_WORK * (explorer.work - bounding) < explorer.work
+        {
             let batch = tilings.batch(to_beat).into_iter().map(|(space, tiling)| (space, tiling.point));
             explorer.try_batch(&batch.collect::<Vec<_>>(), None);
         }

@@ -19,9 +19,16 @@ pub(super) struct Judge {
     /// The executor's median error on a device, where it is known for this op and chip.
     error: Option<f64>,
     usec: f64,
-    /// The chip with one doubtful constant halved or doubled, that change in words, and the best
-    /// tiling's time there.
-    variants: Vec<(Chip, String, f64)>,
+    variants: Vec<ChangedChip>,
+}
+
+/// The chip with one doubtful constant halved or doubled.
+struct ChangedChip {
+    chip: Chip,
+    /// That change, in words.
+    change: String,
+    /// The best tiling's time on this chip.
+    best_usec: f64,
 }
 
 impl Judge {
@@ -40,7 +47,8 @@ impl Judge {
             let mut variant = chip.clone();
             variant.figure_mut(constant).value *= factor;
             let usec = best.time(&variant).usec;
-            (variant, format!("{} {} is {change}", chip.figure(constant).basis, constant.key()), usec)
+            let change = format!("{} {} is {change}", chip.figure(constant).basis, constant.key());
+            ChangedChip { chip: variant, change, best_usec: usec }
         });
         Self { error, usec: best.time(chip).usec, variants: variants.collect() }
     }
@@ -56,8 +64,11 @@ impl Judge {
             return Some(format!("the gain is under {LEAST_GAIN_USEC} µs"));
         }
         let program = program()?;
-        let lost = self.variants.par_iter().find_first(|(chip, _, best)| program.time(chip).usec <= *best);
-        lost.map(|(_, change, _)| format!("the gain is lost if the {change}"))
+        let lost = self
+            .variants
+            .par_iter()
+            .find_first(|changed| program.time(&changed.chip).usec <= changed.best_usec);
+        lost.map(|changed| format!("the gain is lost if the {}", changed.change))
     }
 }
 
