@@ -38,7 +38,11 @@ impl OpSpec {
 
     /// Runs the kernel on seeded inputs, watching for hazards, and compares it with the plain reference.
     pub fn check(&self, plan: &Plan, chip: &Chip, seed: u64) -> Result<Checked, RunError> {
-        self.check_with(plan, chip, seed, if self.kind == OpKind::Copy { LARGEST_COPIED } else { 1.0 })
+        let largest = match self.kind {
+            OpKind::Copy => LARGEST_COPIED,
+            OpKind::Conv2d | OpKind::Conv2dDw | OpKind::MulMat => 1.0,
+        };
+        self.check_with(plan, chip, seed, largest)
     }
 
     /// `largest` bounds the first input. The others are within 1.

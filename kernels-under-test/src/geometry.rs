@@ -77,7 +77,10 @@ impl Geometry {
         let [iw, ih, cin, images] = input.dims();
         let (needed, agrees) = match op.kind {
             OpKind::Conv2dDw => ("KW:KH:1:C", kernel_cin == 1 && cout == cin),
-            _ => ("KW:KH:C:Cout", kernel_cin == cin),
+            OpKind::Conv2d => ("KW:KH:C:Cout", kernel_cin == cin),
+            OpKind::MulMat | OpKind::Copy => {
+                return Err(PlanError::Unsupported(format!("{} is no convolution", op.op)));
+            }
         };
         require(agrees, || format!("for an input of C = {cin} channels the kernel must be {needed}"))?;
         let [ow, oh] = op.conv.output_size(kernel.dims(), input.dims()).map_err(PlanError::Unsupported)?;

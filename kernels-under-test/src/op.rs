@@ -6,45 +6,7 @@ use hexprof_model::limits::SIMULATED_OP_BYTES;
 use hexprof_model::{Node, Shape, Tensor};
 
 use crate::error::require;
-use crate::{ConvParams, PlanError};
-
-/// The family of kernels that runs an op.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum OpKind {
-    /// CONV_2D, in which every output channel reads every input channel.
-    Conv2d,
-    /// CONV_2D_DW, the depthwise convolution: each channel is filtered on its own.
-    Conv2dDw,
-    /// MUL_MAT and its fusions.
-    MulMat,
-    /// CONT, CPY and DUP.
-    Copy,
-}
-
-impl OpKind {
-    /// For an op's name in a log. `None` if no kernel runs it.
-    pub fn of(op: &str) -> Option<Self> {
-        match op {
-            "CONV_2D" => Some(Self::Conv2d),
-            "CONV_2D_DW" => Some(Self::Conv2dDw),
-            "CONT" | "CPY" | "DUP" => Some(Self::Copy),
-            "MUL_MAT" | "MUL_MAT_NX" | "MUL_MAT+ADD" | "MUL_MAT+MUL_MAT" | "MUL_MAT+MUL_MAT+MUL_MAT" => {
-                Some(Self::MulMat)
-            }
-            _ => None,
-        }
-    }
-
-    /// Whether the op has a stride, padding and dilation.
-    pub fn is_convolution(self) -> bool {
-        matches!(self, Self::Conv2d | Self::Conv2dDw)
-    }
-
-    pub(crate) fn least_inputs(self) -> usize {
-        if self == Self::Copy { 1 } else { 2 }
-    }
-}
+use crate::{ConvParams, OpKind, PlanError};
 
 /// A named tensor of a known type, with strides, no empty dim, and at most 4 GiB.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -130,7 +92,7 @@ impl OpSpec {
             format!("{op} needs {least_inputs} inputs and an output")
         })?;
         // A copy's second input is its output again.
-        let distinct = if kind == OpKind::Copy { &inputs[..1] } else { &inputs[..] };
+        let distinct = if kind.has_weights() { &inputs[..] } else { &inputs[..1] };
         let bytes = distinct.iter().chain(&outputs).filter_map(|operand| footprint(&operand.tensor));
         if bytes.sum::<u64>() > SIMULATED_OP_BYTES {
             return Err(PlanError::TooLarge);

@@ -8,7 +8,7 @@ use hexprof_model::chip::Chip;
 use hexprof_model::{Cycles, Micros};
 use serde::Serialize;
 
-use crate::{OpKind, OpSpec, Plan, PlanError, PlanOptions, PlanSummary, RunError, Workload};
+use crate::{OpSpec, Plan, PlanError, PlanOptions, PlanSummary, RunError, Workload};
 
 /// The host's time between two batches. It only keeps the log's timestamps apart.
 const HOST_TIME: Micros = Micros(100);
@@ -260,9 +260,8 @@ impl<'a> Simulation<'a> {
     }
 }
 
-/// A device prints kernel params only for a matrix multiplication.
 fn logged<'a>(op: &OpSpec, plan: &Plan, program: &'a Program) -> LoggedOp<'a> {
-    let printed = (op.kind == OpKind::MulMat).then(|| format!("{} vtcm {}", plan.path, plan.vtcm_bytes));
+    let printed = op.kind.logs_its_path().then(|| format!("{} vtcm {}", plan.path, plan.vtcm_bytes));
     LoggedOp::new(
         [
             &op.op,

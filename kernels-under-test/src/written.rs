@@ -108,7 +108,7 @@ impl WrittenOp {
         let dims = List::of(dims);
         require(dims.inputs.len() >= kind.least_inputs(), || {
             let example =
-                if kind == OpKind::Copy { "250:32" } else { "WEIGHTS x INPUT, as in 3:3:64:64 x 56:56:64:1" };
+                if kind.has_weights() { "WEIGHTS x INPUT, as in 3:3:64:64 x 56:56:64:1" } else { "250:32" };
             format!("write the dims after {op}: {example}")
         })?;
         let types = List::beside(&dims, "types", self.types.as_deref())?;
@@ -122,10 +122,10 @@ impl WrittenOp {
 
         let mut inputs = Vec::new();
         for (index, text) in dims.inputs.iter().enumerate() {
-            let is_weights = index == 0 && kind != OpKind::Copy;
+            let is_weights = index == 0 && kind.has_weights();
             let usual_type = if is_weights { "f16" } else { "f32" };
             let ty = GgmlType::named(types.inputs.get(index).unwrap_or(&usual_type));
-            let is_source = index == usize::from(kind != OpKind::Copy);
+            let is_source = index == usize::from(kind.has_weights());
             let order = if is_weights {
                 weights_order
             } else if is_source {
@@ -187,7 +187,11 @@ impl WrittenOp {
             (NamedLayout::Cwhn, OpKind::Conv2dDw) => Ok([COUT_FIRST, CWHN, CWHN]),
             (NamedLayout::Transposed, OpKind::Copy) => Ok([PLAIN, [1, 0, 2, 3], PLAIN]),
             (NamedLayout::Permuted, OpKind::Copy) => Ok([PLAIN, [0, 2, 1, 3], PLAIN]),
-            _ => Err(PlanError::Unsupported(
+            (NamedLayout::Cwhn, OpKind::MulMat | OpKind::Copy)
+            | (
+                NamedLayout::Transposed | NamedLayout::Permuted,
+                OpKind::Conv2d | OpKind::Conv2dDw | OpKind::MulMat,
+            ) => Err(PlanError::Unsupported(
                 "the layout cwhn is for convolutions, and transposed and permuted are for copies; state \
                  the strides for anything else"
                     .to_owned(),

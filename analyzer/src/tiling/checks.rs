@@ -69,7 +69,7 @@ impl Checker<'_> {
         let mut given = Settings::from_logged(&self.subject.shape.kernel);
         // A product's path and thread count are settings of the backend, not choices of its planner.
         let planner_input = if is_conv { Settings::default() } else { given.clone() };
-        let has_revisions = is_conv || self.subject.kind == OpKind::Copy;
+        let has_revisions = self.subject.kind.has_planner_revisions();
         let planners = if has_revisions { Planner::ALL } else { &Planner::ALL[..1] };
         let of_planner = |planner: &Planner| {
             let chooser = if has_revisions { Chooser::Revision(*planner) } else { Chooser::Upstream };

@@ -69,7 +69,7 @@ impl Judgement {
             Some(bytes) if bytes == plan.vtcm_bytes => {
                 new(Outcome::Confirmed, "its VTCM size is the logged one")
             }
-            Some(bytes) if has_known_layout(plan, shape) => {
+            Some(bytes) if plan.kind.has_known_layout(shape) => {
                 let reason = format!(
                     "it predicts {} bytes of VTCM; the log has {}",
                     count(plan.vtcm_bytes),
@@ -97,16 +97,6 @@ pub fn require_known_path(shape: &Shape) -> Result<(), String> {
     match (path.split('-').next(), path.rsplit('-').next()) {
         (Some("hmx" | "hvx"), Some("tiled" | "flat")) => Ok(()),
         _ => Err(format!("the executor has no kernel for the path {path}")),
-    }
-}
-
-/// Of products, upstream's layout is known for one weight matrix. With several, it differs from build to build.
-/// Of copies it is not known.
-fn has_known_layout(plan: &Plan, shape: &Shape) -> bool {
-    match plan.kind {
-        OpKind::MulMat => shape.matmul_operands().is_some_and(|(weights, _)| weights.len() == 1),
-        OpKind::Copy => false,
-        _ => true,
     }
 }
 

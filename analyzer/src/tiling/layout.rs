@@ -107,15 +107,15 @@ impl Traffic {
                 (1.0 - cost.flops? as f64 / (plan.tile_multiplies as f64 * FLOPS_PER_TILE_MULTIPLY)).max(0.0),
             )
         });
-        let is_copy = OpKind::of(&shape.op) == Some(OpKind::Copy);
+        let has_weights = OpKind::of(&shape.op).is_none_or(OpKind::has_weights);
         let input = match shape.op.as_str() {
             "MUL_MAT_NX" => shape.inputs.len().checked_sub(1)?,
-            _ => usize::from(!is_copy),
+            _ => usize::from(has_weights),
         };
         Some(Self {
             source,
             input_fetches: fetches(input)?,
-            weight_fetches: if is_copy { Spread::exactly(0.0) } else { fetches(0)? },
+            weight_fetches: if has_weights { fetches(0)? } else { Spread::exactly(0.0) },
             over_minimum: over(cost.bytes?, &Plan::total_ddr_bytes)?,
             padding_waste: Spread::of(waste),
         })

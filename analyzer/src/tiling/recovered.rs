@@ -1,6 +1,6 @@
 //! What an op's events say of its tiling, without any planner's choices.
 
-use hexprof_kernels_under_test::{ConvParams, OpKind, Settings};
+use hexprof_kernels_under_test::{ConvParams, Settings, TileEvents};
 use hexprof_model::{Batch, EventKind, GgmlType, Op};
 use serde::{Serialize, Serializer};
 
@@ -86,11 +86,11 @@ impl Recovered {
             threads_used: threads.len() as u64,
             ..Self::default()
         };
-        match subject.kind {
-            OpKind::Conv2d => convolution::recover(&mut recovered, subject, tiles),
-            OpKind::Conv2dDw => recovered.depthwise(subject, tiles),
-            _ if on_hmx => recovered.hmx_product(subject, tiles),
-            _ => recovered.hvx_product(subject, tiles),
+        match subject.kind.tile_events()? {
+            TileEvents::ConvolutionJobs => convolution::recover(&mut recovered, subject, tiles),
+            TileEvents::DepthwiseTasks => recovered.depthwise(subject, tiles),
+            TileEvents::ProductChunks if on_hmx => recovered.hmx_product(subject, tiles),
+            TileEvents::ProductChunks => recovered.hvx_product(subject, tiles),
         };
         if recovered.tilings.len() > MAX_TILINGS {
             recovered.tilings.clear();

@@ -1,6 +1,6 @@
 //! An op's spans, sorted into tiles. Events name no tile, so this is inferred from their order.
 
-use hexprof_kernels_under_test::OpKind;
+use hexprof_kernels_under_test::{OpKind, TileEvents};
 use hexprof_model::{Batch, Cycles, EventKind, Op, Span};
 use serde::Serialize;
 
@@ -51,12 +51,14 @@ impl Tile {
     /// turn. There are none for any other op, or without events.
     pub fn all_of(batch: &Batch, op: &Op) -> Vec<Self> {
         let uses_hmx = batch.spans_of(op).any(|(trace, _)| trace.is_hmx);
-        match OpKind::of(&op.shape().op) {
-            Some(OpKind::Conv2d) => hmx_tiles::of(batch, op, hmx_tiles::Kernel::Convolution),
-            Some(OpKind::MulMat) if uses_hmx => hmx_tiles::of(batch, op, hmx_tiles::Kernel::Product),
-            Some(OpKind::MulMat) => hvx_tiles::of(batch, op, false),
-            Some(OpKind::Conv2dDw) => hvx_tiles::of(batch, op, true),
-            _ => Vec::new(),
+        match OpKind::of(&op.shape().op).and_then(OpKind::tile_events) {
+            Some(TileEvents::ConvolutionJobs) => hmx_tiles::of(batch, op, hmx_tiles::Kernel::Convolution),
+            Some(TileEvents::ProductChunks) if uses_hmx => {
+                hmx_tiles::of(batch, op, hmx_tiles::Kernel::Product)
+            }
+            Some(TileEvents::ProductChunks) => hvx_tiles::of(batch, op, false),
+            Some(TileEvents::DepthwiseTasks) => hvx_tiles::of(batch, op, true),
+            None => Vec::new(),
         }
     }
 

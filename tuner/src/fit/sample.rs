@@ -186,7 +186,7 @@ fn spec(seen: &Observation, options: ReplayOptions) -> Result<(OpSpec, bool), St
 /// The path and the parameters that the log names.
 fn settings(seen: &Observation, kind: OpKind) -> Result<Settings, String> {
     let mut settings = Settings::from_logged(&seen.shape.kernel);
-    if let Some(path) = seen.shape.kernel.path().filter(|path| kind == OpKind::MulMat && *path != "unknown") {
+    if let Some(path) = seen.shape.kernel.path().filter(|path| kind.logs_its_path() && *path != "unknown") {
         require_known_path(&seen.shape)?;
         settings.set_path(if path.starts_with("hmx") { "hmx-tiled" } else { "hvx-tiled" });
     } else if kind == OpKind::MulMat && seen.run.hmx_units == Some(0) {

@@ -1,6 +1,6 @@
 //! Tunes one op, and puts what its runs showed into a result.
 
-use hexprof_kernels_under_test::{OpKind, OpSpec, Plan, PlanError, PlanOptions, RunError};
+use hexprof_kernels_under_test::{OpSpec, Plan, PlanError, PlanOptions, RunError};
 use hexprof_model::Micros;
 use hexprof_model::chip::Chip;
 
@@ -62,7 +62,7 @@ pub(super) fn tune(
         best: found.candidate(best_run),
         values: if verdict == Verdict::Tie { Vec::new() } else { found.values() },
         upstream: crate::trial::UpstreamNames::of(&op.op, best.path),
-        confirm: (op.kind != OpKind::Copy).then(|| confirming_arguments(op, &best)),
+        confirm: op.kind.tile_events().map(|_| confirming_arguments(op, &best)),
         check: checked.map(|it| Check { nmse: it.nmse, threshold: it.threshold, passed: it.passed() }),
         coverage,
         candidates: found.candidates(options.candidates, &default_candidate),

@@ -4,13 +4,12 @@
 //! Nothing here starts a program. The caller runs the cases, and hands back what the capture says.
 
 mod knobs;
-mod names;
 mod replay;
 mod tilings;
 mod times;
 
+pub use hexprof_kernels_under_test::UpstreamNames;
 pub use knobs::KnobLine;
-pub use names::UpstreamNames;
 pub use replay::{EmulatedOp, EmulatedReplay};
 pub use tilings::{Attempt, Outcome, Trial, TrialRow, TriedOp};
 pub use times::CaseTimes;

@@ -1,7 +1,8 @@
 //! What llama.cpp calls the tiling parameters, and where it chooses them. This table follows its version.
 
-use hexprof_kernels_under_test::OpKind;
 use serde::Serialize;
+
+use crate::OpKind;
 
 /// The backend's names for one kernel path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -65,7 +66,7 @@ impl UpstreamNames {
             (OpKind::Conv2dDw, _) => {
                 names("htp_kparams_solve_conv2d_dw", "htp-kparams.cpp", WITH_CONVOLUTIONS, &[])
             }
-            _ => None,
+            (OpKind::Copy, _) => None,
         }
     }
 
