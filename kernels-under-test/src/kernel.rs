@@ -5,7 +5,9 @@ use hexprof_executor::{DdrTensor, Machine};
 use crate::error::require;
 use crate::plan::check_fit;
 use crate::pruner::{Bounds, ByTotals, Tilings};
-use crate::{Knob, OpKind, OpSpec, Plan, PlanError, PlanOptions, RunError, conv, copy, depthwise, mul_mat};
+use crate::{
+    Knob, OpKind, OpSpec, Plan, PlanError, PlanOptions, Planner, RunError, conv, copy, depthwise, mul_mat,
+};
 
 /// The planner, the kernels and the reference of one [`OpKind`].
 pub(crate) trait OpKernels: Sync {
@@ -55,6 +57,9 @@ impl OpSpec {
     pub fn plan(&self, options: &PlanOptions) -> Result<Plan, PlanError> {
         require((1..=MAX_THREADS).contains(&options.hvx_threads), || {
             format!("a plan needs 1 to {MAX_THREADS} HVX threads, not {}", options.hvx_threads)
+        })?;
+        require(options.planner != Planner::August || !self.kind.is_convolution(), || {
+            "builds of August 2026 have no convolutions: use the planner cost or first-fit".to_owned()
         })?;
         let plan = self.kind.kernels().plan(self, options)?;
         check_fit(plan.vtcm_bytes, options)?;

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::{ConvParams, OpKind, OpSpec, PlanError, Settings};
 
-/// A revision of upstream's planners. They differ for CONV_2D and for transposing copies.
+/// A revision of upstream's planners. They differ for CONV_2D and for copies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -19,10 +19,12 @@ pub enum Planner {
     Cost,
     /// The first CONV_2D: it shrinks the tiling until it fits. That build transposes element by element.
     FirstFit,
+    /// ggml of 2026-08-21. It has no convolutions, and copies without DMA.
+    August,
 }
 
 impl Planner {
-    /// The newest first.
+    /// Those that have convolutions, the newest first.
     pub const ALL: &[Self] = &[Self::Cost, Self::FirstFit];
 }
 
@@ -31,6 +33,7 @@ impl fmt::Display for Planner {
         f.write_str(match self {
             Self::Cost => "cost",
             Self::FirstFit => "first-fit",
+            Self::August => "august",
         })
     }
 }
@@ -39,8 +42,8 @@ impl FromStr for Planner {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let found = Self::ALL.iter().find(|planner| planner.to_string() == text);
-        found.copied().ok_or_else(|| "the planners are cost and first-fit".to_owned())
+        let found = Self::ALL.iter().chain(&[Self::August]).find(|planner| planner.to_string() == text);
+        found.copied().ok_or_else(|| "the planners are cost, first-fit and august".to_owned())
     }
 }
 

@@ -247,6 +247,49 @@ fn newer_builds_gather_while_converting_and_transpose_short_runs() {
     }
 }
 
+/// The paths and the threads are those that ggml of 2026-08-21 took on an emulated v75.
+#[test]
+fn augusts_copies_take_the_paths_that_its_code_took() {
+    const IN_ORDER: [usize; 4] = [0, 1, 2, 3];
+    const PERMUTED: [usize; 4] = [0, 2, 1, 3];
+    const TRANSPOSED: [usize; 4] = [1, 0, 2, 3];
+    let chip = chip();
+    let mut options = PlanOptions::for_chip(&chip);
+    options.planner = "august".parse().unwrap();
+    let copy = |name: &str, source: Operand, to: &str, dims: Option<[u64; 4]>| {
+        let target = laid_out(to, dims.unwrap_or(source.dims()), IN_ORDER, 0);
+        OpSpec::new(name, vec![source], vec![target], ConvParams::default()).unwrap()
+    };
+    let dense = |ty| laid_out(ty, [256, 96, 1, 1], IN_ORDER, 0);
+    let cases = [
+        (dense("f32"), "f32", None, "vector nth=4"),
+        (dense("f16"), "f16", None, "vector nth=4"),
+        (dense("f32"), "f16", None, "vector nth=4"),
+        (dense("f16"), "f32", None, "vector nth=4"),
+        (dense("f32"), "f32", Some([128, 192, 1, 1]), "vector nth=4"),
+        (laid_out("f32", [256, 90, 1, 1], IN_ORDER, 64), "f32", None, "vector nth=4"),
+        (laid_out("f32", [8, 512, 1, 1], IN_ORDER, 8), "f32", None, "vector nth=4"),
+        (laid_out("f32", [64, 24, 16, 1], PERMUTED, 0), "f32", None, "vector nth=4"),
+        (laid_out("f32", [64, 8, 48, 1], PERMUTED, 0), "f32", Some([512, 48, 1, 1]), "vector nth=4"),
+        (laid_out("f32", [64, 12, 16, 1], PERMUTED, 0), "f32", Some([128, 96, 1, 1]), "scalar nth=4"),
+        (laid_out("f32", [128, 192, 1, 1], TRANSPOSED, 0), "f32", None, "scalar nth=4"),
+        (laid_out("f16", [128, 192, 1, 1], TRANSPOSED, 0), "f16", None, "scalar nth=4"),
+        (laid_out("f32", [2048, 2, 4, 1], TRANSPOSED, 0), "f32", None, "scalar nth=2"),
+        (laid_out("f32", [32, 24, 16, 1], [1, 2, 0, 3], 0), "f32", None, "scalar nth=4"),
+    ];
+    for (source, to, dims, expected) in cases {
+        let op = copy("CPY", source, to, dims);
+        let plan = op.plan(&options).unwrap();
+        assert_eq!(plan.summary().params.to_string(), expected, "{op} {}", op.strides_text());
+        assert_eq!(plan.vtcm_bytes, 0, "{op}");
+        check(&op, &plan, &chip, 1);
+    }
+    let convolution = written("CONV_2D 3:3:8:8 x 9:9:8:1", "f16 x f32").spec().unwrap();
+    for op in [copy("DUP", dense("f32"), "f32", None), copy("CPY", dense("f32"), "i32", None), convolution] {
+        assert!(op.plan(&options).unwrap_err().to_string().contains("August 2026"), "{op}");
+    }
+}
+
 #[test]
 fn matmul_plans_take_the_vtcm_that_devices_print() {
     let cases = [

@@ -17,7 +17,7 @@ use crate::output::Caveats;
 
 #[derive(Args)]
 pub(crate) struct FitFlags {
-    /// The revision of upstream's planners that the device ran: cost or first-fit
+    /// The revision of upstream's planners that the device ran: cost, first-fit or august
     #[arg(long, default_value_t)]
     planner: Planner,
     #[command(flatten)]

@@ -12,7 +12,7 @@ const KIB: f64 = 1024.0;
 
 #[derive(Args, Clone, Default)]
 pub(crate) struct PlanFlags {
-    /// The revision of upstream's planner: cost or first-fit
+    /// The revision of upstream's planner: cost, first-fit or august
     #[arg(long, default_value_t)]
     planner: Planner,
     /// Fix a tiling parameter or the path, as ct=16 or path=tiled,rb=2

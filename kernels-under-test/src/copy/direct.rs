@@ -11,7 +11,7 @@ use crate::split::{length, share};
 
 /// One element of the scalar loop costs as much as copying this many vectors. It is set from one published copy
 /// on a v79, which took 23 cycles an element, on what is assumed to be six threads.
-const SCALAR_STEPS: u64 = 46;
+pub(super) const SCALAR_STEPS: u64 = 46;
 
 /// It traces nothing.
 pub(super) fn run_scalar(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Result<(), Fault> {

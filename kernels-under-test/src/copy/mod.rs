@@ -1,5 +1,6 @@
 //! CONT, CPY and DUP: element i in logical order goes to element i.
 
+mod august;
 mod direct;
 mod planner;
 mod problem;
@@ -10,7 +11,7 @@ use hexprof_executor::{DdrTensor, Machine};
 
 use self::problem::Problem;
 use crate::kernel::OpKernels;
-use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError, data};
+use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, Planner, RunError, data};
 
 /// Dense rows, by DMA from DDR to DDR.
 const DMA: &str = "dma";
@@ -22,10 +23,12 @@ const CONVERT: &str = "convert";
 const TILED: &str = "tiled";
 /// A DMA descriptor for each element.
 const ELEMENTS: &str = "elements";
-/// A loop over the elements, as builds up to August 2026 transpose. No planner here picks it.
+/// A loop over the elements, as builds up to August 2026 transpose.
 const SCALAR: &str = "scalar";
+/// Dense rows in vectors from DDR to DDR, as builds up to August 2026 copy and convert.
+const VECTOR: &str = "vector";
 /// In the order that the planner tries them.
-const PATHS: &[&str] = &[GATHER, TILED, DMA, CONVERT, ELEMENTS, SCALAR];
+const PATHS: &[&str] = &[GATHER, TILED, DMA, CONVERT, ELEMENTS, SCALAR, VECTOR];
 
 pub(crate) struct Copy;
 
@@ -44,6 +47,9 @@ impl OpKernels for Copy {
     }
 
     fn run(&self, op: &OpSpec, plan: &Plan, machine: &mut Machine) -> Result<(), RunError> {
+        if plan.planner == Planner::August && matches!(plan.path, SCALAR | VECTOR) {
+            return Ok(august::run(op, &Problem::of(op)?, plan, machine)?);
+        }
         let kernel = match plan.path {
             DMA | ELEMENTS => direct::run,
             SCALAR => direct::run_scalar,

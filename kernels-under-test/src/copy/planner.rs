@@ -4,7 +4,7 @@ use hexprof_executor::VECTOR_BYTES;
 
 use super::problem::Problem;
 use super::staged::Tiling;
-use super::{CONVERT, DMA, ELEMENTS, GATHER, PATHS, SCALAR, TILED};
+use super::{CONVERT, DMA, ELEMENTS, GATHER, PATHS, SCALAR, TILED, VECTOR, august};
 use crate::error::require;
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, Planner};
 
@@ -20,6 +20,7 @@ fn lack(problem: &Problem, path: &str) -> Option<&'static str> {
     let Problem { from, to } = problem;
     let short_rows = from.dims[0] * from.element.bytes() <= VECTOR_BYTES;
     match path {
+        VECTOR => Some("--planner august, and a layout that those builds copy by rows"),
         CONVERT if from.element == to.element => Some("two different types"),
         CONVERT | GATHER | DMA if !problem.has_dense_rows() => Some("dense rows of one shape on both sides"),
         GATHER if from.element != to.element && !(from.element.is_float() && to.element.is_float()) => {
@@ -36,7 +37,14 @@ fn lack(problem: &Problem, path: &str) -> Option<&'static str> {
     }
 }
 
-fn choose_path(problem: &Problem, options: &PlanOptions) -> Result<&'static str, PlanError> {
+fn choose_path(op: &OpSpec, problem: &Problem, options: &PlanOptions) -> Result<&'static str, PlanError> {
+    let stated = options.settings.path_among(PATHS);
+    if options.planner == Planner::August && stated.is_none_or(|path| path == VECTOR) {
+        let path = august::path(op, problem)?;
+        if stated.is_none() || path == VECTOR {
+            return Ok(path);
+        }
+    }
     let Problem { from, to } = problem;
     // The tiled transpose, and the gather that converts, came after the first CONV_2D planner.
     let is_newer = options.planner != Planner::FirstFit;
@@ -47,22 +55,24 @@ fn choose_path(problem: &Problem, options: &PlanOptions) -> Result<&'static str,
         _ => true,
     };
     let planned = || PATHS.iter().copied().find(|path| is_offered(path) && lack(problem, path).is_none());
-    let path = options.settings.path_among(PATHS).or_else(planned).unwrap_or(CONVERT);
+    let path = stated.or_else(planned).unwrap_or(CONVERT);
     let lack = lack(problem, path);
     require(lack.is_none(), || format!("a copy's {path} path needs {}", lack.unwrap_or_default()))?;
     Ok(path)
 }
 
 pub(super) fn plan(op: &OpSpec, problem: &Problem, options: &PlanOptions) -> Result<Plan, PlanError> {
-    let mut plan = Plan::new(op, options, choose_path(problem, options)?);
+    let mut plan = Plan::new(op, options, choose_path(op, problem, options)?);
     let problem = &problem.on_path(plan.path);
     plan.ddr_bytes = vec![0; op.inputs.len() + 1];
     for side in [problem.from, problem.to] {
         plan.ddr_bytes[usize::from(side.operand)] = problem.elements() * side.element.bytes();
     }
-    if plan.path == SCALAR {
+    if matches!(plan.path, SCALAR | VECTOR) {
         let threads = options.hvx_threads;
-        plan.params = vec![("nth", options.settings.or_planned("nth", threads, 1..=threads, THREADS)?)];
+        let planned =
+            if options.planner == Planner::August { threads.min(august::shared_rows(op)) } else { threads };
+        plan.params = vec![("nth", options.settings.or_planned("nth", planned, 1..=threads, THREADS)?)];
         return Ok(plan);
     }
     if matches!(plan.path, DMA | ELEMENTS) {
@@ -139,7 +149,7 @@ fn staged_tiling(problem: &Problem, path: &'static str, options: &PlanOptions) -
 
 pub(super) fn knobs(problem: &Problem, path: &'static str, options: &PlanOptions) -> Vec<Knob> {
     let threads = Knob::threads(options);
-    if path == SCALAR {
+    if matches!(path, SCALAR | VECTOR) {
         return vec![threads];
     }
     if matches!(path, DMA | ELEMENTS) {

@@ -208,7 +208,7 @@ impl Copier<'_> {
 }
 
 #[inline]
-fn convert(from: Element, to: Element, source: &[u8], target: &mut [u8]) {
+pub(super) fn convert(from: Element, to: Element, source: &[u8], target: &mut [u8]) {
     let word = || [source[0], source[1], source[2], source[3]];
     match (from, to) {
         (Element::F32, Element::F16) => {
