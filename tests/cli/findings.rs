@@ -237,6 +237,29 @@ fn a_layer_that_is_always_slower_is_odd_and_one_stall_is_not() {
 }
 
 #[test]
+fn the_slow_ops_of_one_layer_are_one_finding() {
+    let findings = |slow_up: u32, slow_down: u32| {
+        let mut log = Log::new();
+        let ops_of = |layer| {
+            let up = product(layer, "ffn_up", 1, if layer == slow_up { 900 } else { 100 });
+            [up, product(layer, "ffn_down", 1, if layer == slow_down { 700 } else { 100 })]
+        };
+        for _ in 0..6 {
+            log.batch("HTP0", &(0..8).flat_map(ops_of).collect::<Vec<_>>());
+        }
+        let report = Scratch::new().write("run.log", &log.text).json("report run.log");
+        let odd = report["findings"].as_array().unwrap().iter().filter(|found| found["code"] == "odd-layer");
+        odd.cloned().collect::<Vec<_>>()
+    };
+    let together = findings(5, 5);
+    assert_eq!(together.len(), 1, "{together:?}");
+    let message = together[0]["message"].as_str().unwrap();
+    assert!(message.contains("That layer's MUL_MAT (ffn_down) is slow too."), "{message}");
+    assert_eq!(together[0]["stakes"][0]["usec_per_pass"], 800.0 + 600.0);
+    assert_eq!(findings(5, 2).len(), 2);
+}
+
+#[test]
 fn attention_on_hvx_fetches_shared_keys_again() {
     let attention = |kv_heads: u64, vtcm: u64| {
         let dims = format!("64:1:32:1 x 64:768:{kv_heads}:1 x 64:768:{kv_heads}:1 x 768:1 -> 64:32");

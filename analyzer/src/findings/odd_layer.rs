@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use hexprof_model::figures::{counted, duration, number};
 use hexprof_model::{Micros, Node, OpClass};
 
-use super::{Finding, LogFacts, as_one};
+use super::{Finding, LogFacts};
 use crate::memo::NodeMemo;
 use crate::{Labelled, Layer, Phase, names};
 
@@ -93,15 +93,51 @@ pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
     for ((siblings, layer), times) in &facts.folds.layers.times {
         all.entry(*siblings).or_default().push((*layer, times));
     }
-    // A cause is a kind of op, in whichever phases it shows.
-    let mut by_role: BTreeMap<usize, Vec<Finding>> = BTreeMap::new();
+    // A cause is a layer, in whichever ops and phases it shows.
+    let mut by_layer: BTreeMap<(u8, Layer), Vec<OddOp>> = BTreeMap::new();
     for (siblings, layers) in all.into_iter().filter(|(_, layers)| layers.len() >= FEWEST_LAYERS) {
-        by_role.entry(siblings.role).or_default().extend(among(facts, siblings.phase, layers));
+        if let Some(odd) = among(facts, siblings.phase, layers) {
+            by_layer.entry((siblings.model, odd.layer)).or_default().push(odd);
+        }
     }
-    by_role.into_values().flat_map(as_one).collect()
+    by_layer.into_values().map(|ops| of_one_layer(facts, ops)).collect()
 }
 
-fn among(facts: &LogFacts, phase: Phase, mut layers: Vec<(Layer, &RoleTimes)>) -> Option<Finding> {
+/// An op that is slow in some layers.
+struct OddOp {
+    /// The slowest of them.
+    layer: Layer,
+    /// Its op and role.
+    name: String,
+    message: String,
+    line: u64,
+    phase: Phase,
+    /// Beyond the usual layer's time, over the whole log.
+    extra_usec: f64,
+}
+
+/// The finding on the op with most at stake, which also names the next ones.
+fn of_one_layer(facts: &LogFacts, mut ops: Vec<OddOp>) -> Finding {
+    ops.sort_by(|a, b| b.extra_usec.total_cmp(&a.extra_usec));
+    let mut names: Vec<&str> = Vec::new();
+    for op in &ops {
+        if !names.contains(&op.name.as_str()) {
+            names.push(&op.name);
+        }
+    }
+    let also = match names.as_slice() {
+        [] | [_] => String::new(),
+        [_, next] => format!(" That layer's {next} is slow too."),
+        [_, next, rest @ ..] => {
+            format!(" That layer's {next} and {} are slow too.", counted(rest.len() as u64, "more op"))
+        }
+    };
+    let message = format!("{}{also}", ops[0].message);
+    let savings = ops.iter().map(|op| (op.phase, op.extra_usec));
+    Finding { line: Some(ops[0].line), ..Finding::of_ops("odd-layer", facts, savings, message) }
+}
+
+fn among(facts: &LogFacts, phase: Phase, mut layers: Vec<(Layer, &RoleTimes)>) -> Option<OddOp> {
     layers.sort_by(|a, b| b.1.mean().total_cmp(&a.1.mean()).then(a.0.cmp(&b.0)));
     let (_, usual) = layers[layers.len() / 2];
     let is_odd = |times: &RoleTimes| {
@@ -122,18 +158,17 @@ fn among(facts: &LogFacts, phase: Phase, mut layers: Vec<(Layer, &RoleTimes)>) -
          or waits for memory."
             .to_owned()
     });
+    let name = format!("{} ({})", slowest.first.shape.op, names::role(&slowest.first).unwrap_or_default());
     let message = format!(
-        "A layer unlike the others: in {phase}, {} ({}) takes {} in layer {layer}, {} times the usual layer's {}.\
+        "A layer unlike the others: in {phase}, {name} takes {} in layer {layer}, {} times the usual layer's {}.\
          {others} {cause}",
-        slowest.first.shape.op,
-        names::role(&slowest.first).unwrap_or_default(),
         duration(slowest.mean().round()),
         number(slowest.mean() / usual.mean().max(1.0)),
         duration(usual.mean().round()),
     );
     let extra = layers.iter().map(|(_, times)| (times.mean() - usual.mean()) * times.count as f64).sum();
-    let saving = (phase, facts.folds.sampler.scaled(facts, phase, extra));
-    Some(Finding { line: Some(slowest.line), ..Finding::of_ops("odd-layer", facts, [saving], message) })
+    let extra_usec = facts.folds.sampler.scaled(facts, phase, extra);
+    Some(OddOp { layer, name, message, line: slowest.line, phase, extra_usec })
 }
 
 /// What the log shows to differ, and what to try.
