@@ -168,3 +168,16 @@ fn a_cut_name_is_no_node_but_a_whole_last_row_needs_no_line_ending() {
         assert_eq!([&totals["nodes"], &totals["ops"]], [nodes, ops], "{end}");
     }
 }
+
+#[test]
+fn a_node_with_only_an_id_has_no_op() {
+    let csv = onnx_csv(2, 1).replace("/enc/l.0/Conv_token_1:OpId_9", "OpId_9");
+    assert_eq!(Scratch::new().write("p", csv).json("report p")["op_types"][0]["op"], "unnamed");
+}
+
+#[test]
+fn advice_in_markdown_has_no_escaped_backticks() {
+    let csv = onnx_csv(2, 1).replace("5,US,BACKEND,ROOT,QNN", "500,US,BACKEND,ROOT,QNN");
+    let markdown = Scratch::new().write("p", csv).text("report p --format markdown");
+    assert!(markdown.contains("outside the accelerator") && !markdown.contains("\\`"), "{markdown}");
+}

@@ -43,7 +43,7 @@ fn outside_npu(report: &NodeReport) -> Option<NodeFinding> {
         code: "outside-npu",
         message: format!(
             "{} of a call is spent outside the accelerator ({} of {}). Detailed profiling itself adds to \
-             that, so time the call at the `basic` level before acting on it.",
+             that, so time the call at the basic level before acting on it.",
             percent(outside),
             duration((call - inside).0 as f64),
             duration(call.0 as f64),

@@ -18,6 +18,10 @@ pub(super) fn likely_op(name: &str) -> &str {
     {
         stem = before;
     }
+    if stem == "OpId" {
+        // The node has only its id, which tells no op.
+        return "unnamed";
+    }
     let onnx_op = stem.rsplit(['_', '.']).find(|word| word.starts_with(|c: char| c.is_ascii_uppercase()));
     let torch_op = || stem.rsplit_once("node_").map(|(_, op)| op).filter(|op| !op.is_empty());
     let module = || stem.rsplit('.').find(|word| !word.is_empty());
