@@ -57,7 +57,7 @@ finish() {
 linger() {
     quiet=0 rounds=0 sizes=
     while grep -qs ") [^Z] [0-9]* $1 " /proc/[0-9]*/stat; do
-        [ $why = ended ] && [ $((quiet += 1)) -le 50 ] && [ $((rounds += 1)) -le 300 ] || return
+        [ "$why" = ended ] && [ $((quiet += 1)) -le 50 ] && [ $((rounds += 1)) -le 300 ] || return
         nap 0.2
         was=$sizes sizes=$(wc -c "$run/log" "$run/out")
         [ "$sizes" = "$was" ] || quiet=0
