@@ -214,7 +214,8 @@ static volatile int wrong_locals;
 
 static void use_thread_locals(void *unused) {
     (void)unused;
-    wrong_locals += own_count++ != 5 || own_zero++ != 0 || own_aligned++ != 7 || (uintptr_t)&own_aligned % LINE;
+    wrong_locals +=
+        own_count++ != 5 || own_zero++ != 0 || own_aligned++ != 7 || (uintptr_t)&own_aligned % LINE;
 }
 
 int thread_locals(void) {
