@@ -63,7 +63,9 @@ impl<W: Write> MadeUpLog<W> {
     }
 
     fn pass(&mut self, tokens: u64) -> io::Result<()> {
-        (self.ops, self.op_usec, self.host_usec) = (0, 0, self.host_usec + 40_000 + 2000 * tokens);
+        self.ops = 0;
+        self.op_usec = 0;
+        self.host_usec = self.host_usec + 40_000 + 2000 * tokens;
         for layer in 0..LAYERS {
             let rows = format!("1536:{tokens}");
             let norm = format!(
@@ -83,13 +85,15 @@ impl<W: Write> MadeUpLog<W> {
                 self.op("MUL_MAT", &operands, k * n / 80_000 * (1 + tokens / 32), tokens > 1)?;
             }
         }
-        let (ops, usec) = (self.ops, self.op_usec);
+        let ops = self.ops;
+        let usec = self.op_usec;
         self.line(&format!("profile-batch n-ops {ops} batch-dur-usec {} htp-ops-usec {usec}", usec + 200))
     }
 
     fn op(&mut self, name: &str, operands: &str, typical_usec: u64, uses_hmx: bool) -> io::Result<()> {
         let cycles = typical_usec * MHZ * self.rng.u64(950..1100) / 1000;
-        let (usec, start) = (cycles / MHZ, self.counter);
+        let usec = cycles / MHZ;
+        let start = self.counter;
         let pmu = match self.mode {
             2 => format!(" pmu [{}]", [(); 8].map(|()| self.rng.u64(..cycles).to_string()).join(",")),
             _ => String::new(),
@@ -105,7 +109,9 @@ impl<W: Write> MadeUpLog<W> {
                 self.tile(name, thread, tile, start + cycles / tiles * tile, cycles / tiles)?;
             }
         }
-        (self.counter, self.ops, self.op_usec) = (start + cycles + 300, self.ops + 1, self.op_usec + usec);
+        self.counter = start + cycles + 300;
+        self.ops = self.ops + 1;
+        self.op_usec = self.op_usec + usec;
         Ok(())
     }
 
@@ -123,7 +129,8 @@ impl<W: Write> MadeUpLog<W> {
 
     fn line(&mut self, text: &str) -> io::Result<()> {
         self.host_usec += 4;
-        let (seconds, usec) = (self.host_usec / 1_000_000, self.host_usec % 1_000_000);
+        let seconds = self.host_usec / 1_000_000;
+        let usec = self.host_usec % 1_000_000;
         let line = format!(
             "{}.{:02}.{:03}.{:03} D ggml-hex: HTP0 {text}\n",
             seconds / 60,

@@ -89,7 +89,8 @@ impl Cost {
 }
 
 fn compare(logs: &[PathBuf], scripts: Option<&Path>, folder: &Path) -> Result<()> {
-    let (stdout, trace) = (folder.join("stdout"), folder.join("optrace.perfetto-trace"));
+    let stdout = folder.join("stdout");
+    let trace = folder.join("optrace.perfetto-trace");
     for (name, script, flags, mode) in WORK {
         let log = &std::path::absolute(&logs[usize::from(mode) - 1])?;
         let run = |command: &mut Command, runs| Cost::of(command.arg(log).current_dir(folder), runs, &stdout);
@@ -124,7 +125,8 @@ fn compare(logs: &[PathBuf], scripts: Option<&Path>, folder: &Path) -> Result<()
 }
 
 fn main() -> Result<()> {
-    let (flags, folder) = (Flags::parse(), tempfile::tempdir()?);
+    let flags = Flags::parse();
+    let folder = tempfile::tempdir()?;
     // `cargo test --all-targets` runs this too, without that flag.
     if !flags.bench {
         return Ok(());

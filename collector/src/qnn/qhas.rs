@@ -81,9 +81,12 @@ struct Traffic {
 }
 
 impl Traffic {
-    fn dram_and_vtcm(&self) -> (Option<u64>, Option<u64>) {
-        let both = |read: Option<Whole>, written: Option<Whole>| Some(read?.0.saturating_add(written?.0));
-        (both(self.dram_read, self.dram_write), both(self.vtcm_read, self.vtcm_write))
+    fn dram_bytes(&self) -> Option<u64> {
+        Some(self.dram_read?.0.saturating_add(self.dram_write?.0))
+    }
+
+    fn vtcm_bytes(&self) -> Option<u64> {
+        Some(self.vtcm_read?.0.saturating_add(self.vtcm_write?.0))
     }
 }
 
@@ -103,7 +106,8 @@ impl OpRow {
     fn detail(&self) -> Detail {
         let mut detail = Detail::default();
         detail.dominant_path_cycles = self.num_dominant_path_cycles_htp_0.map(|cycles| Cycles(cycles.0));
-        (detail.dram_bytes, detail.vtcm_bytes) = self.traffic.dram_and_vtcm();
+        detail.dram_bytes = self.traffic.dram_bytes();
+        detail.vtcm_bytes = self.traffic.vtcm_bytes();
         detail
     }
 
@@ -132,7 +136,8 @@ impl Resource {
         thread.id = self.tid.map(|id| id.0);
         thread.busy_cycles = self.cycles_used.map(|cycles| Cycles(cycles.0));
         thread.busy_share = self.utilization.map(|percent| percent / 100.0);
-        (thread.dram_bytes, thread.vtcm_bytes) = self.traffic.dram_and_vtcm();
+        thread.dram_bytes = self.traffic.dram_bytes();
+        thread.vtcm_bytes = self.traffic.vtcm_bytes();
         thread
     }
 }

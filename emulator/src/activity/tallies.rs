@@ -12,7 +12,7 @@ const SPAN_GAP: Ticks = 400 * TICKS_PER_CYCLE;
 const UNUSED: Site = Site { address: 0, stack: StackId(u32::MAX) };
 
 #[derive(Clone, Copy, Debug)]
-struct Tally {
+struct SiteCounts {
     site: Site,
     packets: u64,
     /// Without the stalls.
@@ -21,7 +21,7 @@ struct Tally {
     scalar_ddr_accesses: u64,
 }
 
-impl Tally {
+impl SiteCounts {
     const fn at(site: Site) -> Self {
         Self { site, packets: 0, working: 0, stalls: [0; _], scalar_ddr_accesses: 0 }
     }
@@ -41,11 +41,11 @@ pub(crate) struct Tallies {
     /// All that the thread has run.
     pub packets: u64,
     /// By the packet's index, for the stack that last ran it.
-    latest: Vec<Tally>,
+    latest: Vec<SiteCounts>,
     /// The indices in `latest` that are in use.
     used: Vec<u32>,
     /// What other stacks left in `latest`.
-    displaced: HashMap<Site, Tally>,
+    displaced: HashMap<Site, SiteCounts>,
     present: usize,
     vector_span: Range<Ticks>,
     vector_spans: Vec<Range<Ticks>>,
@@ -69,7 +69,7 @@ impl Tallies {
                 tally.packets += 1;
                 tally.working += cost;
             }
-            _ => self.displace(index, Tally { packets: 1, working: cost, ..Tally::at(site) }),
+            _ => self.displace(index, SiteCounts { packets: 1, working: cost, ..SiteCounts::at(site) }),
         }
     }
 
@@ -96,7 +96,7 @@ impl Tallies {
 
     /// Charges a wait, which may have begun in an earlier segment.
     pub(crate) fn wait(&mut self, site: Site, cause: Stall, ticks: Ticks) {
-        self.displaced.entry(site).or_insert(Tally::at(site)).stalls[cause as usize] += ticks;
+        self.displaced.entry(site).or_insert(SiteCounts::at(site)).stalls[cause as usize] += ticks;
     }
 
     #[inline(always)]
@@ -124,10 +124,10 @@ impl Tallies {
     /// Empties the profile, into samples in the order of their sites.
     pub(super) fn take_samples(&mut self, thread: u32) -> Vec<Sample> {
         for index in self.used.drain(..) {
-            let tally = std::mem::replace(&mut self.latest[index as usize], Tally::at(UNUSED));
-            self.displaced.entry(tally.site).or_insert(Tally::at(tally.site)).add(&tally);
+            let tally = std::mem::replace(&mut self.latest[index as usize], SiteCounts::at(UNUSED));
+            self.displaced.entry(tally.site).or_insert(SiteCounts::at(tally.site)).add(&tally);
         }
-        let sample = |tally: Tally| Sample {
+        let sample = |tally: SiteCounts| Sample {
             thread,
             site: tally.site,
             packets: tally.packets,
@@ -141,15 +141,15 @@ impl Tallies {
     }
 
     #[inline(never)]
-    fn displace(&mut self, index: u32, tally: Tally) {
+    fn displace(&mut self, index: u32, tally: SiteCounts) {
         if self.latest.len() <= index as usize {
-            self.latest.resize(index as usize + 1, Tally::at(UNUSED));
+            self.latest.resize(index as usize + 1, SiteCounts::at(UNUSED));
         }
         let old = std::mem::replace(&mut self.latest[index as usize], tally);
         if old.site == UNUSED {
             self.used.push(index);
         } else if self.is_recorded {
-            self.displaced.entry(old.site).or_insert(Tally::at(old.site)).add(&old);
+            self.displaced.entry(old.site).or_insert(SiteCounts::at(old.site)).add(&old);
         }
     }
 }

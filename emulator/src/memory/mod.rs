@@ -178,19 +178,19 @@ impl Memory {
 }
 
 /// The part of a range that lies in one page.
-struct Piece {
+struct PagePart {
     address: u32,
     /// Its place in the whole range.
     part: Range<usize>,
 }
 
-fn pieces(start: u32, bytes: usize) -> impl Iterator<Item = Piece> {
+fn pieces(start: u32, bytes: usize) -> impl Iterator<Item = PagePart> {
     let mut done = 0;
     std::iter::from_fn(move || {
         let address = start.wrapping_add(done as u32);
         let part = done..bytes.min(done + rest_of_page(address) as usize);
         done = part.end;
-        (!part.is_empty()).then_some(Piece { address, part })
+        (!part.is_empty()).then_some(PagePart { address, part })
     })
 }
 

@@ -77,13 +77,15 @@ impl Answer {
             let column = if column.dtype().is_numeric() { Column::number(name) } else { Column::code(name) };
             if index == 0 { column } else { column.foldable_with_title().kept_if_room() }
         });
-        let (mut page, mut table) = (Document::new(), document::Table::new(columns));
+        let mut page = Document::new();
+        let mut table = document::Table::new(columns);
         for row in self.rows().take(most) {
             table.row(row.iter().map(|cell| cell.text().into_owned()));
         }
         page.table(table);
         if self.0.height() > most {
-            let (shown, all) = (count(most as u64), counted(self.0.height() as u64, "row"));
+            let shown = count(most as u64);
+            let all = counted(self.0.height() as u64, "row");
             page.note(format!("The first {shown} of {all}. --format json and -o give them all."));
         }
         page

@@ -4,6 +4,7 @@ mod heat_map;
 mod repro;
 mod trials;
 
+use hexprof_model::OpClass;
 use hexprof_model::figures::{UNKNOWN, count, counted, duration, memory, number, percent, traffic};
 use hexprof_tuner::search::{Candidate, Coverage, TunedOp, Tuning, Verdict};
 use hexprof_tuner::trial::UpstreamNames;
@@ -42,7 +43,7 @@ pub fn document(tuning: &Tuning) -> Document {
 /// How far to trust a verdict.
 fn rule(tuning: &Tuning) -> String {
     let judged: Vec<_> = tuning.ops.iter().filter(|op| op.verdict != Verdict::Unknown).collect();
-    let matmuls = judged.iter().filter(|op| op.op.starts_with("MUL_MAT")).count();
+    let matmuls = judged.iter().filter(|op| OpClass::of(&op.op) == OpClass::Product).count();
     let error = tuning.mul_mat_error.filter(|_| matmuls > 0);
     let known = error.map(|error| {
         format!(

@@ -72,7 +72,7 @@ pub(super) struct Leaf {
 }
 
 #[derive(Default)]
-pub(super) struct Lane {
+pub(super) struct TimelineLane {
     leaves: Vec<Leaf>,
     /// Level 1 sums up leaves, level 2 those, and so on. Only full sets of children have a parent.
     parents: Vec<Vec<Summary>>,
@@ -91,7 +91,7 @@ impl Node {
     }
 }
 
-impl Lane {
+impl TimelineLane {
     pub(super) fn push(&mut self, leaf: Leaf) {
         self.leaves.push(leaf);
         let mut level = 0;

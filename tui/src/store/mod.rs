@@ -1,6 +1,6 @@
 //! The whole log in memory, indexed so that a frame costs the same at any zoom.
 //!
-//! Batches are kept as they came, at 16 bytes a span. Each row of the timeline is a [`Lane`]: a tree of
+//! Batches are kept as they came, at 16 bytes a span. Each row of the timeline is a [`TimelineLane`]: a tree of
 //! summaries over them, which drawing opens only where a summary is wider than a column.
 
 mod bars;
@@ -15,7 +15,7 @@ use hexprof_analyzer::{Labelled, LabelledOp};
 
 pub(crate) use self::bars::{Indexed, Item, LaneId, LaneKind, Paint};
 pub(crate) use self::columns::{Column, Columns};
-use self::lane::Lane;
+use self::lane::TimelineLane;
 
 /// From this many spans, a list is shrunk in place and not copied.
 const LARGE_LIST: usize = 1 << 16;
@@ -63,7 +63,7 @@ pub(crate) struct Store {
     batches: Vec<Arc<Stored>>,
     /// The lines of each batch's ops, side by side so that a search does not leave the cache.
     lines: Vec<RangeInclusive<u64>>,
-    lanes: BTreeMap<LaneId, Lane>,
+    lanes: BTreeMap<LaneId, TimelineLane>,
     sessions: BTreeMap<usize, Arc<str>>,
     extent: Option<Range<u64>>,
 }
