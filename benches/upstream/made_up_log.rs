@@ -110,8 +110,8 @@ impl<W: Write> MadeUpLog<W> {
             }
         }
         self.counter = start + cycles + 300;
-        self.ops = self.ops + 1;
-        self.op_usec = self.op_usec + usec;
+        self.ops += 1;
+        self.op_usec += usec;
         Ok(())
     }
 
