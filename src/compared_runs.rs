@@ -50,13 +50,14 @@ pub(crate) fn read_all(
     flags: &LogFlags,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Run>> {
-    let earlier = warnings.len();
+    let mut merged = MergedWarnings::default();
     let mut runs = Vec::new();
     for (index, path) in paths.iter().enumerate() {
         let WarnedRun { run, warnings: found } = read(path.as_ref(), flags)?;
         runs.push(run);
-        add_warnings(warnings, earlier, &name_among(name, index, paths.len()), found);
+        merged.add(&name_among(name, index, paths.len()), found);
     }
+    warnings.extend(merged.finish());
     Ok(runs)
 }
 
@@ -65,20 +66,38 @@ pub(crate) fn name_among(side: &str, index: usize, runs: usize) -> String {
     if runs > 1 { format!("{side}, first in run {}", index + 1) } else { side.to_owned() }
 }
 
-/// Adds each kind of warning once, under `name`. The first `earlier` ones are of other sides.
-pub(crate) fn add_warnings(warnings: &mut Vec<Warning>, earlier: usize, name: &str, found: Vec<Warning>) {
-    for mut warning in found {
-        // No hazard stands for another.
-        let is_same = |other: &&mut Warning| {
-            other.code == warning.code
-                && (other.code != Hazard::WARNING || other.message.ends_with(&warning.message))
-        };
-        if let Some(same) = warnings[earlier..].iter_mut().find(is_same) {
-            same.count = same.count.saturating_add(warning.count);
-        } else {
-            warning.message = format!("{name}: {}", warning.message);
-            warnings.push(warning);
+/// The warnings of several runs, with each kind once.
+#[derive(Default)]
+pub(crate) struct MergedWarnings(Vec<FirstWarning>);
+
+/// A warning, and the name of the first run that gave it.
+struct FirstWarning {
+    run: String,
+    warning: Warning,
+}
+
+impl MergedWarnings {
+    /// Adds the warnings of the run with this name.
+    pub(crate) fn add(&mut self, run: &str, found: Vec<Warning>) {
+        for warning in found {
+            // All hazards share one code, but each is a fault of its own: only equal ones merge.
+            let is_same = |other: &&mut Warning| {
+                other.code == warning.code
+                    && (other.code != Hazard::WARNING || other.message == warning.message)
+            };
+            match self.0.iter_mut().map(|first| &mut first.warning).find(is_same) {
+                Some(same) => same.count = same.count.saturating_add(warning.count),
+                None => self.0.push(FirstWarning { run: run.to_owned(), warning }),
+            }
         }
+    }
+
+    /// The warnings, each under the name of its first run.
+    pub(crate) fn finish(self) -> impl Iterator<Item = Warning> {
+        self.0.into_iter().map(|FirstWarning { run, mut warning }| {
+            warning.message = format!("{run}: {}", warning.message);
+            warning
+        })
     }
 }
 

@@ -9,6 +9,7 @@ use hexprof_analyzer::Labelled;
 use hexprof_analyzer::trend::{self, ContextTrend, LayerTrend};
 use hexprof_model::Warning;
 
+use crate::compared_runs::MergedWarnings;
 use crate::failure::wrong_usage;
 use crate::flags::{FormatFlag, LogFlags};
 use crate::log_input::{PROFILE, name_of};
@@ -59,7 +60,9 @@ pub(crate) struct Trend {
 #[derive(Default)]
 struct Remarks {
     simulated: bool,
+    /// Of the only log, which needs no name.
     warnings: Vec<Warning>,
+    merged: MergedWarnings,
 }
 
 impl Trend {
@@ -83,6 +86,7 @@ impl Trend {
                 fold.finish(self.threshold)
             }
         };
+        remarks.warnings.extend(remarks.merged.finish());
         remarks.warnings.extend_from_slice(&trend.warnings);
         let top = if self.top == 0 { usize::MAX } else { self.top };
         if let Some(path) = &self.output {
@@ -115,7 +119,7 @@ impl Trend {
         for (path, name) in self.paths.iter().zip(names(&self.paths)) {
             let compared_runs::WarnedRun { run, warnings } = compared_runs::read(path, &self.flags)?;
             remarks.simulated |= run.is_simulated();
-            compared_runs::add_warnings(&mut remarks.warnings, 0, &name, warnings);
+            remarks.merged.add(&name, warnings);
             all.push((name, run));
         }
         Ok(trend::Trend::over_runs(&all, self.threshold)?)
@@ -136,7 +140,7 @@ impl Trend {
         if self.paths.len() == 1 {
             remarks.warnings = log.warnings;
         } else {
-            compared_runs::add_warnings(&mut remarks.warnings, 0, name, log.warnings);
+            remarks.merged.add(name, log.warnings);
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use hexprof_model::{RunInfo, Warning};
 
 use super::inputs::SideFiles;
 use super::source::Source;
-use crate::compared_runs;
+use crate::compared_runs::{self, MergedWarnings};
 use crate::flags::LogFlags;
 use crate::log_input::{Input, name_of};
 use crate::test_run::TestRun;
@@ -40,6 +40,7 @@ impl<'a> Side<'a> {
         let mut all_runs = Vec::new();
         let mut infos = Vec::new();
         let mut warnings = Vec::new();
+        let mut merged = MergedWarnings::default();
         let mut read = Vec::new();
         for (index, path) in files.runs.iter().enumerate() {
             let source = Source::new(path, label, flags)?;
@@ -66,12 +67,13 @@ impl<'a> Side<'a> {
             match label {
                 Some(label) => {
                     let name = compared_runs::name_among(label, index, files.runs.len());
-                    compared_runs::add_warnings(&mut warnings, 0, &name, input.warnings().to_vec());
+                    merged.add(&name, input.warnings().to_vec());
                 }
                 None => warnings.extend_from_slice(input.warnings()),
             }
             read.push((source, input));
         }
+        warnings.extend(merged.finish());
         let (source, shown) = read.swap_remove(diff::median_run(&all_runs));
         let mut side = Self { runs: all_runs, facts, infos, warnings, source, shown };
         for path in &files.tests {
@@ -91,8 +93,9 @@ impl<'a> Side<'a> {
         self.runs.iter_mut().for_each(|run| run.add_failures_of(&tests.run));
         self.infos.extend(tests.log.runs);
         let name = self.source.label.map_or_else(|| "tests".to_owned(), |label| format!("{label}, tests"));
-        let earlier = self.warnings.len();
-        compared_runs::add_warnings(&mut self.warnings, earlier, &name, tests.log.warnings);
+        let mut merged = MergedWarnings::default();
+        merged.add(&name, tests.log.warnings);
+        self.warnings.extend(merged.finish());
     }
 
     pub(super) fn is_simulated(&self) -> bool {
