@@ -73,6 +73,14 @@ impl EventKind {
     pub const HVX_W_PREP: Self = Self(12);
     /// Turning results into the output's form.
     pub const HVX_O_PROC: Self = Self(13);
+    /// Attention's softmax.
+    pub const HVX_SFM_FA: Self = Self(15);
+    /// Preparing attention's queries.
+    pub const HVX_Q_PREP: Self = Self(16);
+    /// Preparing attention's keys.
+    pub const HVX_K_PREP: Self = Self(17);
+    /// Preparing attention's values.
+    pub const HVX_V_PREP: Self = Self(18);
 
     /// The kind of this name. `None` for a name that hexprof does not list.
     #[inline]
