@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use hexprof_analyzer::diff::{Run, Sampler};
 use hexprof_model::{Hazard, Warning};
 
@@ -19,7 +19,7 @@ pub(crate) struct WarnedRun {
 /// Reads one input as one run.
 pub(crate) fn read(path: &Path, flags: &LogFlags) -> Result<WarnedRun> {
     let mut sampler = Sampler::default();
-    let input = flags.read_or_nodes(path, |labelled| {
+    let input = flags.read_input(path, |labelled| {
         sampler.add(&labelled);
         Ok(())
     })?;
@@ -28,18 +28,7 @@ pub(crate) fn read(path: &Path, flags: &LogFlags) -> Result<WarnedRun> {
 
 /// `sampler` has had the batches of `input`, which was read from `path`.
 pub(crate) fn finish(path: &Path, sampler: Sampler, input: &Input) -> Result<Run> {
-    match input {
-        Input::Log(log) => Ok(sampler.finish(&log.runs).warned_of(&log.warnings)),
-        Input::Nodes(nodes) if nodes.profile.nodes.is_empty() => {
-            let runtime = nodes.runtime();
-            bail!(
-                "{} has no nodes' cycles: record it at {runtime}'s `{}` profiling level",
-                name_of(path),
-                runtime.node_level
-            )
-        }
-        Input::Nodes(nodes) => Ok(Run::of_nodes(&nodes.profile)),
-    }
+    input.recording().run(sampler, input.warnings()).with_context(|| format!("cannot use {}", name_of(path)))
 }
 
 /// The runs of one side or variant. Their warnings go under `name`: results get pasted in public, so they hold

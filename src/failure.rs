@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 use std::{fmt, io};
 
+use hexprof_analyzer::views::ViewError;
 use hexprof_model::text::printable;
 
 use crate::output;
@@ -49,7 +50,14 @@ pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     for line in format!("error: {error:#}").lines() {
         output::tell(&printable(line));
     }
-    ExitCode::from(error.downcast_ref::<WithStatus>().map_or(FAILED, |error| error.status))
+    ExitCode::from(status(error))
+}
+
+fn status(error: &anyhow::Error) -> u8 {
+    if error.downcast_ref::<ViewError>().is_some_and(|error| error.is_of_options()) {
+        return WRONG_USAGE;
+    }
+    error.downcast_ref::<WithStatus>().map_or(FAILED, |error| error.status)
 }
 
 /// The result of a command that printed its view and is also a gate. `miss` says how the gate was not met.

@@ -9,6 +9,9 @@ use serde::Serialize;
 
 use crate::flags::{Format, FormatFlag};
 
+/// A value for each session, by its name. Without `--device split` there is one value, with no name.
+pub(crate) type BySession<T> = std::collections::BTreeMap<Option<String>, T>;
+
 const USUAL_COLUMNS: usize = 80;
 const MIN_COLUMNS: usize = 40;
 const MAX_COLUMNS: usize = 400;
@@ -72,7 +75,7 @@ impl FormatFlag {
     /// session's result, with its name as `device`, in a list `devices`.
     pub(crate) fn print_split<V: Serialize>(
         self,
-        views: &[(Option<String>, V)],
+        views: &BySession<V>,
         caveats: Caveats,
         document: impl Fn(&V) -> Document,
     ) -> Result<()> {
@@ -82,7 +85,7 @@ impl FormatFlag {
             #[serde(flatten)]
             view: &'a V,
         }
-        if let [(None, view)] = views {
+        if let Some(view) = views.get(&None) {
             return self.print(view, caveats, || document(view));
         }
         let devices: Vec<_> = views.iter().map(|(device, view)| Device { device, view }).collect();

@@ -7,7 +7,7 @@ use hexprof_analyzer::tables::{RowSink, Table, Tabulator};
 use hexprof_model::Warning;
 
 use crate::flags::LogFlags;
-use crate::log_input::{self, Input};
+use crate::log_input;
 use crate::output::Caveats;
 use crate::{failure, files};
 
@@ -79,21 +79,15 @@ impl<'a> Runs<'a> {
     pub(crate) fn fill(&mut self, tables: &mut [(Table, &mut dyn RowSink)]) -> Result<()> {
         for (path, name) in &self.named {
             let mut folds: Vec<_> = tables.iter().map(|(table, _)| Tabulator::new(*table, name)).collect();
-            let mut is_traced = false;
-            let input = self.flags.read_or_nodes(path, |labelled| {
-                is_traced |= labelled.batch.traced;
+            let input = self.flags.read_input(path, |labelled| {
                 let mut pairs = folds.iter_mut().zip(tables.iter_mut());
                 Ok(pairs.try_for_each(|(fold, (_, sink))| fold.add(&labelled, *sink))?)
             })?;
             let mut warnings = input.warnings().to_vec();
-            for (fold, (table, sink)) in folds.into_iter().zip(tables.iter_mut()) {
-                warnings.extend(why_empty(*table, &input, is_traced));
-                match &input {
-                    Input::Log(log) => fold.finish_log(&log.runs, *sink)?,
-                    Input::Nodes(nodes) => fold.finish_nodes(&nodes.profile, *sink)?,
-                }
+            for (fold, (_, sink)) in folds.into_iter().zip(tables.iter_mut()) {
+                warnings.extend(input.recording().finish_table(fold, *sink)?);
             }
-            self.simulated |= matches!(&input, Input::Log(log) if log.simulated);
+            self.simulated |= input.is_simulated();
             for mut warning in warnings {
                 if self.named.len() > 1 {
                     warning.message = format!("{}: {}", log_input::name_of(path), warning.message);
@@ -103,18 +97,4 @@ impl<'a> Runs<'a> {
         }
         Ok(())
     }
-}
-
-fn why_empty(table: Table, input: &Input, is_traced: bool) -> Option<Warning> {
-    let message = match (input, table) {
-        (Input::Nodes(nodes), Table::Spans | Table::Batches) => {
-            let profile = nodes.runtime().profile;
-            format!("a {profile} has no {table}. Its nodes are in `ops`, and its inferences in `passes`.")
-        }
-        (Input::Log(_), Table::Spans) if !is_traced => {
-            "the log has no trace events, so no spans. Run with GGML_HEXAGON_PROFILE=3.".to_owned()
-        }
-        _ => return None,
-    };
-    Some(Warning::new("empty-table", message))
 }

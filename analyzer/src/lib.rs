@@ -29,6 +29,7 @@ mod stream;
 pub mod tables;
 pub mod tiling;
 pub mod trend;
+pub mod views;
 
 pub use cost::Cost;
 pub use findings::{Finding, Stake};

@@ -133,6 +133,10 @@ impl Report {
         Self { options, hotspots, passes: Passes::summary(), findings: Findings::default() }
     }
 
+    pub(crate) fn options(&self) -> &ReportOptions {
+        &self.options
+    }
+
     /// Adds one batch.
     pub fn add(&mut self, labelled: &Labelled) {
         self.hotspots.add(labelled);

@@ -11,7 +11,6 @@ pub mod event_letters;
 pub mod flame;
 pub mod hotspot_columns;
 mod markup;
-pub mod nodes;
 pub mod page;
 pub mod passes;
 pub mod phases;

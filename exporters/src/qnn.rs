@@ -1,14 +1,21 @@
-//! The earlier names of what presents a profile of nodes. Nothing in hexprof uses them.
+//! Shorthands for QNN's profiles. hexprof itself presents them through [`crate::report::whole`] and [`Flame::new`].
 
+use hexprof_analyzer::nodes::NodeReport;
 use hexprof_analyzer::stacks::Stack;
-use hexprof_model::nodes::Profile;
+use hexprof_analyzer::views::Metric;
+use hexprof_model::nodes::Runtime;
 
+use crate::document::Document;
 use crate::flame::Flame;
-pub use crate::nodes::document;
+
+/// The header, the findings, the latencies and the tables of op types and hotspots.
+pub fn document(report: &NodeReport) -> Document {
+    crate::report::whole(&report.outline(), &[])
+}
 
 impl<'a> Flame<'a> {
-    /// [`Self::of_node_cycles`] for a QNN profile whose cycles are summed over threads.
+    /// The flamegraph of a QNN profile whose cycles are summed over threads.
     pub fn of_qnn_cycles(stacks: &'a [Stack]) -> Self {
-        Self::of_node_cycles(stacks, &Profile::default())
+        Self::new(stacks, Metric::BusyCycles(&Runtime::QNN), false)
     }
 }

@@ -33,7 +33,7 @@ Example:
 #[derive(Args)]
 #[command(after_help = EXAMPLE)]
 pub(crate) struct Check {
-    #[arg(help = format!("The log or {PROFILE}, or - for standard input"))]
+    #[arg(help = format!("The log or {}, or - for standard input", *PROFILE))]
     log: PathBuf,
     /// The rules, in TOML
     #[arg(short, long, value_name = "FILE")]

@@ -27,7 +27,7 @@ const ROWS_SHOWN: usize = 15;
   hexprof diff --before old-*.log --after new-*.log --fail-on-regression"
 )]
 pub(crate) struct Diff {
-    #[arg(value_name = "BEFORE", requires = "second", conflicts_with_all = ["before", "after"], help = format!("The log or {PROFILE} from before the change, or - for standard input"))]
+    #[arg(value_name = "BEFORE", requires = "second", conflicts_with_all = ["before", "after"], help = format!("The log or {} from before the change, or - for standard input", *PROFILE))]
     first: Option<PathBuf>,
     /// The one from after it
     #[arg(value_name = "AFTER")]

@@ -19,7 +19,7 @@ use crate::tabulate::{FileKind, Runs};
   hexprof export run.log -o ops.csv
   hexprof export run.log --table spans --run pixel-monday -o spans.parquet")]
 pub(crate) struct Export {
-    #[arg(required = true, value_name = "LOG", help = format!("Logs or {PROFILE}s, or - for standard input"))]
+    #[arg(required = true, value_name = "LOG", help = format!("Logs or {}s, or - for standard input", *PROFILE))]
     logs: Vec<PathBuf>,
     /// A name that ends in .csv or .parquet, or - for CSV on standard output
     #[arg(short, long, value_name = "FILE")]

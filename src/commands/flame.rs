@@ -2,16 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
-use hexprof_analyzer::nodes;
-use hexprof_analyzer::stacks::{Level, Stack, Stacks};
+use hexprof_analyzer::stacks::{Level, Stacks};
+use hexprof_analyzer::views::FlameView;
 use hexprof_exporters::flame;
-use hexprof_model::nodes::Profile;
 
 use crate::files::{self, OutputFile};
 use crate::flags::LogFlags;
-use crate::log_input::{Input, PROFILE, Split};
+use crate::log_input::{Input, PROFILE, SplitInput};
 use crate::{failure, output, picture_files};
 
 /// A flamegraph of op time
@@ -22,7 +21,7 @@ use crate::{failure, output, picture_files};
   hexprof flame emu.log --by op,function,line -o code.svg
   hexprof flame after.log --base before.log -o change.svg")]
 pub(crate) struct Flame {
-    #[arg(help = format!("The log or {PROFILE}, or - for standard input"))]
+    #[arg(help = format!("The log or {}, or - for standard input", *PROFILE))]
     log: PathBuf,
     /// An interactive SVG. With -, or a name that ends in .folded, .collapsed or .txt, folded stacks
     #[arg(short, long, value_name = "FILE", default_value = "flame.svg")]
@@ -38,6 +37,12 @@ pub(crate) struct Flame {
     base: Option<PathBuf>,
     #[command(flatten)]
     flags: LogFlags,
+}
+
+/// One side of a comparison.
+struct Stacked {
+    input: Input,
+    stacks: Stacks,
 }
 
 impl Flame {
@@ -59,49 +64,37 @@ impl Flame {
             stacks.add(labelled);
             Ok(())
         };
-        match self.flags.read_split_or_nodes(&self.log, |_| Ok(self.empty_stacks()), add)? {
-            Input::Log(Split { folds, log }) => {
-                output::warn(&log.warnings);
-                folds.iter().try_for_each(|(session, stacks)| {
-                    require_code(stacks, &self.log)?;
-                    let path = picture_files::path_for(&self.output, session.as_deref());
-                    write(&flame::Flame::of_op_time(&stacks.stacks(), log.simulated), &path, inputs)
-                })
-            }
-            Input::Nodes(nodes) => {
-                output::warn(&nodes.warnings);
-                let stacks = self.node_stacks(&nodes.profile)?;
-                write(&flame::Flame::of_node_cycles(&stacks, &nodes.profile), &self.output, inputs)
-            }
+        let SplitInput { folds, input } =
+            self.flags.read_split_input(&self.log, |_| Ok(self.empty_stacks()), add)?;
+        output::warn(input.warnings());
+        input.recording().check_levels(&self.by)?;
+        for (session, stacks) in &folds {
+            require_code(stacks, &self.log)?;
+            let path = picture_files::path_for(&self.output, session.as_deref());
+            write(&input.recording().flame(stacks)?, input.is_simulated(), &path, inputs)?;
         }
+        Ok(())
     }
 
     fn draw_change(&self, base: &Path, inputs: &[&Path]) -> Result<()> {
-        let read = |path: &Path| {
-            let mut stacks = self.empty_stacks();
-            let input = self.flags.read_or_nodes(path, |labelled| {
-                stacks.add(&labelled);
-                Ok(())
-            })?;
-            picture_files::warn_of(path, input.warnings());
-            anyhow::Ok((stacks, input))
-        };
-        match (read(base)?, read(&self.log)?) {
-            ((before, Input::Log(earlier)), (after, Input::Log(later))) => {
-                require_code(&before, base).and(require_code(&after, &self.log))?;
-                let simulated = earlier.simulated || later.simulated;
-                write(&flame::Flame::of_op_time(&after.against(&before), simulated), &self.output, inputs)
-            }
-            ((_, Input::Nodes(before)), (_, Input::Nodes(after))) => {
-                self.node_stacks(&before.profile).and(self.node_stacks(&after.profile))?;
-                let stacks = nodes::stacks_against(&after.profile, &before.profile);
-                write(&flame::Flame::of_node_cycles(&stacks, &after.profile), &self.output, inputs)
-            }
-            ((_, Input::Nodes(nodes)), _) | (_, (_, Input::Nodes(nodes))) => {
-                let profile = nodes.runtime().profile;
-                bail!("a {profile}'s cycles and a log's times cannot be compared: give two of one kind")
-            }
-        }
+        let before = self.read(base)?;
+        let after = self.read(&self.log)?;
+        let view =
+            after.input.recording().flame_against(&after.stacks, before.input.recording(), &before.stacks)?;
+        after.input.recording().check_levels(&self.by)?;
+        require_code(&before.stacks, base)?;
+        require_code(&after.stacks, &self.log)?;
+        write(&view, before.input.is_simulated() || after.input.is_simulated(), &self.output, inputs)
+    }
+
+    fn read(&self, path: &Path) -> Result<Stacked> {
+        let mut stacks = self.empty_stacks();
+        let input = self.flags.read_input(path, |labelled| {
+            stacks.add(&labelled);
+            Ok(())
+        })?;
+        picture_files::warn_of(path, input.warnings());
+        Ok(Stacked { input, stacks })
     }
 
     fn empty_stacks(&self) -> Stacks {
@@ -110,17 +103,6 @@ impl Flame {
             (true, false) => Stacks::new(Level::BY_OP),
             (false, _) => Stacks::new(&crate::flags::without_repeats(&self.by)),
         }
-    }
-
-    fn node_stacks(&self, profile: &Profile) -> Result<Vec<Stack>> {
-        let runtime = profile.runtime();
-        if !self.by.is_empty() {
-            let message = format!("a {} is stacked by its nodes' names: drop --by", runtime.profile);
-            return Err(failure::wrong_usage(message));
-        }
-        let stacks = nodes::stacks(profile);
-        ensure!(!stacks.is_empty(), "no node has any cycles: profile with {}", runtime.node_level_flag);
-        Ok(stacks)
     }
 }
 
@@ -145,7 +127,8 @@ fn is_folded(path: &Path) -> bool {
         || ["folded", "collapsed", "txt"].iter().any(|extension| files::has_extension(path, extension))
 }
 
-fn write(flame: &flame::Flame, path: &Path, inputs: &[&Path]) -> Result<()> {
+fn write(view: &FlameView, simulated: bool, path: &Path, inputs: &[&Path]) -> Result<()> {
+    let flame = flame::Flame::new(&view.stacks, view.metric, simulated);
     let is_folded = is_folded(path);
     let mut file = OutputFile::create(path, inputs)?;
     let written = if is_folded { flame.write_folded(&mut file) } else { flame.write_svg(&mut file) };
@@ -153,7 +136,7 @@ fn write(flame: &flame::Flame, path: &Path, inputs: &[&Path]) -> Result<()> {
     file.finish()?;
     picture_files::announce(
         path,
-        flame.is_simulated(),
+        simulated,
         if is_folded { "folded stacks" } else { "open it in a browser" },
     );
     Ok(())

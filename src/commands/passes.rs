@@ -9,6 +9,7 @@ use hexprof_exporters::passes::document;
 
 use crate::failure::wrong_usage;
 use crate::flags::{FormatFlag, LogFlags};
+use crate::output::BySession;
 use crate::scheduler_log::SchedulerLog;
 
 /// Where each token's time went
@@ -36,15 +37,21 @@ pub(crate) struct Passes {
     flags: LogFlags,
 }
 
+struct Folds {
+    passes: passes::Passes,
+    assumptions: Assumptions,
+}
+
 impl Passes {
     pub(crate) fn run(self) -> Result<()> {
         let schedule = self.scheduler_log.read(&self.log)?;
-        let start = || (passes::Passes::detailed(), Assumptions::new(&self.assume));
-        let mut folds = std::collections::BTreeMap::new();
+        let start =
+            || Folds { passes: passes::Passes::detailed(), assumptions: Assumptions::new(&self.assume) };
+        let mut folds = BySession::new();
         let by_session = self.flags.selection.splits_sessions();
         let mut log = self.flags.read_any(&self.log, &mut |labelled| {
             let session = by_session.then(|| labelled.batch.session.name.to_string());
-            let (passes, assumptions) = folds.entry(session).or_insert_with(start);
+            let Folds { passes, assumptions } = folds.entry(session).or_insert_with(start);
             passes.add(&labelled);
             assumptions.add(&labelled);
             Ok(())
@@ -62,11 +69,11 @@ impl Passes {
         if folds.is_empty() {
             folds.insert(None, start());
         }
-        let mut views = Vec::new();
-        for (session, (passes, assumptions)) in folds {
+        let mut views = BySession::new();
+        for (session, Folds { passes, assumptions }) in folds {
             let mut view = passes.finish(&log.runs);
             log.warnings.extend(assumptions.apply(&mut view, log.chip.as_ref()));
-            views.push((session, view));
+            views.insert(session, view);
         }
         self.format.print_split(&views, log.caveats(), |view| document(view, self.top))
     }

@@ -132,7 +132,7 @@ impl Phases {
                 .truncate(order.top.filter(|_| self.format.format == Format::Json).unwrap_or(usize::MAX));
             view
         };
-        let views: Vec<_> = folds.into_iter().map(|(session, folds)| (session, view(folds))).collect();
+        let views = folds.into_iter().map(|(session, folds)| (session, view(folds))).collect();
         let extent = Extent::new(self.top, self.details, self.format.drawing_width());
         self.format.print_split(&views, log.caveats(), |view| exporter::document(view, extent))
     }

@@ -17,7 +17,7 @@ use crate::log_input::PROFILE;
 pub(crate) struct Query {
     /// A SELECT statement in polars' SQL
     sql: String,
-    #[arg(required = true, value_name = "LOG", help = format!("Logs or {PROFILE}s, or - for standard input"))]
+    #[arg(required = true, value_name = "LOG", help = format!("Logs or {}s, or - for standard input", *PROFILE))]
     logs: Vec<PathBuf>,
     /// Write the result to a .csv or .parquet file, or as CSV to - for standard output
     #[arg(short, long, value_name = "FILE", conflicts_with = "format")]

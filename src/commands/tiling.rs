@@ -13,6 +13,7 @@ use hexprof_model::Warning;
 use crate::failure::wrong_usage;
 use crate::flags::{ConvFlags, FormatFlag, LogFlags, unused};
 use crate::log_input::Split;
+use crate::output::BySession;
 
 /// How each op was cut into tiles and laid out in VTCM, and what each tile cost
 #[derive(Args)]
@@ -58,12 +59,12 @@ impl Tiling {
             Ok(view) => Ok((session, view)),
             Err(error) => Err(wrong_usage(error.to_string())),
         });
-        let views = views.collect::<Result<Vec<_>>>()?;
+        let views = views.collect::<Result<BySession<_>>>()?;
         if log.chip.is_none() && log.runs.iter().all(|run| run.vtcm_bytes.is_none()) {
             log.warnings
                 .push(Warning::new("no-chip", "the log names no chip, so no planner can run. Add --chip."));
         }
-        let rows = || views.iter().flat_map(|(_, view)| &view.ops);
+        let rows = || views.values().flat_map(|view| &view.ops);
         if rows().all(|row| row.tiling.candidates.is_none()) {
             log.warnings.extend(unused::of_convolutions(options.conv));
         }

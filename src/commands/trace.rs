@@ -41,7 +41,7 @@ impl Trace {
                 self.flags
                     .read_split(&self.log, start, |trace, labelled| Ok(trace.writer().add(labelled)?))?;
             output::warn(&log.warnings);
-            return traces.into_iter().try_for_each(|(_, trace)| finish(trace, log.simulated));
+            return traces.into_values().try_for_each(|trace| finish(trace, log.simulated));
         };
         let mut trace = TraceFile::create(&self.output, &inputs)?.on_chip(chip);
         let mut simulated = false;

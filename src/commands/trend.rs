@@ -36,7 +36,7 @@ enum Over {
   hexprof trend run.log --over context
   hexprof trend run.log --over layer --phase decode")]
 pub(crate) struct Trend {
-    #[arg(value_name = "LOG", required = true, help = format!("Logs or {PROFILE}s, the oldest first, or - for standard input"))]
+    #[arg(value_name = "LOG", required = true, help = format!("Logs or {}s, the oldest first, or - for standard input", *PROFILE))]
     paths: Vec<PathBuf>,
     /// What the time is drawn against
     #[arg(long, value_enum, default_value_t)]

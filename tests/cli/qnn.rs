@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::browser::visit;
 use crate::support::{Scratch, column, corpus};
 
 /// As ONNX Runtime writes it. Inference `n` takes `scale * (n + 1)` times 100, 700 and 200 cycles.
@@ -138,9 +139,47 @@ fn flags_pick_nodes_and_inferences_or_say_what_is_missing() {
     assert_eq!(scratch.json("report p --tail 2")["totals"]["cycles"], 2700);
     assert!(scratch.failure("report p --phase decode", 2).contains("--pass 1-"));
     assert!(scratch.failure("report p --by layer", 2).contains("--by op"));
+    assert!(scratch.failure("report p --sort headroom", 2).contains("max-cycles"));
+    assert!(scratch.failure("flame p --by op -o -", 2).contains("drop --by"));
     for command in ["passes p", "trace p -o t", "pmu p"] {
         assert!(scratch.failure(command, 1).contains("p is a QNN profile"), "{command}");
     }
+}
+
+#[test]
+fn width_cuts_and_hides_the_columns_of_nodes() {
+    let scratch = Scratch::new();
+    let whole = scratch.write("p", onnx_csv(3, 1)).text("report p");
+    assert!(whole.contains("/enc/l.0/Conv_token_1") && whole.contains("p95"), "{whole}");
+    let cut = scratch.text("report p --width node:11 --width p95-usec:0");
+    assert!(cut.contains("/enc/l.0...") && !cut.contains("p95"), "{cut}");
+    assert_eq!(column(&scratch.json("report p --width dims:9")["warnings"], "code"), json!(["flag-unused"]));
+}
+
+#[test]
+fn a_profile_without_nodes_names_the_level_to_record_at() {
+    let scratch = Scratch::new();
+    let whole = onnx_csv(2, 1);
+    let calls: Vec<&str> = whole.split_inclusive('\n').filter(|line| !line.contains("CYCLES")).collect();
+    scratch.write("p", calls.concat());
+    for line in ["diff p p", "flame p -o -", "bundle p -o out"] {
+        assert!(scratch.failure(line, 1).contains("detailed"), "{line}");
+    }
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn the_page_sorts_nodes_and_shows_no_cycles_as_time() {
+    let scratch = Scratch::new();
+    scratch.write("p", onnx_csv(3, 1)).text("bundle p -o out");
+    let probe = "const table = document.querySelector('.sortable');
+                 const first = () => [...table.rows[1].cells].slice(1).map((cell) => cell.textContent);
+                 const costliest = first();
+                 table.rows[0].cells[4].click();
+                 return [costliest, first()[0]];";
+    let visit = visit(&scratch, "out/report.html", probe);
+    let costliest = ["Conv", "/enc/l.0/Conv_token_1", "70.0%", "4,200", "3", "1,400", "2,100", "2,100"];
+    assert_eq!((visit.found, visit.console), (json!([costliest, "Input"]), Vec::new()));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::io::Cursor;
 
 use hexprof_analyzer::diff::{DiffOptions, Run, compare};
 use hexprof_analyzer::nodes::{NodeOptions, NodeReport, stacks};
+use hexprof_analyzer::views::Recording;
 use hexprof_collector::Sniffed;
 use hexprof_exporters::flame::Flame;
 use hexprof_fuzz::present;
@@ -13,9 +14,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let sniffed = Sniffed::new(Cursor::new(bytes.to_vec())).ok();
     let Some((profile, _)) = sniffed.and_then(|sniffed| sniffed.read_nodes().ok()) else { return };
     let report = NodeReport::new(&profile, NodeOptions::default());
-    present(&report, &hexprof_exporters::nodes::document(&report));
+    present(&report, &hexprof_exporters::report::whole(&report.outline(), &[]));
     let stacks = stacks(&profile);
-    let _ = Flame::of_node_cycles(&stacks, &profile).write_svg(std::io::sink());
+    let _ = Flame::new(&stacks, Recording::of_nodes(&profile).metric(), false).write_svg(std::io::sink());
     let run = [Run::of_nodes(&profile)];
     if let Ok(diff) = compare(&run, &run, DiffOptions::default()) {
         present(&diff, &hexprof_exporters::diff::document(&diff, 10, true));

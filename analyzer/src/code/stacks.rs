@@ -41,11 +41,11 @@ impl CodeWeights {
     }
 
     /// The stacks that `frames` makes of the places, with weights that add up to exactly `whole`.
-    pub(crate) fn shares(
+    pub(crate) fn shares<Frames: Ord>(
         &self,
         whole: u64,
-        frames: impl Fn(&Place) -> Vec<String>,
-    ) -> BTreeMap<Vec<String>, u64> {
+        frames: impl Fn(&Place) -> Frames,
+    ) -> BTreeMap<Frames, u64> {
         let mut stacks: BTreeMap<_, u64> = BTreeMap::new();
         for (place, &cycles) in self.cycles.iter() {
             let sum = stacks.entry(frames(place)).or_default();

@@ -29,8 +29,11 @@ pub enum DiffError {
     /// This side, `before` or `after`, has no run or a run without a selected op.
     #[error("a run of the {0} side has no selected op, so there is nothing to compare: loosen the selection")]
     NothingSelected(&'static str),
-    /// Some runs are QNN profiles and others are llama.cpp logs.
-    #[error("a QNN profile cannot be compared with a llama.cpp log: its cycles are summed over threads")]
+    /// Some runs are profiles of nodes, such as QNN's, and others are llama.cpp logs.
+    #[error(
+        "a {} cannot be compared with a llama.cpp log: its cycles are summed over threads",
+        hexprof_model::nodes::Runtime::any_profile()
+    )]
     QnnAndLog,
 }
 

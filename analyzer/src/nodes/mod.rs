@@ -1,7 +1,7 @@
 //! The views of a profile of nodes, whatever its format: cycles by node and by op type, findings and stacks.
 //!
-//! A node's cycles are summed over threads, so nothing here turns them into time. To be compared, checked or
-//! exported, a profile becomes the same [`Run`](crate::diff::Run) and the same [tables](crate::tables) as a log.
+//! A node's cycles are summed over threads, so nothing here turns them into time. Presenters meet
+//! these only as the [views](crate::views) that a log has too.
 
 mod findings;
 mod inferences;

@@ -11,10 +11,11 @@ use hexprof_model::{Cycles, Micros};
 use serde::Serialize;
 
 use super::findings::{self, NodeFinding};
+use super::inferences::is_warmup;
 use crate::hotspots::{Histogram, Sort};
 
 /// How a [`NodeReport`] lists its groups.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NodeOptions {
     /// Whether a group is an op type and not a node.
@@ -51,6 +52,9 @@ pub struct NodeGroup {
     pub node: Option<String>,
     /// The runtime's own number for the node.
     pub node_id: Option<u64>,
+    /// The place in the profile of its costliest node.
+    #[serde(skip)]
+    pub(crate) costliest_node: usize,
     /// The number of executions.
     pub count: u64,
     /// The cycles of all executions.
@@ -126,6 +130,8 @@ pub struct NodeReport {
     pub group_count: usize,
     /// The groups, in the order that was asked for.
     pub groups: Vec<NodeGroup>,
+    #[serde(skip)]
+    pub(crate) options: NodeOptions,
     /// A profile of nodes has none.
     sessions: [(); 0],
 }
@@ -150,17 +156,15 @@ impl NodeReport {
         let group_count = groups.len();
         sort(&mut groups, options.sort);
         groups.truncate(options.top.unwrap_or(usize::MAX));
-        let (first, steady) = match &profile.inferences[..] {
-            [first, rest @ ..] if first.index == 0 && !rest.is_empty() => (Some(first.latency), rest),
-            all => (None, all),
-        };
+        let warmup = profile.inferences.first().filter(|first| is_warmup(first, profile));
+        let steady = &profile.inferences[usize::from(warmup.is_some())..];
         let mut report = Self {
             source: profile.format,
             critical_path: profile.is_critical_path,
             graphs: profile.graphs.clone(),
             hvx_threads: profile.inferences.iter().filter_map(|inference| inference.hvx_threads).max(),
             totals,
-            first_latency: first,
+            first_latency: warmup.map(|warmup| warmup.latency),
             latency: median_latency(steady),
             compile_stages: profile.compile_stages.clone(),
             analysis: profile.analysis.clone(),
@@ -173,6 +177,7 @@ impl NodeReport {
                 .map_or(Vec::new(), |analysis| shares(&analysis.kernels, whole)),
             group_count,
             groups,
+            options,
             sessions: [],
         };
         report.findings = findings::list(&report);
@@ -187,6 +192,7 @@ fn share(part: Cycles, whole: Cycles) -> Option<f64> {
 /// A group's executions so far.
 #[derive(Clone, Default)]
 struct GroupSums {
+    costliest_node: usize,
     histogram: Histogram,
     count: u64,
     cycles: Cycles,
@@ -221,10 +227,16 @@ fn groups(profile: &Profile, by_op: bool, whole: Cycles) -> Vec<NodeGroup> {
     };
     let leaders: Vec<usize> = profile.nodes.iter().enumerate().map(leader).collect();
     let mut sums = vec![GroupSums::default(); leaders.len()];
+    let mut own_cycles = vec![Cycles(0); leaders.len()];
     for inference in &profile.inferences {
         for sample in &inference.samples {
             let waits = inference.waits.get(&sample.node).copied().unwrap_or_default();
-            sums[leaders[sample.node]].add(&profile.nodes[sample.node], sample.cycles, waits);
+            let sums = &mut sums[leaders[sample.node]];
+            own_cycles[sample.node] += sample.cycles;
+            if sums.count == 0 || own_cycles[sample.node] > own_cycles[sums.costliest_node] {
+                sums.costliest_node = sample.node;
+            }
+            sums.add(&profile.nodes[sample.node], sample.cycles, waits);
         }
     }
     let group = |(node, sums): (&Node, GroupSums)| {
@@ -236,6 +248,7 @@ fn groups(profile: &Profile, by_op: bool, whole: Cycles) -> Vec<NodeGroup> {
             op: node.op.clone(),
             node: (!by_op).then(|| node.name.clone()),
             node_id: node.id.filter(|_| !by_op),
+            costliest_node: sums.costliest_node,
             count: sums.count,
             total_cycles: sums.cycles,
             share: share(sums.cycles, whole),

@@ -4,7 +4,7 @@ use hexprof_model::Cycles;
 use hexprof_model::nodes::{Inference, Node, Profile};
 
 use super::inferences::{is_warmup, whole_inferences};
-use crate::stacks::Stack;
+use crate::stacks::{FrameKind, Stack};
 
 /// A stack for each node that took any cycles, with its cycles over all inferences.
 pub fn stacks(profile: &Profile) -> Vec<Stack> {
@@ -23,12 +23,20 @@ pub fn stacks_against(after: &Profile, before: &Profile) -> Vec<Stack> {
 /// A node's frames, from the root. They are the parts of its name, which follow the model's modules. A name
 /// without parts stands under its op.
 pub fn frames_of(node: &Node) -> Vec<String> {
+    stack_of(node).frames
+}
+
+/// The node's stack, without a weight.
+fn stack_of(node: &Node) -> Stack {
     let mut frames: Vec<String> =
         node.name.split('/').filter(|part| !part.is_empty()).map(str::to_owned).collect();
-    if frames.len() <= 1 && frames.first() != Some(&node.op) {
+    let stands_under_op = frames.len() <= 1 && frames.first() != Some(&node.op);
+    if stands_under_op {
         frames.insert(0, node.op.clone());
     }
-    frames
+    let mut kinds = vec![FrameKind::Other; frames.len()];
+    kinds[if stands_under_op { 0 } else { frames.len() - 1 }] = FrameKind::Op;
+    Stack { kinds, ..Stack::new(frames, 0) }
 }
 
 fn compared_inferences(profile: &Profile) -> Vec<&Inference> {
@@ -44,6 +52,11 @@ fn stacks_of<'a>(profile: &Profile, inferences: impl IntoIterator<Item = &'a Inf
     for sample in inferences.into_iter().flat_map(|inference| &inference.samples) {
         totals[sample.node] += sample.cycles;
     }
-    let busy = profile.nodes.iter().zip(totals).filter(|(_, cycles)| cycles.0 > 0);
-    busy.map(|(node, cycles)| Stack::new(frames_of(node), cycles.0)).collect()
+    let busy = totals.into_iter().enumerate().filter(|(_, cycles)| cycles.0 > 0);
+    let stack = |(place, cycles): (usize, Cycles)| Stack {
+        weight: cycles.0,
+        node: Some(place),
+        ..stack_of(&profile.nodes[place])
+    };
+    busy.map(stack).collect()
 }

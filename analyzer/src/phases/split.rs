@@ -6,7 +6,7 @@ use hexprof_model::Cycles;
 use serde::{Serialize, Serializer};
 
 /// Each cycle belongs to the first of these that holds for it, on any thread.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Part {
     /// HMX and HVX both work.

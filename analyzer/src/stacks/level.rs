@@ -6,14 +6,30 @@ use hexprof_model::Layout;
 use hexprof_model::code::Place;
 
 use crate::hotspots::{Identity, Key};
+use crate::phases::Part;
 use crate::{Phase, code};
 
 /// The part of an op's time that a stack stands for.
 #[derive(Clone, Copy)]
 pub(super) enum Inside<'a> {
     Whole,
-    Engine(&'a str),
+    Engine(Part),
     Code(&'a Place),
+}
+
+/// What one frame stands for, as far as that sets its colour.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum FrameKind {
+    /// The frame's name begins with an op's.
+    Op,
+    /// The passes of this phase.
+    Phase(Phase),
+    /// This part of an op's time.
+    Engine(Part),
+    /// Anything else, such as a layer or a shape.
+    #[default]
+    Other,
 }
 
 /// What the frames at one depth of a stack stand for.
@@ -65,10 +81,19 @@ impl Level {
 
     pub(super) fn frames(self, identity: &Identity, inside: Inside) -> Vec<String> {
         match (self, inside) {
-            (Self::Engine, Inside::Engine(name)) => vec![name.to_owned()],
+            (Self::Engine, Inside::Engine(part)) => vec![part.name().to_owned()],
             (Self::Function, Inside::Code(place)) => code::function_frames(place),
             (Self::Line, Inside::Code(place)) => vec![code::line_frame(place)],
             _ => Vec::from_iter(self.key_frame(identity)),
+        }
+    }
+
+    pub(super) fn kind(self, identity: &Identity, inside: Inside) -> FrameKind {
+        match (self, inside) {
+            (Self::Engine, Inside::Engine(part)) => FrameKind::Engine(part),
+            (Self::Key(Key::Op), _) => FrameKind::Op,
+            (Self::Key(Key::Phase), _) => identity.phase.map_or(FrameKind::Other, FrameKind::Phase),
+            _ => FrameKind::Other,
         }
     }
 

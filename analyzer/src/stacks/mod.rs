@@ -1,6 +1,7 @@
 //! Op time as stacks of frames, for flamegraphs. The weights add up to exactly the op time.
 
 mod level;
+mod stack;
 mod tree;
 
 use std::collections::BTreeMap;
@@ -8,48 +9,41 @@ use std::collections::BTreeMap;
 use hexprof_model::Micros;
 
 use self::level::Inside;
-pub use self::level::Level;
+pub use self::level::{FrameKind, Level};
+pub use self::stack::Stack;
 pub use self::tree::Frame;
 use crate::code::CodeWeights;
 use crate::hotspots::{Grouper, Identity, Key};
 use crate::phases::{Analyser, Split};
 use crate::{Labelled, LabelledOp, Phase};
 
-/// One line of a flame graph's input.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Stack {
-    /// The outermost first.
-    pub frames: Vec<String>,
-    /// The time in the innermost frame itself.
-    pub weight: u64,
-    /// In a comparison, its weight in the earlier run.
-    pub base: Option<u64>,
-    /// The time and the line of the slowest op under it.
-    pub slowest: Option<(Micros, u64)>,
+/// An op's time and line. The slower op is the greater.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct TimedLine {
+    usec: Micros,
+    line: u64,
 }
 
-impl Stack {
-    /// One that has no base and no slowest op.
-    pub fn new(frames: Vec<String>, weight: u64) -> Self {
-        Self { frames, weight, base: None, slowest: None }
-    }
+/// The passes of one phase.
+#[derive(Clone, Copy, Debug)]
+struct PassCount {
+    count: u64,
+    /// The highest of their numbers.
+    latest: u32,
+}
 
-    /// Every stack of either side, with both its weights. Those of `before` are multiplied by `scale`.
-    pub fn compare(before: Vec<Self>, scale: f64, after: Vec<Self>) -> Vec<Self> {
-        let mut both: BTreeMap<_, (u64, u64)> = BTreeMap::new();
-        for stack in before {
-            let (base, _) = both.entry(stack.frames).or_default();
-            *base = base.saturating_add((stack.weight as f64 * scale).round() as u64);
-        }
-        for stack in after {
-            let (_, weight) = both.entry(stack.frames).or_default();
-            *weight = weight.saturating_add(stack.weight);
-        }
-        both.into_iter()
-            .map(|(frames, (base, weight))| Self { base: Some(base), ..Self::new(frames, weight) })
-            .collect()
-    }
+/// The frames of one stack, the outermost first, and what each stands for.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct FramePath {
+    frames: Vec<String>,
+    kinds: Vec<FrameKind>,
+}
+
+/// The sum of the groups that share one [`FramePath`].
+#[derive(Default)]
+struct PathSums {
+    usec: Micros,
+    slowest: TimedLine,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -60,7 +54,7 @@ struct StackTimes {
     split: Split,
     /// The ops that are stacked by their code, and not by their engines.
     code: CodeWeights,
-    slowest: (Micros, u64),
+    slowest: TimedLine,
 }
 
 /// The fold. Weights are microseconds.
@@ -70,8 +64,7 @@ pub struct Stacks {
     grouper: Grouper,
     analyser: Option<Analyser>,
     by_group: Vec<StackTimes>,
-    /// For each phase, how many passes it has, and the highest of their numbers.
-    passes: BTreeMap<Phase, (u64, u32)>,
+    passes: BTreeMap<Phase, PassCount>,
 }
 
 impl Default for Stacks {
@@ -98,15 +91,16 @@ impl Stacks {
     pub fn add(&mut self, labelled: &Labelled) {
         let by_code = self.levels.iter().any(|level| level.is_code());
         for op in labelled.ops() {
-            let (count, latest) = self.passes.entry(op.label.phase).or_insert((1, op.label.pass));
-            *count += u64::from(op.label.pass > *latest);
-            *latest = op.label.pass.max(*latest);
+            let first = PassCount { count: 1, latest: op.label.pass };
+            let passes = self.passes.entry(op.label.phase).or_insert(first);
+            passes.count += u64::from(op.label.pass > passes.latest);
+            passes.latest = op.label.pass.max(passes.latest);
             let group = self.grouper.group_of(op);
             if group == self.by_group.len() {
                 self.by_group.push(StackTimes::default());
             }
             let times = &mut self.by_group[group];
-            times.slowest = times.slowest.max((op.op.usec, op.op.line));
+            times.slowest = times.slowest.max(TimedLine { usec: op.op.usec, line: op.op.line });
             if by_code && times.code.add(op.op) {
                 continue;
             }
@@ -139,8 +133,8 @@ impl Stacks {
         let skips_warmup = has_more_than_warmup(self) && has_more_than_warmup(base);
         let kept = |phase, usec| if skips_warmup && phase == Phase::Warmup { 0 } else { usec };
         let before = base.scaled(|phase, usec| match self.passes.get(&phase).zip(base.passes.get(&phase)) {
-            Some(((ours, _), (theirs, _))) => {
-                (kept(phase, usec) as f64 * *ours as f64 / *theirs as f64).round() as u64
+            Some((ours, theirs)) => {
+                (kept(phase, usec) as f64 * ours.count as f64 / theirs.count as f64).round() as u64
             }
             None => kept(phase, usec),
         });
@@ -151,7 +145,7 @@ impl Stacks {
     pub fn frames_of(&self, op: LabelledOp) -> Vec<String> {
         let mut grouper = Grouper::new(self.grouper.keys());
         let group = grouper.group_of(op);
-        frames(&self.levels_in_use(), &grouper.identities()[group], Inside::Whole)
+        FramePath::new(&self.levels_in_use(), &grouper.identities()[group], Inside::Whole).frames
     }
 
     fn levels_in_use(&self) -> Vec<Level> {
@@ -160,34 +154,44 @@ impl Stacks {
 
     fn scaled(&self, scale: impl Fn(Phase, u64) -> u64) -> Vec<Stack> {
         let levels = self.levels_in_use();
-        let mut sums: BTreeMap<Vec<String>, (Micros, (Micros, u64))> = BTreeMap::new();
+        let mut sums: BTreeMap<FramePath, PathSums> = BTreeMap::new();
         for (times, identity) in self.by_group.iter().zip(self.grouper.identities()) {
             let scale = |usec: Micros| scale(identity.phase.unwrap_or_default(), usec.0);
             let parts = times
                 .split
                 .shares(scale(times.traced))
                 .into_iter()
-                .map(|(part, usec)| (Inside::Engine(part.name()), usec))
+                .map(|(part, usec)| (Inside::Engine(part), usec))
                 .chain([(Inside::Whole, scale(times.without_events))])
-                .map(|(inside, usec)| (frames(&levels, identity, inside), usec));
-            let code = times
-                .code
-                .shares(scale(times.code.usec), |place| frames(&levels, identity, Inside::Code(place)));
-            for (frames, usec) in parts.chain(code).filter(|(_, usec)| *usec > 0) {
-                let (weight, slowest) = sums.entry(frames).or_default();
-                *weight += Micros(usec);
-                *slowest = times.slowest.max(*slowest);
+                .map(|(inside, usec)| (FramePath::new(&levels, identity, inside), usec));
+            let code = times.code.shares(scale(times.code.usec), |place| {
+                FramePath::new(&levels, identity, Inside::Code(place))
+            });
+            for (path, usec) in parts.chain(code).filter(|(_, usec)| *usec > 0) {
+                let sum = sums.entry(path).or_default();
+                sum.usec += Micros(usec);
+                sum.slowest = times.slowest.max(sum.slowest);
             }
         }
-        let stack = |(frames, (usec, slowest)): (_, (Micros, _))| Stack {
-            slowest: Some(slowest),
-            ..Stack::new(frames, usec.0)
+        let stack = |(path, sum): (FramePath, PathSums)| Stack {
+            slowest: Some((sum.slowest.usec, sum.slowest.line)),
+            kinds: path.kinds,
+            ..Stack::new(path.frames, sum.usec.0)
         };
         sums.into_iter().map(stack).collect()
     }
 }
 
-fn frames(levels: &[Level], identity: &Identity, inside: Inside) -> Vec<String> {
-    let frames: Vec<String> = levels.iter().flat_map(|level| level.frames(identity, inside)).collect();
-    if frames.is_empty() { vec!["ops".to_owned()] } else { frames }
+impl FramePath {
+    fn new(levels: &[Level], identity: &Identity, inside: Inside) -> Self {
+        let mut path = Self::default();
+        for level in levels {
+            path.frames.extend(level.frames(identity, inside));
+            path.kinds.resize(path.frames.len(), level.kind(identity, inside));
+        }
+        if path.frames.is_empty() {
+            path.frames.push("ops".to_owned());
+        }
+        path
+    }
 }

@@ -1,6 +1,9 @@
 //! Stacks as a tree, for drawing.
 
-use super::Stack;
+use std::cmp::Reverse;
+
+use super::level::FrameKind;
+use super::stack::Stack;
 
 /// A box of a flame graph, with all that stands on it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -8,10 +11,14 @@ use super::Stack;
 pub struct Frame {
     /// Its label.
     pub name: String,
+    /// What it stands for.
+    pub kind: FrameKind,
     /// Its own and its children's.
     pub weight: u64,
     /// The line of the slowest op under it.
     pub slowest_line: Option<u64>,
+    /// In a profile of nodes, the place of the costliest node under it.
+    pub costliest_node: Option<usize>,
     /// The heaviest first.
     pub children: Vec<Frame>,
 }
@@ -26,12 +33,17 @@ impl Frame {
 
     fn of(name: &str, stacks: &[&Stack], depth: usize) -> Self {
         let siblings = stacks.chunk_by(|a, b| a.frames.get(depth) == b.frames.get(depth));
-        let child = |stacks: &[&Stack]| Some(Self::of(stacks[0].frames.get(depth)?, stacks, depth + 1));
+        let child = |stacks: &[&Stack]| {
+            let kind = stacks[0].kinds.get(depth).copied().unwrap_or_default();
+            Some(Self { kind, ..Self::of(stacks[0].frames.get(depth)?, stacks, depth + 1) })
+        };
         let mut children: Vec<Self> = siblings.filter_map(child).collect();
-        children.sort_by_key(|child| std::cmp::Reverse(child.weight));
+        children.sort_by_key(|child| Reverse(child.weight));
         let weight = stacks.iter().fold(0, |sum: u64, stack| sum.saturating_add(stack.weight));
         let slowest_line = stacks.iter().filter_map(|stack| stack.slowest).max().map(|(_, line)| line);
-        Self { name: name.to_owned(), weight, slowest_line, children }
+        let costliest = stacks.iter().max_by_key(|stack| (stack.weight, Reverse(stack.node)));
+        let costliest_node = costliest.and_then(|stack| stack.node);
+        Self { name: name.to_owned(), kind: FrameKind::Other, weight, slowest_line, costliest_node, children }
     }
 }
 

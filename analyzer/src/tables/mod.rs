@@ -28,16 +28,33 @@ pub struct Tabulator {
     run: String,
     ops: OpRows,
     passes: Passes,
+    has_met_events: bool,
 }
 
 impl Tabulator {
     /// `run` fills the column of that name.
     pub fn new(table: Table, run: &str) -> Self {
-        Self { table, run: run.to_owned(), ops: OpRows::default(), passes: Passes::detailed() }
+        Self {
+            table,
+            run: run.to_owned(),
+            ops: OpRows::default(),
+            passes: Passes::detailed(),
+            has_met_events: false,
+        }
+    }
+
+    pub(crate) fn table(&self) -> Table {
+        self.table
+    }
+
+    /// Whether any batch was traced.
+    pub(crate) fn has_met_events(&self) -> bool {
+        self.has_met_events
     }
 
     /// Writes the batch's rows. Those of the passes table wait for [`Self::finish_log`].
     pub fn add(&mut self, labelled: &Labelled, sink: &mut dyn RowSink) -> io::Result<()> {
+        self.has_met_events |= labelled.batch.traced;
         match self.table {
             Table::Ops => self.ops.add(&self.run, labelled, sink),
             Table::Spans => others::spans(&self.run, labelled, sink),

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use foldhash::quality::FixedState;
 use hexprof_analyzer::phases::Part;
 use hexprof_analyzer::stacks::Stack;
-use hexprof_model::nodes::Profile;
+use hexprof_analyzer::views::Metric;
 use hexprof_model::text::printable;
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Options, TextTruncateDirection};
@@ -21,26 +21,19 @@ const ROOT_COLOUR: Color = Color { r: 225, g: 225, b: 225 };
 #[derive(Clone, Debug)]
 pub struct Flame<'a> {
     stacks: &'a [Stack],
-    title: String,
-    unit: &'static str,
+    metric: Metric,
     simulated: bool,
 }
 
 impl<'a> Flame<'a> {
-    /// The flamegraph of stacks whose weights are microseconds. `simulated` marks it as not from a device.
-    pub fn of_op_time(stacks: &'a [Stack], simulated: bool) -> Self {
-        Self { stacks, title: "Op time on the NPU".to_owned(), unit: "µs", simulated }
+    /// The flamegraph of stacks whose weights count `metric`. `simulated` marks it as not from a device.
+    pub fn new(stacks: &'a [Stack], metric: Metric, simulated: bool) -> Self {
+        Self { stacks, metric, simulated }
     }
 
-    /// The flamegraph of `profile`'s nodes. Its title says what kind of cycles they are.
-    pub fn of_node_cycles(stacks: &'a [Stack], profile: &Profile) -> Self {
-        let runtime = profile.runtime();
-        let title = if profile.is_critical_path {
-            format!("{runtime} cycles on the critical path")
-        } else {
-            format!("{runtime} cycles, summed over threads: not latency")
-        };
-        Self { stacks, title, unit: "cycles", simulated: false }
+    /// The flamegraph of stacks whose weights are microseconds.
+    pub fn of_op_time(stacks: &'a [Stack], simulated: bool) -> Self {
+        Self::new(stacks, Metric::OpTime, simulated)
     }
 
     /// Whether its times come from a simulation.
@@ -78,8 +71,8 @@ impl<'a> Flame<'a> {
             add_colours(&lines, &mut palette);
         }
         let mut options = Options::default();
-        options.title.clone_from(&self.title);
-        self.unit.clone_into(&mut options.count_name);
+        options.title = title(self.metric);
+        options.count_name = String::from(if self.metric.is_time() { "µs" } else { "cycles" });
         options.subtitle =
             Some(notes.into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty());
         options.name_type = String::new();
@@ -118,6 +111,14 @@ impl<'a> Flame<'a> {
             format!("{} {}", frames.join(";"), stack.weight)
         };
         self.stacks.iter().filter(|stack| stack.weight > 0).map(line).collect()
+    }
+}
+
+fn title(metric: Metric) -> String {
+    match metric {
+        Metric::OpTime => "Op time on the NPU".to_owned(),
+        Metric::BusyCycles(runtime) => format!("{runtime} cycles, summed over threads: not latency"),
+        Metric::PathCycles(runtime) => format!("{runtime} cycles on the critical path"),
     }
 }
 

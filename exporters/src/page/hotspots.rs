@@ -1,15 +1,14 @@
 //! The sortable table of groups.
 
-use hexprof_analyzer::hotspots::{Group, Identity};
-use hexprof_analyzer::report::ReportView;
+use hexprof_analyzer::views::{Figure, Hotspot, Ranking, TextColumn};
 use hexprof_model::figures::counted;
 
 use super::html::note;
-use crate::hotspot_columns::{Figure, bounds_note};
+use crate::hotspot_columns::{amount, cautions, figure_title, remark};
 use crate::markup::{Markup, html};
 
 const MAX_ROWS: usize = 300;
-const FIGURES: [Figure; 10] = [
+const FIGURES: [Figure; 15] = [
     Figure::Share,
     Figure::Total,
     Figure::Count,
@@ -20,49 +19,50 @@ const FIGURES: [Figure; 10] = [
     Figure::Tflops,
     Figure::Roof,
     Figure::Headroom,
+    Figure::DominantPath,
+    Figure::DramTraffic,
+    Figure::VtcmTraffic,
+    Figure::Wait,
+    Figure::Overlap,
 ];
 
-/// The kernel path and the layout.
-pub(super) fn path_of(identity: &Identity) -> String {
-    let parts = [identity.kernel.clone(), identity.layout.map(|layout| layout.to_string())];
+/// The kernel path and the layout, or the engines.
+pub(super) fn path_of(group: &dyn Hotspot) -> String {
+    let layout = group.layout().map(|layout| layout.to_string());
+    let parts = [group.text(TextColumn::Kernel), layout, group.text(TextColumn::Engines)];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-/// The dims, over the types.
-pub(super) fn shape_of(identity: &Identity) -> Markup {
-    html! { : identity.dims.as_deref(); small : identity.types.as_deref(); }
+/// The dims over the types, or the node's name.
+pub(super) fn shape_of(group: &dyn Hotspot) -> Markup {
+    html! {
+        : group.text(TextColumn::Dims).or_else(|| group.text(TextColumn::Node));
+        small : group.text(TextColumn::Types);
+    }
 }
 
 /// `carded` are the ranks, from 1, of the groups that have a card further down.
-pub(super) fn table(report: &ReportView, carded: &[usize]) -> Markup {
-    let has_roofs = report.chip.roofs.is_some();
-    let figures = Figure::known_in(report, FIGURES);
+pub(super) fn table(ranking: &Ranking, carded: &[usize]) -> Markup {
+    let figures = ranking.among(&FIGURES);
     let titles = html! {
         th(class = "number", data-rising) { button : "#"; }
         th(data-rising) { button : "op"; }
-        th(data-rising) { button : "shape"; }
+        th(data-rising) { button : if ranking.keys.contains(&TextColumn::Node) { "node" } else { "shape" }; }
         @ for figure in &figures {
             th(class = "number", aria-sort ?= (*figure == Figure::Total).then_some("descending")) {
-                button : figure.title();
+                button : figure_title(*figure, ranking);
             }
         }
     };
-    let ranked = (1..).zip(report.groups.iter().take(MAX_ROWS));
-    let rows: Markup =
-        ranked.map(|(rank, group)| row(rank, group, carded.contains(&rank), &figures)).collect();
-    let mut notes = vec!["Click a title to sort. Median, p95 and max are of one op.".to_owned()];
-    if report.group_count > MAX_ROWS {
-        notes.push(format!(
-            "These are the {MAX_ROWS} costliest of {}.",
-            counted(report.group_count as u64, "group")
-        ));
-    }
-    notes.extend(has_roofs.then(|| {
-        "Roof is the share reached of the memory or the compute roof, and headroom what reaching it would save. \
-         Both are inferred."
-            .to_owned()
-    }));
-    notes.extend(bounds_note(&report.groups).map(str::to_owned));
+    let row = |(rank, &group): (usize, &&dyn Hotspot)| {
+        html! {
+            tr {
+                : names(rank, group, carded.contains(&rank));
+                @ for figure in &figures { : cell(*figure, group, ranking); }
+            }
+        }
+    };
+    let rows: Markup = (1..).zip(ranking.rows.iter().take(MAX_ROWS)).map(row).collect();
     html! {
         div(class = "scroll tall") {
             table(class = "sortable") {
@@ -70,45 +70,59 @@ pub(super) fn table(report: &ReportView, carded: &[usize]) -> Markup {
                 tbody : rows;
             }
         }
-        : note(&notes.join(" "));
+        : note(&notes(ranking).join(" "));
     }
 }
 
+fn notes(ranking: &Ranking) -> Vec<String> {
+    let mut notes = vec!["Click a title to sort.".to_owned()];
+    notes.extend(ranking.metric.is_time().then(|| "Median, p95 and max are of one op.".to_owned()));
+    if ranking.group_count > MAX_ROWS {
+        let all = counted(ranking.group_count as u64, "group");
+        notes.push(format!("These are the {MAX_ROWS} costliest of {all}."));
+    }
+    notes.extend(ranking.roofs.map(|_| {
+        "Roof is the share reached of the memory or the compute roof, and headroom what reaching it would save. \
+         Both are inferred."
+            .to_owned()
+    }));
+    notes.extend(cautions(ranking).into_iter().map(str::to_owned));
+    notes
+}
+
 /// An unknown figure has no value to sort by.
-fn cell(figure: Figure, group: &Group) -> Markup {
-    let value = figure.value(group);
+fn cell(figure: Figure, group: &dyn Hotspot, ranking: &Ranking) -> Markup {
+    let value = group.figure(figure).number();
     let share = value.filter(|_| figure == Figure::Share);
     html! {
         td(class = "number", data-value = value) {
-            : figure.amount(group);
+            : amount(figure, group, ranking.metric);
             @ if let Some(share) = share { i(class = "share", style = format!("--share:{share:.3}")); }
-            @ if let Some(remark) = figure.remark(group) { small : remark; }
+            @ if let Some(remark) = remark(figure, group) { small : remark; }
         }
     }
 }
 
 /// A fused op's name may wrap after each `+`.
-fn op_name(identity: &Identity) -> Markup {
-    let parts = identity.op.as_deref().unwrap_or_default().split('+').enumerate();
+fn op_name(group: &dyn Hotspot) -> Markup {
+    let op = group.text(TextColumn::Op).unwrap_or_default();
     html! {
-        @ for (index, part) in parts {
+        @ for (index, part) in op.split('+').enumerate() {
             @ if index > 0 { : "+"; wbr; }
             : part;
         }
     }
 }
 
-fn row(rank: usize, group: &Group, has_card: bool, figures: &[Figure]) -> Markup {
-    let name = op_name(&group.identity);
+/// The cells that say which group a row is.
+fn names(rank: usize, group: &dyn Hotspot, has_card: bool) -> Markup {
+    let name = op_name(group);
     html! {
-        tr {
-            td(class = "number", data-value = rank) : rank;
-            td(class = "code") {
-                @ if has_card { a(href = format!("#op-{rank}")) : name; } else { : name; }
-                small : path_of(&group.identity);
-            }
-            td(class = "code") : shape_of(&group.identity);
-            @ for figure in figures { : cell(*figure, group); }
+        td(class = "number", data-value = rank) : rank;
+        td(class = "code") {
+            @ if has_card { a(href = format!("#op-{rank}")) : name; } else { : name; }
+            small : path_of(group);
         }
+        td(class = "code") : shape_of(group);
     }
 }

@@ -15,12 +15,12 @@ mod vtcm;
 use std::io::{self, Write};
 
 use hexprof_analyzer::diff::Diff;
-use hexprof_analyzer::nodes::NodeReport;
 use hexprof_analyzer::overview::Overview;
 use hexprof_analyzer::passes::PassesView;
 use hexprof_analyzer::phases::GroupPhases;
 use hexprof_analyzer::report::ReportView;
 use hexprof_analyzer::tiling::TilingView;
+use hexprof_analyzer::views::Outline;
 use hexprof_model::Warning;
 
 pub use self::code::{CODE_ROWS, GroupCode};
@@ -71,17 +71,12 @@ impl Bundle<'_> {
     }
 }
 
-/// What a page is about, after the change if there is one.
-#[derive(Clone, Copy)]
-enum Subject<'a> {
-    Log(&'a Bundle<'a>),
-    Nodes(&'a NodeReport),
-}
-
 /// A bundle's page and summary.
 #[non_exhaustive]
 pub struct Page<'a> {
-    subject: Subject<'a>,
+    outline: Outline<'a>,
+    /// The views that need shapes and start times.
+    log: Option<&'a Bundle<'a>>,
     diff: Option<&'a Diff>,
     simulated: bool,
     warnings: &'a [Warning],
@@ -94,26 +89,29 @@ pub struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    /// The page of a log.
+    /// The page of any input's report.
+    pub fn new(outline: Outline<'a>, diff: Option<&'a Diff>, warnings: &'a [Warning]) -> Self {
+        Self {
+            outline,
+            log: None,
+            diff,
+            simulated: false,
+            warnings,
+            overview: None,
+            code: None,
+            earlier_phases: &[],
+        }
+    }
+
+    /// The page of a log, which also has the trace, the passes, the roofline and the cards of the hot ops.
     pub fn of_log(bundle: &'a Bundle<'a>) -> Self {
-        Self { simulated: bundle.simulated, ..Self::new(Subject::Log(bundle), bundle.diff, bundle.warnings) }
-    }
-
-    /// The page of a profile of nodes, which has no trace.
-    pub fn of_nodes(report: &'a NodeReport, diff: Option<&'a Diff>, warnings: &'a [Warning]) -> Self {
-        Self::new(Subject::Nodes(report), diff, warnings)
-    }
-
-    fn new(subject: Subject<'a>, diff: Option<&'a Diff>, warnings: &'a [Warning]) -> Self {
-        Self { subject, diff, simulated: false, warnings, overview: None, code: None, earlier_phases: &[] }
+        let page = Self::new(bundle.report.outline(), bundle.diff, bundle.warnings);
+        Self { log: Some(bundle), simulated: bundle.simulated, ..page }
     }
 
     /// Tests, tokens/s, builds and model. A comparison names the chip too, since no header follows it.
     fn opening(&self) -> Document {
-        let chip = match self.subject {
-            Subject::Log(bundle) if self.diff.is_some() => Some(crate::report::chip(&bundle.report.chip)),
-            _ => None,
-        };
+        let chip = self.log.filter(|_| self.diff.is_some()).map(|log| crate::report::chip(&log.report.chip));
         let mut opening = Document::new();
         if let Some(overview) = self.overview {
             opening.fields(overview::fields(overview, chip));

@@ -18,6 +18,7 @@ const COLUMNS: usize = 900;
 const LANE_HEIGHT: u8 = 4;
 
 /// The section of cards.
+#[derive(Default)]
 pub(super) struct Cards {
     pub(super) markup: Markup,
     /// The ranks, from 1, of the groups that have a card.
@@ -65,11 +66,11 @@ fn card(rank: usize, group: &Group, bundle: &Bundle, code: &GroupCode) -> Option
             header {
                 h3 {
                     : format!("{rank}. {} ", group.identity.op.as_deref().unwrap_or_default());
-                    small : path_of(&group.identity);
+                    small : path_of(group);
                 }
                 span : cost;
             }
-            p(class = "code") : shape_of(&group.identity);
+            p(class = "code") : shape_of(group);
             : timeline;
             : map;
             : code;
@@ -161,15 +162,13 @@ fn class(activity: Activity) -> &'static str {
         EventKind::HMX_COMP => "c0",
         EventKind::DMA => "plain",
         EventKind::DMA_WAIT | EventKind::HMX_WAIT => "wait",
-        _ => match kind.known_name().unwrap_or_default() {
-            "HVX_A_PREP" | "HVX_Q_PREP" => "c1",
-            "HVX_COMP" | "HVX_SFM_FA" => "c2",
-            "HVX_W_DEQUANT" | "HVX_K_PREP" => "c3",
-            "HVX_O_PROC" => "c4",
-            "HVX_W_PREP" | "HVX_V_PREP" => "c5",
-            _ if kind.is_hvx() => "c6",
-            _ => "c7",
-        },
+        EventKind::HVX_A_PREP | EventKind::HVX_Q_PREP => "c1",
+        EventKind::HVX_COMP | EventKind::HVX_SFM_FA => "c2",
+        EventKind::HVX_W_DEQUANT | EventKind::HVX_K_PREP => "c3",
+        EventKind::HVX_O_PROC => "c4",
+        EventKind::HVX_W_PREP | EventKind::HVX_V_PREP => "c5",
+        _ if kind.is_hvx() => "c6",
+        _ => "c7",
     }
 }
 

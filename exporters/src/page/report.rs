@@ -9,7 +9,7 @@ use hexprof_model::Warning;
 use horrorshow::{Raw, RenderOnce, Template};
 
 use super::html::{document, list, note, without_heading};
-use super::{Bundle, GroupCode, Page, Subject, TRACE_FILE, account, change, hotspots, ops, roofline};
+use super::{GroupCode, Page, TRACE_FILE, account, change, hotspots, ops, roofline};
 use crate::markup::{Markup, html};
 
 /// The page's content security policy, under which the browser itself refuses every request.
@@ -53,7 +53,8 @@ impl Page<'_> {
                 body {
                     nav : navigation;
                     main : content;
-                    @ if let Subject::Log(bundle) = self.subject { : scripts(bundle.trace); }
+                    script(type = "module") : Raw(include_str!("sort.js"));
+                    @ if let Some(log) = self.log { : scripts(log.trace); }
                 }
             }
         };
@@ -68,15 +69,11 @@ impl Page<'_> {
 
     fn head(&self) -> Markup {
         let mut facts = self.opening();
-        let actions = match self.subject {
-            Subject::Log(bundle) => {
-                if self.diff.is_none() || self.overview.is_none() {
-                    facts.append(crate::report::header(bundle.report));
-                }
-                actions(bundle.trace_note)
-            }
-            Subject::Nodes(_) => Markup::default(),
-        };
+        let opens_with_comparison = self.diff.is_some() && self.overview.is_some();
+        if !opens_with_comparison {
+            facts.append(crate::report::opening(self.outline.background));
+        }
+        let actions = self.log.map(|log| actions(log.trace_note));
         html! {
             @ if self.simulated {
                 p(class = "notice") {
@@ -95,28 +92,39 @@ impl Page<'_> {
     fn sections(&self) -> Vec<Section> {
         let warnings: Vec<String> = self.warnings.iter().map(Warning::to_string).collect();
         let notice = (!warnings.is_empty()).then(|| html! { div(class = "notice") : list(&warnings); });
-        let phases = match self.subject {
-            Subject::Log(bundle) => bundle.phases,
-            Subject::Nodes(_) => &[],
-        };
+        let phases = self.log.map_or(&[][..], |log| log.phases);
         let change = self.diff.map(|diff| {
             html! {
                 : change::section(diff, [self.earlier_phases, phases]);
                 : note(&format!("The rest of this page is about {}.", self.run_after()));
             }
         });
-        let mut sections = vec![
+        let no_code = GroupCode::new();
+        let cards = self.log.map(|log| ops::cards(log, self.code.unwrap_or(&no_code))).unwrap_or_default();
+        let hotspots = hotspots::table(&self.outline.hotspots, &cards.ranks);
+        let graph = document(&crate::report::tables(self.outline.background));
+        let account = self.log.map(|log| account::bars_and_table(log.passes));
+        let roofline = self.log.map(|log| roofline::plot(log.report));
+        vec![
             Section { id: "warnings", title: "Warnings", markup: notice.unwrap_or_default() },
             Section { id: "change", title: "Change", markup: change.unwrap_or_default() },
-        ];
-        match self.subject {
-            Subject::Log(bundle) => sections.extend(of_log(bundle, self.code.unwrap_or(&GroupCode::new()))),
-            Subject::Nodes(report) => {
-                let markup = document(&crate::nodes::document(report));
-                sections.push(Section { id: "profile", title: report.source.runtime().profile, markup });
-            }
+            Section { id: "findings", title: "Findings", markup: self.findings() },
+            Section { id: "hotspots", title: "Hotspots", markup: hotspots },
+            Section { id: "graph", title: "The whole graph", markup: graph },
+            Section { id: "account", title: "Where a pass's time goes", markup: account.unwrap_or_default() },
+            Section { id: "roofline", title: "Roofline", markup: roofline.unwrap_or_default() },
+            Section { id: "ops", title: "Inside the hot ops", markup: cards.markup },
+        ]
+    }
+
+    fn findings(&self) -> Markup {
+        if !self.outline.findings.is_empty() {
+            without_heading(&crate::report::listed(&self.outline.findings, usize::MAX))
+        } else if self.outline.hotspots.metric.is_time() {
+            note("No rule found anything worth 1% of the op time.")
+        } else {
+            note("No rule found anything.")
         }
-        sections
     }
 }
 
@@ -145,24 +153,6 @@ fn actions(trace_note: &str) -> Markup {
     }
 }
 
-fn of_log(bundle: &Bundle, code: &GroupCode) -> [Section; 5] {
-    let findings = without_heading(&crate::report::findings(bundle.report, usize::MAX));
-    let findings =
-        if findings.is_empty() { note("No rule found anything worth 1% of the op time.") } else { findings };
-    let cards = ops::cards(bundle, code);
-    [
-        Section { id: "findings", title: "Findings", markup: findings },
-        Section { id: "hotspots", title: "Hotspots", markup: hotspots::table(bundle.report, &cards.ranks) },
-        Section {
-            id: "account",
-            title: "Where a pass's time goes",
-            markup: account::bars_and_table(bundle.passes),
-        },
-        Section { id: "roofline", title: "Roofline", markup: roofline::plot(bundle.report) },
-        Section { id: "ops", title: "Inside the hot ops", markup: cards.markup },
-    ]
-}
-
 /// The trace in Base64, and the script that reads it.
 fn scripts(trace: &[u8]) -> impl RenderOnce {
     horrorshow::owned_html! {
@@ -172,6 +162,6 @@ fn scripts(trace: &[u8]) -> impl RenderOnce {
                 let _ = write!(template.as_raw_writer(), "{}", Base64Display::new(trace, &STANDARD));
             }
         }
-        script(type = "module") : Raw(include_str!("page.js"));
+        script(type = "module") : Raw(include_str!("trace.js"));
     }
 }

@@ -5,15 +5,13 @@ use std::collections::BTreeSet;
 use hexprof_analyzer::excerpt::Excerpt;
 use hexprof_model::figures::counted;
 
-use super::{DIFF_ROWS, FLAME_FILE, PAGE_FILE, Page, Subject, TRACE_FILE};
+use super::{DIFF_ROWS, FLAME_FILE, PAGE_FILE, Page, TRACE_FILE};
 use crate::diff;
 use crate::document::Document;
-use crate::report::{self, Width};
+use crate::report;
 
 const GROUPS_SHOWN: usize = 10;
 const FINDINGS_SHOWN: usize = 5;
-const WIDTHS: [&str; 7] =
-    ["op:60", "dims:120", "dtypes:60", "kernel:40", "p95-usec:0", "max-usec:0", "vtcm:0"];
 
 impl Page<'_> {
     /// The text for a pull request, shortened to fit in `room` bytes of Markdown.
@@ -57,51 +55,38 @@ impl Page<'_> {
             }
             _ => {}
         }
-        page.note(match self.subject {
-            Subject::Log(bundle) => format!(
+        page.note(match self.log {
+            Some(log) => format!(
                 "The bundle holds {PAGE_FILE} (open it in a browser), {FLAME_FILE} and {TRACE_FILE} (for Perfetto). {}",
-                bundle.trace_note
+                log.trace_note
             ),
-            Subject::Nodes(_) => format!("The bundle holds {PAGE_FILE} (open it in a browser) and {FLAME_FILE}."),
+            None => format!("The bundle holds {PAGE_FILE} (open it in a browser) and {FLAME_FILE}."),
         });
         page
     }
 
     /// A log's own header lists its failed cases.
     fn profile_has_tests(&self) -> bool {
-        self.diff.is_none() && matches!(self.subject, Subject::Log(bundle) if bundle.report.tests.is_some())
+        self.diff.is_none() && self.log.is_some_and(|log| log.report.tests.is_some())
     }
 
     fn findings_left(&self) -> Document {
         let mut page = Document::new();
-        if let Subject::Log(bundle) = self.subject
-            && !bundle.report.findings.is_empty()
-        {
-            page.details(
-                format!("Findings in {}", self.run_after()),
-                report::findings(bundle.report, FINDINGS_SHOWN),
-            );
+        if !self.outline.findings.is_empty() {
+            let findings = report::listed(&self.outline.findings, FINDINGS_SHOWN);
+            page.details(format!("Findings in {}", self.run_after()), findings);
         }
         page
     }
 
     fn profile(&self) -> Document {
-        match self.subject {
-            Subject::Log(bundle) => {
-                let widths: Vec<Width> = WIDTHS.iter().filter_map(|width| width.parse().ok()).collect();
-                let mut top = bundle.report.clone();
-                top.groups.truncate(GROUPS_SHOWN);
-                let mut page = report::header(&top);
-                page.append(report::findings(&top, FINDINGS_SHOWN)).append(report::hotspots(&top, &widths));
-                page.details("Time by phase", crate::passes::account(bundle.passes));
-                page
-            }
-            Subject::Nodes(report) => {
-                let mut top = report.clone();
-                top.groups.truncate(GROUPS_SHOWN);
-                crate::nodes::document(&top)
-            }
+        let mut top = self.outline.clone();
+        top.hotspots.rows.truncate(GROUPS_SHOWN);
+        let mut page = report::with_findings(&top, FINDINGS_SHOWN, &report::FOR_COMMENTS);
+        if let Some(log) = self.log {
+            page.details("Time by phase", crate::passes::account(log.passes));
         }
+        page
     }
 }
 

@@ -2,12 +2,11 @@
 
 use std::str::FromStr;
 
-use hexprof_analyzer::report::ReportView;
+use hexprof_analyzer::views::{Figure, Ranking, TextColumn};
 use hexprof_model::text::printable;
 use unicode_width::UnicodeWidthStr;
 
 use super::columns::ColumnId;
-use crate::hotspot_columns::{Figure, KeyColumn};
 
 /// The space between two columns of text.
 const GAP: usize = 2;
@@ -19,53 +18,66 @@ const HIDDEN: usize = 0;
 const SACRIFICES: [Width; 12] = [
     Width::new(ColumnId::Figure(Figure::Vtcm), HIDDEN),
     Width::new(ColumnId::Figure(Figure::Max), HIDDEN),
-    Width::new(ColumnId::Key(KeyColumn::Role), 24),
+    Width::new(ColumnId::Text(TextColumn::Role), 24),
     Width::new(ColumnId::Figure(Figure::P95), HIDDEN),
-    Width::new(ColumnId::Key(KeyColumn::Dims), 46),
-    Width::new(ColumnId::Key(KeyColumn::Types), 18),
+    Width::new(ColumnId::Text(TextColumn::Dims), 46),
+    Width::new(ColumnId::Text(TextColumn::Types), 18),
     Width::new(ColumnId::Figure(Figure::Headroom), HIDDEN),
-    Width::new(ColumnId::Key(KeyColumn::Role), 16),
-    Width::new(ColumnId::Key(KeyColumn::Dims), 34),
-    Width::new(ColumnId::Key(KeyColumn::Types), 8),
+    Width::new(ColumnId::Text(TextColumn::Role), 16),
+    Width::new(ColumnId::Text(TextColumn::Dims), 34),
+    Width::new(ColumnId::Text(TextColumn::Types), 8),
     Width::new(ColumnId::Figure(Figure::Tflops), HIDDEN),
     Width::new(ColumnId::Figure(Figure::Median), HIDDEN),
 ];
 
-/// The columns that `--width` can name: those of upstream's script, and then ours.
-const NAMED_COLUMNS: [ColumnId; 26] = [
-    ColumnId::Key(KeyColumn::Op),
-    ColumnId::Key(KeyColumn::Dims),
-    ColumnId::Key(KeyColumn::Types),
-    ColumnId::Figure(Figure::Count),
-    ColumnId::Figure(Figure::Total),
-    ColumnId::Figure(Figure::Mean),
-    ColumnId::Figure(Figure::Max),
-    ColumnId::Figure(Figure::MeanCycles),
-    ColumnId::Figure(Figure::MaxCycles),
-    ColumnId::MeanPmu,
-    ColumnId::MaxPmu,
-    ColumnId::Figure(Figure::Share),
-    ColumnId::Figure(Figure::Median),
-    ColumnId::Figure(Figure::P95),
-    ColumnId::Key(KeyColumn::Kernel),
-    ColumnId::Key(KeyColumn::Layout),
-    ColumnId::Figure(Figure::Vtcm),
-    ColumnId::Figure(Figure::Gbps),
-    ColumnId::Figure(Figure::Tflops),
-    ColumnId::Figure(Figure::Roof),
-    ColumnId::Figure(Figure::Headroom),
-    ColumnId::Key(KeyColumn::Layer),
-    ColumnId::Key(KeyColumn::Role),
-    ColumnId::Key(KeyColumn::Session),
-    ColumnId::Key(KeyColumn::Tensor),
-    ColumnId::Key(KeyColumn::Phase),
+/// What a pull request's comment has room for.
+pub(crate) const FOR_COMMENTS: [Width; 7] = [
+    Width::new(ColumnId::Text(TextColumn::Op), 60),
+    Width::new(ColumnId::Text(TextColumn::Dims), 120),
+    Width::new(ColumnId::Text(TextColumn::Types), 60),
+    Width::new(ColumnId::Text(TextColumn::Kernel), 40),
+    Width::new(ColumnId::Figure(Figure::P95), HIDDEN),
+    Width::new(ColumnId::Figure(Figure::Max), HIDDEN),
+    Width::new(ColumnId::Figure(Figure::Vtcm), HIDDEN),
 ];
 
-/// The names that `--width` takes. The column of types also goes by its title.
-fn column_names() -> impl Iterator<Item = (&'static str, ColumnId)> {
-    let by_title = (KeyColumn::Types.title(), ColumnId::Key(KeyColumn::Types));
-    NAMED_COLUMNS.into_iter().map(|column| (column.name(), column)).chain([by_title])
-}
+/// The names that `--width` takes: those of upstream's script, and then ours.
+const NAMES: [(&str, ColumnId); 34] = [
+    ("op", ColumnId::Text(TextColumn::Op)),
+    ("dims", ColumnId::Text(TextColumn::Dims)),
+    ("dtypes", ColumnId::Text(TextColumn::Types)),
+    ("count", ColumnId::Figure(Figure::Count)),
+    ("tot-usec", ColumnId::Figure(Figure::Total)),
+    ("avg-usec", ColumnId::Figure(Figure::Mean)),
+    ("max-usec", ColumnId::Figure(Figure::Max)),
+    ("avg-cycles", ColumnId::Figure(Figure::MeanCycles)),
+    ("max-cycles", ColumnId::Figure(Figure::MaxCycles)),
+    ("avg-pmu", ColumnId::Figure(Figure::MeanPmu)),
+    ("max-pmu", ColumnId::Figure(Figure::MaxPmu)),
+    ("share", ColumnId::Figure(Figure::Share)),
+    ("median-usec", ColumnId::Figure(Figure::Median)),
+    ("p95-usec", ColumnId::Figure(Figure::P95)),
+    ("kernel", ColumnId::Text(TextColumn::Kernel)),
+    ("layout", ColumnId::Text(TextColumn::Layout)),
+    ("vtcm", ColumnId::Figure(Figure::Vtcm)),
+    ("gbps", ColumnId::Figure(Figure::Gbps)),
+    ("tflops", ColumnId::Figure(Figure::Tflops)),
+    ("roof", ColumnId::Figure(Figure::Roof)),
+    ("headroom", ColumnId::Figure(Figure::Headroom)),
+    ("layer", ColumnId::Text(TextColumn::Layer)),
+    ("role", ColumnId::Text(TextColumn::Role)),
+    ("session", ColumnId::Text(TextColumn::Session)),
+    ("tensor", ColumnId::Text(TextColumn::Tensor)),
+    ("phase", ColumnId::Text(TextColumn::Phase)),
+    ("types", ColumnId::Text(TextColumn::Types)),
+    ("node", ColumnId::Text(TextColumn::Node)),
+    ("engines", ColumnId::Text(TextColumn::Engines)),
+    ("dominant-path", ColumnId::Figure(Figure::DominantPath)),
+    ("dram-traffic", ColumnId::Figure(Figure::DramTraffic)),
+    ("vtcm-traffic", ColumnId::Figure(Figure::VtcmTraffic)),
+    ("wait", ColumnId::Figure(Figure::Wait)),
+    ("overlap", ColumnId::Figure(Figure::Overlap)),
+];
 
 /// A limit on a column's width, as `dims:40`. 0 hides the column.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,15 +91,16 @@ impl Width {
         Self { column, characters }
     }
 
-    /// Whether the view's table has this column.
-    pub fn applies_to(&self, view: &ReportView) -> bool {
-        ColumnId::all_of(view).contains(&self.column)
+    /// Whether the ranking's table has this column.
+    pub fn applies_to(&self, ranking: &Ranking) -> bool {
+        ColumnId::all_of(ranking).contains(&self.column)
     }
 }
 
 impl std::fmt::Display for Width {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}:{}", self.column.name(), self.characters)
+        let name = NAMES.iter().find(|(_, column)| *column == self.column).map_or("", |(name, _)| name);
+        write!(f, "{name}:{}", self.characters)
     }
 }
 
@@ -97,9 +110,8 @@ impl FromStr for Width {
     fn from_str(text: &str) -> Result<Self, String> {
         let (name, limit) = text.rsplit_once(':').ok_or("write it as COLUMN:N, such as dims:50")?;
         let name = name.to_ascii_lowercase().replace('_', "-");
-        let Some((_, column)) = column_names().find(|(known, _)| *known == name) else {
-            let names: Vec<_> = column_names().map(|(name, _)| name).collect();
-            return Err(format!("the columns are {}", names.join(", ")));
+        let Some((_, column)) = NAMES.into_iter().find(|(known, _)| *known == name) else {
+            return Err(format!("the columns are {}", NAMES.map(|(name, _)| name).join(", ")));
         };
         let characters = limit.parse().map_err(|_| format!("`{limit}` is not a number of characters"))?;
         Ok(Self { column, characters })
@@ -108,25 +120,26 @@ impl FromStr for Width {
 
 /// The user's `widths`, with as many more as it takes to give each group one line of `room` characters. `None` if
 /// no limits can do that. The column that sets the order is never given up, and neither is one that the user named.
-pub(super) fn fitting(view: &ReportView, widths: &[Width], room: usize) -> Option<Vec<Width>> {
-    let sets_order = |column| matches!(column, ColumnId::Figure(figure) if figure.sort() == Some(view.order));
+pub(super) fn fitting(ranking: &Ranking, widths: &[Width], room: usize) -> Option<Vec<Width>> {
+    let sets_order =
+        |column| matches!(column, ColumnId::Figure(figure) if figure.sort() == Some(ranking.order));
     let mut sacrifices = SACRIFICES
         .into_iter()
         .filter(|sacrifice| !sets_order(sacrifice.column) && limit(widths, sacrifice.column).is_none());
     let mut limits = widths.to_vec();
-    while line_width(view, &limits) > room {
+    while line_width(ranking, &limits) > room {
         limits.push(sacrifices.next()?);
     }
     Some(limits)
 }
 
 /// The width of the table if nothing is folded.
-pub(super) fn line_width(view: &ReportView, widths: &[Width]) -> usize {
-    let each = ColumnId::all_of(view).into_iter().map(|column| {
-        let cell = |group| cut(column.cell(view, group), column, widths);
-        let cells = view.groups.iter().map(|group| printable(&cell(group)).width());
+pub(super) fn line_width(ranking: &Ranking, widths: &[Width]) -> usize {
+    let each = ColumnId::all_of(ranking).into_iter().map(|column| {
+        let cell = |group| cut(column.cell(ranking, group), column, widths);
+        let cells = ranking.rows.iter().map(|group| printable(&cell(*group)).width());
         let widest = cells.max().filter(|widest| *widest > 0);
-        widest.map_or(0, |widest| widest.max(column.layout(view, false).title.width()) + GAP)
+        widest.map_or(0, |widest| widest.max(column.layout(ranking, false).title.width()) + GAP)
     });
     each.sum::<usize>().saturating_sub(GAP)
 }

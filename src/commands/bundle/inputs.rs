@@ -12,7 +12,7 @@ use crate::log_input::PROFILE;
 
 #[derive(Args)]
 pub(super) struct InputFlags {
-    #[arg(required_unless_present = "after", conflicts_with_all = ["before", "after"], help = format!("The log or {PROFILE}, the folder of a sweep, or - for standard input"))]
+    #[arg(required_unless_present = "after", conflicts_with_all = ["before", "after"], help = format!("The log or {}, the folder of a sweep, or - for standard input", *PROFILE))]
     log: Option<PathBuf>,
     /// An earlier log to compare it with
     #[arg(long, value_name = "LOG", conflicts_with_all = ["before", "after"])]

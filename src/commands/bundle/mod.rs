@@ -2,9 +2,9 @@
 
 mod archive;
 mod code;
+mod comparison;
 mod inputs;
-mod of_log;
-mod of_nodes;
+mod shown;
 mod side;
 mod source;
 mod swap;
@@ -12,25 +12,16 @@ mod swap;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
-use hexprof_analyzer::diff::{self, Diff, DiffOptions};
-use hexprof_analyzer::overview::Overview;
-use hexprof_exporters::diff::COMMENT_LIMIT;
-use hexprof_exporters::document::Document;
-use hexprof_exporters::flame::Flame;
-use hexprof_exporters::page::Page;
-use hexprof_exporters::redaction::Redactor;
-use hexprof_model::Warning;
 
-use self::archive::Contents;
+use self::comparison::Comparison;
 use self::inputs::InputFlags;
+use self::shown::Shown;
 use self::side::Side;
 use crate::failure::wrong_usage;
 use crate::files;
 use crate::flags::{LogFlags, ThresholdFlag};
-use crate::log_input::Input;
-use crate::output::{self, Caveats};
 
 const TRACE_LIMITS_MB: RangeInclusive<f64> = 0.01..=300.0;
 const BYTES_PER_MB: f64 = 1e6;
@@ -78,75 +69,8 @@ impl Bundle {
             inputs.before.as_ref().map(|files| Side::read(files, Some("before"), &self.flags)).transpose()?;
         let after = Side::read(&inputs.after, before.is_some().then_some("after"), &self.flags)?;
         let comparison = Comparison::new(before.as_ref(), &after, self.threshold.options())?;
-        // The comparison has refused a log beside a profile of nodes.
-        let contents = match (before.as_ref().map(|side| &side.shown), &after.shown) {
-            (Some(Input::Nodes(earlier)), Input::Nodes(nodes)) => {
-                of_nodes::contents(comparison, Some(&earlier.profile), &nodes.profile)
-            }
-            (_, Input::Nodes(nodes)) => of_nodes::contents(comparison, None, &nodes.profile),
-            (_, Input::Log(_)) => {
-                self.of_log(comparison, before.as_ref().map(|side| &side.source), &after.source)
-            }
-        };
-        contents?.write(&self.output)
-    }
-}
-
-/// What all the runs say together. One side alone has no `diff`.
-struct Comparison {
-    diff: Option<Diff>,
-    overview: Overview,
-    warnings: Vec<Warning>,
-    simulated: bool,
-    redactor: Redactor,
-}
-
-impl Comparison {
-    fn new(before: Option<&Side>, after: &Side, options: DiffOptions) -> Result<Self> {
-        let sides = || before.into_iter().chain([after]);
-        let diff = before.map(|before| diff::compare(&before.runs, &after.runs, options)).transpose()?;
-        let own_warnings = sides().flat_map(|side| &side.warnings);
-        Ok(Self {
-            overview: Overview::new(
-                before.map(|side| side.facts.clone()),
-                after.facts.clone(),
-                diff.as_ref(),
-            ),
-            warnings: own_warnings.chain(diff.iter().flat_map(|diff| &diff.warnings)).cloned().collect(),
-            simulated: sides().any(Side::is_simulated),
-            redactor: Redactor::of(sides().flat_map(|side| &side.infos)),
-            diff,
-        })
-    }
-
-    /// Prints the warnings whole, and then takes what is private out of its own texts and out of `others`.
-    fn publish<'a>(&mut self, others: impl Iterator<Item = &'a mut String>) {
-        output::warn(&self.warnings);
-        let sides = self.overview.before.iter_mut().chain([&mut self.overview.after]);
-        let names = sides.flat_map(|side| side.name.iter_mut().chain(&mut side.models));
-        let warnings = self.warnings.iter_mut().map(|warning| &mut warning.message);
-        names.chain(warnings).for_each(|text| self.redactor.remove_from(text));
-        others.for_each(|text| self.redactor.remove_from(text));
-    }
-
-    /// A differential flamegraph would draw lost or failed work as a gain.
-    fn can_be_drawn(&self) -> bool {
-        let is_whole = |diff: &Diff| diff.before.damaged_passes + diff.after.damaged_passes == 0;
-        self.diff.as_ref().is_some_and(|diff| diff.refused.is_none() && is_whole(diff))
-    }
-
-    /// All but the trace.
-    fn contents(&self, page: &Page, flame: &Flame) -> Result<Contents> {
-        let caveats = Caveats { simulated: self.simulated, warnings: &self.warnings };
-        // Two blank lines part the caveats from the body.
-        let room = COMMENT_LIMIT.saturating_sub(caveats.markdown(Document::new()).len() + 2);
-        let mut contents = Contents {
-            summary: caveats.markdown(page.summary(room)),
-            simulated: self.simulated,
-            ..Contents::default()
-        };
-        page.write(&mut contents.page)?;
-        flame.write_svg(&mut contents.flame).context("cannot draw the flamegraph")?;
-        Ok(contents)
+        let base = before.as_ref().map(|side| &side.source);
+        let shown = Shown::read(base, &after.source, self.flags.chip.load()?.as_ref(), self.trace_limit)?;
+        shown.contents(comparison, &self.code)?.write(&self.output)
     }
 }

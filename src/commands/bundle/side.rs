@@ -12,7 +12,7 @@ use super::inputs::SideFiles;
 use super::source::Source;
 use crate::compared_runs::{self, MergedWarnings};
 use crate::flags::LogFlags;
-use crate::log_input::{Input, name_of};
+use crate::log_input::name_of;
 use crate::test_run::TestRun;
 
 /// One side, read.
@@ -25,7 +25,8 @@ pub(super) struct Side<'a> {
     pub(super) warnings: Vec<Warning>,
     /// Its median run, which the page, the trace and the flamegraph show.
     pub(super) source: Source<'a>,
-    pub(super) shown: Input,
+    /// Whether any of its runs is.
+    pub(super) is_simulated: bool,
 }
 
 impl<'a> Side<'a> {
@@ -41,13 +42,14 @@ impl<'a> Side<'a> {
         let mut infos = Vec::new();
         let mut warnings = Vec::new();
         let mut merged = MergedWarnings::default();
-        let mut read = Vec::new();
+        let mut sources = Vec::new();
+        let mut is_simulated = false;
         for (index, path) in files.runs.iter().enumerate() {
             let source = Source::new(path, label, flags)?;
             let mut passes = Passes::summary();
             let mut sampler = label.map(|_| Sampler::default());
             let mut has_selected = false;
-            let input = source.read_or_nodes(|labelled| {
+            let input = source.read(|labelled| {
                 has_selected = has_selected || labelled.ops().next().is_some();
                 passes.add(&labelled);
                 if let Some(sampler) = &mut sampler {
@@ -55,7 +57,7 @@ impl<'a> Side<'a> {
                 }
                 Ok(())
             })?;
-            if let Input::Log(log) = &input {
+            if let Some(log) = input.log() {
                 ensure!(
                     has_selected,
                     "no op is selected, so there is nothing to bundle: loosen the selection flags"
@@ -71,11 +73,13 @@ impl<'a> Side<'a> {
                 }
                 None => warnings.extend_from_slice(input.warnings()),
             }
-            read.push((source, input));
+            is_simulated |= input.is_simulated();
+            sources.push(source);
         }
         warnings.extend(merged.finish());
-        let (source, shown) = read.swap_remove(diff::median_run(&all_runs));
-        let mut side = Self { runs: all_runs, facts, infos, warnings, source, shown };
+        is_simulated |= all_runs.iter().any(Run::is_simulated);
+        let source = sources.swap_remove(diff::median_run(&all_runs));
+        let mut side = Self { runs: all_runs, facts, infos, warnings, source, is_simulated };
         for path in &files.tests {
             let tests = TestRun::read(path)?;
             ensure!(
@@ -96,9 +100,5 @@ impl<'a> Side<'a> {
         let mut merged = MergedWarnings::default();
         merged.add(&name, tests.log.warnings);
         self.warnings.extend(merged.finish());
-    }
-
-    pub(super) fn is_simulated(&self) -> bool {
-        self.runs.iter().any(Run::is_simulated) || matches!(&self.shown, Input::Log(log) if log.simulated)
     }
 }

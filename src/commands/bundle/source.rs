@@ -10,7 +10,7 @@ use tempfile::TempPath;
 
 use crate::flags::LogFlags;
 use crate::interrupt;
-use crate::log_input::{self, Input, Log, OpenInput};
+use crate::log_input::{self, Input, OpenInput};
 
 /// One log. What comes through a pipe is kept in a temporary file.
 pub(super) struct Source<'a> {
@@ -35,11 +35,7 @@ impl<'a> Source<'a> {
         Ok(Self { label, path, copy, flags })
     }
 
-    pub(super) fn read(&self, fold: impl FnMut(Labelled) -> Result<()>) -> Result<Log> {
-        self.read_or_nodes(fold)?.into_log(self.path)
-    }
-
-    pub(super) fn read_or_nodes(&self, mut fold: impl FnMut(Labelled) -> Result<()>) -> Result<Input> {
+    pub(super) fn read(&self, mut fold: impl FnMut(Labelled) -> Result<()>) -> Result<Input> {
         let fold = |labelled| fold(without_stray_text(labelled));
         self.flags.read_copy(self.path, self.copy.as_deref().unwrap_or(self.path), fold)
     }

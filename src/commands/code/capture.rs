@@ -42,7 +42,7 @@ pub(super) fn show(command: &Code) -> Result<()> {
     if let Some(library) = command.library.as_deref().or(recorded_library(&log)) {
         sources.look_beside(library);
     }
-    let mut views = Vec::new();
+    let mut views = output::BySession::new();
     for (session, fold) in folds {
         let mut view = fold.view();
         view.add_sources(top, |frame| sources.line(frame));
@@ -50,7 +50,7 @@ pub(super) fn show(command: &Code) -> Result<()> {
             view.listings.push(fold.annotate(listing.clone(), |frame| sources.line(frame)));
         }
         log.warnings.extend(left_out(&view));
-        views.push((session, view));
+        views.insert(session, view);
     }
     log.warnings.extend(sources.warning());
     let width = if command.format.format == Format::Text { output::width() } else { MARKDOWN_WIDTH };

@@ -41,7 +41,7 @@ Press ? in it for the keys. NO_COLOR=1 turns colour off.";
 #[command(mut_arg("profile", |flag| flag.help("1 times each op, 2 adds PMU counters, 3 trace events [default: 1]")))]
 #[command(mut_arg("pmu", |flag| flag.help("Count PMU events: 8 ids, or a preset that `pmu --list` names")))]
 pub(crate) struct Tui {
-    #[arg(conflicts_with = "command", help = format!("The log or {PROFILE} [default: standard input]"))]
+    #[arg(conflicts_with = "command", help = format!("The log or {} [default: standard input]", *PROFILE))]
     log: Option<PathBuf>,
     /// Keep reading as the file grows, or is rotated or overwritten
     #[arg(short, long, requires = "log", conflicts_with = "tail")]

@@ -10,16 +10,28 @@ use crate::keys::Action;
 use crate::theme::CHOSEN;
 use crate::widgets::{Scroll, pointer};
 
+/// One line of a menu.
+pub(super) struct Item {
+    label: String,
+    choice: Choice,
+}
+
+impl Item {
+    pub(super) fn new(label: &str, choice: Choice) -> Self {
+        Self { label: label.to_owned(), choice }
+    }
+}
+
 pub(crate) struct Menu {
     title: &'static str,
-    items: Vec<(String, Choice)>,
+    items: Vec<Item>,
     cursor: usize,
     scroll: Scroll,
 }
 
 impl Menu {
-    pub(super) fn new(title: &'static str, items: Vec<(String, Choice)>, usual: &Choice) -> Self {
-        let cursor = items.iter().position(|item| item.1 == *usual).unwrap_or(0);
+    pub(super) fn new(title: &'static str, items: Vec<Item>, usual: &Choice) -> Self {
+        let cursor = items.iter().position(|item| item.choice == *usual).unwrap_or(0);
         Self { title, items, cursor, scroll: Scroll::default() }
     }
 
@@ -33,15 +45,17 @@ impl Menu {
                 return Reaction::Stay;
             }
         };
-        chosen.map_or(Reaction::Close, |place| Reaction::Choose(self.items[place].1.clone()))
+        chosen.map_or(Reaction::Close, |place| Reaction::Choose(self.items[place].choice.clone()))
     }
 
     pub(super) fn draw(&mut self, area: Rect, buffer: &mut Buffer) {
-        let width = self.items.iter().map(|item| item.0.width()).max().unwrap_or(0).max(self.title.len()) + 4;
+        let width =
+            self.items.iter().map(|item| item.label.width()).max().unwrap_or(0).max(self.title.len()) + 4;
         let inside = open_box(self.title, width, self.items.len(), area, buffer);
         self.scroll.reveal(self.cursor..self.cursor + 1, inside);
         self.scroll.draw(self.items.len(), inside, buffer, |place| {
-            let line = Line::from(vec![pointer(place == self.cursor), self.items[place].0.as_str().into()]);
+            let line =
+                Line::from(vec![pointer(place == self.cursor), self.items[place].label.as_str().into()]);
             if place == self.cursor { line.style(CHOSEN) } else { line }
         });
     }

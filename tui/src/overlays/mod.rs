@@ -12,7 +12,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Rect};
 use ratatui::widgets::{Block, Clear, Padding, Widget};
 
-use self::menu::Menu;
+use self::menu::{Item, Menu};
 use crate::keys::Action;
 use crate::model::Model;
 use crate::theme::{HEADING, LABEL};
@@ -20,18 +20,9 @@ use crate::views::View;
 use crate::widgets::{Hints, Scroll, cut};
 use crate::worker::{Arrangement, Format, Scope};
 
-const GROUPINGS: [&[Key]; 10] = [
-    &Key::DEFAULT,
-    &[Key::Op],
-    &[Key::Op, Key::Kernel],
-    &[Key::Op, Key::Phase],
-    &[Key::Op, Key::Phase, Key::Shape, Key::Kernel],
-    &[Key::Role],
-    &[Key::Layer],
-    &[Key::Tensor, Key::Op],
-    &[Key::Phase],
-    &[Key::Session],
-];
+/// The most of a group's name that a menu shows.
+const NAME_WIDTH: usize = 24;
+const NANOS_PER_MICRO: f64 = 1e3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Choice {
@@ -59,44 +50,38 @@ impl Overlay {
     }
 
     pub(crate) fn sorts(model: &Model) -> Self {
-        let figures = model
-            .digest
-            .listing
-            .headings
-            .iter()
-            .filter_map(|heading| Some((heading.title.clone(), heading.sort?)));
-        let items = figures
-            .chain([("op name".to_owned(), Sort::Op)])
-            .map(|(title, sort)| (title, Choice::Sort(sort)));
+        let headings = model.digest.listing.headings.iter();
+        let figures =
+            headings.filter_map(|heading| Some(Item::new(&heading.title, Choice::Sort(heading.sort?))));
+        let items = figures.chain([Item::new("op name", Choice::Sort(Sort::Op))]);
         Self::Menu(Menu::new("Sort by", items.collect(), &Choice::Sort(model.arrangement.sort)))
     }
 
     pub(crate) fn groupings(model: &Model) -> Self {
-        let item = |keys: &[Key]| (names(keys, ", "), Choice::Keys(keys.to_vec()));
-        let items = if model.digest.is_of_nodes() {
-            vec![("node".to_owned(), Choice::Keys(Key::DEFAULT.to_vec())), item(&[Key::Op])]
-        } else {
-            GROUPINGS.into_iter().map(item).collect()
-        };
-        Self::Menu(Menu::new("Group by", items, &Choice::Keys(model.arrangement.keys.clone())))
+        let groupings = model.digest.offer.groupings.iter();
+        let items = groupings.map(|grouping| Item::new(&grouping.name, Choice::Keys(grouping.keys.to_vec())));
+        Self::Menu(Menu::new("Group by", items.collect(), &Choice::Keys(model.arrangement.keys.clone())))
     }
 
     pub(crate) fn stackings(model: &Model) -> Self {
-        let item = |keys| (names(keys, " › ") + " › engine", Choice::Levels(Arrangement::levels(keys)));
-        let items = Arrangement::STACKINGS.into_iter().map(item).collect();
+        let item = |keys: &&[Key]| {
+            let names: Vec<_> = keys.iter().map(|key| key.name()).chain(["engine"]).collect();
+            Item::new(&names.join(" › "), Choice::Levels(Arrangement::levels(keys)))
+        };
+        let items = model.digest.offer.stackings.iter().map(item).collect();
         Self::Menu(Menu::new("Stack by", items, &Choice::Levels(model.arrangement.levels.clone())))
     }
 
     /// It opens on what the view shows.
     pub(crate) fn exports(model: &Model, view: View, time: Option<Range<u64>>) -> Self {
-        let is_of_nodes = model.digest.is_of_nodes();
+        let offer = &model.digest.offer;
         let row = model.selected_row().and_then(|place| model.row(place));
         let one = model.selected().map(|selected| Scope::One(selected.anchor));
         let group = model.selected().map(|selected| Scope::Groups([selected.group].into()));
         let matches = (!model.search().is_empty() && model.rows().len() > 0)
             .then(|| Scope::Groups(model.rows().map(|row| row.group).collect()));
         let time = time.filter(|_| view == View::Timeline);
-        let length = time.as_ref().map_or(0.0, |time| (time.end - time.start) as f64 / 1e3);
+        let length = time.as_ref().map_or(0.0, |time| (time.end - time.start) as f64 / NANOS_PER_MICRO);
         let time = time.map(Scope::Time);
         let usual = match view {
             View::Overview => None,
@@ -105,21 +90,25 @@ impl Overlay {
             _ => group.clone(),
         };
         let scopes = [
-            (format!("the selected {}", if is_of_nodes { "node" } else { "op" }), one),
-            (row.map_or("its group".to_owned(), |row| format!("its group, {}", cut(&row.name, 24))), group),
+            (format!("the selected {}", offer.item), one),
+            (
+                row.map_or("its group".to_owned(), |row| {
+                    format!("its group, {}", cut(&row.name, NAME_WIDTH))
+                }),
+                group,
+            ),
             (format!("the {} found", counted(model.rows().len() as u64, "group")), matches),
             (format!("the {} in view", duration(length)), time),
             ("everything".to_owned(), Some(Scope::All)),
         ];
-        // A trace needs start times, which a profile of nodes does not give.
-        let formats =
-            &[("Markdown", Format::Markdown), ("Trace   ", Format::Trace)][..if is_of_nodes { 1 } else { 2 }];
         let mut items = Vec::new();
         for (name, scope) in scopes.into_iter().filter_map(|(name, scope)| Some((name, scope?))) {
-            let item = |(word, format): &(&str, Format)| {
-                (format!("{word} of {name}"), Choice::Export(scope.clone(), *format))
+            let item = |format: &Format| {
+                // Both words are equally wide, so that the names line up.
+                let word = if *format == Format::Trace { "Trace   " } else { "Markdown" };
+                Item::new(&format!("{word} of {name}"), Choice::Export(scope.clone(), *format))
             };
-            items.extend(formats.iter().map(item));
+            items.extend(offer.exports.iter().map(item));
         }
         Self::Menu(Menu::new("Export", items, &Choice::Export(usual.unwrap_or(Scope::All), Format::Markdown)))
     }
@@ -152,10 +141,6 @@ impl Overlay {
             Self::Menu(menu) => menu.draw(area, buffer),
         }
     }
-}
-
-fn names(keys: &[Key], separator: &str) -> String {
-    keys.iter().map(|key| key.name()).collect::<Vec<_>>().join(separator)
 }
 
 /// Draws a box in the middle of `area`, and gives its inside, which is `width` by `height` if there is room.

@@ -104,7 +104,7 @@ impl Screen {
         let right = hints(&always[usize::from(self.model.digest.ending.is_some())..], usize::MAX);
         let keys = match &self.overlay {
             Some(overlay) => overlay.hints(),
-            None if self.model.digest.is_of_nodes() => self.view.hints_for_nodes(),
+            None if self.model.digest.offer.no_timeline.is_some() => self.view.hints_without_timeline(),
             None => self.views.get(self.view).hints(),
         };
         let left = hints(keys, usize::from(area.width).saturating_sub(right.width() + 2));

@@ -143,7 +143,7 @@ impl Screen {
                 self.show(if self.view == View::Flame { View::Flame } else { View::Hotspots });
             }
             Action::Sort => self.arrange(Overlay::sorts(&self.model)),
-            Action::GroupBy if self.view == View::Flame && !self.model.digest.is_of_nodes() => {
+            Action::GroupBy if self.view == View::Flame && !self.model.digest.offer.stackings.is_empty() => {
                 self.overlay = Some(Overlay::stackings(&self.model));
             }
             Action::GroupBy => self.arrange(Overlay::groupings(&self.model)),

@@ -1,9 +1,8 @@
 //! The flamegraph, with its root at the top, and the children of the cursor's frame listed under it.
 
-use hexprof_analyzer::Phase;
-use hexprof_analyzer::phases::Part;
-use hexprof_analyzer::stacks::Level;
-use hexprof_model::figures::percent;
+use hexprof_analyzer::stacks::{Frame, FrameKind, Level};
+use hexprof_analyzer::views::Metric;
+use hexprof_model::figures::{count, duration, percent};
 use hexprof_model::text::printable;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
@@ -16,7 +15,7 @@ use crate::keys::Action;
 use crate::model::Model;
 use crate::theme::{self, CHOSEN, FAINT, GREY, HEADING, LABEL, OpColour};
 use crate::widgets::{Hints, bar_text, cut, cut_start, gauge, labelled_bar, notice, section};
-use crate::worker::{Anchor, Branch, Unit};
+use crate::worker::Anchor;
 
 /// The rows that the graph leaves for the list under it.
 const MIN_LIST_ROWS: usize = 6;
@@ -30,13 +29,25 @@ pub(super) struct Flame {
     /// The depth of the frame on the cursor's path that has the whole width.
     zoom: usize,
     /// The selection and the levels as this view last knew them. The cursor follows a change made elsewhere.
-    known: Option<(Anchor, Vec<Level>)>,
+    known: Option<Situation>,
     /// As last drawn.
-    frames: Vec<(Rect, Vec<String>)>,
+    frames: Vec<DrawnFrame>,
+}
+
+/// What the cursor's place depends on.
+#[derive(PartialEq)]
+struct Situation {
+    selected: Anchor,
+    levels: Vec<Level>,
+}
+
+struct DrawnFrame {
+    area: Rect,
+    path: Vec<String>,
 }
 
 /// The root, and each frame of `path` that exists.
-fn lineage<'a>(root: &'a Branch, path: &[String]) -> Vec<&'a Branch> {
+fn lineage<'a>(root: &'a Frame, path: &[String]) -> Vec<&'a Frame> {
     let mut frames = vec![root];
     for name in path {
         let Some(child) = frames[frames.len() - 1].children.iter().find(|child| child.name == *name) else {
@@ -47,16 +58,16 @@ fn lineage<'a>(root: &'a Branch, path: &[String]) -> Vec<&'a Branch> {
     frames
 }
 
-fn situation(model: &Model) -> Option<(Anchor, Vec<Level>)> {
-    Some((model.selected()?.anchor, model.arrangement.levels.clone()))
+fn situation(model: &Model) -> Option<Situation> {
+    Some(Situation { selected: model.selected()?.anchor, levels: model.arrangement.levels.clone() })
 }
 
-fn depth_of(branch: &Branch) -> usize {
-    1 + branch.children.iter().map(depth_of).max().unwrap_or(0)
+fn depth_of(frame: &Frame) -> usize {
+    1 + frame.children.iter().map(depth_of).max().unwrap_or(0)
 }
 
 impl Flame {
-    fn go_sideways(&mut self, action: Action, frames: &[&Branch]) -> Option<()> {
+    fn go_sideways(&mut self, action: Action, frames: &[&Frame]) -> Option<()> {
         let [.., parent, frame] = frames else { return None };
         let place = parent.children.iter().position(|child| child.name == frame.name)?;
         let place = if action == Action::Left { place.checked_sub(1)? } else { place + 1 };
@@ -66,7 +77,7 @@ impl Flame {
 
     /// True for a click on the cursor's own frame.
     fn click(&mut self, at: Position) -> Option<bool> {
-        let (_, path) = self.frames.iter().rfind(|(area, _)| area.contains(at))?;
+        let path = &self.frames.iter().rfind(|frame| frame.area.contains(at))?.path;
         Some(*path == std::mem::replace(&mut self.cursor, path.clone()))
     }
 }
@@ -101,7 +112,7 @@ impl Pane for Flame {
             _ => return None,
         }
         self.zoom = self.zoom.min(self.cursor.len());
-        model.select(lineage(&model.digest.flame, &self.cursor).last()?.anchor?);
+        model.select(anchor_of(lineage(&model.digest.flame, &self.cursor).last()?)?);
         self.known = situation(model);
         if opens { open_selection(model) } else { None }
     }
@@ -115,7 +126,6 @@ impl Pane for Flame {
             self.known = situation(model);
         }
         let root = &model.digest.flame;
-        let unit = model.digest.flame_unit;
         if root.weight == 0 {
             return notice("The selected ops took no time that the profile can show.", area, buffer);
         }
@@ -139,7 +149,7 @@ impl Pane for Flame {
         };
         painter.paint(root, 0.0, f64::from(graph.width), GREY);
         self.frames = painter.drawn;
-        describe(&frames, unit, model.search(), details).render(details, buffer);
+        describe(&frames, model.digest.metric, model.search(), details).render(details, buffer);
     }
 }
 
@@ -152,12 +162,12 @@ struct Painter<'a, M> {
     zoom: usize,
     matches: Option<M>,
     path: Vec<String>,
-    drawn: Vec<(Rect, Vec<String>)>,
+    drawn: Vec<DrawnFrame>,
 }
 
 impl<M: Fn(&str) -> bool> Painter<'_, M> {
     /// `left` and `width` are in cells. A frame narrower than one is left out, unless the cursor is on or under it.
-    fn paint(&mut self, frame: &Branch, left: f64, width: f64, inherited: Color) {
+    fn paint(&mut self, frame: &Frame, left: f64, width: f64, inherited: Color) {
         let depth = self.path.len();
         let colour = colour_of(frame).unwrap_or(inherited);
         if depth >= self.first_depth + usize::from(self.area.height) {
@@ -185,13 +195,13 @@ impl<M: Fn(&str) -> bool> Painter<'_, M> {
         }
     }
 
-    fn paint_child(&mut self, child: &Branch, left: f64, width: f64, colour: Color) {
+    fn paint_child(&mut self, child: &Frame, left: f64, width: f64, colour: Color) {
         self.path.push(child.name.clone());
         self.paint(child, left, width, colour);
         self.path.pop();
     }
 
-    fn draw_frame(&mut self, frame: &Branch, area: Rect, colour: Color) {
+    fn draw_frame(&mut self, frame: &Frame, area: Rect, colour: Color) {
         let width = usize::from(area.width);
         let bar = if self.path == self.cursor {
             Span::styled(bar_text('›', &frame.name, width), CHOSEN.patch(HEADING))
@@ -201,43 +211,57 @@ impl<M: Fn(&str) -> bool> Painter<'_, M> {
             labelled_bar(&frame.name, width, colour)
         };
         bar.render(area, self.buffer);
-        self.drawn.push((area, self.path.clone()));
+        self.drawn.push(DrawnFrame { area, path: self.path.clone() });
     }
 }
 
 /// `None` for a frame that takes its parent's.
-fn colour_of(frame: &Branch) -> Option<Color> {
-    let name = frame.name.as_str();
-    let is_op = name.starts_with(char::is_uppercase) && !name.starts_with("HTP");
-    let part = Part::ALL.iter().find(|part| part.name() == name).map(|part| theme::of_part(*part));
-    let phase = Phase::ALL.into_iter().find(|phase| phase.name() == name).map(theme::of_phase);
-    part.or(phase).or(is_op.then(|| OpColour::of(name).colour()))
+fn colour_of(frame: &Frame) -> Option<Color> {
+    match frame.kind {
+        FrameKind::Op => Some(OpColour::of(&frame.name).colour()),
+        FrameKind::Phase(phase) => Some(theme::of_phase(phase)),
+        FrameKind::Engine(part) => Some(theme::of_part(part)),
+        _ => None,
+    }
 }
 
-fn describe(frames: &[&Branch], unit: Unit, search: &str, area: Rect) -> Text<'static> {
+/// The slowest op under the frame, or the costliest node.
+fn anchor_of(frame: &Frame) -> Option<Anchor> {
+    frame.slowest_line.or(frame.costliest_node.map(|node| node as u64)).map(Anchor)
+}
+
+fn spell(weight: u64, metric: Metric) -> String {
+    if metric.is_time() { duration(weight as f64) } else { format!("{} cycles", count(weight)) }
+}
+
+fn describe(frames: &[&Frame], metric: Metric, search: &str, area: Rect) -> Text<'static> {
     let root = frames[0];
     let frame = frames[frames.len() - 1];
     let width = usize::from(area.width);
-    let share = |part: &Branch, whole: &Branch| part.weight as f64 / whole.weight as f64;
-    let whole = if unit == Unit::Micros { "op time" } else { "all cycles, summed over threads" };
+    let share = |part: &Frame, whole: &Frame| part.weight as f64 / whole.weight as f64;
+    let whole = match metric {
+        Metric::OpTime => "op time",
+        Metric::BusyCycles(_) => "all cycles, summed over threads",
+        Metric::PathCycles(_) => "the nodes' cycles on the critical path",
+    };
     let search = if search.is_empty() { String::new() } else { format!("  /{}", printable(search)) };
     let path: Vec<_> = frames.iter().map(|frame| printable(&frame.name)).collect();
     let mut lines = vec![
         section(
-            &unit.spell(frame.weight),
+            &spell(frame.weight, metric),
             &format!("{} of {whole}{search}", percent(share(frame, root))),
             area.width,
         ),
         Line::styled(cut_start(&path.join(" › "), width), LABEL),
     ];
-    let amount_width = unit.spell(frame.weight).len().max(MIN_AMOUNT_WIDTH);
+    let amount_width = spell(frame.weight, metric).len().max(MIN_AMOUNT_WIDTH);
     lines.extend(frame.children.iter().take(area.height.into()).map(|child| {
         let colour =
             colour_of(child).or(frames.iter().rev().find_map(|frame| colour_of(frame))).unwrap_or(GREY);
         let line = Line::from(vec![
             format!("{:>8} ", percent(share(child, frame))).into(),
             gauge(share(child, frame), GAUGE_WIDTH, colour),
-            format!(" {:>amount_width$}  ", unit.spell(child.weight)).into(),
+            format!(" {:>amount_width$}  ", spell(child.weight, metric)).into(),
         ]);
         let name = cut(&printable(&child.name), width.saturating_sub(line.width()));
         line + Span::from(name)

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use hexprof_analyzer::hotspots::Sort;
+use hexprof_analyzer::views::Metric;
 use hexprof_model::figures::{count, counted, or_unknown, percent};
 use hexprof_model::text::printable;
 use ratatui::buffer::Buffer;
@@ -45,7 +46,13 @@ pub(super) struct Hotspots {
     scroll: Scroll,
     /// As last drawn: the titles' row, and what a click on each sorts by.
     titles_row: u16,
-    sorters: Vec<(Range<usize>, Sort)>,
+    sorters: Vec<Sorter>,
+}
+
+/// The columns of one title, and the order that a click there asks for.
+struct Sorter {
+    columns: Range<usize>,
+    sort: Sort,
 }
 
 /// How the width is shared out.
@@ -54,9 +61,15 @@ struct Grid {
     /// The name's part of `label`.
     name: usize,
     label: usize,
-    /// Places among the listing's headings, with their widths.
-    figures: Vec<(usize, usize)>,
+    figures: Vec<FigureColumn>,
     largest_share: f64,
+}
+
+#[derive(Clone, Copy)]
+struct FigureColumn {
+    /// Among the listing's headings.
+    place: usize,
+    width: usize,
 }
 
 impl Grid {
@@ -67,7 +80,7 @@ impl Grid {
         let wanted = name + GAP + sample().map(|row| row.qualifier.width()).max().unwrap_or(0);
         let column = |place: usize| {
             let widest = sample().map(|row| row.cells[place].width()).max().unwrap_or(0);
-            (place, (widest + GAP).max(listing.headings[place].title.len() + GAP))
+            FigureColumn { place, width: widest.max(listing.headings[place].title.len()) + GAP }
         };
         // The column that sets the order is always there.
         let mut places: Vec<usize> = (0..listing.headings.len()).collect();
@@ -75,14 +88,14 @@ impl Grid {
         let mut label = width - LEAD_WIDTH - gauge - 1;
         let mut figures = Vec::new();
         let least_label = wanted.min((width * LABEL_PERCENT / 100).max(MIN_LABEL_WIDTH));
-        for (place, width) in places.into_iter().map(column) {
-            if figures.len() >= MIN_FIGURES && label < least_label + width {
+        for figure in places.into_iter().map(column) {
+            if figures.len() >= MIN_FIGURES && label < least_label + figure.width {
                 break;
             }
-            label = label.saturating_sub(width);
-            figures.push((place, width));
+            label = label.saturating_sub(figure.width);
+            figures.push(figure);
         }
-        figures.sort_unstable();
+        figures.sort_unstable_by_key(|figure| figure.place);
         let largest_share = listing.rows.iter().filter_map(|row| row.share).fold(0.0, f64::max);
         Self {
             gauge,
@@ -97,7 +110,7 @@ impl Grid {
         let name = fit(&row.name, row.name.width().max(self.name).min(self.label));
         let room = self.label - name.width();
         let qualifier = fit(&format!(" {}", row.qualifier_within(room.saturating_sub(1))), room);
-        let figure = |&(place, width): &(usize, usize)| format!("{:>width$}", row.cells[place]);
+        let figure = |&FigureColumn { place, width }: &FigureColumn| format!("{:>width$}", row.cells[place]);
         let plain = if is_chosen { CHOSEN } else { Style::new() };
         let faint = if is_chosen { CHOSEN } else { FAINT };
         Line::from(vec![
@@ -118,12 +131,12 @@ impl Hotspots {
         let mut add = |text: String, sort: Option<Sort>| {
             let start = line.width();
             line.push_span(Span::styled(text, if sort == Some(listing.sort) { LABEL } else { Style::new() }));
-            Some((start..line.width(), sort?))
+            Some(Sorter { columns: start..line.width(), sort: sort? })
         };
         let arrow = |sort| if sort == Some(listing.sort) { "▾" } else { "" };
         let label = fit(&format!("{}{}", arrow(Some(Sort::Op)), listing.grouped_by), grid.label);
         self.sorters = add(label, Some(Sort::Op)).into_iter().collect();
-        for &(place, width) in &grid.figures {
+        for &FigureColumn { place, width } in &grid.figures {
             let Heading { ref title, sort, .. } = listing.headings[place];
             self.sorters.extend(add(format!("{:>width$}", format!("{}{title}", arrow(sort))), sort));
         }
@@ -142,8 +155,8 @@ impl Pane for Hotspots {
         let (place, opens) = match action {
             Action::Open => (cursor.unwrap_or(0), true),
             Action::Click(at) if at.y == self.titles_row => {
-                let clicked = self.sorters.iter().find(|(columns, _)| columns.contains(&at.x.into()));
-                return clicked.map(|(_, sort)| Effect::Sort(*sort));
+                let clicked = self.sorters.iter().find(|sorter| sorter.columns.contains(&at.x.into()));
+                return clicked.map(|sorter| Effect::Sort(sorter.sort));
             }
             Action::Click(at) => self.scroll.row_at(at).map(|place| (place, Some(place) == cursor))?,
             _ => (action.moves(cursor.unwrap_or(0), model.rows().len(), self.scroll.page())?, false),
@@ -186,11 +199,12 @@ impl Pane for Hotspots {
         let search = search.map_or(String::new(), |search| {
             format!("that match /{}", cut(&printable(search), MAX_SEARCH_WIDTH))
         });
-        let has_star = grid.figures.iter().any(|(place, _)| listing.headings[*place].is_inferred);
-        let footnote = if has_star || model.digest.is_of_nodes() {
-            format!(" {}", listing.footnote)
-        } else {
-            String::new()
+        let has_star = grid.figures.iter().any(|figure| listing.headings[figure.place].is_inferred);
+        let footnote = match model.digest.metric {
+            Metric::OpTime if has_star => " * inferred",
+            Metric::OpTime => "",
+            Metric::BusyCycles(_) => " cycles are summed over threads",
+            Metric::PathCycles(_) => " cycles are those of the critical path",
         };
         let heading = section(&(place + &counted(found as u64, "group")), &search, area.width);
         left_and_right(heading, Line::styled(footnote, FAINT), rule, buffer);

@@ -44,8 +44,8 @@ impl View {
         ["Overview", "Hotspots", "Timeline", "Op", "Flame", "PMU", "Code"][self as usize]
     }
 
-    /// The hints for a profile of nodes, which has no ops and nothing inside its nodes.
-    pub(crate) fn hints_for_nodes(self) -> Hints {
+    /// The hints for an input that has no timeline, and so no keys that go from op to op or into one.
+    pub(crate) fn hints_without_timeline(self) -> Hints {
         match self {
             Self::Hotspots => {
                 &[("Enter", "node"), ("s", "sort"), ("b", "group by"), ("/", "search"), ("e", "export")]
@@ -116,7 +116,7 @@ impl Views {
 /// Where Enter leads from a group, a finding or a frame.
 fn open_selection(model: &mut Model) -> Option<Effect> {
     model.select(model.selected()?.anchor);
-    Some(Effect::Open(if model.digest.is_of_nodes() { View::Op } else { View::Timeline }))
+    Some(Effect::Open(if model.digest.offer.no_timeline.is_some() { View::Op } else { View::Timeline }))
 }
 
 /// The keys that go from op to op. `None` for any other.

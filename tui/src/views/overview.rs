@@ -124,8 +124,8 @@ fn entries(digest: &Digest, width: u16) -> Vec<ListItem> {
     let warnings = failure.chain(digest.warnings.iter().map(ToString::to_string));
     let warnings = warnings.map(|text| prose("! ".into(), TROUBLE, &text, None));
     let findings = (1..).zip(&digest.findings);
-    let findings =
-        findings.map(|(place, found)| prose(format!("{place}. "), FAINT, &found.text, found.anchor));
+    let findings = findings
+        .map(|(place, found)| prose(format!("{place}. "), FAINT, &found.text, found.line.map(Anchor)));
     let mut hottest: Vec<&Row> = digest.listing.rows.iter().collect();
     hottest.sort_by(|a, b| b.share.unwrap_or(0.0).total_cmp(&a.share.unwrap_or(0.0)));
     let largest = hottest.first().and_then(|row| row.share).unwrap_or(1.0);

@@ -38,13 +38,7 @@ impl Pane for Pmu {
 
     fn draw(&mut self, model: &Model, area: Rect, buffer: &mut Buffer) {
         let Some(pmu) = &model.digest.pmu else {
-            let why = match model.digest.runtime {
-                Some(runtime) => &format!("A {} has no PMU counters.", runtime.profile),
-                None => {
-                    "This log has no PMU counters. Record with --pmu PRESET, or run with GGML_HEXAGON_PROFILE=2."
-                }
-            };
-            return notice(why, area, buffer);
+            return notice(&model.digest.offer.no_counters, area, buffer);
         };
         let [heading, body] = Layout::vertical([Constraint::Length(3), Constraint::Fill(1)]).areas(area);
         let mut caption = model.selected_op().map_or_else(Vec::new, |op| op::caption(op, area.width.into()));

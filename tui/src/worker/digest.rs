@@ -2,22 +2,27 @@
 
 use hexprof_analyzer::hotspots::Grouper;
 use hexprof_analyzer::pmu;
-use hexprof_analyzer::stacks::Frame;
+use hexprof_analyzer::stacks::{Frame, Stack};
+use hexprof_analyzer::views::{Advice, Metric, Outline};
 use hexprof_exporters::document::Document;
+use hexprof_exporters::report;
 use hexprof_model::Warning;
-use hexprof_model::figures::{count, duration};
-use hexprof_model::nodes::Runtime;
 
 use super::anchor::Anchor;
 use super::listing::Listing;
+use super::offer::Offer;
+
+/// A node's name can have any number of parts, and trees are walked by recursion, so deeper frames are left out.
+const MAX_DEPTH: usize = 64;
 
 /// All that the views show of the whole input.
 #[derive(Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub(crate) struct Digest {
     pub(crate) has_ops: bool,
-    /// The runtime that wrote a profile of nodes. `None` for a log.
-    pub(crate) runtime: Option<&'static Runtime>,
+    pub(crate) offer: Offer,
+    /// What the listing and the flamegraph count.
+    pub(crate) metric: Metric,
     pub(crate) simulated: bool,
     pub(crate) traced: bool,
     pub(crate) has_code: bool,
@@ -29,11 +34,10 @@ pub(crate) struct Digest {
     pub(crate) warnings: Vec<Warning>,
     pub(crate) summary: Document,
     pub(crate) series: Series,
-    pub(crate) findings: Vec<FindingLine>,
+    pub(crate) findings: Vec<Advice>,
     pub(crate) listing: Listing,
     pub(crate) members: Members,
-    pub(crate) flame: Branch,
-    pub(crate) flame_unit: Unit,
+    pub(crate) flame: Frame,
     pub(crate) pmu: Option<PmuPage>,
 }
 
@@ -44,9 +48,19 @@ pub(crate) struct PmuPage {
 }
 
 impl Digest {
-    /// A profile of nodes has no start times, and nothing inside a node.
-    pub(crate) fn is_of_nodes(&self) -> bool {
-        self.runtime.is_some()
+    /// All that follows from an input's report and its stacks.
+    pub(super) fn new(outline: Outline, mut stacks: Vec<Stack>) -> Self {
+        for stack in &mut stacks {
+            stack.frames.truncate(MAX_DEPTH);
+        }
+        Self {
+            metric: outline.hotspots.metric,
+            summary: report::brief(outline.background),
+            listing: Listing::new(&outline.hotspots),
+            findings: outline.findings,
+            flame: Frame::root(&stacks),
+            ..Self::default()
+        }
     }
 }
 
@@ -61,29 +75,6 @@ impl Default for Members {
     fn default() -> Self {
         Self::Ops(Box::default())
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Unit {
-    #[default]
-    Micros,
-    /// Summed over threads.
-    BusyCycles,
-}
-
-impl Unit {
-    pub(crate) fn spell(self, amount: u64) -> String {
-        match self {
-            Self::Micros => duration(amount as f64),
-            Self::BusyCycles => format!("{} cycles", count(amount)),
-        }
-    }
-}
-
-/// A finding, with the op that shows it.
-pub(crate) struct FindingLine {
-    pub(crate) text: String,
-    pub(crate) anchor: Option<Anchor>,
 }
 
 /// A bar for each pass or inference, in microseconds.
@@ -107,23 +98,5 @@ pub(crate) struct Point {
 impl Point {
     pub(crate) fn height(&self) -> u64 {
         self.busy.max(self.whole.unwrap_or(0))
-    }
-}
-
-/// A frame of the flamegraph.
-#[derive(Default)]
-pub(crate) struct Branch {
-    pub(crate) name: String,
-    pub(crate) weight: u64,
-    /// The slowest op, or the costliest node, under it.
-    pub(crate) anchor: Option<Anchor>,
-    /// The heaviest first.
-    pub(crate) children: Vec<Branch>,
-}
-
-impl From<Frame> for Branch {
-    fn from(frame: Frame) -> Self {
-        let children = frame.children.into_iter().map(Self::from).collect();
-        Self { name: frame.name, weight: frame.weight, anchor: frame.slowest_line.map(Anchor), children }
     }
 }

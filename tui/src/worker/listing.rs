@@ -1,39 +1,51 @@
 //! The hotspot table as text.
 
-use hexprof_analyzer::hotspots::{Group, Key, Sort};
-use hexprof_analyzer::report::ReportView;
-use hexprof_exporters::hotspot_columns::{Figure, KeyColumn, phases, roles};
-use hexprof_model::Micros;
-use hexprof_model::figures::{count, counted, duration, memory, number, percent, traffic};
+use hexprof_analyzer::hotspots::Sort;
+use hexprof_analyzer::views::{Figure, FigureValue, Hotspot, Metric, Ranking, TextColumn};
+use hexprof_exporters::hotspot_columns::{amount, figure_title, names_absence, text_title};
+use hexprof_model::figures::{count, counted, number, percent, traffic};
 use hexprof_model::text::printable;
 
 use super::anchor::Anchor;
 use crate::theme::OpColour;
 use crate::widgets::{cut, cut_start};
 
+/// Those come first that a narrow terminal keeps.
+const FIGURES: [Figure; 10] = [
+    Figure::Total,
+    Figure::Count,
+    Figure::Median,
+    Figure::P95,
+    Figure::Max,
+    Figure::Gbps,
+    Figure::Tflops,
+    Figure::Roof,
+    Figure::Headroom,
+    Figure::Mean,
+];
+
 #[derive(Default)]
 pub(crate) struct Listing {
     /// Such as `op, shape, kernel`.
     pub(crate) grouped_by: String,
     pub(crate) sort: Sort,
-    /// The figures, those first that a narrow terminal keeps.
+    /// One for each figure.
     pub(crate) headings: Vec<Heading>,
     pub(crate) rows: Vec<Row>,
-    pub(crate) footnote: &'static str,
 }
 
 #[derive(Clone)]
 pub(crate) struct Heading {
     pub(crate) title: String,
     pub(crate) sort: Option<Sort>,
-    /// Its title has a star, which the footnote explains.
+    /// Its title has a star, which a footnote explains.
     pub(crate) is_inferred: bool,
 }
 
 impl Heading {
-    fn of(figure: Figure) -> Self {
-        let is_inferred = figure.needs_roofs();
-        let title = format!("{}{}", figure.title(), if is_inferred { "*" } else { "" });
+    fn new(figure: Figure, ranking: &Ranking) -> Self {
+        let is_inferred = figure.is_inferred();
+        let title = format!("{}{}", figure_title(figure, ranking), if is_inferred { "*" } else { "" });
         Self { title, sort: figure.sort(), is_inferred }
     }
 }
@@ -55,94 +67,94 @@ pub(crate) struct Row {
 }
 
 impl Row {
+    fn new(group: &dyn Hotspot, figures: &[Figure], ranking: &Ranking) -> Self {
+        let mut words = words(group, ranking).into_iter();
+        Self {
+            group: group.number(),
+            anchor: Anchor(group.slowest_line().unwrap_or(group.number() as u64)),
+            op_colour: group.text(TextColumn::Op).as_deref().map_or(OpColour::Other, OpColour::of),
+            name: words.next().unwrap_or_else(|| "(none)".into()),
+            qualifier: words.collect::<Vec<_>>().join("  "),
+            qualifier_is_path: group.text(TextColumn::Node).is_some_and(|name| name.starts_with('/')),
+            share: group.figure(Figure::Share).number(),
+            cells: figures.iter().map(|figure| amount(*figure, group, ranking.metric)).collect(),
+            details: vec![costs(group, ranking.metric), work(group, ranking.metric)],
+        }
+    }
+
     /// A path keeps its end, and anything else its start.
     pub(crate) fn qualifier_within(&self, width: usize) -> String {
         (if self.qualifier_is_path { cut_start } else { cut })(&self.qualifier, width)
     }
 }
 
-/// The types come last, because a narrow terminal cuts the end off.
-const SHAPE_COLUMNS: [KeyColumn; 3] = [KeyColumn::Dims, KeyColumn::Layout, KeyColumn::Types];
-
-const FIGURES: [Figure; 10] = [
-    Figure::Total,
-    Figure::Count,
-    Figure::Median,
-    Figure::P95,
-    Figure::Max,
-    Figure::Gbps,
-    Figure::Tflops,
-    Figure::Roof,
-    Figure::Headroom,
-    Figure::Mean,
-];
-
 impl Listing {
-    pub(super) fn of_report(view: &ReportView, sort: Sort) -> Self {
-        let figures = Figure::known_in(view, FIGURES);
-        let mut groups = view.groups.clone();
-        sort.apply(&mut groups);
-        let row = |group: &Group| {
-            let mut words =
-                view.by.iter().flat_map(|key| words(group, *key)).map(|word| printable(&word).into_owned());
-            Row {
-                group: group.number,
-                anchor: Anchor(group.slowest_line),
-                op_colour: group.identity.op.as_deref().map_or(OpColour::Other, OpColour::of),
-                name: words.next().unwrap_or_else(|| "(none)".into()),
-                qualifier: words.collect::<Vec<_>>().join("  "),
-                qualifier_is_path: false,
-                share: group.share,
-                // Which roof it is stands under the table.
-                cells: figures.iter().map(|figure| figure.amount(group)).collect(),
-                details: vec![times(group), rates(group)],
-            }
-        };
+    pub(super) fn new(ranking: &Ranking) -> Self {
+        let figures = ranking.among(&FIGURES);
         Self {
-            grouped_by: view.by.iter().map(|key| key.name()).collect::<Vec<_>>().join(", "),
-            sort,
-            headings: figures.iter().copied().map(Heading::of).collect(),
-            rows: groups.iter().map(row).collect(),
-            footnote: "* inferred",
+            grouped_by: title(ranking),
+            sort: ranking.order,
+            headings: figures.iter().map(|figure| Heading::new(*figure, ranking)).collect(),
+            rows: ranking.rows.iter().map(|group| Row::new(*group, &figures, ranking)).collect(),
         }
     }
 }
 
-/// The words that name a group by one of its keys. They stand without their columns' titles.
-fn words(group: &Group, key: Key) -> Vec<String> {
-    let columns = if key == Key::Shape { &SHAPE_COLUMNS[..] } else { KeyColumn::of(key) };
-    let word = |column: &KeyColumn| match column.text(group) {
-        Some(number) if *column == KeyColumn::Layer => Some(format!("layer {number}")),
-        None if !column.may_be_blank() => Some(format!("(no {key})")),
+/// The title over the groups' names. A node's op stands before it, and comes first here too.
+fn title(ranking: &Ranking) -> String {
+    let mut names: Vec<String> = ranking.grouped_by.iter().map(|name| (*name).to_owned()).collect();
+    if ranking.keys.contains(&TextColumn::Node) {
+        names.insert(0, text_title(TextColumn::Op).to_owned());
+    }
+    if let Some(op) = names.first_mut().filter(|_| ranking.ops_inferred) {
+        op.push_str(" (inferred)");
+    }
+    names.join(", ")
+}
+
+/// The words that name a group. They stand without their columns' titles.
+fn words(group: &dyn Hotspot, ranking: &Ranking) -> Vec<String> {
+    let mut columns = ranking.keys.clone();
+    // The types follow the layout here, because a narrow terminal cuts the end off.
+    if let Some(place) = columns.windows(2).position(|pair| pair == [TextColumn::Types, TextColumn::Layout]) {
+        columns.swap(place, place + 1);
+    }
+    let word = |column: TextColumn| match group.text(column) {
+        Some(number) if column == TextColumn::Layer => Some(format!("layer {number}")),
+        None if names_absence(column, ranking) => Some(format!("(no {})", text_title(column))),
         text => text,
     };
-    columns.iter().filter_map(word).collect()
+    columns.into_iter().filter_map(word).map(|word| printable(&word).into_owned()).collect()
 }
 
-fn times(group: &Group) -> String {
-    let [median, p95, max] = [group.median_usec, group.p95_usec, group.max_usec].map(time);
-    let ops = counted(group.count, "op");
-    let line = count(group.slowest_line);
-    let place = [phases(group), roles(group)].into_iter().filter(|part| !part.is_empty());
-    let place: String = place.map(|part| format!("; {}", printable(&part))).collect::<Vec<_>>().concat();
-    format!("{ops}: median {median}, p95 {p95}, slowest {max} on line {line}{place}")
+/// What one execution cost, and where it ran.
+fn costs(group: &dyn Hotspot, metric: Metric) -> String {
+    let [median, p95, max] =
+        [Figure::Median, Figure::P95, Figure::Max].map(|figure| amount(figure, group, metric));
+    let executions = group.figure(Figure::Count).number().unwrap_or_default() as u64;
+    let executions = counted(executions, if metric.is_time() { "op" } else { "run" });
+    let unit = if metric.is_time() { "" } else { " cycles" };
+    let line = group.slowest_line().map_or(String::new(), |line| format!(" on line {}", count(line)));
+    let places = [TextColumn::Phase, TextColumn::Role, TextColumn::Engines].map(|column| group.text(column));
+    let places: Vec<_> = places.iter().flatten().map(|place| format!("; {}", printable(place))).collect();
+    format!("{executions}: median {median}, p95 {p95}, slowest {max}{unit}{line}{}", places.concat())
 }
 
-fn rates(group: &Group) -> String {
-    let bound = if group.bytes_at_most { "at most " } else { "" };
-    let roof = group
-        .roofline
-        .map(|line| format!("{bound}{} of the {} roof (inferred)", percent(line.fraction), line.roof.name()));
-    let moved = group.bytes.zip(group.gbps);
+/// What it moved and computed, as far as that is known.
+fn work(group: &dyn Hotspot, metric: Metric) -> String {
+    let known = |figure| group.figure(figure).number();
+    let spelt = |figure| known(figure).map(|_| amount(figure, group, metric));
+    let bound = if matches!(group.figure(Figure::Bytes), FigureValue::AtMost(_)) { "at most " } else { "" };
+    let moved = known(Figure::Bytes).zip(known(Figure::Gbps));
+    let roof = known(Figure::Roof).zip(group.roof());
     let parts = [
-        moved.map(|(bytes, rate)| format!("{bound}{} at {} GB/s", traffic(bytes), number(rate))),
-        group.tflops.filter(|rate| *rate > 0.0).map(|rate| format!("{} TFLOPS", number(rate))),
-        roof,
-        group.vtcm_bytes.map(|bytes| format!("VTCM {}", memory(bytes))),
+        moved.map(|(bytes, rate)| format!("{bound}{} at {} GB/s", traffic(bytes as u64), number(rate))),
+        spelt(Figure::Tflops).map(|rate| format!("{rate} TFLOPS")),
+        roof.map(|(share, roof)| format!("{bound}{} of the {} roof (inferred)", percent(share), roof.name())),
+        spelt(Figure::Vtcm).map(|bytes| format!("VTCM {bytes}")),
+        spelt(Figure::DominantPath).map(|cycles| format!("{cycles} cycles on the dominant path")),
+        spelt(Figure::DramTraffic).map(|bytes| format!("DRAM traffic {bytes}")),
+        spelt(Figure::VtcmTraffic).map(|bytes| format!("VTCM traffic {bytes}")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
-}
-
-fn time(usec: Micros) -> String {
-    duration(usec.0 as f64)
 }

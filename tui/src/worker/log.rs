@@ -6,8 +6,8 @@ use hexprof_analyzer::hotspots::{Grouper, Key};
 use hexprof_analyzer::passes::{Account, Pass, Passes, PassesView};
 use hexprof_analyzer::pmu::{self, Counters, Source};
 use hexprof_analyzer::report::{Report, ReportOptions};
-use hexprof_analyzer::stacks::{Frame, Level, Stacks};
-use hexprof_analyzer::{Finding, Labelled, Phase};
+use hexprof_analyzer::stacks::{Level, Stacks};
+use hexprof_analyzer::{Labelled, Phase};
 use hexprof_exporters::document::Document;
 use hexprof_exporters::report;
 use hexprof_model::figures::{counted, duration, number};
@@ -16,11 +16,10 @@ use hexprof_model::setting;
 
 use super::anchor::Anchor;
 use super::arrangement::Arrangement;
-use super::digest::{Digest, FindingLine, Members, PmuPage, Point, Series};
+use super::digest::{Digest, Members, PmuPage, Point, Series};
 use super::export::{Export, ExportAction, Format, GROUPS_EXPORTED, Scope};
 use super::input::Facts;
 use super::inspection::{self, Inspection, Question};
-use super::listing::Listing;
 use super::subject::Subject;
 use crate::store::{Indexed, Stored};
 
@@ -123,7 +122,9 @@ impl Subject for LogFolds {
             self.levels.clone_from(&arrangement.levels);
             self.batches.iter().for_each(|stored| self.stacks.add(&stored.labelled));
         }
-        let view = self.grouped.report.view(&facts.runs, facts.chip.as_ref());
+        let mut view = self.grouped.report.view(&facts.runs, facts.chip.as_ref());
+        view.order = arrangement.sort;
+        view.order.apply(&mut view.groups);
         let pmu = self.pmu(facts);
         Digest {
             has_ops: self.has_ops,
@@ -138,14 +139,10 @@ impl Subject for LogFolds {
                 .chain(pmu.iter().flat_map(|pmu| &pmu.warnings))
                 .cloned()
                 .collect(),
-            summary: report::header(&view),
             series: series(&self.passes.clone().finish(&facts.runs)),
-            findings: view.findings.iter().map(entry).collect(),
-            listing: Listing::of_report(&view, arrangement.sort),
             members: Members::Ops(Box::new(self.grouped.grouper.clone())),
-            flame: Frame::root(&self.stacks.stacks()).into(),
             pmu: pmu.map(counters),
-            ..Digest::default()
+            ..Digest::new(view.outline(), self.stacks.stacks())
         }
     }
 
@@ -196,10 +193,6 @@ fn counters(mut view: pmu::View) -> PmuPage {
     }
     view.groups.append(&mut rest);
     PmuPage { view, page }
-}
-
-fn entry(finding: &Finding) -> FindingLine {
-    FindingLine { text: finding.text(), anchor: finding.line.map(Anchor) }
 }
 
 /// Of one phase, since a prompt's pass would flatten every token's.

@@ -13,6 +13,7 @@ mod inspection;
 mod listing;
 mod log;
 mod nodes;
+mod offer;
 mod subject;
 
 use std::collections::VecDeque;
@@ -21,7 +22,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) use self::anchor::Anchor;
 pub(crate) use self::arrangement::Arrangement;
-pub(crate) use self::digest::{Branch, Digest, Members, Point, Series, Unit};
+pub(crate) use self::digest::{Digest, Members, Point, Series};
 pub use self::export::{Export, ExportAction};
 pub(crate) use self::export::{Format, Scope};
 pub use self::input::Facts;

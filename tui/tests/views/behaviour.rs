@@ -129,6 +129,34 @@ fn a_qnn_node_is_exported_and_found_from_the_flamegraph() {
 }
 
 #[test]
+fn cycles_of_a_critical_path_are_never_called_a_sum_over_threads() {
+    let of_path = qnn_csv().replace("(execute) time (cycles)", "(critical path execute) time (cycles)");
+    let mut driver = Driver::open(&of_path);
+    for view in ["1", "2", "4", "5"] {
+        driver.press(view).shows("critical path").hides("summed");
+    }
+}
+
+#[test]
+fn an_op_type_opens_its_costliest_node() {
+    let profile = qnn_csv().replace("/encoder/act/Relu", "/encoder/act/MatMul");
+    Driver::open(&profile).press("2bj\nj").shows("2 of 2 groups").press("\n").shows("/head/fc/MatMul");
+}
+
+#[test]
+fn a_frame_has_the_colour_of_what_it_is_and_not_of_what_it_is_called() {
+    let colour = |name: &str| {
+        let mut driver = Driver::open(&qnn_csv().replace("/head/", &format!("/{name}/")));
+        let screen = driver.press("5").text();
+        let (row, line) = screen.lines().enumerate().find(|(_, line)| line.contains(name)).unwrap();
+        let column = line[..line.find(name).unwrap()].chars().count();
+        driver.buffer()[(column as u16, row as u16)].bg
+    };
+    assert_ne!(colour("head"), Color::Reset);
+    assert_eq!(["decode", "HMX", "MUL_MAT"].map(colour), [colour("head"); 3]);
+}
+
+#[test]
 fn a_qnn_name_of_very_many_parts_does_not_overflow_the_stack() {
     let profile = qnn_csv().replace("/encoder/conv1", &"/a".repeat(20_000));
     Driver::open(&profile).press("5j").shows("24,000 cycles");

@@ -214,13 +214,7 @@ impl Pane for Timeline {
             self.fit(model);
         }
         let Some(time) = self.time(model) else {
-            let why = match model.digest.runtime {
-                Some(runtime) => &format!(
-                    "A {} has no start times, so it has no timeline. Its cycles are under Hotspots and Flame.",
-                    runtime.profile
-                ),
-                None => NOTHING_SELECTED,
-            };
+            let why = model.digest.offer.no_timeline.as_deref().unwrap_or(NOTHING_SELECTED);
             return notice(why, area, buffer);
         };
         let room = area.height - FRAME_ROWS - CAPTION_ROWS;

@@ -1,4 +1,4 @@
-// The script of report.html: it sorts the hotspots, and hands over the trace.
+// Hands over the trace that report.html holds.
 
 const PERFETTO = "https://ui.perfetto.dev";
 const PING_EVERY_MS = 100;
@@ -12,36 +12,6 @@ function element(id) {
   const found = document.getElementById(id);
   if (!found) throw new Error(`the page has no #${id}`);
   return found;
-}
-
-/**
- * Unknown figures come last in either direction.
- * @param {HTMLTableCellElement} a
- * @param {HTMLTableCellElement} b
- * @param {1 | -1} direction
- * @returns {number}
- */
-function compareCells(a, b, direction) {
-  const [first, second] = [a.dataset.value, b.dataset.value];
-  if (first === undefined || second === undefined) {
-    return direction * (a.textContent ?? "").localeCompare(b.textContent ?? "", "en", { numeric: true });
-  }
-  if (first === "" || second === "") return Number(first === "") - Number(second === "");
-  return direction * (Number(first) - Number(second));
-}
-
-/**
- * The first click puts the largest figure first, or names in their order. The next turns that round.
- * @param {HTMLTableElement} table
- * @param {HTMLTableCellElement} title
- */
-function sortBy(table, title) {
-  const order = title.getAttribute("aria-sort");
-  const rising = order ? order === "descending" : title.hasAttribute("data-rising");
-  for (const other of table.rows[0].cells) other.removeAttribute("aria-sort");
-  title.setAttribute("aria-sort", rising ? "ascending" : "descending");
-  const [body, column] = [table.tBodies[0], title.cellIndex];
-  body.append(...[...body.rows].sort((a, b) => compareCells(a.cells[column], b.cells[column], rising ? 1 : -1)));
 }
 
 /** @returns {{ buffer: ArrayBuffer, fileName: string }} */
@@ -95,9 +65,5 @@ function saveTrace() {
   setTimeout(() => URL.revokeObjectURL(link.href), GIVE_UP_AFTER_MS);
 }
 
-for (const table of document.querySelectorAll("table")) {
-  if (!table.classList.contains("sortable")) continue;
-  for (const title of table.rows[0].cells) title.addEventListener("click", () => sortBy(table, title));
-}
 element("open-trace").addEventListener("click", openInPerfetto);
 element("save-trace").addEventListener("click", saveTrace);

@@ -1,35 +1,54 @@
-//! The result of `report` for a profile of nodes.
+//! What a report says of a whole graph: its header, and the tables before its hotspots.
 
 use hexprof_analyzer::nodes::{NodeReport, OpTypeShare};
+use hexprof_model::Micros;
 use hexprof_model::figures::{count, counted, duration, memory, or_unknown, percent, traffic};
 use hexprof_model::nodes::{Detail, Latency};
-use hexprof_model::{Cycles, Micros};
 
 use crate::document::{Column, Document, Table};
 
 const OP_TYPES_SHOWN: usize = 8;
 
-/// The header, the findings, the latencies and the tables of op types and hotspots.
-pub fn document(report: &NodeReport) -> Document {
-    let mut page = Document::new();
-    page.fields(header(report));
-    if !report.findings.is_empty() {
-        page.heading("Findings").list(report.findings.iter().map(|finding| finding.message.clone()));
-    }
-    page.append(latency(report)).append(threads(report));
+/// The latencies, the threads, the op types and the kernels.
+pub(super) fn tables(report: &NodeReport) -> Document {
+    let mut page = latency(report);
+    page.append(threads(report));
+    // A table of hotspots by op already lists the op types.
     if report.groups.iter().all(|group| group.node.is_some()) {
         let title = if report.ops_inferred { "Op types, inferred from names" } else { "Op types" };
         page.append(op_types(title, &report.op_types));
     }
-    page.append(op_types(report.source.runtime().kernels, &report.kernels)).append(groups(report));
+    page.append(op_types(report.source.runtime().kernels, &report.kernels));
     page
+}
+
+/// The work, its cycles and the median latencies.
+pub(super) fn brief(report: &NodeReport) -> Document {
+    let totals = report.totals;
+    let runtime = report.source.runtime();
+    let work = format!("{} of {}", counted(totals.inferences, "inference"), counted(totals.nodes, "node"));
+    let call = report.latency.call_usec().map(|usec| format!("{} in the {runtime} call", time(usec)));
+    let inside = report.latency.accelerator_usec.map(|usec| format!("{} in the accelerator", time(usec)));
+    let times = call.into_iter().chain(inside).reduce(|call, inside| format!("{call}, {inside}"));
+    let mut page = Document::new();
+    page.fields([
+        (runtime.name, work),
+        ("Cycles", format!("{}{}", count(totals.cycles.0), kind_of_cycles(report))),
+        ("Latency", or_unknown(times, |times| format!("{times} (medians)"))),
+    ]);
+    page
+}
+
+/// The words that follow a number of cycles.
+fn kind_of_cycles(report: &NodeReport) -> &'static str {
+    if report.critical_path { " of the critical path" } else { ", summed over threads" }
 }
 
 fn time(usec: Micros) -> String {
     duration(usec.0 as f64)
 }
 
-fn header(report: &NodeReport) -> Vec<(&'static str, String)> {
+pub(super) fn header(report: &NodeReport) -> Document {
     let kind = report.source.description().title;
     let threads =
         report.hvx_threads.map_or(String::new(), |threads| format!(", {}", counted(threads, "HVX thread")));
@@ -42,8 +61,7 @@ fn header(report: &NodeReport) -> Vec<(&'static str, String)> {
     } else {
         let nodes = counted(totals.nodes, "node");
         let cycles = count(totals.cycles.0);
-        let of_what = if report.critical_path { " of the critical path" } else { ", summed over threads" };
-        ("Work", format!("{inferences} of {nodes}: {cycles} cycles{of_what}"))
+        ("Work", format!("{inferences} of {nodes}: {cycles} cycles{}", kind_of_cycles(report)))
     });
     if let Some(analysis) = &report.analysis {
         let vtcm = or_unknown(analysis.peak_vtcm_bytes, memory);
@@ -55,7 +73,9 @@ fn header(report: &NodeReport) -> Vec<(&'static str, String)> {
         fields
             .push(("Compile", format!("{stages}; the longest is {} ({})", longest.name, time(longest.usec))));
     }
-    fields
+    let mut page = Document::new();
+    page.fields(fields);
+    page
 }
 
 fn latency(report: &NodeReport) -> Document {
@@ -122,10 +142,6 @@ fn detail_cells(detail: Detail) -> [String; 3] {
     [path, detail.dram_bytes.map(traffic), detail.vtcm_bytes.map(traffic)].map(Option::unwrap_or_default)
 }
 
-fn cycles_cell(cycles: Option<Cycles>) -> String {
-    cycles.map(|cycles| count(cycles.0)).unwrap_or_default()
-}
-
 fn extent(shown: usize, all: usize) -> String {
     if shown < all { format!(": {shown} of {}", count(all as u64)) } else { String::new() }
 }
@@ -141,39 +157,5 @@ fn op_types(title: &str, types: &[OpTypeShare]) -> Document {
     if !types.is_empty() {
         page.heading(format!("{title}{}", extent(OP_TYPES_SHOWN, types.len()))).table(table);
     }
-    page
-}
-
-fn groups(report: &NodeReport) -> Document {
-    let mut page = Document::new();
-    let Some(first) = report.groups.first() else { return page };
-    let names = [Column::code("op"), Column::code("node").foldable()];
-    let numbers = ["share", "cycles", "count", "median", "p95", "max"].map(Column::number);
-    let of_path = [Column::number("wait"), Column::number("overlap"), Column::code("engines").foldable()];
-    let mut table = Table::new(names.into_iter().chain(numbers).chain(detail_columns()).chain(of_path));
-    let has_spread = report.groups.iter().any(|group| group.count > 1);
-    for group in &report.groups {
-        let name = group.node.clone().unwrap_or_default();
-        let cells = [group.op.clone(), name, or_unknown(group.share, percent), count(group.total_cycles.0)];
-        let spread = [group.count, group.median_cycles.0, group.p95_cycles.0, group.max_cycles.0]
-            .map(|value| if has_spread { count(value) } else { String::new() });
-        let of_path = [
-            cycles_cell(group.waits.wait_cycles),
-            cycles_cell(group.waits.overlap_cycles),
-            group.engines.join(", "),
-        ];
-        table.row(cells.into_iter().chain(spread).chain(detail_cells(group.detail)).chain(of_path));
-    }
-    let title = if first.node.is_some() { "Hotspots by node" } else { "Hotspots by op" };
-    page.heading(format!("{title}{}", extent(report.groups.len(), report.group_count))).table(table);
-    page.note(if report.critical_path {
-        "Cycles are each node's part of the critical path, and shares are of the whole path. A node's wait is for \
-         the scheduler, and its overlap is what other nodes ran beside it. Ops are inferred from the nodes' names."
-    } else if report.ops_inferred {
-        "Cycles are summed over threads, so they are not latency. Ops are inferred from the nodes' names."
-    } else {
-        "Cycles are summed over threads, so they are not latency. The dominant path is the chain of work that \
-         set the inference's length: only shortening that makes it faster."
-    });
     page
 }

@@ -1,22 +1,22 @@
 //! `hexprof report`.
 
-mod nodes;
-
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
 use hexprof_analyzer::hotspots::{Key, Sort};
 use hexprof_analyzer::report::{self, ReportOptions};
+use hexprof_analyzer::views::AnyReport;
 use hexprof_exporters::document::Document;
-use hexprof_exporters::report::{Width, document, document_within};
+use hexprof_exporters::report::{Width, whole, whole_within};
 use hexprof_model::figures::counted;
 use hexprof_model::{Hazard, Warning};
 
 use crate::commands::phases::{Timeline, print_timeline, require_roofs};
 use crate::failure;
 use crate::flags::{Format, FormatFlag, LogFlags, unused};
-use crate::log_input::{Input, PROFILE, Split};
+use crate::log_input::{Log, PROFILE, SplitInput};
+use crate::output::{BySession, Caveats};
 use crate::scheduler_log::SchedulerLog;
 
 const GROUPS_SHOWN: usize = 20;
@@ -29,7 +29,7 @@ const GROUPS_IN_SUMMARY: usize = 5;
   hexprof report run.log sched.log
   hexprof report run.log --by role,phase --filter MUL_MAT --format markdown")]
 pub(crate) struct Report {
-    #[arg(help = format!("The log or {PROFILE}, or - for standard input"))]
+    #[arg(help = format!("The log or {}, or - for standard input", *PROFILE))]
     log: PathBuf,
     #[command(flatten)]
     scheduler_log: SchedulerLog,
@@ -103,50 +103,53 @@ fn print(
 ) -> Result<()> {
     let schedule = scheduler_log.read(path)?;
     let start = |_: Option<&str>| Ok(report::Report::new(options.clone()));
-    let input = flags.read_split_or_nodes(path, start, |report, labelled| {
+    let SplitInput { folds, mut input } = flags.read_split_input(path, start, |report, labelled| {
         report.add(labelled);
         Ok(())
     })?;
-    let Split { folds: reports, mut log } = match input {
-        Input::Log(split) => split,
-        Input::Nodes(mut nodes) => {
-            let profile = nodes.runtime().profile;
-            let unused = unused::warning("--width", &format!("a {profile} has other columns"));
-            nodes.warnings.extend((!widths.is_empty()).then_some(unused));
-            let unused = unused::warning("the second file", &format!("a {profile} has no scheduler"));
-            nodes.warnings.extend(schedule.is_given().then_some(unused));
-            return self::nodes::print(&nodes, options, format);
-        }
-    };
-    require_roofs(options.sort, &log)?;
-    schedule.add_to(&mut log);
-    if options.pmu_slot.is_some() && log.runs.iter().all(|run| run.profile_mode != Some(2)) {
-        log.warnings
-            .push(Warning::new("no-pmu", "the log has no PMU values. Run with GGML_HEXAGON_PROFILE=2."));
+    let mut warnings = input.warnings().to_vec();
+    if let Some(log) = input.log_mut() {
+        require_roofs(options.sort, log)?;
+        schedule.add_to(log);
+        warnings.extend(options.pmu_slot.and_then(|_| lack_of_counters(log)));
+    } else if schedule.is_given() {
+        warnings.push(unused::warning("the second file", "only a ggml log has a scheduler"));
     }
-    let view = |(session, report): (_, report::Report)| (session, report.view(&log.runs, log.chip.as_ref()));
-    let views: Vec<_> = reports.into_iter().map(view).collect();
-    if views.iter().any(|(_, view)| view.pmu_events_differ) {
-        log.warnings.push(Warning::new(
+    let mut reports = BySession::new();
+    for (session, fold) in folds {
+        reports.insert(session, input.recording().report(&fold)?);
+    }
+    warnings.extend(warnings_of(&reports, widths));
+    format.print_split(&reports, Caveats { simulated: input.is_simulated(), warnings: &warnings }, |report| {
+        let mut page = hazards(&warnings);
+        page.append(match format.format {
+            Format::Text => whole_within(&report.outline(), widths, crate::output::width()),
+            _ => whole(&report.outline(), widths),
+        });
+        page
+    })
+}
+
+fn lack_of_counters(log: &Log) -> Option<Warning> {
+    let lacks = log.runs.iter().all(|run| run.profile_mode != Some(2));
+    lacks.then(|| Warning::new("no-pmu", "the log has no PMU values. Run with GGML_HEXAGON_PROFILE=2."))
+}
+
+fn warnings_of(reports: &BySession<AnyReport>, widths: &[Width]) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    if reports.values().filter_map(AnyReport::of_log).any(|view| view.pmu_events_differ) {
+        warnings.push(Warning::new(
             "mixed-pmu",
             "the log's runs do not all name the same event for this PMU slot, so its columns may mix \
              different events. `hexprof pmu` keeps them apart.",
         ));
     }
-    for (_, view) in &views {
-        log.warnings.extend_from_slice(&view.warnings);
+    warnings.extend(reports.values().flat_map(AnyReport::warnings).cloned());
+    let applies = |width: &Width| reports.values().any(|report| width.applies_to(&report.outline().hotspots));
+    if let Some(width) = widths.iter().find(|width| !applies(width)) {
+        warnings.push(unused::warning(&format!("--width {width}"), "this table has no such column"));
     }
-    if let Some(width) = widths.iter().find(|width| views.iter().all(|(_, view)| !width.applies_to(view))) {
-        log.warnings.push(unused::warning(&format!("--width {width}"), "this table has no such column"));
-    }
-    format.print_split(&views, log.caveats(), |view| {
-        let mut page = hazards(&log.warnings);
-        page.append(match format.format {
-            Format::Text => document_within(view, widths, crate::output::width()),
-            _ => document(view, widths),
-        });
-        page
-    })
+    warnings
 }
 
 /// They come first, since a kernel with a race is not worth tuning yet. Each one's words are its warning.
