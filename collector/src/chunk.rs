@@ -89,7 +89,10 @@ impl Chunker {
                 Ok(0) => self.ended = true,
                 Ok(count) => filled += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => (self.ended, chunk.error) = (true, Some(error)),
+                Err(error) => {
+                    self.ended = true;
+                    chunk.error = Some(error);
+                }
             }
         }
         chunk.source_idle = self.live && filled < buffer.len();

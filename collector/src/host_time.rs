@@ -1,14 +1,22 @@
 //! Timestamps in a line's prefix: llama.cpp's `M.SS.mmm.uuu`, or a time of day as logcat and apps print it.
 
-use hexprof_model::HostTime;
+use hexprof_model::{HostTime, USEC_PER_MSEC, USEC_PER_SECOND};
 use memchr::memrchr_iter;
 
 use crate::scan::Cursor;
 
-const MINUTE: u64 = 60_000_000;
+const HOURS_PER_DAY: u64 = 24;
+const MINUTES_PER_HOUR: u64 = 60;
+const SECONDS_PER_MINUTE: u64 = 60;
+const MINUTE: u64 = SECONDS_PER_MINUTE * USEC_PER_SECOND;
+const MAX_MINUTE_DIGITS: usize = 7;
+/// The decimals of a second that make whole microseconds.
+const USEC_DECIMALS: usize = 6;
 /// What follows the minutes. A zero stands for any digit.
 const AFTER_MINUTES: &[u8] = b".00.000.000 ";
 const TIME_OF_DAY: &[u8] = b"00:00:00.000";
+/// The end of a date, which is followed by one more character and then the time of day.
+const DAY: &[u8] = b"-00";
 
 /// Generated text is glued to the front of lines, and the minutes have no fixed width. So where that text
 /// ends in a digit, only a neighbouring time tells which digits are the minutes.
@@ -48,22 +56,31 @@ impl<'a> Stamp<'a> {
 
     fn since_start(prefix: &'a [u8]) -> Option<Self> {
         let dot = memrchr_iter(b'.', prefix).find(|&dot| fits(&prefix[dot..], AFTER_MINUTES))?;
-        let digits = prefix[..dot].iter().rev().take(7).take_while(|byte| byte.is_ascii_digit()).count();
-        let field = |offset: usize| Cursor(&prefix[dot + offset..]).number::<u64>();
-        let rest_usec = (field(1)? * 1000 + field(4)?) * 1000 + field(8)?;
+        let digits = prefix[..dot]
+            .iter()
+            .rev()
+            .take(MAX_MINUTE_DIGITS)
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
+        let mut fields = Cursor(&prefix[dot..]);
+        let mut next = || fields.eat(b".").and_then(|()| fields.number::<u64>());
+        let rest_usec = next()? * USEC_PER_SECOND + next()? * USEC_PER_MSEC + next()?;
         (digits > 0).then(|| Self { minutes: &prefix[dot - digits..dot], rest_usec })
     }
 
     fn of_day(prefix: &[u8]) -> Option<Self> {
-        let colons = memrchr_iter(b':', prefix).filter_map(|colon| colon.checked_sub(2));
+        let colons = memrchr_iter(b':', prefix).filter_map(|colon| colon.checked_sub("00".len()));
         let start = colons.into_iter().find(|&start| fits(&prefix[start..], TIME_OF_DAY))?;
-        let field = |at: usize| Cursor(prefix.get(at..at + 2)?).number::<u64>();
-        let has_date = start >= 4 && fits(&prefix[start - 4..], b"-00");
-        let day = if has_date { field(start - 3)? } else { 0 };
-        let seconds = ((day * 24 + field(start)?) * 60 + field(start + 3)?) * 60 + field(start + 6)?;
-        let fraction = Cursor(&prefix[start + 9..]).take_while(|byte| byte.is_ascii_digit());
+        let date = start.checked_sub(DAY.len() + 1).map(|at| &prefix[at..]).filter(|date| fits(date, DAY));
+        let day: u64 = date.map_or(Some(0), |date| Cursor(&date[1..DAY.len()]).number())?;
+        let mut fields = Cursor(&prefix[start..]);
+        let mut up_to = |separator| fields.number::<u64>().filter(|_| fields.eat(separator).is_some());
+        let hours = day * HOURS_PER_DAY + up_to(b":")?;
+        let minutes = hours * MINUTES_PER_HOUR + up_to(b":")?;
+        let seconds = minutes * SECONDS_PER_MINUTE + up_to(b".")?;
+        let fraction = fields.take_while(|byte| byte.is_ascii_digit());
         let digit = |place: usize| fraction.get(place).map_or(0, |byte| u64::from(byte - b'0'));
-        Some(Self::exact(HostTime((0..6).fold(seconds, |usec, place| usec * 10 + digit(place)))))
+        Some(Self::exact(HostTime((0..USEC_DECIMALS).fold(seconds, |usec, place| usec * 10 + digit(place)))))
     }
 }
 

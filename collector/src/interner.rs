@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use hexprof_model::{Node, Shape, limits};
 
 use crate::ReadError;
-use crate::operands::{Operands, names_and_shape_key, split_names};
-use crate::scan::{NodeCache, OperandText, find_keyword};
+use crate::operands::{Operands, UsualOperands, split_names};
+use crate::scan::{CachedNode, NodeCache, OperandText, find_keyword};
 
 /// Names have no limit of their own, so their cache starts afresh when its keys reach this size.
 const NODE_CACHE_BYTES: usize = 8 << 20;
@@ -36,18 +36,20 @@ impl Interner {
         let Some(mut cache) = operands.cache.map(RefCell::borrow_mut) else {
             return self.look_up(operands.text, line);
         };
-        if cache.as_ref().is_none_or(|(generation, _)| *generation != self.generation) {
-            *cache = self.look_up(operands.text, line)?.map(|node| (self.generation, node));
+        if cache.as_ref().is_none_or(|cached| cached.generation != self.generation) {
+            *cache = self
+                .look_up(operands.text, line)?
+                .map(|node| CachedNode { generation: self.generation, node });
         }
-        Ok(cache.as_ref().map(|(_, node)| Arc::clone(node)))
+        Ok(cache.as_ref().map(|cached| Arc::clone(&cached.node)))
     }
 
     /// The node, if [`Self::node`] has left it in this cache.
     #[inline]
     pub(crate) fn remembered(&self, cache: &NodeCache) -> Option<Arc<Node>> {
         let cache = cache.borrow();
-        let (_, node) = cache.as_ref().filter(|(generation, _)| *generation == self.generation)?;
-        Some(Arc::clone(node))
+        let cached = cache.as_ref().filter(|cached| cached.generation == self.generation)?;
+        Some(Arc::clone(&cached.node))
     }
 
     fn look_up(&mut self, text: &[u8], line: u64) -> Result<Option<Arc<Node>>, ReadError> {
@@ -60,19 +62,19 @@ impl Interner {
             return Ok(None);
         }
         // Most new nodes are another layer's, with a shape that is known.
-        let known =
-            names_and_shape_key(&node.text).and_then(|(names, key)| Some((names, self.shapes.get(&*key)?)));
-        let (names, shape) = if let Some((names, shape)) = known.filter(|(_, shape)| shape.types.is_some()) {
-            (split_names(names, shape), Arc::clone(shape))
+        let known = UsualOperands::of(&node.text)
+            .and_then(|usual| Some((usual.names, self.shapes.get(&*usual.shape_key)?)));
+        let names = if let Some((names, shape)) = known.filter(|(_, shape)| shape.types.is_some()) {
+            node.shape = Arc::clone(shape);
+            split_names(names, shape)
         } else {
             let Some(operands) = Operands::split(&node.text) else { return Ok(None) };
-            let shape = self.shape(&operands, line)?;
-            (split_names(operands.names(), &shape), shape)
+            node.shape = self.shape(&operands, line)?;
+            split_names(operands.names(), &node.shape)
         };
         node.input_names = names.inputs;
         node.output_names = names.outputs;
         node.id = self.nodes_made;
-        node.shape = shape;
         self.nodes_made += 1;
         self.node_bytes += text.len();
         if self.node_bytes > NODE_CACHE_BYTES || self.shapes.len() > SHAPES_CACHED {

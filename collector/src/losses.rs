@@ -132,7 +132,7 @@ impl Loss {
 }
 
 #[derive(Clone)]
-struct Entry {
+struct CountedLoss {
     loss: Loss,
     line: u64,
     what: String,
@@ -141,8 +141,8 @@ struct Entry {
 
 #[derive(Clone, Default)]
 pub(crate) struct Losses {
-    entries: Vec<Entry>,
-    /// No hazard stands for another, so each has a warning of its own.
+    entries: Vec<CountedLoss>,
+    /// Each hazard is a fault of its own, so each has its own warning.
     hazards: Vec<Warning>,
 }
 
@@ -156,7 +156,7 @@ impl Losses {
     pub(crate) fn add_several(&mut self, loss: Loss, line: u64, count: u64, what: impl FnOnce() -> String) {
         match self.entries.iter_mut().find(|entry| entry.loss == loss) {
             Some(entry) => entry.count += count,
-            None => self.entries.push(Entry { loss, line, what: what(), count }),
+            None => self.entries.push(CountedLoss { loss, line, what: what(), count }),
         }
     }
 
@@ -184,7 +184,7 @@ impl Losses {
     }
 
     pub(crate) fn warnings(&self) -> Vec<Warning> {
-        let warning = |Entry { loss, line, what, count }: &Entry| {
+        let warning = |CountedLoss { loss, line, what, count }: &CountedLoss| {
             let Wording { code, noun, cure } = loss.wording();
             let how_often =
                 noun.filter(|_| *count > 1).map(|noun| format!(" ({} in all)", counted(*count, noun)));

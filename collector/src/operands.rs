@@ -4,9 +4,14 @@ use std::borrow::Cow;
 
 use hexprof_model::{GgmlType, KernelParams, Layout, Shape, Tensor};
 
-use crate::scan::is_name;
+use crate::scan::{COLONS_IN_FOUR_DIMS, is_name};
 
 const ABSENT: &str = "NONE";
+/// The fields after the dims, counted from the dims.
+const TYPES_FIELD: usize = 1;
+const STRIDES_FIELD: usize = 2;
+/// Kernel params and buffers can follow the strides.
+const MAX_LAST_FIELDS: usize = 2;
 
 /// The fields as printed. Names are never escaped, so everything else is found from the right.
 #[derive(Debug)]
@@ -38,15 +43,31 @@ fn pieces<'a>(mut rest: Option<&'a str>, separator: &'a str) -> impl Iterator<It
 }
 
 /// One list: `in0 x in1 -> out0 x out1`.
-fn split_list(list: &str) -> (impl Iterator<Item = &str>, impl Iterator<Item = &str>) {
-    let (inputs, outputs) = cut(list, " -> ").unzip();
-    (pieces(inputs, " x "), pieces(outputs.or(Some(list)), " x "))
+struct OperandList<'a> {
+    /// `None` for an op without inputs, whose list has no arrow.
+    inputs: Option<&'a str>,
+    outputs: &'a str,
+}
+
+impl<'a> OperandList<'a> {
+    fn of(list: &'a str) -> Self {
+        let (inputs, outputs) = cut(list, " -> ").unzip();
+        Self { inputs, outputs: outputs.unwrap_or(list) }
+    }
+
+    fn inputs(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        pieces(self.inputs, " x ")
+    }
+
+    fn outputs(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        pieces(Some(self.outputs), " x ")
+    }
 }
 
 /// The inputs and then the outputs.
 fn items(list: &str) -> impl Iterator<Item = &str> {
-    let (inputs, outputs) = split_list(list);
-    inputs.chain(outputs)
+    let list = OperandList::of(list);
+    list.inputs().chain(list.outputs())
 }
 
 /// Two or four numbers, the fastest dim first. What is left out is `fill`.
@@ -64,16 +85,17 @@ fn numbers(text: &str, fill: u64) -> Option<[u64; 4]> {
 }
 
 fn is_number_list(list: &str) -> bool {
-    let (mut inputs, mut outputs) = split_list(list);
+    let list = OperandList::of(list);
     let is_tensor = |text| numbers(text, 1).is_some();
-    inputs.all(|text| text == ABSENT || is_tensor(text)) && outputs.all(is_tensor)
+    list.inputs().all(|text| text == ABSENT || is_tensor(text)) && list.outputs().all(is_tensor)
 }
 
 fn is_buffer_list(field: &str) -> bool {
     cut(field, " -> ").is_some() && items(field).all(|word| !word.contains(' '))
 }
 
-/// Any path word and any keys are taken. Prose shows in a spoilt `----` or count, or in words without figures.
+/// Any path word and any keys are accepted. Generated text that landed in the field shows in one of three ways:
+/// it damages the `----`, it damages a count, or it makes a run of words without any figure.
 fn is_kernel_params(field: &str) -> bool {
     /// A key, a word for its value, and the next key.
     const MAX_WORDS_IN_A_ROW: usize = 3;
@@ -112,10 +134,14 @@ impl<'a> Operands<'a> {
     /// NAMES, DIMS, TYPES and STRIDES; then kernel params, or buffers, or nothing.
     fn from_fields(op: &'a str, text: &'a str, separator: &'a str) -> Option<Self> {
         let fields: Vec<&str> = pieces(Some(text), separator).collect();
-        let is_dims_to_strides = |at: &usize| is_number_list(fields[*at]) && is_number_list(fields[at + 2]);
-        let dims = (1..fields.len().checked_sub(2)?).rev().take(3).find(is_dims_to_strides)?;
-        let last_fields = &fields[dims + 3..];
-        if !items(fields[dims + 1]).all(|ty| is_name(ty.as_bytes()))
+        let is_dims_to_strides =
+            |at: &usize| is_number_list(fields[*at]) && is_number_list(fields[at + STRIDES_FIELD]);
+        let dims = (1..fields.len().checked_sub(STRIDES_FIELD)?)
+            .rev()
+            .take(MAX_LAST_FIELDS + 1)
+            .find(is_dims_to_strides)?;
+        let last_fields = &fields[dims + STRIDES_FIELD + 1..];
+        if !items(fields[dims + TYPES_FIELD]).all(|ty| is_name(ty.as_bytes()))
             || !last_fields.iter().all(|field| is_buffer_list(field) || is_kernel_params(field))
         {
             return None;
@@ -125,8 +151,8 @@ impl<'a> Operands<'a> {
             op,
             names: fields[..dims].join(separator).into(),
             dims: fields[dims].into(),
-            types: Some(fields[dims + 1]),
-            strides: Some(fields[dims + 2]),
+            types: Some(fields[dims + TYPES_FIELD]),
+            strides: Some(fields[dims + STRIDES_FIELD]),
             kernel: kernel.copied().unwrap_or_default(),
         })
     }
@@ -139,7 +165,8 @@ impl<'a> Operands<'a> {
         let mut words = text.split(' ');
         while let Some(word) = words.next() {
             let bare = word.trim_end_matches(')');
-            let Some(found) = numbers(bare, 1).filter(|_| bare.matches(':').count() == 3) else {
+            let Some(found) = numbers(bare, 1).filter(|_| bare.matches(':').count() == COLONS_IN_FOUR_DIMS)
+            else {
                 name.push(word);
                 continue;
             };
@@ -184,10 +211,10 @@ impl<'a> Operands<'a> {
         let mut shape = Shape::default();
         let mut tensors = self.tensors();
         // A shape is kept to the end of the log, so its lists get no room to spare.
-        let (inputs, outputs) = split_list(&self.dims);
-        let inputs = inputs.count();
+        let dims = OperandList::of(&self.dims);
+        let inputs = dims.inputs().count();
         shape.inputs.reserve_exact(inputs);
-        shape.outputs.reserve_exact(outputs.count());
+        shape.outputs.reserve_exact(dims.outputs().count());
         shape.inputs.extend(tensors.by_ref().take(inputs));
         shape.outputs.extend(tensors.flatten());
         shape.layout = shape.inputs.iter().flatten().chain(&shape.outputs).filter_map(Tensor::layout).max();
@@ -208,11 +235,19 @@ impl<'a> Operands<'a> {
     }
 }
 
-/// For the usual line, its names and what would be its [`Operands::shape_key`], with nothing parsed.
-pub(crate) fn names_and_shape_key(text: &str) -> Option<(&str, String)> {
-    let (op, rest) = text.split_once('|')?;
-    let (names, rest) = rest.split_once('|')?;
-    Some((names, [op, "|", rest].concat()))
+/// The usual line's operands, cut in two without any parsing.
+pub(crate) struct UsualOperands<'a> {
+    pub(crate) names: &'a str,
+    /// What [`Operands::shape_key`] would give.
+    pub(crate) shape_key: String,
+}
+
+impl<'a> UsualOperands<'a> {
+    pub(crate) fn of(text: &'a str) -> Option<Self> {
+        let (op, rest) = text.split_once('|')?;
+        let (names, rest) = rest.split_once('|')?;
+        Some(Self { names, shape_key: [op, "|", rest].concat() })
+    }
 }
 
 /// The names of an op's tensors, parallel to its shape's.
@@ -239,36 +274,44 @@ pub(crate) fn split_names(list: &str, shape: &Shape) -> TensorNames {
 mod tests {
     use super::*;
 
-    fn read(text: &str) -> (Shape, Vec<String>) {
-        let operands = Operands::split(text).unwrap();
-        let shape = operands.shape(0);
-        let TensorNames { inputs, outputs } = split_names(operands.names(), &shape);
-        (shape, [inputs, outputs].concat())
+    fn shape_in(text: &str) -> Shape {
+        Operands::split(text).unwrap().shape(0)
+    }
+
+    fn names_in(text: &str) -> Vec<String> {
+        let TensorNames { inputs, outputs } =
+            split_names(Operands::split(text).unwrap().names(), &shape_in(text));
+        [inputs, outputs].concat()
     }
 
     #[test]
     fn names_may_be_empty_or_hold_separators() {
-        let (shape, names) =
-            read("ADD|a|b : c x  -> |8:1 x 8:1 -> 8:1|f32 x f32 -> f32|4:32 x 4:32 -> 4:32|vtcm 9");
+        let text = "ADD|a|b : c x  -> |8:1 x 8:1 -> 8:1|f32 x f32 -> f32|4:32 x 4:32 -> 4:32|vtcm 9";
+        let shape = shape_in(text);
+        let names = names_in(text);
         assert_eq!(names, ["a|b : c", "", ""]);
         assert_eq!(shape.kernel.vtcm_bytes(), Some(9));
     }
 
     #[test]
     fn buffers_are_not_kernel_params() {
-        let (shape, _) = read("SILU: a -> b : 8:1 -> 8:1 : f32 -> f32 : 4:32 -> 4:32 : HTP0 -> HTP0");
+        let shape = shape_in("SILU: a -> b : 8:1 -> 8:1 : f32 -> f32 : 4:32 -> 4:32 : HTP0 -> HTP0");
         assert_eq!(shape.kernel.text(), "");
     }
 
     #[test]
     fn an_op_without_inputs_has_no_arrow() {
-        let (shape, names) = read("FILL|zeros|8:2|f32|4:32|contig nth 4");
+        let text = "FILL|zeros|8:2|f32|4:32|contig nth 4";
+        let shape = shape_in(text);
+        let names = names_in(text);
         assert_eq!((shape.inputs.len(), shape.outputs.len(), names), (0, 1, vec!["zeros".to_owned()]));
     }
 
     #[test]
     fn the_oldest_dialect_puts_expert_ids_in_brackets() {
-        let (shape, names) = read("matmul-id w 64:32:8:1 x a (view) 64:1:2:1 (ids 2:2:1:1) -> y 32:2:2:1");
+        let text = "matmul-id w 64:32:8:1 x a (view) 64:1:2:1 (ids 2:2:1:1) -> y 32:2:2:1";
+        let shape = shape_in(text);
+        let names = names_in(text);
         assert_eq!(
             (shape.op.as_str(), shape.dims.as_str()),
             ("MUL_MAT_ID", "64:32:8:1 x 64:1:2:1 x 2:2 -> 32:2:2:1")

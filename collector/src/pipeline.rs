@@ -21,8 +21,13 @@ type Delivery = Receiver<Option<Scanned>>;
 struct Shared {
     /// Their number bounds how far the scanners run ahead.
     spare_buffers: Mutex<Receiver<Scanned>>,
-    /// Each chunk's delivery is announced as it is read, which keeps them in order.
-    feed: Mutex<(Chunker, Sender<Delivery>)>,
+    feed: Mutex<Feed>,
+}
+
+/// Both are under one lock: a chunk's delivery is announced as the chunk is read, which keeps chunks in order.
+struct Feed {
+    chunker: Chunker,
+    announce: Sender<Delivery>,
 }
 
 impl Shared {
@@ -30,7 +35,7 @@ impl Shared {
     fn scan_into(&self, mut scanned: Scanned) -> Option<()> {
         let (deliver, delivery) = sync_channel(1);
         let chunk = {
-            let (chunker, announce) = &mut *self.feed.lock().ok()?;
+            let Feed { chunker, announce } = &mut *self.feed.lock().ok()?;
             announce.send(delivery).ok()?;
             chunker.next(std::mem::take(&mut scanned.chunk.text))
         };
@@ -69,7 +74,8 @@ impl Pipeline {
         let (spent, spare) = channel();
         let (announce, deliveries) = channel();
         let live = chunker.is_live();
-        let shared = Shared { spare_buffers: Mutex::new(spare), feed: Mutex::new((chunker, announce)) };
+        let shared =
+            Shared { spare_buffers: Mutex::new(spare), feed: Mutex::new(Feed { chunker, announce }) };
         let unstarted_scanners = cores.saturating_sub(1).min(MAX_SCANNERS);
         let pipeline = Self {
             shared: Arc::new(shared),
@@ -87,7 +93,7 @@ impl Pipeline {
     pub(crate) fn next(&mut self) -> Option<Scanned> {
         let delivery = self.scan_while_waiting(&self.deliveries)?;
         let scanned = self.scan_while_waiting(&delivery).expect("a scanner thread panicked")?;
-        if self.unstarted_scanners > 0 && !self.shared.feed.lock().ok()?.0.has_ended() {
+        if self.unstarted_scanners > 0 && !self.shared.feed.lock().ok()?.chunker.has_ended() {
             self.start_scanners();
         }
         Some(scanned)

@@ -56,7 +56,7 @@ pub struct Op {
     /// Since the batch began. `None` in the dialects that print no start.
     pub start: Option<Cycles>,
     /// The change in each counter, in the order of `RunInfo::pmu_ids`.
-    pub pmu: Option<[u32; 8]>,
+    pub pmu: Option<crate::pmu::Values>,
     /// Timing keys that have no field here, as printed: `op-pkts 46400 call-usec 400`.
     pub other_timings: Option<Box<str>>,
     /// What the executor knew and a device never logs.
@@ -151,8 +151,8 @@ impl Batch {
         per_thread.filter(|(_, spans)| !spans.is_empty())
     }
 
-    /// Whether its batch line vouches for its ops. A batch that lost some can be filled up by those of the
-    /// next one, if that lost its batch line; they then start outside it.
+    /// Whether its batch line confirms that it has all its ops. The count alone does not: if this batch lost
+    /// ops and the next one lost its batch line, the next one's ops fill the gap. They then have no start.
     pub fn is_counted_whole(&self) -> bool {
         let is_filled_up =
             matches!(&self.ops[..], [first, .., last] if first.start.is_some() && last.start.is_none());
@@ -167,10 +167,13 @@ impl Batch {
         if let Some((usec, cycles)) = self.usec.zip(self.cycles).filter(|(u, c)| u.0 > 0 && c.0 > 0) {
             return Some(cycles.0 as f64 / usec.0 as f64);
         }
-        let (products, squares) = self.ops.iter().fold((0.0, 0.0), |(products, squares), op| {
+        let mut products = 0.0;
+        let mut squares = 0.0;
+        for op in &self.ops {
             let usec = op.usec.0 as f64;
-            (products + usec * op.cycles.0 as f64, squares + usec * usec)
-        });
+            products += usec * op.cycles.0 as f64;
+            squares += usec * usec;
+        }
         (products > 0.0).then(|| products / squares)
     }
 }

@@ -34,6 +34,10 @@ pub mod setting {
     pub const ENDED: &str = "ended";
     /// The value of [`ENDED`] after a program that succeeded.
     pub const ENDED_WELL: &str = "exit 0";
+    /// How the value of [`ENDED`] starts if the program's exit status follows.
+    pub const ENDED_WITH_STATUS: &str = "exit ";
+    /// How it starts if the signal that killed the program follows.
+    pub const ENDED_BY_SIGNAL: &str = "killed by ";
     /// The backend's variables are keys under their own names, which start with this.
     pub const BACKEND_PREFIX: &str = "GGML_HEXAGON_";
 }

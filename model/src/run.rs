@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::{EventKind, TestVerdicts};
+use crate::{EventKind, TestVerdicts, pmu};
 
 /// What a log says of one run of a program, outside its profile lines.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,7 +25,7 @@ pub struct RunInfo {
     /// 1 for times, 2 with PMU counters, 3 with trace events; as stated, or as the lines show.
     pub profile_mode: Option<u8>,
     /// The events in the PMU's eight slots, if the log states them.
-    pub pmu_ids: Option<[u16; 8]>,
+    pub pmu_ids: Option<pmu::Ids>,
     /// The most ops that a batch can hold.
     pub op_limit: Option<u64>,
     /// The NPU's power mode, as the backend prints it.
@@ -58,6 +58,19 @@ pub struct RunInfo {
 }
 
 impl RunInfo {
+    /// The [`Self::profile_mode`] that prints only the ops' times.
+    pub const TIMES_MODE: u8 = 1;
+    /// The one that prints PMU counters too.
+    pub const COUNTERS_MODE: u8 = 2;
+    /// The one that prints trace events too.
+    pub const EVENTS_MODE: u8 = 3;
+
+    /// False for a PMU event that the executor or the emulator does not model. Its counter holds 0.
+    pub fn counts_event(&self, id: u16) -> bool {
+        let not_modelled = self.setting(crate::setting::PMU_NOT_MODELLED).unwrap_or_default();
+        not_modelled.split(',').all(|text| pmu::parse_id(text) != Some(id))
+    }
+
     /// The value of one of [`Self::settings`].
     pub fn setting(&self, key: &str) -> Option<&str> {
         self.settings.get(key).map(String::as_str)

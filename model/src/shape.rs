@@ -54,7 +54,6 @@ pub struct Node {
     /// Shared with the nodes that differ from it only in their names.
     pub shape: Arc<Shape>,
     /// Parallel to the shape's inputs. A name can be empty, and can hold any character.
-    /// Parallel to the shape's inputs and outputs. A name can be empty, and can hold any character.
     pub input_names: Vec<String>,
     /// Parallel to the shape's outputs.
     pub output_names: Vec<String>,

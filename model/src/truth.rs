@@ -4,7 +4,10 @@ use serde::Serialize;
 
 use crate::{Cycles, KernelParams};
 
-/// How a simulated op really ran. Tests hold what is inferred from events against it.
+/// The first word in the name of a [`Region`] that belongs to one thread.
+const THREAD_WORD: &str = "thread";
+
+/// How a simulated op really ran. Tests compare it with what is inferred from events.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Truth {
@@ -22,7 +25,8 @@ pub struct Truth {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Region {
-    /// What the kernel keeps there.
+    /// What the kernel keeps there, such as `weights` or `input 1`. One thread's own region starts with
+    /// `thread` and that thread's number. A capture keeps only this text, so the methods below read its parts.
     pub name: String,
     /// In bytes, from the start of VTCM.
     pub offset: u64,
@@ -34,6 +38,23 @@ impl Region {
     /// `bytes` of VTCM from `offset` on.
     pub fn new(name: impl Into<String>, offset: u64, bytes: u64) -> Self {
         Self { name: name.into(), offset, bytes }
+    }
+
+    /// Its name without its thread and its numbers: `input` for `thread 2 input 1`. `None` if nothing is left.
+    pub fn purpose(&self) -> Option<String> {
+        let is_telling = |word: &&str| *word != THREAD_WORD && word.parse::<u64>().is_err();
+        let words: Vec<&str> = self.name.split(' ').filter(is_telling).collect();
+        (!words.is_empty()).then(|| words.join(" "))
+    }
+
+    /// Its name up to the first digit: `thread` for `thread 2 input 1`.
+    pub fn stem(&self) -> &str {
+        self.name.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default().trim_end()
+    }
+
+    /// The first number in its name, as it is written there: `2` for `thread 2 input 1`.
+    pub fn number(&self) -> Option<&str> {
+        self.name.split(' ').find(|word| word.parse::<u64>().is_ok())
     }
 }
 

@@ -5,6 +5,13 @@ use std::ops::{Add, AddAssign, Sub};
 
 use serde::Serialize;
 
+/// The nanoseconds in a microsecond.
+pub const NSEC_PER_USEC: u64 = 1000;
+/// The microseconds in a millisecond.
+pub const USEC_PER_MSEC: u64 = 1000;
+/// The microseconds in a second.
+pub const USEC_PER_SECOND: u64 = 1_000_000;
+
 macro_rules! duration {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -43,7 +50,7 @@ macro_rules! duration {
 }
 
 duration! {
-    /// Ticks of the NPU's core clock, whose rate varies and which all but stops between batches.
+    /// Ticks of the NPU's core clock, whose rate varies and which almost stops between batches.
     Cycles
 }
 

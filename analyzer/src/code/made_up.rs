@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hexprof_model::code::{CodeProfile, Descriptor, Place, Sample, Site, SourceFrame};
+use hexprof_model::code::{CodeProfile, Descriptor, Place, PlaceTime, Site, SourceFrame};
 use hexprof_model::{Cycles, Micros, Node, Op, Shape};
 
 use super::Code;
@@ -30,8 +30,8 @@ pub(crate) fn place(sites: &[Site]) -> Place {
     Place::new(sites.into(), site)
 }
 
-pub(crate) fn sample(sites: &[Site], packets: u64, cycles: u64) -> Sample {
-    let mut sample = Sample::default();
+pub(crate) fn sample(sites: &[Site], packets: u64, cycles: u64) -> PlaceTime {
+    let mut sample = PlaceTime::default();
     sample.place = place(sites);
     sample.spent.packets = packets;
     sample.spent.cycles = cycles;
@@ -50,7 +50,7 @@ pub(crate) fn read(place: &Place, row_bytes: u32, cycles: std::ops::Range<u64>, 
     descriptor
 }
 
-pub(crate) fn profile(samples: impl IntoIterator<Item = Sample>) -> CodeProfile {
+pub(crate) fn profile(samples: impl IntoIterator<Item = PlaceTime>) -> CodeProfile {
     let mut profile = CodeProfile::default();
     profile.samples.extend(samples);
     profile

@@ -1,4 +1,4 @@
-use hexprof_model::code::{CodeProfile, Engine, VtcmUse};
+use hexprof_model::code::{AccessEngine, CodeProfile, VtcmUse};
 
 use super::made_up::{folded, place, profile, read, sample, site};
 use super::*;
@@ -82,10 +82,10 @@ fn the_vtcm_map_parts_where_the_writer_or_the_reader_changes() {
     };
     let mut profile = copy(0, 1);
     profile.vtcm = vec![
-        used(2048..4096, "overwritten", Engine::Hvx, true),
-        used(0..4096, "fetch", Engine::Dma, true),
-        used(8192..10240, "fetch", Engine::Dma, true),
-        used(2048..4096, "pack", Engine::Hvx, false),
+        used(2048..4096, "overwritten", AccessEngine::Hvx, true),
+        used(0..4096, "fetch", AccessEngine::Dma, true),
+        used(8192..10240, "fetch", AccessEngine::Dma, true),
+        used(2048..4096, "pack", AccessEngine::Hvx, false),
     ];
     let map = folded(profile, 1).view().vtcm.unwrap();
     let regions: Vec<_> =

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hexprof_model::code::{Engine, VtcmUse};
+use hexprof_model::code::{AccessEngine, VtcmUse};
 use serde::Serialize;
 
 use super::OpGroup;
@@ -13,7 +13,7 @@ use super::pushes::pushing_frame;
 #[non_exhaustive]
 pub struct VtcmUser {
     /// The part of the NPU.
-    pub engine: Engine,
+    pub engine: AccessEngine,
     /// The function that was really called, or for DMA the one that pushed the transfer.
     pub function: String,
 }
@@ -96,7 +96,7 @@ fn last_users<'a>(uses: &'a [VtcmUse], edges: &[u32], written: bool) -> Vec<Opti
 
 impl VtcmUser {
     fn of(used: &VtcmUse) -> Self {
-        let pusher = pushing_frame(&used.place).filter(|_| used.engine == Engine::Dma);
+        let pusher = pushing_frame(&used.place).filter(|_| used.engine == AccessEngine::Dma);
         let function = pusher.map_or(used.place.site.function(), |frame| &frame.function);
         Self { engine: used.engine, function: function.to_owned() }
     }

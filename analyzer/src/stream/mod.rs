@@ -116,6 +116,6 @@ impl Stream {
 fn size_of_batch(batch: &Batch) -> usize {
     let spans: usize = batch.threads.iter().map(|thread| size_of_val(&thread.spans[..])).sum();
     let code_records: usize = batch.ops.iter().filter_map(|op| Some(op.code.as_ref()?.records())).sum();
-    let code = code_records * size_of::<hexprof_model::code::Sample>();
+    let code = code_records * size_of::<hexprof_model::code::PlaceTime>();
     size_of::<Labelled>() + size_of_val(&batch.ops[..]) + spans + code
 }

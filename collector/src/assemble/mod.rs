@@ -1,5 +1,6 @@
 //! Records become batches, in the order of the log.
 
+mod at;
 mod groups;
 mod open_batch;
 mod other_lines;
@@ -16,10 +17,11 @@ use std::sync::Arc;
 use hexprof_model::{Batch, HostTime, Marker, RunInfo, Warning, setting};
 use regex::bytes::Regex;
 
+use self::at::At;
 use self::groups::Groups;
 use self::open_batch::{Framing, OpenBatch};
 use self::other_lines::LastWords;
-use self::sessions::{History, Sessions};
+use self::sessions::{SessionHistory, Sessions};
 use crate::ReadError;
 use crate::context::{Context, TestCases};
 use crate::host_time::Stamp;
@@ -218,9 +220,9 @@ impl Assembler {
             state.history.ops_passed_on = 0;
         }
         let mode = match open.batch.ops.first() {
-            _ if open.batch.traced => 3,
-            Some(op) if op.pmu.is_some() => 2,
-            _ => 1,
+            _ if open.batch.traced => RunInfo::EVENTS_MODE,
+            Some(op) if op.pmu.is_some() => RunInfo::COUNTERS_MODE,
+            _ => RunInfo::TIMES_MODE,
         };
         if self.run.profile_mode < Some(mode) {
             Arc::make_mut(&mut self.run).profile_mode = Some(mode);
@@ -313,23 +315,7 @@ impl Assembler {
         }
         self.run_has_batches = false;
         self.latest_time = None;
-        self.sessions.0.iter_mut().for_each(|state| state.history = History::default());
-    }
-}
-
-/// A line of the chunk at hand.
-#[derive(Clone, Copy)]
-struct At<'a> {
-    scanned: &'a Scanned,
-    position: usize,
-    /// In the log, from 1.
-    number: u64,
-}
-
-impl<'a> At<'a> {
-    #[inline]
-    fn line(self) -> &'a crate::scan::Line {
-        &self.scanned.lines[self.position]
+        self.sessions.0.iter_mut().for_each(|state| state.history = SessionHistory::default());
     }
 }
 

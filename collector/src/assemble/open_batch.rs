@@ -1,13 +1,18 @@
 //! A batch whose lines are still coming.
 
+use std::ops::Range;
+
 use hexprof_model::figures::{count, counted};
 use hexprof_model::{Batch, Cycles, EventKind, Micros, Span, ThreadTrace, limits};
 
 use super::pairing::Pairing;
-use super::trace_loss::{self, Buffers, ThreadEvents};
+use super::trace_loss::{self, Overflow, ThreadEvents, TraceBuffers};
 use super::unwrap;
 use crate::losses::{Loss, Losses};
-use crate::scan::{Event, Line, Timings};
+use crate::scan::{ScannedLine, Timings, TraceEvent};
+
+/// A batch line can announce any number of ops, so memory is set aside for no more than this.
+const MAX_OPS_RESERVED: u64 = 4096;
 
 /// How the dialect marks a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,14 +29,14 @@ pub(super) struct OpenBatch {
     pub(super) batch: Batch,
     pub(super) framing: Framing,
     /// Its latest line, if that is in the chunk at hand and has not given its time yet.
-    pub(super) latest_line: Option<Line>,
+    pub(super) latest_line: Option<ScannedLine>,
     /// Ops, events and facts held.
     pub(super) records: usize,
     declared_ops: Option<u64>,
     declared_events: Option<Vec<u32>>,
     threads: Vec<Pairing>,
-    /// The last op that has a start, and where it ends.
-    latest_op: (Cycles, Cycles),
+    /// The time of the last op that has a start.
+    latest_op: Range<Cycles>,
     events_follow_ops: bool,
 }
 
@@ -45,12 +50,12 @@ impl OpenBatch {
             declared_ops: None,
             declared_events: None,
             threads: Vec::new(),
-            latest_op: Default::default(),
+            latest_op: Range::default(),
             events_follow_ops: false,
         }
     }
 
-    /// `ops_passed_on` left in earlier chunks, before a `profile-batch` line could count them.
+    /// `ops_passed_on` is how many ops were handed over in earlier chunks. A `profile-batch` line counts those too.
     pub(super) fn read_batch_line(&mut self, timings: &Timings, ops_passed_on: u64) {
         let batch = &mut self.batch;
         batch.has_batch_line = true;
@@ -62,7 +67,7 @@ impl OpenBatch {
             batch.usec = timings.usec.map(|usec| Micros(usec.into()));
             batch.cycles = timings.cycles.map(Cycles);
             batch.counter_start = timings.start.map(Cycles);
-            batch.ops.reserve(timings.rare().op_count.unwrap_or(0).min(4096) as usize);
+            batch.ops.reserve(timings.rare().op_count.unwrap_or(0).min(MAX_OPS_RESERVED) as usize);
         } else if timings.rare().op_count >= Some(batch.ops.len() as u64) {
             batch.round_trip = timings.rare().round_trip_usec.map(Micros);
         }
@@ -84,7 +89,7 @@ impl OpenBatch {
     }
 
     /// The records of these lines have been added.
-    pub(super) fn count_lines(&mut self, lines: &[Line]) {
+    pub(super) fn count_lines(&mut self, lines: &[ScannedLine]) {
         self.records += lines.len();
         self.latest_line = lines.last().copied().or(self.latest_line);
     }
@@ -107,26 +112,26 @@ impl OpenBatch {
         if self.events_follow_ops {
             self.threads.iter_mut().for_each(Pairing::abandon_open);
         }
-        let earliest = self.latest_op.0.max(self.latest_op.1 - SLACK);
+        let earliest = self.latest_op.start.max(self.latest_op.end - SLACK);
         let end = self.batch.cycles.unwrap_or(Span::LATEST);
         let start =
             unwrap::place(self.origin()?, earliest, end, stamp?).filter(|start| *start >= earliest)?;
-        self.latest_op = (start, start + cycles);
+        self.latest_op = start..start + cycles;
         Some(start)
     }
 
     /// False if its stamp has no place in this batch. A stamp that `may_be_cut` must fit exactly.
     #[inline(always)] // In a run of events, the checks of the batch then leave the loop.
-    pub(super) fn add_event(&mut self, event: Event, kind: EventKind, may_be_cut: bool) -> bool {
-        /// A shorter gap than this between a thread's events is not a wrap in disguise.
+    pub(super) fn add_event(&mut self, event: TraceEvent, kind: EventKind, may_be_cut: bool) -> bool {
+        /// A shorter gap between a thread's events is taken to hide no wrap of the counter.
         const SILENCE: u64 = 1 << 24;
         let Some(origin) = self.origin() else { return false };
         if self.threads.len() <= usize::from(event.thread) {
             self.threads.resize_with(usize::from(event.thread) + 1, Pairing::default);
         }
         let thread = &mut self.threads[usize::from(event.thread)];
-        let earliest = if event.follows_op { thread.latest.max(self.latest_op.0) } else { thread.latest };
-        let end = self.batch.cycles.unwrap_or(self.latest_op.1);
+        let earliest = if event.follows_op { thread.latest.max(self.latest_op.start) } else { thread.latest };
+        let end = self.batch.cycles.unwrap_or(self.latest_op.end);
         let placed = unwrap::place(origin, earliest, end, event.stamp);
         if may_be_cut && !unwrap::is_only_reading(origin, earliest, end, event.stamp) {
             return false;
@@ -152,10 +157,11 @@ impl OpenBatch {
     pub(super) fn finish(
         mut self,
         lacks_batch_line: bool,
-        buffers: &mut Buffers,
+        buffers: &mut TraceBuffers,
         losses: &mut Losses,
     ) -> Batch {
-        let (mut threads, unpaired) = self.finish_threads();
+        let mut unpaired = Vec::new();
+        let mut threads = self.finish_threads(&mut unpaired);
         let verdict = trace_loss::judge(&self.batch, &mut threads, buffers);
         let mut batch = self.batch;
         let line = batch.line;
@@ -174,7 +180,7 @@ impl OpenBatch {
         if let Some(gap) = &gap {
             losses.add(Loss::IncompleteBatch, line, || format!("the batch that starts here {gap}"));
         }
-        if let Some((thread, kept)) = verdict.overflowed {
+        if let Some(Overflow { thread, kept }) = verdict.overflowed {
             let what = || {
                 format!("thread {thread}'s trace buffer seems to have filled, at {}", counted(kept, "event"))
             };
@@ -200,11 +206,11 @@ impl OpenBatch {
         batch
     }
 
-    fn finish_threads(&mut self) -> (Vec<ThreadEvents>, Vec<Span>) {
+    /// Adds the events that have no partner to `unpaired`.
+    fn finish_threads(&mut self, unpaired: &mut Vec<Span>) -> Vec<ThreadEvents> {
         let declared = self.declared_events.take();
         let slots = declared.as_ref().map_or(0, Vec::len).min(usize::from(u8::MAX)).max(self.threads.len());
         self.threads.resize_with(slots, Pairing::default);
-        let mut unpaired = Vec::new();
         let finish = |(number, thread): (usize, Pairing)| {
             let read = thread.events;
             let latest = thread.latest;
@@ -219,7 +225,7 @@ impl OpenBatch {
                 declared.as_ref().and_then(|counts| counts.get(number)).map(|count| u64::from(*count));
             ThreadEvents { trace, declared, read, latest }
         };
-        (self.threads.drain(..).enumerate().map(finish).collect(), unpaired)
+        self.threads.drain(..).enumerate().map(finish).collect()
     }
 }
 

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use hexprof_model::{FORMAT_VERSION, Marker, Note, Truth, limits};
 use memchr::memmem;
 
+use super::Assembler;
+use super::at::At;
 use super::open_batch::Framing;
-use super::{Assembler, At};
 use crate::ReadError;
 use crate::context::{Context, Crash, Failures, Meaning, apply_setting};
 use crate::host_time::Stamp;
@@ -15,6 +16,7 @@ use crate::scan::KEYWORDS;
 
 /// Only the latest markers before a batch matter.
 const MAX_MARKERS: usize = 64;
+const QUOTED_STATUS_CHARACTERS: usize = 40;
 
 /// A line that tells of a crash if nothing follows it.
 pub(super) struct LastWords {
@@ -28,6 +30,7 @@ impl Assembler {
         const PREFIX_BYTES: usize = 40;
         let text = at.scanned.text(at.line());
         let stamp = self.latest_time.and_then(|_| Stamp::find(&text[..text.len().min(PREFIX_BYTES)]));
+        // A timestamp under half of the latest one shows that the program started again.
         if stamp.zip(self.latest_time).is_some_and(|(stamp, latest)| stamp.near(None).0 < latest.0 / 2)
             && Stamp::starts(text)
         {
@@ -50,7 +53,7 @@ impl Assembler {
             Meaning::Note(note) => return self.read_note(at, note),
             Meaning::Marker(marker) => self.mark(at, marker),
             Meaning::DspError(status) => {
-                let status: String = status.chars().take(40).collect();
+                let status: String = status.chars().take(QUOTED_STATUS_CHARACTERS).collect();
                 self.losses.add(Loss::DspError, at.number, || format!("the NPU answered {status}"));
             }
             meaning @ (Meaning::StartUp | Meaning::Facts) => {

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use hexprof_model::figures::{count, counted};
 use hexprof_model::{Cycles, Micros, Node, Op, limits};
 
+use super::at::At;
 use super::open_batch::{Framing, OpenBatch};
-use super::sessions::History;
-use super::{Assembler, At, unwrap};
+use super::sessions::{SessionHistory, UnbatchedOp};
+use super::{Assembler, unwrap};
 use crate::ReadError;
 use crate::host_time::Stamp;
 use crate::losses::{Loss, Losses};
-use crate::scan::{Detail, Event, Scanned, Timings, event_name, glued_record};
+use crate::scan::{Detail, Scanned, Timings, TraceEvent, event_name, glued_record};
 
 /// Ops without an OPBATCH line flow in chunks of at most this many, far above any op limit in use.
 pub(super) const CHUNK_OPS: usize = 1 << 15;
@@ -19,9 +20,11 @@ pub(super) const CHUNK_OPS: usize = 1 << 15;
 const SLOWEST_MHZ: u64 = 300;
 /// For an op that may have outlasted a wrap, where no shorter op shows the rate.
 const USUAL_MHZ: u64 = 1800;
-/// No Hexagon runs faster, so an op holds no wrap that would take more.
+/// No Hexagon runs faster, so an op cannot hold more wraps than this rate allows.
 const FASTEST_MHZ: u64 = 2600;
-/// No op that is shorter outlasts a wrap of the counter.
+/// The whole microseconds of a shorter op are too coarse to show the clock.
+const SHORTEST_RATED_USEC: u32 = 20;
+/// A shorter op takes less time than the counter needs to wrap.
 const LONG_OP_USEC: u32 = 1_000_000;
 /// More host time than this between two ops is not just the call and its line.
 const HOST_GAP: Micros = Micros(300);
@@ -29,7 +32,7 @@ const HOST_GAP: Micros = Micros(300);
 /// The clock, from an op that is long enough to show it and too short to have wrapped.
 #[inline]
 fn rate_of(usec: u32, cycles: u64) -> Option<f64> {
-    (20..LONG_OP_USEC).contains(&usec).then(|| cycles as f64 / f64::from(usec))
+    (SHORTEST_RATED_USEC..LONG_OP_USEC).contains(&usec).then(|| cycles as f64 / f64::from(usec))
 }
 
 fn first_rate_in(scanned: &Scanned) -> Option<f64> {
@@ -37,7 +40,7 @@ fn first_rate_in(scanned: &Scanned) -> Option<f64> {
     details.find_map(|detail| rate_of(detail.timings.usec?, detail.timings.cycles?))
 }
 
-impl History {
+impl SessionHistory {
     #[inline]
     pub(super) fn note_rate(&mut self, usec: u32, cycles: u64) {
         if let Some(mhz) = rate_of(usec, cycles) {
@@ -64,7 +67,7 @@ impl OpTimes {
         self,
         node: Arc<Node>,
         open: &'a mut OpenBatch,
-        history: &mut History,
+        history: &mut SessionHistory,
         losses: &mut Losses,
     ) -> &'a mut Op {
         let usec = Micros(self.usec.into());
@@ -198,7 +201,7 @@ impl Assembler {
         }
     }
 
-    pub(super) fn read_event(&mut self, at: At, event: Event) -> Result<(), ReadError> {
+    pub(super) fn read_event(&mut self, at: At, event: TraceEvent) -> Result<(), ReadError> {
         let kind = event.kind.or_else(|| self.unlisted_event_kind(at));
         let Some((kind, open)) = kind.zip(self.sessions.0[self.session].open.as_mut()) else {
             self.read_stray_event(at);
@@ -244,7 +247,7 @@ impl Assembler {
         }
         let too_slow = timings
             .usec
-            .is_some_and(|usec| usec < 1_000_000 && timings.cycles < Some(u64::from(usec) * SLOWEST_MHZ));
+            .is_some_and(|usec| usec < LONG_OP_USEC && timings.cycles < Some(u64::from(usec) * SLOWEST_MHZ));
         let in_batch = state.open.as_ref().is_some_and(OpenBatch::expects_ops);
         let cut_in_figures = !timings.has_mhz && (too_slow || timings.start.is_some() || in_batch);
         cut_in_figures || (lost_keys && unterminated)
@@ -307,13 +310,14 @@ impl Assembler {
     }
 
     /// Without OPSYNC an op is printed when it is queued, with the figures of whichever op was answered last.
-    fn check_opsync(&mut self, at: At, node: &Arc<Node>, timings: &Timings) {
-        let previous =
-            self.sessions.0[self.session].history.unbatched_op.replace((Arc::clone(node), timings.clone()));
+    fn check_opsync(&mut self, at: At, node: &Node, timings: &Timings) {
+        let op = UnbatchedOp { node: node.id, timings: timings.clone() };
+        let previous = self.sessions.0[self.session].history.unbatched_op.replace(op);
         let packets = |timings: &Timings| timings.rare().others.split(" call-usec").next().map(str::to_owned);
-        let repeats = previous.is_some_and(|(other, before)| {
-            (before.usec, before.cycles) == (timings.usec, timings.cycles)
-                && other.id != node.id
+        let repeats = previous.is_some_and(|UnbatchedOp { node: other, timings: before }| {
+            before.usec == timings.usec
+                && before.cycles == timings.cycles
+                && other != node.id
                 && packets(&before) == packets(timings)
         });
         if repeats || timings.cycles == Some(0) {

@@ -1,15 +1,14 @@
 //! What is remembered of each session. Other threads can put lines in between, so nothing is shared.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use hexprof_model::code::CodeReader;
-use hexprof_model::{Cycles, HostTime, Node, Session, Truth, limits};
+use hexprof_model::{Cycles, HostTime, Session, Truth, limits};
 use memchr::{memmem, memrchr};
 
-use super::At;
+use super::at::At;
 use super::open_batch::OpenBatch;
-use super::trace_loss::Buffers;
+use super::trace_loss::TraceBuffers;
 use crate::ReadError;
 use crate::scan::Timings;
 
@@ -22,12 +21,12 @@ pub(super) struct SessionState {
     /// For the next op line.
     pub(super) truth: Option<Truth>,
     pub(super) code: CodeReader,
-    pub(super) history: History,
+    pub(super) history: SessionHistory,
 }
 
 /// What the current run has shown of a session.
 #[derive(Default)]
-pub(super) struct History {
+pub(super) struct SessionHistory {
     pub(super) batch_time: Option<HostTime>,
     pub(super) batch_counter: Option<Cycles>,
     /// How many ops the latest batch had. The next is likely to have as many.
@@ -39,13 +38,20 @@ pub(super) struct History {
     pub(super) mhz: Option<f64>,
     /// No op has shown the clock yet, so `mhz` is only the usual one.
     pub(super) mhz_is_assumed: bool,
-    pub(super) trace_buffers: Buffers,
+    pub(super) trace_buffers: TraceBuffers,
     pub(super) has_batch_lines: bool,
     pub(super) has_stray_events: bool,
     /// Ops that left in chunks since the last batch line.
     pub(super) ops_passed_on: u64,
     pub(super) optional_keys: usize,
-    pub(super) unbatched_op: Option<(Arc<Node>, Timings)>,
+    pub(super) unbatched_op: Option<UnbatchedOp>,
+}
+
+/// The latest op, in a dialect that has no batches.
+pub(super) struct UnbatchedOp {
+    /// Its node's id.
+    pub(super) node: u64,
+    pub(super) timings: Timings,
 }
 
 #[derive(Default)]
@@ -56,15 +62,16 @@ impl Sessions {
     pub(super) fn of_record(&mut self, at: At) -> Result<Option<usize>, ReadError> {
         let name = name_in(at.scanned.prefix(at.line()));
         let is_known = self.0.iter().any(|state| *state.session.name == *name);
-        if is_known || is_usual(&name) || self.is_borne_out(&name, at) {
+        if is_known || is_usual(&name) || self.is_confirmed(&name, at) {
             self.named(&name, at.number).map(Some)
         } else {
             Ok(None)
         }
     }
 
-    /// A group can have any name, but its lines come together, while stray text spoils a single line.
-    fn is_borne_out(&self, name: &str, at: At) -> bool {
+    /// Whether an unusual name is a real session's. A group can have any name, but it then stands on several
+    /// lines in a row. Stray text spoils only one line.
+    fn is_confirmed(&self, name: &str, at: At) -> bool {
         match at.scanned.lines[at.position + 1..].iter().find(|line| line.is_record()) {
             Some(next) => name_in(at.scanned.prefix(next)) == name,
             None => !self.0.iter().filter_map(|state| state.open.as_ref()).any(OpenBatch::expects_lines),

@@ -7,6 +7,12 @@ use hexprof_model::{Batch, Cycles, EventKind, Op, RunInfo, Shape, ThreadTrace};
 const DEFAULT_CAPACITIES: [u64; 4] = [131_072, 262_144, 327_680, 655_360];
 /// Nobody sets a buffer this small, so below it silence alone is no sign.
 const SMALLEST_LIKELY_CAPACITY: u64 = 64;
+/// Some builds size the buffer by a batch's op limit, with room for one of these numbers of events an op.
+const EVENTS_PER_OP: [u64; 2] = [128, 256];
+/// The newest builds add this many for each op to the first of the [`DEFAULT_CAPACITIES`].
+const NEWEST_EVENTS_PER_OP: u64 = 256;
+/// A thread stops early if it is silent for at least the last of so many equal parts of the batch.
+const SILENT_PARTS: u64 = 10;
 
 /// One thread's events, as counted by the batch line and as read.
 pub(super) struct ThreadEvents {
@@ -22,28 +28,39 @@ impl ThreadEvents {
     }
 }
 
+/// A thread whose trace buffer filled.
+pub(super) struct Overflow {
+    pub(super) thread: u16,
+    /// The events that it kept.
+    pub(super) kept: u64,
+}
+
 #[derive(Default)]
 pub(super) struct TraceLoss {
-    /// The first such thread, with the events that it kept.
-    pub(super) overflowed: Option<(u16, u64)>,
+    /// Of the first thread whose buffer filled.
+    pub(super) overflowed: Option<Overflow>,
     pub(super) missing_lines: u64,
 }
 
 /// What a session's earlier batches have shown of its buffers.
 #[derive(Default)]
-pub(super) struct Buffers {
+pub(super) struct TraceBuffers {
     capacity: Option<u64>,
     /// The most events that any thread has kept in a batch.
     most_kept: u64,
     /// Where threads with that many stopped, at most one place a batch.
-    stops: Vec<Stop>,
+    stops: Vec<LastEvent>,
 }
 
-/// The ops begun by a thread's last event, and its spans in the last of them. Identical tokens repeat their
-/// counts, but they repeat this too.
-type Stop = (usize, usize);
+/// Where in a batch a thread's events end. Identical tokens give the same count of events and end at the same
+/// place. A full buffer gives the same count at different places.
+#[derive(PartialEq, Eq)]
+struct LastEvent {
+    ops_begun: usize,
+    spans_in_last_op: usize,
+}
 
-impl Buffers {
+impl TraceBuffers {
     /// Two batches can reach the same count by chance.
     const STOPS_NEEDED: usize = 3;
 
@@ -65,16 +82,17 @@ impl Buffers {
     }
 }
 
-/// `None` unless the thread is silent for the last tenth of the batch or more.
-fn early_stop(thread: &ThreadEvents, ops: &[Op]) -> Option<Stop> {
+/// `None` unless the thread stops early.
+fn early_stop(thread: &ThreadEvents, ops: &[Op]) -> Option<LastEvent> {
     let end = ops.last()?.end()?;
     let begun = ops.partition_point(|op| op.start <= Some(thread.latest));
     let spans = thread.trace.spans_between(ops[..begun].last()?.start?, thread.latest).len();
-    ((end - thread.latest).0 >= end.0 / 10).then_some((begun, spans))
+    ((end - thread.latest).0 >= end.0 / SILENT_PARTS)
+        .then_some(LastEvent { ops_begun: begun, spans_in_last_op: spans })
 }
 
 /// Sets each thread's `lost_from`.
-pub(super) fn judge(batch: &Batch, threads: &mut [ThreadEvents], buffers: &mut Buffers) -> TraceLoss {
+pub(super) fn judge(batch: &Batch, threads: &mut [ThreadEvents], buffers: &mut TraceBuffers) -> TraceLoss {
     buffers.note(threads, &batch.ops);
     let mut verdict = TraceLoss::default();
     // Only OPBATCH counts are counts of lines: older builds print no event that falls between ops.
@@ -98,7 +116,7 @@ pub(super) fn judge(batch: &Batch, threads: &mut [ThreadEvents], buffers: &mut B
         };
         if full && kept > 0 {
             buffers.capacity = Some(kept);
-            verdict.overflowed.get_or_insert((thread.trace.thread, kept));
+            verdict.overflowed.get_or_insert(Overflow { thread: thread.trace.thread, kept });
             thread.trace.lost_from = Some(thread.latest);
         } else if short > 0 {
             verdict.missing_lines += short;
@@ -114,8 +132,9 @@ fn is_known_capacity(count: u64, run: &RunInfo) -> bool {
     if let Some(stated) = run.setting("GGML_HEXAGON_OPTRACE").and_then(|text| text.parse::<u64>().ok()) {
         return count == stated;
     }
-    let for_limit = |ops: u64| [128, 256].iter().any(|per_op| ops.checked_mul(*per_op) == Some(count));
-    let for_newest = |ops: u64| ops.checked_mul(256) == count.checked_sub(DEFAULT_CAPACITIES[0]);
+    let for_limit = |ops: u64| EVENTS_PER_OP.iter().any(|per_op| ops.checked_mul(*per_op) == Some(count));
+    let for_newest =
+        |ops: u64| ops.checked_mul(NEWEST_EVENTS_PER_OP) == count.checked_sub(DEFAULT_CAPACITIES[0]);
     DEFAULT_CAPACITIES.contains(&count) || run.op_limit.is_some_and(|ops| for_limit(ops) || for_newest(ops))
 }
 
@@ -129,8 +148,8 @@ fn closing_flush(trace: &ThreadTrace, ops: &[Op]) -> Option<bool> {
     opening.map(|_| after_ops.any(|span| span.kind() == EventKind::L2FLUSH))
 }
 
-/// The same shape runs the same plan, so a thread that worked on it before would have done so again. So
-/// would it on more work for the same kernel.
+/// Whether the thread has no events in a later op that it should have worked on. That is an op of a shape that
+/// the thread worked on earlier, since one shape always runs one plan, or a larger op of the same kernel.
 fn falls_silent(thread: &ThreadEvents, ops: &[Op]) -> bool {
     const MAX_KERNELS_COMPARED: usize = 32;
     let (before, after) = ops.split_at(ops.partition_point(|op| op.start <= Some(thread.latest)));
@@ -155,7 +174,9 @@ fn falls_silent(thread: &ThreadEvents, ops: &[Op]) -> bool {
 
 fn is_more_of(larger: &Shape, shape: &Shape) -> bool {
     let outputs = larger.output().zip(shape.output());
-    (&larger.op, &larger.types, larger.layout) == (&shape.op, &shape.types, shape.layout)
+    larger.op == shape.op
+        && larger.types == shape.types
+        && larger.layout == shape.layout
         && larger.kernel.path() == shape.kernel.path()
         && larger.kernel.hvx_threads() >= shape.kernel.hvx_threads()
         && outputs.is_some_and(|(larger, own)| larger.dims.iter().zip(&own.dims).all(|(a, b)| a >= b))

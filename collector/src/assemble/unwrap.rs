@@ -36,7 +36,7 @@ pub(super) fn is_only_reading(origin: u32, earliest: Cycles, end: Cycles, stamp:
         )
     };
     forward(origin, earliest, stamp) <= end
-        && !(1..=9).any(|digits| longer_fits(10_u32.pow(digits)) == Some(true))
+        && !(1..=u32::MAX.ilog10()).any(|digits| longer_fits(10_u32.pow(digits)) == Some(true))
 }
 
 /// An op's `cycles` with the wraps that its microseconds show to be missing.

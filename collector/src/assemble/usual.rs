@@ -4,11 +4,11 @@ use super::Assembler;
 use super::open_batch::Framing;
 use super::records::{CHUNK_OPS, OpTimes, note_misplaced_event};
 use super::sessions::SessionState;
-use crate::scan::{Line, Record, Scanned};
+use crate::scan::{Record, Scanned, ScannedLine};
 
 impl Assembler {
     /// Gives how many of the first `lines` it took. The one after them needs the general way.
-    pub(super) fn read_usual_ops(&mut self, scanned: &Scanned, lines: &[Line]) -> usize {
+    pub(super) fn read_usual_ops(&mut self, scanned: &Scanned, lines: &[ScannedLine]) -> usize {
         let Some(SessionState { open: Some(open), history, truth: None, .. }) =
             self.sessions.0.get_mut(self.session).filter(|state| !state.code.is_pending())
         else {
@@ -23,7 +23,7 @@ impl Assembler {
         };
         let mut taken = 0;
         for line in lines.iter().take(room.min(open.room())) {
-            let (Record::UsualOp(index), true) = (line.record, line.same_session) else { break };
+            let ScannedLine { record: Record::UsualOp(index), same_session: true, .. } = *line else { break };
             let usual = &scanned.usual.ops[index as usize];
             let Some(node) = self.interner.remembered(scanned.node_cache(usual)) else { break };
             if usual.simulated && !self.run.simulated {
@@ -47,13 +47,13 @@ impl Assembler {
     }
 
     /// Like [`Self::read_usual_ops`].
-    pub(super) fn read_usual_events(&mut self, scanned: &Scanned, lines: &[Line]) -> usize {
+    pub(super) fn read_usual_events(&mut self, scanned: &Scanned, lines: &[ScannedLine]) -> usize {
         let open = self.sessions.0.get_mut(self.session).and_then(|state| state.open.as_mut());
         let Some(open) = open.filter(|open| open.batch.counter_start.is_some()) else { return 0 };
         let whole = lines.len() - usize::from(lines.last().is_some_and(|last| scanned.is_unterminated(last)));
         let mut taken = 0;
         for line in &lines[..whole.min(open.room())] {
-            let (Record::Event(event), true) = (line.record, line.same_session) else { break };
+            let ScannedLine { record: Record::Event(event), same_session: true, .. } = *line else { break };
             let Some(kind) = event.kind else { break };
             if !open.add_event(event, kind, false) {
                 let number = self.lines_before + u64::from(line.index) + 1;

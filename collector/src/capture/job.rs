@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::sync::Arc;
 
-use hexprof_model::{pmu, setting};
+use hexprof_model::{Note, RunInfo, pmu, setting};
 
-use super::{CaptureError, Emulator, Target, local, programs, remote, shell};
+use super::{CaptureError, Emulator, Target, programs, shell};
 
 const PROFILE: &str = "GGML_HEXAGON_PROFILE";
 const DEVICES: &str = "GGML_HEXAGON_DEVICES";
@@ -84,14 +84,6 @@ impl Job {
         programs::check(&self.command)
     }
 
-    /// The shell command that does what this job does, without keeping the log.
-    pub fn command_line(&self) -> String {
-        match self.target {
-            Target::Local | Target::Emulator => local::command_line(self),
-            _ => shell::join(self.target.shell(&remote::command_line(self))),
-        }
-    }
-
     /// Tells jobs apart that run something else, or elsewhere, without giving their variables away.
     pub fn fingerprint(&self) -> String {
         let place =
@@ -107,24 +99,26 @@ impl Job {
     }
 
     /// What the capture says of this job, which runs as `command`.
-    pub(super) fn settings(&self, command: &[OsString]) -> Vec<(String, String)> {
+    pub(super) fn settings(&self, command: &[OsString]) -> Vec<Note> {
         let mut settings = vec![
-            (setting::TARGET.to_owned(), self.target.to_string()),
-            (setting::COMMAND.to_owned(), shell::join(command)),
+            Note::set(setting::TARGET, self.target.to_string()),
+            Note::set(setting::COMMAND, shell::join(command)),
         ];
         let of_backend = self.variables.iter().filter(|(name, _)| name.starts_with(setting::BACKEND_PREFIX));
-        settings.extend(of_backend.map(|(name, value)| (name.clone(), value.clone())));
+        settings.extend(of_backend.map(|(name, value)| Note::set(name, value)));
         let ids = self.variables.get(PROFILE).and_then(|mode| match pmu::parse_id(mode) {
-            Some(mode) => (mode == 2).then_some(pmu::DEFAULT_IDS),
+            Some(mode) => (mode == u16::from(RunInfo::COUNTERS_MODE)).then_some(pmu::DEFAULT_IDS),
             None => pmu::parse_ids(mode).ok(),
         });
-        settings.extend(ids.map(|ids| (setting::PMU_IDS.to_owned(), pmu::spell_ids(&ids))));
+        settings.extend(ids.map(|ids| Note::set(setting::PMU_IDS, pmu::spell_ids(&ids))));
         if let Some((emulator, ids)) = self.emulator.as_ref().zip(ids) {
             let unknown: Vec<_> = ids.into_iter().filter(|&id| !emulator.counts_event(id)).collect();
-            let key = setting::PMU_NOT_MODELLED.to_owned();
-            settings.extend((!unknown.is_empty()).then(|| (key, pmu::spell_ids(&unknown))));
+
+            settings.extend(
+                (!unknown.is_empty()).then(|| Note::set(setting::PMU_NOT_MODELLED, pmu::spell_ids(&unknown))),
+            );
         }
-        settings.extend(self.notes.iter().map(|(key, value)| ((*key).to_owned(), value.clone())));
+        settings.extend(self.notes.iter().map(|(key, value)| Note::set(*key, value)));
         settings
     }
 

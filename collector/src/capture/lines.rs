@@ -59,16 +59,21 @@ pub(super) fn chip_in(line: &[u8]) -> Option<String> {
 
 /// For a line of [`LineKind::Op`].
 pub(super) fn op_in(line: &[u8]) -> Option<OpLine> {
-    let head =
-        pattern!(r"([!-~]+) profile-op ([^|:]+)(?:\|[^|]*\|([^|]*)\||: .*? : (.*?) : )").captures(line)?;
-    let times = pattern!(r"[| ]usec \d+ cycles (\d+)(?: start (\d+))?").captures_iter(line).last()?;
+    let head = pattern!(
+        r"(?<session>[!-~]+) profile-op (?<op>[^|:]+)(?:\|[^|]*\|(?<dims>[^|]*)\||: .*? : (?<older_dims>.*?) : )"
+    )
+    .captures(line)?;
+    let times = pattern!(r"[| ]usec \d+ cycles (?<cycles>\d+)(?: start (?<start>\d+))?")
+        .captures_iter(line)
+        .last()?;
     let text = |found: Option<Match>| Some(String::from_utf8_lossy(found?.as_bytes()).into_owned());
-    let counter = |index| Some(text(times.get(index))?.parse::<u64>().ok()? as u32);
+    let counter = |name| Some(text(times.name(name))?.parse::<u64>().ok()? as u32);
+    let dims = head.name("dims").or(head.name("older_dims"));
     Some(OpLine {
-        session: text(head.get(1))?,
-        title: format!("{} {}", text(head.get(2))?, text(head.get(3).or(head.get(4)))?),
-        start: counter(2),
-        cycles: counter(1)?,
+        session: text(head.name("session"))?,
+        title: format!("{} {}", text(head.name("op"))?, text(dims)?),
+        start: counter("start"),
+        cycles: counter("cycles")?,
     })
 }
 

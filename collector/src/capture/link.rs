@@ -4,7 +4,7 @@ use std::io;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::process::{self, Chunk, Next, Process};
+use super::process::{self, Next, OutputChunk, Process};
 use super::wire::Wire;
 use super::{CaptureError, Stream, Target, shell};
 
@@ -46,7 +46,7 @@ pub(super) enum Call {
 }
 
 /// Gets the file bytes of each chunk, or `None` in a quiet moment. Answers whether to go on.
-pub(super) type Receiver<'a> = &'a mut dyn FnMut(Option<Chunk>) -> bool;
+pub(super) type Receiver<'a> = &'a mut dyn FnMut(Option<OutputChunk>) -> bool;
 
 impl<'a> Link<'a> {
     pub(super) fn new(target: &'a Target) -> Self {
@@ -74,7 +74,7 @@ impl<'a> Link<'a> {
                 Next::Idle => None,
                 Next::Chunk(chunk) => {
                     last_heard = Instant::now();
-                    Some(Chunk { bytes: wires[chunk.stream as usize].feed(&chunk.bytes), ..chunk })
+                    Some(OutputChunk { bytes: wires[chunk.stream as usize].feed(&chunk.bytes), ..chunk })
                 }
             };
             if !receive(chunk) || (call == Call::Errand && last_heard.elapsed() > PATIENCE) {

@@ -32,7 +32,7 @@ impl Live {
         });
         let live = Self { stop, thread: Some(thread) };
         match chunks.recv() {
-            Ok(header) => Ok((live, Chunks { current: Cursor::new(header), later: chunks })),
+            Ok(header) => Ok((live, CapturedBytes { current: Cursor::new(header), later: chunks })),
             Err(_) => Err(live.finish().err().unwrap_or(CaptureError::Interrupted)),
         }
     }
@@ -54,12 +54,12 @@ impl Drop for Live {
     }
 }
 
-struct Chunks {
+struct CapturedBytes {
     current: Cursor<Vec<u8>>,
     later: mpsc::Receiver<Vec<u8>>,
 }
 
-impl Read for Chunks {
+impl Read for CapturedBytes {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.current.position() == self.current.get_ref().len() as u64 {
             self.current = Cursor::new(self.later.recv().unwrap_or_default());

@@ -18,6 +18,8 @@ const ARCHS: [(&str, u32); 9] = [
 const NPU_ZONES: [&str; 5] = ["nsp", "cdsp", "q6", "hvx", "hmx"];
 /// Phones also list currents, levels and switched-off sensors as thermal zones.
 const PLAUSIBLE_CELSIUS: std::ops::Range<f64> = 5.0..150.0;
+/// Linux gives temperatures in thousandths of a degree.
+const READINGS_PER_DEGREE: f64 = 1000.0;
 
 pub(super) fn chip_of(soc: &str) -> Option<String> {
     let soc = soc.to_ascii_uppercase();
@@ -30,21 +32,27 @@ pub(super) fn local_soc() -> Option<String> {
 
 /// The NPU's thermal zones in °C, or the hottest zone where none is known to be the NPU's.
 #[derive(Default)]
-pub(super) struct Temperatures(Vec<(String, f64)>);
+pub(super) struct Temperatures(Vec<Zone>);
+
+#[derive(Debug)]
+struct Zone {
+    name: String,
+    celsius: f64,
+}
 
 impl Temperatures {
     /// Each reading is a zone's name, a space and its thousandths of a degree.
     pub(super) fn new(readings: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let parse = |reading: &str| {
             let (zone, heat) = reading.trim().rsplit_once(' ')?;
-            let celsius = heat.parse::<f64>().ok()? / 1000.0;
-            PLAUSIBLE_CELSIUS.contains(&celsius).then(|| (zone.to_owned(), celsius))
+            let celsius = heat.parse::<f64>().ok()? / READINGS_PER_DEGREE;
+            PLAUSIBLE_CELSIUS.contains(&celsius).then(|| Zone { name: zone.to_owned(), celsius })
         };
         let zones = readings.into_iter().filter_map(|reading| parse(reading.as_ref()));
         let (mut kept, others): (Vec<_>, Vec<_>) =
-            zones.partition(|(zone, _)| NPU_ZONES.iter().any(|part| zone.contains(part)));
+            zones.partition(|zone| NPU_ZONES.iter().any(|part| zone.name.contains(part)));
         if kept.is_empty() {
-            kept.extend(others.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)));
+            kept.extend(others.into_iter().max_by(|a, b| a.celsius.total_cmp(&b.celsius)));
         }
         Self(kept)
     }
@@ -58,11 +66,12 @@ impl Temperatures {
     }
 
     pub(super) fn hottest(&self) -> Option<f64> {
-        self.0.iter().map(|zone| zone.1).reduce(f64::max)
+        self.0.iter().map(|zone| zone.celsius).reduce(f64::max)
     }
 
     pub(super) fn spell(&self) -> String {
-        let zones: Vec<_> = self.0.iter().map(|(zone, celsius)| format!("{zone} {celsius:.1} C")).collect();
+        let zones: Vec<_> =
+            self.0.iter().map(|Zone { name, celsius }| format!("{name} {celsius:.1} C")).collect();
         if zones.is_empty() { "unknown".to_owned() } else { zones.join(", ") }
     }
 }

@@ -4,6 +4,7 @@
 //! with `# hexprof` notes. [`Live`] does that in the background, for a reader that wants the bytes as they come.
 
 mod emulator;
+mod event;
 mod job;
 mod known_programs;
 mod lines;
@@ -25,38 +26,16 @@ mod wire;
 use std::sync::atomic::AtomicBool;
 
 pub use emulator::{Emulation, Emulator, Launch, OpLine};
+pub use event::{Event, Stream};
 pub use job::Job;
 pub use live::Live;
 pub use outcome::{CaptureError, Counts, Ending, Outcome};
+pub(crate) use recorder::OUTPUT_LEFT_OPEN;
 pub use sink::Destination;
 pub use target::Target;
 
 use recorder::Recorder;
-use sink::Sink;
-
-/// A capture has this setting if a child of the program outlasted the wait for it.
-pub(crate) const OUTPUT_LEFT_OPEN: &str = "output-left-open";
-
-/// One of a program's two outputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
-    /// Standard output.
-    Out,
-    /// Standard error.
-    Err,
-}
-
-/// What a caller hears while a capture runs. A caller that blocks soon holds up the program too.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Event<'a> {
-    /// The program's own output, without profile and debug lines.
-    Output(Stream, &'a [u8]),
-    /// The next whole lines of the capture, uncompressed.
-    Captured(&'a [u8]),
-    /// How much has been captured so far.
-    Progress(Counts),
-}
+use sink::CaptureFile;
 
 /// Runs `job` until it ends or `stop` is raised.
 ///
@@ -71,10 +50,20 @@ pub fn record(
     if job.command.is_empty() {
         return Err(CaptureError::NoCommand);
     }
-    let sink = destination.map(Sink::open).transpose()?;
+    let sink = destination.map(CaptureFile::open).transpose()?;
     let recorder = Recorder::new(sink, stop, listener);
     match job.target {
         Target::Local | Target::Emulator => local::record(job, recorder),
         _ => remote::record(job, recorder),
+    }
+}
+
+impl Job {
+    /// The shell command that does what this job does, without keeping the log.
+    pub fn command_line(&self) -> String {
+        match self.target {
+            Target::Local | Target::Emulator => local::command_line(self),
+            _ => shell::join(self.target.shell(&remote::command_line(self))),
+        }
     }
 }

@@ -3,6 +3,11 @@
 use std::path::PathBuf;
 use std::{fmt, io};
 
+use hexprof_model::setting::{ENDED_BY_SIGNAL, ENDED_WITH_STATUS};
+
+const SIGNAL_NAMES: [(i32, &str); 7] =
+    [(2, "INT"), (4, "ILL"), (6, "ABRT"), (8, "FPE"), (9, "KILL"), (11, "SEGV"), (15, "TERM")];
+
 /// Lines seen so far. Each member of a row-split group logs every op, and counts here.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -52,20 +57,12 @@ impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             // Windows reports a crash as a status such as 0xc0000005.
-            Self::Exited(status) if *status < 0 => write!(f, "exit {status:#x}"),
-            Self::Exited(status) => write!(f, "exit {status}"),
+            Self::Exited(status) if *status < 0 => write!(f, "{ENDED_WITH_STATUS}{status:#x}"),
+            Self::Exited(status) => write!(f, "{ENDED_WITH_STATUS}{status}"),
             Self::Signalled(number) => {
-                let names = [
-                    (2, "INT"),
-                    (4, "ILL"),
-                    (6, "ABRT"),
-                    (8, "FPE"),
-                    (9, "KILL"),
-                    (11, "SEGV"),
-                    (15, "TERM"),
-                ];
-                write!(f, "killed by signal {number}")?;
-                names.iter().find(|row| row.0 == *number).map_or(Ok(()), |row| write!(f, " (SIG{})", row.1))
+                write!(f, "{ENDED_BY_SIGNAL}signal {number}")?;
+                let name = SIGNAL_NAMES.iter().find(|(known, _)| known == number);
+                name.map_or(Ok(()), |(_, name)| write!(f, " (SIG{name})"))
             }
             Self::Interrupted => f.write_str("interrupted"),
             Self::ConnectionLost => f.write_str("connection lost"),

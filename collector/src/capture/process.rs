@@ -15,27 +15,30 @@ const TICK: Duration = Duration::from_millis(20);
 /// With more bytes than this waiting to be written, the child must wait too.
 const BACKLOG_LIMIT: usize = 16 << 20;
 /// After the child's end, a filter may still pass on its output, and a daemon may hold its pipes for ever.
-/// They are heard for this long at most. `device.sh` has the same limit.
+/// The pipes are read for at most this long after that. `device.sh` has the same limit.
 const LINGER_LIMIT: Duration = Duration::from_mins(1);
+/// The default of [`Process::patience`].
+const USUAL_PATIENCE: Duration = Duration::from_secs(2);
+const READ_BYTES: usize = 64 << 10;
 
 /// A name that no other run has.
 pub(super) fn unique_name() -> String {
     format!("hexprof-{:016x}", RandomState::new().hash_one(std::process::id()))
 }
 
-pub(super) struct Chunk {
+pub(super) struct OutputChunk {
     pub(super) stream: Stream,
     pub(super) arrived: Instant,
     pub(super) bytes: Vec<u8>,
 }
 
 pub(super) enum Next {
-    Chunk(Chunk),
+    Chunk(OutputChunk),
     Idle,
     Ended(ExitStatus),
 }
 
-impl Chunk {
+impl OutputChunk {
     fn memory(&self) -> usize {
         size_of::<Self>() + self.bytes.len()
     }
@@ -49,7 +52,7 @@ struct Exit {
 
 pub(super) struct Process {
     child: Child,
-    chunks: Receiver<Chunk>,
+    chunks: Receiver<OutputChunk>,
     /// The memory of the chunks that have not been taken yet.
     backlog: Arc<AtomicUsize>,
     exit: Option<Exit>,
@@ -77,7 +80,7 @@ impl Process {
             backlog,
             exit: None,
             last_activity: Instant::now(),
-            patience: Duration::from_secs(2),
+            patience: USUAL_PATIENCE,
             left_output_open: false,
         })
     }
@@ -138,11 +141,11 @@ impl Drop for Process {
 fn drain(
     mut pipe: impl Read + Send + 'static,
     stream: Stream,
-    chunks: Sender<Chunk>,
+    chunks: Sender<OutputChunk>,
     backlog: Weak<AtomicUsize>,
 ) {
     thread::spawn(move || {
-        let mut buffer = vec![0; 1 << 16];
+        let mut buffer = vec![0; READ_BYTES];
         while let Some(backlog) = backlog.upgrade() {
             if backlog.load(Ordering::Relaxed) > BACKLOG_LIMIT {
                 drop(backlog);
@@ -154,7 +157,7 @@ fn drain(
                 Ok(0) | Err(_) => return,
                 Ok(length) => buffer[..length].to_vec(),
             };
-            let chunk = Chunk { stream, arrived: Instant::now(), bytes };
+            let chunk = OutputChunk { stream, arrived: Instant::now(), bytes };
             backlog.fetch_add(chunk.memory(), Ordering::Relaxed);
             if chunks.send(chunk).is_err() {
                 return;

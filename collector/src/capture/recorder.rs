@@ -9,8 +9,11 @@ use hexprof_model::{FORMAT_VERSION, HostTime, Note, setting};
 
 use super::lines::{self, LineKind};
 use super::machine::{self, Temperatures};
-use super::sink::Sink;
+use super::sink::CaptureFile;
 use super::{Counts, Emulation, Ending, Event, Job, Outcome, Stream};
+
+/// A capture has this setting if a child of the program was still running when the wait for it ended.
+pub(crate) const OUTPUT_LEFT_OPEN: &str = "output-left-open";
 
 /// An output without newlines is broken into lines, so that it need not be held. The reader skips such lines.
 const LONGEST_LINE: usize = 4 << 20;
@@ -18,7 +21,7 @@ const LONGEST_LINE: usize = 4 << 20;
 const GRACE: Duration = Duration::from_secs(2);
 
 pub(super) struct Recorder<'a> {
-    sink: Option<Sink>,
+    sink: Option<CaptureFile>,
     stop: &'a AtomicBool,
     listener: &'a mut dyn FnMut(Event),
     /// Both outputs arrive as [`Stream::Err`].
@@ -40,7 +43,11 @@ pub(super) struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub(super) fn new(sink: Option<Sink>, stop: &'a AtomicBool, listener: &'a mut dyn FnMut(Event)) -> Self {
+    pub(super) fn new(
+        sink: Option<CaptureFile>,
+        stop: &'a AtomicBool,
+        listener: &'a mut dyn FnMut(Event),
+    ) -> Self {
         Self {
             sink,
             stop,
@@ -79,8 +86,8 @@ impl<'a> Recorder<'a> {
         heat: &Temperatures,
     ) {
         self.note(&Note::Format(FORMAT_VERSION));
-        for (key, value) in job.settings(command) {
-            self.note(&Note::set(key, value));
+        for setting in job.settings(command) {
+            self.note(&setting);
         }
         if self.emulation.is_some() {
             self.note(&Note::set(setting::SIMULATED, "1"));
@@ -93,7 +100,7 @@ impl<'a> Recorder<'a> {
         }
         self.note(&Note::set("temperature-before", heat.spell()));
         self.hottest_before = heat.hottest();
-        self.store(Sink::begin);
+        self.store(CaptureFile::begin);
     }
 
     /// `arrived` is `None` for bytes that were fetched afterwards.
@@ -195,7 +202,7 @@ impl<'a> Recorder<'a> {
     /// Passes on what has gathered. Called in quiet moments too, so that a waiting block gets written.
     pub(super) fn flush(&mut self) {
         self.take_news();
-        self.store(Sink::write);
+        self.store(CaptureFile::write);
         if !self.shown.is_empty() {
             let stream = if self.merged { Stream::Out } else { Stream::Err };
             (self.listener)(Event::Output(stream, &self.shown));
@@ -204,7 +211,7 @@ impl<'a> Recorder<'a> {
         (self.listener)(Event::Progress(self.counts));
     }
 
-    fn store(&mut self, write: impl FnOnce(&mut Sink, &[u8]) -> io::Result<()>) {
+    fn store(&mut self, write: impl FnOnce(&mut CaptureFile, &[u8]) -> io::Result<()>) {
         if let Some(sink) = &mut self.sink
             && self.write_error.is_none()
         {
@@ -231,7 +238,7 @@ impl<'a> Recorder<'a> {
             self.note(&Note::set("fetched-bytes", fetched_bytes.to_string()));
         }
         if self.output_left_open {
-            self.note(&Note::set(super::OUTPUT_LEFT_OPEN, "1"));
+            self.note(&Note::set(OUTPUT_LEFT_OPEN, "1"));
         }
         self.note(&Note::set("temperature-after", heat.spell()));
         self.note(&Note::set(setting::ENDED, ending.to_string()));

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::link::{Call, Link, Reply};
 use super::machine::Temperatures;
-use super::process::Chunk;
+use super::process::OutputChunk;
 use super::recorder::Recorder;
 use super::shell::{self, quote};
 use super::wire::Position;
@@ -51,14 +51,15 @@ pub(super) fn command_line(job: &Job) -> String {
 pub(super) fn record(job: &Job, mut recorder: Recorder) -> Result<Outcome, CaptureError> {
     let link = Link::new(&job.target);
     let command = command(job);
-    let (probed, files) = probe(&link, job, &command[0], &recorder)?;
+    let Probed { reply: probed, files } = probe(&link, job, &command[0], &recorder)?;
     // The probe sends this word to standard error.
     recorder.merged = probed.get("echo").is_some();
     let soc = probed.get("soc").filter(|soc| !soc.is_empty());
     recorder.begin(job, &command, soc, &Temperatures::new(probed.all("zone")));
 
     let context = format!("run={} merged={}", quote(&files), if recorder.merged { "1" } else { "" });
-    let mut run = Run { link, context, recorder, positions: Default::default(), fetched_bytes: 0, end: None };
+    let mut run =
+        RemoteRun { link, context, recorder, positions: Default::default(), fetched_bytes: 0, end: None };
     let launch =
         format!("launch() {{ export {}; exec $detach {}; }}", assignments(job), shell::join(&command));
     let script = format!("{launch}\ncd {} && supervise", shell::quote_path(folder(job)));
@@ -67,13 +68,14 @@ pub(super) fn record(job: &Job, mut recorder: Recorder) -> Result<Outcome, Captu
     Ok(run.finish(&files))
 }
 
-/// The device's answer, and the folder that it made for the run's files.
-fn probe(
-    link: &Link,
-    job: &Job,
-    program: &OsStr,
-    recorder: &Recorder,
-) -> Result<(Reply, String), CaptureError> {
+/// What a device that is ready for the run said.
+struct Probed {
+    reply: Reply,
+    /// The folder that it made for the run's files.
+    files: String,
+}
+
+fn probe(link: &Link, job: &Job, program: &OsStr, recorder: &Recorder) -> Result<Probed, CaptureError> {
     let go_on = &mut |_| !recorder.is_interrupted();
     if matches!(job.target, Target::UbuntuAdb { .. }) {
         link.become_root(go_on)?;
@@ -82,7 +84,7 @@ fn probe(
     let script = format!("probe {} {} {}", shell::quote_path(&folder), quote(program), link.name);
     let reply = link.call(&script, Call::Errand, go_on)?;
     if let Some(files) = reply.get("run").map(str::to_owned) {
-        return Ok((reply, files));
+        return Ok(Probed { reply, files });
     }
     Err(match reply.get("lacks") {
         _ if recorder.is_interrupted() => CaptureError::Interrupted,
@@ -97,7 +99,8 @@ fn probe(
     })
 }
 
-/// The device's last word on a run.
+/// What the device reports when a run is over.
+#[derive(Default)]
 struct End {
     /// `None` if the program was stopped.
     ending: Option<Ending>,
@@ -128,7 +131,7 @@ impl End {
     }
 }
 
-struct Run<'a, 'b> {
+struct RemoteRun<'a, 'b> {
     link: Link<'a>,
     /// Sets the variables that `device.sh` expects.
     context: String,
@@ -138,14 +141,14 @@ struct Run<'a, 'b> {
     end: Option<End>,
 }
 
-impl Run<'_, '_> {
+impl RemoteRun<'_, '_> {
     fn transfer(&mut self, script: &str, call: Call) {
         let is_live = call != Call::Errand;
         if is_live && self.recorder.must_stop() {
             return;
         }
         let reply = self.link.call(&format!("{}\n{script}", self.context), call, &mut |chunk| {
-            let Some(Chunk { stream, arrived, bytes }) = chunk else {
+            let Some(OutputChunk { stream, arrived, bytes }) = chunk else {
                 self.recorder.flush();
                 return !(is_live && self.recorder.must_stop());
             };
@@ -181,13 +184,13 @@ impl Run<'_, '_> {
     fn finish(mut self, files: &str) -> Outcome {
         self.recorder.output_left_open = self.end.as_ref().is_some_and(|end| end.was_outlived);
         let is_complete = self.is_complete();
-        let (ending, heat) = self.end.map(|end| (end.ending, end.temperatures)).unwrap_or_default();
+        let End { ending, temperatures, .. } = self.end.unwrap_or_default();
         let ending = match ending {
             _ if self.recorder.is_interrupted() => Ending::Interrupted,
             Some(ending) if is_complete => ending,
             _ => Ending::ConnectionLost,
         };
-        let mut outcome = self.recorder.finish(ending, &heat, self.fetched_bytes);
+        let mut outcome = self.recorder.finish(ending, &temperatures, self.fetched_bytes);
         let remove = || self.link.call(&format!("{}\nremove", self.context), Call::Errand, &mut |_| true);
         let is_safe = is_complete && !matches!(outcome.ending, Ending::WriteFailed(_));
         if !(is_safe && remove().is_ok_and(|reply| reply.get("removed").is_some())) {

@@ -1,5 +1,5 @@
 //! The capture's file. It grows by blocks of whole lines, each compressed on its own, so that it can be
-//! read at any moment and cut back to make room for its last words.
+//! read at any moment and cut back to make room for the note that says how it ended.
 
 use std::collections::VecDeque;
 use std::fs::{self, File};
@@ -11,6 +11,10 @@ use super::CaptureError;
 
 /// How much of its end a capture gives up on a full disk, to make room for saying so.
 const SPARED_BYTES: u64 = 1 << 14;
+const ZSTD_LEVEL: i32 = 3;
+const GZIP_LEVEL: u32 = 3;
+const PLAIN_BLOCK_BYTES: usize = 16 << 10;
+const COMPRESSED_BLOCK_BYTES: usize = 512 << 10;
 
 /// Where a capture goes. A name that ends in `.zst` or `.gz` compresses it.
 #[derive(Clone, Debug)]
@@ -40,9 +44,10 @@ impl Packing {
     fn pack(self, text: &[u8]) -> io::Result<Vec<u8>> {
         match self {
             Self::Plain => Ok(text.to_vec()),
-            Self::Zstd => zstd::bulk::compress(text, 3),
+            Self::Zstd => zstd::bulk::compress(text, ZSTD_LEVEL),
             Self::Gzip => {
-                let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(3));
+                let mut encoder =
+                    flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(GZIP_LEVEL));
                 encoder.write_all(text)?;
                 encoder.finish()
             }
@@ -52,8 +57,8 @@ impl Packing {
     /// The size at which a block is written. Small blocks compress badly.
     fn block_bytes(self) -> usize {
         match self {
-            Self::Plain => 16 << 10,
-            Self::Gzip | Self::Zstd => 512 << 10,
+            Self::Plain => PLAIN_BLOCK_BYTES,
+            Self::Gzip | Self::Zstd => COMPRESSED_BLOCK_BYTES,
         }
     }
 
@@ -66,7 +71,7 @@ impl Packing {
     }
 }
 
-pub(super) struct Sink {
+pub(super) struct CaptureFile {
     file: File,
     path: PathBuf,
     packing: Packing,
@@ -78,15 +83,17 @@ pub(super) struct Sink {
     block_ends: VecDeque<u64>,
 }
 
-impl Sink {
+impl CaptureFile {
     /// Claims the name. An earlier capture stays as it is until [`Self::begin`].
     pub(super) fn open(Destination { path, overwrite }: &Destination) -> Result<Self, CaptureError> {
         let unwritable = |error| CaptureError::Unwritable(path.clone(), error);
-        let (file, is_placeholder) = match File::create_new(path) {
-            Ok(file) => (file, true),
+        let created = File::create_new(path);
+        let is_placeholder = created.is_ok();
+        let file = match created {
+            Ok(file) => file,
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(unwritable(error)),
             Err(_) if path.is_file() && !overwrite => return Err(CaptureError::Exists(path.clone())),
-            Err(_) => (File::options().write(true).open(path).map_err(unwritable)?, false),
+            Err(_) => File::options().write(true).open(path).map_err(unwritable)?,
         };
         let packing = match path.extension().map(std::ffi::OsStr::to_ascii_lowercase) {
             Some(ending) if ending == "gz" => Packing::Gzip,
@@ -162,7 +169,7 @@ impl Sink {
     }
 }
 
-impl Drop for Sink {
+impl Drop for CaptureFile {
     fn drop(&mut self) {
         if self.is_placeholder {
             let _ = fs::remove_file(&self.path);

@@ -71,22 +71,18 @@ impl FromStr for Target {
     type Err = CaptureError;
 
     fn from_str(text: &str) -> Result<Self, CaptureError> {
-        let split = |text: &str| match text.split_once(':') {
-            Some((kind, rest)) => (kind.to_owned(), Some(rest.to_owned())),
-            None => (text.to_owned(), None),
-        };
-        let (kind, rest) = split(text);
+        let (kind, rest) = text.split_once(':').unzip();
         // A name that starts with a dash would be taken for an option of ssh or adb.
-        if rest.as_ref().is_some_and(|rest| rest.is_empty() || rest.starts_with('-')) {
+        if rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-')) {
             return Err(CaptureError::UnknownTarget);
         }
-        match (kind.as_str(), rest) {
+        match (kind.unwrap_or(text), rest.map(str::to_owned)) {
             ("local", None) => Ok(Self::Local),
             (setting::EMULATOR, None) => Ok(Self::Emulator),
             ("windows" | "wos", None) if cfg!(windows) => Ok(Self::Local),
             ("windows" | "wos", _) => Err(CaptureError::RemoteWindows),
             ("adb" | "android", serial) => Ok(Self::Android { serial }),
-            ("ubuntu", Some(rest)) if split(&rest).0 == "adb" => {
+            ("ubuntu", Some(rest)) if rest.split(':').next() == Some("adb") => {
                 Ok(Self::UbuntuAdb { serial: rest.parse::<Self>()?.serial().map(str::to_owned) })
             }
             ("linux" | "lnx" | "ubuntu", Some(host)) => Ok(Self::Ssh { host }),

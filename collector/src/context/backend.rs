@@ -1,11 +1,14 @@
 //! What the backend says of the chip and of its own settings, and what a capture says in its place.
 
-use hexprof_model::{RunInfo, setting};
+use hexprof_model::{RunInfo, pmu, setting};
 
-use super::{after, after_last, number_after};
+use super::words::{after, after_last, number_after};
 
 /// No capture has nearly as many.
 const MAX_SETTINGS: usize = 1024;
+/// A larger size is not believed.
+const MAX_VTCM_MIB: f64 = 1e6;
+const BYTES_PER_MIB: f64 = (1 << 20) as f64;
 
 pub(super) fn read(landmark: &str, line: &str, run: &mut RunInfo) {
     match landmark {
@@ -14,13 +17,15 @@ pub(super) fn read(landmark: &str, line: &str, run: &mut RunInfo) {
         "hwinfo:" => {
             run.hvx_threads = number_after(line, " hvx ");
             run.hmx_units = number_after(line, " hmx ");
-            let mebibytes = number_after::<f64>(line, " vtcm ").filter(|size| *size < 1e6);
-            run.vtcm_bytes = mebibytes.map(|size| (size * f64::from(1 << 20)) as u64);
+            let mebibytes = number_after::<f64>(line, " vtcm ").filter(|size| *size < MAX_VTCM_MIB);
+            run.vtcm_bytes = mebibytes.map(|size| (size * BYTES_PER_MIB) as u64);
         }
         "Profiling mode" => {
-            run.profile_mode = number_after(line, landmark).filter(|mode| (1..=3).contains(mode));
+            run.profile_mode = number_after(line, landmark)
+                .filter(|mode| (RunInfo::TIMES_MODE..=RunInfo::EVENTS_MODE).contains(mode));
             let list = after(line, "[").split_once(']').map_or("", |(list, _)| list);
-            run.pmu_ids = pmu_ids(list).filter(|_| run.profile_mode == Some(2)).or(run.pmu_ids);
+            run.pmu_ids =
+                pmu_ids(list).filter(|_| run.profile_mode == Some(RunInfo::COUNTERS_MODE)).or(run.pmu_ids);
         }
         "op batching:" => run.op_limit = number_after(line, "n-ops "),
         "power mode:" => run.power_mode = Some(after_last(line, landmark).trim().to_owned()),
@@ -45,6 +50,6 @@ pub(crate) fn apply_setting(key: String, value: String, run: &mut RunInfo) {
     }
 }
 
-fn pmu_ids(list: &str) -> Option<[u16; 8]> {
-    hexprof_model::pmu::parse_ids(list.trim()).ok()
+fn pmu_ids(list: &str) -> Option<pmu::Ids> {
+    pmu::parse_ids(list.trim()).ok()
 }

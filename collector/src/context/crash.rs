@@ -15,7 +15,7 @@ const ABORTS: [&str; 6] = [
 ];
 
 /// What a shell or the C++ runtime says of a program that was killed.
-const OBITUARIES: [&str; 4] = [
+const DEATH_NOTICES: [&str; 4] = [
     r"^(?:Segmentation fault|Aborted|Bus error|Illegal instruction|Killed)(?: \(core dumped\))? *$",
     r": line [0-9]+: +[0-9]+ (?:Segmentation fault|Aborted|Bus error|Illegal instruction|Killed)",
     r"^(?:zsh:|\[[0-9]+\] +[0-9]+) (?:segmentation fault|abort|IOT instruction|bus error|killed) ",
@@ -38,12 +38,12 @@ impl Crash {
     pub(crate) fn in_line(line: &[u8]) -> Option<Self> {
         static CLUE: LazyLock<Regex> = LazyLock::new(|| any_of(&[CLUES]));
         static ABORT: LazyLock<Regex> = LazyLock::new(|| any_of(&ABORTS));
-        static OBITUARY: LazyLock<Regex> = LazyLock::new(|| any_of(&OBITUARIES));
+        static DEATH_NOTICE: LazyLock<Regex> = LazyLock::new(|| any_of(&DEATH_NOTICES));
         if !CLUE.is_match(line) {
             return None;
         }
         let certain = ABORT.find(line).map(|found| Self::Certain(quote(found.as_bytes())));
-        certain.or_else(|| OBITUARY.find(line).map(|found| Self::IfLast(quote(found.as_bytes()))))
+        certain.or_else(|| DEATH_NOTICE.find(line).map(|found| Self::IfLast(quote(found.as_bytes()))))
     }
 }
 

@@ -5,6 +5,7 @@ mod crash;
 mod program;
 mod scheduler;
 mod test_cases;
+mod words;
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -14,6 +15,8 @@ use regex::bytes::{Regex, RegexBuilder};
 pub(crate) use backend::apply_setting;
 pub(crate) use crash::Crash;
 pub(crate) use test_cases::{Failures, TestCases};
+
+use self::words::{after, after_last};
 
 /// What a line means for the reader, beyond the facts in it.
 #[derive(Debug, PartialEq)]
@@ -60,7 +63,7 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    /// Most lines hold nothing of use, and this tells so at a glance.
+    /// The phrase of the line's landmark. Most lines have none, and one quick search shows that.
     pub(crate) fn landmark(line: &[u8]) -> Option<&str> {
         /// Text glued in front of a line can hold a phrase too.
         const MAX_TRIED: usize = 4;
@@ -116,20 +119,4 @@ impl Context {
             _ => backend::read(landmark, line, run),
         }
     }
-}
-
-/// Empty if `mark` is not there.
-fn after<'a>(line: &'a str, mark: &str) -> &'a str {
-    line.split_once(mark).map_or("", |(_, rest)| rest)
-}
-
-/// Empty if `mark` is not there. A line's form vouches only for what follows the last one.
-fn after_last<'a>(line: &'a str, mark: &str) -> &'a str {
-    line.rsplit_once(mark).map_or("", |(_, rest)| rest)
-}
-
-/// The number that follows `mark`, past any spaces and `=`.
-fn number_after<T: std::str::FromStr>(line: &str, mark: &str) -> Option<T> {
-    let rest = after(line, mark).trim_start_matches([' ', '=']);
-    rest.split(|c: char| !c.is_ascii_digit() && c != '.').next()?.trim_end_matches('.').parse().ok()
 }

@@ -2,7 +2,7 @@
 
 use hexprof_model::{BenchRow, Marker, ProgramTiming, RunInfo};
 
-use super::{after_last, number_after};
+use super::words::{after_last, number_after};
 
 const MAX_BENCH_ROWS: usize = 1024;
 
@@ -57,15 +57,23 @@ fn is_test_name(name: &str) -> bool {
 /// llama-bench's columns vary, so its header says where they are.
 #[derive(Default)]
 pub(super) struct BenchTable {
-    test_and_speed: Option<(usize, usize)>,
+    columns: Option<BenchColumns>,
+}
+
+/// The positions of the cells that are read.
+#[derive(Clone, Copy)]
+struct BenchColumns {
+    test: usize,
+    speed: usize,
 }
 
 impl BenchTable {
     pub(super) fn read_row(&mut self, line: &str, run: &mut RunInfo) {
         let cells: Vec<&str> = line.split('|').map(str::trim).collect();
         let column = |title: &str| cells.iter().position(|cell| *cell == title);
-        self.test_and_speed = column("test").zip(column("t/s")).or(self.test_and_speed);
-        let row = self.test_and_speed.and_then(|(test, speed)| {
+        let header = || Some(BenchColumns { test: column("test")?, speed: column("t/s")? });
+        self.columns = header().or(self.columns);
+        let row = self.columns.and_then(|BenchColumns { test, speed }| {
             let mut row = BenchRow::default();
             row.tokens_per_second = cells.get(speed)?.split(' ').next()?.parse().ok()?;
             (*cells.get(test)?).clone_into(&mut row.test);

@@ -6,10 +6,12 @@ use std::sync::LazyLock;
 use hexprof_model::{GraphNode, GraphSplit, RunInfo};
 use regex::Regex;
 
-use super::{after, number_after};
+use super::words::{after, number_after};
 
 const MAX_SPLITS: usize = 4096;
 const MAX_NODES_KEPT: usize = 4096;
+const KIB: u64 = 1 << 10;
+const MIB: u64 = 1 << 20;
 
 /// `1: HTP0 # 2 inputs: …`
 pub(super) fn read_split(text: &str, run: &mut RunInfo) {
@@ -28,7 +30,7 @@ pub(super) fn read_split(text: &str, run: &mut RunInfo) {
 /// ` 12 (   MUL_MAT):   NAME (   8K) [ HTP0 ] use=1,c=1:  INPUT (   2M) [ HTP0 ] …`
 pub(super) fn read_node(text: &str, run: &mut RunInfo) {
     static TENSOR: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?: use=[0-9,c=]+)?:?(?:[0-9]+\.[0-9]{2}\.[0-9]{3}\.[0-9]{3} D )?(.*?) \( *([0-9]+)([KM])\) \[[^\]]*\]";
+        let pattern = r"(?: use=[0-9,c=]+)?:?(?:[0-9]+\.[0-9]{2}\.[0-9]{3}\.[0-9]{3} D )?(?<name>.*?) \( *(?<size>[0-9]+)(?<unit>[KM])\) \[[^\]]*\]";
         Regex::new(pattern).expect("a valid pattern")
     });
     let Some((split, (op, tensors))) = run.splits.last_mut().zip(after(text, "(").split_once("):")) else {
@@ -39,11 +41,11 @@ pub(super) fn read_node(text: &str, run: &mut RunInfo) {
         let mut found = TENSOR.captures_iter(tensors);
         let mut node = GraphNode::default();
         op.trim().clone_into(&mut node.op);
-        node.name = found.next().map(|result| result[1].trim().to_owned()).unwrap_or_default();
+        node.name = found.next().map(|result| result["name"].trim().to_owned()).unwrap_or_default();
         for input in found {
-            let unit: u64 = if &input[3] == "M" { 1 << 20 } else { 1 << 10 };
-            node.inputs.push(input[1].trim().to_owned());
-            node.input_bytes.push(unit.saturating_mul(input[2].parse().unwrap_or(0)));
+            let unit = if &input["unit"] == "M" { MIB } else { KIB };
+            node.inputs.push(input["name"].trim().to_owned());
+            node.input_bytes.push(unit.saturating_mul(input["size"].parse().unwrap_or(0)));
         }
         split.nodes.push(node);
     }

@@ -110,11 +110,12 @@ impl TestCases {
     /// A row of `--output csv`, whose error message is empty if the case passed.
     fn read_csv_row(&mut self, line: &str, run: &mut Arc<RunInfo>) -> Option<Failures> {
         let row = pattern!(r#""([A-Z0-9_]+)","([^"]*)","test","1","([^"]*)""#).captures(line)?;
-        if row[3].is_empty() {
+        let (_, [op, params, error]) = row.extract();
+        if error.is_empty() {
             self.pass(run);
             return None;
         }
-        Some(self.fail(failed_case(&format!("{}({})", &row[1], &row[2]), Some(&row[3])), run))
+        Some(self.fail(failed_case(&format!("{op}({params})"), Some(error)), run))
     }
 
     fn pass(&mut self, run: &mut Arc<RunInfo>) {
@@ -135,8 +136,9 @@ impl TestCases {
 
     fn read_summary(&mut self, line: &str, run: &mut Arc<RunInfo>) -> Option<Failures> {
         let found = pattern!(r"(?:^|  )([0-9]{{1,9}})/([0-9]{{1,9}}) tests passed$").captures(line)?;
-        let passed: u64 = found[1].parse().ok()?;
-        let total: u64 = found[2].parse().ok()?;
+        let (_, [passed, total]) = found.extract();
+        let passed: u64 = passed.parse().ok()?;
+        let total: u64 = total.parse().ok()?;
         let seen = std::mem::take(&mut self.seen);
         self.waiting = None;
         // Older builds count an unsupported case as passed.

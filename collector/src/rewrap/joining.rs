@@ -83,7 +83,8 @@ pub(super) fn other_line(
     (count > 1).then(|| Joined { pieces: count, text: join(&pieces[..count], wrapping, 0) })
 }
 
-/// Each bit of `changed` stands for a break that gets no space if it would get one, and otherwise one.
+/// `changed` has a bit for each break. A set bit overrules the likely number of spaces there: one space becomes
+/// none, and any other number becomes one.
 fn join(pieces: &[&[u8]], wrapping: Wrapping, changed: u32) -> Vec<u8> {
     let mut text = pieces[0].to_vec();
     for (index, pair) in pieces.windows(2).enumerate() {

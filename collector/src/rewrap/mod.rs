@@ -14,7 +14,7 @@ use memchr::memmem;
 use self::joining::Joined;
 use self::wrapping::{JoinedRecord, Wrapping, characters};
 use crate::host_time::Stamp;
-use crate::scan::{Line, Record, Scanned, find_keyword};
+use crate::scan::{Record, Scanned, ScannedLine, find_keyword};
 
 const PIECES_LIMIT: usize = 24;
 /// The width is that of this many samples on each side of a line, since a window can be resized.
@@ -112,7 +112,7 @@ fn may_be_broken(scanned: &Scanned, position: usize) -> bool {
     matches!(&scanned.lines[position..], [line, next, ..] if !line.is_record() || !next.is_record())
 }
 
-fn is_of_backend(scanned: &Scanned, line: &Line) -> bool {
+fn is_of_backend(scanned: &Scanned, line: &ScannedLine) -> bool {
     line.record != Record::Other || is_tagged(scanned.text(line))
 }
 

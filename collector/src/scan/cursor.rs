@@ -1,5 +1,8 @@
 #![expect(clippy::inline_always, reason = "a call costs as much as reading a number")]
 
+/// The digits that are read at once.
+const WORD_BYTES: usize = size_of::<u64>();
+
 /// Reads the words and numbers of a line from left to right.
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'a>(pub(crate) &'a [u8]);
@@ -23,8 +26,8 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub(crate) fn number<T: TryFrom<u64>>(&mut self) -> Option<T> {
         let Some(bytes) = self.0.first_chunk() else { return self.short_number() };
-        let (value, length) = leading_digits(*bytes);
-        if (1..8).contains(&length) {
+        let Digits { value, length } = leading_digits(*bytes);
+        if (1..WORD_BYTES).contains(&length) {
             self.0 = &self.0[length..];
             return T::try_from(value).ok();
         }
@@ -34,16 +37,16 @@ impl<'a> Cursor<'a> {
     /// Like [`Self::number`], but `None` also near the end of the text and for over 15 digits.
     #[inline(always)]
     pub(super) fn usual_number(&mut self) -> Option<u32> {
-        const SCALES: [u64; 8] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000];
-        let [first, second] = self.0.first_chunk::<16>()?.as_chunks().0 else { return None };
-        let (high, length) = leading_digits(*first);
-        if (1..8).contains(&length) {
+        const SCALES: [u64; WORD_BYTES] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000];
+        let [first, second] = self.0.first_chunk::<{ 2 * WORD_BYTES }>()?.as_chunks().0 else { return None };
+        let Digits { value: high, length } = leading_digits(*first);
+        if (1..WORD_BYTES).contains(&length) {
             self.0 = &self.0[length..];
             return Some(high as u32);
         }
-        let (low, more) = leading_digits(*second);
+        let Digits { value: low, length: more } = leading_digits(*second);
         let scale = SCALES.get(more).filter(|_| length > 0)?;
-        self.0 = &self.0[8 + more..];
+        self.0 = &self.0[WORD_BYTES + more..];
         (high * scale + low).try_into().ok()
     }
 
@@ -80,18 +83,30 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// The number that the bytes start with, and how many digits it has. All eight are worked on at once, with no
-/// branch on the length to mispredict.
+/// A number, and how many digits it has.
+struct Digits {
+    value: u64,
+    length: usize,
+}
+
+/// The number that the bytes start with. All eight are worked on at once, so no branch depends on the length.
 #[inline(always)]
-fn leading_digits(bytes: [u8; 8]) -> (u64, usize) {
+fn leading_digits(bytes: [u8; WORD_BYTES]) -> Digits {
+    /// Repeats a value in each byte.
     const EACH: u64 = 0x0101_0101_0101_0101;
+    const TOP_BIT: u64 = 0x80;
+    /// Added to a byte, this sets its top bit if it is 10 or more.
+    const CARRY_FROM_TEN: u64 = TOP_BIT - 10;
+    const EVEN_BYTES: u64 = 0x00ff_00ff_00ff_00ff;
+    const EVEN_PAIRS: u64 = 0x0000_ffff_0000_ffff;
     let digits = u64::from_le_bytes(bytes) ^ (EACH * u64::from(b'0'));
-    let over_nine = (digits.wrapping_add(EACH * 0x76) | digits) & (EACH * 0x80);
-    let length = over_nine.trailing_zeros() / 8;
-    let digits = digits.unbounded_shl(64 - 8 * length);
-    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    (fours.wrapping_mul(10_000 << 32 | 1) >> 32, length as usize)
+    let over_nine = (digits.wrapping_add(EACH * CARRY_FROM_TEN) | digits) & (EACH * TOP_BIT);
+    let length = over_nine.trailing_zeros() / u8::BITS;
+    let digits = digits.unbounded_shl(u64::BITS - u8::BITS * length);
+    // Each step joins neighbours: digits into numbers below 100, those into numbers below 10,000, and those into one.
+    let pairs = (digits.wrapping_mul(10 << u8::BITS | 1) >> u8::BITS) & EVEN_BYTES;
+    let fours = (pairs.wrapping_mul(100 << u16::BITS | 1) >> u16::BITS) & EVEN_PAIRS;
+    Digits { value: fours.wrapping_mul(10_000 << u32::BITS | 1) >> u32::BITS, length: length as usize }
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod colours;
 mod cursor;
+mod keyword;
 mod operand_texts;
 mod quoted;
 mod record;
@@ -14,17 +15,19 @@ use hexprof_model::Note;
 use memchr::{memchr, memchr3, memrchr};
 
 pub(crate) use cursor::Cursor;
-pub(crate) use operand_texts::{NodeCache, OperandText};
-pub(crate) use record::{Detail, Event, KEYWORDS, Record, event_name, find_keyword, is_name};
+pub(crate) use keyword::{KEYWORDS, find_keyword};
+pub(crate) use operand_texts::{CachedNode, NodeCache, OperandText};
+pub(crate) use record::{COLONS_IN_FOUR_DIMS, Detail, Record, TraceEvent, event_name, is_name};
 pub(crate) use timings::Timings;
 
+use self::keyword::OP_KEYWORD;
 use self::operand_texts::OperandTexts;
-use self::record::{Details, OP_KEYWORD};
-use self::usual::{Usual, UsualOp};
+use self::record::Details;
+use self::usual::{Usual, UsualLine, UsualOp};
 use crate::chunk::Chunk;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Line {
+pub(crate) struct ScannedLine {
     /// How many newlines of the chunk come before it.
     pub(crate) index: u32,
     start: u32,
@@ -36,7 +39,7 @@ pub(crate) struct Line {
     pub(crate) record: Record,
 }
 
-impl Line {
+impl ScannedLine {
     pub(crate) fn is_record(&self) -> bool {
         !matches!(self.record, Record::Damaged | Record::Other)
     }
@@ -50,7 +53,7 @@ impl Line {
 pub(crate) struct Scanned {
     pub(crate) chunk: Chunk,
     /// Blank lines are left out. Two records glued together are two of these.
-    pub(crate) lines: Vec<Line>,
+    pub(crate) lines: Vec<ScannedLine>,
     details: Vec<Detail>,
     pub(crate) usual: Usual,
     pub(crate) newlines: u32,
@@ -69,21 +72,21 @@ impl Scanned {
         scanned
     }
 
-    pub(crate) fn text(&self, line: &Line) -> &[u8] {
+    pub(crate) fn text(&self, line: &ScannedLine) -> &[u8] {
         &self.chunk.text[line.range()]
     }
 
     /// What stands before the record: timestamps, tags, glued text, and last the session.
-    pub(crate) fn prefix(&self, line: &Line) -> &[u8] {
+    pub(crate) fn prefix(&self, line: &ScannedLine) -> &[u8] {
         &self.chunk.text[line.start as usize..line.keyword as usize]
     }
 
-    pub(crate) fn record_text(&self, line: &Line) -> &[u8] {
+    pub(crate) fn record_text(&self, line: &ScannedLine) -> &[u8] {
         &self.chunk.text[line.keyword as usize..line.end as usize]
     }
 
     /// Of an op or batch line.
-    pub(crate) fn detail(&self, line: &Line) -> Option<Cow<'_, Detail>> {
+    pub(crate) fn detail(&self, line: &ScannedLine) -> Option<Cow<'_, Detail>> {
         match line.record {
             Record::Op(index) | Record::BatchStart(index) | Record::BatchEnd(index) => {
                 Some(Cow::Borrowed(&self.details[index as usize]))
@@ -91,7 +94,7 @@ impl Scanned {
             Record::UsualOp(index) => {
                 let op = &self.usual.ops[index as usize];
                 let end = OP_KEYWORD.len() + self.operand_texts.length(op.entry as usize);
-                let timings = Timings::of_usual(op, self.usual.pmu_of(op));
+                let timings = op.timings(self.usual.pmu_of(op));
                 Some(Cow::Owned(Detail { operands: OP_KEYWORD.len()..end, entry: Some(op.entry), timings }))
             }
             Record::Event(_) | Record::Damaged | Record::Other => None,
@@ -104,13 +107,13 @@ impl Scanned {
     }
 
     #[inline]
-    pub(crate) fn operands(&self, line: &Line, detail: &Detail) -> OperandText<'_> {
+    pub(crate) fn operands(&self, line: &ScannedLine, detail: &Detail) -> OperandText<'_> {
         let cache = detail.entry.map(|entry| self.operand_texts.cache(entry as usize));
         OperandText { text: &self.record_text(line)[detail.operands.clone()], cache }
     }
 
     /// The stream ended in this line, so its last figure may be cut.
-    pub(crate) fn is_unterminated(&self, line: &Line) -> bool {
+    pub(crate) fn is_unterminated(&self, line: &ScannedLine) -> bool {
         line.end as usize == self.chunk.text.len()
     }
 
@@ -171,7 +174,7 @@ impl Scanned {
 
 struct Scanner<'a> {
     text: &'a [u8],
-    lines: &'a mut Vec<Line>,
+    lines: &'a mut Vec<ScannedLine>,
     details: Details<'a>,
     usual: &'a mut Usual,
     index: u32,
@@ -194,7 +197,7 @@ impl Scanner<'_> {
         while let Some((prefix, rest)) = text[start..].split_at_checked(column)
             && prefix.last() == Some(&b' ')
             && usual::starts_plain(&text[start..], column)
-            && let Some((record, rest)) = self.usual.record(rest, self.details.texts)
+            && let Some(UsualLine { record, rest }) = self.usual.record(rest, self.details.texts)
         {
             let end = text.len() - rest.len();
             self.push_record(start, start + column, end, record);
@@ -230,14 +233,14 @@ impl Scanner<'_> {
             return self.push_other(start, end, damaged && !line.starts_with(Note::PREFIX.as_bytes()));
         };
         let usual = self.usual.record(&self.text[start + column..], self.details.texts);
-        let record = usual.map(|(record, _)| record);
+        let record = usual.map(|usual| usual.record);
         if let Some(record) = record.or_else(|| record::parse(&line[column..], &mut self.details)) {
             self.keyword_column = column;
             return self.push_record(start, start + column, end, record);
         }
         // Prose that merely mentions a keyword is no damage.
         let after_keyword = line[column..].splitn(2, |byte| *byte == b' ').nth(1).unwrap_or_default();
-        let is_prose = record::has_keyword_at(line, column)
+        let is_prose = keyword::has_keyword_at(line, column)
             && after_keyword.first().is_some_and(|byte| !byte.is_ascii_uppercase() && *byte != b'n');
         self.push_other(start, end, !is_prose);
         if let Some(rest) = glued_record(line, column) {
@@ -251,7 +254,9 @@ impl Scanner<'_> {
         let prefix = &self.text[start..keyword];
         let word = prefix.last_chunk().map(|word| u64::from_le_bytes(*word));
         let same_session = match word.filter(|_| self.session.len() <= size_of::<u64>()) {
-            Some(word) => (word ^ self.session_word) >> (64 - 8 * self.session.len()) == 0,
+            Some(word) => {
+                (word ^ self.session_word) >> (u64::BITS - u8::BITS * self.session.len() as u32) == 0
+            }
             None => prefix.ends_with(self.session),
         };
         if !same_session {
@@ -262,14 +267,21 @@ impl Scanner<'_> {
         let start = start as u32;
         let keyword = keyword as u32;
         let end = end as u32;
-        self.lines.push(Line { index: self.index, start, keyword, end, same_session, record });
+        self.lines.push(ScannedLine { index: self.index, start, keyword, end, same_session, record });
     }
 
     fn push_other(&mut self, start: usize, end: usize, damaged: bool) {
         let record = if damaged { Record::Damaged } else { Record::Other };
         let start = start as u32;
         let end = end as u32;
-        self.lines.push(Line { index: self.index, start, keyword: end, end, same_session: false, record });
+        self.lines.push(ScannedLine {
+            index: self.index,
+            start,
+            keyword: end,
+            end,
+            same_session: false,
+            record,
+        });
         self.has_other_lines = true;
     }
 }

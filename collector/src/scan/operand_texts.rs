@@ -7,15 +7,22 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use hexprof_model::Node;
 
+use super::Cursor;
 use super::colours::ESCAPE;
 
 /// Past this the table starts afresh.
 const MAX_BYTES: usize = 1 << 20;
 
-/// A text's node, and the generation of the interner that gave it.
-pub(crate) type NodeCache = RefCell<Option<(u64, Arc<Node>)>>;
+/// Where a text's node is kept, once the interner has given one.
+pub(crate) type NodeCache = RefCell<Option<CachedNode>>;
 
-struct Entry {
+pub(crate) struct CachedNode {
+    /// That of the interner when it gave the node.
+    pub(crate) generation: u64,
+    pub(crate) node: Arc<Node>,
+}
+
+struct KnownText {
     /// With the separator that comes before the timings.
     text: Arc<[u8]>,
     /// Without it.
@@ -29,7 +36,7 @@ struct Entry {
 
 #[derive(Default)]
 pub(crate) struct OperandTexts {
-    entries: Vec<Entry>,
+    entries: Vec<KnownText>,
     by_text: HashMap<Arc<[u8]>, usize>,
     bytes: usize,
     latest: usize,
@@ -43,11 +50,12 @@ impl OperandTexts {
         }
     }
 
-    /// If `line` starts with the expected text: its entry, and what follows its separator.
+    /// If the expected text comes next, moves the cursor past it and its separator, and gives its entry.
     #[inline]
-    pub(super) fn expected<'a>(&self, line: &'a [u8]) -> Option<(usize, &'a [u8])> {
+    pub(super) fn eat_expected(&self, cursor: &mut Cursor) -> Option<usize> {
         let index = self.entries.get(self.latest)?.next?;
-        Some((index, line.strip_prefix(&*self.entries[index].text)?))
+        cursor.0 = cursor.0.strip_prefix(&*self.entries[index].text)?;
+        Some(index)
     }
 
     #[inline]
@@ -63,7 +71,7 @@ impl OperandTexts {
             self.bytes += text.len();
             self.by_text.insert(Arc::clone(&text), index);
             let is_plain = !text.contains(&ESCAPE);
-            self.entries.push(Entry { text, length, next: None, is_plain, node: NodeCache::default() });
+            self.entries.push(KnownText { text, length, next: None, is_plain, node: NodeCache::default() });
             index
         });
         self.entries[self.latest].next = self.entries[index].is_plain.then_some(index);

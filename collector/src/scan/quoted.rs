@@ -75,6 +75,7 @@ fn strings_in(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
                 end = inside + 1;
                 return Some(start..end);
             }
+            // Past the backslash and the character that it escapes.
             inside += 2;
         }
     })

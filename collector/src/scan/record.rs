@@ -7,12 +7,17 @@ use hexprof_model::EventKind;
 use memchr::memmem::{self, Finder};
 use memchr::{memchr_iter, memrchr};
 
+use super::keyword::{OP_KEYWORD, find_keyword, has_keyword_at};
 use super::operand_texts::OperandTexts;
 use super::{Cursor, Timings};
 
+/// The oldest dialect always prints four dims, as in `64:32:1:1`.
+pub(crate) const COLONS_IN_FOUR_DIMS: usize = 3;
+const MAX_NAME_BYTES: usize = 128;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Record {
-    Event(Event),
+    Event(TraceEvent),
     /// The number indexes the scan's details.
     Op(u32),
     /// The number indexes the scan's usual ops.
@@ -26,7 +31,7 @@ pub(crate) enum Record {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Event {
+pub(crate) struct TraceEvent {
     /// `None` for a name that hexprof does not know; [`event_name`] reads it.
     pub(crate) kind: Option<EventKind>,
     pub(crate) stamp: u32,
@@ -50,24 +55,6 @@ pub(crate) struct Detail {
 pub(super) struct Details<'a> {
     pub(super) list: &'a mut Vec<Detail>,
     pub(super) texts: &'a mut OperandTexts,
-}
-
-pub(super) const OP_KEYWORD: &[u8; 11] = b"profile-op ";
-pub(crate) const KEYWORDS: [&[u8]; 4] = [OP_KEYWORD, b"profile-batch ", b"trace-evt ", b"trace-op "];
-
-/// The first keyword that starts a word.
-pub(crate) fn find_keyword(line: &[u8]) -> Option<usize> {
-    static HYPHEN: LazyLock<Finder> = LazyLock::new(|| Finder::new("e-"));
-    HYPHEN.find_iter(line).find_map(|at| {
-        let starts = [at.checked_sub("profil".len()), at.checked_sub("trac".len())];
-        starts.into_iter().flatten().find(|&start| has_keyword_at(line, start))
-    })
-}
-
-#[inline]
-pub(crate) fn has_keyword_at(line: &[u8], at: usize) -> bool {
-    let starts_word = at == 0 || line.get(at - 1) == Some(&b' ');
-    starts_word && KEYWORDS.iter().any(|keyword| line[at..].starts_with(keyword))
 }
 
 /// The oldest dialect has no keyword. Gives where its op's name starts, after the session's.
@@ -98,11 +85,12 @@ pub(super) fn has_mangled_keyword(line: &[u8]) -> bool {
 pub(crate) fn starts_keywordless_op(line: &[u8]) -> bool {
     static TAG: LazyLock<Finder> = LazyLock::new(|| Finder::new("ggml-hex: HTP"));
     let Some(tag) = TAG.find(line) else { return false };
-    let mut words = line[tag..].split(|byte| *byte == b' ').skip(2);
+    let mut words = line[tag + "ggml-hex: ".len()..].split(|byte| *byte == b' ').skip(1);
     let is_op =
         |word: &[u8]| word == b"matmul-id" || (is_name(word) && !word.iter().any(u8::is_ascii_lowercase));
     let is_dims = |word: &[u8]| {
-        memchr_iter(b':', word).count() == 3 && word.iter().all(|byte| *byte == b':' || byte.is_ascii_digit())
+        memchr_iter(b':', word).count() == COLONS_IN_FOUR_DIMS
+            && word.iter().all(|byte| *byte == b':' || byte.is_ascii_digit())
     };
     words.next().is_some_and(is_op) && words.any(is_dims)
 }
@@ -159,12 +147,15 @@ fn event_kind(cursor: &mut Cursor, end: u8) -> Option<EventName> {
 
 /// Whether this can be the name of an op or an event.
 pub(crate) fn is_name(word: &[u8]) -> bool {
-    (1..=128).contains(&word.len()) && word.iter().all(|b| b.is_ascii_alphanumeric() || b"_+-.".contains(b))
+    (1..=MAX_NAME_BYTES).contains(&word.len())
+        && word.iter().all(|b| b.is_ascii_alphanumeric() || b"_+-.".contains(b))
 }
 
-/// `text` is that of an [`Event`], from its keyword on.
+/// `text` is that of an [`TraceEvent`], from its keyword on.
 pub(crate) fn event_name(text: &[u8]) -> &[u8] {
-    let position = if text.starts_with(b"trace-evt") { 1 } else { 5 };
+    /// The words before the name in `trace-op OP: thread 0 event NAME`.
+    const TRACE_OP_WORDS: usize = 5;
+    let position = if text.starts_with(b"trace-evt") { 1 } else { TRACE_OP_WORDS };
     let word = text.split(|byte| *byte == b' ').nth(position).unwrap_or_default();
     word.strip_suffix(b":").unwrap_or(word)
 }
@@ -178,16 +169,17 @@ fn event(mut cursor: Cursor, kind: Option<EventKind>, thread: u8, follows_op: bo
     }
     let stamp = cursor.number()?;
     let ends_well = cursor.0.is_empty() || (cursor.at_word_end() && Timings::parse(cursor.0).is_some());
-    ends_well.then_some(Record::Event(Event { kind, stamp, thread, info, is_stop, follows_op }))
+    ends_well.then_some(Record::Event(TraceEvent { kind, stamp, thread, info, is_stop, follows_op }))
 }
 
 /// The op's name starts at `name`.
 #[inline(never)]
 fn op_or_batch(text: &[u8], name: usize, details: &mut Details) -> Option<Record> {
-    let (end, pairs) = match text[name..].iter().find(|byte| b"|: ".contains(byte))? {
-        b'|' => memrchr(b'|', text).map(|at| (at, at + 1))?,
-        _ => memmem::rfind(text, b" : ").map(|at| (at, at + 3))?,
+    let separator = match text[name..].iter().find(|byte| b"|: ".contains(byte))? {
+        b'|' => memrchr(b'|', text).map(|at| at..at + 1)?,
+        _ => memmem::rfind(text, b" : ").map(|at| at..at + " : ".len())?,
     };
+    let Range { start: end, end: pairs } = separator;
     let mut timings = Timings::parse(&text[pairs..]).filter(|t| t.usec.is_some() && t.cycles.is_some())?;
     let operands = text.get(name..end)?;
     if operands.starts_with(b"OPBATCH|") {

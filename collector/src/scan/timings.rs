@@ -1,7 +1,8 @@
 //! The `key value` pairs that end an op or batch line.
 
+use hexprof_model::pmu;
+
 use super::Cursor;
-use super::usual::UsualOp;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Timings {
@@ -9,11 +10,11 @@ pub(crate) struct Timings {
     pub(crate) cycles: Option<u64>,
     pub(crate) start: Option<u64>,
     pub(crate) has_mhz: bool,
-    pub(crate) pmu: Option<[u32; 8]>,
+    pub(crate) pmu: Option<pmu::Values>,
     pub(crate) simulated: bool,
     /// The `op-usec` spelling of the two oldest dialects, which have no batches.
     pub(crate) unbatched: bool,
-    rare: Option<Box<RareTimings>>,
+    pub(super) rare: Option<Box<RareTimings>>,
 }
 
 /// What few lines have. It is kept apart, since every line's timings pass from one core to another.
@@ -65,13 +66,6 @@ impl Timings {
         }
     }
 
-    pub(super) fn of_usual(op: &UsualOp, pmu: Option<[u32; 8]>) -> Self {
-        let usec = Some(op.usec);
-        let cycles = Some(op.cycles.into());
-        let start = Some(op.start.into());
-        Self { usec, cycles, start, has_mhz: true, pmu, simulated: op.simulated, ..Self::default() }
-    }
-
     /// How many of the keys that a cut could remove are present.
     pub(crate) fn optional_keys(&self) -> usize {
         let present = [self.start.is_some(), self.has_mhz, self.pmu.is_some(), self.simulated];
@@ -89,7 +83,10 @@ impl Timings {
         cursor.eat(b" ").filter(|()| key.first().is_some_and(u8::is_ascii_alphabetic))?;
         match key {
             b"usec" => self.usec = Some(cursor.number()?),
-            b"op-usec" => (self.usec, self.unbatched) = (Some(cursor.number()?), true),
+            b"op-usec" => {
+                self.usec = Some(cursor.number()?);
+                self.unbatched = true;
+            }
             b"cycles" | b"op-cycles" => self.cycles = Some(cursor.number()?),
             b"start" => self.start = Some(cursor.number()?),
             b"mhz" => {
@@ -124,7 +121,7 @@ impl Timings {
 
     fn read_pmu(&mut self, cursor: &mut Cursor) -> Option<()> {
         let whole = cursor.0;
-        let mut values = [0; 8];
+        let mut values = pmu::Values::default();
         let mut count = 0;
         bracketed(cursor, |value| {
             if let Some(slot) = values.get_mut(count) {

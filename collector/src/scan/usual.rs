@@ -2,13 +2,16 @@
 //! is read, so it needs no search for its end or for colours. `None` means that the general parser must judge.
 #![expect(clippy::inline_always, reason = "a call for each line is a tenth of the scan")]
 
-use hexprof_model::EventKind;
+use hexprof_model::{EventKind, pmu};
 use wide::u8x16;
 
 use super::colours::ESCAPE;
+use super::keyword::OP_KEYWORD;
 use super::operand_texts::OperandTexts;
-use super::record::OP_KEYWORD;
-use super::{Cursor, Event, Record};
+use super::{Cursor, Record, Timings, TraceEvent};
+
+/// The bytes that are examined at once.
+const LANES: usize = size_of::<u8x16>();
 
 /// A whole op line with a start and a clock, in the few bytes that must pass from one core to another.
 #[derive(Clone, Copy)]
@@ -27,14 +30,30 @@ impl UsualOp {
     /// As [`super::Timings::optional_keys`] counts them.
     #[inline]
     pub(crate) fn optional_keys(&self) -> usize {
-        2 + usize::from(self.pmu.is_some()) + usize::from(self.simulated)
+        /// `start` and `mhz`.
+        const ALWAYS_PRESENT: usize = 2;
+        ALWAYS_PRESENT + usize::from(self.pmu.is_some()) + usize::from(self.simulated)
     }
+
+    pub(super) fn timings(&self, pmu: Option<pmu::Values>) -> Timings {
+        let usec = Some(self.usec);
+        let cycles = Some(self.cycles.into());
+        let start = Some(self.start.into());
+        Timings { usec, cycles, start, has_mhz: true, pmu, simulated: self.simulated, ..Timings::default() }
+    }
+}
+
+/// A line that has one of the usual forms.
+pub(super) struct UsualLine<'a> {
+    pub(super) record: Record,
+    /// The chunk's text from the line's end on.
+    pub(super) rest: &'a [u8],
 }
 
 #[derive(Default)]
 pub(crate) struct Usual {
     pub(crate) ops: Vec<UsualOp>,
-    counters: Vec<[u32; 8]>,
+    counters: Vec<pmu::Values>,
     kinds: KindCache,
 }
 
@@ -45,30 +64,25 @@ impl Usual {
     }
 
     #[inline]
-    pub(crate) fn pmu_of(&self, op: &UsualOp) -> Option<[u32; 8]> {
+    pub(crate) fn pmu_of(&self, op: &UsualOp) -> Option<pmu::Values> {
         op.pmu.map(|index| self.counters[index as usize])
     }
 
-    /// `text` runs from a keyword to the chunk's end. Gives the record, and the text from its line's end on.
+    /// `text` runs from a keyword to the chunk's end.
     #[inline(always)]
-    pub(super) fn record<'a>(
-        &mut self,
-        text: &'a [u8],
-        texts: &mut OperandTexts,
-    ) -> Option<(Record, &'a [u8])> {
+    pub(super) fn record<'a>(&mut self, text: &'a [u8], texts: &mut OperandTexts) -> Option<UsualLine<'a>> {
         let mut cursor = Cursor(text);
         let record = if cursor.eat(OP_KEYWORD).is_some() {
             self.op(&mut cursor, texts)?
         } else {
             Record::Event(self.event(&mut cursor)?)
         };
-        Some((record, cursor.0))
+        Some(UsualLine { record, rest: cursor.0 })
     }
 
     #[inline(always)]
     fn op(&mut self, cursor: &mut Cursor, texts: &mut OperandTexts) -> Option<Record> {
-        let entry;
-        (entry, cursor.0) = texts.expected(cursor.0)?;
+        let entry = texts.eat_expected(cursor)?;
         cursor.eat(b"usec ")?;
         let usec = cursor.usual_number()?;
         cursor.eat(b" cycles ")?;
@@ -90,9 +104,10 @@ impl Usual {
     }
 
     #[inline(always)]
-    fn event(&mut self, cursor: &mut Cursor) -> Option<Event> {
+    fn event(&mut self, cursor: &mut Cursor) -> Option<TraceEvent> {
         let follows_op = cursor.eat(b"trace-op ").is_some();
-        let (kind, thread);
+        let kind;
+        let thread;
         if follows_op {
             skip_op_name(cursor)?;
             thread = thread_number(cursor)?;
@@ -111,34 +126,45 @@ impl Usual {
         }
         let stamp = cursor.usual_number()?;
         at_line_end(*cursor)?;
-        Some(Event { kind: Some(kind), stamp, thread, info, is_stop, follows_op })
+        Some(TraceEvent { kind: Some(kind), stamp, thread, info, is_stop, follows_op })
     }
 }
 
 /// The known event names that were met, each in the slot of its hash.
-struct KindCache([(u128, Option<EventKind>); 64]);
+struct KindCache([CachedKind; KindCache::SLOTS]);
+
+#[derive(Clone, Copy, Default)]
+struct CachedKind {
+    /// The bytes of the name and of the character after it.
+    key: u128,
+    kind: Option<EventKind>,
+}
 
 impl Default for KindCache {
     fn default() -> Self {
-        Self([(0, None); 64])
+        Self([CachedKind::default(); Self::SLOTS])
     }
 }
 
 impl KindCache {
+    const SLOTS: usize = 64;
+
     #[inline(always)]
     fn read(&mut self, cursor: &mut Cursor, end: u8) -> Option<EventKind> {
         const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
-        let bytes: &[u8; 16] = cursor.0.first_chunk()?;
+        let bytes: &[u8; LANES] = cursor.0.first_chunk()?;
         let length = u8x16::from_array(*bytes).simd_eq(u8x16::splat(end)).to_bitmask().trailing_zeros();
         let name = bytes.get(..length as usize)?;
-        // The name with its end, which tells it from one that ends in nulls.
-        let key = u128::from_le_bytes(*bytes) & (u128::MAX >> (120 - 8 * (length % 16)));
-        let slot = &mut self.0[((key as u64 ^ (key >> 64) as u64).wrapping_mul(MIX) >> 58) as usize];
-        if slot.0 != key {
-            *slot = (key, known_kind(name));
+        // The key includes the character after the name. Without it, a name that ends in nulls would match.
+        let key_bits = u8::BITS * (length % LANES as u32 + 1);
+        let key = u128::from_le_bytes(*bytes) & (u128::MAX >> (u128::BITS - key_bits));
+        let hash = (key as u64 ^ (key >> u64::BITS) as u64).wrapping_mul(MIX);
+        let slot = &mut self.0[(hash >> (u64::BITS - Self::SLOTS.ilog2())) as usize];
+        if slot.key != key {
+            *slot = CachedKind { key, kind: known_kind(name) };
         }
         cursor.0 = &cursor.0[name.len()..];
-        slot.1
+        slot.kind
     }
 }
 
@@ -158,7 +184,7 @@ fn breaks(bytes: u8x16) -> u32 {
 /// Whether the first `length` bytes are plain text of one line. It may also demand that of the next 15.
 #[inline(always)]
 pub(super) fn starts_plain(text: &[u8], length: usize) -> bool {
-    let blocks = text.as_chunks::<16>().0.get(..length.div_ceil(16));
+    let blocks = text.as_chunks::<LANES>().0.get(..length.div_ceil(LANES));
     blocks.is_some_and(|blocks| blocks.iter().all(|block| breaks(u8x16::from_array(*block)) == 0))
 }
 
@@ -176,7 +202,7 @@ fn skip_op_name(cursor: &mut Cursor) -> Option<()> {
             cursor.0 = cursor.0.get(ends.trailing_zeros() as usize..)?;
             return Some(());
         }
-        cursor.0 = &cursor.0[16..];
+        cursor.0 = &cursor.0[LANES..];
     }
 }
 
@@ -196,14 +222,14 @@ fn thread_number(cursor: &mut Cursor) -> Option<u8> {
     if first > 9 {
         return None;
     }
-    let (number, length) = if second > 9 { (first, 1) } else { (first * 10 + second, 2) };
-    cursor.0 = &cursor.0[length..];
-    Some(number)
+    let has_two_digits = second <= 9;
+    cursor.0 = &cursor.0[1 + usize::from(has_two_digits)..];
+    Some(if has_two_digits { first * 10 + second } else { first })
 }
 
 #[inline(always)]
-fn counters(cursor: &mut Cursor) -> Option<[u32; 8]> {
-    let mut values = [0; 8];
+fn counters(cursor: &mut Cursor) -> Option<pmu::Values> {
+    let mut values = pmu::Values::default();
     for (value, end) in values.iter_mut().zip(b",,,,,,,]") {
         *value = cursor.usual_number()?;
         cursor.eat(&[*end])?;
@@ -213,7 +239,7 @@ fn counters(cursor: &mut Cursor) -> Option<[u32; 8]> {
 
 #[cfg(test)]
 mod tests {
-    use crate::scan::{Line, Record, Scanned};
+    use crate::scan::{Record, Scanned, ScannedLine};
 
     const LINES: [&str; 4] = [
         "1.2 D ggml-hex: HTP0 profile-op ADD|a -> c|8:1 -> 8:1|f32 -> f32|4:32 -> 4:32|----|usec 2 cycles \
@@ -224,7 +250,7 @@ mod tests {
         "1.2 D ggml-hex: HTP0 trace-op MUL_MAT+MUL_MAT+ADD: thread 2 event DMA info 7 start 99",
     ];
 
-    fn meaning(scanned: &Scanned, line: &Line) -> String {
+    fn meaning(scanned: &Scanned, line: &ScannedLine) -> String {
         match scanned.detail(line) {
             Some(detail) => format!("{:?} {:?}", scanned.operands(line, &detail).text, detail.timings),
             None => format!("{:?}", line.record),

@@ -27,8 +27,18 @@ pub(crate) struct Facts {
     /// Since the start of the batch's first op.
     pub(crate) start: Option<u64>,
     pub(crate) pmu: Option<[u32; 8]>,
-    /// Thread, whether that is HMX, start since the op's, cycles, name and info.
-    pub(crate) spans: Vec<(u16, bool, u64, u64, String, u16)>,
+    pub(crate) spans: Vec<SpanFacts>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct SpanFacts {
+    pub(crate) thread: u16,
+    pub(crate) is_hmx: bool,
+    /// Since the op's start.
+    pub(crate) start: u64,
+    pub(crate) cycles: u64,
+    pub(crate) name: String,
+    pub(crate) info: u16,
 }
 
 const STOP_FLAG: u16 = 1 << 15;
@@ -73,17 +83,13 @@ impl Dialect {
 
     pub(crate) fn facts(self, run: &Run) -> Vec<Facts> {
         let of_op = |batch: &Batch, op: &Op| {
-            let span = |span: &crate::records::Span| {
-                let is_hmx = span.thread == run.hmx_thread;
-                let info = span.info & !STOP_FLAG;
-                (
-                    span.thread,
-                    is_hmx,
-                    span.start - op.start,
-                    span.end - span.start,
-                    span.name.to_owned(),
-                    info,
-                )
+            let span = |span: &crate::records::Span| SpanFacts {
+                thread: span.thread,
+                is_hmx: span.thread == run.hmx_thread,
+                start: span.start - op.start,
+                cycles: span.end - span.start,
+                name: span.name.to_owned(),
+                info: span.info & !STOP_FLAG,
             };
             let mut spans: Vec<_> = op.spans.iter().filter(|_| self.is_traced(run)).map(span).collect();
             spans.sort();

@@ -99,11 +99,8 @@ impl Op {
             for index in 0..count {
                 let from = start + cycles / count * index + rng.u64(1..200);
                 let to = from + rng.u64(300..cycles / count - 900);
-                let (name, info) = if thread == hmx_thread {
-                    ("HMX_COMP", rng.u16(..16))
-                } else {
-                    (pick(rng, &WORK), rng.u16(..))
-                };
+                let name = if thread == hmx_thread { "HMX_COMP" } else { pick(rng, &WORK) };
+                let info = if thread == hmx_thread { rng.u16(..16) } else { rng.u16(..) };
                 spans.push(Span { thread, name, info, start: from, end: to });
                 if thread != hmx_thread && rng.bool() {
                     spans.push(Span {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use hexprof_model::Note;
 use hexprof_model::code::{
-    self, CodeProfile, CodeWriter, Engine, Interval, IntervalKind, Place, SourceFrame,
+    self, AccessEngine, CodeProfile, CodeWriter, Interval, IntervalKind, Place, SourceFrame,
 };
 
 use super::Inspector;
@@ -95,7 +95,7 @@ impl Annotator {
         profile.threads =
             threads.into_values().map(|(thread, _)| thread).filter(|thread| thread.cycles > 0).collect();
         for (site, spent) in by_site.into_iter().filter(|(_, spent)| spent.cycles > 0 || spent.packets > 0) {
-            let mut sample = code::Sample::default();
+            let mut sample = code::PlaceTime::default();
             sample.place = self.place(machine, site);
             sample.spent = spent;
             profile.samples.push(sample);
@@ -119,10 +119,10 @@ impl Annotator {
         used.place = self.place(machine, touched.site);
         used.written = touched.written;
         used.engine = match touched.unit {
-            Unit::Scalar => Engine::Scalar,
-            Unit::Hvx => Engine::Hvx,
-            Unit::Hmx => Engine::Hmx,
-            Unit::Dma => Engine::Dma,
+            Unit::Scalar => AccessEngine::Scalar,
+            Unit::Hvx => AccessEngine::Hvx,
+            Unit::Hmx => AccessEngine::Hmx,
+            Unit::Dma => AccessEngine::Dma,
         };
         used
     }

@@ -11,7 +11,8 @@ mod writer;
 
 pub use note::CodeNote;
 pub use profile::{
-    CodeProfile, Descriptor, Engine, Interval, IntervalKind, Place, Sample, Spent, Stall, ThreadTime, VtcmUse,
+    AccessEngine, CodeProfile, Descriptor, Interval, IntervalKind, Place, PlaceTime, Spent, Stall,
+    ThreadTime, VtcmUse,
 };
 pub use reader::CodeReader;
 pub use site::{Helper, ListedPacket, Listing, Site, SourceFrame, file_name};

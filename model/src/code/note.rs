@@ -6,9 +6,9 @@
 use std::fmt;
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Engine, ThreadTime};
+use super::{AccessEngine, ThreadTime};
 use crate::NoteError;
 use crate::note::inert_json;
 
@@ -37,7 +37,8 @@ pub(super) enum Body {
     Vtcm(Vec<Vec<u64>>),
 }
 
-pub(super) const ENGINES: [Engine; 4] = [Engine::Scalar, Engine::Hvx, Engine::Hmx, Engine::Dma];
+pub(super) const ENGINES: [AccessEngine; 4] =
+    [AccessEngine::Scalar, AccessEngine::Hvx, AccessEngine::Hmx, AccessEngine::Dma];
 pub(super) const DIRECTIONS: [crate::Direction; 3] =
     [crate::Direction::Read, crate::Direction::Write, crate::Direction::Copy];
 
@@ -52,12 +53,27 @@ pub(super) struct NameEntry {
 pub(super) struct SiteEntry {
     pub(super) id: u64,
     pub(super) at: Option<u32>,
-    /// The numbers of the function and the file, and the line.
-    pub(super) frames: Vec<(u64, Option<u64>, Option<u32>)>,
+    pub(super) frames: Vec<FrameEntry>,
     pub(super) slots: u8,
     pub(super) hvx: u8,
     pub(super) spills: u8,
     pub(super) loops: Vec<u32>,
+}
+
+/// A capture has it as the array `[function, file, line]`, which the reader that is derived accepts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub(super) struct FrameEntry {
+    /// The id of a [`NameEntry`].
+    pub(super) function: u64,
+    /// Likewise.
+    pub(super) file: Option<u64>,
+    pub(super) line: Option<u32>,
+}
+
+impl Serialize for FrameEntry {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.function, self.file, self.line).serialize(serializer)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

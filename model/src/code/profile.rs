@@ -113,7 +113,7 @@ impl Place {
 /// The time at one place.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Sample {
+pub struct PlaceTime {
     /// Where.
     pub place: Place,
     /// How much.
@@ -199,7 +199,7 @@ impl Interval {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum Engine {
+pub enum AccessEngine {
     /// Scalar loads and stores, and the system's functions.
     #[default]
     Scalar,
@@ -211,7 +211,7 @@ pub enum Engine {
     Dma,
 }
 
-impl Engine {
+impl AccessEngine {
     /// Its name in a table or a sentence.
     pub fn label(self) -> &'static str {
         match self {
@@ -232,7 +232,7 @@ pub struct VtcmUse {
     /// The access.
     pub place: Place,
     /// What made it.
-    pub engine: Engine,
+    pub engine: AccessEngine,
     /// Whether it was a write.
     pub written: bool,
 }
@@ -244,7 +244,7 @@ pub struct CodeProfile {
     /// Their cycles add up to those of the samples.
     pub threads: Vec<ThreadTime>,
     /// Every cycle of every thread. They are counted, not sampled at random.
-    pub samples: Vec<Sample>,
+    pub samples: Vec<PlaceTime>,
     /// The transfers that ended in the op.
     pub descriptors: Vec<Descriptor>,
     /// Long calls, waits and HMX jobs.

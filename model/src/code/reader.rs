@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::note::{Body, DIRECTIONS, ENGINES, SiteEntry, value_of};
+use super::note::{Body, DIRECTIONS, ENGINES, FrameEntry, SiteEntry, value_of};
 use super::{
-    CodeNote, CodeProfile, Descriptor, Interval, IntervalKind, Place, Sample, Site, SourceFrame, Spent,
+    CodeNote, CodeProfile, Descriptor, Interval, IntervalKind, Place, PlaceTime, Site, SourceFrame, Spent,
     Stall, VtcmUse,
 };
 use crate::{NoteError, limits};
@@ -91,7 +91,7 @@ impl CodeReader {
 
     fn site(&self, mut entry: SiteEntry) -> Option<Site> {
         let name = |id| self.names.get(&id).cloned();
-        let frames = entry.frames.iter().take(MAX_DEPTH).map(|&(function, file, line)| {
+        let frames = entry.frames.iter().take(MAX_DEPTH).map(|&FrameEntry { function, file, line }| {
             let file = file.map_or(Some(None), |file| name(file).map(Some))?;
             Some(SourceFrame::new(name(function)?, file, line))
         });
@@ -110,12 +110,16 @@ impl CodeReader {
         Some(Place::new(Arc::clone(self.stacks.get(&stack)?), Arc::clone(self.sites.get(&site)?)))
     }
 
-    fn sample(&self, row: &[u64]) -> Option<Sample> {
+    fn sample(&self, row: &[u64]) -> Option<PlaceTime> {
         let &[stack, site, cycles, ref rest @ ..] = row else { return None };
-        let column = |index: usize| rest.get(index).copied().unwrap_or(0);
-        let stalls = std::array::from_fn(|cause| column(2 + cause).min(cycles));
-        let spent = Spent { cycles, packets: column(0), scalar_ddr_accesses: column(1), stalls };
-        Some(Sample { place: self.place(stack, site)?, spent })
+        // The writer leaves out the zeros at the end of a row.
+        let mut columns = rest.iter().copied();
+        let mut next = || columns.next().unwrap_or(0);
+        let packets = next();
+        let scalar_ddr_accesses = next();
+        let stalls = std::array::from_fn(|_| next().min(cycles));
+        let spent = Spent { cycles, packets, scalar_ddr_accesses, stalls };
+        Some(PlaceTime { place: self.place(stack, site)?, spent })
     }
 
     fn descriptor(&self, row: &[u64]) -> Option<Descriptor> {

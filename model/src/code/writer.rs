@@ -3,21 +3,31 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::note::{Body, DIRECTIONS, ENGINES, NameEntry, OpEntry, SiteEntry, StackEntry, column_of};
-use super::{CodeNote, CodeProfile, IntervalKind, Place, Sample, Site, Stall};
+use super::note::{
+    Body, DIRECTIONS, ENGINES, FrameEntry, NameEntry, OpEntry, SiteEntry, StackEntry, column_of,
+};
+use super::{CodeNote, CodeProfile, IntervalKind, Place, PlaceTime, Site, Stall};
 
 type Callers = Arc<[Arc<Site>]>;
 
 /// This keeps a line far below the reader's limit.
 const ROWS_PER_LINE: usize = 256;
 
+/// A site or a stack that the capture already has.
+#[derive(Debug)]
+struct Defined<T> {
+    id: u64,
+    /// Kept so that no other `Arc` can take its address.
+    _kept: T,
+}
+
 /// Writes one session's profiles. It remembers what it has defined, so every note must reach the capture.
 #[derive(Debug, Default)]
 pub struct CodeWriter {
     names: HashMap<Arc<str>, u64>,
-    /// By the address of the `Arc`, which is kept so that no other can take that address.
-    sites: HashMap<usize, (u64, Arc<Site>)>,
-    stacks: HashMap<usize, (u64, Callers)>,
+    /// By the address of the `Arc`.
+    sites: HashMap<usize, Defined<Arc<Site>>>,
+    stacks: HashMap<usize, Defined<Callers>>,
     notes: Vec<CodeNote>,
 }
 
@@ -69,7 +79,7 @@ impl CodeWriter {
         self.notes.extend(rows.chunks(ROWS_PER_LINE).map(|rows| CodeNote(kind(rows.to_vec()))));
     }
 
-    fn spent_row(&mut self, Sample { place, spent }: &Sample) -> Vec<u64> {
+    fn spent_row(&mut self, PlaceTime { place, spent }: &PlaceTime) -> Vec<u64> {
         const KEPT_COLUMNS: usize = 3;
         let counts = [spent.cycles, spent.packets, spent.scalar_ddr_accesses];
         let mut row = self.row(place, counts.into_iter().chain(spent.stalls));
@@ -91,12 +101,14 @@ impl CodeWriter {
 
     fn site(&mut self, site: &Arc<Site>) -> u64 {
         let key = Arc::as_ptr(site).addr();
-        if let Some(&(id, _)) = self.sites.get(&key) {
+        if let Some(&Defined { id, .. }) = self.sites.get(&key) {
             return id;
         }
         let id = self.sites.len() as u64;
-        let frames = site.frames.iter().map(|frame| {
-            (self.name(&frame.function), frame.file.as_ref().map(|file| self.name(file)), frame.line)
+        let frames = site.frames.iter().map(|frame| FrameEntry {
+            function: self.name(&frame.function),
+            file: frame.file.as_ref().map(|file| self.name(file)),
+            line: frame.line,
         });
         let entry = SiteEntry {
             id,
@@ -108,19 +120,19 @@ impl CodeWriter {
             loops: site.loops.clone(),
         };
         self.notes.push(CodeNote(Body::Site(entry)));
-        self.sites.insert(key, (id, Arc::clone(site)));
+        self.sites.insert(key, Defined { id, _kept: Arc::clone(site) });
         id
     }
 
     fn stack(&mut self, callers: &Callers) -> u64 {
         let key = Arc::as_ptr(callers).addr();
-        if let Some(&(id, _)) = self.stacks.get(&key) {
+        if let Some(&Defined { id, .. }) = self.stacks.get(&key) {
             return id;
         }
         let id = self.stacks.len() as u64;
         let calls = callers.iter().map(|site| self.site(site)).collect();
         self.notes.push(CodeNote(Body::Stack(StackEntry { id, calls })));
-        self.stacks.insert(key, (id, Arc::clone(callers)));
+        self.stacks.insert(key, Defined { id, _kept: Arc::clone(callers) });
         id
     }
 }

@@ -2,8 +2,14 @@
 
 mod names;
 
+/// How many events the PMU counts at once.
+pub const COUNTERS: usize = 8;
+
+/// The change in each counter during an op, in the order of its [`Ids`].
+pub type Values = [u32; COUNTERS];
+
 /// The events that the PMU's eight counters watch, in the order of an op line's `pmu [..]`.
-pub type Ids = [u16; 8];
+pub type Ids = [u16; COUNTERS];
 
 /// What the backend counts in mode 2 unless it is given ids.
 pub const DEFAULT_IDS: Ids = [0x3, 0x111, 0x100, 0x105, 0x240, 0x256, 0x7d, 0x8c];
@@ -71,21 +77,22 @@ pub fn table_for(arch: u32) -> Option<u32> {
 /// The ids and names that serve for `arch`, by rising id.
 pub fn events(arch: u32) -> impl Iterator<Item = (u16, &'static str)> {
     let table = table_for(arch).unwrap_or(0);
-    names::NAMES.iter().filter(move |row| (row.2..=row.3).contains(&table)).map(|row| (row.0, row.1))
+    let rows = names::NAMES.iter().filter(move |&&(_, _, first, last)| (first..=last).contains(&table));
+    rows.map(|&(id, name, ..)| (id, name))
 }
 
 /// `None` where that architecture's table lacks the id.
 pub fn event_name(id: u16, arch: u32) -> Option<&'static str> {
-    events(arch).find(|event| event.0 == id).map(|event| event.1)
+    events(arch).find(|(known, _)| *known == id).map(|(_, name)| name)
 }
 
 fn parse_number(text: &str) -> Option<u64> {
     let text = text.trim();
-    let (digits, radix) = match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
-        Some(digits) => (digits, 16),
-        None => (text, if text.starts_with('0') { 8 } else { 10 }),
-    };
-    u64::from_str_radix(digits, radix).ok()
+    match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
+        Some(hexadecimal) => u64::from_str_radix(hexadecimal, 16).ok(),
+        None if text.starts_with('0') => u64::from_str_radix(text, 8).ok(),
+        None => text.parse().ok(),
+    }
 }
 
 /// One id as the backend reads it: decimal, `0x` hexadecimal or `0` octal, cut to 10 bits.
