@@ -41,9 +41,15 @@ pub(crate) fn needs_polars(what: &str) -> anyhow::Error {
     )
 }
 
-/// The inputs, each with what its `run` column holds.
+/// One input, and what its `run` column holds.
+struct NamedInput<'a> {
+    path: &'a Path,
+    name: String,
+}
+
+/// The inputs of one command.
 pub(crate) struct Runs<'a> {
-    named: Vec<(&'a Path, String)>,
+    named: Vec<NamedInput<'a>>,
     flags: &'a LogFlags,
     simulated: bool,
     warnings: Vec<Warning>,
@@ -58,9 +64,9 @@ impl<'a> Runs<'a> {
         let name =
             |index: usize| names.get(index).cloned().unwrap_or_else(|| logs[index].display().to_string());
         let named: Vec<_> =
-            logs.iter().enumerate().map(|(index, log)| (log.as_path(), name(index))).collect();
+            logs.iter().enumerate().map(|(index, log)| NamedInput { path: log, name: name(index) }).collect();
         let mut seen = std::collections::HashSet::new();
-        if let Some((_, name)) = named.iter().find(|(_, name)| !seen.insert(name)) {
+        if let Some(name) = named.iter().map(|input| &input.name).find(|name| !seen.insert(*name)) {
             return Err(failure::wrong_usage(format!("two runs are called {name}: name each once")));
         }
         Ok(Self { named, flags, simulated: false, warnings: Vec::new() })
@@ -68,7 +74,7 @@ impl<'a> Runs<'a> {
 
     /// The files that no output may replace.
     pub(crate) fn paths(&self) -> Vec<&'a Path> {
-        self.named.iter().map(|(path, _)| *path).chain(self.flags.chip.path()).collect()
+        self.named.iter().map(|input| input.path).chain(self.flags.chip.path()).collect()
     }
 
     pub(crate) fn caveats(&self) -> Caveats<'_> {
@@ -77,7 +83,7 @@ impl<'a> Runs<'a> {
 
     /// Reads each input once, whatever the number of tables.
     pub(crate) fn fill(&mut self, tables: &mut [(Table, &mut dyn RowSink)]) -> Result<()> {
-        for (path, name) in &self.named {
+        for NamedInput { path, name } in &self.named {
             let mut folds: Vec<_> = tables.iter().map(|(table, _)| Tabulator::new(*table, name)).collect();
             let input = self.flags.read_input(path, |labelled| {
                 let mut pairs = folds.iter_mut().zip(tables.iter_mut());

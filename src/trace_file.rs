@@ -47,12 +47,12 @@ impl TraceFile {
         let is_gzip = has_extension(path, "gz");
         let is_json = has_extension(&if is_gzip { path.with_extension("") } else { path.to_owned() }, "json");
         let file = OutputFile::create(path, inputs)?;
-        let (bytes, perfetto) = if is_gzip {
-            let gzip = BufWriter::new(GzEncoder::new(file, Compression::new(GZIP_LEVEL)));
-            (TraceBytes::Gzip(Box::new(gzip)), TraceFormat::PlainPerfetto)
+        let bytes = if is_gzip {
+            TraceBytes::Gzip(Box::new(BufWriter::new(GzEncoder::new(file, Compression::new(GZIP_LEVEL)))))
         } else {
-            (TraceBytes::Plain(file), TraceFormat::Perfetto)
+            TraceBytes::Plain(file)
         };
+        let perfetto = if is_gzip { TraceFormat::PlainPerfetto } else { TraceFormat::Perfetto };
         let writer = TraceWriter::new(bytes, if is_json { TraceFormat::ChromeJson } else { perfetto });
         Ok(Self { path: path.to_owned(), writer })
     }

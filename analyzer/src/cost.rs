@@ -5,6 +5,10 @@
 
 use hexprof_model::{Batch, EventKind, Op, OpClass, Shape, Tensor};
 
+/// The place of the mask among an op's inputs.
+const SOFT_MAX_MASK: usize = 1;
+const ATTENTION_MASK: usize = 3;
+
 /// `None` where the log lacks a type, a figure overflows, or the op has no agreed count of FLOPs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -161,8 +165,8 @@ fn bytes(shape: &Shape) -> Option<u64> {
         "ADD_ID" => with_part(1, rows_of(shape.input(1)?, output)),
         // The cache has a state for each slot, and each sequence reads one.
         "SSM_SCAN" => with_part(0, slices(shape.input(0)?, 3, shape.input(1)?.dims[3])),
-        "SOFT_MAX" => with_mask(1),
-        "FLASH_ATTN_EXT" => with_mask(3),
+        "SOFT_MAX" => with_mask(SOFT_MAX_MASK),
+        "FLASH_ATTN_EXT" => with_mask(ATTENTION_MASK),
         // How much of the result these write depends on params that no log prints.
         "SET" | "ACC" | "GATED_DELTA_NET+CPY" => None,
         _ => sum(shape.inputs.iter().flatten().chain(&shape.outputs).map(Tensor::bytes)),

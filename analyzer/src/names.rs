@@ -85,10 +85,16 @@ pub(crate) fn output(node: &Node) -> &str {
     node.output_names.last().map_or("", |name| bare(name))
 }
 
-fn split_layer(activation: &str) -> Option<(&str, u32)> {
+/// An activation's name, taken apart: `ffn_up-3` or `cache_k_l3`.
+struct InLayer<'a> {
+    stem: &'a str,
+    layer: u32,
+}
+
+fn split_layer(activation: &str) -> Option<InLayer<'_>> {
     let in_cache = || activation.rsplit_once("_l").filter(|_| activation.starts_with("cache_"));
     let (stem, layer) = activation.rsplit_once('-').or_else(in_cache)?;
-    Some((stem, layer.parse().ok()?))
+    Some(InLayer { stem, layer: layer.parse().ok()? })
 }
 
 /// Other inputs than weights and caches mislead: a layer begins by reading the last one's output.
@@ -103,7 +109,9 @@ pub(crate) fn place(node: &Node) -> Place {
         Place::Layer(layer)
     } else if output(node).starts_with("result_") || has_role(&TAIL_ROLES) {
         Place::Tail
-    } else if let Some((_, layer)) = split_layer(output(node)).or_else(|| caches().find_map(split_layer)) {
+    } else if let Some(InLayer { layer, .. }) =
+        split_layer(output(node)).or_else(|| caches().find_map(split_layer))
+    {
         Place::Layer(layer)
     } else if has_role(&FRONT_ROLES) {
         Place::Front
@@ -122,7 +130,7 @@ pub(crate) fn role(node: &Node) -> Option<String> {
     let mut roles: Vec<&str> = weights(node).map(|weight| weight.role).collect();
     roles.dedup();
     if roles.is_empty() && graph_position(node).is_none() {
-        roles.push(split_layer(output(node)).map_or(output(node), |(stem, _)| stem));
+        roles.push(split_layer(output(node)).map_or(output(node), |name| name.stem));
     }
     Some(roles.join("+")).filter(|role| !role.is_empty())
 }

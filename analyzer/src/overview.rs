@@ -11,6 +11,7 @@ use crate::diff::Diff;
 use crate::passes::PassesView;
 
 /// Of a library's SHA-256, in hexadecimal digits.
+const MILLIS_PER_SECOND: f64 = 1e3;
 const SHORT_HASH: usize = 12;
 
 /// Where a rate of tokens is from, the most telling first.
@@ -39,8 +40,15 @@ pub struct Speed {
     pub after: f64,
 }
 
+/// Where a rate comes from, and the work that it is of.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct SpeedKey {
+    source: SpeedSource,
+    work: String,
+}
+
 /// One run's rates. A kind of work that it states twice, for two configurations, has none.
-type Speeds = BTreeMap<(SpeedSource, String), Option<f64>>;
+type Speeds = BTreeMap<SpeedKey, Option<f64>>;
 
 /// What the logs of one side say of themselves.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -91,7 +99,7 @@ impl SideFacts {
     }
 
     /// `None` unless every run has it.
-    fn mean(&self, key: &(SpeedSource, String)) -> Option<f64> {
+    fn mean(&self, key: &SpeedKey) -> Option<f64> {
         let sum: Option<f64> = self.speeds.iter().map(|run| *run.get(key)?).sum();
         sum.map(|sum| sum / self.speeds.len() as f64)
     }
@@ -106,9 +114,12 @@ fn speeds(infos: &[Arc<RunInfo>], passes: &PassesView) -> Speeds {
     let mut speeds = Speeds::new();
     let mut add = |source, work: &str, rate: Option<f64>| {
         let Some(rate) = rate.filter(|rate| rate.is_finite() && *rate > 0.0) else { return };
-        speeds.entry((source, work.to_owned())).and_modify(|known| *known = None).or_insert(Some(rate));
+        speeds
+            .entry(SpeedKey { source, work: work.to_owned() })
+            .and_modify(|known| *known = None)
+            .or_insert(Some(rate));
     };
-    let rate = |timing: ProgramTiming| timing.tokens as f64 * 1000.0 / timing.millis;
+    let rate = |timing: ProgramTiming| timing.tokens as f64 * MILLIS_PER_SECOND / timing.millis;
     for info in infos {
         for row in &info.bench_rows {
             add(SpeedSource::Bench, &row.test, Some(row.tokens_per_second));
@@ -139,12 +150,12 @@ pub struct Overview {
 impl Overview {
     /// `diff` is the comparison of the two sides.
     pub fn new(before: Option<SideFacts>, after: SideFacts, diff: Option<&Diff>) -> Self {
-        let speed = |key: &(SpeedSource, String)| {
+        let speed = |key: &SpeedKey| {
             let before = match &before {
                 Some(side) => Some(side.mean(key)?),
                 None => None,
             };
-            Some(Speed { work: key.1.clone(), source: key.0, before, after: after.mean(key)? })
+            Some(Speed { work: key.work.clone(), source: key.source, before, after: after.mean(key)? })
         };
         let is_judged = diff.is_none_or(|diff| diff.refused.is_none());
         let keys = after.speeds.first().filter(|_| is_judged).into_iter().flat_map(Speeds::keys);

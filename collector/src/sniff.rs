@@ -2,9 +2,9 @@
 
 use std::io::{self, BufReader, Cursor, Read};
 
-use hexprof_model::Warning;
-use hexprof_model::nodes::{Profile, Runtime};
+use hexprof_model::nodes::Runtime;
 
+use crate::profile::ReadProfile;
 use crate::{decode, qnn};
 
 /// A header is looked for this far into a file.
@@ -81,8 +81,8 @@ impl Sniffed {
         }
     }
 
-    /// The profile, and what is wrong with it.
-    pub fn read_nodes(self) -> Result<(Profile, Vec<Warning>), ProfileError> {
+    /// Reads all of a profile of nodes.
+    pub fn read_nodes(self) -> Result<ReadProfile, ProfileError> {
         let text = BufReader::new(self.text);
         match self.content {
             Content::Log => Err(ProfileError::NoProfile),

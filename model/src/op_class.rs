@@ -3,6 +3,9 @@
 //! These tables follow llama.cpp's version. A name that is not in them is [`OpClass::Unknown`], and gets no
 //! FLOPs, no roof and no finding: a guess from part of its name would be wrong with confidence.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use crate::{Shape, Tensor};
 
 /// The kind of work that an op does.
@@ -38,15 +41,22 @@ enum Order {
     WeightsFirst(usize),
 }
 
-const PRODUCTS: [(&str, OpClass, Order); 8] = [
-    ("MUL_MAT", OpClass::Product, Order::Chain(1)),
-    ("MUL_MAT+ADD", OpClass::Product, Order::Chain(1)),
-    ("MUL_MAT+MUL_MAT", OpClass::Product, Order::Chain(2)),
-    ("MUL_MAT+MUL_MAT+MUL_MAT", OpClass::Product, Order::Chain(3)),
-    ("MUL_MAT_NX", OpClass::Product, Order::WeightsFirst(0)),
-    (GATE_UP_GLU, OpClass::Product, Order::WeightsFirst(0)),
-    ("MUL_MAT_ID", OpClass::ExpertProduct, Order::Chain(1)),
-    ("MUL_MAT_ID_NX", OpClass::ExpertProduct, Order::WeightsFirst(1)),
+/// MUL_MAT, MUL_MAT_ID, or one of their fusions.
+struct Product {
+    name: &'static str,
+    class: OpClass,
+    order: Order,
+}
+
+const PRODUCTS: [Product; 8] = [
+    Product { name: "MUL_MAT", class: OpClass::Product, order: Order::Chain(1) },
+    Product { name: "MUL_MAT+ADD", class: OpClass::Product, order: Order::Chain(1) },
+    Product { name: "MUL_MAT+MUL_MAT", class: OpClass::Product, order: Order::Chain(2) },
+    Product { name: "MUL_MAT+MUL_MAT+MUL_MAT", class: OpClass::Product, order: Order::Chain(3) },
+    Product { name: "MUL_MAT_NX", class: OpClass::Product, order: Order::WeightsFirst(0) },
+    Product { name: GATE_UP_GLU, class: OpClass::Product, order: Order::WeightsFirst(0) },
+    Product { name: "MUL_MAT_ID", class: OpClass::ExpertProduct, order: Order::Chain(1) },
+    Product { name: "MUL_MAT_ID_NX", class: OpClass::ExpertProduct, order: Order::WeightsFirst(1) },
 ];
 
 /// The backend's own name for the fusion of gate, up and a GLU. No log has shown how it is printed, so one
@@ -75,6 +85,12 @@ const NAMES: [(OpClass, &str); 6] = [
     ),
 ];
 
+/// The class of each name in [`NAMES`] and [`GLUS`]. It is asked for each node of a log.
+static CLASSES: LazyLock<HashMap<&str, OpClass>> = LazyLock::new(|| {
+    let listed = NAMES.into_iter().flat_map(|(class, names)| names.split(' ').map(move |name| (name, class)));
+    listed.chain(GLUS.map(|name| (name, OpClass::Streaming))).collect()
+});
+
 /// The kernel paths on which HMX multiplies integers.
 const INTEGER_HMX_PATHS: [&str; 2] = ["hmx-w8a8", "hmx-w8a16"];
 
@@ -83,22 +99,18 @@ fn is_gate_up_glu(op: &str) -> bool {
     op == GATE_UP_GLU || joined.is_some_and(|(start, last)| GATE_UP.contains(&start) && GLUS.contains(&last))
 }
 
-fn product(op: &str) -> Option<(OpClass, Order)> {
+fn product(op: &str) -> Option<&'static Product> {
     let name = if is_gate_up_glu(op) { GATE_UP_GLU } else { op };
-    PRODUCTS.iter().find(|row| row.0 == name).map(|row| (row.1, row.2))
+    PRODUCTS.iter().find(|product| product.name == name)
 }
 
 impl OpClass {
     /// For an op's name in a log.
     pub fn of(op: &str) -> Self {
         if op.starts_with("MUL_MAT") {
-            return product(op).map_or(Self::Unknown, |(class, _)| class);
+            return product(op).map_or(Self::Unknown, |product| product.class);
         }
-        if GLUS.contains(&op) {
-            return Self::Streaming;
-        }
-        let row = NAMES.iter().find(|(_, names)| names.split(' ').any(|name| name == op));
-        row.map_or(Self::Unknown, |(class, _)| *class)
+        CLASSES.get(op).copied().unwrap_or(Self::Unknown)
     }
 }
 
@@ -121,7 +133,7 @@ impl Shape {
     /// For MUL_MAT, MUL_MAT_ID and their fusions, the inputs that are weights and the one that is the
     /// activation. Of an unknown fusion they are known only if it has one product, and starts with it.
     pub fn matmul_operands(&self) -> Option<(Vec<&Tensor>, &Tensor)> {
-        let order = product(&self.op).map(|(_, order)| order).or_else(|| {
+        let order = product(&self.op).map(|product| product.order).or_else(|| {
             let (first, rest) = self.op.split_once('+')?;
             (matches!(first, "MUL_MAT" | "MUL_MAT_ID") && !rest.contains("MUL_MAT"))
                 .then_some(Order::Chain(1))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use hexprof_analyzer::{Labelled, Stream};
-use hexprof_collector::{Reader, Sniffed};
+use hexprof_collector::{ReadProfile, Reader, Sniffed};
 use hexprof_model::chip::Chip;
 use hexprof_model::nodes::Runtime;
 use hexprof_model::{RunInfo, Warning};
@@ -118,7 +118,7 @@ impl LogFlags {
                 runtime.profile
             )));
         }
-        let (mut profile, mut warnings) =
+        let ReadProfile { mut profile, mut warnings, .. } =
             source.read_nodes().with_context(|| format!("cannot read {}", name_of(path)))?;
         if hexprof_analyzer::nodes::select(&mut profile, &selection)
             && profile.inferences.iter().all(|inference| inference.samples.is_empty())

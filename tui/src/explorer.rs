@@ -60,7 +60,8 @@ impl Explorer {
     /// Returns when the user quits, `stop` is raised, or the input ends with nothing to show. The terminal
     /// is then as it was.
     pub fn run(mut self, stop: &AtomicBool) -> io::Result<()> {
-        let (_terminal, mut canvas) = Terminal::take()?;
+        let _terminal = Terminal::take()?;
+        let mut canvas = Terminal::canvas()?;
         let events = self.to_inbox.clone();
         Terminal::listen(move |event| events.send(Message::Terminal(event)).is_ok());
         let mut has_changed = true;

@@ -43,6 +43,11 @@ pub(crate) enum Action {
 }
 
 impl Action {
+    /// Whether it opens the row that it chose. Enter does, and so does a click on the cursor's own row.
+    pub(crate) fn opens(self, is_on_cursor: bool) -> bool {
+        self == Self::Open || (matches!(self, Self::Click(_)) && is_on_cursor)
+    }
+
     pub(crate) fn of_key(key: KeyEvent) -> Option<Self> {
         if key.modifiers.contains(KeyModifiers::CONTROL) && !key.modifiers.contains(KeyModifiers::ALT) {
             return match key.code {

@@ -25,7 +25,7 @@ pub(crate) struct Terminal(());
 pub(crate) type Canvas = ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>;
 
 impl Terminal {
-    pub(crate) fn take() -> io::Result<(Self, Canvas)> {
+    pub(crate) fn take() -> io::Result<Self> {
         // A panic's message would vanish with the alternate screen, so that is left first.
         let report_panic = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
@@ -36,8 +36,12 @@ impl Terminal {
         TAKEN.store(true, Ordering::SeqCst);
         let terminal = Self(());
         execute!(io::stdout(), EnterAlternateScreen, EnableMouseCapture)?;
-        let out = BufWriter::with_capacity(FRAME_BYTES, io::stdout());
-        Ok((terminal, ratatui::Terminal::new(CrosstermBackend::new(out))?))
+        Ok(terminal)
+    }
+
+    /// What frames are drawn on, once the terminal is taken.
+    pub(crate) fn canvas() -> io::Result<Canvas> {
+        ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(FRAME_BYTES, io::stdout())))
     }
 
     /// False once a thread has panicked.

@@ -15,6 +15,9 @@ const RED: Color = Color::Indexed(167);
 const VIOLET: Color = Color::Indexed(140);
 const TEAL: Color = Color::Indexed(37);
 const PINK: Color = Color::Indexed(175);
+const KHAKI: Color = Color::Indexed(144);
+const SLATE: Color = Color::Indexed(109);
+const LAVENDER: Color = Color::Indexed(103);
 const INK: Color = Color::Indexed(16);
 
 pub(crate) const HEADING: Style = Style::new().add_modifier(Modifier::BOLD);
@@ -77,9 +80,9 @@ impl OpColour {
 /// Duller than the ops under them.
 pub(crate) fn of_phase(phase: Phase) -> Color {
     match phase {
-        Phase::Prefill => Color::Indexed(144),
-        Phase::Decode => Color::Indexed(109),
-        Phase::Encoder => Color::Indexed(103),
+        Phase::Prefill => KHAKI,
+        Phase::Decode => SLATE,
+        Phase::Encoder => LAVENDER,
         _ => GREY,
     }
 }

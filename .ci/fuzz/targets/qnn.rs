@@ -12,7 +12,8 @@ use hexprof_fuzz::present;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let sniffed = Sniffed::new(Cursor::new(bytes.to_vec())).ok();
-    let Some((profile, _)) = sniffed.and_then(|sniffed| sniffed.read_nodes().ok()) else { return };
+    let Some(read) = sniffed.and_then(|sniffed| sniffed.read_nodes().ok()) else { return };
+    let profile = read.profile;
     let report = NodeReport::new(&profile, NodeOptions::default());
     present(&report, &hexprof_exporters::report::whole(&report.outline(), &[]));
     let stacks = stacks(&profile);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hexprof_model::Micros;
 use hexprof_model::figures::{counted, duration};
 
-use super::{Finding, LogFacts, named};
+use super::{Finding, LogFacts, Saving, named};
 use crate::Phase;
 use crate::hotspots::ShapeGroup;
 
@@ -24,25 +24,32 @@ pub(super) struct Cause {
     pub(super) share: f64,
 }
 
-impl Cause {
+/// A cause, with the group that has it.
+pub(super) struct Diagnosis<'a> {
+    pub(super) ops: &'a ShapeGroup,
+    pub(super) cause: Cause,
+}
+
+impl Diagnosis<'_> {
     /// No more can be saved than the roof allows.
-    pub(super) fn at_stake_usec(&self, ops: &ShapeGroup) -> f64 {
-        let usec = ops.group.total_usec.0 as f64 * self.share;
-        ops.group.roofline.map_or(usec, |roofline| usec.min(roofline.headroom_usec))
+    pub(super) fn at_stake_usec(&self) -> f64 {
+        let usec = self.ops.group.total_usec.0 as f64 * self.cause.share;
+        self.ops.group.roofline.map_or(usec, |roofline| usec.min(roofline.headroom_usec))
     }
 }
 
-pub(super) fn findings(facts: &LogFacts, causes: &[(&ShapeGroup, Cause)]) -> Vec<Finding> {
-    let mut alike: BTreeMap<_, Vec<&(&ShapeGroup, Cause)>> = BTreeMap::new();
-    for entry in causes {
-        alike.entry((entry.1.code, &entry.1.title)).or_default().push(entry);
+pub(super) fn findings(facts: &LogFacts, diagnoses: &[Diagnosis]) -> Vec<Finding> {
+    let mut alike: BTreeMap<_, Vec<&Diagnosis>> = BTreeMap::new();
+    for diagnosis in diagnoses {
+        alike.entry((diagnosis.cause.code, &diagnosis.cause.title)).or_default().push(diagnosis);
     }
-    let finding = |mut members: Vec<&(&ShapeGroup, Cause)>| {
-        members.sort_by(|a, b| b.1.at_stake_usec(b.0).total_cmp(&a.1.at_stake_usec(a.0)));
-        let (first, cause) = members[0];
-        let groups: Vec<_> = members.iter().map(|entry| entry.0).collect();
+    let finding = |mut members: Vec<&Diagnosis>| {
+        members.sort_by(|a, b| b.at_stake_usec().total_cmp(&a.at_stake_usec()));
+        let Diagnosis { ops: first, cause } = members[0];
+        let groups: Vec<_> = members.iter().map(|member| member.ops).collect();
         let message = format!("{}: {} {} {}", cause.title, extent(facts, &groups), cause.seen, cause.advice);
-        let savings = members.iter().map(|(ops, cause)| (phase_of(ops), cause.at_stake_usec(ops)));
+        let savings =
+            members.iter().map(|member| Saving { phase: phase_of(member.ops), usec: member.at_stake_usec() });
         Finding {
             line: Some(first.group.slowest_line),
             ..Finding::of_ops(cause.code, facts, savings, message)

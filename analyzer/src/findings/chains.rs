@@ -3,14 +3,14 @@
 //! Each writes its result to DDR only for the next to read it back, and each wakes the threads anew. Fused,
 //! they would take about as long as the slowest of them.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::HashMap;
-use foldhash::fast::FixedState;
+use foldhash::quality::FixedState;
 use hexprof_model::figures::duration;
 use hexprof_model::{Micros, Node, Op, OpClass};
 
-use super::{Finding, LogFacts};
+use super::{Finding, LogFacts, Saving};
 use crate::memo::NodeMemo;
 use crate::{Labelled, Phase, names};
 
@@ -38,8 +38,11 @@ impl Links {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct ChainTimes {
+    /// Their names, as in `RMS_NORM, MUL`.
+    ops: String,
+    phase: Phase,
     usec: Micros,
     /// Of all but the slowest op of each chain.
     spare: Micros,
@@ -49,8 +52,8 @@ struct ChainTimes {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Chains {
     links: NodeMemo<Option<Links>>,
-    /// By the ops' names, as in `RMS_NORM, MUL`.
-    times: HashMap<(String, Phase), ChainTimes>,
+    /// By the hash of the phase and the ops' names, so that a chain that is known needs no text.
+    times: HashMap<u64, ChainTimes>,
 }
 
 impl Chains {
@@ -79,10 +82,18 @@ impl Chains {
         if chain.len() < 2 {
             return;
         }
-        let key = (chain.iter().map(|op| op.shape().op.as_str()).collect::<Vec<_>>().join(", "), phase);
+        let names = || chain.iter().map(|op| op.shape().op.as_str());
+        let mut hasher = FixedState::default().build_hasher();
+        phase.hash(&mut hasher);
+        names().for_each(|name| name.hash(&mut hasher));
+        let key = hasher.finish();
         if self.times.len() < MAX_CHAINS || self.times.contains_key(&key) {
-            let times =
-                self.times.entry(key).or_insert(ChainTimes { line: chain[0].line, ..ChainTimes::default() });
+            let times = self.times.entry(key).or_insert_with(|| ChainTimes {
+                ops: names().collect::<Vec<_>>().join(", "),
+                phase,
+                line: chain[0].line,
+                ..ChainTimes::default()
+            });
             let usec: Micros = chain.iter().map(|op| op.usec).sum();
             times.usec += usec;
             times.spare += usec - chain.iter().map(|op| op.usec).max().unwrap_or_default();
@@ -91,28 +102,29 @@ impl Chains {
 }
 
 pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
-    let scaled = |phase, usec: Micros| facts.folds.sampler.scaled(facts, phase, usec.0 as f64);
-    let all = facts.folds.chains.times.iter().map(|((ops, phase), times)| (ops.as_str(), *phase, times));
-    let mut chains: Vec<_> = all
-        .filter(|(_, phase, times)| scaled(*phase, times.spare) >= WORTH_FUSING * facts.phase_usec(*phase))
-        .collect();
-    chains.sort_by(|a, b| {
-        scaled(b.1, b.2.spare).total_cmp(&scaled(a.1, a.2.spare)).then(a.2.line.cmp(&b.2.line))
-    });
-    let Some(&(_, _, first)) = chains.first() else { return Vec::new() };
-    let named: Vec<_> = chains
-        .iter()
-        .take(NAMED)
-        .map(|(ops, phase, times)| {
-            let usec = scaled(*phase, times.usec).round();
-            format!("{ops} ({}, {})", duration(usec), facts.share_in_words(Micros(usec as u64), *phase))
-        })
-        .collect();
+    let scaled =
+        |chain: &ChainTimes, usec: Micros| facts.folds.sampler.scaled(facts, chain.phase, usec.0 as f64);
+    let spare = |chain: &ChainTimes| scaled(chain, chain.spare);
+    let all = facts.folds.chains.times.values();
+    let mut chains: Vec<_> =
+        all.filter(|chain| spare(chain) >= WORTH_FUSING * facts.phase_usec(chain.phase)).collect();
+    chains.sort_by(|a, b| spare(b).total_cmp(&spare(a)).then(a.line.cmp(&b.line)));
+    chains.truncate(NAMED);
+    let Some(first) = chains.first() else { return Vec::new() };
+    let name = |chain: &&ChainTimes| {
+        let usec = scaled(chain, chain.usec).round();
+        format!(
+            "{} ({}, {})",
+            chain.ops,
+            duration(usec),
+            facts.share_in_words(Micros(usec as u64), chain.phase)
+        )
+    };
     let message = format!(
         "Small ops worth fusing: in these chains, each op reads the result of the one before from DDR: {}. Try \
          one kernel for a chain, which would take about as long as its slowest op (inferred).",
-        named.join("; "),
+        chains.iter().map(name).collect::<Vec<_>>().join("; "),
     );
-    let savings = chains.iter().take(NAMED).map(|(_, phase, times)| (*phase, scaled(*phase, times.spare)));
+    let savings = chains.iter().map(|chain| Saving { phase: chain.phase, usec: spare(chain) });
     vec![Finding { line: Some(first.line), ..Finding::of_ops("fusable-chain", facts, savings, message) }]
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use hexprof_model::figures::number;
 use hexprof_model::{Micros, OpClass};
 
-use super::cause::phase_of;
+use super::cause::{Diagnosis, phase_of};
 use super::{Cause, LogFacts, hot_code};
 use crate::hotspots::ShapeGroup;
 
@@ -20,13 +20,10 @@ const VECTOR_BYTES: u64 = 128;
 const MANY_ROWS: u64 = 64;
 
 /// It speaks only of the groups that the `known` causes do not explain.
-pub(super) fn causes<'a>(
-    facts: &'a LogFacts,
-    known: &[(&ShapeGroup, Cause)],
-) -> Vec<(&'a ShapeGroup, Cause)> {
+pub(super) fn causes<'a>(facts: &'a LogFacts, known: &[Diagnosis]) -> Vec<Diagnosis<'a>> {
     let mut explained: BTreeMap<usize, f64> = BTreeMap::new();
-    for (ops, cause) in known {
-        *explained.entry(ops.group.number).or_default() += cause.at_stake_usec(ops);
+    for diagnosis in known {
+        *explained.entry(diagnosis.ops.group.number).or_default() += diagnosis.at_stake_usec();
     }
     let by_code = hot_code::explained(facts);
     let mut by_op: BTreeMap<_, Vec<&ShapeGroup>> = BTreeMap::new();
@@ -42,7 +39,11 @@ pub(super) fn causes<'a>(
         let headroom: f64 = groups.iter().filter_map(|ops| Some(ops.group.roofline?.headroom_usec)).sum();
         usec >= LARGE_SHARE * facts.phase_usec(*phase) && headroom >= (1.0 - FAR) * usec
     });
-    by_op.into_values().flatten().filter_map(|ops| Some((ops, cause(facts, ops)?))).collect()
+    by_op
+        .into_values()
+        .flatten()
+        .filter_map(|ops| Some(Diagnosis { ops, cause: cause(facts, ops)? }))
+        .collect()
 }
 
 fn cause(facts: &LogFacts, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {

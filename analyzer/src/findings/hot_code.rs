@@ -35,7 +35,7 @@ const RULES: [fn(&OpGroup) -> Vec<Fault>; 3] = [in_loops, in_helpers, in_transfe
 
 pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
     let mut alike: BTreeMap<String, Vec<Finding>> = BTreeMap::new();
-    for (subject, finding) in facts.folds.code.groups().flat_map(of_group) {
+    for CodeFinding { subject, finding } in facts.folds.code.groups().flat_map(of_group) {
         alike.entry(subject).or_default().push(finding);
     }
     let as_one = |findings: Vec<Finding>| {
@@ -51,12 +51,19 @@ pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
 
 /// The time that these faults account for, by the id of a shape.
 pub(super) fn explained(facts: &LogFacts) -> BTreeMap<usize, f64> {
-    let at_stake = |group: &OpGroup| of_group(group).iter().map(|(_, finding)| finding.at_stake_usec).sum();
+    let at_stake = |group: &OpGroup| of_group(group).iter().map(|found| found.finding.at_stake_usec).sum();
     facts.folds.code.groups().map(|group| (group.shape.id, at_stake(group))).collect()
 }
 
-/// The worst fault of each kind, with its subject, which other shapes may share.
-fn of_group(group: &OpGroup) -> Vec<(String, Finding)> {
+/// A finding on one shape.
+struct CodeFinding {
+    /// The loop or the function that it is about, which other shapes may share.
+    subject: String,
+    finding: Finding,
+}
+
+/// The worst fault of each kind.
+fn of_group(group: &OpGroup) -> Vec<CodeFinding> {
     let working: f64 = group.profile.samples().map(|(_, spent)| code::working_cycles(spent) as f64).sum();
     let working = working.max(1.0);
     let mut faults: Vec<_> = RULES.iter().flat_map(|rule| rule(group)).collect();
@@ -73,7 +80,7 @@ fn of_group(group: &OpGroup) -> Vec<(String, Finding)> {
             fault.advice
         );
         let finding = Finding::new(fault.code, group.usec as f64 * share, message);
-        (fault.subject, Finding { line: Some(group.slowest_line), ..finding })
+        CodeFinding { subject: fault.subject, finding: Finding { line: Some(group.slowest_line), ..finding } }
     };
     faults.into_iter().map(finding).collect()
 }
@@ -189,7 +196,7 @@ mod tests {
 
     fn findings(profile: CodeProfile) -> Vec<(&'static str, String)> {
         let findings = folded(profile, 1).groups().flat_map(of_group).collect::<Vec<_>>();
-        findings.into_iter().map(|(_, finding)| (finding.code, finding.message)).collect()
+        findings.into_iter().map(|CodeFinding { finding, .. }| (finding.code, finding.message)).collect()
     }
 
     fn assert_only(profile: CodeProfile, code: &str, words: &str) {

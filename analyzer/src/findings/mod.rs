@@ -32,7 +32,7 @@ use hexprof_model::figures::duration;
 use hexprof_model::{Micros, OpClass, RunInfo, Shape};
 use serde::Serialize;
 
-use self::cause::Cause;
+use self::cause::{Cause, Diagnosis};
 use self::chains::Chains;
 use self::copy_counters::CopyCounters;
 use self::neighbours::Neighbours;
@@ -87,6 +87,12 @@ pub struct Finding {
     share_of_phase: f64,
 }
 
+/// Op time that could be saved in one phase, over the whole log.
+struct Saving {
+    phase: Phase,
+    usec: f64,
+}
+
 impl Finding {
     fn new(code: &'static str, at_stake_usec: f64, message: String) -> Self {
         Self { code, message, at_stake_usec, stakes: Vec::new(), line: None, share_of_phase: 0.0 }
@@ -96,25 +102,25 @@ impl Finding {
     fn of_ops(
         code: &'static str,
         facts: &LogFacts,
-        savings: impl IntoIterator<Item = (Phase, f64)>,
+        savings: impl IntoIterator<Item = Saving>,
         message: String,
     ) -> Self {
         let mut by_phase: BTreeMap<Phase, f64> = BTreeMap::new();
-        for (phase, usec) in savings {
+        for Saving { phase, usec } in savings {
             *by_phase.entry(phase).or_default() += usec;
         }
-        let mut savings: Vec<_> = by_phase.into_iter().collect();
-        savings.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let stake = |&(phase, usec): &(Phase, f64)| {
+        let mut savings: Vec<_> = by_phase.into_iter().map(|(phase, usec)| Saving { phase, usec }).collect();
+        savings.sort_by(|a, b| b.usec.total_cmp(&a.usec));
+        let stake = |&Saving { phase, usec }: &Saving| {
             let account = facts.account(phase)?;
             Some(Stake::of(account, account.part_of_pass(usec), facts.is_simulated()))
         };
-        let shares = savings.iter().map(|(phase, usec)| usec / facts.phase_usec(*phase));
+        let shares = savings.iter().map(|saving| saving.usec / facts.phase_usec(saving.phase));
         Self {
             // A part of the stakes would pass for all of them.
             stakes: savings.iter().map(stake).collect::<Option<_>>().unwrap_or_default(),
             share_of_phase: shares.fold(0.0, f64::max),
-            ..Self::new(code, savings.iter().map(|saving| saving.1).sum(), message)
+            ..Self::new(code, savings.iter().map(|saving| saving.usec).sum(), message)
         }
     }
 
@@ -246,7 +252,10 @@ impl Findings {
             let deepest = CAUSES.iter().find_map(|rule| rule(&facts, ops));
             // Set-up comes before the kernel's loop, so it is a cause beside any of those.
             causes.extend(
-                deepest.into_iter().chain(serial_setup::check(&facts, ops)).map(|cause| (ops, cause)),
+                deepest
+                    .into_iter()
+                    .chain(serial_setup::check(&facts, ops))
+                    .map(|cause| Diagnosis { ops, cause }),
             );
         }
         let unexplained = far_from_roof::causes(&facts, &causes);

@@ -23,8 +23,15 @@ pub(super) struct Neighbours {
     links: HashMap<usize, Link>,
     /// The end of the previous batch, the latest first.
     recent: VecDeque<Arc<Node>>,
-    /// Copies whose reader has not come, and how many more ops to try.
-    unread: Vec<(Arc<Node>, usize)>,
+    unread: Vec<UnreadCopy>,
+}
+
+/// A copy whose reader has not come.
+#[derive(Clone, Debug)]
+struct UnreadCopy {
+    copy: Arc<Node>,
+    /// How many more ops to try.
+    tries: usize,
 }
 
 impl Neighbours {
@@ -47,7 +54,7 @@ impl Neighbours {
                     !source.is_empty() && node.output_names.iter().any(|name| names::bare(name) == source)
                 };
                 self.links.insert(shape.id, Link { feeder: earlier.find(feeds).cloned(), reader: None });
-                self.unread.push((Arc::clone(&op.node), REACH));
+                self.unread.push(UnreadCopy { copy: Arc::clone(&op.node), tries: REACH });
             }
         }
         for op in &ops[ops.len().saturating_sub(REACH)..] {
@@ -61,7 +68,7 @@ impl Neighbours {
     }
 
     fn look_for_reader(&mut self, node: &Arc<Node>) {
-        self.unread.retain_mut(|(copy, tries)| {
+        self.unread.retain_mut(|UnreadCopy { copy, tries }| {
             let result = copy.output_names.last().map_or("", String::as_str);
             // A view of the result has the result's whole name, and then a suffix.
             let is_result = |name: &String| {

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use hexprof_model::figures::{counted, duration, number};
 use hexprof_model::{Micros, Node, OpClass};
 
-use super::{Finding, LogFacts};
+use super::{Finding, LogFacts, Saving};
 use crate::memo::NodeMemo;
 use crate::{Labelled, Layer, Phase, names};
 
@@ -32,6 +32,7 @@ struct Siblings {
 
 #[derive(Clone, Debug)]
 struct RoleTimes {
+    layer: Layer,
     first: Arc<Node>,
     line: u64,
     count: u64,
@@ -73,6 +74,7 @@ impl LayerTimes {
             if self.times.len() < MAX_TIMES || self.times.contains_key(&key) {
                 let usec = op.op.usec;
                 let new = || RoleTimes {
+                    layer,
                     first: Arc::clone(node),
                     line: op.op.line,
                     count: 0,
@@ -89,9 +91,9 @@ impl LayerTimes {
 }
 
 pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
-    let mut all: BTreeMap<Siblings, Vec<(Layer, &RoleTimes)>> = BTreeMap::new();
-    for ((siblings, layer), times) in &facts.folds.layers.times {
-        all.entry(*siblings).or_default().push((*layer, times));
+    let mut all: BTreeMap<Siblings, Vec<&RoleTimes>> = BTreeMap::new();
+    for ((siblings, _), times) in &facts.folds.layers.times {
+        all.entry(*siblings).or_default().push(times);
     }
     // A cause is a layer, in whichever ops and phases it shows.
     let mut by_layer: BTreeMap<(u8, Layer), Vec<OddOp>> = BTreeMap::new();
@@ -133,13 +135,13 @@ fn of_one_layer(facts: &LogFacts, mut ops: Vec<OddOp>) -> Finding {
         }
     };
     let message = format!("{}{also}", ops[0].message);
-    let savings = ops.iter().map(|op| (op.phase, op.extra_usec));
+    let savings = ops.iter().map(|op| Saving { phase: op.phase, usec: op.extra_usec });
     Finding { line: Some(ops[0].line), ..Finding::of_ops("odd-layer", facts, savings, message) }
 }
 
-fn among(facts: &LogFacts, phase: Phase, mut layers: Vec<(Layer, &RoleTimes)>) -> Option<OddOp> {
-    layers.sort_by(|a, b| b.1.mean().total_cmp(&a.1.mean()).then(a.0.cmp(&b.0)));
-    let (_, usual) = layers[layers.len() / 2];
+fn among(facts: &LogFacts, phase: Phase, mut layers: Vec<&RoleTimes>) -> Option<OddOp> {
+    layers.sort_by(|a, b| b.mean().total_cmp(&a.mean()).then(a.layer.cmp(&b.layer)));
+    let usual = layers[layers.len() / 2];
     let is_odd = |times: &RoleTimes| {
         let is_slow = |usec: f64, usual: f64| usec >= SLOW * usual && usec >= usual + LEAST_DIFFERENCE_USEC;
         times.first.shape.dims == usual.first.shape.dims
@@ -147,8 +149,9 @@ fn among(facts: &LogFacts, phase: Phase, mut layers: Vec<(Layer, &RoleTimes)>) -
             && is_slow(times.least.0 as f64, usual.least.0 as f64)
             && (times.count > 1 || difference(times, usual).is_some())
     };
-    layers.retain(|(_, times)| is_odd(times));
-    let &(layer, slowest) = layers.first()?;
+    layers.retain(|times| is_odd(times));
+    let slowest = *layers.first()?;
+    let layer = slowest.layer;
     let others = match layers.len() as u64 - 1 {
         0 => String::new(),
         more => format!(" So it is in {}.", counted(more, "more layer")),
@@ -166,7 +169,7 @@ fn among(facts: &LogFacts, phase: Phase, mut layers: Vec<(Layer, &RoleTimes)>) -
         number(slowest.mean() / usual.mean().max(1.0)),
         duration(usual.mean().round()),
     );
-    let extra = layers.iter().map(|(_, times)| (times.mean() - usual.mean()) * times.count as f64).sum();
+    let extra = layers.iter().map(|times| (times.mean() - usual.mean()) * times.count as f64).sum();
     let extra_usec = facts.folds.sampler.scaled(facts, phase, extra);
     Some(OddOp { layer, name, message, line: slowest.line, phase, extra_usec })
 }

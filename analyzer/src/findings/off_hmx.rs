@@ -12,6 +12,20 @@ const LARGE_FLOPS: u64 = 16 << 20;
 const TILE: u64 = 32;
 /// The weights that HMX took in August 2026.
 const HMX_TYPES: [&str; 7] = ["f16", "f32", "q4_0", "q4_1", "q8_0", "iq4_nl", "mxfp4"];
+/// HMX attention takes head sizes that are multiples of this, and newer builds those of the next.
+const HEAD_STEP: u64 = 64;
+const NEWER_HEAD_STEP: u64 = 8;
+
+/// A variable of the backend that chooses among an op's kernels.
+struct Selector {
+    name: &'static str,
+    /// The least value that allows HMX in every build.
+    least: u32,
+}
+
+const FOR_ATTENTION: Selector = Selector { name: "GGML_HEXAGON_FA_SELECT", least: 2 };
+/// Later builds allow HMX from 2.
+const FOR_PRODUCTS: Selector = Selector { name: "GGML_HEXAGON_MM_SELECT", least: 3 };
 
 /// One of upstream's rules that an op breaks.
 struct Reason {
@@ -56,12 +70,8 @@ pub(super) fn check(facts: &LogFacts, ShapeGroup { group, shape, .. }: &ShapeGro
 
 fn of_settings(facts: &LogFacts, class: OpClass) -> impl Iterator<Item = Reason> + use<> {
     let value = |key: &str| facts.runs.iter().find_map(|run| run.setting(key)?.parse::<u32>().ok());
-    // The least value that allows HMX in every build. Later builds allow it from 2 for products too.
-    let (select, least) = if class == OpClass::Attention {
-        ("GGML_HEXAGON_FA_SELECT", 2)
-    } else {
-        ("GGML_HEXAGON_MM_SELECT", 3)
-    };
+    let Selector { name: select, least } =
+        if class == OpClass::Attention { FOR_ATTENTION } else { FOR_PRODUCTS };
     let chosen = value(select).filter(|value| *value < least);
     let is_off = value("GGML_HEXAGON_NHMX") == Some(0);
     let has_none = !is_off && facts.runs.iter().any(|run| run.hmx_units == Some(0));
@@ -134,15 +144,14 @@ fn of_product(shape: &Shape) -> Option<Vec<Reason>> {
 /// `None` if it has too few tokens for HMX.
 fn of_attention(shape: &Shape) -> Option<Vec<Reason>> {
     let operands = [shape.input(1)?, shape.input(2)?];
-    let odd_head = operands.iter().map(|tensor| tensor.dims[0]).find(|size| !size.is_multiple_of(64));
+    let odd_head = operands.iter().map(|tensor| tensor.dims[0]).find(|size| !size.is_multiple_of(HEAD_STEP));
     let odd_type = operands.iter().map(|tensor| &tensor.ty).find(|ty| **ty != GgmlType::F16);
     let reasons = [
         odd_head.and_then(|size| {
-            let (step, cure) = if size.is_multiple_of(8) {
-                (64, "a newer build, which takes multiples of 8")
-            } else {
-                (8, "padding the heads")
-            };
+            let suits_newer = size.is_multiple_of(NEWER_HEAD_STEP);
+            let step = if suits_newer { HEAD_STEP } else { NEWER_HEAD_STEP };
+            let cure =
+                if suits_newer { "a newer build, which takes multiples of 8" } else { "padding the heads" };
             reason(true, "its head size", format!("its head size, {size}, is no multiple of {step}"), cure)
         }),
         odd_type.and_then(|ty| {

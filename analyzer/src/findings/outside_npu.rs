@@ -47,22 +47,17 @@ pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
             duration(outside.usec.round()),
             duration(outside.wall_usec.round()),
         );
-        let (code, message) = match &cpu_op {
-            Some(op) => ("cpu-op", format!("{} {time} {}", op.seen, op.advice)),
-            None if facts.passes.splits.iter().all(|split| split.node_count == 0) => (
-                "outside-npu",
-                format!(
+        let code = if cpu_op.is_some() { "cpu-op" } else { "outside-npu" };
+        let message = match &cpu_op {
+            Some(op) => format!("{} {time} {}", op.seen, op.advice),
+            None if facts.passes.splits.iter().all(|split| split.node_count == 0) => format!(
                     "Host time: {time} To name the ops that run on the CPU, run once with GGML_SCHED_DEBUG=2, and give \
                      that log to `hexprof report` after this one."
                 ),
-            ),
-            None => (
-                "outside-npu",
-                format!(
+            None => format!(
                     "Host time: {time} No large op runs on the CPU, so try a CPU profiler on sampling and on building \
                      the graph. `hexprof passes` lists the small ops."
                 ),
-            ),
         };
         Finding::of_passes(code, facts, account, outside.usec, message)
     });

@@ -5,46 +5,46 @@ use hexprof_model::figures::percent;
 
 use super::{Cause, LogFacts};
 use crate::hotspots::ShapeGroup;
-use crate::phases::Limit;
+use crate::phases::{Balance, Limit};
 
 const MOSTLY_IDLE: f64 = 0.5;
 /// An op this near its roof waits for memory whatever its kernel does.
 const NEAR_ROOF: f64 = 0.6;
 /// With a load this even, more threads would not help.
 const EVEN: f64 = 0.75;
+/// With less overlap than this share of the op, HVX and HMX only run one after the other.
+const NO_OVERLAP: f64 = 0.01;
+
+fn for_threads(balance: &Balance) -> String {
+    let all = balance.threads_available;
+    if balance.evenness >= EVEN {
+        format!("All {all} threads already share the HVX work. Try making that step cheaper.")
+    } else if balance.threads_used < all {
+        format!("Only {} of {all} threads work. Try sharing that step among all.", balance.threads_used)
+    } else {
+        "The threads' shares are unequal. Try cutting that step into more and equal tasks.".to_owned()
+    }
+}
 
 pub(super) fn check(facts: &LogFacts, ShapeGroup { group, shape, .. }: &ShapeGroup) -> Option<Cause> {
     let profile = facts.traced.profile(group)?;
     let busy = profile.share(profile.hmx_cycles).filter(|busy| 0.0 < *busy && *busy < MOSTLY_IDLE)?;
     let limit = profile.verdict.limit;
-    let (engine, advice) = match limit {
-        _ if group.roofline.is_some_and(|roofline| roofline.fraction >= NEAR_ROOF) => return None,
-        Limit::Hvx => {
-            let balance = profile.balance.as_ref()?;
-            let advice = match balance.threads_available {
-                all if balance.evenness >= EVEN => {
-                    format!("All {all} threads already share the HVX work. Try making that step cheaper.")
-                }
-                all if balance.threads_used < all => {
-                    format!(
-                        "Only {} of {all} threads work. Try sharing that step among all.",
-                        balance.threads_used
-                    )
-                }
-                _ => "The threads' shares are unequal. Try cutting that step into more and equal tasks."
-                    .to_owned(),
-            };
-            (format!("HVX, chiefly {}", profile.verdict.critical_hvx_phase.as_deref()?), advice)
-        }
-        Limit::Dma => (
-            "DMA".to_owned(),
-            "Try longer DMA rows, or a tiling that fetches less or further ahead.".to_owned(),
-        ),
+    if group.roofline.is_some_and(|roofline| roofline.fraction >= NEAR_ROOF) {
+        return None;
+    }
+    let engine = match limit {
+        Limit::Hvx => format!("HVX, chiefly {}", profile.verdict.critical_hvx_phase.as_deref()?),
+        Limit::Dma => "DMA".to_owned(),
         _ => return None,
+    };
+    let advice = match limit {
+        Limit::Hvx => for_threads(profile.balance.as_ref()?),
+        _ => "Try longer DMA rows, or a tiling that fetches less or further ahead.".to_owned(),
     };
     let held = profile.critical_share(limit)?;
     let in_turns =
-        shape.class() == OpClass::ExpertProduct && profile.share(profile.overlap_cycles) < Some(0.01);
+        shape.class() == OpClass::ExpertProduct && profile.share(profile.overlap_cycles) < Some(NO_OVERLAP);
     let overlap = if in_turns {
         " No HVX work overlaps HMX: try preparing the next chunk during each job."
     } else {

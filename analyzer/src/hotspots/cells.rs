@@ -177,8 +177,15 @@ pub(super) struct Cells {
     numbers: HashMap<(u32, u32, Context), u32>,
     names: Vec<Names>,
     name_numbers: HashMap<Names, u32>,
-    /// The number of the node's names, and its latest cell, which is usually its next one too.
-    of_node: NodeMemo<(u32, Option<u32>)>,
+    of_node: NodeMemo<KnownNode>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct KnownNode {
+    /// The number of its names.
+    names: u32,
+    /// Its latest cell, which is usually its next one too.
+    latest: Option<u32>,
 }
 
 impl Cells {
@@ -199,7 +206,7 @@ impl Cells {
             npus: batch.group.as_ref().map_or(1, |group| group.size as u8),
             phase: label.phase,
         };
-        let latest = self.of_node.peek(&op.node).and_then(|(_, latest)| *latest);
+        let latest = self.of_node.peek(&op.node).and_then(|node| node.latest);
         let latest = latest.filter(|number| self.list[*number as usize].context == context);
         let number = latest.unwrap_or_else(|| self.look_up(&op.node, context));
         &mut self.list[number as usize]
@@ -207,12 +214,12 @@ impl Cells {
 
     #[inline(never)]
     fn look_up(&mut self, node: &Node, context: Context) -> u32 {
-        let (names, latest) = self.of_node.get_mut(node, || {
+        let KnownNode { names, latest } = self.of_node.get_mut(node, || {
             let number = self.name_numbers.entry(Names::of(node, &self.keys)).or_insert_with_key(|names| {
                 self.names.push(names.clone());
                 self.names.len() as u32 - 1
             });
-            (*number, None)
+            KnownNode { names: *number, latest: None }
         });
         let number = self.numbers.entry((node.shape.id as u32, *names, context)).or_insert_with(|| {
             self.list.push(Cell::new(&node.shape, self.list.len() < MAX_WHOLE_SHAPES, *names, context));
@@ -242,7 +249,9 @@ impl Cells {
         let names = &self.names[cell.names as usize];
         KeyValues {
             op: by(Key::Op).then_some(shape.op.as_str()),
-            shape: by(Key::Shape).then_some((shape.dims.as_str(), shape.types.as_deref(), shape.layout)),
+            dims: by(Key::Shape).then_some(shape.dims.as_str()),
+            types: shape.types.as_deref().filter(|_| by(Key::Shape)),
+            layout: shape.layout.filter(|_| by(Key::Shape)),
             kernel: shape.kernel.path().filter(|_| by(Key::Kernel)),
             role: names.role.as_deref().filter(|_| by(Key::Role)),
             tensor: names.tensor.as_deref().filter(|_| by(Key::Tensor)),
@@ -269,8 +278,9 @@ impl Cells {
 #[derive(PartialEq, Eq, Hash)]
 struct KeyValues<'a> {
     op: Option<&'a str>,
-    /// The dims, the types and the layout.
-    shape: Option<(&'a str, Option<&'a str>, Option<Layout>)>,
+    dims: Option<&'a str>,
+    types: Option<&'a str>,
+    layout: Option<Layout>,
     kernel: Option<&'a str>,
     role: Option<&'a str>,
     tensor: Option<&'a str>,

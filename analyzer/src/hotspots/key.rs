@@ -161,6 +161,20 @@ struct Context {
     phase: Option<Phase>,
 }
 
+#[derive(Clone, Copy, Debug)]
+struct KnownNode {
+    /// The number of its own identity.
+    identity: usize,
+    /// Its latest group, which is usually its next one too.
+    latest: Option<GroupInContext>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct GroupInContext {
+    context: Context,
+    group: usize,
+}
+
 /// Numbers the groups of one log from 0, in order of first appearance. Views index their tables with that.
 #[derive(Clone, Debug)]
 pub struct Grouper {
@@ -168,8 +182,7 @@ pub struct Grouper {
     by_layer: bool,
     by_session: bool,
     by_phase: bool,
-    /// The number of the node's own identity, and its latest group, which is usually its next one too.
-    of_node: NodeMemo<(usize, Option<(Context, usize)>)>,
+    of_node: NodeMemo<KnownNode>,
     by_node_identity: HashMap<Identity, usize>,
     by_node_and_context: HashMap<(usize, Context), usize>,
     identities: Vec<Identity>,
@@ -211,25 +224,26 @@ impl Grouper {
     pub fn group_of(&mut self, op: LabelledOp) -> usize {
         let node = &op.op.node;
         let keys = &self.keys;
-        let (of_node, latest) = self.of_node.get_mut(node, || {
+        let KnownNode { identity, latest } = self.of_node.get_mut(node, || {
             let next = self.by_node_identity.len();
-            (*self.by_node_identity.entry(Identity::of_node(node, keys)).or_insert(next), None)
+            let identity = *self.by_node_identity.entry(Identity::of_node(node, keys)).or_insert(next);
+            KnownNode { identity, latest: None }
         });
         let context = Context {
             layer: op.label.layer.filter(|_| self.by_layer),
             session: self.by_session.then_some(op.batch.session.id),
             phase: self.by_phase.then_some(op.label.phase),
         };
-        if let Some((_, group)) = latest.filter(|(before, _)| *before == context) {
-            return group;
+        if let Some(latest) = latest.filter(|latest| latest.context == context) {
+            return latest.group;
         }
-        let group = *self.by_node_and_context.entry((*of_node, context)).or_insert(self.identities.len());
+        let group = *self.by_node_and_context.entry((*identity, context)).or_insert(self.identities.len());
         if group == self.identities.len() {
             let session = self.by_session.then(|| op.batch.session.name.to_string());
             let Context { layer, phase, .. } = context;
             self.identities.push(Identity { layer, session, phase, ..Identity::of_node(node, keys) });
         }
-        *latest = Some((context, group));
+        *latest = Some(GroupInContext { context, group });
         group
     }
 }

@@ -12,6 +12,8 @@ use super::{Group, Roofline};
 use crate::roofline::peak_tflops;
 use crate::{Cost, Roof, RoofKind};
 
+const GBPS_IN_BYTES_PER_USEC: f64 = 1e3;
+const TFLOPS_IN_FLOPS_PER_USEC: f64 = 1e6;
 /// A peak is known no better than this.
 const PEAK_TOLERANCE: f64 = 1.05;
 /// The highest peaks of any preset.
@@ -56,19 +58,19 @@ impl Executions<'_> {
     }
 
     fn gbps(&self) -> f64 {
-        self.per_usec(self.cost.bytes) / 1e3
+        self.per_usec(self.cost.bytes) / GBPS_IN_BYTES_PER_USEC
     }
 
     /// Of one NPU.
     fn tflops(&self) -> f64 {
-        self.per_usec(self.cost.flops) / 1e6 / self.npus as f64
+        self.per_usec(self.cost.flops) / TFLOPS_IN_FLOPS_PER_USEC / self.npus as f64
     }
 
     fn has_possible_gbps(&self, chip: Option<&Chip>) -> bool {
         let peak = chip.map_or(FASTEST_GBPS, |chip| chip[Constant::PeakDdr]);
         if self.cost.bytes_at_most {
             let bytes = self.cost.bytes.unwrap_or(0) as f64 * self.count as f64;
-            return bytes <= peak * 1e3 * self.usec.0 as f64;
+            return bytes <= peak * GBPS_IN_BYTES_PER_USEC * self.usec.0 as f64;
         }
         self.gbps() <= BEYOND_ANY_CHIP * peak.max(FASTEST_GBPS)
     }
@@ -108,8 +110,10 @@ impl Rates {
         let roofline =
             chip.filter(|_| has_gbps && excess.is_none()).and_then(|chip| roofline(shapes, chip, usec));
         Self {
-            gbps: rate(|cost| cost.bytes).filter(|_| has_gbps).map(|bytes| bytes / 1e3),
-            tflops: rate(|cost| cost.flops).filter(|_| has_tflops).map(|flops| flops / 1e6),
+            gbps: rate(|cost| cost.bytes).filter(|_| has_gbps).map(|bytes| bytes / GBPS_IN_BYTES_PER_USEC),
+            tflops: rate(|cost| cost.flops)
+                .filter(|_| has_tflops)
+                .map(|flops| flops / TFLOPS_IN_FLOPS_PER_USEC),
             roofline: roofline.filter(|line| line.fraction <= PEAK_TOLERANCE),
             excess,
         }
@@ -136,10 +140,9 @@ pub(crate) fn impossible_rate<'a>(groups: impl Iterator<Item = &'a Group>) -> Op
     let others = beaten.count() as u64;
     let words = [&group.identity.op, &group.identity.dims].into_iter().flatten().map(String::as_str);
     let name = Some(words.collect::<Vec<_>>().join(" ")).filter(|name| !name.is_empty());
-    let (unit, fastest) = match excess.kind {
-        RoofKind::Memory => ("GB/s", FASTEST_GBPS),
-        RoofKind::Compute => ("TFLOPS", FASTEST_TFLOPS),
-    };
+    let is_memory = excess.kind == RoofKind::Memory;
+    let unit = if is_memory { "GB/s" } else { "TFLOPS" };
+    let fastest = if is_memory { FASTEST_GBPS } else { FASTEST_TFLOPS };
     let limit = excess.peak.unwrap_or(fastest);
     let speed = match excess.peak {
         Some(peak) if excess.rate <= BEYOND_ANY_CHIP * limit.max(fastest) => format!(

@@ -7,11 +7,12 @@ use std::io::BufRead;
 
 use foldhash::HashMap;
 use hexprof_model::figures::{count, counted};
-use hexprof_model::nodes::{Inference, Latency, Node, Profile, Sample, Stage};
+use hexprof_model::nodes::{Inference, Latency, Profile, Sample, Stage};
 use hexprof_model::{Cycles, Micros, Warning, limits};
 
 use super::rows::{self, Header, Row};
 use super::{QnnError, names};
+use crate::profile::ReadProfile;
 
 type TimeField = fn(&mut Latency) -> &mut Option<Micros>;
 
@@ -28,7 +29,7 @@ const CRITICAL_PATH_CYCLES: &str = "Accelerator (critical path execute) time (cy
 const NODE_ENDING: &str = "(cycles)";
 const MAX_NAMES: usize = 64;
 
-pub(super) fn read(text: impl BufRead) -> Result<(Profile, Vec<Warning>), QnnError> {
+pub(super) fn read(text: impl BufRead) -> Result<ReadProfile, QnnError> {
     let mut events = Events::default();
     let mut header = None;
     rows::for_each_line(text, |text, line, is_ended| {
@@ -40,7 +41,7 @@ pub(super) fn read(text: impl BufRead) -> Result<(Profile, Vec<Warning>), QnnErr
         if let Some(found) = Header::parse(text, line)? {
             header = Some(found);
         } else if header.as_ref().is_some_and(|header| !header.is_remark(text)) {
-            events.damaged.get_or_insert((line, 0)).1 += 1;
+            events.damaged.get_or_insert(Damage { first_line: line, lines: 0 }).lines += 1;
         }
         Ok(())
     })?;
@@ -51,11 +52,25 @@ pub(super) fn read(text: impl BufRead) -> Result<(Profile, Vec<Warning>), QnnErr
 struct Events {
     profile: Profile,
     open: Inference,
-    /// Each node's place in the profile, and the last inference that ran it.
-    nodes: HashMap<String, (usize, Option<u32>)>,
+    /// By their identifiers.
+    nodes: HashMap<String, KnownNode>,
     rows: usize,
-    /// The first such line, and their number.
-    damaged: Option<(u64, u64)>,
+    damaged: Option<Damage>,
+}
+
+#[derive(Clone, Copy)]
+struct KnownNode {
+    /// In the profile.
+    place: usize,
+    /// The last inference that ran it.
+    last_run: Option<u32>,
+}
+
+/// The lines that could not be read.
+#[derive(Clone, Copy)]
+struct Damage {
+    first_line: u64,
+    lines: u64,
 }
 
 impl Events {
@@ -149,18 +164,13 @@ impl Events {
     }
 
     fn add_node(&mut self, identifier: &str, cycles: Cycles) {
-        let (place, last_run) = self.nodes.get(identifier).copied().unwrap_or_else(|| {
-            let mut node = Node::default();
-            let (name, id) = names::name_and_id(identifier);
-            name.clone_into(&mut node.name);
-            node.id = id;
-            names::likely_op(name).clone_into(&mut node.op);
-            self.profile.nodes.push(node);
-            (self.profile.nodes.len() - 1, None)
+        let KnownNode { place, last_run } = self.nodes.get(identifier).copied().unwrap_or_else(|| {
+            self.profile.nodes.push(names::node(identifier));
+            KnownNode { place: self.profile.nodes.len() - 1, last_run: None }
         });
         // With a stated total, a row that comes twice is damage, which the total will show.
         self.close_if(last_run == Some(self.open.index) && self.open.stated_cycles.is_none());
-        self.nodes.insert(identifier.to_owned(), (place, Some(self.open.index)));
+        self.nodes.insert(identifier.to_owned(), KnownNode { place, last_run: Some(self.open.index) });
         self.open.samples.push(Sample::new(place, cycles));
     }
 
@@ -181,9 +191,9 @@ impl Events {
         self.open.index = self.profile.inferences.len() as u32;
     }
 
-    fn finish(mut self) -> (Profile, Vec<Warning>) {
+    fn finish(mut self) -> ReadProfile {
         self.close_if(true);
-        let damaged = self.damaged.map(|(line, lines)| {
+        let damaged = self.damaged.map(|Damage { first_line: line, lines }| {
             let message =
                 format!("{} of the CSV could not be read, the first at line {line}.", counted(lines, "line"));
             let mut warning = Warning::new("damaged-line", message);
@@ -192,7 +202,7 @@ impl Events {
             warning
         });
         let warnings = damaged.into_iter().chain(incomplete(&self.profile)).collect();
-        (self.profile, warnings)
+        ReadProfile { profile: self.profile, warnings }
     }
 }
 

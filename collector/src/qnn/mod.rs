@@ -10,6 +10,7 @@ use std::io::{self, BufRead, BufReader};
 use hexprof_model::nodes::{Format, Profile};
 use hexprof_model::{Warning, limits};
 
+use crate::profile::ReadProfile;
 use crate::sniff::Content;
 pub use crate::sniff::Sniffed;
 
@@ -90,9 +91,8 @@ pub enum QnnError {
     OtherJson,
 }
 
-/// The profile, and what is wrong with it.
-pub(crate) fn read(kind: FileKind, text: impl BufRead) -> Result<(Profile, Vec<Warning>), QnnError> {
-    let (profile, mut warnings) = match kind {
+pub(crate) fn read(kind: FileKind, text: impl BufRead) -> Result<ReadProfile, QnnError> {
+    let ReadProfile { profile, mut warnings } = match kind {
         FileKind::BinaryLog => return Err(QnnError::BinaryLog),
         FileKind::OtherJson => return Err(QnnError::OtherJson),
         FileKind::Profile(Format::Qhas) => qhas::read(text)?,
@@ -106,7 +106,7 @@ pub(crate) fn read(kind: FileKind, text: impl BufRead) -> Result<(Profile, Vec<W
                        `detailed`.";
         warnings.push(Warning::new("no-nodes", message));
     }
-    Ok((profile, warnings))
+    Ok(ReadProfile { profile, warnings })
 }
 
 impl Sniffed {
@@ -119,7 +119,7 @@ impl Sniffed {
     pub fn read_qnn(self) -> Result<(Profile, Vec<Warning>), QnnError> {
         let kind =
             if let Content::Qnn(kind) = self.content { kind } else { FileKind::Profile(Format::EventCsv) };
-        read(kind, BufReader::new(self))
+        read(kind, BufReader::new(self)).map(|read| (read.profile, read.warnings))
     }
 }
 

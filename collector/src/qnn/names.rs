@@ -1,12 +1,19 @@
 //! What the event CSV's name for a node says.
 
+use hexprof_model::nodes::Node;
+
 /// `/a/Conv_1:OpId_24 (cycles)` is the node `/a/Conv_1` with the id 24.
-pub(super) fn name_and_id(identifier: &str) -> (&str, Option<u64>) {
+pub(super) fn node(identifier: &str) -> Node {
     let whole = identifier.strip_suffix("(cycles)").unwrap_or(identifier).trim_end();
     let split = whole
         .rsplit_once("OpId_")
         .and_then(|(name, id)| Some((name.strip_suffix([':', ' '])?, id.parse().ok()?)));
-    split.map_or((whole, None), |(name, id)| (name, Some(id)))
+    let name = split.map_or(whole, |(name, _)| name);
+    let mut node = Node::default();
+    name.clone_into(&mut node.name);
+    node.id = split.map(|(_, id)| id);
+    likely_op(name).clone_into(&mut node.op);
+    node
 }
 
 /// Exporters name a node after its op, and then they and QNN append counters.
@@ -34,9 +41,9 @@ mod tests {
 
     #[test]
     fn an_identifier_gives_a_name_and_an_id() {
-        assert_eq!(name_and_id("Input OpId_2 (cycles)"), ("Input", Some(2)));
-        assert_eq!(name_and_id("a:OpId_1:OpId_7 (cycles)"), ("a:OpId_1", Some(7)));
-        assert_eq!(name_and_id("plain (cycles)"), ("plain", None));
+        let nodes = ["Input OpId_2 (cycles)", "a:OpId_1:OpId_7 (cycles)", "plain (cycles)"].map(node);
+        assert_eq!(nodes.each_ref().map(|node| &node.name), ["Input", "a:OpId_1", "plain"]);
+        assert_eq!(nodes.map(|node| node.id), [Some(2), Some(7), None]);
     }
 
     #[test]

@@ -8,6 +8,7 @@ use hexprof_model::{Cycles, Micros, Warning};
 use serde::Deserialize;
 
 use super::QnnError;
+use crate::profile::ReadProfile;
 
 #[derive(Deserialize)]
 struct File {
@@ -142,7 +143,7 @@ impl Resource {
     }
 }
 
-pub(super) fn read(text: impl BufRead) -> Result<(Profile, Vec<Warning>), QnnError> {
+pub(super) fn read(text: impl BufRead) -> Result<ReadProfile, QnnError> {
     let File { model_id, data } =
         serde_json::from_reader(text).map_err(|error| QnnError::Json(error.to_string()))?;
     let rows = &data.qnn_op_instances_nodes.data;
@@ -167,7 +168,7 @@ pub(super) fn read(text: impl BufRead) -> Result<(Profile, Vec<Warning>), QnnErr
     profile.nodes = rows.iter().map(OpRow::node).collect();
     profile.inferences = vec![inference];
     profile.analysis = Some(analysis);
-    Ok((profile, warnings))
+    Ok(ReadProfile { profile, warnings })
 }
 
 /// Several NPUs run side by side.

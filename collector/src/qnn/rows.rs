@@ -12,6 +12,12 @@ use super::QnnError;
 const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
 const COLUMNS: [&str; 6] =
     ["Message", "Time", "Unit of Measurement", "Timing Source", "Event Level", "Event Identifier"];
+/// How much of a bad value an error quotes.
+const QUOTED_CHARS: usize = 40;
+/// Room for a usual row. A reader is made for each one that has quotes.
+const ROW_BYTES: usize = 256;
+/// The digits between two separators of thousands.
+const DIGITS_PER_GROUP: usize = 3;
 
 /// All but the value and the identifier are in upper case.
 pub(super) struct Row {
@@ -32,7 +38,7 @@ impl Row {
 
     pub(super) fn value(&self) -> Result<u64, QnnError> {
         let not_whole =
-            || QnnError::NotWhole { line: self.line, value: self.value.chars().take(40).collect() };
+            || QnnError::NotWhole { line: self.line, value: self.value.chars().take(QUOTED_CHARS).collect() };
         whole_number(&self.value).ok_or_else(not_whole)
     }
 }
@@ -71,7 +77,7 @@ impl Header {
     /// `None` for a line with too few fields.
     pub(super) fn row(&self, text: &str, line: u64) -> Option<Row> {
         let mut fields = fields(text, self.delimiter);
-        let name_place = self.places[5];
+        let [.., name_place] = self.places;
         let surplus = fields.len().saturating_sub(self.width);
         if surplus > 0 {
             let name = fields[name_place..=name_place + surplus].join(&self.delimiter.to_string());
@@ -103,7 +109,7 @@ fn fields(text: &str, delimiter: char) -> Vec<String> {
     let is_quoted = text.split(delimiter).any(|field| field.ends_with('"'));
     let unquoted = || {
         let mut builder = csv::ReaderBuilder::new();
-        builder.has_headers(false).delimiter(delimiter as u8).buffer_capacity(256);
+        builder.has_headers(false).delimiter(delimiter as u8).buffer_capacity(ROW_BYTES);
         let record = builder.from_reader(text.as_bytes()).into_records().next()?.ok()?;
         Some(record.iter().map(str::to_owned).collect())
     };
@@ -118,13 +124,17 @@ fn fields(text: &str, delimiter: char) -> Vec<String> {
 /// QNN's values are whole, so `1.234` and `1,234` can only be thousands, and `12.00` only 12.
 fn whole_number(text: &str) -> Option<u64> {
     let text = match text.rsplit_once(['.', ',']) {
-        Some((whole, zeros)) if zeros.len() != 3 && zeros.bytes().all(|digit| digit == b'0') => whole,
+        Some((whole, zeros))
+            if zeros.len() != DIGITS_PER_GROUP && zeros.bytes().all(|digit| digit == b'0') =>
+        {
+            whole
+        }
         _ => text,
     };
     let groups: Vec<&str> = text.split([',', '.', ' ', '\'', '\u{a0}', '\u{202f}', '\u{2019}']).collect();
-    let in_thousands = (1..=3).contains(&groups[0].len())
+    let in_thousands = (1..=DIGITS_PER_GROUP).contains(&groups[0].len())
         && !groups[0].starts_with('0')
-        && groups[1..].iter().all(|group| group.len() == 3);
+        && groups[1..].iter().all(|group| group.len() == DIGITS_PER_GROUP);
     (groups.len() == 1 || in_thousands).then(|| groups.concat().parse().ok())?
 }
 

@@ -16,6 +16,15 @@ use inferno::flamegraph::{self, Options, TextTruncateDirection};
 const BACKGROUND: Color = Color { r: 255, g: 255, b: 255 };
 /// The colour of the frame at the bottom, which has no name.
 const ROOT_COLOUR: Color = Color { r: 225, g: 225, b: 225 };
+const TEAL: Color = Color { r: 94, g: 200, b: 190 };
+const BLUE: Color = Color { r: 120, g: 170, b: 240 };
+const GREEN: Color = Color { r: 130, g: 205, b: 120 };
+const VIOLET: Color = Color { r: 200, g: 160, b: 230 };
+const GREY: Color = Color { r: 200, g: 200, b: 205 };
+/// A name's hash adds a byte of green and one of blue to this colour. The divisors keep the result warm.
+const DARKEST_WARM: Color = Color { r: 250, g: 150, b: 90 };
+const GREEN_DIVISOR: u8 = 3;
+const BLUE_DIVISOR: u8 = 5;
 
 /// A flamegraph of some stacks, with its title and the unit of their weights.
 #[derive(Clone, Debug)]
@@ -144,16 +153,18 @@ fn add_colours(lines: &[String], palette: &mut PaletteMap) {
     let frames =
         lines.iter().filter_map(|line| line.rsplit_once(' ')).flat_map(|(frames, _)| frames.split(';'));
     for frame in frames {
-        let [g, b, ..] = FixedState::default().hash_one(frame).to_le_bytes();
-        palette.insert(frame, Color { r: 250, g: 150 + g / 3, b: 90 + b / 5 });
+        let [green, blue, ..] = FixedState::default().hash_one(frame).to_le_bytes();
+        let g = DARKEST_WARM.g + green / GREEN_DIVISOR;
+        let b = DARKEST_WARM.b + blue / BLUE_DIVISOR;
+        palette.insert(frame, Color { g, b, ..DARKEST_WARM });
     }
     for part in Part::ALL {
         let colour = match part {
-            Part::Overlap => Color { r: 94, g: 200, b: 190 },
-            Part::Hmx => Color { r: 120, g: 170, b: 240 },
-            Part::Hvx => Color { r: 130, g: 205, b: 120 },
-            Part::DmaWait => Color { r: 200, g: 160, b: 230 },
-            _ => Color { r: 200, g: 200, b: 205 },
+            Part::Overlap => TEAL,
+            Part::Hmx => BLUE,
+            Part::Hvx => GREEN,
+            Part::DmaWait => VIOLET,
+            _ => GREY,
         };
         palette.insert(part.name(), colour);
     }

@@ -9,6 +9,12 @@ use hexprof_model::figures::{count, number, or_unknown, percent};
 use super::html::{LegendEntry, colour, legend, note};
 use crate::markup::{LINE_BREAK, Markup, pixels, xml};
 
+/// An axis of up to this many powers of ten has several ticks in each.
+const FEW_DECADES: i32 = 2;
+const ROUND_STEPS: [u8; 3] = [1, 2, 5];
+/// Beyond these powers of ten, a tick's label has an exponent.
+const LOWEST_PLAIN_POWER: i32 = -4;
+const HIGHEST_PLAIN_POWER: i32 = 6;
 const MAX_POINTS: usize = 60;
 /// How many of the costliest groups show their rank.
 const NUMBERED: usize = 10;
@@ -76,13 +82,13 @@ impl Axis {
     fn ticks(&self) -> impl Iterator<Item = Tick> {
         let low = self.low_power;
         let high = self.high_power;
-        let steps: &[u8] = if high - low <= 2 { &[1, 2, 5] } else { &[1] };
+        let steps: &[u8] = if high - low <= FEW_DECADES { &ROUND_STEPS } else { &[1] };
         let below_top = (low..high).flat_map(move |power| steps.iter().map(move |step| (*step, power)));
         below_top.chain([(1, high)]).map(|(step, power)| {
             let value = f64::from(step) * 10f64.powi(power);
             let label = match power {
-                0..=6 => count(value as u64),
-                -4..0 => format!("{value:.*}", power.unsigned_abs() as usize),
+                0..=HIGHEST_PLAIN_POWER => count(value as u64),
+                LOWEST_PLAIN_POWER..0 => format!("{value:.*}", power.unsigned_abs() as usize),
                 _ => format!("{step}e{power}"),
             };
             Tick { at: self.at(value), label }

@@ -11,6 +11,9 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use super::{CsvWriter, ParquetWriter};
 use crate::document::{self, Column, Document};
 
+/// A smaller number is printed with an exponent.
+const LEAST_PLAIN: f64 = 0.001;
+
 /// The result of a query. As JSON it has `columns`, and `rows` as objects.
 pub struct Answer(pub(super) DataFrame);
 
@@ -51,7 +54,9 @@ impl<'a> Cell<'a> {
         match self.value() {
             Value::Null => "null".into(),
             Value::Integer(number) => number.to_string().into(),
-            Value::Real(number) if number != 0.0 && number.abs() < 0.001 => format!("{number:.2e}").into(),
+            Value::Real(number) if number != 0.0 && number.abs() < LEAST_PLAIN => {
+                format!("{number:.2e}").into()
+            }
             Value::Real(number) => format!("{number:.3}").into(),
             Value::Flag(flag) => flag.to_string().into(),
             Value::Text(text) => text.into(),

@@ -48,9 +48,14 @@ impl Builder {
 
 pub(super) struct FrameBuilder {
     table: Table,
-    /// Each with its place in a row.
-    columns: Vec<(usize, Builder)>,
+    columns: Vec<WantedColumn>,
     rows: usize,
+}
+
+struct WantedColumn {
+    /// In a row of the table.
+    place: usize,
+    column: Builder,
 }
 
 impl FrameBuilder {
@@ -58,14 +63,16 @@ impl FrameBuilder {
         let wanted = table.columns().iter().enumerate().filter(|(_, (name, _))| is_wanted(name));
         Self {
             table,
-            columns: wanted.map(|(place, column)| (place, Builder::new(*column))).collect(),
+            columns: wanted
+                .map(|(place, column)| WantedColumn { place, column: Builder::new(*column) })
+                .collect(),
             rows: 0,
         }
     }
 
     /// Gives the number of rows held.
     pub(super) fn push(&mut self, values: &[Value]) -> usize {
-        for (place, column) in &mut self.columns {
+        for WantedColumn { place, column } in &mut self.columns {
             column.push(values[*place]);
         }
         self.rows += 1;
@@ -74,7 +81,7 @@ impl FrameBuilder {
 
     /// Leaves it empty.
     pub(super) fn take(&mut self) -> PolarsResult<DataFrame> {
-        let columns = self.columns.iter_mut().map(|(place, column)| {
+        let columns = self.columns.iter_mut().map(|WantedColumn { place, column }| {
             std::mem::replace(column, Builder::new(self.table.columns()[*place])).finish()
         });
         DataFrame::new(std::mem::take(&mut self.rows), columns.collect())

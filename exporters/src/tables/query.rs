@@ -10,6 +10,9 @@ use polars_sql::SQLContext;
 use super::Answer;
 use super::held_rows::HeldRows;
 
+/// The width to which an error's list of columns is wrapped.
+const HELP_WIDTH: usize = 80;
+
 /// Why a query cannot run. Its message goes on to list the columns or the tables that exist.
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}\n{help}")]
@@ -25,7 +28,7 @@ impl QueryError {
         let cause = cause.split("; valid columns").next().unwrap_or(cause).to_owned();
         let listed = tables.iter().map(|table| {
             let names: Vec<_> = table.columns().iter().map(|(name, _)| *name).collect();
-            textwrap::fill(&format!("Columns of {table}: {}.", names.join(", ")), 80)
+            textwrap::fill(&format!("Columns of {table}: {}.", names.join(", ")), HELP_WIDTH)
         });
         let help = listed.reduce(|all, next| format!("{all}\n{next}"));
         let all_tables = || format!("The tables are {}.", Table::ALL.map(Table::name).join(", "));

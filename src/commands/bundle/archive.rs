@@ -44,8 +44,11 @@ pub(super) struct Contents {
 
 impl Contents {
     pub(super) fn write(&self, folder: &Path) -> Result<()> {
-        let always: [(&str, &[u8]); 3] =
-            [(SUMMARY_FILE, self.summary.as_bytes()), (PAGE_FILE, &self.page), (FLAME_FILE, &self.flame)];
+        let always = [
+            Zipped { name: SUMMARY_FILE, bytes: self.summary.as_bytes() },
+            Zipped { name: PAGE_FILE, bytes: &self.page },
+            Zipped { name: FLAME_FILE, bytes: &self.flame },
+        ];
         let Zip { bytes: zip, lacks_trace } = zip_within(&always, self.trace.as_deref(), ATTACHMENT_BYTES)?;
         fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
         // Without a trace, that of an earlier bundle goes.
@@ -78,6 +81,13 @@ impl Contents {
     }
 }
 
+/// One file in the zip.
+#[derive(Clone, Copy)]
+struct Zipped<'a> {
+    name: &'a str,
+    bytes: &'a [u8],
+}
+
 /// The bytes of `bundle.zip`.
 struct Zip {
     bytes: Vec<u8>,
@@ -86,16 +96,17 @@ struct Zip {
 }
 
 /// The page holds the trace too, so the trace's own file is left out if both do not fit in `limit` bytes.
-fn zip_within(files: &[(&str, &[u8])], trace: Option<&[u8]>, limit: usize) -> Result<Zip> {
-    let all: Vec<_> = files.iter().copied().chain(trace.map(|trace| (TRACE_FILE, trace))).collect();
+fn zip_within(files: &[Zipped], trace: Option<&[u8]>, limit: usize) -> Result<Zip> {
+    let all: Vec<_> =
+        files.iter().copied().chain(trace.map(|bytes| Zipped { name: TRACE_FILE, bytes })).collect();
     let whole = zip(&all)?;
     let lacks_trace = whole.len() > limit && trace.is_some();
     Ok(Zip { bytes: if lacks_trace { zip(files)? } else { whole }, lacks_trace })
 }
 
-fn zip(files: &[(&str, &[u8])]) -> Result<Vec<u8>> {
+fn zip(files: &[Zipped]) -> Result<Vec<u8>> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in files {
+    for Zipped { name, bytes } in files {
         zip.start_file(*name, SimpleFileOptions::default())?;
         zip.write_all(bytes)?;
     }
@@ -110,7 +121,8 @@ mod tests {
     fn a_zip_that_is_too_large_drops_its_second_copy_of_the_trace() {
         let mut trace = vec![0; 4000];
         fastrand::Rng::with_seed(1).fill(&mut trace);
-        let files = [("s", &b"s"[..]), ("page", &trace), ("f", b"f")];
+        let files =
+            [("s", &b"s"[..]), ("page", &trace), ("f", b"f")].map(|(name, bytes)| Zipped { name, bytes });
         for (limit, entries) in [(9000, 4), (5000, 3)] {
             let Zip { bytes, lacks_trace } = zip_within(&files, Some(&trace), limit).unwrap();
             assert!(bytes.len() <= limit);

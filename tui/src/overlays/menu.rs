@@ -10,6 +10,9 @@ use crate::keys::Action;
 use crate::theme::CHOSEN;
 use crate::widgets::{Scroll, pointer};
 
+/// The columns beside a label: the pointer and some space.
+const MARGIN: usize = 4;
+
 /// One line of a menu.
 pub(super) struct Item {
     label: String,
@@ -49,8 +52,8 @@ impl Menu {
     }
 
     pub(super) fn draw(&mut self, area: Rect, buffer: &mut Buffer) {
-        let width =
-            self.items.iter().map(|item| item.label.width()).max().unwrap_or(0).max(self.title.len()) + 4;
+        let width = self.items.iter().map(|item| item.label.width()).max().unwrap_or(0).max(self.title.len())
+            + MARGIN;
         let inside = open_box(self.title, width, self.items.len(), area, buffer);
         self.scroll.reveal(self.cursor..self.cursor + 1, inside);
         self.scroll.draw(self.items.len(), inside, buffer, |place| {

@@ -22,6 +22,9 @@ use crate::worker::{Arrangement, Format, Scope};
 
 /// The most of a group's name that a menu shows.
 const NAME_WIDTH: usize = 24;
+/// What a box's border and padding take.
+const FRAME_COLUMNS: u16 = 4;
+const FRAME_ROWS: u16 = 2;
 const NANOS_PER_MICRO: f64 = 1e3;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -145,7 +148,10 @@ impl Overlay {
 
 /// Draws a box in the middle of `area`, and gives its inside, which is `width` by `height` if there is room.
 fn open_box(title: &str, width: usize, height: usize, area: Rect, buffer: &mut Buffer) -> Rect {
-    let outside = area.centered(Constraint::Length(width as u16 + 4), Constraint::Length(height as u16 + 2));
+    let outside = area.centered(
+        Constraint::Length(width as u16 + FRAME_COLUMNS),
+        Constraint::Length(height as u16 + FRAME_ROWS),
+    );
     let block = Block::bordered().border_style(LABEL).padding(Padding::horizontal(1));
     let block = block.title(format!(" {title} ")).title_style(HEADING);
     let inside = block.inner(outside);

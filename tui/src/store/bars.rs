@@ -122,7 +122,13 @@ impl Source {
 /// A batch with its leaves. Making one reads every span, so it is not done where frames are drawn.
 pub(crate) struct Indexed {
     pub(super) stored: Arc<Stored>,
-    pub(super) leaves: Vec<(LaneId, Leaf)>,
+    pub(super) leaves: Vec<LaneLeaf>,
+}
+
+/// A leaf, and the lane that it belongs to.
+pub(super) struct LaneLeaf {
+    pub(super) id: LaneId,
+    pub(super) leaf: Leaf,
 }
 
 impl Indexed {
@@ -142,7 +148,7 @@ impl Indexed {
 struct Indexer<'a> {
     number: usize,
     stored: &'a Stored,
-    leaves: Vec<(LaneId, Leaf)>,
+    leaves: Vec<LaneLeaf>,
 }
 
 impl Indexer<'_> {
@@ -153,10 +159,8 @@ impl Indexer<'_> {
         for source in sources {
             let covered_until = reached;
             if let Some(summary) = Summary::of_bars(&source, self.number, self.stored, &mut reached) {
-                self.leaves.push((
-                    LaneId { session, kind },
-                    Leaf { summary, batch: self.number, source, covered_until },
-                ));
+                let leaf = Leaf { summary, batch: self.number, source, covered_until };
+                self.leaves.push(LaneLeaf { id: LaneId { session, kind }, leaf });
             }
         }
     }

@@ -5,6 +5,8 @@ use std::ops::Range;
 use super::bars::{Bar, Item, Paint};
 use super::lane::Summary;
 
+/// The share of a column that a bar must take, to be its main one.
+const MAIN_SHARE: f64 = 0.5;
 /// How many paints a column counts the time of.
 const MAX_CANDIDATES: usize = 4;
 
@@ -35,13 +37,20 @@ pub(crate) struct Column {
     pub(crate) fill: f32,
     votes: Votes,
     /// A bar that takes at least half of it. Of nested ones, the innermost.
-    pub(crate) bar: Option<(Item, Paint)>,
+    pub(crate) bar: Option<MainBar>,
+}
+
+/// What a bar stands for, and how it is painted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct MainBar {
+    pub(crate) item: Item,
+    pub(crate) paint: Paint,
 }
 
 impl Column {
     /// `None` if it is empty.
     pub(crate) fn paint(&self) -> Option<Paint> {
-        self.bar.map(|bar| bar.1).or_else(|| self.votes.winner())
+        self.bar.map(|bar| bar.paint).or_else(|| self.votes.winner())
     }
 
     #[inline]
@@ -119,8 +128,8 @@ impl Columns {
             }
             let cell = &mut self.cells[column];
             cell.add(bar.paint, (right - new_from.max(left)).max(0.0) as f32);
-            if right - from.max(left) >= 0.5 {
-                cell.bar = Some((bar.item, bar.paint));
+            if right - from.max(left) >= MAIN_SHARE {
+                cell.bar = Some(MainBar { item: bar.item, paint: bar.paint });
             }
         }
     }

@@ -71,7 +71,7 @@ pub(crate) struct Store {
 impl Store {
     pub(crate) fn add(&mut self, Indexed { stored, leaves }: Indexed) {
         let batch = &stored.labelled.batch;
-        for (id, leaf) in leaves {
+        for bars::LaneLeaf { id, leaf } in leaves {
             let known = self.extent.get_or_insert(leaf.summary.time());
             let new = leaf.summary.time();
             *known = known.start.min(new.start)..known.end.max(new.end);

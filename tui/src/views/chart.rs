@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 use crate::theme::{BLUE, FAINT, GREY};
-use crate::widgets::{left_and_right, level, section};
+use crate::widgets::{EIGHTHS, left_and_right, level, section};
 use crate::worker::{Anchor, Point, Series};
 
 const SCALE_WIDTH: u16 = 9;
@@ -77,17 +77,19 @@ fn legend(points: &[Point]) -> Line<'static> {
 }
 
 fn draw_column(point: &Point, top: u64, column: Rect, buffer: &mut Buffer) {
-    let eighths =
-        |amount: u64| (amount as f64 / top.max(1) as f64 * f64::from(column.height) * 8.0).round() as usize;
+    let eighths = |amount: u64| {
+        (amount as f64 / top.max(1) as f64 * (usize::from(column.height) * EIGHTHS) as f64).round() as usize
+    };
     let busy = eighths(point.busy).max(1);
     let whole = eighths(point.height());
-    for (floor, y) in (0..).step_by(8).zip((column.top()..column.bottom()).rev()) {
+    for (floor, y) in (0..).step_by(EIGHTHS).zip((column.top()..column.bottom()).rev()) {
         let busy = busy.saturating_sub(floor);
         let whole = whole.saturating_sub(floor);
-        let (symbol, style) = match (busy, whole) {
-            (0, _) => (level(whole), Style::from(GREY)),
-            (..8, 8..) => (level(busy), Style::from(BLUE).bg(GREY)),
-            _ => (level(busy), Style::from(BLUE)),
+        let symbol = level(if busy == 0 { whole } else { busy });
+        let style = match busy {
+            0 => Style::from(GREY),
+            ..EIGHTHS if whole >= EIGHTHS => Style::from(BLUE).bg(GREY),
+            _ => Style::from(BLUE),
         };
         buffer.set_string(column.x, y, symbol, style);
     }

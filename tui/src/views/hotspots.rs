@@ -152,17 +152,17 @@ impl Pane for Hotspots {
 
     fn act(&mut self, action: Action, model: &mut Model) -> Option<Effect> {
         let cursor = model.selected_row();
-        let (place, opens) = match action {
-            Action::Open => (cursor.unwrap_or(0), true),
+        let place = match action {
+            Action::Open => cursor.unwrap_or(0),
             Action::Click(at) if at.y == self.titles_row => {
                 let clicked = self.sorters.iter().find(|sorter| sorter.columns.contains(&at.x.into()));
                 return clicked.map(|sorter| Effect::Sort(sorter.sort));
             }
-            Action::Click(at) => self.scroll.row_at(at).map(|place| (place, Some(place) == cursor))?,
-            _ => (action.moves(cursor.unwrap_or(0), model.rows().len(), self.scroll.page())?, false),
+            Action::Click(at) => self.scroll.row_at(at)?,
+            _ => action.moves(cursor.unwrap_or(0), model.rows().len(), self.scroll.page())?,
         };
         model.select(model.row(place)?.anchor);
-        if opens { open_selection(model) } else { None }
+        if action.opens(Some(place) == cursor) { open_selection(model) } else { None }
     }
 
     fn draw(&mut self, model: &Model, area: Rect, buffer: &mut Buffer) {

@@ -121,12 +121,14 @@ fn open_selection(model: &mut Model) -> Option<Effect> {
 
 /// The keys that go from op to op. `None` for any other.
 fn step(action: Action, model: &mut Model) -> Option<Result<(), Effect>> {
-    let (moved, complaint) = match action {
-        Action::StepOp(direction) => (model.step(direction, false), "There is no op further this way."),
+    let outcome = |has_moved: bool, complaint| if has_moved { Ok(()) } else { Err(Effect::Say(complaint)) };
+    Some(match action {
+        Action::StepOp(direction) => {
+            outcome(model.step(direction, false), "There is no op further this way.")
+        }
         Action::StepInGroup(direction) => {
-            (model.step(direction, true), "Its group has no op further this way.")
+            outcome(model.step(direction, true), "Its group has no op further this way.")
         }
         _ => return None,
-    };
-    Some(if moved { Ok(()) } else { Err(Effect::Say(complaint)) })
+    })
 }

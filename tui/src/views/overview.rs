@@ -70,18 +70,18 @@ impl Pane for Overview {
     }
 
     fn act(&mut self, action: Action, model: &mut Model) -> Option<Effect> {
-        let (entry, opens) = match action {
-            Action::Open => (self.cursor, true),
+        let entry = match action {
+            Action::Open => self.cursor,
             Action::Click(at) => {
                 if let Some(anchor) = self.chart.anchor_at(at) {
                     model.select(anchor);
                     return open_selection(model);
                 }
-                let entry = self.owners[self.scroll.row_at(at)?];
-                (entry, entry == self.cursor)
+                self.owners[self.scroll.row_at(at)?]
             }
-            _ => (action.moves(self.cursor, self.anchors.len(), self.scroll.page() / 2)?, false),
+            _ => action.moves(self.cursor, self.anchors.len(), self.scroll.page() / 2)?,
         };
+        let opens = action.opens(entry == self.cursor);
         match self.go_to(entry, model) {
             _ if !opens => None,
             Some(()) => open_selection(model),
@@ -92,12 +92,13 @@ impl Pane for Overview {
     fn draw(&mut self, model: &Model, area: Rect, buffer: &mut Buffer) {
         let digest = &model.digest;
         let summary = Text::from(document_lines(&digest.summary, area.width.into()));
+        let third = area.height / 3;
         let chart_height = if digest.series.points.len() > usize::from(!model.is_live) {
-            (area.height / 3).min(MAX_CHART_ROWS)
+            third.min(MAX_CHART_ROWS)
         } else {
             0
         };
-        let summary_height = (summary.height() as u16).min(area.height / 3);
+        let summary_height = (summary.height() as u16).min(third);
         let rows =
             [Constraint::Length(summary_height), Constraint::Length(chart_height), Constraint::Fill(1)];
         let [top, chart, list] = Layout::vertical(rows).areas(area);

@@ -14,6 +14,8 @@ use crate::model::Model;
 use crate::widgets::{Hints, Scroll, document_lines, notice, ruled};
 use crate::worker::Members;
 
+const HEADING_ROWS: u16 = 3;
+
 #[derive(Default)]
 pub(super) struct Pmu {
     scroll: Scroll,
@@ -40,7 +42,8 @@ impl Pane for Pmu {
         let Some(pmu) = &model.digest.pmu else {
             return notice(&model.digest.offer.no_counters, area, buffer);
         };
-        let [heading, body] = Layout::vertical([Constraint::Length(3), Constraint::Fill(1)]).areas(area);
+        let [heading, body] =
+            Layout::vertical([Constraint::Length(HEADING_ROWS), Constraint::Fill(1)]).areas(area);
         let mut caption = model.selected_op().map_or_else(Vec::new, |op| op::caption(op, area.width.into()));
         caption.push(ruled(ratatui::text::Line::default(), area.width));
         Text::from(caption).render(heading, buffer);

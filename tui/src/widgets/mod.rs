@@ -15,6 +15,12 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 pub(crate) use self::scroll::Scroll;
 use crate::theme::{self, FAINT, HEADING, LABEL};
 
+/// The steps in which block characters fill a cell.
+pub(crate) const EIGHTHS: usize = 8;
+/// A bar up to this wide shows its whole label or none.
+const NO_LABEL_WIDTH: usize = 3;
+/// In a bar up to this wide, a word is cut without an ellipsis.
+const NO_ELLIPSIS_WIDTH: usize = 8;
 /// For a view that has no op to show.
 pub(crate) const NOTHING_SELECTED: &str = "No op is selected. Loosen the selection flags, or record a run with `hexprof record -o run.log -- PROGRAM`.";
 
@@ -112,14 +118,14 @@ pub(crate) fn fit(text: &str, width: usize) -> String {
 
 /// A bar that fills `share` of `width` cells, to an eighth of a cell.
 pub(crate) fn gauge(share: f64, width: usize, colour: Color) -> Span<'static> {
-    const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
-    let eighths = (share.clamp(0.0, 1.0) * width as f64 * 8.0).round() as usize;
-    Span::styled(fit(&("█".repeat(eighths / 8) + EIGHTHS[eighths % 8]), width), colour)
+    const PARTS: [&str; EIGHTHS] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+    let eighths = (share.clamp(0.0, 1.0) * (width * EIGHTHS) as f64).round() as usize;
+    Span::styled(fit(&("█".repeat(eighths / EIGHTHS) + PARTS[eighths % EIGHTHS]), width), colour)
 }
 
 /// A cell that is filled from the bottom, by 0 to 8 eighths.
 pub(crate) fn level(eighths: usize) -> &'static str {
-    [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"][eighths.min(8)]
+    [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"][eighths.min(EIGHTHS)]
 }
 
 /// A solid bar with as much of its label as fits. Its left edge and its underline part it from its neighbours.
@@ -131,9 +137,11 @@ pub(crate) fn labelled_bar(label: &str, width: usize, colour: Color) -> Span<'st
 pub(crate) fn bar_text(edge: char, label: &str, width: usize) -> String {
     let text = format!("{edge}{}", printable(label));
     match width {
-        ..=3 if text.width() > width => fit(&edge.to_string(), width),
+        ..=NO_LABEL_WIDTH if text.width() > width => fit(&edge.to_string(), width),
         // A short word cannot spare a cell for an ellipsis, but a number would mislead without one.
-        ..=8 if !label.ends_with(|letter: char| letter.is_ascii_digit()) && !label.contains(':') => {
+        ..=NO_ELLIPSIS_WIDTH
+            if !label.ends_with(|letter: char| letter.is_ascii_digit()) && !label.contains(':') =>
+        {
             fit(&within(text.chars(), width).collect::<String>(), width)
         }
         _ => fit(&text, width),

@@ -12,7 +12,7 @@ use hexprof_tui::{Facts, Feed};
 pub(crate) fn read(log: impl Read + Send + 'static, selection: Selection, feed: &Feed) {
     let source = Sniffed::new(log).unwrap();
     if source.runtime().is_some() {
-        return feed.nodes(source.read_nodes().unwrap().0);
+        return feed.nodes(source.read_nodes().unwrap().profile);
     }
     let mut reader = Reader::new(source).unwrap();
     let mut facts = Facts::default();

@@ -10,12 +10,10 @@ use ratatui::text::Span;
 
 use crate::store::{Column, Columns, Item, LaneId, LaneKind, Paint, Store};
 use crate::theme::{self, TROUBLE};
-use crate::widgets::{labelled_bar, level};
+use crate::widgets::{EIGHTHS, labelled_bar, level};
 
 /// A bar of at most this many columns shows a letter in place of its name.
 const LETTER_WIDTH: usize = 3;
-/// A full column stops an eighth short, so that it does not touch the lane above.
-const MAX_EIGHTHS: usize = 7;
 
 pub(super) enum Row {
     Session(usize),
@@ -118,17 +116,17 @@ pub(super) fn short_name(name: &str) -> &str {
 pub(super) fn spans(store: &Store, cells: &[Column]) -> Vec<Span<'static>> {
     // Descriptors overlap, so no one of them owns a column.
     let bar = |cell: &Column| {
-        cell.bar.filter(|(_, paint)| !matches!(paint, Paint::Event(EventKind::DMA) | Paint::Lost))
+        cell.bar.filter(|bar| !matches!(bar.paint, Paint::Event(EventKind::DMA) | Paint::Lost))
     };
     let mut spans = Vec::new();
     for run in cells.chunk_by(|a, b| bar(a).is_some() && bar(a) == bar(b)) {
         spans.push(match (bar(&run[0]), run[0].paint()) {
-            (Some((item, paint)), _) if run.len() > 1 => {
-                labelled_bar(&label(store, item, run.len()), run.len(), colour(paint))
+            (Some(bar), _) if run.len() > 1 => {
+                labelled_bar(&label(store, bar.item, run.len()), run.len(), colour(bar.paint))
             }
             (_, Some(Paint::Lost)) => Span::styled("?", TROUBLE),
             (_, Some(paint)) => Span::styled(
-                level(((run[0].fill * MAX_EIGHTHS as f32).round() as usize).clamp(1, MAX_EIGHTHS)),
+                level(((run[0].fill * EIGHTHS as f32).round() as usize).clamp(1, EIGHTHS)),
                 colour(paint),
             ),
             (_, None) => " ".into(),

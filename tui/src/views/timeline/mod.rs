@@ -15,7 +15,7 @@ use ratatui::widgets::Widget;
 
 use self::lanes::Row;
 use self::notes::Legend;
-use self::viewport::{Viewport, length, middle};
+use self::viewport::{CENTRE, Viewport, length, middle};
 use super::{Effect, Pane, View, step};
 use crate::keys::Action;
 use crate::model::Model;
@@ -77,7 +77,7 @@ impl Timeline {
         {
             self.fit(model);
         } else if window.start < time.start || window.end > time.end {
-            self.viewport = Viewport::around(middle(&window), 0.5, length(&time), &model.store.extent()?);
+            self.viewport = Viewport::around(middle(&window), CENTRE, length(&time), &model.store.extent()?);
         }
         Some(())
     }
@@ -108,12 +108,16 @@ impl Timeline {
         self.grip = Some(at).filter(|at| self.plot.contains(*at));
         let time = self.time(model)?;
         let row = &self.rows[self.scroll.row_at(self.grip?)?];
-        let (session, item) = match row {
-            Row::Session(session) | Row::Marker(session) => (Some(*session), None),
+        let session = match row {
+            Row::Session(session) | Row::Marker(session) => Some(*session),
+            Row::Lanes(lanes) => lanes[0].session,
+        };
+        let item = match row {
+            Row::Session(_) | Row::Marker(_) => None,
             Row::Lanes(lanes) => {
                 let cells =
                     lanes::paint(&model.store, lanes, || Columns::new(time.clone(), self.plot.width.into()));
-                (lanes[0].session, cells[usize::from(at.x - self.plot.x)].bar.map(|bar| bar.0))
+                cells[usize::from(at.x - self.plot.x)].bar.map(|bar| bar.item)
             }
         };
         let session = session.or(model.selected_op().map(|op| op.batch.session.id))?;

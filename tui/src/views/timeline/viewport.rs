@@ -4,6 +4,10 @@ use std::ops::Range;
 
 /// Under a nanosecond a column there is nothing more to see.
 const SHORTEST_NS: u64 = 200;
+/// The middle of the screen, as a share of its width.
+pub(super) const CENTRE: f64 = 0.5;
+/// A stretch that is fitted gets its length over this of its neighbours' time.
+const MARGIN_DIVISOR: u64 = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) enum Viewport {
@@ -17,10 +21,15 @@ pub(super) enum Viewport {
 impl Viewport {
     /// Never empty.
     pub(super) fn time(&self, extent: &Range<u64>) -> Range<u64> {
-        let (start, length) = match self {
-            Self::Whole => (extent.start, length(extent)),
-            Self::Newest(length) => (extent.end.saturating_sub(*length).max(extent.start), *length),
-            Self::Fixed(time) => (time.start, length(time)),
+        let length = match self {
+            Self::Whole => length(extent),
+            Self::Newest(length) => *length,
+            Self::Fixed(time) => length(time),
+        };
+        let start = match self {
+            Self::Whole => extent.start,
+            Self::Newest(_) => extent.end.saturating_sub(length).max(extent.start),
+            Self::Fixed(time) => time.start,
         };
         let start = start.min(u64::MAX - length.max(1));
         start..start + length.max(1)
@@ -39,7 +48,7 @@ impl Viewport {
 
     /// Shows `time` with a little of its neighbours.
     pub(super) fn fitting(time: &Range<u64>, extent: &Range<u64>) -> Self {
-        Self::around(middle(time), 0.5, length(time).saturating_add(length(time) / 8), extent)
+        Self::around(middle(time), CENTRE, length(time).saturating_add(length(time) / MARGIN_DIVISOR), extent)
     }
 
     /// Keeps `pivot` where it is on the screen.
