@@ -1,12 +1,12 @@
 #include "check.h"
 
-enum { MOST_SIZE = 1 << 14, MOST_ELEMENTS = 1 << 26 };
+enum { MAX_SIZE = 1 << 14, MAX_ELEMENTS = 1 << 26 };
 
 // test-backend-ops allows a convolution this squared error, as a share of the squared result.
-static const float most_error = 5e-4F;
+static const float max_error = 5e-4F;
 
 static bool is_size(uint32_t size) {
-    return size >= 1 && size <= MOST_SIZE;
+    return size >= 1 && size <= MAX_SIZE;
 }
 
 static bool conv_is_valid(const struct op *op) {
@@ -18,8 +18,8 @@ static bool conv_is_valid(const struct op *op) {
     const uint64_t height = op->height + (2 * op->pad_y);
     const uint64_t channels = round_up(op->channels_in, 32) + round_up(op->channels_out, 32);
     const uint64_t weights = (uint64_t)op->kw * op->kh * op->channels_in * op->channels_out;
-    return op->kw <= width && op->kh <= height && weights <= MOST_ELEMENTS / 32 &&
-           (width + 32) * height * channels * op->images <= MOST_ELEMENTS;
+    return op->kw <= width && op->kh <= height && weights <= MAX_ELEMENTS / 32 &&
+           (width + 32) * height * channels * op->images <= MAX_ELEMENTS;
 }
 
 bool op_is_valid(const struct op *op) {
@@ -29,7 +29,7 @@ bool op_is_valid(const struct op *op) {
     if (!is_size(op->width) || !is_size(op->height)) {
         return false;
     }
-    return op->kind == OP_CONV_2D ? conv_is_valid(op) : op->width * op->height <= MOST_ELEMENTS;
+    return op->kind == OP_CONV_2D ? conv_is_valid(op) : op->width * op->height <= MAX_ELEMENTS;
 }
 
 struct op_bytes op_bytes_of(const struct op *op) {
@@ -117,7 +117,7 @@ static bool conv_is_right(const struct op *op, const uint16_t *weights, const fl
         error += (output[i] - expected) * (output[i] - expected);
         size += expected * expected;
     }
-    return error <= most_error * size;
+    return error <= max_error * size;
 }
 
 static bool copy_is_right(const struct op *op, const uint32_t *input, const uint32_t *output, uint32_t count,
@@ -132,10 +132,10 @@ static bool copy_is_right(const struct op *op, const uint32_t *input, const uint
 }
 
 bool output_is_right(const struct op *op, const void *weights, const void *input, const void *output,
-                     uint32_t most_checked) {
+                     uint32_t max_checked) {
     const uint32_t count = op_bytes_of(op).output / 4;
     // An odd step does not stay in one column, as sizes are mostly even.
-    const uint32_t step = count <= most_checked ? 1 : divide_up(count, most_checked) | 1;
+    const uint32_t step = count <= max_checked ? 1 : divide_up(count, max_checked) | 1;
     if (op->kind == OP_CONV_2D) {
         return conv_is_right(op, weights, input, output, count, step);
     }

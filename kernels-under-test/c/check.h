@@ -14,9 +14,9 @@ bool op_is_valid(const struct op *op);
 struct op_bytes op_bytes_of(const struct op *op);
 // Fills the operands with the same numbers every time.
 void fill_operands(const struct op *op, void *weights, void *input);
-// Compares at most `most_checked` outputs, spread over the tensor, with the op's definition.
+// Compares at most `max_checked` outputs, spread over the tensor, with the op's definition.
 bool output_is_right(const struct op *op, const void *weights, const void *input, const void *output,
-                     uint32_t most_checked);
+                     uint32_t max_checked);
 
 #define DEFAULT_CONV_2D                                                                                      \
     ((struct op){.kind = OP_CONV_2D,                                                                         \

@@ -198,8 +198,8 @@ static void multiply_chunk(struct worker *worker, void *data) {
         const uint8_t *patches = conv->patches[chunk % 2] + (pixels * depth_bytes);
         for (uint32_t channels = 0; channels < at->channel_tiles; channels++) {
             const uint8_t *weights = conv->weights + (channels * depth_bytes);
-            for (uint32_t k = 0; k < at->depth_tiles; k += HMX_MOST_TILES) {
-                const uint32_t tiles = smaller(HMX_MOST_TILES, at->depth_tiles - k);
+            for (uint32_t k = 0; k < at->depth_tiles; k += HMX_MAX_TILES) {
+                const uint32_t tiles = smaller(HMX_MAX_TILES, at->depth_tiles - k);
                 hmx_multiply(weights + (k * TILE_BYTES), patches + (k * TILE_BYTES), tiles);
             }
             hmx_store(product);

@@ -11,7 +11,7 @@
 #include "runtime.h"
 
 // The check runs on one scalar thread. Checking every output would take far longer than the kernel.
-enum { MOST_CHECKED = 512, MOST_CONV_CHECKED = 64 };
+enum { MAX_CHECKED = 512, MAX_CONV_CHECKED = 64 };
 
 static uint32_t checksum(const uint32_t *words, uint32_t count) {
     uint32_t sum = 0;
@@ -34,9 +34,9 @@ static int run_and_check(const char *name, const struct op *op, void *weights, v
         printf("%s: the op does not fit in VTCM\n", name);
         return 1;
     }
-    const uint32_t most_checked = op->kind == OP_CONV_2D ? MOST_CONV_CHECKED : MOST_CHECKED;
-    const bool right = output_is_right(op, weights, input, output, most_checked);
-    const uint32_t sum = checksum(output, smaller(op_bytes_of(op).output / 4, MOST_CHECKED));
+    const uint32_t max_checked = op->kind == OP_CONV_2D ? MAX_CONV_CHECKED : MAX_CHECKED;
+    const bool right = output_is_right(op, weights, input, output, max_checked);
+    const uint32_t sum = checksum(output, smaller(op_bytes_of(op).output / 4, MAX_CHECKED));
     printf("%s: %s, checksum %08x\n", name, right ? "right" : "WRONG", (unsigned)sum);
     return right ? 0 : 1;
 }

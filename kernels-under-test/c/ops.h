@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { VECTOR_BYTES = 128, MOST_THREADS = 10 };
+enum { VECTOR_BYTES = 128, MAX_THREADS = 10 };
 
 enum op_kind { OP_CONV_2D, OP_CONT_ELEMENTS, OP_CONT_TILED, OP_BROKEN, OP_MENDED };
 
@@ -126,7 +126,7 @@ enum event_kind {
     EVENT_HMX_COMP = 40,
 };
 
-enum { HMX_THREAD = MOST_THREADS, EVENT_STOP = 0x8000, MOST_EVENTS = 16384, PMU_COUNTERS = 8 };
+enum { HMX_THREAD = MAX_THREADS, EVENT_STOP = 0x8000, MAX_EVENTS = 16384, PMU_COUNTERS = 8 };
 
 struct event {
     uint32_t cycles;
@@ -136,5 +136,5 @@ struct event {
 
 struct thread_trace {
     uint32_t count;
-    struct event events[MOST_EVENTS];
+    struct event events[MAX_EVENTS];
 };

@@ -142,7 +142,7 @@ static bool acquire_vtcm(struct runtime *runtime) {
 }
 
 static bool start_workers(struct runtime *runtime) {
-    runtime->threads = smaller(((uint32_t)qurt_hvx_get_units() >> 8) & 0xff, MOST_THREADS);
+    runtime->threads = smaller(((uint32_t)qurt_hvx_get_units() >> 8) & 0xff, MAX_THREADS);
     for (uint32_t i = 1; i <= HMX_THREAD; i++) {
         struct worker *worker = &runtime->workers[i];
         worker->index = i;

@@ -41,7 +41,7 @@ struct worker {
 };
 
 struct runtime {
-    struct worker workers[MOST_THREADS + 1]; // 0 is the caller's thread, and the last is HMX_THREAD
+    struct worker workers[MAX_THREADS + 1]; // 0 is the caller's thread, and the last is HMX_THREAD
     uint32_t threads;
     uint8_t *vtcm;
     uint32_t vtcm_bytes;
@@ -78,7 +78,7 @@ void dma_wait(struct worker *worker, uint32_t ticket);
 
 static inline void trace_event(struct worker *worker, enum event_kind kind, uint32_t info) {
     struct thread_trace *trace = worker->trace;
-    if (trace && trace->count < MOST_EVENTS) {
+    if (trace && trace->count < MAX_EVENTS) {
         trace->events[trace->count++] = (struct event){(uint32_t)read_cycles(), kind, (uint16_t)info};
     }
 }

@@ -105,8 +105,8 @@ int dspqueue_import(uint64_t id, dspqueue_callback_t on_packet, dspqueue_callbac
 int dspqueue_close(dspqueue_t queue);
 int dspqueue_peek(dspqueue_t queue, uint32_t *flags, uint32_t *buffer_count, uint32_t *message_bytes,
                   uint32_t timeout_usec);
-int dspqueue_read_noblock(dspqueue_t queue, uint32_t *flags, uint32_t most_buffers, uint32_t *buffer_count,
-                          struct dspqueue_buffer *buffers, uint32_t most_bytes, uint32_t *message_bytes,
+int dspqueue_read_noblock(dspqueue_t queue, uint32_t *flags, uint32_t max_buffers, uint32_t *buffer_count,
+                          struct dspqueue_buffer *buffers, uint32_t max_bytes, uint32_t *message_bytes,
                           uint8_t *message);
 int dspqueue_write(dspqueue_t queue, uint32_t flags, uint32_t buffer_count, struct dspqueue_buffer *buffers,
                    uint32_t message_bytes, const uint8_t *message, uint32_t timeout_usec);
@@ -176,7 +176,7 @@ static inline void dm_wait(void) {
 // 64 * (i / 2) + 2 * j + i % 2, so one HVX vector holds two rows, interleaved.
 // LLVM has no mnemonics for HMX. Each word below has its registers in bits 20:16 and 12:8.
 
-enum { TILE_SIDE = 32, TILE_BYTES = 2048, HMX_MOST_TILES = 32, HMX_SCALES_BYTES = 256 };
+enum { TILE_SIDE = 32, TILE_BYTES = 2048, HMX_MAX_TILES = 32, HMX_SCALES_BYTES = 256 };
 
 // Loads a word for each column: its fp16 scale in the low half, and its fp16 bias in the high half.
 static inline void hmx_load_scales(const void *scales) {
@@ -188,7 +188,7 @@ static inline void hmx_clear(void) {
     __asm__ volatile(".word 0xa6e0c013 // mxclracc.hf");
 }
 
-// Adds left[0] * right[0] + left[1] * right[1] + ... to the accumulator, for up to HMX_MOST_TILES pairs.
+// Adds left[0] * right[0] + left[1] * right[1] + ... to the accumulator, for up to HMX_MAX_TILES pairs.
 static inline void hmx_multiply(const void *left, const void *right, uint32_t tiles) {
     register const void *r0 __asm__("r0") = left;
     register const void *r1 __asm__("r1") = right;

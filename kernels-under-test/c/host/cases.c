@@ -6,7 +6,7 @@
 #include "../check.h"
 #include "host.h"
 
-enum { TYPE_F32 = 0, TYPE_F16 = 1, MOST_PARAMS = 16, MOST_SOURCES = 10, LINE_BYTES = 4096 };
+enum { TYPE_F32 = 0, TYPE_F16 = 1, MAX_PARAMS = 16, MAX_SOURCES = 10, LINE_BYTES = 4096 };
 enum { STRIDE_X, STRIDE_Y, PAD_X, PAD_Y, DILATION_X, DILATION_Y };
 
 const char *op_name(const struct op *op) {
@@ -44,9 +44,9 @@ struct case_line {
     long long output_type;
     long long output_dims[4];
     long long param_count;
-    long long params[MOST_PARAMS];
+    long long params[MAX_PARAMS];
     long long source_count;
-    struct source sources[MOST_SOURCES];
+    struct source sources[MAX_SOURCES];
 };
 
 static bool read_numbers(char **text, long long *numbers, long long count) {
@@ -64,8 +64,8 @@ static bool read_line(char **text, struct case_line *line) {
     long long op_number = 0;
     bool read = read_numbers(text, &op_number, 1) && read_numbers(text, &line->output_type, 1) &&
                 read_numbers(text, line->output_dims, 4) && read_numbers(text, &line->param_count, 1) &&
-                line->param_count <= MOST_PARAMS && read_numbers(text, line->params, line->param_count) &&
-                read_numbers(text, &line->source_count, 1) && line->source_count <= MOST_SOURCES;
+                line->param_count <= MAX_PARAMS && read_numbers(text, line->params, line->param_count) &&
+                read_numbers(text, &line->source_count, 1) && line->source_count <= MAX_SOURCES;
     for (long long i = 0; read && i < line->source_count; i++) {
         struct source *source = &line->sources[i];
         read = read_numbers(text, &source->type, 1) && read_numbers(text, source->dims, 4) &&

@@ -42,8 +42,8 @@ static struct {
     int (*dspqueue_close)(void *queue);
     int (*dspqueue_write)(void *queue, uint32_t flags, uint32_t buffer_count, struct queue_buffer *buffers,
                           uint32_t bytes, const void *message, uint32_t timeout_usec);
-    int (*dspqueue_read)(void *queue, uint32_t *flags, uint32_t most_buffers, uint32_t *buffer_count,
-                         struct queue_buffer *buffers, uint32_t most_bytes, uint32_t *bytes, void *message,
+    int (*dspqueue_read)(void *queue, uint32_t *flags, uint32_t max_buffers, uint32_t *buffer_count,
+                         struct queue_buffer *buffers, uint32_t max_bytes, uint32_t *bytes, void *message,
                          uint32_t timeout_usec);
 } driver;
 

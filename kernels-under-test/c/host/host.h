@@ -6,7 +6,7 @@
 
 #include "../protocol.h"
 
-enum { MOST_CASES = 256, NAME_BYTES = 64 };
+enum { MAX_CASES = 256, NAME_BYTES = 64 };
 
 // One op to run.
 struct test_case {

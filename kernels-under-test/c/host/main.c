@@ -13,13 +13,13 @@
 #include "../hexprof_knob.h"
 #include "host.h"
 
-enum { MOST_SESSIONS = 16, PAGE_BYTES = 4096, EXIT_USAGE = 2 };
+enum { MAX_SESSIONS = 16, PAGE_BYTES = 4096, EXIT_USAGE = 2 };
 enum verdict { PASSED, FAILED, NOT_SUPPORTED };
 
 struct options {
     const char *device; // or NULL for all
     const char *op;     // or NULL for all
-    struct test_case cases[MOST_CASES];
+    struct test_case cases[MAX_CASES];
     int count;
 };
 
@@ -79,7 +79,7 @@ static bool run_cases(struct session *session, const struct profile *profile, co
 }
 
 static bool add_case(struct options *options, const char *name) {
-    if (options->count == MOST_CASES || !case_by_name(name, &options->cases[options->count])) {
+    if (options->count == MAX_CASES || !case_by_name(name, &options->cases[options->count])) {
         (void)fprintf(stderr, "`%s` is neither a flag nor the name of a kernel\n", name);
         return false;
     }
@@ -97,7 +97,7 @@ static bool read_options(int argc, char **argv, struct options *options) {
             options->op = argv[++i];
         } else if (has_value && strcmp(argv[i], "--test-file") == 0) {
             const int added =
-                read_cases(argv[++i], options->cases + options->count, MOST_CASES - options->count);
+                read_cases(argv[++i], options->cases + options->count, MAX_CASES - options->count);
             if (added < 0) {
                 return false;
             }
@@ -114,7 +114,7 @@ static bool read_options(int argc, char **argv, struct options *options) {
 
 int main(int argc, char **argv) {
     static struct options options;
-    static struct session sessions[MOST_SESSIONS];
+    static struct session sessions[MAX_SESSIONS];
     // Whole lines, so that the two streams can share a log.
     (void)setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
     (void)setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
@@ -122,7 +122,7 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
     const char *wanted = getenv("GGML_HEXAGON_NDEV");
-    const unsigned count = wanted ? smaller((uint32_t)strtoul(wanted, NULL, 10), MOST_SESSIONS) : 1;
+    const unsigned count = wanted ? smaller((uint32_t)strtoul(wanted, NULL, 10), MAX_SESSIONS) : 1;
 
     driver_load();
     const struct profile profile = profile_from_environment();

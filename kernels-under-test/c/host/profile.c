@@ -114,7 +114,7 @@ static const char *event_name(enum event_kind kind) {
 static void print_events(const struct session *session, const struct traces *traces) {
     for (unsigned thread = 0; thread <= HMX_THREAD; thread++) {
         const struct thread_trace *trace = &traces->threads[thread];
-        for (uint32_t i = 0; i < smaller(trace->count, MOST_EVENTS); i++) {
+        for (uint32_t i = 0; i < smaller(trace->count, MAX_EVENTS); i++) {
             const struct event event = trace->events[i];
             LOG("ggml-hex: %s trace-evt %s: thread %u info %u %s %u\n", session->name, event_name(event.kind),
                 thread, event.info % EVENT_STOP, event.info & EVENT_STOP ? "stop" : "start", event.cycles);
