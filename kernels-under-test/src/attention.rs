@@ -3,15 +3,36 @@
 //! On HMX, the heads that share a KV head are stacked as rows, and a block is `br` tokens by `bc` keys. On HVX,
 //! each row of queries streams all its keys and values, 64 at a time.
 
+use hexprof_executor::TILE_BYTES;
 use hexprof_model::{Region, Shape, Tensor};
 
+use crate::sizes::{F16_BYTES, F32_BYTES, RegionSize, SCALE_BYTES, VECTOR_BYTES, VECTOR_PAIR_BYTES};
 use crate::{PlanOptions, PlanSummary, Planner, Tiling};
 
 const TILE: u64 = 32;
-const TILE_BYTES: u64 = 2048;
 const KEY_STEP: u64 = 64;
+/// On HMX, the size of a key and of a value is padded to a multiple of this.
+const HEAD_SIZE_STEP: u64 = 64;
+const HVX_MASK_CACHE_BYTES: u64 = 16 << 10;
+/// On HMX, the blocks of a mask that VTCM holds if all heads share that mask.
+const MASK_CACHE_SLOTS: u64 = 4;
+/// The VTCM that the later planner leaves free.
+const LATER_RESERVED_BYTES: u64 = 128;
+/// The later planner limits `bc` for an op with at most so many tokens and keys.
+const SMALL_OP_TOKENS: u64 = 16;
+const SMALL_OP_KEYS: u64 = 2048;
+const SMALL_OP_MAX_BC: u64 = 256;
+/// The threads share the softmax in tasks of this many rows.
+const SOFTMAX_TASK_ROWS: u64 = 64;
+/// What upstream's cost model charges for a block of tokens, a block of keys, and each softmax task of a thread.
+const QUERY_BLOCK_COST: u64 = 800;
+const KEY_BLOCK_COST: u64 = 200;
+const SOFTMAX_TASK_COST: u64 = 600;
 /// A pipeline needs this many blocks of keys.
 const PIPELINE_BLOCKS: u64 = 3;
+/// The two inputs that an op may lack.
+const MASK_INPUT: usize = 3;
+const SINKS_INPUT: usize = 4;
 /// With no dim beyond these, no size overflows and the search stays short.
 const LONGEST: u64 = 1 << 20;
 const WIDEST: u64 = 1 << 10;
@@ -79,6 +100,11 @@ fn up(value: u64, step: u64) -> u64 {
     value.next_multiple_of(step)
 }
 
+/// The room for a row of fp16 values, in whole vectors.
+fn half_row_bytes(elements: u64) -> u64 {
+    up(F16_BYTES * elements, VECTOR_BYTES)
+}
+
 impl Attention {
     /// `None` for another op, and for dims that no attention has.
     pub fn of(shape: &Shape) -> Option<Self> {
@@ -93,7 +119,8 @@ impl Attention {
         if shape.op != "FLASH_ATTN_EXT" || !is_sane || !heads.is_multiple_of(keys.dims[2]) {
             return None;
         }
-        let mask_bytes = shape.input(3).map_or(Some(0), Tensor::bytes)?;
+        let mask = shape.input(MASK_INPUT);
+        let mask_bytes = mask.map_or(Some(0), Tensor::bytes)?;
         Some(Self {
             tokens,
             keys: keys.dims[1],
@@ -102,8 +129,8 @@ impl Attention {
             key_size,
             value_size: values.dims[0],
             query_element_bytes: queries.ty.bytes(1)?,
-            mask_heads: shape.input(3).map_or(0, |mask| mask.dims[2]),
-            sink_bytes: shape.input(4).map_or(0, |_| up(4 * heads, 128)),
+            mask_heads: mask.map_or(0, |mask| mask.dims[2]),
+            sink_bytes: shape.input(SINKS_INPUT).map_or(0, |_| up(F32_BYTES * heads, VECTOR_BYTES)),
             kv_bytes: keys.bytes()?.checked_add(values.bytes()?)?,
             other_bytes: queries.bytes()?.checked_add(shape.output()?.bytes()?)?.checked_add(mask_bytes)?,
         })
@@ -113,19 +140,24 @@ impl Attention {
     pub fn on_hvx(&self, options: &PlanOptions) -> AttentionPlan {
         let threads = options.hvx_threads;
         let parts = [
-            ("queries", up(self.key_size * self.query_element_bytes, 128)),
-            ("keys", 2 * KEY_STEP * up(2 * self.key_size, 128)),
-            ("values", 2 * KEY_STEP * up(2 * self.value_size, 128)),
-            ("sums", up(4 * self.value_size, 128)),
-            ("mask cache", if self.mask_heads > 0 { 16384 } else { 0 }),
+            RegionSize::new("queries", up(self.key_size * self.query_element_bytes, VECTOR_BYTES)),
+            RegionSize::new("keys", 2 * KEY_STEP * half_row_bytes(self.key_size)),
+            RegionSize::new("values", 2 * KEY_STEP * half_row_bytes(self.value_size)),
+            RegionSize::new("sums", up(F32_BYTES * self.value_size, VECTOR_BYTES)),
+            RegionSize::new("mask cache", if self.mask_heads > 0 { HVX_MASK_CACHE_BYTES } else { 0 }),
         ];
+        let parts = parts.map(|part| RegionSize { bytes: threads * part.bytes, ..part });
         let params = Tiling { path: "hvx", values: vec![("br", 1), ("bc", KEY_STEP), ("nth", threads)] };
-        self.plan(params, &parts.map(|(name, bytes)| (name, threads * bytes)), self.tokens * self.group)
+        self.plan(params, &parts, self.tokens * self.group)
     }
 
     /// The plan on HMX. `None` if nothing fits, or if that planner would not take the op.
     pub fn on_hmx(&self, planner: AttentionPlanner, options: &PlanOptions) -> Option<AttentionPlan> {
-        let padded = Self { key_size: up(self.key_size, 64), value_size: up(self.value_size, 64), ..*self };
+        let padded = Self {
+            key_size: up(self.key_size, HEAD_SIZE_STEP),
+            value_size: up(self.value_size, HEAD_SIZE_STEP),
+            ..*self
+        };
         if planner == AttentionPlanner::August && padded != *self {
             return None;
         }
@@ -140,10 +172,10 @@ impl Attention {
         Some(plan)
     }
 
-    fn plan(&self, params: Tiling, parts: &[(&str, u64)], key_fetches: u64) -> AttentionPlan {
+    fn plan(&self, params: Tiling, parts: &[RegionSize], key_fetches: u64) -> AttentionPlan {
         let mut regions = Vec::new();
         let mut vtcm_bytes = 0;
-        for &(name, bytes) in parts.iter().filter(|part| part.1 > 0) {
+        for &RegionSize { name, bytes } in parts.iter().filter(|part| part.bytes > 0) {
             regions.push(Region::new(name, vtcm_bytes, bytes));
             vtcm_bytes += bytes;
         }
@@ -166,20 +198,20 @@ impl Attention {
     /// For each block of tokens, from the largest down, the largest block of keys that fits. The cheapest wins.
     fn search(&self, planner: AttentionPlanner, options: &PlanOptions) -> Option<Blocks> {
         let is_later = planner == AttentionPlanner::Later;
-        let budget = options.vtcm_bytes.saturating_sub(if is_later { 128 } else { 0 });
+        let budget = options.vtcm_bytes.saturating_sub(if is_later { LATER_RESERVED_BYTES } else { 0 });
         let may_pipeline = self.keys >= PIPELINE_BLOCKS * KEY_STEP
             && options.hvx_threads > 1
             && !(is_later && self.mask_heads > 1);
         let mut widest =
             down(if may_pipeline { self.keys / PIPELINE_BLOCKS } else { self.keys }, KEY_STEP).max(KEY_STEP);
-        if is_later && self.tokens <= 16 && self.keys <= 2048 {
-            widest = widest.min(256);
+        if is_later && self.tokens <= SMALL_OP_TOKENS && self.keys <= SMALL_OP_KEYS {
+            widest = widest.min(SMALL_OP_MAX_BC);
         }
         let threads_at = |bc: u64| {
             if may_pipeline && self.keys.div_ceil(bc) >= PIPELINE_BLOCKS { options.hvx_threads } else { 1 }
         };
         let fits =
-            |blocks: Blocks| self.parts(planner, blocks).iter().map(|part| part.1).sum::<u64>() <= budget;
+            |blocks: Blocks| self.parts(planner, blocks).iter().map(|part| part.bytes).sum::<u64>() <= budget;
         let step = TILE.div_ceil(self.group);
         let mut candidates = Vec::new();
         let mut bc = 0;
@@ -191,39 +223,37 @@ impl Attention {
             candidates.extend((bc > 0).then(|| Blocks { br, bc, threads: threads_at(bc) }));
         }
         candidates.into_iter().min_by_key(|&Blocks { br, bc, threads }| {
-            let softmax_tasks = (self.group * br).div_ceil(64);
-            let key_block = 200 + 600 * softmax_tasks.div_ceil(softmax_tasks.min(threads));
-            let cost = self.tokens.div_ceil(br) * (800 + self.keys.div_ceil(bc) * key_block);
+            let softmax_tasks = (self.group * br).div_ceil(SOFTMAX_TASK_ROWS);
+            let key_block =
+                KEY_BLOCK_COST + SOFTMAX_TASK_COST * softmax_tasks.div_ceil(softmax_tasks.min(threads));
+            let cost = self.tokens.div_ceil(br) * (QUERY_BLOCK_COST + self.keys.div_ceil(bc) * key_block);
             (cost, std::cmp::Reverse(br * bc))
         })
     }
 
-    fn parts(
-        &self,
-        planner: AttentionPlanner,
-        Blocks { br, bc, threads }: Blocks,
-    ) -> [(&'static str, u64); 7] {
-        let tiles = |elements: u64| up(2 * elements, TILE_BYTES);
+    fn parts(&self, planner: AttentionPlanner, Blocks { br, bc, threads }: Blocks) -> [RegionSize; 7] {
+        let tiles = |elements: u64| up(F16_BYTES * elements, TILE_BYTES);
         let rows = up(self.group * br, TILE);
         let sets = if threads > 1 { 2 } else { 1 };
-        let column = up(4 * rows, 256);
+        let column = up(F32_BYTES * rows, VECTOR_PAIR_BYTES);
         let one_set = tiles(bc * self.key_size) + tiles(bc * self.value_size) + 2 * tiles(rows * bc);
-        let compute = sets * one_set + 2 * column + 2 * threads * up(2 * bc, 256);
-        let raw_queries = up(rows * self.key_size * self.query_element_bytes, 128);
-        let (mask_slots, sinks) = match (planner, self.mask_heads) {
-            (AttentionPlanner::August, _) => (4, 0),
-            (_, 0) => (0, self.sink_bytes),
-            (_, 1) => (4, self.sink_bytes),
-            _ => (self.group, self.sink_bytes),
+        let compute = sets * one_set + 2 * column + 2 * threads * up(F16_BYTES * bc, VECTOR_PAIR_BYTES);
+        let raw_queries = up(rows * self.key_size * self.query_element_bytes, VECTOR_BYTES);
+        let raw_row = half_row_bytes(self.key_size) + half_row_bytes(self.value_size);
+        let mask_slots = match (planner, self.mask_heads) {
+            (AttentionPlanner::August, _) | (_, 1) => MASK_CACHE_SLOTS,
+            (_, 0) => 0,
+            _ => self.group,
         };
+        let sinks = if planner == AttentionPlanner::August { 0 } else { self.sink_bytes };
         [
-            ("query tiles", tiles(rows * self.key_size)),
-            ("output", 2 * tiles(rows * self.value_size)),
-            ("diagonals", (sets + 1) * 64 * rows),
-            ("tiles and scores", compute.max(raw_queries)),
-            ("raw keys, values", 2 * bc * (up(2 * self.key_size, 128) + up(2 * self.value_size, 128))),
-            ("softmax state", 2 * column + 512 + up(2 * rows, 128) + sinks),
-            ("mask cache", mask_slots * up(br * up(2 * bc, 128), 256)),
+            RegionSize::new("query tiles", tiles(rows * self.key_size)),
+            RegionSize::new("output", 2 * tiles(rows * self.value_size)),
+            RegionSize::new("diagonals", (sets + 1) * (rows / TILE) * TILE_BYTES),
+            RegionSize::new("tiles and scores", compute.max(raw_queries)),
+            RegionSize::new("raw keys, values", 2 * bc * raw_row),
+            RegionSize::new("softmax state", 2 * column + 2 * SCALE_BYTES + half_row_bytes(rows) + sinks),
+            RegionSize::new("mask cache", mask_slots * up(br * half_row_bytes(bc), VECTOR_PAIR_BYTES)),
         ]
     }
 

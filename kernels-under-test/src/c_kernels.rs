@@ -7,12 +7,18 @@ use hexprof_model::GgmlType;
 
 use crate::error::require;
 use crate::geometry::Geometry;
+use crate::sizes::F32_BYTES;
 use crate::{OpKind, OpSpec, PlanError, data, execute};
 
 /// `libkernels.so`, built for v73 by `c/build`.
 pub const LIBRARY: &[u8] = include_bytes!("../c/libkernels.so");
 /// The header that makes a planner's parameter settable from the environment.
 pub const KNOB_HEADER: &str = include_str!("../c/hexprof_knob.h");
+
+/// `enum op_kind` of `ops.h`.
+const OP_CONV_2D: u64 = 0;
+const OP_CONT_ELEMENTS: u64 = 1;
+const OP_CONT_TILED: u64 = 2;
 
 macro_rules! sources {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../c/", $name)))),*] };
@@ -62,8 +68,8 @@ impl Call {
     pub fn new(op: &OpSpec, kernel: Kernel, seed: u64) -> Result<Self, PlanError> {
         let fields = match kernel {
             Kernel::Conv2d(chunk_tiles) => conv_fields(op, chunk_tiles)?,
-            Kernel::ContByElement => transpose_fields(op, 1)?,
-            Kernel::ContByTile => transpose_fields(op, 2)?,
+            Kernel::ContByElement => transpose_fields(op, OP_CONT_ELEMENTS)?,
+            Kernel::ContByTile => transpose_fields(op, OP_CONT_TILED)?,
         };
         let inputs = op.inputs.iter().map(|input| DdrTensor::zeroed(&input.tensor));
         let mut inputs: Vec<_> = inputs.collect::<Option<_>>().ok_or(PlanError::TooLarge)?;
@@ -104,13 +110,13 @@ fn conv_fields(op: &OpSpec, chunk_tiles: u32) -> Result<Vec<u64>, PlanError> {
     require(is_plain && [s0, s1, d0, d1] == [1; 4], || {
         "the C kernel takes a plain f16 kernel, a WHCN input, and a stride and dilation of 1".to_owned()
     })?;
-    Ok(vec![0, iw, ih, images, cin, cout, kw, kh, p0, p1, 0, 0, chunk_tiles.into()])
+    Ok(vec![OP_CONV_2D, iw, ih, images, cin, cout, kw, kh, p0, p1, 0, 0, chunk_tiles.into()])
 }
 
 fn transpose_fields(op: &OpSpec, kind: u64) -> Result<Vec<u64>, PlanError> {
     let view = &op.inputs[0];
     let [height, width, planes @ ..] = view.dims();
-    let is_transposed = planes == [1, 1] && view.strides()[..2] == [4 * width, 4];
+    let is_transposed = planes == [1, 1] && view.strides()[..2] == [F32_BYTES * width, F32_BYTES];
     require(op.op == "CONT" && view.tensor.ty == GgmlType::F32 && is_transposed, || {
         "the C kernel takes a CONT of a transposed f32 matrix".to_owned()
     })?;

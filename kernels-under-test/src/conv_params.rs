@@ -11,6 +11,10 @@ const LARGEST: u64 = 32767;
 const LIKELY_STRIDE: u64 = 8;
 const LIKELY_DILATION: u64 = 4;
 const LIKELY_PAD: u64 = 64;
+/// What counts against a candidate, where each step of its stride counts 1.
+const DILATION_ODDNESS: u64 = 16;
+const MISSING_PAD_ODDNESS: u64 = 2;
+const OTHER_PAD_ODDNESS: u64 = 10;
 
 /// A value along the width and along the height. `2` is both; `2,1`, `2:1` and `2x1` are each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -66,7 +70,7 @@ impl ConvParams {
                     "stride and dilation must be from 1 to {LARGEST}, and padding at most that; these are {self}"
                 ));
             }
-            Axis { stride, pad, dilation }.output(kernel[axis], input[axis]).ok_or_else(|| {
+            AxisParams { stride, pad, dilation }.output(kernel[axis], input[axis]).ok_or_else(|| {
                 let [kw, kh, ..] = kernel;
                 let [iw, ih, ..] = input;
                 format!("a {kw}x{kh} kernel is larger than the padded {iw}x{ih} input at {self}")
@@ -146,7 +150,7 @@ impl StatedConv {
         params.collect()
     }
 
-    fn solve_axis(self, axis: usize, kernel: u64, input: u64, output: u64) -> Vec<Axis> {
+    fn solve_axis(self, axis: usize, kernel: u64, input: u64, output: u64) -> Vec<AxisParams> {
         let stated = |pair: Option<Pair>| pair.map(|pair| vec![pair.along(axis)]);
         // The height of a 1D convolution has nothing to stride over.
         let can_stride = input > 1 || kernel > 1;
@@ -162,7 +166,7 @@ impl StatedConv {
             let reach = dilation.saturating_mul(kernel.saturating_sub(1));
             for pad in stated(self.pad).unwrap_or_else(|| (0..=reach.min(LIKELY_PAD)).collect()) {
                 let strides = stated(self.stride).unwrap_or_else(|| strides.clone());
-                let axes = strides.into_iter().map(|stride| Axis { stride, pad, dilation });
+                let axes = strides.into_iter().map(|stride| AxisParams { stride, pad, dilation });
                 found.extend(axes.filter(|axis| axis.output(kernel, input) == Some(output)));
             }
         }
@@ -171,13 +175,13 @@ impl StatedConv {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Axis {
+struct AxisParams {
     stride: u64,
     pad: u64,
     dilation: u64,
 }
 
-impl Axis {
+impl AxisParams {
     fn output(self, kernel: u64, input: u64) -> Option<u64> {
         let reach = self.dilation.checked_mul(kernel.checked_sub(1)?)?;
         let room = input.checked_add(self.pad.checked_mul(2)?)?.checked_sub(reach)?.checked_sub(1)?;
@@ -187,8 +191,12 @@ impl Axis {
     /// Ranks the candidates: most layers have no dilation, and pad by half the kernel if windows overlap.
     fn oddness(self, kernel: u64) -> u64 {
         let usual = if self.stride < kernel { self.dilation * (kernel - 1) / 2 } else { 0 };
-        let padding = if self.pad == usual { 0 } else { 1 + self.pad.min(1) * 4 };
-        16 * self.dilation + 2 * padding + self.stride.min(LIKELY_STRIDE)
+        let padding = match self.pad {
+            pad if pad == usual => 0,
+            0 => MISSING_PAD_ODDNESS,
+            _ => OTHER_PAD_ODDNESS,
+        };
+        DILATION_ODDNESS * self.dilation + padding + self.stride.min(LIKELY_STRIDE)
     }
 }
 

@@ -5,6 +5,12 @@ use half::f16;
 use hexprof_executor::DdrTensor;
 use hexprof_model::GgmlType;
 
+use crate::sizes::F32_BYTES;
+
+/// The largest size of a quant of each type.
+const Q4_RANGE: f32 = 8.0;
+const Q8_RANGE: f32 = 128.0;
+
 /// The f16 or f32 at `offset`, told apart by its `size`.
 #[inline]
 pub(crate) fn float_at(bytes: &[u8], offset: u64, size: u64) -> f32 {
@@ -30,7 +36,7 @@ fn offsets(tensor: &DdrTensor) -> impl Iterator<Item = usize> + use<> {
 pub(crate) fn values(tensor: &DdrTensor) -> Vec<f32> {
     let bytes = tensor.bytes();
     let ty = &tensor.tensor().ty;
-    let size = ty.block_bytes().unwrap_or(4);
+    let size = ty.block_bytes().unwrap_or(F32_BYTES);
     let is_integer = *ty == GgmlType::I32;
     let mut values = Vec::with_capacity(tensor.tensor().elements().unwrap_or(0) as usize);
     offsets(tensor).for_each(|offset| {
@@ -48,8 +54,8 @@ pub(crate) fn randomise(tensor: &mut DdrTensor, largest: f32, random: &mut Rng) 
         "f32" => |to, value, _| to.copy_from_slice(&value.to_le_bytes()),
         "f16" => |to, value, _| to.copy_from_slice(&f16::from_f32(value).to_le_bytes()),
         "i32" => |to, value, _| to.copy_from_slice(&(value as i32).to_le_bytes()),
-        "q4_0" => |to, value, random| quantised_block(to, value / 8.0, random),
-        "q8_0" => |to, value, random| quantised_block(to, value / 128.0, random),
+        "q4_0" => |to, value, random| quantised_block(to, value / Q4_RANGE, random),
+        "q8_0" => |to, value, random| quantised_block(to, value / Q8_RANGE, random),
         _ => return false,
     };
     let offsets = offsets(tensor);

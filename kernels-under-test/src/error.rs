@@ -2,6 +2,8 @@ use hexprof_executor::Fault;
 use hexprof_model::figures::{count, memory};
 use hexprof_model::limits::SIMULATED_OP_BYTES;
 
+const GIB: u64 = 1 << 30;
+
 /// Why an op has no plan.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -26,7 +28,7 @@ pub enum PlanError {
     /// The op's tensors are more than the executor will hold in memory.
     #[error(
         "its tensors take more than {} GiB, the limit for a simulated op: make the dims smaller",
-        SIMULATED_OP_BYTES >> 30
+        SIMULATED_OP_BYTES / GIB
     )]
     TooLarge,
 }

@@ -75,14 +75,16 @@ impl Geometry {
         })?;
         let [kw, kh, kernel_cin, cout] = kernel.dims();
         let [iw, ih, cin, images] = input.dims();
-        let (needed, agrees) = match op.kind {
-            OpKind::Conv2dDw => ("KW:KH:1:C", kernel_cin == 1 && cout == cin),
-            OpKind::Conv2d => ("KW:KH:C:Cout", kernel_cin == cin),
+        let expect = |agrees: bool, needed: &str| {
+            require(agrees, || format!("for an input of C = {cin} channels the kernel must be {needed}"))
+        };
+        match op.kind {
+            OpKind::Conv2dDw => expect(kernel_cin == 1 && cout == cin, "KW:KH:1:C")?,
+            OpKind::Conv2d => expect(kernel_cin == cin, "KW:KH:C:Cout")?,
             OpKind::MulMat | OpKind::Copy => {
                 return Err(PlanError::Unsupported(format!("{} is no convolution", op.op)));
             }
-        };
-        require(agrees, || format!("for an input of C = {cin} channels the kernel must be {needed}"))?;
+        }
         let [ow, oh] = op.conv.output_size(kernel.dims(), input.dims()).map_err(PlanError::Unsupported)?;
         require(output.dims() == [ow, oh, cout, images], || {
             let stated = output.tensor.dims_text();

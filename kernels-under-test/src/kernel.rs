@@ -9,6 +9,10 @@ use crate::{
     Knob, OpKind, OpSpec, Plan, PlanError, PlanOptions, Planner, RunError, conv, copy, depthwise, mul_mat,
 };
 
+/// The largest NMSE that `test-backend-ops` accepts unless an op has its own, and that for a product.
+pub(crate) const USUAL_MAX_NMSE: f64 = 1e-7;
+pub(crate) const PRODUCT_MAX_NMSE: f64 = 5e-4;
+
 /// The planner, the kernels and the reference of one [`OpKind`].
 pub(crate) trait OpKernels: Sync {
     /// Every path word that its plans can have.

@@ -73,6 +73,30 @@ impl OpKind {
         }
     }
 
+    /// Whether a chip's `mul_mat_error` is the executor's error for it.
+    pub fn has_stated_error(self) -> bool {
+        match self {
+            Self::MulMat => true,
+            Self::Conv2d | Self::Conv2dDw | Self::Copy => false,
+        }
+    }
+
+    /// Whether its output is CWHN if its input is.
+    pub fn keeps_input_layout(self) -> bool {
+        match self {
+            Self::Conv2dDw => true,
+            Self::Conv2d | Self::MulMat | Self::Copy => false,
+        }
+    }
+
+    /// The path that it takes on a chip without HMX. `None` if that is left to the planner.
+    pub fn path_without_hmx(self) -> Option<&'static str> {
+        match self {
+            Self::MulMat => Some(crate::mul_mat::HVX),
+            Self::Conv2d | Self::Conv2dDw | Self::Copy => None,
+        }
+    }
+
     /// Whether the planners of [`crate::Planner::ALL`] differ for it.
     pub fn has_planner_revisions(self) -> bool {
         match self {

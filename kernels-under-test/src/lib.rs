@@ -38,6 +38,7 @@ mod plan;
 mod pruner;
 mod settings;
 mod simulation;
+mod sizes;
 mod split;
 mod summary;
 mod upstream_names;

@@ -9,6 +9,8 @@ use serde::Serialize;
 
 use crate::{ConvParams, OpKind, OpSpec, PlanError, Settings};
 
+const NANOSECONDS_PER_USEC: f64 = 1e3;
+
 /// A revision of upstream's planners. They differ for CONV_2D and for copies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -148,7 +150,7 @@ impl Plan {
         let moving = |bytes: u64| bytes as f64 / chip[Constant::DdrBandwidth];
         let multiplying = self.tile_multiplies as f64 * chip[Constant::HmxTile];
         let nanoseconds = moving(self.total_ddr_bytes()).max(multiplying + moving(self.exposed_ddr_bytes));
-        nanoseconds / 1e3 + chip[Constant::OpFixed] / chip[Constant::Clock]
+        nanoseconds / NANOSECONDS_PER_USEC + chip[Constant::OpFixed] / chip[Constant::Clock]
     }
 
     /// The settings that give this plan under any planner that takes the op.

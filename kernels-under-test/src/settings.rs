@@ -13,7 +13,13 @@ use crate::{Plan, PlanError};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
     path: Option<String>,
-    values: Vec<(String, u64)>,
+    values: Vec<StatedValue>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct StatedValue {
+    key: String,
+    value: u64,
 }
 
 impl Settings {
@@ -26,11 +32,16 @@ impl Settings {
         }
         let mut words = params.text().split_whitespace().skip(usize::from(params.path().is_some()));
         while let Some((key, value)) = words.next().zip(words.next()) {
-            let (key, value) = match key {
-                "rt" => ("rb", value.split_once('/').map_or(value, |(resident, _)| resident)),
-                "nhvx" => ("nth", value),
+            let value = if key == "rt" {
+                value.split_once('/').map_or(value, |(resident, _)| resident)
+            } else {
+                value
+            };
+            let key = match key {
+                "rt" => "rb",
+                "nhvx" => "nth",
                 "vtcm" | "stride" | "pad" | "dilation" => continue,
-                _ => (key, value),
+                _ => key,
             };
             if let Ok(value) = value.parse() {
                 settings.set(key, value);
@@ -46,9 +57,9 @@ impl Settings {
 
     /// States one tiling parameter, in place of any earlier value.
     pub fn set(&mut self, key: &str, value: u64) -> &mut Self {
-        match self.values.iter_mut().find(|(known, _)| known == key) {
-            Some((_, old)) => *old = value,
-            None => self.values.push((key.to_owned(), value)),
+        match self.values.iter_mut().find(|stated| stated.key == key) {
+            Some(stated) => stated.value = value,
+            None => self.values.push(StatedValue { key: key.to_owned(), value }),
         }
         self
     }
@@ -62,7 +73,7 @@ impl Settings {
     /// Takes over what `later` states.
     pub fn merge(&mut self, later: &Self) -> &mut Self {
         self.path = later.path.clone().or(self.path.take());
-        for (key, value) in &later.values {
+        for StatedValue { key, value } in &later.values {
             self.set(key, *value);
         }
         self
@@ -75,7 +86,7 @@ impl Settings {
 
     /// The stated value of a tiling parameter. `None` leaves it to the planner.
     pub fn get(&self, key: &str) -> Option<u64> {
-        self.values.iter().find(|(known, _)| known == key).map(|(_, value)| *value)
+        self.values.iter().find(|stated| stated.key == key).map(|stated| stated.value)
     }
 
     /// Fails on a key or path that none of `plans` has.
@@ -85,7 +96,7 @@ impl Settings {
             return Err(PlanError::Setting(format!("no op here has the path {path}: choose from {paths}")));
         }
         let is_unused = |key: &str| plans.clone().all(|plan| plan.param(key).is_none());
-        if let Some((key, _)) = self.values.iter().find(|(key, _)| is_unused(key)) {
+        if let Some(StatedValue { key, .. }) = self.values.iter().find(|stated| is_unused(&stated.key)) {
             let keys = plans.flat_map(|plan| plan.params.iter().map(|param| param.0));
             let keys = distinct(keys.chain(["path"]));
             return Err(PlanError::Setting(format!(
@@ -155,7 +166,7 @@ impl FromStr for Settings {
 impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = self.path.iter().map(|path| format!("path={path}"));
-        let values = self.values.iter().map(|(key, value)| format!("{key}={value}"));
+        let values = self.values.iter().map(|StatedValue { key, value }| format!("{key}={value}"));
         f.write_str(&path.chain(values).collect::<Vec<_>>().join(","))
     }
 }

@@ -119,7 +119,7 @@ pub struct Simulation<'a> {
     groups: Vec<usize>,
 }
 
-struct Run {
+struct OpRun {
     program: Program,
     usec: Micros,
     cycles: Cycles,
@@ -222,7 +222,7 @@ impl<'a> Simulation<'a> {
         })
     }
 
-    fn run_op(&self, group: usize, seed: Option<u64>) -> Result<Run, SimulationError> {
+    fn run_op(&self, group: usize, seed: Option<u64>) -> Result<OpRun, SimulationError> {
         let (op, plan) = &self.distinct[group];
         let failed = |error: RunError| SimulationError::of_op(op, error);
         let mut check = None;
@@ -238,10 +238,10 @@ impl<'a> Simulation<'a> {
             op.program(plan, self.chip).map_err(failed)?
         };
         let timing = program.time(self.chip);
-        Ok(Run { program, usec: Micros(timing.usec as u64), cycles: timing.cycles, check })
+        Ok(OpRun { program, usec: Micros(timing.usec as u64), cycles: timing.cycles, check })
     }
 
-    fn describe(&self, op: &OpSpec, session: &str, group: usize, run: &Run) -> SimulatedOp {
+    fn describe(&self, op: &OpSpec, session: &str, group: usize, run: &OpRun) -> SimulatedOp {
         SimulatedOp {
             op: op.op.clone(),
             dims: op.dims_text(),

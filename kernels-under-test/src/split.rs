@@ -12,10 +12,18 @@ pub(crate) fn pieces(range: Range<u64>, step: u64) -> impl Iterator<Item = Range
     range.step_by(step as usize).map(move |start| start..end.min(start + step))
 }
 
-/// The [`pieces`] of `0..end` by kind: the first, with the count of all but the last; and then the last.
-pub(crate) fn alike(end: u64, step: u64) -> impl Iterator<Item = (Range<u64>, u64)> {
+/// Pieces that one of them can stand for.
+pub(crate) struct AlikePieces {
+    pub(crate) first: Range<u64>,
+    pub(crate) count: u64,
+}
+
+/// The [`pieces`] of `0..end` by kind: all but the last, and then the last.
+pub(crate) fn alike(end: u64, step: u64) -> impl Iterator<Item = AlikePieces> {
     let before_last = end.div_ceil(step).saturating_sub(1);
-    [(0..step, before_last), (before_last * step..end, 1)].into_iter().filter(|(_, count)| *count > 0)
+    let whole = AlikePieces { first: 0..step, count: before_last };
+    let last = AlikePieces { first: before_last * step..end, count: 1 };
+    [whole, last].into_iter().filter(|pieces| pieces.count > 0)
 }
 
 /// One thread's run of `range`. All runs but the last are equal, so the last threads may get nothing.

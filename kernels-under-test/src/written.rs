@@ -56,12 +56,12 @@ pub struct WrittenOp {
 }
 
 /// The items before and after the arrow.
-struct List<'a> {
+struct OperandList<'a> {
     inputs: Vec<&'a str>,
     outputs: Vec<&'a str>,
 }
 
-impl<'a> List<'a> {
+impl<'a> OperandList<'a> {
     fn of(text: &'a str) -> Self {
         let (inputs, outputs) = text.split_once("->").unwrap_or((text, ""));
         Self { inputs: Self::items(inputs), outputs: Self::items(outputs) }
@@ -105,15 +105,15 @@ impl WrittenOp {
         let (op, dims) = self.op.trim().split_once(char::is_whitespace).unwrap_or((self.op.trim(), ""));
         let op = op.trim_end_matches(':').to_uppercase();
         let kind = OpKind::of(&op).ok_or_else(|| no_kernel(&op))?;
-        let dims = List::of(dims);
+        let dims = OperandList::of(dims);
         require(dims.inputs.len() >= kind.least_inputs(), || {
             let example =
                 if kind.has_weights() { "WEIGHTS x INPUT, as in 3:3:64:64 x 56:56:64:1" } else { "250:32" };
             format!("write the dims after {op}: {example}")
         })?;
-        let types = List::beside(&dims, "types", self.types.as_deref())?;
-        let strides = List::beside(&dims, "strides", self.strides.as_deref())?;
-        let names = List::beside(&dims, "names", self.names.as_deref())?;
+        let types = OperandList::beside(&dims, "types", self.types.as_deref())?;
+        let strides = OperandList::beside(&dims, "strides", self.strides.as_deref())?;
+        let names = OperandList::beside(&dims, "names", self.names.as_deref())?;
         require(
             !self.names.as_ref().is_some_and(|names| names.contains(|c: char| c == '|' || c.is_control())),
             || "a tensor's name cannot hold '|' or a control character".to_owned(),
@@ -142,7 +142,10 @@ impl WrittenOp {
         let written: Vec<_> = dims.outputs.iter().map(|text| parse_dims(text)).collect::<Result<_, _>>()?;
         let conv = self.conv_params(kind, &inputs, written.first())?;
         let output_dims = if written.is_empty() { vec![output_dims(kind, &inputs, conv)?] } else { written };
-        let copied = inputs.last().filter(|_| kind == OpKind::Copy).map(|last| last.tensor.clone());
+        let copied = match kind {
+            OpKind::Copy => inputs.last().map(|last| last.tensor.clone()),
+            OpKind::Conv2d | OpKind::Conv2dDw | OpKind::MulMat => None,
+        };
         let mut outputs = Vec::new();
         for (index, dims) in output_dims.into_iter().enumerate() {
             let usual_type = copied.as_ref().map_or(GgmlType::F32, |last| last.ty.clone());
@@ -164,7 +167,7 @@ impl WrittenOp {
         let [head, names, dims, types, strides, ..] = self.op.split('|').collect::<Vec<_>>()[..] else {
             return None;
         };
-        let are_whole = List::of(names).inputs.len() == List::of(dims).inputs.len();
+        let are_whole = OperandList::of(names).inputs.len() == OperandList::of(dims).inputs.len();
         Some(Self {
             op: format!("{} {dims}", head.split_whitespace().last()?),
             types: self.types.clone().or_else(|| Some(types.to_owned())),

@@ -6,6 +6,12 @@ use fastrand::Rng;
 use hexprof_kernels_under_test::{Knob, NamedLayout, OpSpec, Pair, PlanOptions, TilingPruner, WrittenOp};
 use hexprof_model::chip::{Chip, Constant};
 
+fn typed(text: String, types: &str) -> WrittenOp {
+    let mut op = WrittenOp::new(text);
+    op.types = Some(types.into());
+    op
+}
+
 fn any_op(random: &mut Rng) -> Option<OpSpec> {
     let mut any = |values: &[u64]| values[random.usize(..values.len())];
     let kw = any(&[1, 3, 3, 5]);
@@ -18,29 +24,31 @@ fn any_op(random: &mut Rng) -> Option<OpSpec> {
     let k = 32 * any(&[1, 3, 16]);
     let n = any(&[17, 64, 330]);
     let m = any(&[1, 4, 33, 131]);
-    let (text, types, layout) = match any(&[0, 0, 0, 1, 2, 2, 3]) {
-        0 => (
-            format!("CONV_2D {kw}:{kh}:{cin}:{cout} x {w}:{h}:{cin}:{images}"),
-            "f16 x f32",
-            NamedLayout::Cwhn,
-        ),
+    let mut op;
+    let layout;
+    match any(&[0, 0, 0, 1, 2, 2, 3]) {
+        0 => {
+            op = typed(format!("CONV_2D {kw}:{kh}:{cin}:{cout} x {w}:{h}:{cin}:{images}"), "f16 x f32");
+            layout = NamedLayout::Cwhn;
+        }
         1 => {
-            (format!("CONV_2D_DW {kw}:{kh}:1:{cin} x {w}:{h}:{cin}:{images}"), "f32 x f32", NamedLayout::Cwhn)
+            op = typed(format!("CONV_2D_DW {kw}:{kh}:1:{cin} x {w}:{h}:{cin}:{images}"), "f32 x f32");
+            layout = NamedLayout::Cwhn;
         }
         2 => {
             let types = ["q4_0 x f32", "q8_0 x f32", "f16 x f32"][any(&[0, 1, 2]) as usize];
-            (format!("MUL_MAT {k}:{n}:1:1 x {k}:{m}:{images}:1"), types, NamedLayout::Contiguous)
+            op = typed(format!("MUL_MAT {k}:{n}:1:1 x {k}:{m}:{images}:1"), types);
+            layout = NamedLayout::Contiguous;
         }
-        _ => (
-            format!("CPY {n}:{m}:{images}:1"),
-            ["f32 -> f32", "f32 -> f16"][any(&[0, 1]) as usize],
-            NamedLayout::Transposed,
-        ),
-    };
-    let mut op = WrittenOp::new(&text);
-    op.types = Some(types.into());
+        _ => {
+            let types = ["f32 -> f32", "f32 -> f16"][any(&[0, 1]) as usize];
+            op = typed(format!("CPY {n}:{m}:{images}:1"), types);
+            layout = NamedLayout::Transposed;
+        }
+    }
     op.layout = (any(&[0, 1]) == 1).then_some(layout);
-    if text.starts_with("CONV") {
+    // Only the convolutions have that layout.
+    if layout == NamedLayout::Cwhn {
         op.conv.stride = Some(Pair(any(&[1, 1, 1, 1, 2, 3]), any(&[1, 1, 1, 2])));
         op.conv.pad = Some(Pair(any(&[0, 1, 2, 9]), any(&[0, 1, 9])));
         op.conv.dilation = Some(Pair(any(&[1, 1, 1, 2]), any(&[1, 1, 3])));
@@ -56,8 +64,14 @@ fn any_chip(random: &mut Rng) -> Option<Chip> {
     Some(chip)
 }
 
-/// Offers the pruner one tiling and a time just above its own. Gives the path and the bound's share of the time.
-fn sift_any_tiling(random: &mut Rng) -> Option<(String, f64)> {
+struct BoundedCase {
+    path: String,
+    /// The bound's share of the time.
+    share: f64,
+}
+
+/// Offers the pruner one tiling and a time just above its own.
+fn bound_any_tiling(random: &mut Rng) -> Option<BoundedCase> {
     let op = any_op(random)?;
     let chip = any_chip(random)?;
     let mut options = PlanOptions::for_chip(&chip);
@@ -78,16 +92,16 @@ fn sift_any_tiling(random: &mut Rng) -> Option<(String, f64)> {
     assert_eq!(families.len(), 1, "the family's bound is too high for {case}");
     let (members, _) = pruner.members(&families[0], to_beat).unwrap();
     assert_eq!(members.iter().map(|it| &it.point).collect::<Vec<_>>(), [&point], "{case}");
-    Some((format!("{:?} {}", op.kind, plan.path), members[0].least_usec / usec))
+    Some(BoundedCase { path: format!("{:?} {}", op.kind, plan.path), share: members[0].least_usec / usec })
 }
 
 #[test]
 fn no_bound_exceeds_its_tilings_time_and_most_come_near() {
     let mut random = Rng::with_seed(1);
     let cases: Vec<_> =
-        std::iter::repeat_with(|| sift_any_tiling(&mut random)).flatten().take(6000).collect();
-    let paths: BTreeSet<_> = cases.iter().map(|(path, _)| path).collect();
+        std::iter::repeat_with(|| bound_any_tiling(&mut random)).flatten().take(6000).collect();
+    let paths: BTreeSet<_> = cases.iter().map(|case| &case.path).collect();
     assert!(paths.len() >= 11, "{paths:?}");
-    let near = cases.iter().filter(|(_, share)| *share > 0.9).count();
+    let near = cases.iter().filter(|case| case.share > 0.9).count();
     assert!(2 * near > cases.len(), "{near}");
 }

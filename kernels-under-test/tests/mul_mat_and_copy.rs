@@ -160,8 +160,9 @@ fn random_copy(random: &mut Rng) -> OpSpec {
     let target_dims =
         if from == to && random.bool() { [dims[1] * dims[2], dims[0], dims[3], 1] } else { dims };
     let target = laid_out(to, target_dims, [0, 1, 2, 3], u64::from(dims[0] > 1 && random.u8(..4) == 0));
-    let (name, inputs) =
-        if random.bool() { ("CPY", vec![source, target.clone()]) } else { ("DUP", vec![source]) };
+    let is_cpy = random.bool();
+    let name = if is_cpy { "CPY" } else { "DUP" };
+    let inputs = if is_cpy { vec![source, target.clone()] } else { vec![source] };
     OpSpec::new(name, inputs, vec![target], ConvParams::default()).expect("a legal op")
 }
 

@@ -91,9 +91,9 @@ impl Case {
     }
 
     fn conv_params(&self) -> Result<ConvParams, PlanError> {
-        let param = |index: usize| u64::try_from(*self.params.get(index)?).ok();
-        let pair = |index: usize| Some(Pair(param(index)?, param(index + 1)?));
-        let params = || Some(ConvParams { stride: pair(0)?, pad: pair(2)?, dilation: pair(4)? });
+        let mut values = self.params.iter().map(|param| u64::try_from(*param).ok());
+        let mut pair = || Some(Pair(values.next()??, values.next()??));
+        let mut params = || Some(ConvParams { stride: pair()?, pad: pair()?, dilation: pair()? });
         params()
             .ok_or_else(|| PlanError::Unsupported(format!("{} needs 6 op params, none negative", self.op)))
     }

@@ -34,8 +34,10 @@ pub(super) struct OpCode {
 /// Those of ggml on [`OpNumbers::DEFAULT_DATE`].
 impl Default for OpNumbers {
     fn default() -> Self {
-        let listed =
-            |names: &str| Enumeration(names.split_whitespace().map(str::to_owned).zip(0..).collect());
+        let listed = |names: &str| {
+            let item = |(number, name): (u64, &str)| EnumItem { name: name.to_owned(), number };
+            Enumeration((0..).zip(names.split_whitespace()).map(item).collect())
+        };
         Self { ops: listed(DEFAULT_OPS), unary: listed(DEFAULT_UNARY_OPS), glu: listed(DEFAULT_GLU_OPS) }
     }
 }
@@ -69,13 +71,19 @@ impl OpNumbers {
     }
 
     pub(super) fn name(&self, number: u64) -> Option<&str> {
-        self.ops.0.iter().find(|known| known.1 == number).map(|known| known.0.as_str())
+        self.ops.0.iter().find(|known| known.number == number).map(|known| known.name.as_str())
     }
 }
 
 /// The items of a C enum, with their values.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-struct Enumeration(Vec<(String, u64)>);
+struct Enumeration(Vec<EnumItem>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct EnumItem {
+    name: String,
+    number: u64,
+}
 
 impl Enumeration {
     /// `None` if `code` has no such enum. Each item starts with the enum's name in capitals.
@@ -94,14 +102,14 @@ impl Enumeration {
             let number = stated.map_or(Some(next), |value| value.trim().parse::<u32>().ok().map(u64::from));
             let (name, number) =
                 name.zip(number).ok_or_else(|| format!("cannot number '{item}' in `enum {enum_name}`"))?;
-            items.push((name.to_owned(), number));
+            items.push(EnumItem { name: name.to_owned(), number });
             next = number + 1;
         }
         Ok(Some(Self(items)))
     }
 
     fn number(&self, name: &str) -> Option<u64> {
-        self.0.iter().find(|known| known.0 == name).map(|known| known.1)
+        self.0.iter().find(|known| known.name == name).map(|known| known.number)
     }
 }
 

@@ -6,6 +6,7 @@ pub(super) use hexprof_executor::TILE_BYTES;
 use hexprof_model::figures::count;
 
 use crate::error::require;
+use crate::sizes::{F32_BYTES, SCALE_BYTES};
 use crate::split::pieces;
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions};
 
@@ -13,7 +14,6 @@ use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions};
 pub(super) const SIDE: u64 = 32;
 /// One tile of f32 in each of a thread's two output buffers.
 pub(super) const OUTPUT_STAGE_BYTES: u64 = 8192;
-pub(super) const SCALE_BYTES: u64 = 256;
 pub(super) const MAX_CHUNK_TILES: u64 = 512;
 /// The most tiles in one step of a thread.
 pub(super) const MAX_STEP_TILES: u64 = 32;
@@ -152,11 +152,11 @@ impl Extent {
         plan.hmx_jobs = blocks * chunks;
         let kernel = op.inputs[0].bytes();
         let [_, _, cin, cout] = op.inputs[0].dims();
-        let input = |pixels: u64| (4 * cin * blocks).saturating_mul(pixels);
+        let input = |pixels: u64| (F32_BYTES * cin * blocks).saturating_mul(pixels);
         plan.ddr_bytes =
             vec![kernel, input(self.chunks(blocking.ct).map(&fetched).sum()), op.output().bytes()];
         // HMX waits for each block's weights and first chunk, and is done before its last is written.
         let last = (chunks - 1) * blocking.ct..self.pixel_tiles;
-        plan.exposed_ddr_bytes = kernel + input(fetched(0..blocking.ct)) + 4 * cout * written(last);
+        plan.exposed_ddr_bytes = kernel + input(fetched(0..blocking.ct)) + F32_BYTES * cout * written(last);
     }
 }

@@ -18,7 +18,7 @@ pub(super) struct Line {
 }
 
 /// Positions that are consecutive pixels of one image.
-pub(super) struct Run {
+pub(super) struct PixelRun {
     pub(super) position: u64,
     pub(super) image: u64,
     /// Counted within a plane of the image.
@@ -51,7 +51,7 @@ impl Line {
     }
 
     /// The pixels among these positions: a run for each row, or for each image if its rows are dense.
-    pub(super) fn runs(&self, positions: Range<u64>) -> impl Iterator<Item = Run> + use<> {
+    pub(super) fn runs(&self, positions: Range<u64>) -> impl Iterator<Item = PixelRun> + use<> {
         let line = *self;
         let [left, top] = self.margin;
         let [width, height] = self.size;
@@ -63,7 +63,7 @@ impl Line {
             let image = first / (width * height);
             let pixel = first % (width * height);
             let row = image * line.image_rows + top + pixel / width;
-            (pixels > 0).then_some(Run {
+            (pixels > 0).then_some(PixelRun {
                 position: row * line.pitch + left + pixel % width,
                 image,
                 pixel,

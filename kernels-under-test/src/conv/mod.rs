@@ -23,7 +23,7 @@ use hexprof_executor::{DdrTensor, Machine};
 use crate::data::values;
 use crate::error::require;
 use crate::geometry::{Geometry, PLAIN, is_in};
-use crate::kernel::OpKernels;
+use crate::kernel::{OpKernels, PRODUCT_MAX_NMSE};
 use crate::pruner::{Bounds, Tilings};
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError};
 use bounds::ConvBounds;
@@ -101,6 +101,6 @@ impl OpKernels for Conv2d {
     }
 
     fn threshold(&self, _: &OpSpec) -> f64 {
-        5e-4
+        PRODUCT_MAX_NMSE
     }
 }

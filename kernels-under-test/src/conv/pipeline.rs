@@ -9,11 +9,12 @@ use hexprof_executor::{
 };
 use hexprof_model::EventKind;
 
-use super::buffers::{Blocking, Extent, OUTPUT_STAGE_BYTES, SCALE_BYTES, SIDE, TILE_BYTES};
-use super::line::Run;
+use super::buffers::{Blocking, Extent, OUTPUT_STAGE_BYTES, SIDE, TILE_BYTES};
+use super::line::PixelRun;
 use super::ring::Ring;
 use super::weights::{self, WeightUnit};
 use crate::geometry::{Geometry, OUTPUT};
+use crate::sizes::{F32_BYTES, SCALE_BYTES};
 use crate::split::{length, pieces, share};
 
 const LARGEST_SCALE_EXPONENT: f32 = 24.0;
@@ -55,19 +56,19 @@ pub(super) trait Steps: Sized {
     fn weight_units(&self, block: &Range<u64>, thread: u64) -> WeightWork;
 
     /// One thread's part in turning a chunk's input into fp16 tiles.
-    fn pack(&self, thread: &mut Thread, chunk: &Chunk, private: Buffer) -> Result<(), Fault>;
+    fn pack(&self, thread: &mut Thread, chunk: &PixelChunk, private: Buffer) -> Result<(), Fault>;
 
     fn is_multiplied(&self, _pixel_tile: u64) -> bool {
         true
     }
 
     /// Sums one output tile in the accumulator. `tile` counts within the chunk.
-    fn multiply(&self, hmx: &mut Hmx, chunk: &Chunk, tile: u64, weights: Buffer) -> Result<(), Fault>;
+    fn multiply(&self, hmx: &mut Hmx, chunk: &PixelChunk, tile: u64, weights: Buffer) -> Result<(), Fault>;
 
     fn output_stage(&self) -> OutputStage;
 
     /// Cuts a thread's run of a chunk into steps.
-    fn output_steps(&self, chunk: &Chunk, run: Range<u64>) -> impl Iterator<Item = OutputStep>;
+    fn output_steps(&self, chunk: &PixelChunk, run: Range<u64>) -> impl Iterator<Item = OutputStep>;
 
     /// The halfword for `(along, across)` in a run of tiles, where `along` is a pixel or a weight's slot
     /// and may pass 32.
@@ -86,7 +87,7 @@ pub(super) trait Steps: Sized {
         &self,
         memory: &mut Memory,
         stage: Buffer,
-        chunk: &Chunk,
+        chunk: &PixelChunk,
         tiles: &Range<u64>,
         source: impl Fn(u64) -> Index,
     ) -> Result<(), Fault> {
@@ -110,14 +111,14 @@ fn tile_run(buffer: Buffer, first: u64, tiles: u64) -> Buffer {
 }
 
 /// Some pixel tiles, and the buffers that are theirs.
-pub(super) struct Chunk {
+pub(super) struct PixelChunk {
     pub(super) tiles: Range<u64>,
     activations: Buffer,
     plane_bytes: u64,
     output: Buffer,
 }
 
-impl Chunk {
+impl PixelChunk {
     /// The activation tiles of 32 channels or slots, one for each pixel tile and each tile of the halo.
     pub(super) fn plane(&self, plane: u64) -> Buffer {
         self.activations.piece(plane, self.plane_bytes)
@@ -128,7 +129,7 @@ pub(super) struct OutputStep {
     pub(super) tiles: Range<u64>,
     pub(super) info: u64,
     /// The outputs among its positions, which count from the op's first tile.
-    pub(super) runs: Vec<Run>,
+    pub(super) runs: Vec<PixelRun>,
 }
 
 pub(super) fn run(steps: &impl Steps, machine: &mut Machine) -> Result<(), Fault> {
@@ -143,7 +144,7 @@ pub(super) fn run(steps: &impl Steps, machine: &mut Machine) -> Result<(), Fault
 
 /// A plan's regions, as the kernel uses them.
 pub(super) struct Buffers {
-    pub(super) chunks: Vec<Chunk>,
+    pub(super) chunks: Vec<PixelChunk>,
     activations: Vec<Buffer>,
     scales: Buffer,
     weights: Buffer,
@@ -162,7 +163,7 @@ impl Buffers {
         let activations = numbered("activations", 2)?;
         let outputs = numbered("output", 2)?;
         let plane_bytes = TILE_BYTES * (ct + extent.halo);
-        let chunk = |(tiles, side): (Range<u64>, usize)| Chunk {
+        let chunk = |(tiles, side): (Range<u64>, usize)| PixelChunk {
             tiles,
             activations: activations[side],
             plane_bytes,
@@ -174,8 +175,8 @@ impl Buffers {
         Ok(Self { chunks, activations, scales, weights, private: numbered("thread", nth)? })
     }
 
-    pub(super) fn block<'a, S>(&'a self, steps: &'a S, row_tiles: Range<u64>) -> Block<'a, S> {
-        Block { steps, row_tiles, buffers: self }
+    pub(super) fn block<'a, S>(&'a self, steps: &'a S, row_tiles: Range<u64>) -> WeightBlock<'a, S> {
+        WeightBlock { steps, row_tiles, buffers: self }
     }
 
     pub(super) fn clear(&self, thread: &mut Thread) -> Result<(), Fault> {
@@ -191,13 +192,13 @@ impl Buffers {
 }
 
 /// The row tiles whose weights are resident together.
-pub(super) struct Block<'a, S> {
+pub(super) struct WeightBlock<'a, S> {
     steps: &'a S,
     row_tiles: Range<u64>,
     buffers: &'a Buffers,
 }
 
-impl<S: Steps> Block<'_, S> {
+impl<S: Steps> WeightBlock<'_, S> {
     /// `bounds` follows this order of steps.
     fn run(&self, machine: &mut Machine) -> Result<(), Fault> {
         let chunks = &self.buffers.chunks;
@@ -236,7 +237,7 @@ impl<S: Steps> Block<'_, S> {
         rows.try_for_each(|row| self.find_scale(thread, row, &mut scales[row as usize]))
     }
 
-    pub(super) fn pack(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
+    pub(super) fn pack(&self, thread: &mut Thread, chunk: &PixelChunk) -> Result<(), Fault> {
         self.steps.pack(thread, chunk, self.private(thread))
     }
 
@@ -268,7 +269,7 @@ impl<S: Steps> Block<'_, S> {
         })
     }
 
-    fn push_job(&self, machine: &mut Machine, chunk: &Chunk, scales: &[f32]) -> Result<(), Fault> {
+    fn push_job(&self, machine: &mut Machine, chunk: &PixelChunk, scales: &[f32]) -> Result<(), Fault> {
         let steps = self.steps;
         let tiles = (0..length(&chunk.tiles)).filter(|tile| steps.is_multiplied(chunk.tiles.start + tile));
         let stores = self.rows() * tiles.clone().count() as u64;
@@ -284,7 +285,7 @@ impl<S: Steps> Block<'_, S> {
     }
 
     /// One thread's part in turning a chunk's fp16 results into f32 in DDR.
-    pub(super) fn unpack(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
+    pub(super) fn unpack(&self, thread: &mut Thread, chunk: &PixelChunk) -> Result<(), Fault> {
         let steps = self.steps;
         let g = self.steps.geometry();
         let OutputStage { offset, tiles: stage_tiles } = steps.output_stage();
@@ -302,10 +303,14 @@ impl<S: Steps> Block<'_, S> {
                 self.widen(thread, chunk, &step, row, stage)?;
                 let channel = SIDE * (self.row_tiles.start + row);
                 for run in &step.runs {
-                    let from = stage.skip(4 * (run.position - SIDE * step.tiles.start));
-                    let to = Ddr::at(OUTPUT, 4 * ((run.image * g.cout + channel) * plane + run.pixel));
-                    let write = Dma::new(from, to, 4 * run.pixels);
-                    ring.push(thread, write.rows(SIDE.min(g.cout - channel), 4 * pitch, 4 * plane))?;
+                    let from = stage.skip(F32_BYTES * (run.position - SIDE * step.tiles.start));
+                    let to =
+                        Ddr::at(OUTPUT, F32_BYTES * ((run.image * g.cout + channel) * plane + run.pixel));
+                    let write = Dma::new(from, to, F32_BYTES * run.pixels);
+                    ring.push(
+                        thread,
+                        write.rows(SIDE.min(g.cout - channel), F32_BYTES * pitch, F32_BYTES * plane),
+                    )?;
                 }
                 marks[side] = ring.mark();
                 side = 1 - side;
@@ -319,7 +324,7 @@ impl<S: Steps> Block<'_, S> {
     fn widen(
         &self,
         thread: &mut Thread,
-        chunk: &Chunk,
+        chunk: &PixelChunk,
         step: &OutputStep,
         row: u64,
         stage: Buffer,

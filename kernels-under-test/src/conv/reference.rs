@@ -17,7 +17,13 @@ pub(crate) fn convolve(op: &OpSpec, weights: &[f32], input: &[f32]) -> Vec<f32> 
     let (p0, p1) = sizes(op.conv.pad);
     let (d0, d1) = sizes(op.conv.dilation);
     // The output channels that read the same `depth` input channels.
-    let group = if op.kind == OpKind::Conv2dDw { 1 } else { cout };
+    let group = match op.kind {
+        OpKind::Conv2d => cout,
+        OpKind::Conv2dDw => 1,
+        OpKind::MulMat | OpKind::Copy => {
+            unreachable!("only the convolutions' kernels ask for this reference")
+        }
+    };
 
     // For each weight of a channel, the input that it meets at each of some outputs.
     let patches = |planes: &[f32], first: usize| {

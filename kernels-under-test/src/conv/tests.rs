@@ -38,7 +38,8 @@ fn any_op(random: &mut Rng, depthwise: bool) -> Option<OpSpec> {
     let cin = any(&[1, 2, 3, 8, 9, 32, 33, 65]);
     let cout = any(&[1, 5, 16, 32, 33, 70]);
     let images = any(&[1, 1, 2, 3]);
-    let (name, kernel) = if depthwise { ("CONV_2D_DW", [1, cin]) } else { ("CONV_2D", [cin, cout]) };
+    let name = if depthwise { "CONV_2D_DW" } else { "CONV_2D" };
+    let kernel = if depthwise { [1, cin] } else { [cin, cout] };
     let mut op =
         WrittenOp::new(format!("{name} {kw}:{kh}:{}:{} x {iw}:{ih}:{cin}:{images}", kernel[0], kernel[1]));
     op.types = Some(format!("f{} x f32", any(&[16, 32])));
@@ -75,18 +76,20 @@ fn assert_runs_as_planned(op: &OpSpec, plan: &Plan, checked: &Checked) {
     let context = format!("{op} {} {}: {}", op.types_text(), op.strides_text(), plan.text().text());
     let program = &checked.program;
     assert!(checked.passed(), "NMSE {} for {context}", checked.nmse);
-    let done = (program.hmx_jobs, program.tile_multiplies, &program.ddr_bytes);
-    assert_eq!(done, (plan.hmx_jobs, plan.tile_multiplies, &plan.ddr_bytes), "{context}");
+    assert_eq!(program.hmx_jobs, plan.hmx_jobs, "{context}");
+    assert_eq!(program.tile_multiplies, plan.tile_multiplies, "{context}");
+    assert_eq!(program.ddr_bytes, plan.ddr_bytes, "{context}");
     assert!(op.program(plan, &chip()).unwrap() == *program, "timing-only differs for {context}");
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct PathAndLayout {
+    path: &'static str,
+    is_cwhn: bool,
+}
+
 /// Checks `count` seeded cases, and returns the paths and layouts that they met.
-fn check_many(
-    seed: u64,
-    count: usize,
-    depthwise: bool,
-    largest_weight: f32,
-) -> BTreeSet<(&'static str, bool)> {
+fn check_many(seed: u64, count: usize, depthwise: bool, largest_weight: f32) -> BTreeSet<PathAndLayout> {
     let mut random = Rng::with_seed(seed);
     let mut any_case = || {
         let op = any_op(&mut random, depthwise)?;
@@ -97,7 +100,7 @@ fn check_many(
         let checked = op.check_with(&plan, &chip(), seed, largest_weight);
         let checked = checked.unwrap_or_else(|error| panic!("{error} for {op}: {}", plan.text().text()));
         assert_runs_as_planned(&op, &plan, &checked);
-        (plan.path, crate::geometry::is_in(CWHN, &op.inputs[1]))
+        PathAndLayout { path: plan.path, is_cwhn: crate::geometry::is_in(CWHN, &op.inputs[1]) }
     };
     cases.map(check).collect()
 }
@@ -114,7 +117,7 @@ fn weights_whose_sums_would_overflow_fp16_are_scaled() {
 
 #[test]
 fn conv_2d_dw_is_right_in_both_layouts() {
-    let paths: BTreeSet<_> = check_many(3, 400, true, 1.0).into_iter().map(|(path, _)| path).collect();
+    let paths: BTreeSet<_> = check_many(3, 400, true, 1.0).into_iter().map(|met| met.path).collect();
     assert!(paths.contains("whcn") && paths.contains("cwhn"));
     for stride in [1, 2] {
         let op = padded("CONV_2D_DW 3:3:1:5 x 32:21:5:2", Pair(stride, stride), 1);

@@ -9,6 +9,7 @@ use super::ring::RING_SLOTS;
 use crate::error::require;
 use crate::geometry::Geometry;
 use crate::plan::check_fit;
+use crate::sizes::{F32_BYTES, LANES};
 use crate::split::{halvings, halvings_up, length, share};
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, Planner};
 
@@ -16,6 +17,14 @@ const USUAL_CHUNK_TILES: u64 = 64;
 const USUAL_STEP_TILES: u64 = 8;
 const LONGEST_WEIGHT_PIECE: u64 = 512;
 const LARGEST_DOUBLED_STAGE: u64 = 128 << 10;
+/// The first-fit planner halves a chunk down to this before it shrinks anything else.
+const SMALL_CHUNK_TILES: u64 = 8;
+/// What upstream adds to a thread's area for a CWHN input, beside an fp16 copy of one input buffer.
+const CWHN_EXTRA_BYTES: u64 = 8448;
+/// Upstream's scratch for packing weights: so many bytes for each weight of a piece, and a fixed part.
+const PLAIN_SCRATCH_PER_WEIGHT: u64 = 384;
+const COUT_FIRST_SCRATCH_PER_WEIGHT: u64 = 512;
+const COUT_FIRST_EXTRA_BYTES: u64 = 12288;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tiled {
@@ -36,7 +45,7 @@ pub(super) struct TiledTiling {
 }
 
 /// The tiles of one step, which lie in one output row.
-pub(super) struct Segment {
+pub(super) struct RowSegment {
     pub(super) tiles: Range<u64>,
     pub(super) image: u64,
     pub(super) row: u64,
@@ -74,7 +83,12 @@ impl Tiled {
     pub(super) fn stage_row_bytes(&self, seg: u64) -> u64 {
         let g = &self.g;
         let span = SIDE * seg * g.s0 + (g.kw - 1) * g.d0;
-        4 * if g.cwhn { (span * g.cin).next_multiple_of(64) } else { g.cin * span.next_multiple_of(SIDE) }
+        let values = if g.cwhn {
+            (span * g.cin).next_multiple_of(2 * LANES)
+        } else {
+            g.cin * span.next_multiple_of(LANES)
+        };
+        F32_BYTES * values
     }
 
     pub(super) fn stage_bytes(&self, seg: u64) -> u64 {
@@ -88,9 +102,12 @@ impl Tiled {
 
     pub(super) fn private_bytes(&self, TiledTiling { seg, ns, .. }: TiledTiling) -> u64 {
         let stage = self.stage_bytes(seg);
-        let converted = if self.g.cwhn { stage / 2 + 8448 } else { 0 };
-        let weights =
-            if self.g.cout_first { 512 * self.weight_piece() + 12288 } else { 384 * self.weight_piece() };
+        let converted = if self.g.cwhn { stage / 2 + CWHN_EXTRA_BYTES } else { 0 };
+        let weights = if self.g.cout_first {
+            COUT_FIRST_SCRATCH_PER_WEIGHT * self.weight_piece() + COUT_FIRST_EXTRA_BYTES
+        } else {
+            PLAIN_SCRATCH_PER_WEIGHT * self.weight_piece()
+        };
         (ns * stage + OUTPUT_STAGE_BYTES * seg + converted).max(weights).next_multiple_of(TILE_BYTES)
     }
 
@@ -105,7 +122,7 @@ impl Tiled {
         let mut tiling = TiledTiling { blocking, seg: self.tiles_per_row.min(USUAL_STEP_TILES), ns: 1 };
         while self.vtcm_bytes(tiling) > options.vtcm_bytes {
             let TiledTiling { blocking: Blocking { rb, ct, .. }, seg, .. } = &mut tiling;
-            if *ct > 8 {
+            if *ct > SMALL_CHUNK_TILES {
                 *ct /= 2;
             } else if *seg > 1 {
                 *seg -= 1;
@@ -178,14 +195,14 @@ impl Tiled {
     }
 
     /// Cuts a thread's run into steps of at most `seg` tiles.
-    pub(super) fn segments(&self, mut run: Range<u64>, seg: u64) -> impl Iterator<Item = Segment> + use<> {
+    pub(super) fn segments(&self, mut run: Range<u64>, seg: u64) -> impl Iterator<Item = RowSegment> + use<> {
         let Self { g, tiles_per_row, .. } = *self;
         std::iter::from_fn(move || {
             let line = run.start / tiles_per_row;
             let first = run.start % tiles_per_row;
             let count = seg.min(tiles_per_row - first).min(length(&run));
             run.start += count;
-            (count > 0).then(|| Segment {
+            (count > 0).then(|| RowSegment {
                 tiles: run.start - count..run.start,
                 image: line / g.oh,
                 row: line % g.oh,
@@ -203,7 +220,7 @@ impl Tiled {
     fn pixels_fetched(&self, TiledTiling { blocking, seg, .. }: TiledTiling, chunk: &Range<u64>) -> u64 {
         let nth = blocking.nth;
         let fetched =
-            |step: Segment| self.rows_fetched(step.row) * length(&self.g.columns_read(&step.columns));
+            |step: RowSegment| self.rows_fetched(step.row) * length(&self.g.columns_read(&step.columns));
         (0..nth).flat_map(|thread| self.segments(share(chunk, thread, nth), seg)).map(fetched).sum()
     }
 }

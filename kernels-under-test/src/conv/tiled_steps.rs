@@ -6,12 +6,13 @@ use hexprof_executor::{Buffer, Cost, Ddr, Dma, Fault, Hmx, Thread};
 use hexprof_model::EventKind;
 
 use super::buffers::{Blocking, Extent, SIDE};
-use super::line::Run;
-use super::pipeline::{Chunk, OutputStage, OutputStep, Steps, WeightWork, zero_padding};
+use super::line::PixelRun;
+use super::pipeline::{OutputStage, OutputStep, PixelChunk, Steps, WeightWork, zero_padding};
 use super::ring::{Ring, prefetching};
-use super::tiled::{Segment, Tiled, TiledTiling};
+use super::tiled::{RowSegment, Tiled, TiledTiling};
 use super::weights::{Ranges, WeightUnit};
 use crate::geometry::{Geometry, INPUT};
+use crate::sizes::F32_BYTES;
 use crate::split::{length, pieces, share};
 
 pub(super) struct TiledSteps {
@@ -42,7 +43,7 @@ impl TiledSteps {
     /// The steps between a staged value and that of the next column, channel and kernel row.
     fn stage_strides(&self) -> [u64; 3] {
         let g = &self.shape.g;
-        let row = self.shape.stage_row_bytes(self.tiling.seg) / 4;
+        let row = self.shape.stage_row_bytes(self.tiling.seg) / F32_BYTES;
         if g.cwhn { [g.cin, 1, row] } else { [1, row / g.cin, row] }
     }
 
@@ -51,7 +52,7 @@ impl TiledSteps {
         &self,
         thread: &mut Thread,
         ring: &mut Ring,
-        step: &Segment,
+        step: &RowSegment,
         stage: Buffer,
     ) -> Result<(), Fault> {
         let g = &self.shape.g;
@@ -65,10 +66,13 @@ impl TiledSteps {
         let margin = (columns.start + g.p0).saturating_sub(step.columns.start * g.s0);
         for (kh, row) in (0..).zip(rows) {
             let pixel = row.unwrap_or(0) * g.iw + columns.start;
-            let from = Ddr::at(INPUT, 4 * (step.image * plane * g.cin + pixel * column_stride));
-            let to = stage.skip(4 * (kh * row_stride + margin * column_stride));
-            let read = Dma::new(from, to, row.map_or(0, |_| 4 * length(&columns) * column_stride));
-            ring.push(thread, if g.cwhn { read } else { read.rows(g.cin, 4 * plane, 4 * channel_stride) })?;
+            let from = Ddr::at(INPUT, F32_BYTES * (step.image * plane * g.cin + pixel * column_stride));
+            let to = stage.skip(F32_BYTES * (kh * row_stride + margin * column_stride));
+            let read = Dma::new(from, to, row.map_or(0, |_| F32_BYTES * length(&columns) * column_stride));
+            ring.push(
+                thread,
+                if g.cwhn { read } else { read.rows(g.cin, F32_BYTES * plane, F32_BYTES * channel_stride) },
+            )?;
         }
         Ok(())
     }
@@ -76,8 +80,8 @@ impl TiledSteps {
     fn convert(
         &self,
         thread: &mut Thread,
-        chunk: &Chunk,
-        step: &Segment,
+        chunk: &PixelChunk,
+        step: &RowSegment,
         stage: Buffer,
     ) -> Result<(), Fault> {
         let g = &self.shape.g;
@@ -88,8 +92,8 @@ impl TiledSteps {
             let [column_stride, channel_stride, row_stride] = self.stage_strides();
             self.fill(memory, stage, chunk, &step.tiles, |slot| {
                 let start = self.weight_at(slot).map(|k| {
-                    let (tap, channel) =
-                        if g.cwhn { (k / g.cin, k % g.cin) } else { (k % g.taps(), k / g.taps()) };
+                    let tap = if g.cwhn { k / g.cin } else { k % g.taps() };
+                    let channel = if g.cwhn { k % g.cin } else { k / g.taps() };
                     tap / g.kw * row_stride + tap % g.kw * g.d0 * column_stride + channel * channel_stride
                 });
                 move |pixel| (pixel < length(&step.columns)).then_some(start? + pixel * g.s0 * column_stride)
@@ -124,7 +128,7 @@ impl Steps for TiledSteps {
     fn weight_units(&self, block: &Range<u64>, thread: u64) -> WeightWork {
         let thread = thread as usize;
         let nth = self.tiling.blocking.nth as usize;
-        let buffer_bytes = 4 * SIDE * self.shape.weight_piece();
+        let buffer_bytes = F32_BYTES * SIDE * self.shape.weight_piece();
         if self.shape.g.cout_first {
             let units = pieces(block.clone(), 2).flat_map(|pair| self.units_of(pair));
             WeightWork { units: units.skip(thread).step_by(nth).collect(), buffer_bytes: 2 * buffer_bytes }
@@ -134,7 +138,7 @@ impl Steps for TiledSteps {
         }
     }
 
-    fn pack(&self, thread: &mut Thread, chunk: &Chunk, private: Buffer) -> Result<(), Fault> {
+    fn pack(&self, thread: &mut Thread, chunk: &PixelChunk, private: Buffer) -> Result<(), Fault> {
         let TiledTiling { blocking, seg, ns } = self.tiling;
         let steps = self.shape.segments(share(&chunk.tiles, thread.index(), blocking.nth), seg);
         let stage_bytes = self.shape.stage_bytes(seg);
@@ -147,7 +151,7 @@ impl Steps for TiledSteps {
         )
     }
 
-    fn multiply(&self, hmx: &mut Hmx, chunk: &Chunk, tile: u64, weights: Buffer) -> Result<(), Fault> {
+    fn multiply(&self, hmx: &mut Hmx, chunk: &PixelChunk, tile: u64, weights: Buffer) -> Result<(), Fault> {
         let mut planes = 0..self.shape.extent.planes;
         planes.try_for_each(|plane| hmx.multiply(weights.tile(plane), 0, chunk.plane(plane).tile(tile)))
     }
@@ -157,10 +161,10 @@ impl Steps for TiledSteps {
         OutputStage { offset: ns * self.shape.stage_bytes(seg), tiles: seg }
     }
 
-    fn output_steps(&self, _: &Chunk, run: Range<u64>) -> impl Iterator<Item = OutputStep> {
-        self.shape.segments(run, self.tiling.seg).map(|Segment { tiles, image, row, columns }| {
+    fn output_steps(&self, _: &PixelChunk, run: Range<u64>) -> impl Iterator<Item = OutputStep> {
+        self.shape.segments(run, self.tiling.seg).map(|RowSegment { tiles, image, row, columns }| {
             let pixel = row * self.shape.g.ow + columns.start;
-            let run = Run { position: SIDE * tiles.start, image, pixel, pixels: length(&columns) };
+            let run = PixelRun { position: SIDE * tiles.start, image, pixel, pixels: length(&columns) };
             OutputStep { info: tiles.start, runs: vec![run], tiles }
         })
     }

@@ -11,6 +11,7 @@ use super::pipeline::Steps;
 use super::ring::{Ring, prefetching};
 use crate::data::float_at;
 use crate::geometry::{Geometry, KERNEL};
+use crate::sizes::F16_BYTES;
 use crate::split::length;
 
 /// `count` ranges of equal length, `stride` apart.
@@ -61,13 +62,13 @@ impl WeightUnit {
         let size = g.weight_bytes;
         let width = length(&channels);
         let run = self.fetched.length;
-        let k = g.taps() * g.cin;
+        // The rows of a descriptor are weights in a Cout-first kernel, and output channels in a plain one.
+        let rows = if g.cout_first { run } else { width };
+        let row = if g.cout_first { width } else { run };
+        let stride = if g.cout_first { g.cout } else { g.taps() * g.cin };
         for (index, first) in (0..).zip(self.fetched.starts()) {
-            let (start, row, rows, stride) = if g.cout_first {
-                (first * g.cout + channels.start, width, run, g.cout)
-            } else {
-                (channels.start * k + first, run, width, k)
-            };
+            let start =
+                if g.cout_first { first * stride + channels.start } else { channels.start * stride + first };
             let read =
                 Dma::new(Ddr::at(KERNEL, size * start), raw.skip(size * index * run * width), size * row);
             ring.push(thread, read.rows(rows, size * stride, size * row))?;
@@ -86,10 +87,10 @@ impl WeightUnit {
         let g = steps.geometry();
         let width = length(&self.channels(g));
         let before = SIDE * (row_tile - self.row_tiles.start);
-        let (weight_stride, channel_stride) =
-            if g.cout_first { (width, 1) } else { (1, self.fetched.length) };
+        let weight_stride = if g.cout_first { width } else { 1 };
+        let channel_stride = if g.cout_first { 1 } else { self.fetched.length };
         for first in self.slots.starts() {
-            let target = tiles.slice(2 * SIDE * first, 2 * SIDE * self.slots.length);
+            let target = tiles.slice(F16_BYTES * SIDE * first, F16_BYTES * SIDE * self.slots.length);
             let (raw, halves) = memory.read_write::<u8, f16>(raw, target)?;
             halves.fill(f16::ZERO);
             for slot in 0..self.slots.length {
@@ -126,8 +127,8 @@ pub(super) fn pack<S: Steps>(
         let transposed = if g.cout_first == S::PIXELS_ARE_ROWS { 0 } else { unit.fetched.total() };
         let costs = [
             Cost::Pack(vectors(unit.fetched.total(), g.weight_bytes)),
-            Cost::Transpose(vectors(transposed, 2)),
-            Cost::Copy(vectors(unit.slots.total() - unit.fetched.total(), 2)),
+            Cost::Transpose(vectors(transposed, F16_BYTES)),
+            Cost::Copy(vectors(unit.slots.total() - unit.fetched.total(), F16_BYTES)),
         ];
         thread.hvx(EventKind::HVX_W_PREP, unit.info, &costs, |memory| {
             let mut row_tiles = unit.row_tiles.clone();

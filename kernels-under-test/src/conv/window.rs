@@ -14,15 +14,40 @@ use super::{FOLDED, WINDOW};
 use crate::error::require;
 use crate::geometry::Geometry;
 use crate::plan::check_fit;
+use crate::sizes::{F32_BYTES, VECTOR_BYTES};
 use crate::split::{halvings, halvings_up, length, pieces, share};
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, Planner};
 
 const PLAIN_SLICES: [u64; 5] = [2, 4, 8, 16, 32];
 const MAX_SLICE_TAPS: u64 = 16;
 const WEIGHT_SCRATCH_BYTES: u64 = 256 << 10;
+/// The scratch for a plain kernel is so many buffers of raw weights, and a fixed part. Upstream counts a smaller
+/// fixed part when it chooses the slice than when it lays out VTCM.
+const PLAIN_SCRATCH_BUFFERS: u64 = 3;
+const PLAIN_EXTRA_BYTES: u64 = 8320;
+const PLAIN_EXTRA_BYTES_IN_CHOICE: u64 = 8192;
+/// What upstream adds to an input buffer, unless the input is WHCN and not folded.
+const STAGE_EXTRA_BYTES: u64 = 256;
+/// The limits of the folded path.
+const FOLDED_MAX_WIDTH: u64 = 63;
+const FOLDED_MAX_TAPS: u64 = 16;
+const FOLDED_MIN_COUT: u64 = 16;
+/// The planners start from a chunk of at least so many halos, and from at most so many chunks.
+const HALOS_PER_CHUNK: u64 = 4;
+const USUAL_CHUNKS: u64 = 4;
+/// The first-fit planner starts from a chunk of at least this many tiles.
+const LEAST_USUAL_CHUNK_TILES: u64 = 8;
+/// It halves a chunk down to this before it shrinks anything else.
+const SMALL_CHUNK_TILES: u64 = 64;
+const USUAL_STEP_TILES: u64 = 8;
 
 pub(super) fn folds(g: &Geometry) -> bool {
-    g.kw > 1 && g.kw * g.cin <= SIDE && g.ow < 64 && g.taps() <= 16 && g.cout >= 16 && (!g.cwhn || g.d0 == 1)
+    g.kw > 1
+        && g.kw * g.cin <= SIDE
+        && g.ow <= FOLDED_MAX_WIDTH
+        && g.taps() <= FOLDED_MAX_TAPS
+        && g.cout >= FOLDED_MIN_COUT
+        && (!g.cwhn || g.d0 == 1)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -78,23 +103,22 @@ impl Window {
     /// One of a thread's two input buffers.
     pub(super) fn stage_bytes(&self, sb: u64) -> u64 {
         let g = &self.g;
-        let bytes = match (self.folded, g.cwhn) {
-            (true, _) => 4 * g.cin * g.iw * ((SIDE * sb).div_ceil(g.ow) + 1) + 256,
-            (false, true) => 128 * sb * g.cin + 256,
-            (false, false) => 128 * sb * g.cin,
-        };
-        bytes.next_multiple_of(128)
+        let pixels = if self.folded { g.iw * ((SIDE * sb).div_ceil(g.ow) + 1) } else { SIDE * sb };
+        let extra = if self.folded || g.cwhn { STAGE_EXTRA_BYTES } else { 0 };
+        (F32_BYTES * g.cin * pixels + extra).next_multiple_of(VECTOR_BYTES)
     }
 
     /// One of a thread's two buffers for weights as they are in DDR.
     pub(super) fn raw_weight_bytes(&self, cs: u64) -> u64 {
         let g = &self.g;
-        4096 * if g.cout_first { cs } else { (cs * g.taps() * g.weight_bytes).div_ceil(128) }
+        let vectors = if g.cout_first { cs } else { (cs * g.taps() * g.weight_bytes).div_ceil(VECTOR_BYTES) };
+        SIDE * vectors * VECTOR_BYTES
     }
 
     pub(super) fn private_bytes(&self, tiling: &WindowTiling) -> u64 {
         let raw = self.raw_weight_bytes(tiling.cs);
-        let weights = if self.g.cout_first { 2 * raw } else { 3 * raw + 8320 };
+        let weights =
+            if self.g.cout_first { 2 * raw } else { PLAIN_SCRATCH_BUFFERS * raw + PLAIN_EXTRA_BYTES };
         let streaming = 2 * self.stage_bytes(tiling.sb) + OUTPUT_STAGE_BYTES * tiling.st;
         streaming.max(weights).next_multiple_of(TILE_BYTES)
     }
@@ -121,8 +145,9 @@ impl Window {
     /// The largest slice that its scratch allows, halved until every thread has a unit to pack.
     fn planned_slice(&self, nth: u64) -> u64 {
         let legal = self.legal_slices();
-        let has_room =
-            |cs: &u64| self.g.cout_first || 3 * self.raw_weight_bytes(*cs) + 8192 <= WEIGHT_SCRATCH_BYTES;
+        let scratch =
+            |cs: u64| PLAIN_SCRATCH_BUFFERS * self.raw_weight_bytes(cs) + PLAIN_EXTRA_BYTES_IN_CHOICE;
+        let has_room = |cs: &u64| self.g.cout_first || scratch(*cs) <= WEIGHT_SCRATCH_BYTES;
         let mut cs = legal.iter().copied().rfind(has_room).unwrap_or(legal[0]);
         while cs > legal[0] && self.extent.row_tiles * self.extent.planes * self.slices(cs) < nth {
             cs = cs.div_ceil(2);
@@ -132,7 +157,8 @@ impl Window {
 
     fn usual_chunk(&self, least: u64) -> u64 {
         let Extent { pixel_tiles, halo, .. } = self.extent;
-        (4 * halo).max(pixel_tiles.div_ceil(4)).max(least).min(MAX_CHUNK_TILES).min(pixel_tiles)
+        let wanted = (HALOS_PER_CHUNK * halo).max(pixel_tiles.div_ceil(USUAL_CHUNKS));
+        wanted.max(least).min(MAX_CHUNK_TILES).min(pixel_tiles)
     }
 
     /// Shrinks one thing after another until the tiling fits, or nothing is left to shrink.
@@ -142,14 +168,14 @@ impl Window {
         let nth = options.hvx_threads.min(g.oh * g.cout * g.images);
         let rb = halvings_up(self.extent.row_tiles).find(|rb| self.extent.weight_bytes(*rb) <= vtcm / 2);
         let mut tiling = WindowTiling {
-            blocking: Blocking { rb: rb.unwrap_or(1), ct: self.usual_chunk(8), nth },
-            sb: 8,
-            st: g.ow.div_ceil(SIDE).clamp(8, MAX_STEP_TILES),
+            blocking: Blocking { rb: rb.unwrap_or(1), ct: self.usual_chunk(LEAST_USUAL_CHUNK_TILES), nth },
+            sb: USUAL_STEP_TILES,
+            st: g.ow.div_ceil(SIDE).clamp(USUAL_STEP_TILES, MAX_STEP_TILES),
             cs: self.planned_slice(nth),
         };
         while self.vtcm_bytes(&tiling) > vtcm {
             let WindowTiling { blocking: Blocking { rb, ct, .. }, sb, st, .. } = &mut tiling;
-            if *ct > 64 {
+            if *ct > SMALL_CHUNK_TILES {
                 *ct /= 2;
             } else if *rb > 1 {
                 *rb = rb.div_ceil(2);
@@ -172,7 +198,8 @@ impl Window {
         };
         let mut larger = halvings_up(self.extent.row_tiles).take_while(|rb| *rb > first.blocking.rb);
         larger.find_map(|rb| {
-            let steps = halvings(first.blocking.nth).flat_map(|nth| halvings(8).map(move |sb| (nth, sb)));
+            let steps = halvings(first.blocking.nth)
+                .flat_map(|nth| halvings(USUAL_STEP_TILES).map(move |sb| (nth, sb)));
             let candidates = steps.flat_map(|(nth, sb)| {
                 let with = move |ct| WindowTiling { blocking: Blocking { rb, ct, nth }, sb, ..*first };
                 let private = self.private_bytes(&with(0));

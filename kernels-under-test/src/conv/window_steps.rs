@@ -6,11 +6,12 @@ use hexprof_executor::{Buffer, Cost, Ddr, Dma, Fault, Hmx, Thread};
 use hexprof_model::EventKind;
 
 use super::buffers::{Blocking, Extent, SIDE};
-use super::pipeline::{Chunk, OutputStage, OutputStep, Steps, WeightWork, zero_padding};
+use super::pipeline::{OutputStage, OutputStep, PixelChunk, Steps, WeightWork, zero_padding};
 use super::ring::{Ring, prefetching};
 use super::weights::{Ranges, WeightUnit};
 use super::window::{Window, WindowTiling};
 use crate::geometry::{Geometry, INPUT};
+use crate::sizes::F32_BYTES;
 use crate::split::{length, pieces, share};
 
 /// Channels are packed this many at a time.
@@ -27,11 +28,17 @@ impl WindowSteps {
         if self.shape.folded { g.kw * g.cin } else { g.cin }
     }
 
-    /// The weights that a unit fetches and the slots that it fills, for a slice of one plane's channels.
-    fn slice_of(&self, plane: u64, slice: u64) -> (Ranges, Ranges) {
+    /// The unit of a block that has the number `info`. It packs a slice of one plane's channels, for one row tile.
+    fn weight_unit(&self, block: &Range<u64>, info: u64) -> WeightUnit {
         let g = &self.shape.g;
         let cs = self.tiling.cs;
-        let tap_slots = SIDE * self.shape.extent.planes;
+        let planes = self.shape.extent.planes;
+        let slices = self.shape.slices(cs);
+        let row_tile = block.start + info / (planes * slices);
+        let row_tiles = row_tile..row_tile + 1;
+        let plane = info / slices % planes;
+        let slice = info % slices;
+        let tap_slots = SIDE * planes;
         if g.cout_first {
             let tap = slice * cs;
             let channel = SIDE * plane;
@@ -47,12 +54,13 @@ impl WindowSteps {
             } else {
                 Ranges { first: tap * tap_slots + channel, length: SIDE, count, stride: tap_slots }
             };
-            (fetched, slots)
+            WeightUnit { info, row_tiles, fetched, slots }
         } else {
             let channel = SIDE * plane + slice * cs;
-            let count = self.shape.extent.depth / self.shape.extent.planes;
+            let count = self.shape.extent.depth / planes;
             let fetched = Ranges::one(channel * g.taps()..g.cin.min(channel + cs) * g.taps());
-            (fetched, Ranges { first: channel, length: cs, count, stride: tap_slots })
+            let slots = Ranges { first: channel, length: cs, count, stride: tap_slots };
+            WeightUnit { info, row_tiles, fetched, slots }
         }
     }
 
@@ -85,10 +93,13 @@ impl WindowSteps {
             (length(&staged) - input.pixels_in(&staged)).next_multiple_of(SIDE) * g.cin,
         )?;
         for run in input.runs(staged.clone()) {
-            let from = Ddr::at(INPUT, 4 * (run.image * plane * g.cin + run.pixel * position_stride));
-            let to = stage.skip(4 * (run.position - staged.start) * position_stride);
-            let read = Dma::new(from, to, 4 * run.pixels * position_stride);
-            ring.push(thread, if g.cwhn { read } else { read.rows(g.cin, 4 * plane, 4 * channel_stride) })?;
+            let from = Ddr::at(INPUT, F32_BYTES * (run.image * plane * g.cin + run.pixel * position_stride));
+            let to = stage.skip(F32_BYTES * (run.position - staged.start) * position_stride);
+            let read = Dma::new(from, to, F32_BYTES * run.pixels * position_stride);
+            ring.push(
+                thread,
+                if g.cwhn { read } else { read.rows(g.cin, F32_BYTES * plane, F32_BYTES * channel_stride) },
+            )?;
         }
         Ok(())
     }
@@ -96,7 +107,7 @@ impl WindowSteps {
     fn convert(
         &self,
         thread: &mut Thread,
-        chunk: &Chunk,
+        chunk: &PixelChunk,
         tiles: &Range<u64>,
         stage: Buffer,
     ) -> Result<(), Fault> {
@@ -150,7 +161,8 @@ impl Steps for WindowSteps {
         let tap_slots = SIDE * self.shape.extent.planes;
         let tap = slot / tap_slots;
         let k = slot % tap_slots;
-        let (tap, channel) = if self.shape.folded { (tap * g.kw + k / g.cin, k % g.cin) } else { (tap, k) };
+        let tap = if self.shape.folded { tap * g.kw + k / g.cin } else { tap };
+        let channel = if self.shape.folded { k % g.cin } else { k };
         (k < self.channels())
             .then(|| if g.cout_first { tap * g.cin + channel } else { channel * g.taps() + tap })
     }
@@ -159,15 +171,11 @@ impl Steps for WindowSteps {
         let planes = self.shape.extent.planes;
         let slices = self.shape.slices(self.tiling.cs);
         let own = (thread..length(block) * planes * slices).step_by(self.tiling.blocking.nth as usize);
-        let units = own.map(|info| {
-            let row_tile = block.start + info / (planes * slices);
-            let (fetched, slots) = self.slice_of(info / slices % planes, info % slices);
-            WeightUnit { info, row_tiles: row_tile..row_tile + 1, fetched, slots }
-        });
+        let units = own.map(|info| self.weight_unit(block, info));
         WeightWork { units: units.collect(), buffer_bytes: self.shape.raw_weight_bytes(self.tiling.cs) }
     }
 
-    fn pack(&self, thread: &mut Thread, chunk: &Chunk, private: Buffer) -> Result<(), Fault> {
+    fn pack(&self, thread: &mut Thread, chunk: &PixelChunk, private: Buffer) -> Result<(), Fault> {
         let WindowTiling { blocking, sb, .. } = self.tiling;
         let with_halo = chunk.tiles.start..chunk.tiles.end + self.shape.extent.halo;
         let steps = pieces(share(&with_halo, thread.index(), blocking.nth), sb);
@@ -185,7 +193,7 @@ impl Steps for WindowSteps {
         !self.shape.is_between_images(pixel_tile)
     }
 
-    fn multiply(&self, hmx: &mut Hmx, chunk: &Chunk, tile: u64, weights: Buffer) -> Result<(), Fault> {
+    fn multiply(&self, hmx: &mut Hmx, chunk: &PixelChunk, tile: u64, weights: Buffer) -> Result<(), Fault> {
         let Window { g, extent, output, folded, .. } = &self.shape;
         let columns = if *folded { 1 } else { g.kw };
         (0..extent.depth).try_for_each(|index| {
@@ -200,7 +208,7 @@ impl Steps for WindowSteps {
         OutputStage { offset: 2 * self.shape.stage_bytes(self.tiling.sb), tiles: self.tiling.st }
     }
 
-    fn output_steps(&self, chunk: &Chunk, run: Range<u64>) -> impl Iterator<Item = OutputStep> {
+    fn output_steps(&self, chunk: &PixelChunk, run: Range<u64>) -> impl Iterator<Item = OutputStep> {
         pieces(run, self.tiling.st).map(|tiles| OutputStep {
             info: tiles.start - chunk.tiles.start,
             runs: self.shape.output.runs(SIDE * tiles.start..SIDE * tiles.end).collect(),

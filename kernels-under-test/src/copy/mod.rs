@@ -10,7 +10,7 @@ use half::f16;
 use hexprof_executor::{DdrTensor, Machine};
 
 use self::problem::Problem;
-use crate::kernel::OpKernels;
+use crate::kernel::{OpKernels, USUAL_MAX_NMSE};
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, Planner, RunError, data};
 
 /// Dense rows, by DMA from DDR to DDR.
@@ -29,6 +29,9 @@ const SCALAR: &str = "scalar";
 const VECTOR: &str = "vector";
 /// In the order that the planner tries them.
 const PATHS: &[&str] = &[GATHER, TILED, DMA, CONVERT, ELEMENTS, SCALAR, VECTOR];
+
+/// The largest NMSE that `test-backend-ops` accepts for a CPY into another type.
+const CONVERTING_MAX_NMSE: f64 = 1e-6;
 
 pub(crate) struct Copy;
 
@@ -70,8 +73,8 @@ impl OpKernels for Copy {
     fn threshold(&self, op: &OpSpec) -> f64 {
         match op.op.as_str() {
             "CPY" if op.inputs[0].tensor.ty == op.output().tensor.ty => 0.0,
-            "CPY" => 1e-6,
-            _ => 1e-7,
+            "CPY" => CONVERTING_MAX_NMSE,
+            _ => USUAL_MAX_NMSE,
         }
     }
 }

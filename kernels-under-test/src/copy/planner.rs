@@ -3,7 +3,7 @@
 use hexprof_executor::VECTOR_BYTES;
 
 use super::problem::Problem;
-use super::staged::Tiling;
+use super::staged::CopyTiling;
 use super::{CONVERT, DMA, ELEMENTS, GATHER, PATHS, SCALAR, TILED, VECTOR, august};
 use crate::error::require;
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, Planner};
@@ -104,18 +104,22 @@ fn granules(problem: &Problem, path: &str) -> [u64; 2] {
 }
 
 /// A tile of the whole plane. A transpose pads it to whole blocks.
-fn largest(problem: &Problem, path: &'static str, nth: u64) -> Tiling {
+fn largest(problem: &Problem, path: &'static str, nth: u64) -> CopyTiling {
     let [rows, cols] =
         [problem.row_dim(), 0].map(|dim| problem.from.dims[dim].next_multiple_of(granules(problem, path)[0]));
-    Tiling { path, rows, cols, nth }
+    CopyTiling { path, rows, cols, nth }
 }
 
-fn staged_tiling(problem: &Problem, path: &'static str, options: &PlanOptions) -> Result<Tiling, PlanError> {
+fn staged_tiling(
+    problem: &Problem,
+    path: &'static str,
+    options: &PlanOptions,
+) -> Result<CopyTiling, PlanError> {
     let settings = &options.settings;
     let threads = options.hvx_threads;
     let [granule, col_granule] = granules(problem, path);
     let whole = largest(problem, path, threads);
-    let fits = |tiling: &Tiling| {
+    let fits = |tiling: &CopyTiling| {
         2 * threads * tiling.buffer_bytes(problem).iter().sum::<u64>() <= options.vtcm_bytes
     };
     let mut tiling = whole;
@@ -130,9 +134,11 @@ fn staged_tiling(problem: &Problem, path: &'static str, options: &PlanOptions) -
     }
     while !fits(&tiling) && (tiling.rows > granule || tiling.cols > col_granule) {
         let halves_rows = tiling.rows > if path == TILED { tiling.cols } else { 1 };
-        let (side, granule) =
-            if halves_rows { (&mut tiling.rows, granule) } else { (&mut tiling.cols, col_granule) };
-        *side = side.div_ceil(2).next_multiple_of(granule);
+        if halves_rows {
+            tiling.rows = tiling.rows.div_ceil(2).next_multiple_of(granule);
+        } else {
+            tiling.cols = tiling.cols.div_ceil(2).next_multiple_of(col_granule);
+        }
     }
     let side = |key: &str, planned, whole: u64, granule: u64, bound| {
         let size = settings.or_planned(key, planned, granule.min(whole)..=whole, bound)?;
@@ -157,12 +163,13 @@ pub(super) fn knobs(problem: &Problem, path: &'static str, options: &PlanOptions
     }
     let whole = largest(problem, path, 1);
     let [row_granule, col_granule] = granules(problem, path);
-    let smallest = Tiling { rows: row_granule, cols: col_granule.min(whole.cols), ..whole };
-    let fits = |tiling: Tiling| 2 * tiling.buffer_bytes(problem).iter().sum::<u64>() <= options.vtcm_bytes;
+    let smallest = CopyTiling { rows: row_granule, cols: col_granule.min(whole.cols), ..whole };
+    let fits =
+        |tiling: CopyTiling| 2 * tiling.buffer_bytes(problem).iter().sum::<u64>() <= options.vtcm_bytes;
     let sizes =
         |whole: u64, granule: u64| (1..=whole.div_ceil(granule)).map(move |count| whole.min(count * granule));
-    let rows = sizes(whole.rows, row_granule).take_while(|&rows| fits(Tiling { rows, ..smallest }));
-    let cols = sizes(whole.cols, col_granule).take_while(|&cols| fits(Tiling { cols, ..smallest }));
+    let rows = sizes(whole.rows, row_granule).take_while(|&rows| fits(CopyTiling { rows, ..smallest }));
+    let cols = sizes(whole.cols, col_granule).take_while(|&cols| fits(CopyTiling { cols, ..smallest }));
     vec![
         Knob::new("rows", "target rows per tile", rows),
         Knob::new("cols", "elements per tile row", cols),

@@ -5,6 +5,7 @@ use hexprof_model::{GgmlType, Layout, Tensor};
 
 use super::TILED;
 use crate::error::require;
+use crate::sizes::{F16_BYTES, F32_BYTES};
 use crate::{OpSpec, Operand, PlanError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,8 +25,8 @@ impl Element {
 
     pub(super) fn bytes(self) -> u64 {
         match self {
-            Self::F16 => 2,
-            Self::F32 | Self::I32 => 4,
+            Self::F16 => F16_BYTES,
+            Self::F32 | Self::I32 => F32_BYTES,
             Self::Run(bytes) => bytes,
         }
     }
@@ -37,7 +38,7 @@ impl Element {
 
 /// The source or the target. Dims of size 1 come last.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Side {
+pub(super) struct CopySide {
     pub(super) operand: u8,
     pub(super) element: Element,
     pub(super) dims: [u64; 4],
@@ -45,7 +46,7 @@ pub(super) struct Side {
     pub(super) is_contiguous: bool,
 }
 
-impl Side {
+impl CopySide {
     /// A contiguous tensor is the same memory under any dims, and takes `dims`. With `keeps_rows`, rows
     /// of one element stay rows.
     fn new(operand: usize, of: &Operand, element: Element, dims: [u64; 4], keeps_rows: bool) -> Self {
@@ -118,8 +119,8 @@ fn is_contiguous(operand: &Operand) -> bool {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Problem {
-    pub(super) from: Side,
-    pub(super) to: Side,
+    pub(super) from: CopySide,
+    pub(super) to: CopySide,
 }
 
 impl Problem {
@@ -145,8 +146,8 @@ impl Problem {
         let keeps_rows = source != target && !(is_contiguous(from) && is_contiguous(to));
         let dims = if is_contiguous(to) { from.dims() } else { to.dims() };
         Ok(Self {
-            from: Side::new(0, from, source, dims, keeps_rows),
-            to: Side::new(op.inputs.len(), to, target, dims, keeps_rows),
+            from: CopySide::new(0, from, source, dims, keeps_rows),
+            to: CopySide::new(op.inputs.len(), to, target, dims, keeps_rows),
         })
     }
 

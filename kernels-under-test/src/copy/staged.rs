@@ -11,11 +11,12 @@ use super::direct::within_planes;
 use super::problem::{Element, Problem};
 use super::{CONVERT, GATHER, TILED};
 use crate::Plan;
+use crate::sizes::{F32_BYTES, VECTOR_PAIR_BYTES};
 use crate::split::{length, pieces, share};
 
 /// Tiles of `rows` by `cols` elements of the target.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Tiling {
+pub(super) struct CopyTiling {
     pub(super) path: &'static str,
     pub(super) rows: u64,
     pub(super) cols: u64,
@@ -28,7 +29,7 @@ struct Tile {
     cols: Range<u64>,
 }
 
-impl Tiling {
+impl CopyTiling {
     /// From one row of a buffer to the next, for the input and the output.
     pub(super) fn pitches(self, problem: &Problem) -> [u64; 2] {
         let from = problem.from.element.bytes();
@@ -36,7 +37,7 @@ impl Tiling {
         match self.path {
             TILED => [self.rows * from, self.cols * to].map(|bytes| bytes.next_multiple_of(VECTOR_BYTES)),
             GATHER => [self.cols * from, self.cols * to],
-            _ => [self.cols * from, self.cols * to].map(|bytes| bytes.next_multiple_of(2 * VECTOR_BYTES)),
+            _ => [self.cols * from, self.cols * to].map(|bytes| bytes.next_multiple_of(VECTOR_PAIR_BYTES)),
         }
     }
 
@@ -77,8 +78,8 @@ impl Tiling {
         let own = share(&(0..self.shared_units(problem)), thread, self.nth);
         let plane_rows = problem.plane_rows();
         let planes = problem.planes();
-        let (rows, tiles) =
-            if self.path == TILED { (0..planes * plane_rows, own) } else { (own, 0..u64::MAX) };
+        let rows = if self.path == TILED { 0..planes * plane_rows } else { own.clone() };
+        let tiles = if self.path == TILED { own } else { 0..u64::MAX };
         let columns = pieces(0..problem.from.dims[0], self.cols);
         let all = within_planes(rows, plane_rows, self.rows)
             .flat_map(move |rows| columns.clone().map(move |cols| Tile { rows: rows.clone(), cols }));
@@ -89,14 +90,14 @@ impl Tiling {
 /// One thread's part in a copy.
 struct Copier<'a> {
     problem: &'a Problem,
-    tiling: Tiling,
+    tiling: CopyTiling,
     /// The two input buffers, and the two output buffers.
     regions: [Buffer; 2],
 }
 
 pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Result<(), Fault> {
     let [rows, cols, nth] = ["rows", "cols", "nth"].map(|name| plan.param(name).unwrap_or(1));
-    let tiling = Tiling { path: plan.path, rows, cols, nth };
+    let tiling = CopyTiling { path: plan.path, rows, cols, nth };
     let mut copiers = Vec::new();
     for thread in 0..nth {
         let regions =
@@ -151,11 +152,10 @@ impl Copier<'_> {
 
     fn fetch(&self, tile: &Tile, index: u64) -> Dma {
         let from = &self.problem.from;
-        let (along, across, stride) = if self.tiling.path == TILED {
-            (&tile.rows, &tile.cols, from.strides[0])
-        } else {
-            (&tile.cols, &tile.rows, from.strides[1])
-        };
+        let transposes = self.tiling.path == TILED;
+        let along = if transposes { &tile.rows } else { &tile.cols };
+        let across = if transposes { &tile.cols } else { &tile.rows };
+        let stride = if transposes { from.strides[0] } else { from.strides[1] };
         let run = Dma::new(
             from.at(self.corner(tile)),
             self.buffers(index)[0],
@@ -183,7 +183,7 @@ impl Copier<'_> {
         let size = self.problem.from.element.bytes();
         let side = VECTOR_BYTES / size;
         match self.tiling.path {
-            CONVERT => Cost::Copy(rows * (4 * cols).div_ceil(VECTOR_BYTES)),
+            CONVERT => Cost::Copy(rows * (F32_BYTES * cols).div_ceil(VECTOR_BYTES)),
             GATHER => Cost::Transpose((rows * cols).div_ceil(side)),
             _ => Cost::Transpose(rows.next_multiple_of(side) * cols.div_ceil(side)),
         }
@@ -197,8 +197,8 @@ impl Copier<'_> {
         let to_size = to.bytes() as usize;
         let rows = length(&tile.rows) as usize;
         let cols = length(&tile.cols) as usize;
-        let (row_step, column_step) =
-            if self.tiling.path == TILED { (from_size, input_pitch) } else { (input_pitch, from_size) };
+        let row_step = if self.tiling.path == TILED { from_size } else { input_pitch };
+        let column_step = if self.tiling.path == TILED { input_pitch } else { from_size };
         for (row, output) in output.chunks_mut(output_pitch).take(rows).enumerate() {
             for (column, element) in output.chunks_mut(to_size).take(cols).enumerate() {
                 convert(from, to, &input[row * row_step + column * column_step..][..from_size], element);

@@ -5,17 +5,15 @@ use std::ops::Range;
 use hexprof_executor::{Buffer, Cost, Ddr, Dma, Fault, Machine, Thread};
 use hexprof_model::EventKind;
 
-use super::planner::Rows;
+use super::planner::ImageRows;
 use crate::Operand;
 use crate::data::float_at;
 use crate::geometry::{INPUT, KERNEL, OUTPUT};
+use crate::sizes::LANES;
 use crate::split::{length, share};
 
-/// f32 values in a vector.
-const LANES: u64 = 32;
-
 pub(super) fn run(
-    rows: &Rows,
+    rows: &ImageRows,
     kernel: &Operand,
     oc: u64,
     nth: u64,
@@ -37,7 +35,7 @@ pub(super) fn run(
 }
 
 struct Worker<'a> {
-    rows: &'a Rows,
+    rows: &'a ImageRows,
     oc: u64,
     weights: Buffer,
     weight_strides: [u64; 4],
@@ -102,16 +100,21 @@ impl Worker<'_> {
     fn costs(&self, task: &Task) -> [Cost; 2] {
         let g = &self.rows.g;
         let rows = length(&task.output_rows);
-        let (vectors, loads) = match (g.cwhn, self.rows.is_fast()) {
-            (true, _) => (rows * g.ow * g.cin.div_ceil(LANES), g.taps()),
-            (false, true) => ((rows * g.ow).div_ceil(LANES), g.kh * g.s0),
-            (false, false) => (rows * g.ow.div_ceil(LANES), g.taps() * g.s0),
+        let vectors = match (g.cwhn, self.rows.is_fast()) {
+            (true, _) => rows * g.ow * g.cin.div_ceil(LANES),
+            (false, true) => (rows * g.ow).div_ceil(LANES),
+            (false, false) => rows * g.ow.div_ceil(LANES),
+        };
+        let loads = match (g.cwhn, self.rows.is_fast()) {
+            (true, _) => g.taps(),
+            (false, true) => g.kh * g.s0,
+            (false, false) => g.taps() * g.s0,
         };
         [Cost::Mac(vectors * g.taps()), Cost::Copy(vectors * loads)]
     }
 
     fn compute(&self, thread: &mut Thread, task: &Task) -> Result<(), Fault> {
-        let Rows { g, channels, .. } = *self.rows;
+        let ImageRows { g, channels, .. } = *self.rows;
         thread.hvx(EventKind::HVX_COMP, task.index, &self.costs(task), |memory| {
             let weights = self.weights_for(task, memory.read(self.weights)?);
             let (input, output) = memory.read_write::<f32, f32>(task.input, task.output)?;
@@ -160,7 +163,7 @@ impl Worker<'_> {
 
     /// For each tap, the weights of the task's channels.
     fn weights_for(&self, task: &Task, raw: &[u8]) -> Vec<f32> {
-        let Rows { g, channels, .. } = *self.rows;
+        let ImageRows { g, channels, .. } = *self.rows;
         let [across, down, _, along] = self.weight_strides;
         let first = task.plane * channels % g.cin;
         let taps = (0..g.taps()).map(|tap| tap % g.kw * across + tap / g.kw * down);

@@ -5,9 +5,9 @@ mod planner;
 
 use hexprof_executor::{DdrTensor, Machine};
 
-use crate::kernel::OpKernels;
+use crate::kernel::{OpKernels, USUAL_MAX_NMSE};
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError, conv};
-use planner::Rows;
+use planner::ImageRows;
 
 const WHCN: &str = "whcn";
 const WHCN_FAST: &str = "whcn-fast";
@@ -21,7 +21,7 @@ impl OpKernels for Depthwise {
     }
 
     fn plan(&self, op: &OpSpec, options: &PlanOptions) -> Result<Plan, PlanError> {
-        let rows = Rows::of(op)?;
+        let rows = ImageRows::of(op)?;
         match options.settings.path_among(self.paths()) {
             Some(path) if path != rows.path() => Err(PlanError::Setting(format!(
                 "path={path} cannot be chosen: this op's shape and layout give it the path {}",
@@ -37,7 +37,7 @@ impl OpKernels for Depthwise {
 
     fn run(&self, op: &OpSpec, plan: &Plan, machine: &mut Machine) -> Result<(), RunError> {
         let [oc, nth] = ["oc", "nth"].map(|name| plan.param(name).unwrap_or(1));
-        Ok(kernel::run(&Rows::of(op)?, &op.inputs[0], oc, nth, machine)?)
+        Ok(kernel::run(&ImageRows::of(op)?, &op.inputs[0], oc, nth, machine)?)
     }
 
     fn reference(&self, op: &OpSpec, inputs: &[DdrTensor]) -> Vec<f32> {
@@ -45,6 +45,6 @@ impl OpKernels for Depthwise {
     }
 
     fn threshold(&self, _: &OpSpec) -> f64 {
-        1e-7
+        USUAL_MAX_NMSE
     }
 }

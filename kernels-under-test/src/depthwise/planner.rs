@@ -2,12 +2,18 @@ use super::{CHANNELS_FIRST, WHCN, WHCN_FAST};
 use crate::error::require;
 use crate::geometry::{CWHN, Geometry, PLAIN, is_in};
 use crate::plan::check_fit;
+use crate::sizes::{F32_BYTES, LANES, VECTOR_BYTES};
 use crate::split::{length, pieces};
 use crate::{OpSpec, Plan, PlanError, PlanOptions};
 
 const MAX_TAPS: u64 = 64;
 const MAX_OUTPUT_ROWS: u64 = 1 << 22;
-const VECTOR_BYTES: u64 = 128;
+/// The fast forms are for a square kernel of this side.
+const FAST_KERNEL_SIDE: u64 = 3;
+/// What upstream adds to an input buffer and to an output buffer.
+const FAST_EXTRA_INPUT_ROWS: u64 = 4;
+const INPUT_EXTRA_BYTES: u64 = 384;
+const OUTPUT_EXTRA_BYTES: u64 = 256;
 
 struct TaskSplit {
     /// Output rows in a task.
@@ -18,7 +24,7 @@ struct TaskSplit {
 
 /// The op as rows of images, which is all that its tiling cuts.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Rows {
+pub(super) struct ImageRows {
     pub(super) g: Geometry,
     /// The channels in a row: all of them for CWHN, else one.
     pub(super) channels: u64,
@@ -26,7 +32,7 @@ pub(super) struct Rows {
     pub(super) planes: u64,
 }
 
-impl Rows {
+impl ImageRows {
     pub(super) fn of(op: &OpSpec) -> Result<Self, PlanError> {
         let mut g = Geometry::of(op)?;
         require(g.taps() <= MAX_TAPS, || {
@@ -46,8 +52,9 @@ impl Rows {
 
     pub(super) fn is_fast(&self) -> bool {
         let g = &self.g;
-        let is_same_3x3 = (g.kw, g.kh, g.p0, g.p1, g.d0, g.d1) == (3, 3, 1, 1, 1, 1);
-        !g.cwhn && is_same_3x3 && g.s0 == g.s1 && g.iw.is_multiple_of(32)
+        let keeps_size =
+            [g.kw, g.kh] == [FAST_KERNEL_SIDE; 2] && [g.p0, g.p1, g.d0, g.d1].iter().all(|it| *it == 1);
+        !g.cwhn && keeps_size && g.s0 == g.s1 && g.iw.is_multiple_of(LANES)
     }
 
     pub(super) fn path(&self) -> &'static str {
@@ -59,11 +66,11 @@ impl Rows {
     }
 
     pub(super) fn input_row_bytes(&self) -> u64 {
-        4 * self.g.iw * self.channels
+        F32_BYTES * self.g.iw * self.channels
     }
 
     pub(super) fn output_row_bytes(&self) -> u64 {
-        4 * self.g.ow * self.channels
+        F32_BYTES * self.g.ow * self.channels
     }
 
     pub(super) fn tasks(&self, oc: u64) -> u64 {
@@ -73,11 +80,12 @@ impl Rows {
     /// The bytes of the weights, of one input buffer and of one output buffer.
     fn buffer_bytes(&self, oc: u64) -> [u64; 3] {
         let g = &self.g;
-        let input_rows =
-            g.ih.min((oc - 1) * g.s1 + (g.kh - 1) * g.d1 + 1) + if self.is_fast() { 4 } else { 0 };
+        let extra_rows = if self.is_fast() { FAST_EXTRA_INPUT_ROWS } else { 0 };
+        let input_rows = g.ih.min((oc - 1) * g.s1 + (g.kh - 1) * g.d1 + 1) + extra_rows;
         let weights = g.taps() * g.cin * g.weight_bytes;
-        [weights, input_rows * self.input_row_bytes() + 384, oc * self.output_row_bytes() + 256]
-            .map(|bytes| bytes.next_multiple_of(VECTOR_BYTES))
+        let input = input_rows * self.input_row_bytes() + INPUT_EXTRA_BYTES;
+        let output = oc * self.output_row_bytes() + OUTPUT_EXTRA_BYTES;
+        [weights, input, output].map(|bytes| bytes.next_multiple_of(VECTOR_BYTES))
     }
 
     fn vtcm_bytes(&self, oc: u64, nth: u64) -> u64 {

@@ -5,8 +5,21 @@ use hexprof_executor::DdrTensor;
 use hexprof_model::GgmlType;
 
 use super::SIDE;
+use crate::sizes::{F16_BYTES, F32_BYTES, VECTOR_BYTES};
 
 pub(super) const BLOCK: usize = SIDE as usize;
+/// A quantised block starts with an fp16 scale.
+const LEVELS_START: usize = F16_BYTES as usize;
+/// q4_0 stores each level in a nibble, with this added.
+const Q4_OFFSET: i8 = 8;
+const NIBBLE_BITS: u32 = 4;
+const LOW_NIBBLE: u8 = 0xf;
+
+/// The values of a quantised block are its levels times its scale.
+pub(super) struct QuantisedBlock {
+    pub(super) scale: f32,
+    pub(super) levels: [i8; BLOCK],
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Format {
@@ -34,10 +47,10 @@ impl Format {
     /// The bytes of 32 elements in DDR.
     pub(super) fn block_bytes(self) -> u64 {
         match self {
-            Self::F32 => 128,
-            Self::F16 => 64,
-            Self::Q8 => 34,
-            Self::Q4 => 18,
+            Self::F32 => F32_BYTES * SIDE,
+            Self::F16 => F16_BYTES * SIDE,
+            Self::Q8 => F16_BYTES + SIDE,
+            Self::Q4 => F16_BYTES + SIDE / 2,
         }
     }
 
@@ -48,7 +61,7 @@ impl Format {
 
     /// The room for 32 by 32 elements in VTCM, where every tile starts on a vector.
     pub(super) fn vtcm_tile_bytes(self) -> u64 {
-        (SIDE * self.block_bytes()).next_multiple_of(128)
+        (SIDE * self.block_bytes()).next_multiple_of(VECTOR_BYTES)
     }
 
     /// Widens whole elements or blocks.
@@ -64,7 +77,7 @@ impl Format {
             Self::Q8 | Self::Q4 => {
                 for (values, block) in values.chunks_mut(BLOCK).zip(bytes.chunks(self.block_bytes() as usize))
                 {
-                    let (scale, levels) = self.levels(block);
+                    let QuantisedBlock { scale, levels } = self.unpack(block);
                     values
                         .iter_mut()
                         .zip(levels)
@@ -74,19 +87,18 @@ impl Format {
         }
     }
 
-    /// A quantised block's scale and its 32 integers.
     #[inline]
-    pub(super) fn levels(self, block: &[u8]) -> (f32, [i8; BLOCK]) {
+    pub(super) fn unpack(self, block: &[u8]) -> QuantisedBlock {
         let mut levels = [0; BLOCK];
         if self == Self::Q4 {
-            for (index, byte) in block[2..18].iter().enumerate() {
-                levels[index] = (byte & 15).cast_signed() - 8;
-                levels[index + 16] = (byte >> 4).cast_signed() - 8;
+            for (index, byte) in block[LEVELS_START..][..BLOCK / 2].iter().enumerate() {
+                levels[index] = (byte & LOW_NIBBLE).cast_signed() - Q4_OFFSET;
+                levels[index + BLOCK / 2] = (byte >> NIBBLE_BITS).cast_signed() - Q4_OFFSET;
             }
         } else {
-            levels.copy_from_slice(bytemuck::cast_slice(&block[2..34]));
+            levels.copy_from_slice(bytemuck::cast_slice(&block[LEVELS_START..][..BLOCK]));
         }
-        (f16::from_le_bytes([block[0], block[1]]).to_f32(), levels)
+        QuantisedBlock { scale: f16::from_le_bytes([block[0], block[1]]).to_f32(), levels }
     }
 
     /// Narrows values; quantised activations are always q8_0.
@@ -102,9 +114,10 @@ impl Format {
                 .zip(values)
                 .for_each(|(b, v)| *b = f16::from_f32(*v).to_le_bytes()),
             Self::Q8 | Self::Q4 => {
-                let scale = values.iter().fold(0.0, |largest: f32, value| largest.max(value.abs())) / 127.0;
-                bytes[..2].copy_from_slice(&f16::from_f32(scale).to_le_bytes());
-                for (byte, value) in bytes[2..].iter_mut().zip(values) {
+                let largest = values.iter().fold(0.0, |largest: f32, value| largest.max(value.abs()));
+                let scale = largest / f32::from(i8::MAX);
+                bytes[..LEVELS_START].copy_from_slice(&f16::from_f32(scale).to_le_bytes());
+                for (byte, value) in bytes[LEVELS_START..].iter_mut().zip(values) {
                     // A block of zeros divides 0 by 0, and NaN casts to 0.
                     *byte = ((value / scale).round() as i8).cast_unsigned();
                 }

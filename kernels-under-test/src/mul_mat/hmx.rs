@@ -12,10 +12,14 @@ use hexprof_model::{EventKind, Region};
 use super::SIDE;
 use super::formats::{BLOCK, Format};
 use super::hmx_grouped::is_grouped;
-use super::hmx_plan::{Tiling, raw_row_bytes};
-use super::problem::{Batch, Matrix, Problem};
+use super::hmx_plan::{HmxTiling, LEAST_STAGED_ROWS, raw_row_bytes, staging_bytes};
+use super::problem::{BatchIndex, Matrix, Problem, RowPlace};
 use crate::Plan;
+use crate::sizes::{F16_BYTES, F32_BYTES};
 use crate::split::{length, pieces, share};
+
+/// The rows in each of a thread's two staging buffers, where there is room for them.
+const USUAL_STAGED_ROWS: u64 = 4;
 
 /// The work of one chunk's HMX job, in tiles.
 pub(super) struct JobSize {
@@ -24,41 +28,41 @@ pub(super) struct JobSize {
 }
 
 #[derive(Clone, Copy)]
-struct Set {
+struct BufferSet {
     raw: Buffer,
     weights: Buffer,
     output: Buffer,
 }
 
 /// Weight rows that are resident together.
-pub(super) struct Chunk<'a> {
+pub(super) struct WeightChunk<'a> {
     pub(super) matrix: &'a Matrix,
     pub(super) columns: Range<u64>,
-    set: Set,
+    set: BufferSet,
 }
 
 /// One block of activation rows. All its tiles lie along K first.
-pub(super) struct Block<'a> {
+pub(super) struct ActivationBlock<'a> {
     problem: &'a Problem,
-    tiling: Tiling,
-    batch: Batch,
+    tiling: HmxTiling,
+    batch: BatchIndex,
     rows: Range<u64>,
     activations: Buffer,
     staging: Buffer,
 }
 
 /// A plan's regions, as the kernel uses them.
-pub(super) struct Layout<'a> {
+pub(super) struct HmxBuffers<'a> {
     problem: &'a Problem,
-    tiling: Tiling,
+    tiling: HmxTiling,
     activations: Buffer,
     staging: Buffer,
-    pub(super) chunks: Vec<Chunk<'a>>,
+    pub(super) chunks: Vec<WeightChunk<'a>>,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> HmxBuffers<'a> {
     pub(super) fn of(problem: &'a Problem, plan: &Plan, machine: &mut Machine) -> Result<Self, Fault> {
-        let tiling = Tiling::of(plan);
+        let tiling = HmxTiling::of(plan);
         let activations = machine.region("activations")?;
         let staging_start = TILE_BYTES + activations.bytes();
         let staging =
@@ -67,7 +71,7 @@ impl<'a> Layout<'a> {
         // The grouped path has two buffers of raw weights, and one of the others.
         for set in 0..if is_grouped(plan) { 2 } else { tiling.b } {
             let region = |name, set| machine.region(&format!("{name} {set}"));
-            sets.push(Set {
+            sets.push(BufferSet {
                 raw: region("raw weights", set)?,
                 weights: region("weights", set % tiling.b)?,
                 output: region("output", set % tiling.b)?,
@@ -77,26 +81,34 @@ impl<'a> Layout<'a> {
             .matrices
             .iter()
             .flat_map(|matrix| pieces(0..matrix.n, tiling.nc).map(move |columns| (matrix, columns)));
-        let chunks =
-            columns.zip(sets.iter().cycle()).map(|((matrix, columns), &set)| Chunk { matrix, columns, set });
+        let chunks = columns.zip(sets.iter().cycle()).map(|((matrix, columns), &set)| WeightChunk {
+            matrix,
+            columns,
+            set,
+        });
         Ok(Self { problem, tiling, activations, staging, chunks: chunks.collect() })
     }
 
-    pub(super) fn block(&self, batch: Batch, rows: Range<u64>) -> Block<'a> {
+    pub(super) fn block(&self, batch: BatchIndex, rows: Range<u64>) -> ActivationBlock<'a> {
         let Self { problem, tiling, activations, staging, .. } = *self;
-        Block { problem, tiling, batch, rows, activations, staging }
+        ActivationBlock { problem, tiling, batch, rows, activations, staging }
     }
 
     /// One of the blocks that share the activations' region.
-    pub(super) fn block_of_head(&self, head: u64, batch: Batch, rows: Range<u64>) -> Block<'a> {
-        let activations = self.activations.piece(head, 2 * self.tiling.mc * self.problem.k);
-        Block { activations, ..self.block(batch, rows) }
+    pub(super) fn block_of_head(
+        &self,
+        head: u64,
+        batch: BatchIndex,
+        rows: Range<u64>,
+    ) -> ActivationBlock<'a> {
+        let activations = self.activations.piece(head, F16_BYTES * self.tiling.mc * self.problem.k);
+        ActivationBlock { activations, ..self.block(batch, rows) }
     }
 }
 
 /// `hmx_bounds` follows this order of steps.
 pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Result<(), Fault> {
-    let layout = Layout::of(problem, plan, machine)?;
+    let layout = HmxBuffers::of(problem, plan, machine)?;
     for batch in problem.batches() {
         for rows in pieces(0..problem.m, layout.tiling.mc) {
             let block = layout.block(batch, rows);
@@ -107,7 +119,7 @@ pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Resu
     Ok(())
 }
 
-impl Block<'_> {
+impl ActivationBlock<'_> {
     fn k_tiles(&self) -> u64 {
         self.problem.k / SIDE
     }
@@ -121,18 +133,18 @@ impl Block<'_> {
         let ta = self.tiling.ta;
         let all_k = 0..self.k_tiles();
         let staging = self.staging;
-        let (first_tile, turn, k_tiles) = if self.row_tiles() >= ta {
-            (thread.index(), ta, all_k)
-        } else {
-            (0, 1, share(&all_k, thread.index(), ta))
-        };
+        let by_rows = self.row_tiles() >= ta;
+        let first_tile = if by_rows { thread.index() } else { 0 };
+        let turn = if by_rows { ta } else { 1 };
+        let k_tiles = if by_rows { all_k } else { share(&all_k, thread.index(), ta) };
         if k_tiles.is_empty() {
             return Ok(());
         }
-        let step = if staging.bytes() >= 32 * self.problem.k * ta { 4 } else { 2 };
+        let is_roomy = staging.bytes() >= staging_bytes(self.problem, USUAL_STAGED_ROWS, ta);
+        let step = if is_roomy { USUAL_STAGED_ROWS } else { LEAST_STAGED_ROWS };
         let source = self.problem.activations;
         let row_bytes = self.problem.activation_format.bytes(length(&k_tiles) * SIDE);
-        let stage = |index: u64| staging.piece(2 * thread.index() + index, 4 * self.problem.k * step);
+        let stage = |index: u64| staging.piece(2 * thread.index() + index, F32_BYTES * self.problem.k * step);
         let stages = [stage(0), stage(1)];
         let fetch = |(index, rows): (usize, Range<u64>)| {
             let from = source.at(k_tiles.start * SIDE, self.rows.start + rows.start, self.batch);
@@ -175,7 +187,7 @@ impl Block<'_> {
         Ok(())
     }
 
-    fn multiply_by(&self, chunks: &[Chunk], machine: &mut Machine) -> Result<(), Fault> {
+    fn multiply_by(&self, chunks: &[WeightChunk], machine: &mut Machine) -> Result<(), Fault> {
         let b = self.tiling.b as usize;
         let nth = self.tiling.nth;
         let fetch = |machine: &mut Machine, index: usize| {
@@ -197,16 +209,21 @@ impl Block<'_> {
         Ok(())
     }
 
-    pub(super) fn fetch(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
+    pub(super) fn fetch(&self, thread: &mut Thread, chunk: &WeightChunk) -> Result<(), Fault> {
         thread.dma_push(self.problem.fetch_weights(chunk.matrix, &chunk.columns, self.batch, chunk.set.raw))
     }
 
-    pub(super) fn job_size(&self, chunk: &Chunk) -> JobSize {
+    pub(super) fn job_size(&self, chunk: &WeightChunk) -> JobSize {
         let outputs = self.row_tiles() * length(&chunk.columns).div_ceil(SIDE);
         JobSize { multiplies: outputs * self.k_tiles(), stores: outputs }
     }
 
-    pub(super) fn dequantise(&self, thread: &mut Thread, chunk: &Chunk, threads: u64) -> Result<(), Fault> {
+    pub(super) fn dequantise(
+        &self,
+        thread: &mut Thread,
+        chunk: &WeightChunk,
+        threads: u64,
+    ) -> Result<(), Fault> {
         let all = 0..length(&chunk.columns).div_ceil(SIDE) * self.k_tiles();
         let tiles = share(&all, thread.index(), threads);
         if tiles.is_empty() {
@@ -222,15 +239,16 @@ impl Block<'_> {
         })
     }
 
-    fn dequantise_tile(&self, memory: &mut Memory, chunk: &Chunk, tile: u64) -> Result<(), Fault> {
+    fn dequantise_tile(&self, memory: &mut Memory, chunk: &WeightChunk, tile: u64) -> Result<(), Fault> {
         let format = self.problem.format;
         let first = tile / self.k_tiles() * SIDE;
         let size = format.block_bytes();
         let rows = SIDE.min(length(&chunk.columns) - first);
-        let (start, pitch) = if format.is_quantised() {
-            (tile * format.vtcm_tile_bytes(), size)
+        let pitch = if format.is_quantised() { size } else { raw_row_bytes(self.problem) };
+        let start = if format.is_quantised() {
+            tile * format.vtcm_tile_bytes()
         } else {
-            (first * raw_row_bytes(self.problem) + tile % self.k_tiles() * size, raw_row_bytes(self.problem))
+            first * pitch + tile % self.k_tiles() * size
         };
         let raw = chunk.set.raw.slice(start, (rows - 1) * pitch + size);
         let (raw, tile) = memory.read_write::<u8, f16>(raw, chunk.set.weights.tile(tile))?;
@@ -242,7 +260,7 @@ impl Block<'_> {
         Ok(())
     }
 
-    pub(super) fn push_job(&self, machine: &mut Machine, chunk: &Chunk) -> Result<(), Fault> {
+    pub(super) fn push_job(&self, machine: &mut Machine, chunk: &WeightChunk) -> Result<(), Fault> {
         let kt = self.k_tiles();
         let column_tiles = length(&chunk.columns).div_ceil(SIDE);
         let JobSize { multiplies, stores: outputs } = self.job_size(chunk);
@@ -264,7 +282,7 @@ impl Block<'_> {
     }
 
     /// Threads take tiles of columns, or pairs of rows if there are too few of those.
-    pub(super) fn store(&self, thread: &mut Thread, chunk: &Chunk) -> Result<(), Fault> {
+    pub(super) fn store(&self, thread: &mut Thread, chunk: &WeightChunk) -> Result<(), Fault> {
         let nth = self.tiling.nth;
         let width = length(&chunk.columns);
         let height = length(&self.rows);
@@ -273,11 +291,8 @@ impl Block<'_> {
             units.start * unit..size.min(units.end * unit)
         };
         let by_columns = width.div_ceil(SIDE) >= nth;
-        let (rows, columns) = if by_columns {
-            (0..height, scaled_share(width, SIDE))
-        } else {
-            (scaled_share(height, 2), 0..width)
-        };
+        let rows = if by_columns { 0..height } else { scaled_share(height, 2) };
+        let columns = if by_columns { scaled_share(width, SIDE) } else { 0..width };
         if rows.is_empty() || columns.is_empty() {
             return Ok(());
         }
@@ -302,8 +317,9 @@ impl Block<'_> {
                             *result = tile[tile_index(row as usize % BLOCK, column)].to_f32();
                         }
                     }
-                    let at = (chunk.columns.start + columns.start, self.rows.start + row, self.batch);
-                    self.problem.store(memory, chunk.matrix, at, &mut results)?;
+                    let column = chunk.columns.start + columns.start;
+                    let place = RowPlace { row: self.rows.start + row, batch: self.batch };
+                    self.problem.store(memory, chunk.matrix, column, place, &mut results)?;
                 }
                 Ok(())
             },

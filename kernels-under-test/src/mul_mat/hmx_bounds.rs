@@ -1,17 +1,18 @@
 //! Lower bounds on the HMX kernel's time. One step of each size is rehearsed, and the steps are put in the
 //! kernel's order as if fetches and stores never shared the bus.
 
-use std::ops::Range;
-
 use hexprof_executor::{Demand, Fault, Machine, hmx_job_cycles};
 use hexprof_model::chip::Constant;
 
-use super::hmx::{Block, Chunk, Layout};
-use super::hmx_plan::Tiling;
+use super::hmx::{ActivationBlock, HmxBuffers, WeightChunk};
+use super::hmx_plan::HmxTiling;
 use super::problem::Problem;
 use crate::pruner::{BoundedTiling, Bounds, ByTotals, Tilings};
-use crate::split::{alike, length};
+use crate::split::{AlikePieces, alike, length};
 use crate::{Plan, RunError};
+
+/// What it costs the host to rehearse one chunk, in a program's steps.
+const REHEARSAL_STEPS: u64 = 200;
 
 pub(super) struct HmxBounds<'a> {
     pub(super) problem: Problem,
@@ -46,7 +47,7 @@ impl Bounds for HmxBounds<'_> {
     ) -> Result<Vec<BoundedTiling>, RunError> {
         let Some(smallest) = self.tilings.plan(&family.point) else { return Ok(Vec::new()) };
         let multiplying = self.over_blocks(&smallest, |block, chunks, machine| {
-            self.multiplying(block, chunks, Tiling::of(&smallest), machine, steps)
+            self.multiplying(block, chunks, HmxTiling::of(&smallest), machine, steps)
         })?;
         let fetching = Demand::of_bytes(self.tilings.chip, 1, smallest.exposed_ddr_bytes);
         if self.tilings.usec(fetching.least_cycles() + multiplying) >= to_beat {
@@ -56,7 +57,7 @@ impl Bounds for HmxBounds<'_> {
         for point in self.tilings.along(&family.point, "ta") {
             let Some(plan) = self.tilings.plan(&point) else { break };
             let converting = self.over_blocks(&plan, |block, _, machine| {
-                let ta = Tiling::of(&plan).ta;
+                let ta = HmxTiling::of(&plan).ta;
                 let demand =
                     machine.rehearse(self.tilings.chip, ta, |thread| block.convert_activations(thread))?;
                 *steps += demand.steps();
@@ -74,34 +75,34 @@ impl HmxBounds<'_> {
     fn over_blocks(
         &self,
         plan: &Plan,
-        mut cycles: impl FnMut(&Block, &[Chunk], &mut Machine) -> Result<f64, Fault>,
+        mut cycles: impl FnMut(&ActivationBlock, &[WeightChunk], &mut Machine) -> Result<f64, Fault>,
     ) -> Result<f64, Fault> {
         let mut machine = Machine::new(self.tilings.chip, &plan.regions, None)?;
-        let layout = Layout::of(&self.problem, plan, &mut machine)?;
+        let layout = HmxBuffers::of(&self.problem, plan, &mut machine)?;
         let Some(batch) = self.problem.batches().next() else { return Ok(0.0) };
-        let mut of_size = |(rows, count): (Range<u64>, u64)| {
+        let mut of_size = |AlikePieces { first: rows, count }| {
             let blocks = (count * self.problem.batch_count()) as f64;
             Ok(blocks * cycles(&layout.block(batch, rows), &layout.chunks, &mut machine)?)
         };
-        alike(self.problem.m, Tiling::of(plan).mc).map(&mut of_size).sum()
+        alike(self.problem.m, HmxTiling::of(plan).mc).map(&mut of_size).sum()
     }
 
     /// From a block's converted activations to its last stored result.
     fn multiplying(
         &self,
-        block: &Block,
-        chunks: &[Chunk],
-        tiling: Tiling,
+        block: &ActivationBlock,
+        chunks: &[WeightChunk],
+        tiling: HmxTiling,
         machine: &mut Machine,
         steps: &mut u64,
     ) -> Result<f64, Fault> {
-        let is_alike = |a: &Chunk, b: &Chunk| {
+        let is_alike = |a: &WeightChunk, b: &WeightChunk| {
             std::ptr::eq(a.matrix, b.matrix) && length(&a.columns) == length(&b.columns)
         };
         let mut all = Vec::with_capacity(chunks.len());
         for run in chunks.chunk_by(is_alike) {
             all.extend(std::iter::repeat_n(self.rehearse(block, &run[0], tiling.nth, machine)?, run.len()));
-            *steps += 200 + run.len() as u64;
+            *steps += REHEARSAL_STEPS + run.len() as u64;
         }
         let b = tiling.b as usize;
         let mut fetched = Vec::with_capacity(all.len());
@@ -129,8 +130,8 @@ impl HmxBounds<'_> {
 
     fn rehearse(
         &self,
-        block: &Block,
-        chunk: &Chunk,
+        block: &ActivationBlock,
+        chunk: &WeightChunk,
         nth: u64,
         machine: &mut Machine,
     ) -> Result<ChunkCycles, Fault> {

@@ -8,14 +8,28 @@ use super::formats::Format;
 use super::problem::Problem;
 use super::{HMX, SIDE, hmx_grouped};
 use crate::error::require;
+use crate::sizes::{F16_BYTES, F32_BYTES, RegionSize, SCALE_BYTES};
 use crate::split::halvings;
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions};
 
-/// What the planner sets aside for the scales, though their region takes a whole tile.
-pub(super) const SCALE_BYTES: u64 = 256;
+/// With no more activation rows than this, upstream stays on HVX.
+pub(super) const MAX_DECODE_ROWS: u64 = 4;
+/// The rows that each of a thread's two staging buffers must have room for.
+pub(super) const LEAST_STAGED_ROWS: u64 = 2;
+/// What upstream's cost model charges for fetching a row again.
+const WEIGHT_ROW_COST: u64 = 3;
+const ACTIVATION_ROW_COST: u64 = 2;
+
+/// The planner takes the least, in the order of these fields.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank {
+    cost: u64,
+    results: Reverse<u64>,
+    nc: Reverse<u64>,
+}
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Tiling {
+pub(super) struct HmxTiling {
     pub(super) mc: u64,
     pub(super) nc: u64,
     pub(super) b: u64,
@@ -23,7 +37,7 @@ pub(super) struct Tiling {
     pub(super) nth: u64,
 }
 
-impl Tiling {
+impl HmxTiling {
     pub(super) fn of(plan: &Plan) -> Self {
         let [mc, nc, b, ta, nth] = ["mc", "nc", "b", "ta", "nth"].map(|name| plan.param(name).unwrap_or(1));
         Self { mc, nc, b, ta, nth }
@@ -32,14 +46,31 @@ impl Tiling {
     /// Raw weights, fp16 weights and output: `b` of each.
     fn set_bytes(self, problem: &Problem) -> [u64; 3] {
         let raw = self.nc * raw_row_bytes(problem);
-        [raw, 2 * self.nc * problem.k, 2 * self.mc * self.nc].map(|bytes| bytes.next_multiple_of(TILE_BYTES))
+        [raw, F16_BYTES * self.nc * problem.k, F16_BYTES * self.mc * self.nc]
+            .map(|bytes| bytes.next_multiple_of(TILE_BYTES))
     }
 
-    /// Staging lies over the sets, and has two buffers of two f32 rows for each thread.
+    /// Staging lies over the sets.
     pub(super) fn vtcm_bytes(self, problem: &Problem) -> u64 {
         let sets = self.b * self.set_bytes(problem).iter().sum::<u64>();
-        TILE_BYTES + 2 * self.mc * problem.k + sets.max(16 * problem.k * self.ta)
+        TILE_BYTES
+            + F16_BYTES * self.mc * problem.k
+            + sets.max(staging_bytes(problem, LEAST_STAGED_ROWS, self.ta))
     }
+
+    /// Weighs fetching the weights again against fetching the activations again.
+    pub(super) fn rank(self, problem: &Problem) -> Rank {
+        let Self { mc, nc, .. } = self;
+        let n = problem.widest().next_multiple_of(SIDE);
+        let blocks = problem.m.next_multiple_of(SIDE).div_ceil(mc);
+        let cost = WEIGHT_ROW_COST * n * blocks + ACTIVATION_ROW_COST * problem.m * n.div_ceil(nc);
+        Rank { cost, results: Reverse(mc * nc), nc: Reverse(nc) }
+    }
+}
+
+/// Two buffers of so many f32 rows, for each of `threads`.
+pub(super) fn staging_bytes(problem: &Problem, rows: u64, threads: u64) -> u64 {
+    2 * rows * F32_BYTES * problem.k * threads
 }
 
 pub(super) fn raw_row_bytes(problem: &Problem) -> u64 {
@@ -51,8 +82,8 @@ pub(super) fn is_preferred(problem: &Problem, options: &PlanOptions) -> bool {
     let whole_tiles =
         problem.format.is_quantised() || problem.matrices.iter().all(|matrix| matrix.n.is_multiple_of(SIDE));
     let b = options.settings.get("b").map_or(planned_sets(problem), |stated| stated.clamp(1, 2));
-    let smallest = Tiling { mc: SIDE, nc: SIDE, b, ta: 1, nth: 1 };
-    problem.m > 4
+    let smallest = HmxTiling { mc: SIDE, nc: SIDE, b, ta: 1, nth: 1 };
+    problem.m > MAX_DECODE_ROWS
         && whole_tiles
         && (problem.batch_count() == 1 || problem.format == Format::F16)
         && check(problem).is_ok()
@@ -78,7 +109,7 @@ pub(super) fn plan(op: &OpSpec, problem: &Problem, options: &PlanOptions) -> Res
     let threads = options.hvx_threads;
     let nth = settings.or_planned("nth", threads, 1..=threads, "the chip's HVX threads")?;
     let b = settings.or_planned("b", planned_sets(problem), 1..=2, "which pipelines the chunks")?;
-    let smallest = Tiling { mc: SIDE, nc: SIDE, b, ta: 1, nth };
+    let smallest = HmxTiling { mc: SIDE, nc: SIDE, b, ta: 1, nth };
     let is_stated = settings.get("mc").is_some() && settings.get("nc").is_some();
     // Stating `b` asks for the plain path, which alone has it.
     let may_group = hmx_grouped::applies(problem) && settings.get("b").is_none();
@@ -96,34 +127,31 @@ pub(super) fn plan(op: &OpSpec, problem: &Problem, options: &PlanOptions) -> Res
     };
     tiling.mc = whole_tiles("mc", tiling.mc, problem.m, "the activation rows in whole tiles")?;
     tiling.nc = whole_tiles("nc", tiling.nc, problem.widest(), "the weight rows in whole tiles")?;
-    let fits = |ta| grouped.is_some() || Tiling { ta, ..tiling }.vtcm_bytes(problem) <= options.vtcm_bytes;
+    let fits = |ta| grouped.is_some() || HmxTiling { ta, ..tiling }.vtcm_bytes(problem) <= options.vtcm_bytes;
     let fitting = halvings(nth).find(|ta| fits(*ta));
     tiling.ta = settings.or_planned("ta", fitting.unwrap_or(1), 1..=threads, "the chip's HVX threads")?;
     Ok(describe(Plan::new(op, options, HMX), problem, tiling, grouped.is_some()))
 }
 
-/// Weighs fetching the weights again against fetching the activations again. It gives `smallest` if
-/// nothing fits.
-fn cheapest(problem: &Problem, smallest: Tiling, vtcm_bytes: u64) -> Tiling {
+/// It gives `smallest` if nothing fits. Its search sets less aside for the scales than their region takes.
+fn cheapest(problem: &Problem, smallest: HmxTiling, vtcm_bytes: u64) -> HmxTiling {
     let b = smallest.b;
     let k = problem.k;
     let m = problem.m;
     let n = problem.widest().next_multiple_of(SIDE);
     let padded_m = m.next_multiple_of(SIDE);
     let with_chunk = |nc: u64| {
-        let room = vtcm_bytes.checked_sub(SCALE_BYTES + b * nc * (raw_row_bytes(problem) + 2 * k))?;
-        let mc = padded_m.min(room / (2 * k + 2 * b * nc) / SIDE * SIDE);
-        (mc > 0).then_some(Tiling { mc, nc, ..smallest })
+        let room = vtcm_bytes.checked_sub(SCALE_BYTES + b * nc * (raw_row_bytes(problem) + F16_BYTES * k))?;
+        let mc = padded_m.min(room / (F16_BYTES * (k + b * nc)) / SIDE * SIDE);
+        (mc > 0).then_some(HmxTiling { mc, nc, ..smallest })
     };
     let candidates = (1..=n / SIDE).map_while(|tiles| with_chunk(tiles * SIDE));
-    let rank = |&Tiling { mc, nc, .. }: &Tiling| {
-        (3 * n * padded_m.div_ceil(mc) + 2 * m * n.div_ceil(nc), Reverse((mc * nc, nc)))
-    };
-    candidates.filter(|tiling| tiling.vtcm_bytes(problem) <= vtcm_bytes).min_by_key(rank).unwrap_or(smallest)
+    let fitting = candidates.filter(|tiling| tiling.vtcm_bytes(problem) <= vtcm_bytes);
+    fitting.min_by_key(|tiling| tiling.rank(problem)).unwrap_or(smallest)
 }
 
-fn add_plain_regions(plan: &mut Plan, problem: &Problem, tiling: Tiling) {
-    plan.add_region("activations", 2 * tiling.mc * problem.k);
+fn add_plain_regions(plan: &mut Plan, problem: &Problem, tiling: HmxTiling) {
+    plan.add_region("activations", F16_BYTES * tiling.mc * problem.k);
     for set in 0..tiling.b {
         for (name, bytes) in ["raw weights", "weights", "output"].into_iter().zip(tiling.set_bytes(problem)) {
             plan.add_region(format!("{name} {set}"), bytes);
@@ -135,11 +163,11 @@ fn add_plain_regions(plan: &mut Plan, problem: &Problem, tiling: Tiling) {
     }
 }
 
-fn describe(mut plan: Plan, problem: &Problem, tiling: Tiling, is_grouped: bool) -> Plan {
-    let Tiling { mc, nc, b, ta, nth } = tiling;
+fn describe(mut plan: Plan, problem: &Problem, tiling: HmxTiling, is_grouped: bool) -> Plan {
+    let HmxTiling { mc, nc, b, ta, nth } = tiling;
     plan.add_region("scales", TILE_BYTES);
     if is_grouped {
-        for (name, bytes) in hmx_grouped::regions(problem, tiling) {
+        for RegionSize { name, bytes } in hmx_grouped::regions(problem, tiling) {
             plan.add_region(name, bytes);
         }
     } else {
@@ -166,9 +194,9 @@ pub(super) fn knobs(problem: &Problem, plan: &Plan, options: &PlanOptions) -> Ve
         let most = rows.next_multiple_of(SIDE).min(options.vtcm_bytes / row_bytes).max(SIDE);
         (SIDE..=most).step_by(SIDE as usize)
     };
-    let weight_row_bytes = raw_row_bytes(problem) + 2 * problem.k;
+    let weight_row_bytes = raw_row_bytes(problem) + F16_BYTES * problem.k;
     let mut knobs = vec![
-        Knob::new("mc", "activation rows per block", whole_tiles(problem.m, 2 * problem.k)),
+        Knob::new("mc", "activation rows per block", whole_tiles(problem.m, F16_BYTES * problem.k)),
         Knob::new("nc", "weight rows per chunk", whole_tiles(problem.widest(), weight_row_bytes)),
         Knob::new("b", "sets of weight and output buffers", 1..=2),
         Knob::new("ta", "threads that convert activations", 1..=options.hvx_threads),

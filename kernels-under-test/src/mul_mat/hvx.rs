@@ -9,20 +9,19 @@ use super::SIDE;
 use super::formats::{BLOCK, Format};
 use super::hvx_direct;
 use super::hvx_plan::{
-    ACTIVATION_BLOCK_BYTES, Tiling, activation_row_bytes, gathers_results, ring_name, rows_per_pass,
-    unit_bytes, unit_rows,
+    ACTIVATION_BLOCK_BYTES, GROUP, HvxTiling, activation_row_bytes, gathers_results, ring_name,
+    rows_per_pass, unit_bytes, unit_rows,
 };
-use super::problem::{Batch, Matrix, Problem, RowPlace};
+use super::problem::{BatchIndex, Matrix, Problem, RowPlace};
 use crate::Plan;
+use crate::sizes::F32_BYTES;
 use crate::split::{length, pieces, share};
 
-/// Activations are converted four vectors at a time.
-const GROUP: u64 = 128;
 /// Adding up a vector's 32 lanes takes five rotations.
 pub(super) const REDUCTION_STEPS: u64 = 5;
 
 /// The weight rows of one descriptor.
-struct Unit<'a> {
+struct WeightFetch<'a> {
     matrix: &'a Matrix,
     columns: Range<u64>,
     buffer: Buffer,
@@ -32,24 +31,24 @@ struct Unit<'a> {
 
 /// A thread's own work and memory.
 struct ThreadWork<'a> {
-    units: Vec<Unit<'a>>,
+    units: Vec<WeightFetch<'a>>,
     /// Where results gather, if they do.
     results: Option<Buffer>,
 }
 
 /// One block of activation rows.
-struct Block<'a> {
+struct ActivationBlock<'a> {
     problem: &'a Problem,
-    tiling: Tiling,
+    tiling: HvxTiling,
     /// The first row's, which says what weights they all meet.
-    batch: Batch,
+    batch: BatchIndex,
     /// Among the rows of all batches.
     rows: Range<u64>,
     activations: Buffer,
 }
 
 pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Result<(), Fault> {
-    let tiling = Tiling::of(plan);
+    let tiling = HvxTiling::of(plan);
     if tiling.is_direct(problem) {
         return hvx_direct::run(problem, tiling.nth, machine);
     }
@@ -60,7 +59,7 @@ pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Resu
     for pass in pieces(0..problem.m * problem.batch_count(), rows_per_pass(problem)) {
         for rows in pieces(pass, tiling.mc) {
             let batch = problem.row_at(rows.start).batch;
-            let block = Block { problem, tiling, batch, rows, activations };
+            let block = ActivationBlock { problem, tiling, batch, rows, activations };
             machine.parallel(tiling.nth, |thread| {
                 let mut first = work_by_thread[thread.index() as usize]
                     .units
@@ -78,7 +77,7 @@ pub(super) fn run(problem: &Problem, plan: &Plan, machine: &mut Machine) -> Resu
 }
 
 impl<'a> ThreadWork<'a> {
-    fn new(problem: &'a Problem, tiling: Tiling, thread: u64, machine: &Machine) -> Result<Self, Fault> {
+    fn new(problem: &'a Problem, tiling: HvxTiling, thread: u64, machine: &Machine) -> Result<Self, Fault> {
         let step = unit_rows(problem);
         let mut units = Vec::new();
         for (index, matrix) in problem.matrices.iter().enumerate() {
@@ -89,7 +88,7 @@ impl<'a> ThreadWork<'a> {
                 let buffer =
                     ring.piece(units.len() as u64 % tiling.descriptors(problem), unit_bytes(problem));
                 let ends_share = (columns.end == own.end).then_some(own.start);
-                units.push(Unit { matrix, columns, buffer, ends_share });
+                units.push(WeightFetch { matrix, columns, buffer, ends_share });
             }
         }
         let results = gathers_results(problem).then(|| machine.region(&format!("scratch {thread}")));
@@ -97,8 +96,8 @@ impl<'a> ThreadWork<'a> {
     }
 }
 
-impl Block<'_> {
-    fn fetch(&self, thread: &mut Thread, unit: &Unit) -> Result<(), Fault> {
+impl ActivationBlock<'_> {
+    fn fetch(&self, thread: &mut Thread, unit: &WeightFetch) -> Result<(), Fault> {
         thread.dma_push(self.problem.fetch_weights(unit.matrix, &unit.columns, self.batch, unit.buffer))
     }
 
@@ -136,7 +135,7 @@ impl Block<'_> {
     fn convert_run(&self, memory: &mut Memory, row: u64, run: &Range<u64>) -> Result<(), Fault> {
         let Problem { format, activations, activation_format, .. } = *self.problem;
         let place = self.problem.row_at(row);
-        let mut bytes = [0u8; 4 * BLOCK];
+        let mut bytes = [0u8; F32_BYTES as usize * BLOCK];
         let mut values = [0.0; BLOCK];
         for (k, element) in run.clone().zip(bytes.chunks_mut(activation_format.bytes(1) as usize)) {
             memory.load(activations.at(k, place.row, place.batch), element)?;
@@ -161,7 +160,12 @@ impl Block<'_> {
     }
 
     /// The results of a single row gather in `results`. Without it they go straight to DDR.
-    fn multiply(&self, thread: &mut Thread, unit: &Unit, results: Option<Buffer>) -> Result<(), Fault> {
+    fn multiply(
+        &self,
+        thread: &mut Thread,
+        unit: &WeightFetch,
+        results: Option<Buffer>,
+    ) -> Result<(), Fault> {
         let Problem { k, format, .. } = *self.problem;
         let rows = length(&self.rows);
         let blocks = k.div_ceil(SIDE);
@@ -187,10 +191,12 @@ impl Block<'_> {
                 };
                 let sums = &mut sums[..width as usize];
                 if let Some(results) = results {
-                    memory.write(results.slice(4 * unit.columns.start, 4 * width))?.copy_from_slice(sums);
+                    memory
+                        .write(results.slice(F32_BYTES * unit.columns.start, F32_BYTES * width))?
+                        .copy_from_slice(sums);
                 } else {
-                    let RowPlace { row, batch } = self.problem.row_at(row);
-                    self.problem.store(memory, unit.matrix, (unit.columns.start, row, batch), sums)?;
+                    let place = self.problem.row_at(row);
+                    self.problem.store(memory, unit.matrix, unit.columns.start, place, sums)?;
                 }
             }
             Ok(())
@@ -212,9 +218,16 @@ impl Block<'_> {
         let [store, add] = self.problem.store_costs(matrix, length(columns));
         let costs = [Cost::Copy(length(columns).div_ceil(SIDE)), store, add];
         thread.hvx(EventKind::HVX_COMP, self.info(columns.end), &costs, |memory| {
-            let mut results =
-                memory.read::<f32>(scratch.slice(4 * columns.start, 4 * length(columns)))?.to_vec();
-            self.problem.store(memory, matrix, (columns.start, 0, self.batch), &mut results)
+            let mut results = memory
+                .read::<f32>(scratch.slice(F32_BYTES * columns.start, F32_BYTES * length(columns)))?
+                .to_vec();
+            self.problem.store(
+                memory,
+                matrix,
+                columns.start,
+                RowPlace { row: 0, batch: self.batch },
+                &mut results,
+            )
         })
     }
 }
@@ -222,13 +235,13 @@ impl Block<'_> {
 /// 32 weight rows times one row of q8_0 activations: integer sums within a block, then the two scales.
 fn integer_dots(format: Format, tiles: &[u8], activations: &[u8]) -> [f32; BLOCK] {
     let mut sums = [0.0; BLOCK];
-    let blocks = activations.chunks(ACTIVATION_BLOCK_BYTES as usize).map(|block| Format::Q8.levels(block));
-    for (tile, (activation_scale, activations)) in tiles.chunks(format.vtcm_tile_bytes() as usize).zip(blocks)
-    {
+    let blocks = activations.chunks(ACTIVATION_BLOCK_BYTES as usize).map(|block| Format::Q8.unpack(block));
+    for (tile, activations) in tiles.chunks(format.vtcm_tile_bytes() as usize).zip(blocks) {
         for (sum, block) in sums.iter_mut().zip(tile.chunks(format.block_bytes() as usize)) {
-            let (scale, weights) = format.levels(block);
-            let dot: i32 = weights.iter().zip(activations).map(|(w, a)| i32::from(*w) * i32::from(a)).sum();
-            *sum += scale * activation_scale * dot as f32;
+            let weights = format.unpack(block);
+            let levels = weights.levels.iter().zip(activations.levels);
+            let dot: i32 = levels.map(|(w, a)| i32::from(*w) * i32::from(a)).sum();
+            *sum += weights.scale * activations.scale * dot as f32;
         }
     }
     sums

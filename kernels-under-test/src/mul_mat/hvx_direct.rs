@@ -62,7 +62,7 @@ fn multiply_row(
         let weights = load_row(memory, format, k, |at| problem.weight_at(matrix, at, column, batch))?;
         sums.push(float_dot(format, &weights, activation_format, &activations));
     }
-    problem.store(memory, matrix, (columns.start, row, batch), &mut sums)
+    problem.store(memory, matrix, columns.start, place, &mut sums)
 }
 
 fn load_row(

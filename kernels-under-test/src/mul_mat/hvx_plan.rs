@@ -1,18 +1,23 @@
 //! The HVX planner. Activations stay in VTCM, and each thread streams its share of the weight rows past them.
 //! Float weights that are batched or permuted are the exception: upstream reads those straight from DDR.
 
+use super::hmx_plan::MAX_DECODE_ROWS;
 use super::problem::Problem;
 use super::{HVX, SIDE};
+use crate::sizes::{F32_BYTES, VECTOR_BYTES, VECTOR_PAIR_BYTES};
 use crate::split::{halvings, halvings_up};
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions};
 
 const DEEPEST_PLANNED: u64 = 16;
+const SHALLOWEST_PLANNED: u64 = 2;
 const DEEPEST: u64 = 32;
+/// Activations are converted four vectors at a time, which is so many elements.
+pub(super) const GROUP: u64 = 128;
 /// A quantised block of activations is spread over nine vectors, ready for the dot instructions.
 pub(super) const ACTIVATION_BLOCK_BYTES: u64 = 1152;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Tiling {
+pub(super) struct HvxTiling {
     /// Tiles of quantised weights, or rows of float ones.
     pub(super) d: u64,
     pub(super) nth: u64,
@@ -30,7 +35,7 @@ struct RegionBytes {
     scratch: u64,
 }
 
-impl Tiling {
+impl HvxTiling {
     pub(super) fn of(plan: &Plan) -> Self {
         let [d, nth, mc] = ["d", "nth", "mc"].map(|name| plan.param(name).unwrap_or(1));
         Self { d, nth, mc }
@@ -54,13 +59,17 @@ impl Tiling {
     }
 
     fn region_bytes(self, problem: &Problem) -> RegionBytes {
-        let results = if gathers_results(problem) { (4 * problem.widest()).next_multiple_of(128) } else { 0 };
+        let results = if gathers_results(problem) {
+            (F32_BYTES * problem.widest()).next_multiple_of(VECTOR_BYTES)
+        } else {
+            0
+        };
         let staged_row =
-            if problem.format.is_quantised() { (4 * problem.k).next_multiple_of(512) } else { 0 };
+            if problem.format.is_quantised() { F32_BYTES * problem.k.next_multiple_of(GROUP) } else { 0 };
         RegionBytes {
-            activations: (self.mc * activation_row_bytes(problem)).next_multiple_of(256),
-            ring: (self.descriptors(problem) * unit_bytes(problem)).next_multiple_of(256),
-            addend: problem.addend_stride().unwrap_or(0).next_multiple_of(128),
+            activations: (self.mc * activation_row_bytes(problem)).next_multiple_of(VECTOR_PAIR_BYTES),
+            ring: (self.descriptors(problem) * unit_bytes(problem)).next_multiple_of(VECTOR_PAIR_BYTES),
+            addend: problem.addend_stride().unwrap_or(0).next_multiple_of(VECTOR_BYTES),
             scratch: staged_row.max(results),
         }
     }
@@ -92,25 +101,31 @@ pub(super) fn unit_bytes(problem: &Problem) -> u64 {
         problem.k / SIDE * problem.format.vtcm_tile_bytes()
     } else {
         let stride = if problem.has_permuted_source() { 0 } else { problem.weight_stride() };
-        unit_rows(problem) * activation_row_bytes(problem).max(stride.next_multiple_of(128))
+        unit_rows(problem) * activation_row_bytes(problem).max(stride.next_multiple_of(VECTOR_BYTES))
     }
 }
 
 /// Against float weights, activations take the weights' type.
 pub(super) fn activation_row_bytes(problem: &Problem) -> u64 {
     if problem.format.is_quantised() {
-        problem.k.next_multiple_of(128) / SIDE * ACTIVATION_BLOCK_BYTES
+        problem.k.next_multiple_of(GROUP) / SIDE * ACTIVATION_BLOCK_BYTES
     } else {
-        problem.format.bytes(problem.k).next_multiple_of(128)
+        problem.format.bytes(problem.k).next_multiple_of(VECTOR_BYTES)
     }
 }
 
-fn streaming(problem: &Problem, nth: u64, vtcm_bytes: u64) -> Tiling {
+fn streaming(problem: &Problem, nth: u64, vtcm_bytes: u64) -> HvxTiling {
     let rows = rows_per_pass(problem);
-    let deepest = if rows > 4 && problem.format.is_quantised() { 2 } else { DEEPEST_PLANNED };
-    let depths = move |mc| halvings(deepest).take_while(|d| *d >= 2).map(move |d| Tiling { d, nth, mc });
+    let deepest = if rows > MAX_DECODE_ROWS && problem.format.is_quantised() {
+        SHALLOWEST_PLANNED
+    } else {
+        DEEPEST_PLANNED
+    };
+    let depths = move |mc| {
+        halvings(deepest).take_while(|d| *d >= SHALLOWEST_PLANNED).map(move |d| HvxTiling { d, nth, mc })
+    };
     let fitting = halvings_up(rows).flat_map(depths).find(|tiling| tiling.vtcm_bytes(problem) <= vtcm_bytes);
-    fitting.unwrap_or(Tiling { d: 2, nth, mc: 1 })
+    fitting.unwrap_or(HvxTiling { d: SHALLOWEST_PLANNED, nth, mc: 1 })
 }
 
 pub(super) fn plan(op: &OpSpec, problem: &Problem, options: &PlanOptions) -> Result<Plan, PlanError> {
@@ -118,10 +133,11 @@ pub(super) fn plan(op: &OpSpec, problem: &Problem, options: &PlanOptions) -> Res
     let threads = options.hvx_threads;
     let rows = rows_per_pass(problem);
     let nth = settings.or_planned("nth", threads, 1..=threads, "the chip's HVX threads")?;
-    let planned = Tiling::direct(problem, nth).unwrap_or_else(|| streaming(problem, nth, options.vtcm_bytes));
+    let planned =
+        HvxTiling::direct(problem, nth).unwrap_or_else(|| streaming(problem, nth, options.vtcm_bytes));
     let d = settings.or_planned("d", planned.d, 1..=DEEPEST, "the deepest prefetch")?;
     let mc = settings.or_planned("mc", planned.mc, 1..=rows, "the activation rows")?;
-    let tiling = Tiling { d, nth, mc };
+    let tiling = HvxTiling { d, nth, mc };
 
     let mut plan = Plan::new(op, options, HVX);
     plan.params = vec![("d", d), ("nth", nth), ("mc", mc)];
@@ -154,8 +170,8 @@ pub(super) fn ring_name(matrix: usize, thread: u64) -> String {
 
 /// Upstream sets rings aside for the direct kernel too, and logs their size. Where they would not fit it
 /// refuses the op, which we need not do.
-fn reserve_unused(plan: &mut Plan, problem: &Problem, tiling: Tiling, vtcm_bytes: u64) {
-    let ring = |stride: u64| (tiling.d * stride).next_multiple_of(256);
+fn reserve_unused(plan: &mut Plan, problem: &Problem, tiling: HvxTiling, vtcm_bytes: u64) {
+    let ring = |stride: u64| (tiling.d * stride).next_multiple_of(VECTOR_PAIR_BYTES);
     let RegionBytes { addend, scratch, .. } = tiling.region_bytes(problem);
     let per_thread = ring(problem.weight_stride()) + ring(problem.activations.strides[1]) + scratch;
     let bytes = tiling.nth * per_thread + addend;
@@ -165,7 +181,7 @@ fn reserve_unused(plan: &mut Plan, problem: &Problem, tiling: Tiling, vtcm_bytes
 }
 
 pub(super) fn knobs(problem: &Problem, plan: &Plan, options: &PlanOptions) -> Vec<Knob> {
-    let tiling = Tiling::of(plan);
+    let tiling = HvxTiling::of(plan);
     let most = rows_per_pass(problem).min(options.vtcm_bytes / activation_row_bytes(problem)).max(1);
     let unless_direct = |own: u64, most: u64| if tiling.is_direct(problem) { own..=own } else { 1..=most };
     vec![

@@ -14,12 +14,12 @@ mod reference;
 use hexprof_executor::{DdrTensor, Machine};
 
 use self::problem::Problem;
-use crate::kernel::OpKernels;
+use crate::kernel::{OpKernels, PRODUCT_MAX_NMSE};
 use crate::pruner::{Bounds, ByTotals, Tilings};
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError};
 
 const HMX: &str = "hmx-tiled";
-const HVX: &str = "hvx-tiled";
+pub(crate) const HVX: &str = "hvx-tiled";
 /// The side of a tile, and the elements of a quantised block.
 const SIDE: u64 = 32;
 
@@ -77,6 +77,6 @@ impl OpKernels for MulMat {
     }
 
     fn threshold(&self, _: &OpSpec) -> f64 {
-        5e-4
+        PRODUCT_MAX_NMSE
     }
 }

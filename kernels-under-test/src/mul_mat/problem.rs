@@ -14,7 +14,7 @@ use crate::{OpSpec, Operand, Plan, PlanError};
 
 /// An operand as a stack of matrices.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Stack {
+pub(super) struct MatrixStack {
     pub(super) operand: u8,
     dims: [u64; 4],
     pub(super) strides: [u64; 4],
@@ -22,7 +22,7 @@ pub(super) struct Stack {
     element_bytes: u64,
 }
 
-impl Stack {
+impl MatrixStack {
     fn new(operand: usize, of: &Operand) -> Self {
         let dims = of.dims();
         let mut strides = of.strides();
@@ -43,20 +43,20 @@ impl Stack {
     }
 
     /// A dim that is shorter than the index repeats, as an addend's does.
-    pub(super) fn at(&self, column: u64, row: u64, [i2, i3]: Batch) -> Ddr {
+    pub(super) fn at(&self, column: u64, row: u64, [i2, i3]: BatchIndex) -> Ddr {
         let index = [column, row, i2, i3];
         Ddr::at(self.operand, (0..4).map(|dim| index[dim] % self.dims[dim] * self.strides[dim]).sum())
     }
 }
 
 /// Indices into dims 2 and 3 of the activations.
-pub(super) type Batch = [u64; 2];
+pub(super) type BatchIndex = [u64; 2];
 
 /// One activation row, and the row of results that it gives.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct RowPlace {
     pub(super) row: u64,
-    pub(super) batch: Batch,
+    pub(super) batch: BatchIndex,
 }
 
 /// One weight matrix and its product. A fused op has several.
@@ -64,9 +64,9 @@ pub(super) struct RowPlace {
 pub(super) struct Matrix {
     pub(super) operand: u8,
     pub(super) n: u64,
-    weights: Stack,
+    weights: MatrixStack,
     /// Older builds log only a fused op's last output. The others cost the same and are thrown away.
-    output: Option<Stack>,
+    output: Option<MatrixStack>,
 }
 
 /// `dst(n, m)` is the sum over k of `weights(k, n) * activations(k, m)`.
@@ -76,10 +76,10 @@ pub(super) struct Problem {
     pub(super) m: u64,
     pub(super) format: Format,
     pub(super) matrices: Vec<Matrix>,
-    pub(super) activations: Stack,
+    pub(super) activations: MatrixStack,
     pub(super) activation_format: Format,
-    addend: Option<Stack>,
-    last_output: Stack,
+    addend: Option<MatrixStack>,
+    last_output: MatrixStack,
 }
 
 impl Problem {
@@ -102,8 +102,8 @@ impl Problem {
         let mut matrices = Vec::new();
         for (index, &operand) in weights.iter().enumerate() {
             let output =
-                index.checked_sub(unlisted).map(|at| Stack::new(op.inputs.len() + at, &op.outputs[at]));
-            let weights = Stack::new(operand, &op.inputs[operand]);
+                index.checked_sub(unlisted).map(|at| MatrixStack::new(op.inputs.len() + at, &op.outputs[at]));
+            let weights = MatrixStack::new(operand, &op.inputs[operand]);
             matrices.push(Matrix { operand: weights.operand, n: weights.dims[1], weights, output });
         }
         let [k, m, ..] = activations.dims();
@@ -112,10 +112,10 @@ impl Problem {
             m,
             format,
             matrices,
-            activations: Stack::new(activation, activations),
+            activations: MatrixStack::new(activation, activations),
             activation_format,
-            addend: addend.map(|at| Stack::new(at, &op.inputs[at])),
-            last_output: Stack::new(op.inputs.len() + op.outputs.len() - 1, op.output()),
+            addend: addend.map(|at| MatrixStack::new(at, &op.inputs[at])),
+            last_output: MatrixStack::new(op.inputs.len() + op.outputs.len() - 1, op.output()),
         };
         problem.matrices.iter().try_for_each(|matrix| problem.check(matrix))?;
         Ok(problem)
@@ -132,7 +132,7 @@ impl Problem {
         require(matrix.output.is_none_or(|output| output.dims == dims && output.has_dense_rows()), || {
             format!("the output must be {n}:{m}:{b2}:{b3}, with dense rows")
         })?;
-        let repeats = |addend: Stack| (1..4).all(|dim| dims[dim].is_multiple_of(addend.dims[dim]));
+        let repeats = |addend: MatrixStack| (1..4).all(|dim| dims[dim].is_multiple_of(addend.dims[dim]));
         require(
             self.addend
                 .is_none_or(|addend| addend.dims[0] == n && addend.has_dense_rows() && repeats(addend)),
@@ -140,7 +140,7 @@ impl Problem {
         )
     }
 
-    pub(super) fn batches(&self) -> impl Iterator<Item = Batch> + use<> {
+    pub(super) fn batches(&self) -> impl Iterator<Item = BatchIndex> + use<> {
         let [_, _, b2, b3] = self.activations.dims;
         (0..b2 * b3).map(move |batch| [batch % b2, batch / b2])
     }
@@ -181,7 +181,7 @@ impl Problem {
     }
 
     /// An element of the float weights that `batch` meets.
-    pub(super) fn weight_at(&self, matrix: &Matrix, k: u64, row: u64, batch: Batch) -> Ddr {
+    pub(super) fn weight_at(&self, matrix: &Matrix, k: u64, row: u64, batch: BatchIndex) -> Ddr {
         let own = [2, 3].map(|dim| batch[dim - 2] / (self.activations.dims[dim] / matrix.weights.dims[dim]));
         matrix.weights.at(k, row, own)
     }
@@ -202,7 +202,13 @@ impl Problem {
 
     /// Fetches these weight rows: whole tiles if they are quantised, else rows of `K` elements. Transposed
     /// weights come one row at a time.
-    pub(super) fn fetch_weights(&self, matrix: &Matrix, rows: &Range<u64>, batch: Batch, to: Buffer) -> Dma {
+    pub(super) fn fetch_weights(
+        &self,
+        matrix: &Matrix,
+        rows: &Range<u64>,
+        batch: BatchIndex,
+        to: Buffer,
+    ) -> Dma {
         let Matrix { weights, .. } = matrix;
         let [i2, i3] = [2, 3].map(|dim| batch[dim - 2] / (self.activations.dims[dim] / weights.dims[dim]));
         if self.format.is_quantised() {
@@ -229,8 +235,10 @@ impl Problem {
     /// The DDR traffic of storing so many results.
     pub(super) fn store_costs(&self, matrix: &Matrix, results: u64) -> [Cost; 2] {
         let output = matrix.output.unwrap_or(self.last_output);
-        let load =
-            |addend: Stack| Cost::Load { operand: addend.operand, bytes: addend.element_bytes * results };
+        let load = |addend: MatrixStack| Cost::Load {
+            operand: addend.operand,
+            bytes: addend.element_bytes * results,
+        };
         let store = Cost::Store { operand: output.operand, bytes: output.element_bytes * results };
         [store, self.addend.map_or(Cost::Copy(0), load)]
     }
@@ -240,7 +248,8 @@ impl Problem {
         &self,
         memory: &mut Memory,
         matrix: &Matrix,
-        (column, row, batch): (u64, u64, Batch),
+        column: u64,
+        RowPlace { row, batch }: RowPlace,
         results: &mut [f32],
     ) -> Result<(), Fault> {
         if let Some(addend) = self.addend {

@@ -1,9 +1,16 @@
 //! MUL_MAT straight from ggml's definition. Nothing here is shared with the kernels or planners.
 
 use hexprof_executor::DdrTensor;
+use hexprof_model::GgmlType;
 use rayon::prelude::*;
 
 use crate::{OpSpec, data};
+
+const PARTIAL_SUMS: usize = 16;
+const BLOCK_ELEMENTS: usize = 32;
+const SCALE_BYTES: usize = 2;
+const NIBBLE_VALUES: u8 = 16;
+const Q4_OFFSET: f32 = 8.0;
 
 /// Every output in turn, in the order of its dims.
 pub(super) fn multiply(op: &OpSpec, inputs: &[DdrTensor]) -> Vec<f32> {
@@ -37,13 +44,13 @@ pub(super) fn multiply(op: &OpSpec, inputs: &[DdrTensor]) -> Vec<f32> {
     outputs
 }
 
-/// Sixteen partial sums, so that it vectorises.
+/// It keeps partial sums, so that it vectorises.
 fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let (a, a_rest) = a.as_chunks::<16>();
-    let (b, b_rest) = b.as_chunks::<16>();
-    let mut sums = [0.0; 16];
+    let (a, a_rest) = a.as_chunks::<PARTIAL_SUMS>();
+    let (b, b_rest) = b.as_chunks::<PARTIAL_SUMS>();
+    let mut sums = [0.0; PARTIAL_SUMS];
     for (a, b) in a.iter().zip(b) {
-        (0..16).for_each(|lane| sums[lane] += a[lane] * b[lane]);
+        (0..PARTIAL_SUMS).for_each(|lane| sums[lane] += a[lane] * b[lane]);
     }
     a_rest.iter().zip(b_rest).map(|(a, b)| a * b).chain(sums).sum()
 }
@@ -51,20 +58,24 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
 /// A quantised block is an fp16 scale and then 32 integers. q4_0 holds elements 0 to 15 in the low
 /// nibbles and the others in the high ones, each with 8 added.
 fn values(tensor: &DdrTensor) -> Vec<f32> {
-    let ty = tensor.tensor().ty.name();
+    let ty = &tensor.tensor().ty;
     let [k, n, planes, volumes] = tensor.tensor().dims;
-    if !ty.starts_with('q') {
+    if ![GgmlType::Q8_0, GgmlType::Q4_0].contains(ty) {
         return data::values(tensor);
     }
     let mut values = Vec::with_capacity((k * n * planes * volumes) as usize);
-    for (row, block) in (0..n * planes * volumes).flat_map(|row| (0..k / 32).map(move |block| (row, block))) {
+    let blocks = k / BLOCK_ELEMENTS as u64;
+    for (row, block) in (0..n * planes * volumes).flat_map(|row| (0..blocks).map(move |block| (row, block))) {
         let bytes = &tensor.bytes()[tensor.offset([block, row % n, row / n % planes, row / (n * planes)])..];
-        let scale = data::float_at(bytes, 0, 2);
-        if ty == "q8_0" {
-            values.extend(bytes[2..34].iter().map(|byte| scale * f32::from(byte.cast_signed())));
+        let scale = data::float_at(bytes, 0, SCALE_BYTES as u64);
+        let quants = bytes[SCALE_BYTES..].iter();
+        if *ty == GgmlType::Q8_0 {
+            values.extend(quants.take(BLOCK_ELEMENTS).map(|byte| scale * f32::from(byte.cast_signed())));
         } else {
-            values.extend(bytes[2..18].iter().map(|byte| scale * (f32::from(byte % 16) - 8.0)));
-            values.extend(bytes[2..18].iter().map(|byte| scale * (f32::from(byte / 16) - 8.0)));
+            let pairs = quants.take(BLOCK_ELEMENTS / 2);
+            let value = |nibble: u8| scale * (f32::from(nibble) - Q4_OFFSET);
+            values.extend(pairs.clone().map(|byte| value(byte % NIBBLE_VALUES)));
+            values.extend(pairs.map(|byte| value(byte / NIBBLE_VALUES)));
         }
     }
     values

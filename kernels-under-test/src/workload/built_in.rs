@@ -10,6 +10,14 @@ const GENERATED_TOKENS: usize = 4;
 /// Ten seconds of speech, after the front end has halved its 1000 frames three times.
 const FRAMES: u64 = 125;
 
+/// The widths of the speech encoder's rows, and of its feed-forward layers.
+const ENCODER_WIDTH: u64 = 512;
+const ENCODER_FFN_WIDTH: u64 = 2048;
+/// The same for the language model, and the width of its keys and of its values.
+const LLM_WIDTH: u64 = 2048;
+const LLM_FFN_WIDTH: u64 = 8192;
+const LLM_KV_WIDTH: u64 = 512;
+
 type Graph = Vec<WrittenOp>;
 
 impl Workload {
@@ -65,13 +73,13 @@ fn cont(dims: &str, layout: NamedLayout, source: &str) -> WrittenOp {
 }
 
 /// One transformer block over some rows.
-struct Block {
+struct TransformerBlock {
     prefix: &'static str,
     layer: u64,
     rows: u64,
 }
 
-impl Block {
+impl TransformerBlock {
     fn linear(&self, role: &str, ty: &str, [k, n]: [u64; 2], input: &str, output: &str) -> WrittenOp {
         let Self { prefix, layer, rows } = self;
         let names = format!("{prefix}blk.{layer}.{role}.weight x {input}-{layer} -> {output}-{layer}");
@@ -98,12 +106,15 @@ fn speech_encoder() -> Graph {
 }
 
 fn conformer_block(layer: u64) -> Graph {
-    let block = Block { prefix: "a.", layer, rows: FRAMES };
-    let square = |role, input, output| block.linear(role, "q8_0", [512, 512], input, output);
+    let block = TransformerBlock { prefix: "a.", layer, rows: FRAMES };
+    let square =
+        |role, input, output| block.linear(role, "q8_0", [ENCODER_WIDTH, ENCODER_WIDTH], input, output);
     let feed_forward = |suffix: &str| {
+        let up = [ENCODER_WIDTH, ENCODER_FFN_WIDTH];
+        let down = [ENCODER_FFN_WIDTH, ENCODER_WIDTH];
         [
-            block.linear(&format!("ffn_up{suffix}"), "q8_0", [512, 2048], "ffn_norm", "ffn_up"),
-            block.linear(&format!("ffn_down{suffix}"), "q8_0", [2048, 512], "ffn_silu", "ffn_out"),
+            block.linear(&format!("ffn_up{suffix}"), "q8_0", up, "ffn_norm", "ffn_up"),
+            block.linear(&format!("ffn_down{suffix}"), "q8_0", down, "ffn_silu", "ffn_out"),
         ]
     };
     let attention_and_convolution = [
@@ -113,7 +124,7 @@ fn conformer_block(layer: u64) -> Graph {
         block.cont("64:125:8:1", NamedLayout::Permuted, "Kcur"),
         block.cont("125:512", NamedLayout::Transposed, "Vcur"),
         square("attn_out", "kqv_out", "attn_out"),
-        block.linear("conv_pw1", "q8_0", [512, 1024], "conv_norm", "conv_pw1"),
+        block.linear("conv_pw1", "q8_0", [ENCODER_WIDTH, 2 * ENCODER_WIDTH], "conv_norm", "conv_pw1"),
         block.cont("125:512", NamedLayout::Transposed, "conv_glu"),
         square("conv_pw2", "conv_silu", "conv_out"),
     ];
@@ -129,18 +140,18 @@ fn generation(session: &str, prompt_tokens: u64) -> Vec<Stage> {
 }
 
 fn llm_block(layer: u64, rows: u64) -> Graph {
-    let block = Block { prefix: "", layer, rows };
+    let block = TransformerBlock { prefix: "", layer, rows };
     let cache = format!("cache_k_l{layer} (view)");
     let store_keys = format!("Kcur-{layer} x {cache} -> {cache} (copy of Kcur-{layer})");
     vec![
-        block.linear("attn_q", "q4_0", [2048, 2048], "attn_norm", "Qcur"),
-        block.linear("attn_k", "q4_0", [2048, 512], "attn_norm", "Kcur"),
-        block.linear("attn_v", "q8_0", [2048, 512], "attn_norm", "Vcur"),
-        op(&format!("CPY 512:{rows} x 512:{rows}"), "f32 x f16", &store_keys),
-        block.linear("attn_output", "q4_0", [2048, 2048], "kqv_out", "attn_out"),
-        block.linear("ffn_gate", "q4_0", [2048, 8192], "ffn_norm", "ffn_gate"),
-        block.linear("ffn_up", "q4_0", [2048, 8192], "ffn_norm", "ffn_up"),
-        block.linear("ffn_down", "q4_0", [8192, 2048], "ffn_swiglu", "ffn_out"),
+        block.linear("attn_q", "q4_0", [LLM_WIDTH, LLM_WIDTH], "attn_norm", "Qcur"),
+        block.linear("attn_k", "q4_0", [LLM_WIDTH, LLM_KV_WIDTH], "attn_norm", "Kcur"),
+        block.linear("attn_v", "q8_0", [LLM_WIDTH, LLM_KV_WIDTH], "attn_norm", "Vcur"),
+        op(&format!("CPY {LLM_KV_WIDTH}:{rows} x {LLM_KV_WIDTH}:{rows}"), "f32 x f16", &store_keys),
+        block.linear("attn_output", "q4_0", [LLM_WIDTH, LLM_WIDTH], "kqv_out", "attn_out"),
+        block.linear("ffn_gate", "q4_0", [LLM_WIDTH, LLM_FFN_WIDTH], "ffn_norm", "ffn_gate"),
+        block.linear("ffn_up", "q4_0", [LLM_WIDTH, LLM_FFN_WIDTH], "ffn_norm", "ffn_up"),
+        block.linear("ffn_down", "q4_0", [LLM_FFN_WIDTH, LLM_WIDTH], "ffn_swiglu", "ffn_out"),
     ]
 }
 

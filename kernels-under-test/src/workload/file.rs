@@ -8,24 +8,24 @@ use serde::Deserialize;
 use toml::Value;
 
 use super::{FIRST_SESSION, Stage, Workload, WorkloadError};
-use crate::{OpSpec, Pair, Settings, StatedConv, WrittenOp};
+use crate::{Pair, Settings, StatedConv, WrittenOp};
 
 const FORMAT: i64 = 1;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct WorkloadFile {
     #[serde(rename = "format")]
     _format: Option<i64>,
     name: Option<String>,
     repeat: Option<u32>,
     #[serde(default, alias = "ops")]
-    op: Vec<Entry>,
+    op: Vec<OpEntry>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Entry {
+struct OpEntry {
     op: String,
     dims: Option<String>,
     types: Option<String>,
@@ -53,19 +53,22 @@ fn read(name: &str, text: &str) -> Result<Workload, String> {
     if let Some(format) = table.get("format").and_then(Value::as_integer).filter(|format| *format != FORMAT) {
         return Err(format!("it has format {format}, and this hexprof reads format {FORMAT}"));
     }
-    let file: File = toml::from_str(text).map_err(|error| located(&error, text))?;
+    let file: WorkloadFile = toml::from_str(text).map_err(|error| located(&error, text))?;
     let repeat = file.repeat.unwrap_or(1);
     if !(1..=Workload::MAX_REPEATS).contains(&repeat) {
         return Err(format!("repeat must be from 1 to {}", Workload::MAX_REPEATS));
     }
     let mut stages: Vec<Stage> = Vec::new();
     for (number, entry) in (1..).zip(&file.op) {
-        let op = entry.op().map_err(|error| format!("op {number} ({}): {error}", entry.op))?;
+        let at_fault = |error: String| format!("op {number} ({}): {error}", entry.op);
+        let written = entry.written().map_err(at_fault)?;
+        let settings = entry.settings().map_err(at_fault)?;
+        let spec = written.spec().map_err(|error| at_fault(error.to_string()))?;
         let previous = stages.last().map(|stage| stage.session.as_str());
         let session = entry.session.as_deref().or(previous).unwrap_or(FIRST_SESSION).to_owned();
         match stages.last_mut().filter(|stage| stage.session == session && !entry.new_batch) {
-            Some(stage) => stage.ops.push(op),
-            None => stages.push(Stage { session, ops: vec![op] }),
+            Some(stage) => stage.ops.push((spec, settings)),
+            None => stages.push(Stage { session, ops: vec![(spec, settings)] }),
         }
     }
     check_sessions(&stages)?;
@@ -90,9 +93,9 @@ fn check_sessions(stages: &[Stage]) -> Result<(), String> {
     }
 }
 
-impl Entry {
-    fn op(&self) -> Result<(OpSpec, Settings), String> {
-        let written = WrittenOp {
+impl OpEntry {
+    fn written(&self) -> Result<WrittenOp, String> {
+        Ok(WrittenOp {
             op: format!("{} {}", self.op, self.dims.as_deref().unwrap_or_default()),
             types: self.types.clone(),
             strides: self.strides.clone(),
@@ -103,12 +106,15 @@ impl Entry {
                 pad: pair("pad", self.pad.as_ref())?,
                 dilation: pair("dilation", self.dilation.as_ref())?,
             },
-        };
+        })
+    }
+
+    fn settings(&self) -> Result<Settings, String> {
         let mut settings = Settings::default();
         for (key, value) in &self.set {
             settings.merge(&format!("{key}={}", as_flag(value)).parse()?);
         }
-        Ok((written.spec().map_err(|error| error.to_string())?, settings))
+        Ok(settings)
     }
 }
 

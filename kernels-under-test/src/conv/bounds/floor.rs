@@ -10,7 +10,7 @@ use crate::conv::buffers::Blocking;
 const CHUNK_STEPS: u64 = 2;
 
 /// Blocks that do the same work.
-pub(super) struct Kind {
+pub(super) struct AlikeBlocks {
     pub(super) row_tiles: Range<u64>,
     pub(super) count: f64,
     /// For each chunk: its HMX job from push to end, and the bytes of its unpacking.
@@ -21,7 +21,7 @@ pub(super) struct Kind {
 /// One blocking, as far as bytes and multiplies bound it.
 pub(super) struct Floor {
     pub(super) blocking: Blocking,
-    pub(super) kinds: Vec<Kind>,
+    pub(super) kinds: Vec<AlikeBlocks>,
     pub(super) pack: Vec<Demand>,
 }
 
@@ -29,7 +29,7 @@ impl Floor {
     /// The steps beside the HMX jobs. `unpack` gives a kind's chunks.
     pub(super) fn overlapped<'a>(&self, pack: &[Demand], unpack: impl Fn(usize) -> &'a [Demand]) -> f64 {
         let nothing = Demand::default();
-        let of_kind = |(place, kind): (usize, &Kind)| {
+        let of_kind = |(place, kind): (usize, &AlikeBlocks)| {
             let before = std::iter::once(&nothing).chain(unpack(place));
             let after = pack[1..].iter().chain([&nothing]);
             let steps = kind.jobs.iter().zip(before.zip(after));
@@ -45,7 +45,7 @@ impl Floor {
 
     pub(super) fn over_kinds(
         &self,
-        mut cycles: impl FnMut(usize, &Kind) -> Result<f64, Fault>,
+        mut cycles: impl FnMut(usize, &AlikeBlocks) -> Result<f64, Fault>,
     ) -> Result<f64, Fault> {
         self.kinds.iter().enumerate().map(|(place, kind)| Ok(kind.count * cycles(place, kind)?)).sum()
     }

@@ -17,11 +17,18 @@ use hexprof_model::chip::Chip;
 use super::buffers::{Blocking, SIDE};
 use super::pipeline::Buffers;
 use crate::pruner::{BoundedTiling, Bounds, Tilings};
-use crate::split::{alike, length, pieces};
+use crate::sizes::F32_BYTES;
+use crate::split::{AlikePieces, alike, length, pieces};
 use crate::{Plan, RunError};
-use floor::{Floor, Kind};
-use paths::{Own, Path, TileWork};
+use floor::{AlikeBlocks, Floor};
+use paths::{ConvPath, Own, TileWork};
 use rehearsal::Rehearsal;
+
+/// What it costs the host, in a program's steps, to start on a family's bound, to start on its members, and to
+/// list each member.
+const FAMILY_STEPS: u64 = 20;
+const MEMBERS_STEPS: u64 = 300;
+const STEPS_PER_MEMBER: u64 = 10;
 
 pub(super) struct ConvBounds<'a, P> {
     path: P,
@@ -49,7 +56,7 @@ impl Member {
     }
 }
 
-impl<'a, P: Path> ConvBounds<'a, P> {
+impl<'a, P: ConvPath> ConvBounds<'a, P> {
     pub(super) fn new(path: P, tilings: &Tilings<'a>) -> Self {
         let tiles =
             (0..path.extent().pixel_tiles + path.extent().halo).scan(TileWork::default(), |sum, tile| {
@@ -71,9 +78,12 @@ impl<'a, P: Path> ConvBounds<'a, P> {
         [0, tilings.knobs.len() - 2, tilings.knobs.len() - 1]
     }
 
-    fn split(point: &[u64]) -> (Blocking, &Own) {
-        let last = point.len() - 1;
-        (Blocking { rb: point[0], ct: point[1], nth: point[last] }, &point[2..last])
+    fn blocking_of(point: &[u64]) -> Blocking {
+        Blocking { rb: point[0], ct: point[1], nth: point[point.len() - 1] }
+    }
+
+    fn own_of(point: &[u64]) -> &Own {
+        &point[2..point.len() - 1]
     }
 
     fn point(Blocking { rb, ct, nth }: Blocking, own: &Own) -> Vec<u64> {
@@ -85,13 +95,11 @@ impl<'a, P: Path> ConvBounds<'a, P> {
         self.path.extent().vtcm_bytes(blocking, private) <= self.tilings.options.vtcm_bytes
     }
 
-    fn machine(&self, blocking: Blocking) -> Result<(Machine<'static>, Buffers), Fault> {
+    fn machine(&self, blocking: Blocking) -> Result<Machine<'static>, Fault> {
         let Tilings { op, options, path, .. } = self.tilings;
         let mut plan = Plan::new(op, options, path);
         self.path.extent().lay_out(&mut plan, blocking, options.vtcm_bytes);
-        let machine = Machine::new(&self.roomy, &plan.regions, None)?;
-        let buffers = Buffers::of(&machine, self.path.extent(), blocking)?;
-        Ok((machine, buffers))
+        Machine::new(&self.roomy, &plan.regions, None)
     }
 
     /// Not a bound but the executor's own time, so that the best `cs` can be told without running each.
@@ -104,7 +112,8 @@ impl<'a, P: Path> ConvBounds<'a, P> {
         let time = || {
             let extent = self.path.extent();
             let blocking = Blocking { ct: extent.pixel_tiles, ..blocking };
-            let (mut machine, buffers) = self.machine(blocking)?;
+            let mut machine = self.machine(blocking)?;
+            let buffers = Buffers::of(&machine, extent, blocking)?;
             let steps = self.path.steps(blocking, own);
             for row_tiles in pieces(0..extent.row_tiles, blocking.rb) {
                 machine.parallel(blocking.nth, |thread| {
@@ -126,15 +135,15 @@ impl<'a, P: Path> ConvBounds<'a, P> {
             of(&self.before[tiles.end as usize]) - of(&self.before[tiles.start as usize])
         };
         let moving = |pixels: u64, channels: u64| {
-            Demand::of_bytes(chip, blocking.nth, (4 * channels).saturating_mul(pixels))
+            Demand::of_bytes(chip, blocking.nth, (F32_BYTES * channels).saturating_mul(pixels))
         };
         let chunks = extent.chunks(blocking.ct);
-        let kind = |(row_tiles, count): (Range<u64>, u64)| {
+        let kind = |AlikePieces { first: row_tiles, count }| {
             let channels = length(&(SIDE * row_tiles.start..cout.min(SIDE * row_tiles.end)));
             let stores = chunks.clone().map(|tiles| length(&row_tiles) * sum(tiles, |it| it.multiplied));
             let jobs = stores.map(|stores| hmx_job_cycles(chip, stores * extent.depth, stores)[1]).collect();
             let unpack = chunks.clone().map(|tiles| moving(sum(tiles, |it| it.written), channels)).collect();
-            Kind { row_tiles, count: count as f64, jobs, unpack }
+            AlikeBlocks { row_tiles, count: count as f64, jobs, unpack }
         };
         let fetched = chunks.clone().map(|tiles| sum(tiles.start..tiles.end + extent.halo, |it| it.fetched));
         let pack = fetched.map(|pixels| moving(pixels, cin)).collect();
@@ -176,18 +185,18 @@ impl<'a, P: Path> ConvBounds<'a, P> {
     }
 }
 
-impl<P: Path> Bounds for ConvBounds<'_, P> {
+impl<P: ConvPath> Bounds for ConvBounds<'_, P> {
     fn is_minor(&self, knob: &str) -> bool {
         !matches!(knob, "rb" | "ct" | "nth")
     }
 
     fn family_usec(&self, smallest: &[u64], steps: &mut u64) -> Option<f64> {
-        let (blocking, own) = Self::split(smallest);
-        if !self.fits(blocking, own) {
+        let blocking = Self::blocking_of(smallest);
+        if !self.fits(blocking, Self::own_of(smallest)) {
             return None;
         }
         let floor = self.floor(blocking);
-        *steps += 20 + 2 * floor.steps();
+        *steps += FAMILY_STEPS + 2 * floor.steps();
         let blocks = self.path.extent().blocks(blocking.rb) as f64;
         let ends = blocks * floor.pack[0].least_cycles() + floor.tail();
         let weights = Demand::of_bytes(self.tilings.chip, blocking.nth, self.tilings.op.inputs[0].bytes());
@@ -200,11 +209,12 @@ impl<P: Path> Bounds for ConvBounds<'_, P> {
         to_beat: f64,
         steps: &mut u64,
     ) -> Result<Vec<BoundedTiling>, RunError> {
-        let (blocking, _) = Self::split(&family.point);
+        let blocking = Self::blocking_of(&family.point);
         let floor = self.floor(blocking);
-        let (machine, buffers) = self.machine(blocking)?;
+        let machine = self.machine(blocking)?;
+        let buffers = Buffers::of(&machine, self.path.extent(), blocking)?;
         let members = self.fitting(blocking, steps)?;
-        *steps += 300 + 2 * floor.steps() + 10 * members.len() as u64;
+        *steps += MEMBERS_STEPS + 2 * floor.steps() + STEPS_PER_MEMBER * members.len() as u64;
         let mut rehearsal =
             Rehearsal { bounds: self, floor: &floor, machine, buffers: &buffers, to_beat, steps };
         let bounded = |member: Member| BoundedTiling {

@@ -16,8 +16,14 @@ pub(super) type Own = [u64];
 /// The values that decide each kind of step. Members with equal keys do that step alike.
 #[derive(PartialEq)]
 pub(in crate::conv) struct Keys {
-    pub(super) pack: (u64, u64),
+    pub(super) pack: PackKey,
     pub(super) unpack: u64,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct PackKey {
+    step_tiles: u64,
+    input_buffers: u64,
 }
 
 /// What every tiling does for one pixel tile. The halo's tiles are only fetched.
@@ -29,7 +35,7 @@ pub(in crate::conv) struct TileWork {
     pub(super) multiplied: u64,
 }
 
-pub(in crate::conv) trait Path: Sync {
+pub(in crate::conv) trait ConvPath: Sync {
     type Steps: Steps;
 
     fn extent(&self) -> &Extent;
@@ -43,7 +49,7 @@ pub(in crate::conv) trait Path: Sync {
     fn ceilings(&self, blocking: Blocking) -> Vec<u64>;
 }
 
-impl Path for Window {
+impl ConvPath for Window {
     type Steps = WindowSteps;
 
     fn extent(&self) -> &Extent {
@@ -59,7 +65,7 @@ impl Path for Window {
     }
 
     fn keys(own: &Own) -> Keys {
-        Keys { pack: (own[0], 0), unpack: own[1] }
+        Keys { pack: PackKey { step_tiles: own[0], input_buffers: 2 }, unpack: own[1] }
     }
 
     fn work(&self, tile: u64) -> TileWork {
@@ -76,7 +82,7 @@ impl Path for Window {
     }
 }
 
-impl Path for Tiled {
+impl ConvPath for Tiled {
     type Steps = TiledSteps;
 
     fn extent(&self) -> &Extent {
@@ -92,7 +98,7 @@ impl Path for Tiled {
     }
 
     fn keys(own: &Own) -> Keys {
-        Keys { pack: (own[0], own[1]), unpack: own[0] }
+        Keys { pack: PackKey { step_tiles: own[0], input_buffers: own[1] }, unpack: own[0] }
     }
 
     fn work(&self, tile: u64) -> TileWork {

@@ -5,10 +5,10 @@ use std::collections::btree_map::Entry;
 
 use hexprof_executor::{Demand, Fault, Machine, Thread};
 
-use super::floor::{Floor, Kind};
-use super::paths::{Own, Path};
+use super::floor::{AlikeBlocks, Floor};
+use super::paths::{ConvPath, Own};
 use super::{ConvBounds, Member};
-use crate::conv::pipeline::{Block, Buffers, Chunk, Steps};
+use crate::conv::pipeline::{Buffers, PixelChunk, Steps, WeightBlock};
 
 pub(super) struct Rehearsal<'a, P> {
     pub(super) bounds: &'a ConvBounds<'a, P>,
@@ -17,6 +17,12 @@ pub(super) struct Rehearsal<'a, P> {
     pub(super) buffers: &'a Buffers,
     pub(super) to_beat: f64,
     pub(super) steps: &'a mut u64,
+}
+
+/// The packing of every chunk, and the least cycles of the steps that it is part of.
+struct Packing {
+    chunks: Vec<Demand>,
+    overlapped: f64,
 }
 
 fn cached<K: Ord, V>(
@@ -30,7 +36,7 @@ fn cached<K: Ord, V>(
     })
 }
 
-impl<P: Path> Rehearsal<'_, P> {
+impl<P: ConvPath> Rehearsal<'_, P> {
     /// Those that could still win once every step is rehearsed.
     pub(super) fn prune(&mut self, mut members: Vec<Member>) -> Result<Vec<Member>, Fault> {
         let floor = self.floor;
@@ -65,13 +71,13 @@ impl<P: Path> Rehearsal<'_, P> {
 
         let mut packs = BTreeMap::new();
         self.refine(&mut members, |this, member| {
-            (_, member.overlapped) = *cached(&mut packs, P::keys(&member.own).pack, || {
+            let packing = cached(&mut packs, P::keys(&member.own).pack, || {
                 let all: Vec<_> =
                     chunks.iter().map(|it| this.pack(&member.own, it)).collect::<Result<_, _>>()?;
                 *this.steps += floor.steps();
-                let overlapped = floor.overlapped_bytes(&all);
-                Ok((all, overlapped))
+                Ok(Packing { overlapped: floor.overlapped_bytes(&all), chunks: all })
             })?;
+            member.overlapped = packing.overlapped;
             Ok(())
         })?;
 
@@ -84,7 +90,7 @@ impl<P: Path> Rehearsal<'_, P> {
                 floor.kinds.iter().map(of_kind).collect()
             })?;
             *this.steps += floor.steps();
-            member.overlapped = floor.overlapped(&packs[&keys.pack].0, |kind| &unpack[kind]);
+            member.overlapped = floor.overlapped(&packs[&keys.pack].chunks, |kind| &unpack[kind]);
             Ok(())
         })?;
         Ok(members)
@@ -104,8 +110,8 @@ impl<P: Path> Rehearsal<'_, P> {
     fn rehearse(
         &mut self,
         own: &Own,
-        kind: &Kind,
-        mut job: impl FnMut(&Block<P::Steps>, &mut Thread) -> Result<(), Fault>,
+        kind: &AlikeBlocks,
+        mut job: impl FnMut(&WeightBlock<P::Steps>, &mut Thread) -> Result<(), Fault>,
     ) -> Result<Demand, Fault> {
         let blocking = self.floor.blocking;
         let chip = self.bounds.tilings.chip;
@@ -125,18 +131,18 @@ impl<P: Path> Rehearsal<'_, P> {
         Ok(self.rehearse(own, &floor.kinds[0], |_, thread| buffers.clear(thread))?.least_cycles())
     }
 
-    fn scales(&mut self, own: &Own, kind: &Kind) -> Result<Demand, Fault> {
+    fn scales(&mut self, own: &Own, kind: &AlikeBlocks) -> Result<Demand, Fault> {
         let mut scales = vec![1.0; self.floor.blocking.rb as usize];
         self.rehearse(own, kind, |block, thread| block.find_scales(thread, &mut scales))
     }
 
     /// It is the same for every kind of block.
-    fn pack(&mut self, own: &Own, chunk: &Chunk) -> Result<Demand, Fault> {
+    fn pack(&mut self, own: &Own, chunk: &PixelChunk) -> Result<Demand, Fault> {
         let floor = self.floor;
         self.rehearse(own, &floor.kinds[0], |block, thread| block.pack(thread, chunk))
     }
 
-    fn unpack(&mut self, own: &Own, kind: &Kind, chunk: &Chunk) -> Result<Demand, Fault> {
+    fn unpack(&mut self, own: &Own, kind: &AlikeBlocks, chunk: &PixelChunk) -> Result<Demand, Fault> {
         self.rehearse(own, kind, |block, thread| block.unpack(thread, chunk))
     }
 }
