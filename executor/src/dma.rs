@@ -12,6 +12,15 @@ pub(crate) const RING_CAPACITY: u64 = RING_SLOTS - 1;
 const MAX_ROWS: u64 = (1 << 16) - 1;
 /// From this architecture on, lengths and strides have 24 bits. Before it they have 16.
 const FIRST_WIDE_ARCH: u32 = 75;
+const NARROW_FIELD_LIMIT: u64 = 1 << 16;
+const WIDE_FIELD_LIMIT: u64 = 1 << 24;
+
+/// A transfer as the log describes it.
+pub(crate) struct Route {
+    pub(crate) direction: Direction,
+    /// Its operand in DDR. For a copy, the source.
+    pub(crate) operand: u8,
+}
 
 /// The end of a transfer that lies in VTCM.
 #[derive(Clone, Copy)]
@@ -82,12 +91,13 @@ impl Dma {
         (self.rows - 1).saturating_mul(stride).saturating_add(self.row_bytes)
     }
 
-    /// The direction, and the operand that the log names: for a copy, the source.
-    pub(crate) fn direction(&self) -> Option<(Direction, u8)> {
+    /// `None` if both ends are in VTCM.
+    pub(crate) fn route(&self) -> Option<Route> {
+        let route = |direction, at: Ddr| Some(Route { direction, operand: at.operand });
         match (self.from, self.to) {
-            (Place::Ddr(from), Place::Vtcm(_)) => Some((Direction::Read, from.operand)),
-            (Place::Vtcm(_), Place::Ddr(to)) => Some((Direction::Write, to.operand)),
-            (Place::Ddr(from), Place::Ddr(_)) => Some((Direction::Copy, from.operand)),
+            (Place::Ddr(from), Place::Vtcm(_)) => route(Direction::Read, from),
+            (Place::Vtcm(_), Place::Ddr(to)) => route(Direction::Write, to),
+            (Place::Ddr(from), Place::Ddr(_)) => route(Direction::Copy, from),
             (Place::Vtcm(_), Place::Vtcm(_)) => None,
         }
     }
@@ -106,7 +116,7 @@ impl Dma {
     /// A transfer that does not fit a descriptor's fields becomes one plain run if it is dense. Otherwise it
     /// takes several descriptors, at worst one for each row.
     pub(crate) fn in_hardware(&self, arch: u32) -> HardwareWork {
-        let limit = if arch < FIRST_WIDE_ARCH { 1 << 16 } else { 1 << 24 };
+        let limit = if arch < FIRST_WIDE_ARCH { NARROW_FIELD_LIMIT } else { WIDE_FIELD_LIMIT };
         let widest = self.row_bytes.max(self.from_stride).max(self.to_stride);
         if widest < limit && self.rows <= MAX_ROWS {
             HardwareWork { descriptors: 1, rows: self.rows }

@@ -64,7 +64,8 @@ impl Access {
 
     /// Takes in `next` if both are single runs of one kind that meet.
     fn absorb(&mut self, next: &Self) -> bool {
-        let alike = (self.actor, self.writes, self.row.region) == (next.actor, next.writes, next.row.region);
+        let alike =
+            self.actor == next.actor && self.writes == next.writes && self.row.region == next.row.region;
         let meets = alike && (self.row.start..=self.end()).contains(&next.row.start);
         if meets {
             self.row.bytes = self.end().max(next.end()) - self.row.start;

@@ -77,11 +77,14 @@ impl<'m, 'a> Hmx<'m, 'a> {
         Ok(())
     }
 
-    /// `declared` is the job's multiplies and stores, as they are timed.
-    pub(crate) fn finish(self, declared: (u64, u64)) -> Result<(), Fault> {
-        let performed = (self.multiplies, self.stores);
-        if performed != declared {
-            return Err(Fault::Miscounted { actor: self.actor, declared, performed });
+    /// The arguments are what the job declared, and is timed for.
+    pub(crate) fn finish(self, multiplies: u64, stores: u64) -> Result<(), Fault> {
+        if self.multiplies != multiplies || self.stores != stores {
+            return Err(Fault::Miscounted {
+                actor: self.actor,
+                declared: (multiplies, stores),
+                performed: (self.multiplies, self.stores),
+            });
         }
         self.data.hazards.get_mut().push_job(self.accesses, self.regions)
     }

@@ -121,7 +121,7 @@ impl<'a> Machine<'a> {
         if let Some(data) = &mut self.data {
             let mut hmx = Hmx::new(data, &self.regions, actor);
             job(&mut hmx)?;
-            hmx.finish((multiplies, stores))?;
+            hmx.finish(multiplies, stores)?;
         }
         self.hmx_ring.pushed += 1;
         self.program.hmx_jobs += 1;

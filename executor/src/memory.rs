@@ -1,6 +1,7 @@
 //! The real bytes behind a machine, and a kernel's checked view of them.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
@@ -15,20 +16,20 @@ pub(crate) struct Data<'a> {
     vtcm: Vec<u64>,
     tensors: &'a mut [DdrTensor],
     /// Operands that the NPU reads in another layout than ggml's.
-    repacked: Vec<(u8, Vec<u8>)>,
+    repacked: BTreeMap<u8, Vec<u8>>,
     pub(crate) hazards: RefCell<Hazards>,
 }
 
 impl<'a> Data<'a> {
     /// VTCM starts as NaNs, so a result that rests on stale bytes fails its check.
     pub(crate) fn new(vtcm_bytes: u64, tensors: &'a mut [DdrTensor]) -> Self {
-        let vtcm = vec![u64::MAX; vtcm_bytes.div_ceil(8) as usize];
-        Self { vtcm, tensors, repacked: Vec::new(), hazards: RefCell::default() }
+        let vtcm = vec![u64::MAX; vtcm_bytes.div_ceil(size_of::<u64>() as u64) as usize];
+        Self { vtcm, tensors, repacked: BTreeMap::new(), hazards: RefCell::default() }
     }
 
     pub(crate) fn repack(&mut self, operand: u8, repack: impl FnOnce(&DdrTensor) -> Vec<u8>) {
         if let Some(tensor) = self.tensors.get(usize::from(operand)) {
-            self.repacked.push((operand, repack(tensor)));
+            self.repacked.entry(operand).or_insert_with(|| repack(tensor));
         }
     }
 
@@ -41,9 +42,8 @@ impl<'a> Data<'a> {
     }
 
     fn ddr(&self, actor: Actor, at: Ddr, bytes: u64) -> Result<&[u8], Fault> {
-        let repacked = self.repacked.iter().find(|repacked| repacked.0 == at.operand);
         let plain = || self.tensors.get(usize::from(at.operand)).map(DdrTensor::bytes);
-        let all = repacked.map(|repacked| &repacked.1[..]).or_else(plain).unwrap_or_default();
+        let all = self.repacked.get(&at.operand).map(Vec::as_slice).or_else(plain).unwrap_or_default();
         Ok(&all[ddr_range(actor, at, bytes, all.len())?])
     }
 

@@ -3,7 +3,7 @@
 use hexprof_model::chip::Constant;
 use hexprof_model::{Direction, EventKind};
 
-use crate::dma::{RING_CAPACITY, VtcmEnd};
+use crate::dma::{RING_CAPACITY, Route, VtcmEnd};
 use crate::hazards::Access;
 use crate::program::Command;
 use crate::{Actor, Dma, Fault, Machine, Memory, Place};
@@ -84,24 +84,24 @@ impl Thread<'_, '_> {
         let program = &mut self.machine.program;
         let mut ddr_bytes = 0;
         for &cost in costs {
-            let (constant, count) = match cost {
-                Cost::Copy(count) => (Constant::HvxCopy, count),
-                Cost::Pack(count) => (Constant::HvxPack, count),
-                Cost::Unpack(count) => (Constant::HvxUnpack, count),
-                Cost::Transpose(count) => (Constant::HvxTranspose, count),
-                Cost::Dequantise(count) => (Constant::HvxDequantise, count),
-                Cost::Quantise(count) => (Constant::HvxQuantise, count),
-                Cost::Nibbles(count) => (Constant::HvxNibbles, count),
-                Cost::DotQ4(count) => (Constant::HvxDotQ4, count),
-                Cost::DotQ8(count) => (Constant::HvxDotQ8, count),
-                Cost::Mac(count) => (Constant::HvxMac, count),
+            let spend = match cost {
+                Cost::Copy(count) => Command::Spend(Constant::HvxCopy, count),
+                Cost::Pack(count) => Command::Spend(Constant::HvxPack, count),
+                Cost::Unpack(count) => Command::Spend(Constant::HvxUnpack, count),
+                Cost::Transpose(count) => Command::Spend(Constant::HvxTranspose, count),
+                Cost::Dequantise(count) => Command::Spend(Constant::HvxDequantise, count),
+                Cost::Quantise(count) => Command::Spend(Constant::HvxQuantise, count),
+                Cost::Nibbles(count) => Command::Spend(Constant::HvxNibbles, count),
+                Cost::DotQ4(count) => Command::Spend(Constant::HvxDotQ4, count),
+                Cost::DotQ8(count) => Command::Spend(Constant::HvxDotQ8, count),
+                Cost::Mac(count) => Command::Spend(Constant::HvxMac, count),
                 Cost::Load { operand, bytes } | Cost::Store { operand, bytes } => {
                     program.count_traffic(operand, bytes, matches!(cost, Cost::Store { .. }));
                     ddr_bytes += bytes;
                     continue;
                 }
             };
-            program.push(self.number, Command::Spend(constant, count));
+            program.push(self.number, spend);
         }
         program.push(self.number, Command::Work { event, info: tile as u16, ddr_bytes });
         Ok(())
@@ -113,7 +113,7 @@ impl Thread<'_, '_> {
             return self.dma_placeholder();
         }
         let actor = self.claim_slot(Some(&dma))?;
-        let (direction, operand) = dma.direction().ok_or(Fault::NoDdrEnd { actor })?;
+        let Route { direction, operand } = dma.route().ok_or(Fault::NoDdrEnd { actor })?;
         let Machine { data, regions, program, arch, .. } = self.machine;
         if let Some(VtcmEnd { buffer, stride, .. }) = dma.vtcm_end() {
             regions.check(actor, buffer, dma.span(stride))?;

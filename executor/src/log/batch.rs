@@ -17,6 +17,10 @@ const HMX_THREAD: usize = 10;
 const STOP_BIT: u16 = 1 << 15;
 /// Two flushes and the buffer mapping.
 const BATCH_EVENTS: usize = 6;
+/// Half of a batch's overhead comes before its ops: a flush, and then the buffer mapping. Another flush ends it.
+const OVERHEAD_PARTS: u64 = 8;
+const FLUSH_PARTS: u64 = 3;
+const MAPPING_PARTS: u64 = 1;
 
 /// Where each ring of a session stands. Slots carry on across ops and batches.
 #[derive(Default)]
@@ -33,8 +37,8 @@ impl<'a> TimedOp<'a> {
         if mode != Mode::Trace {
             return Ok(Self { op, timing: op.program.time(chip), trace: None });
         }
-        let (timing, trace) = op.program.trace(chip);
-        let timed = Self { op, timing, trace: Some(trace) };
+        let trace = op.program.trace(chip);
+        let timed = Self { op, timing: trace.timing, trace: Some(trace) };
         if timed.records() + BATCH_EVENTS > RECORDS_PER_BATCH {
             return Err(io::Error::other(format!(
                 "one op's trace has {} records, and the limit for a batch is {}: write mode 1 instead",
@@ -79,7 +83,7 @@ impl BatchText<'_> {
         let ops = self.ops.len();
         let times = Times { usec: self.usec, cycles: self.cycles, start: self.start };
         writeln!(out, "{prefix} profile-op OPBATCH|----|n-ops {ops}|{counts}|----|----|{times} sim 1")?;
-        for (op, start) in self.ops_with_starts() {
+        for (op, start) in self.ops.iter().zip(self.op_starts()) {
             self.write_notes(out, op)?;
             self.write_op(out, op, start)?;
         }
@@ -97,10 +101,10 @@ impl BatchText<'_> {
         (0..=HMX_THREAD).map(count).collect::<Vec<_>>().join(",")
     }
 
-    /// Starts are cycles since the batch began.
-    fn ops_with_starts(&self) -> impl Iterator<Item = (&TimedOp<'_>, Cycles)> {
+    /// In cycles since the batch began.
+    fn op_starts(&self) -> impl Iterator<Item = Cycles> {
         self.ops.iter().scan(Cycles(self.overhead / 2), |next, op| {
-            Some((op, std::mem::replace(next, *next + op.timing.cycles)))
+            Some(std::mem::replace(next, *next + op.timing.cycles))
         })
     }
 
@@ -139,18 +143,19 @@ impl BatchText<'_> {
     }
 
     fn write_events(&self, out: &mut impl Write, positions: &mut RingPositions) -> io::Result<()> {
-        let eighth = self.overhead / 8;
+        let part = self.overhead / OVERHEAD_PARTS;
+        let flush = FLUSH_PARTS * part;
         let end = self.cycles;
         // The wake signal takes a slot of the HMX ring, and so does the suspend signal.
         positions.0[HMX_THREAD] += 1;
-        self.write_span(out, EventKind::L2FLUSH, 0, 3 * eighth)?;
-        self.write_span(out, EventKind::BUFF, 3 * eighth, 4 * eighth)?;
+        self.write_span(out, EventKind::L2FLUSH, 0, flush)?;
+        self.write_span(out, EventKind::BUFF, flush, flush + MAPPING_PARTS * part)?;
         for (thread, slot) in positions.0.iter_mut().enumerate() {
-            for (op, start) in self.ops_with_starts() {
+            for (op, start) in self.ops.iter().zip(self.op_starts()) {
                 self.write_op_events(out, thread, op.events(thread), start, slot)?;
             }
             if thread == 0 {
-                self.write_span(out, EventKind::L2FLUSH, end - 3 * eighth, end)?;
+                self.write_span(out, EventKind::L2FLUSH, end - flush, end)?;
             }
         }
         positions.0[HMX_THREAD] += 1;
@@ -165,11 +170,8 @@ impl BatchText<'_> {
         start: Cycles,
         slot: &mut u64,
     ) -> io::Result<()> {
-        let (queued, ring) = if thread == HMX_THREAD {
-            (EventKind::HMX_COMP, hmx::RING_SLOTS)
-        } else {
-            (EventKind::DMA, dma::RING_SLOTS)
-        };
+        let queued = if thread == HMX_THREAD { EventKind::HMX_COMP } else { EventKind::DMA };
+        let ring = if thread == HMX_THREAD { hmx::RING_SLOTS } else { dma::RING_SLOTS };
         let first_slot = *slot;
         for mut event in events.iter().copied() {
             if event.kind == queued {

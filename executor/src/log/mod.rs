@@ -17,6 +17,12 @@ use crate::Program;
 
 /// The backend's limit.
 const OPS_PER_BATCH: usize = 1024;
+/// A batch takes no further op beyond so many records, which is well within what a reader holds.
+const FULL_BATCH_RECORDS: usize = RECORDS_PER_BATCH / 4;
+const MIB: u64 = 1 << 20;
+const USEC_PER_MS: u64 = 1000;
+const USEC_PER_SECOND: u64 = 1_000_000;
+const SECONDS_PER_MINUTE: u64 = 60;
 /// Above 2^32, so that the low 32 bits of a stamp are not the whole of it.
 const FIRST_CYCLE: u64 = (2 << 32) + 100_000;
 
@@ -66,8 +72,9 @@ impl<'a> LoggedOp<'a> {
     /// kernel params become `----`. `plan` goes on a `# hexprof plan` line.
     pub fn new(fields: [&str; 6], plan: KernelParams, program: &'a Program) -> Self {
         let mut fields = fields.map(|field| printable(field).replace('|', "/"));
-        if fields[5].is_empty() {
-            fields[5] = "----".into();
+        let [.., kernel_params] = &mut fields;
+        if kernel_params.is_empty() {
+            *kernel_params = "----".into();
         }
         Self { text: fields.join("|"), plan, program }
     }
@@ -126,7 +133,7 @@ impl<W: Write> LogWriter<W> {
         let mut records = 0;
         for op in ops {
             let op = TimedOp::new(op, &self.chip, self.options.mode)?;
-            if batch.len() == OPS_PER_BATCH || records + op.records() > RECORDS_PER_BATCH / 4 {
+            if batch.len() == OPS_PER_BATCH || records + op.records() > FULL_BATCH_RECORDS {
                 self.write_batch(session, &std::mem::take(&mut batch))?;
                 records = 0;
             }
@@ -151,7 +158,7 @@ impl<W: Write> LogWriter<W> {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         }
         let threads = self.chip.hvx_threads;
-        let vtcm = self.chip.vtcm_bytes >> 20;
+        let vtcm = self.chip.vtcm_bytes / MIB;
         let index = self.sessions.len();
         self.sessions.insert(session.to_owned(), RingPositions::default());
         self.line(&format!(
@@ -190,8 +197,11 @@ impl<W: Write> LogWriter<W> {
         if !self.options.timestamps {
             return String::new();
         }
-        let seconds = self.host_usec / 1_000_000;
-        let usec = self.host_usec % 1_000_000;
-        format!("{}.{:02}.{:03}.{:03} {level} ", seconds / 60, seconds % 60, usec / 1000, usec % 1000)
+        let all_seconds = self.host_usec / USEC_PER_SECOND;
+        let minutes = all_seconds / SECONDS_PER_MINUTE;
+        let seconds = all_seconds % SECONDS_PER_MINUTE;
+        let ms = self.host_usec % USEC_PER_SECOND / USEC_PER_MS;
+        let usec = self.host_usec % USEC_PER_MS;
+        format!("{minutes}.{seconds:02}.{ms:03}.{usec:03} {level} ")
     }
 }

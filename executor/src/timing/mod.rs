@@ -10,7 +10,7 @@ pub(crate) mod trace;
 use hexprof_model::chip::Chip;
 use hexprof_model::{Cycles, EventKind, Span};
 
-use self::schedule::Schedule;
+use self::schedule::Scheduler;
 use self::trace::Trace;
 use crate::Program;
 
@@ -39,22 +39,25 @@ pub struct Timing {
 impl Program {
     /// Only the chip's constants matter here, so one program can be timed under many of them.
     pub fn time(&self, chip: &Chip) -> Timing {
-        self.time_phases(chip).0
+        Scheduler::new(self, chip, None).run()
     }
 
     /// Like [`Self::time`], with the cycles in each kind of span but DMA, summed over the threads.
     pub fn time_phases(&self, chip: &Chip) -> (Timing, Vec<(EventKind, f64)>) {
-        Schedule::new(self, chip, None).run()
+        let mut scheduler = Scheduler::new(self, chip, None);
+        let timing = scheduler.run();
+        (timing, scheduler.phases.into_iter().map(|phase| (phase.kind, phase.cycles)).collect())
     }
 
     /// The spans that a trace of it holds, for each HVX thread and last the HMX thread, in order of their starts.
     pub fn spans(&self, chip: &Chip) -> Vec<Vec<Span>> {
-        self.trace(chip).1.spans()
+        self.trace(chip).spans()
     }
 
-    pub(crate) fn trace(&self, chip: &Chip) -> (Timing, Trace) {
+    pub(crate) fn trace(&self, chip: &Chip) -> Trace {
         let mut trace = Trace::new(self.threads.len());
-        (Schedule::new(self, chip, Some(&mut trace)).run().0, trace)
+        trace.timing = Scheduler::new(self, chip, Some(&mut trace)).run();
+        trace
     }
 }
 

@@ -5,6 +5,8 @@ use hexprof_model::chip::{Chip, Constant};
 
 use super::bus::Flow;
 
+const NANOSECONDS_PER_USEC: f64 = 1e3;
+
 #[derive(Clone, Copy)]
 pub(super) struct Rates<'a> {
     chip: &'a Chip,
@@ -14,7 +16,7 @@ pub(super) struct Rates<'a> {
 
 impl<'a> Rates<'a> {
     pub(super) fn of(chip: &'a Chip) -> Self {
-        let cycles_per_ns = chip[Constant::Clock] / 1e3;
+        let cycles_per_ns = chip[Constant::Clock] / NANOSECONDS_PER_USEC;
         Self { chip, cycles_per_ns, cycles_per_byte: cycles_per_ns / chip[Constant::DdrBandwidth] }
     }
 

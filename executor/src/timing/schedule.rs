@@ -29,7 +29,13 @@ struct ThreadState {
     ends: VecDeque<Option<f64>>,
 }
 
-pub(super) struct Schedule<'a> {
+/// The time in one kind of span, summed over the threads.
+pub(super) struct PhaseCycles {
+    pub(super) kind: EventKind,
+    pub(super) cycles: f64,
+}
+
+pub(super) struct Scheduler<'a> {
     program: &'a Program,
     chip: &'a Chip,
     rates: Rates<'a>,
@@ -46,10 +52,10 @@ pub(super) struct Schedule<'a> {
     hvx_busy: f64,
     /// By [`WaitCause`].
     waits: [f64; 3],
-    phases: Vec<(EventKind, f64)>,
+    pub(super) phases: Vec<PhaseCycles>,
 }
 
-impl<'a> Schedule<'a> {
+impl<'a> Scheduler<'a> {
     pub(super) fn new(program: &'a Program, chip: &'a Chip, trace: Option<&'a mut Trace>) -> Self {
         Self {
             program,
@@ -65,13 +71,13 @@ impl<'a> Schedule<'a> {
             hmx_free: 0.0,
             hmx_busy: 0.0,
             hvx_busy: 0.0,
-            waits: [0.0; 3],
+            waits: [0.0; _],
             phases: Vec::new(),
         }
     }
 
-    pub(super) fn run(mut self) -> (Timing, Vec<(EventKind, f64)>) {
-        let Some(main) = self.threads.first_mut() else { return Default::default() };
+    pub(super) fn run(&mut self) -> Timing {
+        let Some(main) = self.threads.first_mut() else { return Timing::default() };
         main.now = self.chip[Constant::OpFixed];
         main.awake = true;
         self.resume(0);
@@ -85,7 +91,7 @@ impl<'a> Schedule<'a> {
         // The op's closing stamp comes after its last event.
         let end = self.threads[0].now + 1.0;
         let [dma_wait, hmx_wait, join_wait] = self.waits.map(whole);
-        let timing = Timing {
+        Timing {
             cycles: whole(end),
             usec: end / self.chip[Constant::Clock],
             hmx_busy: whole(self.hmx_busy),
@@ -94,8 +100,7 @@ impl<'a> Schedule<'a> {
             dma_wait,
             hmx_wait,
             join_wait,
-        };
-        (timing, self.phases)
+        }
     }
 
     /// Tells a flow's thread that it has ended, and returns that thread.
@@ -241,9 +246,9 @@ impl<'a> Schedule<'a> {
     }
 
     fn span(&mut self, thread: usize, kind: EventKind, info: u16, start: f64, end: f64) {
-        match self.phases.iter_mut().find(|phase| phase.0 == kind) {
-            Some(phase) => phase.1 += end - start,
-            None => self.phases.push((kind, end - start)),
+        match self.phases.iter_mut().find(|phase| phase.kind == kind) {
+            Some(phase) => phase.cycles += end - start,
+            None => self.phases.push(PhaseCycles { kind, cycles: end - start }),
         }
         if let Some(trace) = &mut self.trace {
             trace.span(thread, kind, info, start, end);

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use hexprof_model::{Cycles, Direction, EventKind, Span, Transfer, Wait, WaitCause};
 
-use super::whole;
+use super::{Timing, whole};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Event {
@@ -16,6 +16,7 @@ pub(crate) struct Event {
 }
 
 pub(crate) struct Trace {
+    pub(crate) timing: Timing,
     /// For each HVX thread and last the HMX thread, in order of time.
     pub(crate) events: Vec<Vec<Event>>,
     /// For each HVX thread, in the order of the pushes.
@@ -26,6 +27,7 @@ pub(crate) struct Trace {
 impl Trace {
     pub(super) fn new(threads: usize) -> Self {
         Self {
+            timing: Timing::default(),
             events: vec![Vec::new(); threads + 1],
             transfers: vec![Vec::new(); threads],
             waits: Vec::new(),

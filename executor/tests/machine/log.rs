@@ -31,11 +31,22 @@ fn kernel() -> Program {
     })
 }
 
-/// Each batch is a session and the number of times that it runs `program`.
-fn written(options: LogOptions, program: &Program, batches: &[(&str, usize)]) -> String {
+/// One batch to write.
+#[derive(Debug, PartialEq)]
+struct Turn<'a> {
+    session: &'a str,
+    /// How many times it runs the program.
+    ops: usize,
+}
+
+fn turn(session: &str, ops: usize) -> Turn<'_> {
+    Turn { session, ops }
+}
+
+fn written(options: LogOptions, program: &Program, batches: &[Turn]) -> String {
     let chip = chip(&[(HmxTile, 10.0), (BatchFixed, 8000.0)]);
     let mut log = LogWriter::new(Vec::new(), &chip, options).expect("memory");
-    for &(session, ops) in batches {
+    for &Turn { session, ops } in batches {
         let op = LoggedOp::new(FIELDS, KernelParams::new("hmx-tiled mc 32"), program);
         log.batch(session, &vec![op; ops]).expect("memory");
         log.host_time(Micros(500));
@@ -53,7 +64,7 @@ fn read(log: &str) -> Vec<Batch> {
 #[test]
 fn every_mode_gives_the_same_times_and_plan_and_says_that_it_is_simulated() {
     for mode in [Mode::Times, Mode::Counters, Mode::Trace] {
-        let log = written(LogOptions::new(mode), &kernel(), &[("HTP0", 2)]);
+        let log = written(LogOptions::new(mode), &kernel(), &[turn("HTP0", 2)]);
         let [batch] = &read(&log)[..] else { panic!("{log}") };
         let run = &batch.run;
         assert_eq!((run.profile_mode, run.arch, run.hvx_threads), (Some(mode as u8), Some(75), Some(4)));
@@ -75,7 +86,7 @@ fn every_mode_gives_the_same_times_and_plan_and_says_that_it_is_simulated() {
 fn mode_2_counts_what_the_model_has_and_marks_the_rest() {
     let mut options = LogOptions::new(Mode::Counters);
     options.pmu_ids = [0x3, 0x100, 0x200, 0x240, 0x212, 0x40, 0x42, 0x7d];
-    let batch = read(&written(options.clone(), &kernel(), &[("HTP0", 1)])).remove(0);
+    let batch = read(&written(options.clone(), &kernel(), &[turn("HTP0", 1)])).remove(0);
     assert_eq!(batch.run.pmu_ids, Some(options.pmu_ids));
     assert_eq!(batch.ops[0].pmu, Some([0, 3000, 1000, 2000, 400, 16, 0, 0]));
     assert_eq!(batch.run.setting(setting::PMU_NOT_MODELLED), Some("0x3,0x7d"));
@@ -83,7 +94,7 @@ fn mode_2_counts_what_the_model_has_and_marks_the_rest() {
 
 #[test]
 fn a_dma_span_runs_from_push_to_pop_and_the_notes_hold_the_true_times() {
-    let batch = read(&written(LogOptions::new(Mode::Trace), &kernel(), &[("HTP0", 1)])).remove(0);
+    let batch = read(&written(LogOptions::new(Mode::Trace), &kernel(), &[turn("HTP0", 1)])).remove(0);
     let op = &batch.ops[0];
     let start = batch.ops[0].start.unwrap();
     let mut spans = Vec::new();
@@ -107,9 +118,9 @@ fn a_dma_span_runs_from_push_to_pop_and_the_notes_hold_the_true_times() {
 
 #[test]
 fn sessions_take_turns_and_each_carries_its_own_ring_slots_on() {
-    let turns = [("HTP0", 255), ("HTP1", 1), ("HTP0", 2)];
+    let turns = [turn("HTP0", 255), turn("HTP1", 1), turn("HTP0", 2)];
     let batches = read(&written(LogOptions::new(Mode::Trace), &kernel(), &turns));
-    let found: Vec<_> = batches.iter().map(|batch| (&*batch.session.name, batch.ops.len())).collect();
+    let found: Vec<_> = batches.iter().map(|batch| turn(&batch.session.name, batch.ops.len())).collect();
     assert_eq!(found, turns);
     let slots = |batch: &Batch, kind| -> Vec<_> {
         let spans = batch.threads.iter().flat_map(|thread| &thread.spans);
@@ -128,7 +139,7 @@ fn sessions_take_turns_and_each_carries_its_own_ring_slots_on() {
 fn stamps_have_32_bits_and_spans_survive_their_wrap() {
     const LONG: u64 = 1_500_000_000;
     let long = program(|machine, _| compute(&mut machine.main(), 0, LONG));
-    let log = written(LogOptions::new(Mode::Trace), &long, &[("HTP0", 4)]);
+    let log = written(LogOptions::new(Mode::Trace), &long, &[turn("HTP0", 4)]);
     let events = log.lines().filter(|line| line.contains("trace-evt"));
     let stamps: Vec<u32> = events.map(|line| line.rsplit(' ').next().unwrap().parse().unwrap()).collect();
     assert!(!stamps.is_sorted());
@@ -141,7 +152,7 @@ fn stamps_have_32_bits_and_spans_survive_their_wrap() {
 
 #[test]
 fn a_batch_holds_1024_ops() {
-    let batches = read(&written(LogOptions::new(Mode::Times), &kernel(), &[("HTP0", 1030)]));
+    let batches = read(&written(LogOptions::new(Mode::Times), &kernel(), &[turn("HTP0", 1030)]));
     assert_eq!(batches.iter().map(|batch| batch.ops.len()).collect::<Vec<_>>(), [1024, 6]);
 }
 
