@@ -41,7 +41,8 @@ mod time;
 mod translate;
 
 pub use activity::{
-    CallSpan, Sample, Segment, SegmentThread, Site, StackId, Stall, Touched, Transfer, Unit, UnitSpan, Wait,
+    Accessor, CallSpan, Sample, Segment, SegmentThread, Site, StackId, Stall, Touched, Transfer, UnitSpan,
+    Wait,
 };
 pub use fault::{Fault, Stop, ThreadPlace};
 pub use hazards::{Hazard, HazardKind};

@@ -10,6 +10,9 @@ use crate::table;
 /// The most words that a packet has.
 pub const MAX_PACKET_WORDS: usize = 4;
 
+const WORD_BYTES: u32 = 4;
+/// They are 0 in a constant extender.
+const CLASS_BITS: u32 = 0xf000_0000;
 const PARSE_BITS: u32 = 0xc000;
 const PARSE_DUPLEX: u32 = 0;
 const PARSE_LOOP_END: u32 = 0x8000;
@@ -84,7 +87,7 @@ pub struct Packet {
 impl Packet {
     /// The address of the next packet.
     pub fn end(&self) -> u32 {
-        self.address.wrapping_add(4 * self.words as u32)
+        self.address.wrapping_add(WORD_BYTES * self.words as u32)
     }
 
     /// What follows the closing brace in a listing, such as `:endloop0`.
@@ -118,14 +121,14 @@ pub fn decode(words: &[u32], address: u32) -> Result<Packet, DecodeError> {
     let mut packet = Packet { address, words: words.len(), instructions: Vec::new(), ends_loop };
     let mut extender = None;
     for (at, &word) in words.iter().enumerate() {
-        let unknown = DecodeError::Unknown { word, address: address.wrapping_add(4 * at as u32) };
+        let unknown = DecodeError::Unknown { word, address: address.wrapping_add(WORD_BYTES * at as u32) };
         if word & PARSE_BITS == PARSE_DUPLEX {
             let groups = DUPLEX_GROUPS.get(gather(word, DUPLEX_CLASS_BITS) as usize).ok_or(unknown)?;
-            for (group, half) in groups.iter().zip([word >> 16 & HALF_BITS, word & HALF_BITS]) {
+            for (group, half) in groups.iter().zip([word >> u16::BITS & HALF_BITS, word & HALF_BITS]) {
                 let form = table::find_half(*group, half).ok_or(unknown)?;
                 packet.push(form, word, half, extender.take())?;
             }
-        } else if word >> 28 != 0 {
+        } else if word & CLASS_BITS != 0 {
             let form = table::find(word, extender.is_some()).ok_or(unknown)?;
             packet.push(form, word, word, extender.take())?;
         } else if extender.replace(gather(word, EXTENDER_BITS) << KEPT_BITS).is_some() {

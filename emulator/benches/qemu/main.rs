@@ -7,6 +7,9 @@ mod loops;
 #[cfg(target_os = "linux")]
 #[path = "../../tests/qemu/program.rs"]
 mod program;
+#[cfg(target_os = "linux")]
+#[path = "../../tests/toolchain/mod.rs"]
+mod toolchain;
 
 fn main() {
     #[cfg(target_os = "linux")]

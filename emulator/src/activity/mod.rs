@@ -56,7 +56,7 @@ impl Stall {
 
 /// A part of the NPU that reaches memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Unit {
+pub enum Accessor {
     /// A thread's scalar loads and stores, and its imports.
     Scalar,
     /// A thread's vector unit.
@@ -153,8 +153,8 @@ pub struct Transfer {
 pub struct UnitSpan {
     /// The thread's number.
     pub thread: u32,
-    /// [`Unit::Hvx`] or [`Unit::Hmx`].
-    pub unit: Unit,
+    /// [`Accessor::Hvx`] or [`Accessor::Hmx`].
+    pub unit: Accessor,
     /// When it was.
     pub cycles: Range<u64>,
     /// HMX's multiplies of one tile by one tile.
@@ -194,7 +194,7 @@ pub struct Touched {
     /// The last access to it.
     pub site: Site,
     /// What made that access.
-    pub unit: Unit,
+    pub unit: Accessor,
     /// Whether it was written, or else read.
     pub written: bool,
 }

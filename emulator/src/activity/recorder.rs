@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::calls::OpenCall;
 use super::{
-    CallSpan, Segment, SegmentThread, Site, StackId, Stall, Touched, Transfer, Unit, UnitSpan, Wait,
+    Accessor, CallSpan, Segment, SegmentThread, Site, StackId, Stall, Touched, Transfer, UnitSpan, Wait,
 };
 use crate::processor::Context;
 use crate::time::{TICKS_PER_CYCLE, Ticks, whole_cycles};
@@ -22,7 +22,7 @@ const STACKS: usize = 1 << 20;
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Use {
     site: Site,
-    unit: Unit,
+    unit: Accessor,
 }
 
 pub(crate) struct Recorder {
@@ -80,14 +80,14 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub(crate) fn touch(&mut self, address: u32, site: Site, unit: Unit, writes: bool) {
+    pub(crate) fn touch(&mut self, address: u32, site: Site, unit: Accessor, writes: bool) {
         let block = address.wrapping_sub(self.vtcm_start) / BLOCK_BYTES;
         if let Some(uses) = self.blocks.get_mut(block as usize) {
             uses[usize::from(writes)] = Some(Use { site, unit });
         }
     }
 
-    pub(crate) fn touch_range(&mut self, address: u32, bytes: u32, site: Site, unit: Unit, writes: bool) {
+    pub(crate) fn touch_range(&mut self, address: u32, bytes: u32, site: Site, unit: Accessor, writes: bool) {
         let first_block = address / BLOCK_BYTES * BLOCK_BYTES;
         for block in (first_block..address.saturating_add(bytes)).step_by(BLOCK_BYTES as usize) {
             self.touch(block, site, unit, writes);
@@ -103,14 +103,14 @@ impl Recorder {
     pub(crate) fn note_hmx(&mut self, thread: u32, time: Range<Ticks>, tile_multiplies: u64) {
         let cycles = whole_cycles(time.start)..whole_cycles(time.end);
         let goes_on =
-            |job: &UnitSpan| job.unit == Unit::Hmx && cycles.start <= job.cycles.end + HMX_GAP_CYCLES;
+            |job: &UnitSpan| job.unit == Accessor::Hmx && cycles.start <= job.cycles.end + HMX_GAP_CYCLES;
         match self.segment.spans.last_mut() {
             Some(job) if goes_on(job) && job.thread == thread => {
                 job.cycles.end = cycles.end;
                 job.tile_multiplies += tile_multiplies;
             }
             _ if self.is_on => {
-                self.segment.spans.push(UnitSpan { thread, unit: Unit::Hmx, cycles, tile_multiplies });
+                self.segment.spans.push(UnitSpan { thread, unit: Accessor::Hmx, cycles, tile_multiplies });
             }
             _ => {}
         }
@@ -142,7 +142,12 @@ impl Recorder {
         self.segment.samples.extend(thread.tallies.take_samples(number));
         for span in thread.tallies.take_vector_spans() {
             let cycles = whole_cycles(span.start)..whole_cycles(span.end);
-            self.segment.spans.push(UnitSpan { thread: number, unit: Unit::Hvx, cycles, tile_multiplies: 0 });
+            self.segment.spans.push(UnitSpan {
+                thread: number,
+                unit: Accessor::Hvx,
+                cycles,
+                tile_multiplies: 0,
+            });
         }
         for call in &thread.calls.open {
             self.note_call(number, call, thread.clock);

@@ -12,15 +12,15 @@ use hexprof_isa::{Form, Instruction};
 use hexprof_model::Direction;
 use hexprof_model::chip::Chip;
 
-pub(crate) use descriptor::{DONE, Descriptor, STATE_OFFSET, Side};
+pub(crate) use descriptor::{ByteRun, DONE, Descriptor, STATE_OFFSET, TransferSide};
 
 use crate::activity::Site;
 use crate::hazards::Release;
-use crate::memory::Page;
+use crate::memory::{Page, WORD_BYTES};
 use crate::processor::{Core, Exit};
 use crate::time::{Ticks, exact_cycles, ticks, whole_cycles};
 use crate::translate::{Operands, Step};
-use crate::{Fault, Transfer, Unit};
+use crate::{Accessor, Fault, Transfer};
 
 /// The most threads that can live at once, since each needs an engine.
 pub(crate) const ENGINES: usize = DmaQueues::COUNT;
@@ -30,7 +30,7 @@ const IDLE: u32 = 0;
 const RUNNING: u32 = 1;
 
 #[derive(Clone)]
-struct Pending {
+struct PendingTransfer {
     descriptor: Descriptor,
     thread: u32,
     site: Site,
@@ -41,7 +41,7 @@ struct Pending {
 
 #[derive(Clone, Default)]
 struct Engine {
-    pending: VecDeque<Pending>,
+    pending: VecDeque<PendingTransfer>,
     /// When its latest transfer ended.
     idle_since: Ticks,
     /// Since when its thread has waited for it.
@@ -77,7 +77,7 @@ impl Dma {
         self.engines[slot]
             .pending
             .iter()
-            .any(|pending| pending.descriptor.address + STATE_OFFSET == address & !3)
+            .any(|pending| pending.descriptor.address + STATE_OFFSET == address & !(WORD_BYTES - 1))
     }
 
     pub(crate) fn is_awaited(&self, slot: usize) -> bool {
@@ -125,7 +125,7 @@ impl Core {
         self.dma.pending -= 1;
         self.pmu.descriptors += 1;
         self.pmu.dma_polling += waited;
-        let Pending { descriptor, site, .. } = pending;
+        let PendingTransfer { descriptor, site, .. } = pending;
         if self.move_data(&descriptor).is_err() {
             self.fail(Fault::Aborted("a buffer was freed or unmapped while DMA still used it".into()));
         }
@@ -183,14 +183,15 @@ impl Core {
     }
 
     fn push_descriptor(&mut self, descriptor: Descriptor, site: Site) -> Result<(), Fault> {
-        for (side, writes) in descriptor.sides() {
+        for side in descriptor.sides() {
+            let writes = side.is_written;
             let flag = if writes { Page::WRITE } else { Page::READ };
-            for (start, bytes) in descriptor.runs(side) {
+            for ByteRun { address: start, bytes } in descriptor.runs(side) {
                 if let Some(address) = self.memory.first_without(start, bytes, flag) {
                     return Err(Fault::Transfer { address });
                 }
                 if self.is_vtcm(start) {
-                    self.recorder.touch_range(start, bytes, site, Unit::Dma, writes);
+                    self.recorder.touch_range(start, bytes, site, Accessor::Dma, writes);
                 }
             }
         }
@@ -207,7 +208,7 @@ impl Core {
         let ready = exact_cycles(pushed + self.costs.dma_start);
         self.dma.queues.push(slot, ready, direction, descriptor.rows, descriptor.moved_bytes());
         let thread = self.thread.number;
-        self.dma.engines[slot].pending.push_back(Pending {
+        self.dma.engines[slot].pending.push_back(PendingTransfer {
             descriptor,
             thread,
             site,

@@ -19,7 +19,7 @@ use clocks::{Actor, Clock, Knowledge};
 pub use report::{Hazard, HazardKind};
 use transfers::{Chain, Regions};
 use vtcm::{Access, Shadow};
-pub(crate) use vtcm::{LineMask, StaleRead};
+pub(crate) use vtcm::{LineMask, LinePart, StaleRead};
 use words::Words;
 pub(crate) use words::{Question, Sight, Subject};
 
@@ -44,6 +44,13 @@ pub(crate) struct Finding {
     pub other: Option<Site>,
 }
 
+/// What makes a finding differ from earlier ones: its kind and its two sides, as sites or as functions.
+#[derive(PartialEq, Eq, Hash)]
+struct Identity<T> {
+    kind: HazardKind,
+    sides: [Option<T>; 2],
+}
+
 pub(crate) struct Hazards {
     /// The time at which the running thread's turn began.
     pub now: Ticks,
@@ -63,8 +70,8 @@ pub(crate) struct Hazards {
     words: Words,
     regions: Regions,
     findings: Vec<Finding>,
-    found_sites: HashSet<(HazardKind, Site, Option<Site>)>,
-    told_functions: HashSet<(HazardKind, [Option<String>; 2])>,
+    found_sites: HashSet<Identity<Site>>,
+    told_functions: HashSet<Identity<String>>,
 }
 
 impl Hazards {
@@ -104,7 +111,7 @@ impl Hazards {
 
     #[inline]
     pub(crate) fn access_range(&mut self, slot: usize, site: Site, address: u32, bytes: u32, writes: bool) {
-        for (line, mask) in vtcm::lines(address, bytes) {
+        for LinePart { line, mask } in vtcm::lines(address, bytes) {
             self.access_line(slot, site, line, mask, writes);
         }
     }
@@ -148,7 +155,7 @@ impl Hazards {
 
     #[cold]
     pub(crate) fn report(&mut self, kind: HazardKind, address: u32, site: Site, other: Option<Site>) {
-        if self.found_sites.insert((kind, site, other)) {
+        if self.found_sites.insert(Identity { kind, sides: [Some(site), other] }) {
             self.findings.push(Finding { kind, at: self.now, address, site, other });
         }
     }
@@ -163,7 +170,7 @@ impl Hazards {
     }
 
     pub(crate) fn has_reported(&self, kind: HazardKind, site: Site) -> bool {
-        self.found_sites.contains(&(kind, site, None))
+        self.found_sites.contains(&Identity { kind, sides: [Some(site), None] })
     }
 
     pub(crate) fn take_findings(&mut self) -> Vec<Finding> {
@@ -174,7 +181,7 @@ impl Hazards {
     pub(crate) fn is_news(&mut self, hazard: &Hazard) -> bool {
         let mut functions = [Some(hazard.function.clone()), hazard.other_function.clone()];
         functions.sort();
-        self.told_functions.insert((hazard.kind, functions))
+        self.told_functions.insert(Identity { kind: hazard.kind, sides: functions })
     }
 
     /// The rest of VTCM is there in the emulator, but a device need not map it for the program.

@@ -6,11 +6,12 @@
 use std::collections::VecDeque;
 
 use super::clocks::{Actor, Clock, Moment, Release};
-use super::vtcm::{LineMask, lines};
+use super::vtcm::{LineMask, LinePart, lines};
 use super::{HazardKind, Hazards, Subject};
 use crate::Memory;
 use crate::activity::Site;
-use crate::dma::{DONE, Descriptor, STATE_OFFSET, Side};
+use crate::dma::{DONE, Descriptor, STATE_OFFSET, TransferSide};
+use crate::memory::WORD_BYTES;
 use crate::processor::Context;
 
 /// DDR is counted in regions of 64 KiB, so that most accesses need no search.
@@ -49,12 +50,13 @@ impl Default for Regions {
 
 impl Regions {
     fn count(&mut self, descriptor: &Descriptor, change: i32) {
-        for (side, writes) in descriptor.sides() {
+        for side in descriptor.sides() {
             let last = u64::from(side.address) + descriptor.extent(side).saturating_sub(1);
             let regions =
                 (side.address >> REGION_BITS) as usize..=((last >> REGION_BITS) as usize).min(REGIONS - 1);
             for counts in &mut self.0[regions] {
-                counts[usize::from(writes)] = counts[usize::from(writes)].wrapping_add_signed(change);
+                let count = &mut counts[usize::from(side.is_written)];
+                *count = count.wrapping_add_signed(change);
             }
         }
     }
@@ -82,14 +84,17 @@ impl Hazards {
         let mut clock = self.chains[slot].clock.clone();
         clock.acquire(&pusher);
         let moment = clock.tick();
-        for (side, writes) in descriptor.sides() {
+        for side in descriptor.sides() {
             if self.vtcm.holds(side.address) {
-                for (line, mask) in descriptor.runs(side).flat_map(|(start, bytes)| lines(start, bytes)) {
+                let writes = side.is_written;
+                for LinePart { line, mask } in
+                    descriptor.runs(side).flat_map(|run| lines(run.address, run.bytes))
+                {
                     self.record_vtcm(line, &super::Access { mask, moment, site, writes }, &clock);
                 }
             }
         }
-        for offset in (0..descriptor.bytes).step_by(4) {
+        for offset in (0..descriptor.bytes).step_by(WORD_BYTES as usize) {
             self.words.entry(descriptor.address + offset).is_descriptor = true;
         }
         self.regions.count(descriptor, 1);
@@ -148,9 +153,9 @@ impl Hazards {
     #[cold]
     pub(super) fn check_ddr(&mut self, slot: usize, site: Site, line: u32, mask: LineMask, writes: bool) {
         let conflict = self.unseen_by(slot).find_map(|unseen| {
-            let sides = unseen.descriptor.sides().into_iter().filter(|&(_, is_written)| is_written || writes);
+            let sides = unseen.descriptor.sides().into_iter().filter(|side| side.is_written || writes);
             let shared =
-                sides.fold(0, |shared, (side, _)| shared | covered(&unseen.descriptor, side, line)) & mask;
+                sides.fold(0, |shared, side| shared | covered(&unseen.descriptor, side, line)) & mask;
             (shared != 0).then_some((line + shared.trailing_zeros(), unseen.push))
         });
         if let Some((address, push)) = conflict {
@@ -166,7 +171,7 @@ impl Hazards {
 }
 
 /// The bytes of a line that one side of a transfer covers.
-fn covered(descriptor: &Descriptor, side: Side, line: u32) -> LineMask {
+fn covered(descriptor: &Descriptor, side: TransferSide, line: u32) -> LineMask {
     let start = i64::from(line) - i64::from(side.address);
     let end = start + i64::from(LineMask::BITS);
     if end <= 0 || start >= descriptor.extent(side) as i64 {
@@ -180,7 +185,7 @@ fn covered(descriptor: &Descriptor, side: Side, line: u32) -> LineMask {
     for row_start in overlapping.map(|row| row * stride) {
         let from = row_start.max(start);
         let to = (row_start + length).min(end);
-        mask |= lines((from - start) as u32, (to - from) as u32).map(|(_, mask)| mask).sum::<LineMask>();
+        mask |= lines((from - start) as u32, (to - from) as u32).map(|part| part.mask).sum::<LineMask>();
     }
     mask
 }

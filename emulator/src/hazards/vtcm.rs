@@ -10,6 +10,13 @@ pub(super) const LINE_BYTES: u32 = 128;
 /// A bit for each byte of a line of 128.
 pub(crate) type LineMask = u128;
 
+/// Some bytes of the line at the address `line`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LinePart {
+    pub line: u32,
+    pub mask: LineMask,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Access {
     pub mask: LineMask,
@@ -19,7 +26,7 @@ pub(super) struct Access {
 }
 
 #[derive(Clone, Default)]
-struct Line {
+struct ShadowLine {
     /// Each byte is in at most one write, and in the reads since then that no later one stands for.
     accesses: Vec<Access>,
     /// The bytes that were written, or noted as stale, during the op numbered `op`.
@@ -31,26 +38,25 @@ struct Line {
 #[derive(Clone, Debug)]
 pub(crate) struct StaleRead {
     pub site: Site,
-    /// Each line's address, with its stale bytes.
-    pub lines: Vec<(u32, LineMask)>,
+    pub lines: Vec<LinePart>,
 }
 
 impl StaleRead {
     pub(crate) fn address(&self) -> u32 {
-        self.lines.first().map_or(0, |(line, mask)| line + mask.trailing_zeros())
+        self.lines.first().map_or(0, |part| part.line + part.mask.trailing_zeros())
     }
 }
 
 pub(super) struct Shadow {
     addresses: Range<u32>,
-    lines: Vec<Line>,
+    lines: Vec<ShadowLine>,
     op: u32,
     pub stale_reads: Vec<StaleRead>,
 }
 
 impl Shadow {
     pub(super) fn new(addresses: Range<u32>) -> Self {
-        let lines = vec![Line::default(); addresses.len().div_ceil(LINE_BYTES as usize)];
+        let lines = vec![ShadowLine::default(); addresses.len().div_ceil(LINE_BYTES as usize)];
         Self { addresses, lines, op: 0, stale_reads: Vec::new() }
     }
 
@@ -104,7 +110,7 @@ impl Shadow {
 
 /// The lines that a range touches, each with the mask of its bytes there.
 #[inline]
-pub(super) fn lines(address: u32, bytes: u32) -> impl Iterator<Item = (u32, LineMask)> {
+pub(super) fn lines(address: u32, bytes: u32) -> impl Iterator<Item = LinePart> {
     let mut at = address;
     let mut left = bytes;
     std::iter::from_fn(move || {
@@ -114,14 +120,14 @@ pub(super) fn lines(address: u32, bytes: u32) -> impl Iterator<Item = (u32, Line
         let line = at - offset;
         at = at.wrapping_add(length);
         left -= length;
-        Some((line, mask))
+        Some(LinePart { line, mask })
     })
 }
 
 #[cold]
 fn note_stale(reads: &mut Vec<StaleRead>, site: Site, line: u32, mask: LineMask) {
     match reads.iter_mut().rfind(|read| read.site == site) {
-        Some(read) => read.lines.push((line, mask)),
-        None => reads.push(StaleRead { site, lines: vec![(line, mask)] }),
+        Some(read) => read.lines.push(LinePart { line, mask }),
+        None => reads.push(StaleRead { site, lines: vec![LinePart { line, mask }] }),
     }
 }

@@ -11,10 +11,24 @@ use super::clocks::{Clock, Release};
 use super::{HazardKind, Hazards, Order};
 use crate::Memory;
 use crate::activity::Site;
-use crate::memory::{PAGE_BITS, PAGE_BYTES};
+use crate::memory::{PAGE_BITS, PAGE_BYTES, WORD_BYTES};
 use crate::processor::{Context, Scalars};
 
-const WORDS_PER_PAGE: usize = PAGE_BYTES as usize / 4;
+const WORDS_PER_PAGE: usize = (PAGE_BYTES / WORD_BYTES) as usize;
+
+/// A byte of memory, as the thread in `slot` knows it.
+#[derive(PartialEq, Eq, Hash)]
+struct ByteOfThread {
+    slot: usize,
+    address: u32,
+}
+
+impl ByteOfThread {
+    /// The first byte that holds any of `bits` of the word at `word`.
+    fn first(slot: usize, word: u32, bits: u32) -> Self {
+        Self { slot, address: word + bits.trailing_zeros() / u8::BITS }
+    }
+}
 
 /// A store, as far as no later one has replaced it.
 #[derive(Clone)]
@@ -42,21 +56,21 @@ pub(super) struct Words {
     pages: HashMap<u32, Box<[Word]>>,
     /// Earlier stores by other threads to a word's other bytes, as in an array of flags of a byte each.
     neighbours: HashMap<u32, Vec<Store>>,
-    /// By a thread's slot and an address, the last value of its word that the thread stored or acted on.
-    known: HashMap<(usize, u32), u32>,
+    /// The last value of the byte's word that the thread stored or acted on.
+    known: HashMap<ByteOfThread, u32>,
 }
 
 impl Words {
     #[inline]
     fn get(&self, address: u32) -> Option<&Word> {
-        self.pages.get(&(address >> PAGE_BITS))?.get(address as usize / 4 % WORDS_PER_PAGE)
+        self.pages.get(&(address >> PAGE_BITS))?.get((address / WORD_BYTES) as usize % WORDS_PER_PAGE)
     }
 
     #[inline]
     pub(super) fn entry(&mut self, address: u32) -> &mut Word {
         let page = self.pages.entry(address >> PAGE_BITS);
         &mut page.or_insert_with(|| vec![Word::default(); WORDS_PER_PAGE].into())
-            [address as usize / 4 % WORDS_PER_PAGE]
+            [(address / WORD_BYTES) as usize % WORDS_PER_PAGE]
     }
 
     /// Notes a store by an engine.
@@ -96,7 +110,7 @@ impl Words {
         neighbours.extend(displaced);
         neighbours.retain_mut(|other| {
             if let Some(slot) = other.release.moment.actor.slot().filter(|_| other.bits & bits != 0) {
-                self.known.insert((slot, first_byte(address, other.bits & bits)), previous);
+                self.known.insert(ByteOfThread::first(slot, address, other.bits & bits), previous);
             }
             other.bits &= !bits;
             other.bits != 0
@@ -119,11 +133,13 @@ impl Words {
 
 /// The bits that an aligned access covers in each of its words.
 fn bits_of(address: u32, bytes: u32) -> u32 {
-    (u32::MAX >> (8 * 4_u32.saturating_sub(bytes))) << (8 * (address % 4))
+    (u32::MAX >> (u8::BITS * WORD_BYTES.saturating_sub(bytes))) << (u8::BITS * (address % WORD_BYTES))
 }
 
-fn first_byte(word: u32, bits: u32) -> u32 {
-    word + bits.trailing_zeros() / 8
+/// The address of each word that an access touches.
+#[inline]
+fn words_of(address: u32, bytes: u32) -> impl Iterator<Item = u32> {
+    (address & !(WORD_BYTES - 1)..address.saturating_add(bytes)).step_by(WORD_BYTES as usize)
 }
 
 /// Does a thread act on what it has just read?
@@ -179,7 +195,7 @@ impl Hazards {
             return;
         }
         let bits = bits_of(address, bytes);
-        for address in (address & !3..address.saturating_add(bytes)).step_by(4) {
+        for address in words_of(address, bytes) {
             let Some(word) = self.words.get(address) else { continue };
             self.chains[slot].polls_descriptor |= word.is_descriptor;
             let is_seen = |store: &Store| self.threads[slot].has_seen(store.release.moment);
@@ -188,7 +204,7 @@ impl Hazards {
             }
             for store in self.words.unseen(address, word, bits, &self.threads[slot]) {
                 let value = memory.read_word(address).unwrap_or(0);
-                let known = self.words.known.get(&(slot, first_byte(address, store.bits))).copied();
+                let known = self.words.known.get(&ByteOfThread::first(slot, address, store.bits)).copied();
                 let sight = Sight { address, value, known, store };
                 // A thread that has never acted on the word may have missed any number of its values.
                 let is_first = known.is_none() && !sight.is_of_engine();
@@ -218,7 +234,7 @@ impl Hazards {
         clock.publish();
         let bits = bits_of(address, bytes);
         let mut is_descriptor = false;
-        for address in (address & !3..address.saturating_add(bytes)).step_by(4) {
+        for address in words_of(address, bytes) {
             is_descriptor |= self.words.store(address, bits, memory.read_word(address).unwrap_or(0), clock);
         }
         if is_descriptor {
@@ -233,7 +249,7 @@ impl Hazards {
     /// The thread acts on the word, so all that came before its store is ordered before what follows.
     pub(crate) fn learn(&mut self, slot: usize, sight: &Sight) {
         self.threads[slot].acquire(&sight.store.release);
-        self.words.known.insert((slot, first_byte(sight.address, sight.store.bits)), sight.value);
+        self.words.known.insert(ByteOfThread::first(slot, sight.address, sight.store.bits), sight.value);
         self.forget_seen_transfers(slot);
     }
 

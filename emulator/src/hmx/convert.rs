@@ -11,17 +11,74 @@ pub(super) type IntegerSums = [[i32; CHANNELS]; POSITIONS];
 /// By position and channel. A result of 16 bits has its low byte at the even position.
 pub(super) type Converted = [[u8; CHANNELS]; POSITIONS];
 
-fn field(entry: u64, low: u32, bits: u32) -> u64 {
-    entry >> low & ((1 << bits) - 1)
+/// Some bits of a bias entry.
+#[derive(Clone, Copy)]
+struct BiasField {
+    low: u32,
+    bits: u32,
 }
+
+impl BiasField {
+    const fn new(low: u32, bits: u32) -> Self {
+        Self { low, bits }
+    }
+
+    fn of(self, entry: u64) -> u64 {
+        entry >> self.low & ((1 << self.bits) - 1)
+    }
+}
+
+/// The fields for fp16 results. Each value is a half, and has a field with more bits of fraction.
+mod float {
+    use super::BiasField;
+
+    pub(super) const SCALE: BiasField = BiasField::new(0, 16);
+    pub(super) const OUTPUT_BIAS: BiasField = BiasField::new(16, 16);
+    pub(super) const SCALE_EXTRA: BiasField = BiasField::new(32, 4);
+    pub(super) const OUTPUT_BIAS_EXTRA: BiasField = BiasField::new(36, 4);
+    pub(super) const SHAPE: BiasField = BiasField::new(40, 2);
+    pub(super) const NEGATES: BiasField = BiasField::new(42, 1);
+    pub(super) const INPUT_BIAS_EXTRA: BiasField = BiasField::new(43, 5);
+    pub(super) const INPUT_BIAS: BiasField = BiasField::new(48, 16);
+}
+
+/// The fields for integer results.
+mod integer {
+    use super::BiasField;
+
+    pub(super) const SCALE_MIDDLE: BiasField = BiasField::new(0, 10);
+    pub(super) const EXPONENT: BiasField = BiasField::new(10, 5);
+    pub(super) const NEGATES: BiasField = BiasField::new(15, 1);
+    pub(super) const SCALE_TOP: BiasField = BiasField::new(16, 1);
+    pub(super) const SHAPE: BiasField = BiasField::new(17, 2);
+    pub(super) const OUTPUT_BIAS: BiasField = BiasField::new(19, 12);
+    pub(super) const SCALE_BOTTOM: BiasField = BiasField::new(31, 1);
+    pub(super) const INPUT_BIAS: BiasField = BiasField::new(32, 32);
+    /// Results of 16 bits have these two in place of the output bias.
+    pub(super) const ROUNDS: BiasField = BiasField::new(22, 1);
+    pub(super) const SCALE_EXTRA: BiasField = BiasField::new(23, 8);
+}
+
+/// The values of a `SHAPE` field.
+const AS_IT_IS: u64 = 0;
+const AT_MOST_ZERO: u64 = 1;
+const AT_LEAST_ZERO: u64 = 2;
+const ABSOLUTE: u64 = 3;
+
+const SCALE_BITS: u32 = 12;
+/// The bits of a result before its top 8 or 16 are kept.
+const BYTE_RESULT_BITS: u32 = 12;
+const HALFWORD_RESULT_BITS: u32 = 24;
+/// Half of the last bit that a result of 16 bits keeps, before the scale's bits are shifted out.
+const HALFWORD_ROUNDING: i64 = 1 << 27;
 
 /// `shape(sum + input bias) * scale + output bias`, rounded to fp16. Unless `keeps_infinity`, a result that is
 /// too large becomes the largest half, and NaN the most negative.
 pub(super) fn halves(sums: &Sums, bias: &Bias, keeps_infinity: bool) -> Converted {
-    let scales = bias.map(|entry| extended(field(entry, 0, 16), field(entry, 32, 4), 4));
-    let output_biases = bias.map(|entry| extended(field(entry, 16, 16), field(entry, 36, 4), 4));
-    let input_biases = bias.map(|entry| extended(field(entry, 48, 16), field(entry, 43, 5), 5));
-    let is_shaped = bias.iter().any(|&entry| field(entry, 40, 3) != 0);
+    let scales = bias.map(|entry| extended(entry, float::SCALE, float::SCALE_EXTRA));
+    let output_biases = bias.map(|entry| extended(entry, float::OUTPUT_BIAS, float::OUTPUT_BIAS_EXTRA));
+    let input_biases = bias.map(|entry| extended(entry, float::INPUT_BIAS, float::INPUT_BIAS_EXTRA));
+    let is_shaped = bias.iter().any(|&entry| float::SHAPE.of(entry) | float::NEGATES.of(entry) != 0);
     let largest = f16::MAX.to_f32();
     let mut converted = [[0; CHANNELS]; POSITIONS];
     for (sums, [low, high]) in sums.0.iter().zip(converted.as_chunks_mut().0) {
@@ -46,24 +103,25 @@ pub(super) fn halves(sums: &Sums, bias: &Bias, keeps_infinity: bool) -> Converte
     converted
 }
 
-/// A half with `bits` more bits of fraction.
-fn extended(half: u64, extra: u64, bits: u32) -> f32 {
-    let value = f16::from_bits(half as u16).to_f32();
-    if extra == 0 {
+/// A half, with the further bits of fraction that are in `extra`.
+fn extended(entry: u64, half: BiasField, extra: BiasField) -> f32 {
+    let half = half.of(entry) as u16;
+    let value = f16::from_bits(half).to_f32();
+    if extra.of(entry) == 0 {
         return value;
     }
-    let next = f16::from_bits((half as u16).wrapping_add(1)).to_f32();
-    value + (next - value) * extra as f32 / (1 << bits) as f32
+    let next = f16::from_bits(half.wrapping_add(1)).to_f32();
+    value + (next - value) * extra.of(entry) as f32 / (1 << extra.bits) as f32
 }
 
 fn shape_float(value: f32, entry: u64) -> f32 {
-    let shaped = match field(entry, 40, 2) {
-        1 => value.min(0.0),
-        2 => value.max(0.0),
-        3 => value.abs(),
+    let shaped = match float::SHAPE.of(entry) {
+        AT_MOST_ZERO => value.min(0.0),
+        AT_LEAST_ZERO => value.max(0.0),
+        ABSOLUTE => value.abs(),
         _ => value,
     };
-    if field(entry, 42, 1) == 1 { -shaped } else { shaped }
+    if float::NEGATES.of(entry) == 1 { -shaped } else { shaped }
 }
 
 /// How integer sums are narrowed.
@@ -80,9 +138,10 @@ pub(super) fn bytes(sums: &IntegerSums, bias: &Bias, narrowing: Narrowing) -> Co
     sums.map(|sums| {
         std::array::from_fn(|column| {
             let entry = bias[column];
-            let fraction = shaped_fraction(sums[column].into(), entry, 12, narrowing);
-            let result = ((integer_scale(entry) * fraction) >> 12) + field(entry, 19, 12) as i64;
-            (limit(result, 12, narrowing) >> 4) as u8
+            let fraction = shaped_fraction(sums[column].into(), entry, BYTE_RESULT_BITS, narrowing);
+            let result =
+                ((integer_scale(entry) * fraction) >> SCALE_BITS) + integer::OUTPUT_BIAS.of(entry) as i64;
+            (limit(result, BYTE_RESULT_BITS, narrowing) >> (BYTE_RESULT_BITS - u8::BITS)) as u8
         })
     })
 }
@@ -93,11 +152,15 @@ pub(super) fn halfwords(sums: &IntegerSums, bias: &Bias, narrowing: Narrowing) -
     let mut converted = [[0; CHANNELS]; POSITIONS];
     for ([low_sums, high_sums], [low, high]) in sums.as_chunks().0.iter().zip(converted.as_chunks_mut().0) {
         for (column, &entry) in bias.iter().enumerate() {
-            let sum = i64::from(high_sums[column]) + i64::from(low_sums[column] >> 8);
-            let scale = integer_scale(entry) << 8 | field(entry, 23, 8) as i64;
-            let rounding = (field(entry, 22, 1) as i64) << 27;
-            let result = (scale * shaped_fraction(sum, entry, 24, narrowing) + rounding) >> 20;
-            [low[column], high[column]] = ((limit(result, 24, narrowing) >> 8) as u16).to_le_bytes();
+            let sum = i64::from(high_sums[column]) + i64::from(low_sums[column] >> u8::BITS);
+            let extra = integer::SCALE_EXTRA;
+            let scale = integer_scale(entry) << extra.bits | extra.of(entry) as i64;
+            let rounding = integer::ROUNDS.of(entry) as i64 * HALFWORD_ROUNDING;
+            let fraction = shaped_fraction(sum, entry, HALFWORD_RESULT_BITS, narrowing);
+            let result = (scale * fraction + rounding) >> (SCALE_BITS + extra.bits);
+            let kept = limit(result, HALFWORD_RESULT_BITS, narrowing) >> (HALFWORD_RESULT_BITS - u16::BITS);
+            low[column] = kept as u8;
+            high[column] = (kept >> u8::BITS) as u8;
         }
     }
     converted
@@ -105,13 +168,14 @@ pub(super) fn halfwords(sums: &IntegerSums, bias: &Bias, narrowing: Narrowing) -
 
 /// Twelve bits, of which the top one is stored inverted.
 fn integer_scale(entry: u64) -> i64 {
-    ((field(entry, 16, 1) ^ 1) << 11 | field(entry, 0, 10) << 1 | field(entry, 31, 1)) as i64
+    let top = integer::SCALE_TOP.of(entry) ^ 1;
+    (top << (SCALE_BITS - 1) | integer::SCALE_MIDDLE.of(entry) << 1 | integer::SCALE_BOTTOM.of(entry)) as i64
 }
 
 /// `(sum + input bias) * 2^(exponent - 32)`, cut to `bits` bits of fraction and shaped, in half steps.
 fn shaped_fraction(sum: i64, entry: u64, bits: u32, narrowing: Narrowing) -> i64 {
-    let biased = sum + i64::from(field(entry, 32, 32) as i32);
-    let steps = (biased << field(entry, 10, 5)) >> (32 - bits);
+    let biased = sum + i64::from(integer::INPUT_BIAS.of(entry) as i32);
+    let steps = (biased << integer::EXPONENT.of(entry)) >> (i32::BITS - bits);
     // Beyond 2 in size, a value keeps only its low bits and lands between 2 and 4.
     let two = 2 << bits;
     let low = steps.rem_euclid(two);
@@ -124,15 +188,15 @@ fn shaped_fraction(sum: i64, entry: u64, bits: u32, narrowing: Narrowing) -> i64
     };
     let centred = 2 * steps + i64::from(narrowing.centres && steps != 0);
     let negated = -2 * steps - 1;
-    match field(entry, 15, 1) << 2 | field(entry, 17, 2) {
-        0 => centred,
-        1 => centred.min(0),
-        2 => centred.max(0),
-        3 if biased >= 0 => centred,
-        7 if biased < 0 => centred,
-        3 | 5 if biased < 0 => negated,
-        4 if biased != 0 => negated,
-        6 | 7 if biased > 0 => negated,
+    match (integer::NEGATES.of(entry) == 1, integer::SHAPE.of(entry)) {
+        (false, AS_IT_IS) => centred,
+        (false, AT_MOST_ZERO) => centred.min(0),
+        (false, AT_LEAST_ZERO) => centred.max(0),
+        (false, ABSOLUTE) if biased >= 0 => centred,
+        (true, ABSOLUTE) if biased < 0 => centred,
+        (false, ABSOLUTE) | (true, AT_MOST_ZERO) if biased < 0 => negated,
+        (true, AS_IT_IS) if biased != 0 => negated,
+        (true, AT_LEAST_ZERO | ABSOLUTE) if biased > 0 => negated,
         _ => 0,
     }
 }

@@ -5,19 +5,25 @@
 
 pub(super) const POSITIONS: usize = 64;
 pub(super) const CHANNELS: usize = 32;
+/// The positions whose bytes share a word, in [`TileOrder::SpatialMajor`].
+pub(super) const WORD_POSITIONS: usize = 4;
+/// Those words of all channels make a group.
+const GROUP_BYTES: usize = WORD_POSITIONS * CHANNELS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Layout {
+pub(super) enum TileOrder {
     /// Each word holds one channel of four positions.
     SpatialMajor,
     /// A position's channels lie together.
     ChannelMajor,
 }
 
-impl Layout {
+impl TileOrder {
     pub(super) fn offset(self, position: usize, channel: usize) -> usize {
         match self {
-            Self::SpatialMajor => position / 4 * 128 + channel * 4 + position % 4,
+            Self::SpatialMajor => {
+                position / WORD_POSITIONS * GROUP_BYTES + channel * WORD_POSITIONS + position % WORD_POSITIONS
+            }
             Self::ChannelMajor => position * CHANNELS + channel,
         }
     }
@@ -26,7 +32,7 @@ impl Layout {
     pub(super) fn position(self, register: u32) -> usize {
         let bits = register as usize;
         match self {
-            Self::SpatialMajor => (bits / 128 * 4 + bits % 4) % POSITIONS,
+            Self::SpatialMajor => (bits / GROUP_BYTES * WORD_POSITIONS + bits % WORD_POSITIONS) % POSITIONS,
             Self::ChannelMajor => bits / CHANNELS % POSITIONS,
         }
     }
@@ -35,7 +41,7 @@ impl Layout {
     pub(super) fn channel(self, register: u32) -> usize {
         let bits = register as usize;
         match self {
-            Self::SpatialMajor => bits / 4 % CHANNELS,
+            Self::SpatialMajor => bits / WORD_POSITIONS % CHANNELS,
             Self::ChannelMajor => bits % CHANNELS,
         }
     }
@@ -72,7 +78,7 @@ pub(super) struct Grid {
 
 impl Grid {
     /// `step` is the positions that an element takes: 1, or 2 for halves.
-    pub(super) fn new(layout: Layout, rt: u32, step: usize) -> Self {
+    pub(super) fn new(layout: TileOrder, rt: u32, step: usize) -> Self {
         let all = POSITIONS - step;
         let y = layout.position(rt);
         Self { x: Axis(all & !y), y: Axis(all & y) }

@@ -22,17 +22,18 @@ use hexprof_isa::Instruction;
 
 use self::convert::{Bias, Converted, IntegerSums};
 use self::grid::{CHANNELS, POSITIONS};
-use self::operation::{Number, Operation};
+use self::operation::{ActivationType, Operation};
 use self::product::{Activations, Product, Weights};
 use self::tiles::{Multiply, SIDE, Sums, TILE_BYTES, Tile};
-use crate::memory::Page;
+use crate::memory::{Page, VECTOR_BYTES};
 use crate::processor::Core;
 use crate::time::Ticks;
 use crate::translate::{Operands, Step};
-use crate::{Fault, Stall, Unit};
+use crate::{Accessor, Fault, Stall};
 
-const VECTOR_BYTES: u32 = 128;
 const BIAS_SETS: usize = 4;
+/// How far `mxshl` shifts each integer sum.
+const SHIFT_LEFT_BITS: u32 = 16;
 
 /// By the id of a form.
 static OPERATIONS: LazyLock<Vec<Option<Operation>>> = LazyLock::new(|| {
@@ -57,10 +58,10 @@ impl Accumulators {
         &mut self.integers[(self.current + bank) % 2]
     }
 
-    fn clear(&mut self, number: Number, bank: usize) {
+    fn clear(&mut self, number: ActivationType, bank: usize) {
         match number {
-            Number::Half => *self.halves(bank) = Sums::default(),
-            Number::Byte => *self.integers(bank) = [[0; _]; _],
+            ActivationType::Half => *self.halves(bank) = Sums::default(),
+            ActivationType::Byte => *self.integers(bank) = [[0; _]; _],
         }
     }
 
@@ -130,7 +131,7 @@ impl Core {
                     .as_flattened_mut()
                     .as_flattened_mut()
                     .iter_mut()
-                    .for_each(|sum| *sum <<= 16);
+                    .for_each(|sum| *sum <<= SHIFT_LEFT_BITS);
             }
             Operation::Convert(output) => self.convert_as_told(output, rs)?,
             Operation::StoreConverted(layout) => self.store_converted(layout, rs, rt)?,
@@ -181,7 +182,7 @@ impl Core {
         let bytes = self.read_with_hmx(rs / VECTOR_BYTES * VECTOR_BYTES, vectors * VECTOR_BYTES)?;
         let entries = &mut self.hmx.biases[rs as usize % BIAS_SETS];
         for (index, &word) in bytes.as_chunks().0.iter().enumerate() {
-            let shift = index / CHANNELS * 32;
+            let shift = (index / CHANNELS) as u32 * u32::BITS;
             let entry = &mut entries[index % CHANNELS];
             *entry = *entry & !(u64::from(u32::MAX) << shift) | u64::from(u32::from_le_bytes(word)) << shift;
         }
@@ -190,7 +191,8 @@ impl Core {
 
     fn store_bias(&mut self, rs: u32, vectors: u32) -> Result<(), Fault> {
         let entries = self.hmx.biases[rs as usize % BIAS_SETS];
-        let words = (0..vectors).flat_map(|vector| entries.map(|entry| (entry >> (32 * vector)) as u32));
+        let words =
+            (0..vectors).flat_map(|vector| entries.map(|entry| (entry >> (u32::BITS * vector)) as u32));
         let bytes: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
         self.write_with_hmx(rs / VECTOR_BYTES * VECTOR_BYTES, &bytes)
     }
@@ -212,7 +214,7 @@ impl Core {
             return Err(Fault::OutsideVtcm { user: "HMX", address });
         }
         let site = self.site();
-        self.recorder.touch_range(address, bytes, site, Unit::Hmx, writes);
+        self.recorder.touch_range(address, bytes, site, Accessor::Hmx, writes);
         if let Some(hazards) = &mut self.hazards {
             hazards.access_range(self.thread.slot, site, address, bytes, writes);
         }

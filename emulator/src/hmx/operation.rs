@@ -1,10 +1,10 @@
 //! What each HMX form does, read from its syntax. A form that is not here stops the run by name.
 
-use super::grid::Layout;
+use super::grid::TileOrder;
 
 /// The type of the activations, and so the accumulator that is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Number {
+pub(super) enum ActivationType {
     Byte,
     Half,
 }
@@ -41,7 +41,7 @@ pub(super) enum Taps {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Output {
+pub(super) enum ResultType {
     Half,
     Byte,
     /// 16 bits, from the sums of two neighbouring positions.
@@ -50,16 +50,16 @@ pub(super) enum Output {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Operation {
-    Activations { number: Number, layout: Layout, taps: Taps },
+    Activations { number: ActivationType, layout: TileOrder, taps: Taps },
     Weights { kind: WeightType, taps: Taps },
     LoadBias { vectors: u32 },
     StoreBias { vectors: u32 },
-    Clear(Number),
+    Clear(ActivationType),
     Swap,
     ShiftLeft,
-    Convert(Output),
-    StoreConverted(Layout),
-    ConvertAndStore { output: Output, layout: Layout, before: bool, retains: bool, saturates: bool },
+    Convert(ResultType),
+    StoreConverted(TileOrder),
+    ConvertAndStore { output: ResultType, layout: TileOrder, before: bool, retains: bool, saturates: bool },
 }
 
 impl Operation {
@@ -71,10 +71,10 @@ impl Operation {
         if ["f8", "2x", "2x2", "sc0", "sc1", "pos"].into_iter().any(has) {
             return None;
         }
-        let layout = if has("cm") { Layout::ChannelMajor } else { Layout::SpatialMajor };
+        let layout = if has("cm") { TileOrder::ChannelMajor } else { TileOrder::SpatialMajor };
         let vectors = if has("mxmem2") { 2 } else { 1 };
-        let number = if has("hf") { Number::Half } else { Number::Byte };
-        let output = named(&words, &[("hf", Output::Half), ("ub", Output::Byte), ("uh", Output::Halfword)]);
+        let number = if has("hf") { ActivationType::Half } else { ActivationType::Byte };
+        let output = named(&words, &OUTPUTS);
         let taps = named(&words, &TAPS).unwrap_or(Taps::UpTo);
         Some(match words[..] {
             ["activation", ..] => Self::Activations { number, layout, taps },
@@ -97,6 +97,9 @@ impl Operation {
         })
     }
 }
+
+const OUTPUTS: [(&str, ResultType); 3] =
+    [("hf", ResultType::Half), ("ub", ResultType::Byte), ("uh", ResultType::Halfword)];
 
 const TAPS: [(&str, Taps); 6] = [
     ("drop", Taps::Dropping),

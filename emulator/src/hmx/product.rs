@@ -8,20 +8,26 @@ use std::ops::Range;
 
 use half::f16;
 
-use super::grid::{Axis, CHANNELS, Grid, Layout};
-use super::operation::{Number, Taps, WeightType};
+use super::Accumulators;
+use super::grid::{Axis, CHANNELS, Grid, TileOrder};
+use super::operation::{ActivationType, Taps, WeightType};
 use super::tiles::TILE_BYTES;
-use super::{Accumulators, VECTOR_BYTES};
 use crate::Fault;
+use crate::memory::VECTOR_BYTES;
 
 const TILES_PER_LOAD: u32 = 32;
 /// In a weight's `Rs`, for halves.
 const NEGATE: u32 = 1 << 5;
+/// A load names its channels in groups of this many.
+const CHANNEL_GROUP: usize = 4;
+const BYTES_PER_WORD: usize = 4;
+const BYTE_BITS: usize = u8::BITS as usize;
+const WORD_BITS: usize = u32::BITS as usize;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Activations {
-    pub number: Number,
-    pub layout: Layout,
+    pub number: ActivationType,
+    pub layout: TileOrder,
     pub taps: Taps,
     pub rs: u32,
     pub rt: u32,
@@ -36,7 +42,7 @@ pub(super) struct Weights {
 }
 
 /// One row of weights, and the activations that it multiplies.
-struct Row {
+struct WeightRow {
     tile: usize,
     y_tap: usize,
     x_tap: usize,
@@ -54,9 +60,9 @@ pub(super) struct Product {
 impl Product {
     pub(super) fn new(activations: Activations, weights: Weights) -> Result<Self, Fault> {
         let Activations { number, layout, rs, rt, .. } = activations;
-        let step = if number == Number::Half { 2 } else { 1 };
+        let step = if number == ActivationType::Half { 2 } else { 1 };
         let product = Self { activations, weights, grid: Grid::new(layout, rt, step) };
-        let problem = if (number == Number::Half) != (weights.kind == WeightType::Half) {
+        let problem = if (number == ActivationType::Half) != (weights.kind == WeightType::Half) {
             "an HMX multiply of floats by integers"
         } else if product.depth() > TILES_PER_LOAD {
             "an HMX load of more than 32 tiles"
@@ -74,7 +80,7 @@ impl Product {
         let is_whole = rs.is_multiple_of(TILE_BYTES) && layout.channel(rt) == CHANNELS - 1;
         let is_plain = matches!(taps, Taps::UpTo | Taps::Deep) && self.weights.taps == Taps::UpTo;
         let has_weights = self.weight_bytes() >= self.depth() * TILE_BYTES && self.weights.rs & NEGATE == 0;
-        (number == Number::Half && is_whole && is_plain && has_weights).then(|| self.depth())
+        (number == ActivationType::Half && is_whole && is_plain && has_weights).then(|| self.depth())
     }
 
     /// The addresses of the activation tiles that it reads.
@@ -113,7 +119,9 @@ impl Product {
             let part = index % self.rows_per_vector();
             if self.weights.kind == WeightType::Half {
                 let sign = if self.weights.rs & NEGATE == 0 { 1.0 } else { -1.0 };
-                let factors = words.map(|word| sign * f16::from_bits((word >> (16 * part)) as u16).to_f32());
+                let factors = words.map(|word| {
+                    sign * f16::from_bits((word >> (bits(WeightType::Half) * part)) as u16).to_f32()
+                });
                 self.each_position(row, |offset, bank, position| {
                     let value = f16::from_le_bytes([tiles[offset], tiles[offset + 1]]).to_f32();
                     let sums = &mut accumulators.halves(bank).0[position / 2];
@@ -134,7 +142,7 @@ impl Product {
     }
 
     /// Calls `add` with an activation's offset in the tiles, and the accumulator and position of its sums.
-    fn each_position(&self, row: &Row, mut add: impl FnMut(usize, usize, usize)) {
+    fn each_position(&self, row: &WeightRow, mut add: impl FnMut(usize, usize, usize)) {
         let Grid { x, y } = self.grid;
         let drops = self.weights.taps == Taps::Dropping;
         for down in 0..y.length() {
@@ -149,14 +157,20 @@ impl Product {
         }
     }
 
-    fn rows(&self) -> Vec<Row> {
+    fn rows(&self) -> Vec<WeightRow> {
         let banks = if self.weights.taps == Taps::Deep { 2 } else { 1 };
         let x_taps = self.taps(self.grid.x, self.weights.taps);
         let mut rows = Vec::new();
         for tile in 0..self.depth() as usize {
             for y_tap in self.y_taps() {
                 for (bank, &x_tap) in (0..banks).flat_map(|bank| x_taps.iter().map(move |tap| (bank, tap))) {
-                    rows.extend(self.channels(tile).map(|channel| Row { tile, y_tap, x_tap, bank, channel }));
+                    rows.extend(self.channels(tile).map(|channel| WeightRow {
+                        tile,
+                        y_tap,
+                        x_tap,
+                        bank,
+                        channel,
+                    }));
                 }
             }
         }
@@ -166,10 +180,14 @@ impl Product {
     /// `Rs` has the first channel of the first tile, and `Rt` the last of the last, in fours.
     fn channels(&self, tile: usize) -> Range<usize> {
         let Activations { layout, rs, rt, .. } = self.activations;
-        let takes_all = self.rows_per_vector() > 4;
-        let start = if tile == 0 && !takes_all { layout.channel(rs) & !3 } else { 0 };
+        let takes_all = self.rows_per_vector() > CHANNEL_GROUP;
+        let start = if tile == 0 && !takes_all { layout.channel(rs) & !(CHANNEL_GROUP - 1) } else { 0 };
         let is_last = tile + 1 == self.depth() as usize;
-        start..if is_last && !takes_all { (layout.channel(rt) | 3) + 1 } else { CHANNELS }
+        start..if is_last && !takes_all {
+            (layout.channel(rt) + 1).next_multiple_of(CHANNEL_GROUP)
+        } else {
+            CHANNELS
+        }
     }
 
     fn y_taps(&self) -> Vec<usize> {
@@ -197,7 +215,7 @@ impl Product {
     }
 
     fn rows_per_vector(&self) -> usize {
-        32 / bits(self.weights.kind)
+        WORD_BITS / bits(self.weights.kind)
     }
 }
 
@@ -215,11 +233,12 @@ fn bits(kind: WeightType) -> usize {
 /// bits above those, and so on.
 fn integer_weight(kind: WeightType, word: u32, part: usize) -> i32 {
     let width = bits(kind);
-    let field = word >> (part % 4 * 8 + part / 4 * width) & ((1 << width) - 1);
-    let signed = (field << (32 - width)) as i32 >> (32 - width);
+    let low = part % BYTES_PER_WORD * BYTE_BITS + part / BYTES_PER_WORD * width;
+    let field = word >> low & ((1 << width) - 1);
+    let signed = (field << (WORD_BITS - width)) as i32 >> (WORD_BITS - width);
     match kind {
         // There is no negative zero: the magnitude 0 stands for -1.
-        WeightType::SignAndMagnitude if signed < 0 => -1 - (signed & 0x7f),
+        WeightType::SignAndMagnitude if signed < 0 => -1 - (signed & i32::from(i8::MAX)),
         WeightType::CrumbWithoutZero if signed == 0 => 2,
         WeightType::Bit => -signed,
         WeightType::SignBit => 1 + 2 * signed,

@@ -5,8 +5,8 @@
 
 use super::BIAS_SETS;
 use super::convert::{self, Narrowing};
-use super::grid::{CHANNELS, Grid, Layout, POSITIONS};
-use super::operation::{Number, Output};
+use super::grid::{CHANNELS, Grid, POSITIONS, TileOrder, WORD_POSITIONS};
+use super::operation::{ActivationType, ResultType};
 use super::tiles::TILE_BYTES;
 use crate::Fault;
 use crate::processor::Core;
@@ -20,7 +20,7 @@ const STATUS_REGISTER: u8 = 8;
 const KEEP_INFINITY: u32 = 1 << 20;
 
 impl Core {
-    pub(super) fn convert_as_told(&mut self, output: Output, rs: u32) -> Result<(), Fault> {
+    pub(super) fn convert_as_told(&mut self, output: ResultType, rs: u32) -> Result<(), Fault> {
         let set = (rs >> BIAS_SET_SHIFT) as usize % BIAS_SETS;
         if rs & !(RETAIN | WRAP) != (set as u32) << BIAS_SET_SHIFT {
             return Err(Fault::Unsupported(format!(
@@ -32,18 +32,21 @@ impl Core {
     }
 
     /// Unless it `retains` the sums, it clears them and goes on to the other accumulator.
-    pub(super) fn convert(&mut self, output: Output, set: usize, narrowing: Narrowing, retains: bool) {
+    pub(super) fn convert(&mut self, output: ResultType, set: usize, narrowing: Narrowing, retains: bool) {
         let keeps_infinity = self.c(STATUS_REGISTER) & KEEP_INFINITY != 0;
         let bias = &self.hmx.biases[set];
         let accumulators = &mut self.hmx.accumulators;
         self.hmx.converted[1] = self.hmx.converted[0];
         self.hmx.converted[0] = match output {
-            Output::Half => convert::halves(accumulators.halves(0), bias, keeps_infinity),
-            Output::Byte => convert::bytes(accumulators.integers(0), bias, narrowing),
-            Output::Halfword => convert::halfwords(accumulators.integers(0), bias, narrowing),
+            ResultType::Half => convert::halves(accumulators.halves(0), bias, keeps_infinity),
+            ResultType::Byte => convert::bytes(accumulators.integers(0), bias, narrowing),
+            ResultType::Halfword => convert::halfwords(accumulators.integers(0), bias, narrowing),
         };
         if !retains {
-            accumulators.clear(if output == Output::Half { Number::Half } else { Number::Byte }, 0);
+            accumulators.clear(
+                if output == ResultType::Half { ActivationType::Half } else { ActivationType::Byte },
+                0,
+            );
             accumulators.swap();
         }
         self.occupy_hmx(self.costs.hmx_store, 0);
@@ -52,8 +55,8 @@ impl Core {
     /// Stores the columns of the shifted tile that lie `before` the shift, or else those from it on.
     pub(super) fn store_part(
         &mut self,
-        output: Output,
-        layout: Layout,
+        output: ResultType,
+        layout: TileOrder,
         before: bool,
         rs: u32,
         rt: u32,
@@ -64,7 +67,7 @@ impl Core {
             return self.store_whole(layout, address);
         }
         let Grid { x, y } = Grid::new(layout, rt, 1);
-        if output != Output::Byte || y.coordinate(origin) != 0 {
+        if output != ResultType::Byte || y.coordinate(origin) != 0 {
             return Err(Fault::Unsupported(
                 "an HMX store of part of a tile, but for bytes shifted along x".into(),
             ));
@@ -80,7 +83,7 @@ impl Core {
 
     /// The columns before the shift come from the results before the latest. The rows that fall off the bottom
     /// go into the tile that `Rt` points to.
-    pub(super) fn store_converted(&mut self, layout: Layout, rs: u32, rt: u32) -> Result<(), Fault> {
+    pub(super) fn store_converted(&mut self, layout: TileOrder, rs: u32, rt: u32) -> Result<(), Fault> {
         let address = rs / TILE_BYTES * TILE_BYTES;
         let origin = layout.position(rs);
         if origin == 0 {
@@ -102,14 +105,14 @@ impl Core {
         Ok(())
     }
 
-    fn store_whole(&mut self, layout: Layout, address: u32) -> Result<(), Fault> {
+    fn store_whole(&mut self, layout: TileOrder, address: u32) -> Result<(), Fault> {
         let converted = &self.hmx.converted[0];
         let mut tile = [0; TILE_BYTES as usize];
         match layout {
-            Layout::ChannelMajor => tile.copy_from_slice(converted.as_flattened()),
-            Layout::SpatialMajor => {
-                let vectors = tile.as_chunks_mut::<4>().0.as_chunks_mut::<CHANNELS>().0;
-                for (vector, positions) in vectors.iter_mut().zip(converted.as_chunks::<4>().0) {
+            TileOrder::ChannelMajor => tile.copy_from_slice(converted.as_flattened()),
+            TileOrder::SpatialMajor => {
+                let vectors = tile.as_chunks_mut::<WORD_POSITIONS>().0.as_chunks_mut::<CHANNELS>().0;
+                for (vector, positions) in vectors.iter_mut().zip(converted.as_chunks::<WORD_POSITIONS>().0) {
                     *vector =
                         std::array::from_fn(|channel| std::array::from_fn(|byte| positions[byte][channel]));
                 }
@@ -120,7 +123,7 @@ impl Core {
 
     fn store_position(
         &mut self,
-        layout: Layout,
+        layout: TileOrder,
         tile: u32,
         position: usize,
         results: [u8; CHANNELS],

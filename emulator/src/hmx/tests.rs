@@ -3,7 +3,7 @@
 use half::f16;
 use hexprof_model::chip::Chip;
 
-use super::grid::Layout;
+use super::grid::TileOrder;
 use super::operation::Operation;
 use super::tiles::cell;
 use crate::processor::Core;
@@ -111,7 +111,8 @@ fn bytes_are_multiplied_in_both_layouts_and_saturate() {
     let mut random = fastrand::Rng::with_seed(3);
     let inputs: Vec<u8> = (0..2048).map(|_| random.u8(..40)).collect();
     let weights = small_weights(&mut random, 32);
-    for (layout, suffix, rt) in [(Layout::ChannelMajor, ":cm", 31), (Layout::SpatialMajor, "", 31 << 2)] {
+    for (layout, suffix, rt) in [(TileOrder::ChannelMajor, ":cm", 31), (TileOrder::SpatialMajor, "", 31 << 2)]
+    {
         let mut rig = Rig::new();
         rig.put(ACTIVATIONS, &inputs);
         rig.put_byte_weights(&weights);

@@ -18,14 +18,14 @@ pub(super) fn modifier(core: &Core, operands: &Operands) -> u32 {
 }
 
 /// An addressing mode.
-trait Mode: 'static {
+trait Addressing: 'static {
     const SYNTAX: &str;
     /// The address of the access. It also advances the base register.
     fn address(core: &mut Core, operands: &Operands) -> u32;
 }
 
 struct Offset;
-impl Mode for Offset {
+impl Addressing for Offset {
     const SYNTAX: &str = "Rt+#s4";
     #[inline(always)]
     fn address(core: &mut Core, operands: &Operands) -> u32 {
@@ -34,7 +34,7 @@ impl Mode for Offset {
 }
 
 struct Increment;
-impl Mode for Increment {
+impl Addressing for Increment {
     const SYNTAX: &str = "Rx++#s3";
     #[inline(always)]
     fn address(core: &mut Core, operands: &Operands) -> u32 {
@@ -43,7 +43,7 @@ impl Mode for Increment {
 }
 
 struct Modified;
-impl Mode for Modified {
+impl Addressing for Modified {
     const SYNTAX: &str = "Rx++Mu";
     #[inline(always)]
     fn address(core: &mut Core, operands: &Operands) -> u32 {
@@ -79,7 +79,7 @@ pub(super) fn add(catalog: &mut Catalog) {
     accesses::<Modified>(catalog);
 }
 
-fn accesses<M: Mode>(catalog: &mut Catalog) {
+fn accesses<M: Addressing>(catalog: &mut Catalog) {
     let mut forms = catalog.hot();
     let at = M::SYNTAX;
     for hint in ["", ":nt"] {
@@ -99,7 +99,7 @@ fn accesses<M: Mode>(catalog: &mut Catalog) {
     always::<M>(&mut forms, &format!("vmem({at}):scatter_release"), |_, _, _| {});
 }
 
-fn always<M: Mode>(
+fn always<M: Addressing>(
     forms: &mut Forms<true>,
     syntax: &str,
     access: impl Fn(&mut Core, &Operands, u32) + Copy + 'static,
@@ -115,7 +115,7 @@ fn always<M: Mode>(
 }
 
 /// The form without a condition, and its two forms under a scalar predicate.
-fn conditional<M: Mode>(
+fn conditional<M: Addressing>(
     forms: &mut Forms<true>,
     syntax: &str,
     access: impl Fn(&mut Core, &Operands, u32) + Copy + 'static,

@@ -34,10 +34,7 @@ use hexprof_isa::{File, Instruction};
 use simd::Level;
 pub(crate) use sources::Registers;
 
-use crate::processor::Core;
-use crate::translate::{Operands, Step};
-
-type Exec = fn(&mut Core, &Operands);
+use crate::translate::{Exec, Operands, Step};
 
 /// The first architecture whose registers have hidden bits for qfloat.
 const FIRST_EXTENDED: u32 = 79;

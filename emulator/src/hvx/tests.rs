@@ -4,6 +4,7 @@ use hexprof_model::chip::Chip;
 use super::register::{BYTES, Register, mask};
 use super::*;
 use crate::Options;
+use crate::processor::Core;
 
 /// What `isa/tables/hvx/undefined.txt` holds, and `docs/instruction-set.md` lists.
 const UNDEFINED: [&str; 5] = ["valign4", "Rtt.ub", "mpyz", "zextract", "z = "];

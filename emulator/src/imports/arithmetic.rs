@@ -14,6 +14,7 @@ const ADD_CYCLES: u64 = 20;
 const MULTIPLY_CYCLES: u64 = 30;
 const DIVIDE_FLOAT_CYCLES: u64 = 30;
 const DIVIDE_DOUBLE_CYCLES: u64 = 80;
+const COMPLEX_DOUBLE_CYCLES: u64 = 4 * DIVIDE_DOUBLE_CYCLES;
 
 pub(super) const INTEGERS: Table = &[
     ("__hexagon_udivsi3", |call| divide_words(call, u32::into).map(|result| result.quotient.low())),
@@ -57,7 +58,7 @@ pub(super) const FLOATS: Table = &[
     ("__divdc3", |call| complex_doubles(call, quotient)),
 ];
 
-struct Division {
+struct QuotientAndRemainder {
     quotient: Wide,
     remainder: Wide,
 }
@@ -83,20 +84,20 @@ fn signed_pair(pair: u64) -> i128 {
     pair.cast_signed().into()
 }
 
-fn divide_words(call: &mut Call<'_>, widen: fn(u32) -> i128) -> Result<Division, Fault> {
+fn divide_words(call: &mut Call<'_>, widen: fn(u32) -> i128) -> Result<QuotientAndRemainder, Fault> {
     Ok(divide(call, widen(call.argument(0)?), widen(call.argument(1)?), BIT_CYCLES))
 }
 
-fn divide_pairs(call: &mut Call<'_>, widen: fn(u64) -> i128) -> Result<Division, Fault> {
+fn divide_pairs(call: &mut Call<'_>, widen: fn(u64) -> i128) -> Result<QuotientAndRemainder, Fault> {
     Ok(divide(call, widen(call.pair(0)?), widen(call.pair(2)?), 2 * BIT_CYCLES))
 }
 
 /// A device does not trap on a divisor of 0, and programs that never use such a result rely on that.
-fn divide(call: &mut Call<'_>, dividend: i128, divisor: i128, bit_cycles: u64) -> Division {
+fn divide(call: &mut Call<'_>, dividend: i128, divisor: i128, bit_cycles: u64) -> QuotientAndRemainder {
     let quotient = dividend.checked_div(divisor).unwrap_or(-1);
     let bits = i128::BITS - quotient.unsigned_abs().leading_zeros();
     call.spend(DIVIDE_CYCLES + bit_cycles * u64::from(bits));
-    Division { quotient: Wide(quotient), remainder: Wide(dividend - quotient * divisor) }
+    QuotientAndRemainder { quotient: Wide(quotient), remainder: Wide(dividend - quotient * divisor) }
 }
 
 fn add(call: &mut Call<'_>) -> Result<Outcome, Fault> {
@@ -178,13 +179,13 @@ fn quotient([a, b, c, d]: [f64; 4]) -> [f64; 2] {
 fn complex_floats(call: &mut Call<'_>, operation: fn([f64; 4]) -> [f64; 2]) -> Result<Outcome, Fault> {
     let operands = call.words().map(|word| f32::from_bits(word).into());
     let [real, imaginary] = operation(operands).map(|part| u64::from(float_bits(part as f32)));
-    call.finish(DIVIDE_DOUBLE_CYCLES, real | imaginary << 32)
+    call.finish(DIVIDE_DOUBLE_CYCLES, real | imaginary << u32::BITS)
 }
 
 /// The result is too large for registers, so the first argument says where it goes.
 fn complex_doubles(call: &mut Call<'_>, operation: fn([f64; 4]) -> [f64; 2]) -> Result<Outcome, Fault> {
     let result = operation([call.double(2)?, call.double(4)?, call.double(6)?, call.double(8)?]);
-    call.spend(4 * DIVIDE_DOUBLE_CYCLES);
+    call.spend(COMPLEX_DOUBLE_CYCLES);
     call.write(call.argument(0)?, result.map(|part| double_bits(part).to_le_bytes()).as_flattened())
         .map(|()| Outcome::Done)
 }

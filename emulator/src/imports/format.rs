@@ -3,9 +3,21 @@
 use crate::Fault;
 
 /// A guest's width or precision must not fill the host's memory.
-const MAX_BYTES: usize = 16 << 20;
+const MAX_MIB: usize = 16;
+const MAX_BYTES: usize = MAX_MIB << 20;
 /// Beyond this many digits after the point, a double has only zeros.
 const MAX_DIGITS: usize = 1100;
+const DEFAULT_PRECISION: usize = 6;
+/// Under this power of ten, `%g` writes an exponent.
+const LEAST_PLAIN_POWER: i32 = -4;
+const HEX_DIGIT_BITS: i32 = 4;
+
+/// A float without its sign.
+struct FloatText {
+    digits: String,
+    /// As C writes it. It may be empty.
+    exponent: String,
+}
 
 /// The arguments after the format.
 pub(super) trait Arguments {
@@ -36,7 +48,7 @@ pub(super) fn format(mut format: &[u8], arguments: &mut impl Arguments) -> Resul
         if text.len() + conversion.width + conversion.precision.filter(|_| letter != b's').unwrap_or(0)
             > MAX_BYTES
         {
-            return Err(Fault::Aborted(format!("printf would make over {} MiB of text", MAX_BYTES >> 20)));
+            return Err(Fault::Aborted(format!("printf would make over {MAX_MIB} MiB of text")));
         }
         text.extend(conversion.apply(letter, arguments)?);
     }
@@ -51,10 +63,10 @@ impl Conversion {
         let has_precision = !take_while(format, |&byte| byte == b'.').is_empty();
         let precision = if has_precision { usize::try_from(number(format, arguments)?).ok() } else { None };
         let bits = match take_while(format, |byte| b"hljztLq".contains(byte)) {
-            b"hh" => 8,
-            b"h" => 16,
-            b"ll" | b"j" | b"q" => 64,
-            _ => 32,
+            b"hh" => u8::BITS,
+            b"h" => u16::BITS,
+            b"ll" | b"j" | b"q" => u64::BITS,
+            _ => u32::BITS,
         };
         Ok(Self { flags, width: width.unsigned_abs() as usize, precision, bits })
     }
@@ -76,8 +88,8 @@ impl Conversion {
             }
             b'p' => self.padded("0x", format!("{:x}", arguments.word()?).as_bytes(), false),
             b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => {
-                let value = if self.bits == 64 { arguments.pair()? } else { arguments.word()?.into() };
-                self.integer(letter, value << (64 - self.bits))
+                let value = if self.bits == u64::BITS { arguments.pair()? } else { arguments.word()?.into() };
+                self.integer(letter, value << (u64::BITS - self.bits))
             }
             b'f' | b'e' | b'g' | b'a' => self.float(letter, f64::from_bits(arguments.pair()?)),
             b'F' | b'E' | b'G' | b'A' => {
@@ -89,15 +101,21 @@ impl Conversion {
 
     /// `high` holds the value in its highest bits.
     fn integer(&self, letter: u8, high: u64) -> Vec<u8> {
-        let unsigned = high >> (64 - self.bits);
-        let signed = high.cast_signed() >> (64 - self.bits);
+        let unsigned = high >> (u64::BITS - self.bits);
+        let signed = high.cast_signed() >> (u64::BITS - self.bits);
         let alternate = self.has(b'#') && unsigned != 0;
-        let (prefix, mut digits) = match letter {
-            b'u' => ("", unsigned.to_string()),
-            b'o' => ("", format!("{}{unsigned:o}", if alternate { "0" } else { "" })),
-            b'x' => (if alternate { "0x" } else { "" }, format!("{unsigned:x}")),
-            b'X' => (if alternate { "0X" } else { "" }, format!("{unsigned:X}")),
-            _ => (self.sign(signed < 0), signed.unsigned_abs().to_string()),
+        let prefix = match letter {
+            b'x' if alternate => "0x",
+            b'X' if alternate => "0X",
+            b'u' | b'o' | b'x' | b'X' => "",
+            _ => self.sign(signed < 0),
+        };
+        let mut digits = match letter {
+            b'u' => unsigned.to_string(),
+            b'o' => format!("{}{unsigned:o}", if alternate { "0" } else { "" }),
+            b'x' => format!("{unsigned:x}"),
+            b'X' => format!("{unsigned:X}"),
+            _ => signed.unsigned_abs().to_string(),
         };
         if unsigned == 0 && self.precision == Some(0) && !(letter == b'o' && self.has(b'#')) {
             digits.clear();
@@ -112,9 +130,9 @@ impl Conversion {
         if !size.is_finite() {
             return self.padded(sign, if size.is_nan() { b"nan" } else { b"inf" }, false);
         }
-        let precision = self.precision.unwrap_or(6).min(MAX_DIGITS);
-        let (mut digits, exponent) = match letter {
-            b'f' => (format!("{size:.precision$}"), String::new()),
+        let precision = self.precision.unwrap_or(DEFAULT_PRECISION).min(MAX_DIGITS);
+        let FloatText { mut digits, exponent } = match letter {
+            b'f' => plain(size, precision),
             b'e' => scientific(size, precision),
             b'a' => hexadecimal(size, self.precision),
             _ => general(size, precision.max(1), self.has(b'#')),
@@ -163,40 +181,43 @@ fn number(format: &mut &[u8], arguments: &mut impl Arguments) -> Result<i32, Fau
     Ok(digits.fold(0_i32, |value, digit| value.saturating_mul(10).saturating_add((digit - b'0').into())))
 }
 
-fn digits_and_power(size: f64, precision: usize) -> (String, i32) {
-    let text = format!("{size:.precision$e}");
-    let (digits, power) = text.split_once('e').unwrap_or_default();
-    (digits.to_owned(), power.parse().unwrap_or(0))
+fn plain(size: f64, decimals: usize) -> FloatText {
+    FloatText { digits: format!("{size:.decimals$}"), exponent: String::new() }
 }
 
-/// The digits, and the exponent as C writes it.
-fn scientific(size: f64, precision: usize) -> (String, String) {
-    let (digits, power) = digits_and_power(size, precision);
-    (digits, format!("e{power:+03}"))
+/// The power of ten of `size`, once that is rounded to so many digits after the first.
+fn power_of_ten(size: f64, precision: usize) -> i32 {
+    format!("{size:.precision$e}").split_once('e').and_then(|(_, power)| power.parse().ok()).unwrap_or(0)
 }
 
-fn general(size: f64, significant: usize, keeps_zeros: bool) -> (String, String) {
-    let (_, power) = digits_and_power(size, significant - 1);
-    let (mut digits, exponent) = match usize::try_from(significant as i32 - 1 - power) {
-        Ok(decimals) if power >= -4 => (format!("{size:.decimals$}"), String::new()),
+fn scientific(size: f64, precision: usize) -> FloatText {
+    let digits = format!("{size:.precision$e}").chars().take_while(|&letter| letter != 'e').collect();
+    FloatText { digits, exponent: format!("e{:+03}", power_of_ten(size, precision)) }
+}
+
+fn general(size: f64, significant: usize, keeps_zeros: bool) -> FloatText {
+    let power = power_of_ten(size, significant - 1);
+    let mut text = match usize::try_from(significant as i32 - 1 - power) {
+        Ok(decimals) if power >= LEAST_PLAIN_POWER => plain(size, decimals),
         _ => scientific(size, significant - 1),
     };
-    if !keeps_zeros && digits.contains('.') {
-        digits.truncate(digits.trim_end_matches('0').trim_end_matches('.').len());
+    if !keeps_zeros && text.digits.contains('.') {
+        text.digits.truncate(text.digits.trim_end_matches('0').trim_end_matches('.').len());
     }
-    (digits, exponent)
+    text
 }
 
-fn hexadecimal(size: f64, precision: Option<usize>) -> (String, String) {
+fn hexadecimal(size: f64, precision: Option<usize>) -> FloatText {
     const FRACTION_DIGITS: usize = 13;
     let (fraction, power) = libm::frexp(size);
     let kept = precision.unwrap_or(FRACTION_DIGITS).min(FRACTION_DIGITS);
-    let whole = libm::ldexp(fraction, 1 + 4 * kept as i32).round_ties_even() as u64;
+    let whole = libm::ldexp(fraction, 1 + HEX_DIGIT_BITS * kept as i32).round_ties_even() as u64;
     let mut digits = format!("{whole:0width$x}", width = kept + 1);
     digits.insert(1, '.');
     match precision {
         Some(precision) => digits.push_str(&"0".repeat(precision - kept)),
         None => digits.truncate(digits.trim_end_matches('0').len()),
     }
-    (digits.trim_end_matches('.').to_owned(), format!("p{:+}", if size == 0.0 { 0 } else { power - 1 }))
+    let exponent = format!("p{:+}", if size == 0.0 { 0 } else { power - 1 });
+    FloatText { digits: digits.trim_end_matches('.').to_owned(), exponent }
 }

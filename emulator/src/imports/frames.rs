@@ -4,6 +4,7 @@
 //! pair under the one before.
 
 use super::Table;
+use crate::memory::PAIR_BYTES;
 use crate::processor::{LINK_REGISTER, STACK_POINTER};
 use crate::{Call, Fault, Outcome};
 
@@ -12,6 +13,8 @@ const FRAME_POINTER: u8 = 30;
 /// The control register that scrambles a saved return address.
 const FRAME_KEY: u8 = 17;
 const PACKET_CYCLES: u64 = 2;
+/// Two pairs move in a packet.
+const REGISTERS_PER_PACKET: u64 = 4;
 
 macro_rules! through {
     ($($last:literal)*) => {&[$(
@@ -30,16 +33,22 @@ macro_rules! through {
 
 pub(super) const TABLE: Table = through!(17 19 21 23 25 27);
 
-/// Each pair's first register and its address.
-fn slots(call: &mut Call<'_>, last: u8) -> impl Iterator<Item = (u8, u32)> + use<> {
+/// Where a pair of registers is saved.
+struct SavedPair {
+    register: u8,
+    address: u32,
+}
+
+fn slots(call: &mut Call<'_>, last: u8) -> impl Iterator<Item = SavedPair> + use<> {
     let frame = call.core().r(FRAME_POINTER);
-    // Two pairs move in a packet, and one more returns.
-    call.spend(PACKET_CYCLES * (1 + u64::from(last - FIRST_SAVED).div_ceil(4)));
-    (FIRST_SAVED..last).step_by(2).zip((1..).map(move |slot| frame.wrapping_sub(8 * slot)))
+    // One more packet returns.
+    call.spend(PACKET_CYCLES * (1 + u64::from(last - FIRST_SAVED).div_ceil(REGISTERS_PER_PACKET)));
+    let pairs = (FIRST_SAVED..last).step_by(2).zip(1..);
+    pairs.map(move |(register, slot)| SavedPair { register, address: frame.wrapping_sub(PAIR_BYTES * slot) })
 }
 
 fn save(call: &mut Call<'_>, last: u8) -> Result<Outcome, Fault> {
-    for (register, address) in slots(call, last) {
+    for SavedPair { register, address } in slots(call, last) {
         let pair = call.core().rr(register);
         call.memory().write(address, &pair.to_le_bytes())?;
     }
@@ -48,13 +57,14 @@ fn save(call: &mut Call<'_>, last: u8) -> Result<Outcome, Fault> {
 
 fn restore(call: &mut Call<'_>, last: u8) -> Result<(), Fault> {
     let frame = call.core().r(FRAME_POINTER);
-    for (register, address) in slots(call, last).chain([(FRAME_POINTER, frame)]) {
-        let mut pair = [0; 8];
+    let frame_record = SavedPair { register: FRAME_POINTER, address: frame };
+    for SavedPair { register, address } in slots(call, last).chain([frame_record]) {
+        let mut pair = [0; PAIR_BYTES as usize];
         call.memory().read(address, &mut pair)?;
         call.core().set_rr(register, u64::from_le_bytes(pair));
     }
     let core = call.core();
     core.set_r(LINK_REGISTER, core.r(LINK_REGISTER) ^ core.c(FRAME_KEY));
-    core.set_r(STACK_POINTER, frame.wrapping_add(8));
+    core.set_r(STACK_POINTER, frame.wrapping_add(PAIR_BYTES));
     Ok(())
 }

@@ -18,7 +18,7 @@ impl Call<'_> {
 
     /// The 64-bit argument that starts at this even word.
     pub(super) fn pair(&self, index: u32) -> Result<u64, Fault> {
-        Ok(u64::from(self.argument(index)?) | u64::from(self.argument(index + 1)?) << 32)
+        Ok(u64::from(self.argument(index)?) | u64::from(self.argument(index + 1)?) << u32::BITS)
     }
 
     pub(super) fn int(&self, index: u32) -> Result<i32, Fault> {

@@ -1,6 +1,7 @@
 //! `malloc` and its kin.
 
 use super::{Table, strings};
+use crate::memory::WORD_BYTES;
 use crate::{Call, Fault, Outcome};
 
 const CYCLES: u64 = 200;
@@ -83,7 +84,7 @@ fn memalign(call: &mut Call<'_>) -> Result<Outcome, Fault> {
 
 fn posix_memalign(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     let [result, alignment, bytes] = call.words();
-    if !alignment.is_power_of_two() || alignment < 4 {
+    if !alignment.is_power_of_two() || alignment < WORD_BYTES {
         return call.finish(CYCLES, EINVAL);
     }
     match allocate(call, bytes, alignment) {

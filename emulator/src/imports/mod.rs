@@ -21,10 +21,11 @@ mod stdio;
 mod strings;
 mod sync;
 
+use crate::memory::PAIR_BYTES;
 use crate::{Call, Fault, Memory, Outcome};
 
-pub(crate) type Function = fn(&mut Call<'_>) -> Result<Outcome, Fault>;
-type Table = &'static [(&'static str, Function)];
+pub(crate) type ImportFunction = fn(&mut Call<'_>) -> Result<Outcome, Fault>;
+type Table = &'static [(&'static str, ImportFunction)];
 
 const FAMILIES: &[Table] = &[
     arithmetic::FLOATS,
@@ -52,19 +53,19 @@ const ALIASES: [(&str, &str); 3] =
 
 /// What the imports remember.
 #[derive(Clone, Default)]
-pub(crate) struct State {
+pub(crate) struct SystemState {
     streams: stdio::Streams,
     random: u64,
     /// Where `strtok` goes on.
     next_token: u32,
     errors: process::Errors,
     environment: process::Environment,
-    sorts: sorting::Pending,
+    sorts: sorting::PendingCalls,
     threads: qurt::Threads,
     resources: resources::Resources,
 }
 
-pub(crate) fn find(name: &str) -> Option<Function> {
+pub(crate) fn find(name: &str) -> Option<ImportFunction> {
     let alias =
         ALIASES.iter().find_map(|(start, usual)| Some(format!("{usual}{}", name.strip_prefix(start)?)));
     let name = alias.as_deref().unwrap_or(name);
@@ -72,7 +73,7 @@ pub(crate) fn find(name: &str) -> Option<Function> {
 }
 
 /// Places a variable that a library imports, and gives its address.
-pub(crate) fn data(name: &str, state: &mut State, memory: &mut Memory) -> Option<u32> {
+pub(crate) fn data(name: &str, state: &mut SystemState, memory: &mut Memory) -> Option<u32> {
     const STACK_GUARD: u32 = 0x5ac3_e100;
     let bits: u64 = match name {
         // The SDK's `stdout` is the address of `_Stdout`.
@@ -88,7 +89,7 @@ pub(crate) fn data(name: &str, state: &mut State, memory: &mut Memory) -> Option
         "_Nan" => f64::NAN.to_bits(),
         _ => return None,
     };
-    let address = memory.allocate(8, 8)?;
+    let address = memory.allocate(PAIR_BYTES, PAIR_BYTES)?;
     memory.write(address, &bits.to_le_bytes()).ok()?;
     Some(address)
 }

@@ -10,13 +10,22 @@ const ERANGE: u32 = 34;
 const PARSE_CYCLES: u64 = 100;
 /// No number is longer, and what follows it need not be read.
 const MAX_BYTES: u32 = 1024;
+const OCTAL: u32 = 8;
+const DECIMAL: u32 = 10;
+const HEXADECIMAL: u32 = 16;
+const MAX_BASE: u32 = 36;
+/// Knuth's 64-bit linear generator.
+const RANDOM_FACTOR: u64 = 6_364_136_223_846_793_005;
+const RANDOM_INCREMENT: u64 = 1_442_695_040_888_963_407;
+/// As the SDK's `RAND_MAX` has.
+const RANDOM_BITS: u32 = 30;
 
 pub(super) const TABLE: Table = &[
-    ("atoi", |call| integer(call, 0, 10).map(|value| Outcome::Return(value as u32))),
-    ("atol", |call| integer(call, 0, 10).map(|value| Outcome::Return(value as u32))),
-    ("atoll", |call| integer(call, 0, 10).map(|value| Outcome::Return64(value as u64))),
-    ("strtol", |call| signed(call, 32).map(|value| Outcome::Return(value as u32))),
-    ("strtoll", |call| signed(call, 64).map(Outcome::Return64)),
+    ("atoi", |call| integer(call, 0, DECIMAL).map(|value| Outcome::Return(value as u32))),
+    ("atol", |call| integer(call, 0, DECIMAL).map(|value| Outcome::Return(value as u32))),
+    ("atoll", |call| integer(call, 0, DECIMAL).map(|value| Outcome::Return64(value as u64))),
+    ("strtol", |call| signed(call, i32::BITS).map(|value| Outcome::Return(value as u32))),
+    ("strtoll", |call| signed(call, i64::BITS).map(Outcome::Return64)),
     ("strtoul", strtoul),
     ("strtoull", strtoull),
     ("strtod", |call| strtod(call, call.argument(1)?)),
@@ -52,15 +61,15 @@ fn divide(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     let remainder = dividend.wrapping_sub(quotient.wrapping_mul(divisor));
     call.finish(
         PARSE_CYCLES,
-        u64::from(quotient.cast_unsigned()) | u64::from(remainder.cast_unsigned()) << 32,
+        u64::from(quotient.cast_unsigned()) | u64::from(remainder.cast_unsigned()) << u32::BITS,
     )
 }
 
-/// Knuth's 64-bit linear generator. It gives 30 bits, as the SDK's `RAND_MAX` has. A device's numbers differ.
+/// A device's numbers differ.
 fn rand(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     let state = &mut call.system().random;
-    *state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-    let value = (*state >> 34) as u32;
+    *state = state.wrapping_mul(RANDOM_FACTOR).wrapping_add(RANDOM_INCREMENT);
+    let value = (*state >> (u64::BITS - RANDOM_BITS)) as u32;
     call.finish(2 * SHORT_CYCLES, value)
 }
 
@@ -92,16 +101,19 @@ fn integer(call: &mut Call<'_>, end: u32, base: u32) -> Result<i128, Fault> {
     let text = call.string_up_to(start, MAX_BYTES)?;
     let signed = without_spaces(&text);
     let unsigned = signed.strip_prefix(b"-").or(signed.strip_prefix(b"+")).unwrap_or(signed);
-    let (base, digits) = match (base, unsigned) {
-        (0 | 16, [b'0', b'x' | b'X', digits @ ..]) if digits.first().is_some_and(u8::is_ascii_hexdigit) => {
-            (16, digits)
-        }
-        (0, [b'0', ..]) => (8, unsigned),
-        (0, _) => (10, unsigned),
-        (2..=36, _) => (base, unsigned),
-        _ => (10, &[][..]),
+    let after_hex_prefix = unsigned
+        .strip_prefix(b"0x")
+        .or(unsigned.strip_prefix(b"0X"))
+        .filter(|rest| matches!(base, 0 | HEXADECIMAL) && rest.first().is_some_and(u8::is_ascii_hexdigit));
+    let digits = after_hex_prefix.unwrap_or(unsigned);
+    let base = match base {
+        0 if after_hex_prefix.is_some() => HEXADECIMAL,
+        0 if digits.starts_with(b"0") => OCTAL,
+        0 => DECIMAL,
+        stated => stated,
     };
-    let values: Vec<_> = digits.iter().map_while(|&digit| char::from(digit).to_digit(base)).collect();
+    let value_of = |&digit: &u8| (2..=MAX_BASE).contains(&base).then(|| char::from(digit).to_digit(base))?;
+    let values: Vec<_> = digits.iter().map_while(value_of).collect();
     let length = if values.is_empty() { 0 } else { text.len() - digits.len() + values.len() };
     call.write_if_asked(end, start + length as u32)?;
     call.spend(PARSE_CYCLES);

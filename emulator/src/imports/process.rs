@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::guest::{SHORT_CYCLES, succeed};
 use super::{Table, heap};
+use crate::memory::WORD_BYTES;
 use crate::{Call, Fault, Outcome, ThreadId};
 
 pub(super) const TABLE: Table = &[
@@ -23,7 +24,7 @@ pub(super) const TABLE: Table = &[
     // Its argument points to a library's number and a place in that library's block.
     ("__tls_get_addr", |call| {
         let [variable] = call.words();
-        let place = call.memory().read_word(variable.wrapping_add(4))?;
+        let place = call.memory().read_word(variable.wrapping_add(WORD_BYTES))?;
         call.finish(SHORT_CYCLES, call.thread_locals().wrapping_add(place))
     }),
     ("__errno_location", errno_address),
@@ -59,8 +60,11 @@ fn errno(call: &mut Call<'_>) -> Result<u32, Fault> {
     if let Some(&address) = call.system().errors.get(&thread) {
         return Ok(address);
     }
-    let address = call.memory().allocate(4, 4).ok_or_else(|| Fault::Aborted("no room for errno".into()))?;
-    call.memory().write(address, &[0; 4])?;
+    let address = call
+        .memory()
+        .allocate(WORD_BYTES, WORD_BYTES)
+        .ok_or_else(|| Fault::Aborted("no room for errno".into()))?;
+    call.memory().write_word(address, 0)?;
     call.system().errors.insert(thread, address);
     Ok(address)
 }

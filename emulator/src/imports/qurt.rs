@@ -8,6 +8,9 @@ use crate::memory::Page;
 use crate::{Call, Fault, Outcome, ThreadId};
 
 const TIMER_MHZ: f64 = 19.2;
+/// The same, for exact division.
+const TIMER_KHZ: u128 = 19_200;
+const USEC_PER_MS: u128 = 1000;
 pub(super) const CREATE_CYCLES: u64 = 2000;
 /// What FastRPC gives the thread of a call.
 const USUAL_PRIORITY: u32 = 192;
@@ -15,6 +18,9 @@ const NO_THREAD: u32 = 30;
 /// The chips have two hardware threads more than HVX units.
 const SCALAR_THREADS: u32 = 2;
 const HVX_MODE_128_BYTES: u32 = 1;
+/// Where the result of `qurt_hvx_get_units` has the number of 128-byte units.
+const HVX_UNITS_SHIFT: u32 = 8;
+const PRIORITY_MASK: u32 = 0xffff;
 
 /// The offsets in a `qurt_thread_attr_t`.
 mod attribute {
@@ -40,7 +46,7 @@ pub(super) const TABLE: Table = &[
         let Some(id) = thread.checked_sub(1).filter(|&id| call.is_alive(ThreadId(id))) else {
             return call.finish(KERNEL_CYCLES, NO_THREAD);
         };
-        call.system().threads.priorities.insert(id + 1, priority & 0xffff);
+        call.system().threads.priorities.insert(id + 1, priority & PRIORITY_MASK);
         succeed(call)
     }),
     // The SDK's headers have these inline. They are for a program that declares them itself.
@@ -51,9 +57,9 @@ pub(super) const TABLE: Table = &[
         let name = call.string(1)?;
         call.write_string(call.argument(0)?, &name, attribute::NAME_BYTES).map(|()| Outcome::Done)
     }),
-    ("qurt_thread_attr_set_priority", |call| set_attribute(call, attribute::PRIORITY, 2)),
-    ("qurt_thread_attr_set_stack_size", |call| set_attribute(call, attribute::STACK_SIZE, 4)),
-    ("qurt_thread_attr_set_stack_addr", |call| set_attribute(call, attribute::STACK, 4)),
+    ("qurt_thread_attr_set_priority", |call| set_attribute(call, attribute::PRIORITY, size_of::<u16>())),
+    ("qurt_thread_attr_set_stack_size", |call| set_attribute(call, attribute::STACK_SIZE, size_of::<u32>())),
+    ("qurt_thread_attr_set_stack_addr", |call| set_attribute(call, attribute::STACK, size_of::<u32>())),
     ("qurt_tls_create_key", |call| {
         call.system().threads.keys += 1;
         let key = call.system().threads.keys;
@@ -67,11 +73,11 @@ pub(super) const TABLE: Table = &[
         if !(1..=threads.keys).contains(&key) {
             return Err(Fault::Aborted(format!("{key} is no key from qurt_tls_create_key")));
         }
-        threads.values.insert((thread, key), value);
+        threads.values.insert(ThreadKey { thread, key }, value);
         call.finish(SHORT_CYCLES, 0)
     }),
     ("qurt_tls_get_specific", |call| {
-        let key = (call.thread(), call.argument(0)?);
+        let key = ThreadKey { thread: call.thread(), key: call.argument(0)? };
         let value = call.system().threads.values.get(&key).copied();
         call.finish(SHORT_CYCLES, value.unwrap_or(0))
     }),
@@ -93,14 +99,14 @@ pub(super) const TABLE: Table = &[
         call.finish(SHORT_CYCLES, usec as u64)
     }),
     ("HAP_perf_qtimer_count_to_us", |call| {
-        let usec = u128::from(call.pair(0)?) * 10 / (10.0 * TIMER_MHZ) as u128;
+        let usec = u128::from(call.pair(0)?) * USEC_PER_MS / TIMER_KHZ;
         call.finish(2 * SHORT_CYCLES, usec as u64)
     }),
     ("qurt_sysenv_get_max_hw_threads", |call| {
         let threads = call.chip().hvx_threads + SCALAR_THREADS;
         call.write(call.argument(0)?, &threads.to_le_bytes()).and_then(|()| succeed(call))
     }),
-    ("qurt_hvx_get_units", |call| call.finish(KERNEL_CYCLES, call.chip().hvx_threads << 8)),
+    ("qurt_hvx_get_units", |call| call.finish(KERNEL_CYCLES, call.chip().hvx_threads << HVX_UNITS_SHIFT)),
     ("qurt_hvx_get_mode", |call| call.finish(KERNEL_CYCLES, HVX_MODE_128_BYTES)),
     ("qurt_hvx_lock", lock_hvx),
     ("qurt_hvx_try_lock", lock_hvx),
@@ -111,15 +117,22 @@ pub(super) const TABLE: Table = &[
     ("qurt_pmu_get", get_pmu),
 ];
 
+/// One thread's place for a key from `qurt_tls_create_key`.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct ThreadKey {
+    thread: ThreadId,
+    key: u32,
+}
+
 /// What QuRT remembers.
 #[derive(Clone, Default)]
 pub(super) struct Threads {
     /// By the guest's id.
     priorities: BTreeMap<u32, u32>,
     keys: u32,
-    values: BTreeMap<(ThreadId, u32), u32>,
+    values: BTreeMap<ThreadKey, u32>,
     /// The registers of [`PMU_CONFIGURATION`].
-    pmu: [u32; 3],
+    pmu: [u32; PMU_CONFIGURATION.len()],
 }
 
 /// Programs take 0 for no thread.
@@ -137,7 +150,7 @@ fn create(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     let [result, attributes, entry, argument] = call.words();
     let name = call.string_up_to(attributes, attribute::NAME_BYTES)?;
     let mut field = |offset| call.memory().read_word(attributes.wrapping_add(offset));
-    let priority = field(attribute::PRIORITY)? & 0xffff;
+    let priority = field(attribute::PRIORITY)? & PRIORITY_MASK;
     let bytes = field(attribute::STACK_SIZE)?;
     let start = field(attribute::STACK)?;
     let stack = (start != 0).then(|| start..start.saturating_add(bytes));
@@ -215,6 +228,7 @@ fn clean_cache(call: &mut Call<'_>) -> Result<Outcome, Fault> {
 
 /// The register with two high bits of each event, and those with the low bytes of four events each.
 const PMU_CONFIGURATION: [u32; 3] = [4, 5, 10];
+const PMU_HIGH_BITS: usize = 2;
 const PMU_COUNTERS: [u32; 8] = [0, 1, 2, 3, 6, 7, 8, 9];
 
 fn set_pmu(call: &mut Call<'_>) -> Result<Outcome, Fault> {
@@ -224,9 +238,9 @@ fn set_pmu(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     };
     call.system().threads.pmu[index] = value;
     let [high_bits, first, second] = call.system().threads.pmu;
-    let low_bytes = (u64::from(second) << 32 | u64::from(first)).to_le_bytes();
-    call.core().pmu.events =
-        std::array::from_fn(|slot| u16::from(low_bytes[slot]) | ((high_bits >> (2 * slot) & 3) as u16) << 8);
+    let low_bytes = (u64::from(second) << u32::BITS | u64::from(first)).to_le_bytes();
+    let high = |slot: usize| (high_bits >> (PMU_HIGH_BITS * slot) & ((1 << PMU_HIGH_BITS) - 1)) as u8;
+    call.core().pmu.events = std::array::from_fn(|slot| u16::from_le_bytes([low_bytes[slot], high(slot)]));
     succeed(call)
 }
 

@@ -126,7 +126,13 @@ fn largest_gap(call: &mut Call<'_>) -> Range<u32> {
 }
 
 /// A new context and its part of VTCM.
-fn grant(call: &mut Call<'_>, wanted: u32, least: u32) -> Option<(u32, Range<u32>)> {
+#[derive(Default)]
+struct Grant {
+    context: u32,
+    part: Range<u32>,
+}
+
+fn grant(call: &mut Call<'_>, wanted: u32, least: u32) -> Option<Grant> {
     let gap = largest_gap(call);
     let bytes = Some(wanted.min(gap.len() as u32)).filter(|&bytes| bytes >= least)?;
     let part = if bytes == 0 { 0..0 } else { gap.start..gap.start + bytes };
@@ -135,7 +141,7 @@ fn grant(call: &mut Call<'_>, wanted: u32, least: u32) -> Option<(u32, Range<u32
     let context = resources.contexts;
     resources.held.insert(context, part.clone());
     note_grants(call);
-    Some((context, part))
+    Some(Grant { context, part })
 }
 
 fn note_grants(call: &mut Call<'_>) {
@@ -149,13 +155,13 @@ fn note_grants(call: &mut Call<'_>) {
 fn request(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     let [bytes] = call.words();
     let granted = grant(call, bytes, bytes);
-    call.finish(KERNEL_CYCLES, granted.map_or(0, |(_, part)| part.start))
+    call.finish(KERNEL_CYCLES, granted.map_or(0, |granted| granted.part.start))
 }
 
 fn acquire(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     let wanted = field(call, attribute::WANTED_BYTES)?;
     let least = field(call, attribute::LEAST_BYTES)?;
-    let (context, part) = grant(call, wanted, least).unwrap_or_default();
+    let Grant { context, part } = grant(call, wanted, least).unwrap_or_default();
     set_fields(call, attribute::GRANTED_START, [part.start, part.len() as u32])?;
     call.finish(KERNEL_CYCLES, context)
 }

@@ -15,7 +15,7 @@ pub(super) const TABLE: Table = &[("qsort", qsort), ("bsearch", bsearch)];
 
 /// The calls that wait for a comparison, by their step.
 #[derive(Clone, Default)]
-pub(super) struct Pending {
+pub(super) struct PendingCalls {
     sorts: BTreeMap<u32, Sort>,
     searches: BTreeMap<u32, Search>,
 }

@@ -3,6 +3,7 @@
 use super::format::{Arguments, format};
 use super::guest::{SHORT_CYCLES, succeed};
 use super::{Table, heap};
+use crate::memory::{PAIR_BYTES, WORD_BYTES};
 use crate::processor::STACK_POINTER;
 use crate::{Call, Fault, Memory, Outcome, Stream};
 
@@ -65,12 +66,12 @@ impl Streams {
     const FILE_BYTES: u32 = 128;
 
     pub(super) fn output(&mut self, memory: &mut Memory) -> Option<u32> {
-        self.output = self.output.or_else(|| memory.allocate(Self::FILE_BYTES, 8));
+        self.output = self.output.or_else(|| memory.allocate(Self::FILE_BYTES, PAIR_BYTES));
         self.output
     }
 
     pub(super) fn error(&mut self, memory: &mut Memory) -> Option<u32> {
-        self.error = self.error.or_else(|| memory.allocate(Self::FILE_BYTES, 8));
+        self.error = self.error.or_else(|| memory.allocate(Self::FILE_BYTES, PAIR_BYTES));
         self.error
     }
 }
@@ -92,13 +93,13 @@ struct Cursor<'a, 'b> {
 impl Arguments for Cursor<'_, '_> {
     fn word(&mut self) -> Result<u32, Fault> {
         let word = self.call.memory().read_word(self.next)?;
-        self.next = self.next.wrapping_add(4);
+        self.next = self.next.wrapping_add(WORD_BYTES);
         Ok(word)
     }
 
     fn pair(&mut self) -> Result<u64, Fault> {
-        self.next = self.next.wrapping_add(self.next % 8);
-        Ok(u64::from(self.word()?) | u64::from(self.word()?) << 32)
+        self.next = self.next.wrapping_add(self.next % PAIR_BYTES);
+        Ok(u64::from(self.word()?) | u64::from(self.word()?) << u32::BITS)
     }
 
     fn string(&mut self, address: u32, limit: u32) -> Result<Vec<u8>, Fault> {

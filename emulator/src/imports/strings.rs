@@ -2,6 +2,7 @@
 
 use super::Table;
 use super::guest::SHORT_CYCLES;
+use crate::memory::WORD_BYTES;
 use crate::{Call, Fault, Outcome};
 
 const BLOCK_CYCLES: u64 = 20;
@@ -16,7 +17,7 @@ pub(super) const TABLE: Table = &[
     ("__hexagon_memcpy_likely_aligned_min32bytes_mult8bytes", memmove),
     ("hexagon_memcpy_forward_vp4cp4n2", |call| {
         let [to, from, words] = call.words();
-        copy(call, to, from, words.saturating_mul(4)).map(|()| Outcome::Done)
+        copy(call, to, from, words.saturating_mul(WORD_BYTES)).map(|()| Outcome::Done)
     }),
     ("mempcpy", |call| {
         let [to, from, bytes] = call.words();

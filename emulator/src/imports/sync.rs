@@ -6,6 +6,7 @@
 use super::Table;
 use super::guest::{KERNEL_CYCLES, succeed};
 use super::qurt::guest_id;
+use crate::memory::WORD_BYTES;
 use crate::{Call, Fault, Outcome};
 
 /// Without a wait, these stay out of the kernel.
@@ -13,6 +14,7 @@ const CYCLES: u64 = 30;
 pub(super) const EVERY_THREAD: u32 = u32::MAX;
 const WOKEN: u32 = 1;
 const SIGNAL_WAIT_ALL: u32 = 1;
+const SEMAPHORE_MASK: u32 = 0xffff;
 
 pub(super) const TABLE: Table = &[
     ("qurt_futex_wait", futex_wait),
@@ -38,7 +40,7 @@ pub(super) const TABLE: Table = &[
     ("qurt_cond_broadcast", |call| wake(call, EVERY_THREAD)),
     ("qurt_cond_wait", condition_wait),
     ("qurt_sem_init", |call| set(call, [1, 0])),
-    ("qurt_sem_init_val", |call| set(call, [call.argument(1)? & 0xffff, 0])),
+    ("qurt_sem_init_val", |call| set(call, [call.argument(1)? & SEMAPHORE_MASK, 0])),
     ("qurt_sem_destroy", succeed),
     ("qurt_sem_up", |call| change(call, |count, _| count.wrapping_add(1))),
     ("qurt_sem_add", |call| change(call, u32::wrapping_add)),
@@ -59,7 +61,7 @@ pub(super) const TABLE: Table = &[
 ];
 
 fn load(call: &mut Call<'_>, object: u32) -> Result<[u32; 2], Fault> {
-    Ok([call.memory().read_word(object)?, call.memory().read_word(object.wrapping_add(4))?])
+    Ok([call.memory().read_word(object)?, call.memory().read_word(object.wrapping_add(WORD_BYTES))?])
 }
 
 fn store(call: &mut Call<'_>, object: u32, words: [u32; 2]) -> Result<(), Fault> {
@@ -164,7 +166,7 @@ pub(super) fn take_one(call: &mut Call<'_>) -> Result<Outcome, Fault> {
 pub(super) fn barrier_wait(call: &mut Call<'_>) -> Result<Outcome, Fault> {
     let [barrier] = call.words();
     // Rounds take turns on two objects, so that a thread that wakes late sees nothing of the next round.
-    let object = |round: u32| barrier.wrapping_add(round % 2 * 4);
+    let object = |round: u32| barrier.wrapping_add(round % 2 * WORD_BYTES);
     if let Some(round) = call.step().checked_sub(1) {
         call.acquire(object(round));
         return call.finish(CYCLES, 0);

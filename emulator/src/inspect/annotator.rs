@@ -11,7 +11,7 @@ use hexprof_model::code::{
 };
 
 use super::Inspector;
-use crate::{Library, Machine, Sample, Segment, Site, StackId, Stall, Touched, Transfer, Unit};
+use crate::{Accessor, Library, Machine, Sample, Segment, Site, StackId, Stall, Touched, Transfer};
 
 /// Names the places of one machine's activity. Keep it for the machine's life, and print every note that it
 /// gives: it writes each name once.
@@ -58,7 +58,7 @@ impl Annotator {
             let waits = segment.waits.iter().map(|wait| {
                 Interval::new(wait.thread, since(&wait.cycles), IntervalKind::Wait(cause(wait.cause)))
             });
-            let jobs = segment.spans.iter().filter(|span| span.unit == Unit::Hmx).map(|job| {
+            let jobs = segment.spans.iter().filter(|span| span.unit == Accessor::Hmx).map(|job| {
                 Interval::new(job.thread, since(&job.cycles), IntervalKind::Hmx(job.tile_multiplies))
             });
             profile.intervals.extend(waits.chain(jobs));
@@ -119,10 +119,10 @@ impl Annotator {
         used.place = self.place(machine, touched.site);
         used.written = touched.written;
         used.engine = match touched.unit {
-            Unit::Scalar => AccessEngine::Scalar,
-            Unit::Hvx => AccessEngine::Hvx,
-            Unit::Hmx => AccessEngine::Hmx,
-            Unit::Dma => AccessEngine::Dma,
+            Accessor::Scalar => AccessEngine::Scalar,
+            Accessor::Hvx => AccessEngine::Hvx,
+            Accessor::Hmx => AccessEngine::Hmx,
+            Accessor::Dma => AccessEngine::Dma,
         };
         used
     }

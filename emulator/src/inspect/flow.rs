@@ -10,6 +10,7 @@ use hexprof_isa::{DecodeError, Flow, Instruction, Packet};
 
 use super::{packet_at, relative_to_pc, words_at};
 use crate::library::Library;
+use crate::memory::WORD_BYTES;
 
 const PARSE_BITS: u32 = 0xc000;
 const NOP: u32 = 0x7f00_0000;
@@ -35,7 +36,7 @@ impl Node {
 
 /// A place still to decode, with what the path to it has set up.
 #[derive(Clone, Copy)]
-struct Path {
+struct OpenPath {
     offset: u32,
     /// The starts of the inner and the outer hardware loop.
     loop_starts: [Option<u32>; 2],
@@ -46,15 +47,17 @@ struct Path {
 /// The nodes by rising offset. The first is where the function starts.
 pub(super) fn nodes(library: &Library, span: &Range<u32>) -> Vec<Node> {
     let mut found = BTreeMap::new();
-    let mut paths = vec![Path { offset: span.start, loop_starts: [None; 2], table: None }];
+    let mut paths = vec![OpenPath { offset: span.start, loop_starts: [None; 2], table: None }];
     while let Some(mut path) = paths.pop() {
-        if !span.contains(&path.offset) || !path.offset.is_multiple_of(4) || found.contains_key(&path.offset)
+        if !span.contains(&path.offset)
+            || !path.offset.is_multiple_of(WORD_BYTES)
+            || found.contains_key(&path.offset)
         {
             continue;
         }
         let node = reached_node(library, path.offset, span.end);
         let targets = follow(library, span, &node, &mut path);
-        paths.extend(targets.iter().map(|&offset| Path { offset, ..path }));
+        paths.extend(targets.iter().map(|&offset| OpenPath { offset, ..path }));
         found.insert(path.offset, (node, targets));
     }
     let starts: Vec<_> = found.keys().copied().chain([span.end]).collect();
@@ -83,7 +86,7 @@ pub(super) fn sweep(library: &Library, span: Range<u32>) -> impl Iterator<Item =
                     offset = packet.end();
                     return Some(packet);
                 }
-                Err(_) => offset = offset.saturating_add(4),
+                Err(_) => offset = offset.saturating_add(WORD_BYTES),
             }
         }
         None
@@ -101,7 +104,7 @@ fn reached_node(library: &Library, offset: u32, end: u32) -> Node {
             Ok(packet) => break Some(packet),
             Err(DecodeError::Unknown { word, address }) if unknown.len() < words.len() => {
                 let parse_bits = if word & PARSE_BITS == 0 { PARSE_BITS } else { word & PARSE_BITS };
-                words[(address - offset) as usize / 4] = NOP | parse_bits;
+                words[((address - offset) / WORD_BYTES) as usize] = NOP | parse_bits;
                 unknown.push(word);
             }
             Err(_) => break None,
@@ -111,7 +114,7 @@ fn reached_node(library: &Library, offset: u32, end: u32) -> Node {
         unknown = original;
     }
     Node {
-        words: offset..offset.saturating_add(4 * words.len().max(1) as u32),
+        words: offset..offset.saturating_add(WORD_BYTES * words.len().max(1) as u32),
         packet,
         unknown,
         next: Vec::new(),
@@ -119,7 +122,7 @@ fn reached_node(library: &Library, offset: u32, end: u32) -> Node {
 }
 
 /// The offsets that can run after `node`. It notes in `path` what the node sets up.
-fn follow(library: &Library, span: &Range<u32>, node: &Node, path: &mut Path) -> Vec<u32> {
+fn follow(library: &Library, span: &Range<u32>, node: &Node, path: &mut OpenPath) -> Vec<u32> {
     let mut targets = Vec::new();
     let mut falls_through = true;
     for instruction in node.instructions() {
@@ -171,6 +174,6 @@ fn cases<'a>(library: &'a Library, span: &'a Range<u32>, table: u32) -> impl Ite
 }
 
 fn follows_packet(library: &Library, offset: u32) -> bool {
-    let before = words_at(library, offset.wrapping_sub(4), offset);
+    let before = words_at(library, offset.wrapping_sub(WORD_BYTES), offset);
     before.first().is_some_and(|word| matches!(word & PARSE_BITS, 0 | PARSE_BITS))
 }

@@ -16,6 +16,7 @@ use hexprof_model::code::{Listing, SourceFrame};
 
 pub use self::annotator::Annotator;
 use crate::library::{Function, Library};
+use crate::memory::WORD_BYTES;
 
 /// A library with all its functions, named or not.
 #[derive(Debug)]
@@ -74,7 +75,7 @@ impl Inspector {
 /// The words from `offset` on that a packet can have, short of `end`.
 fn words_at(library: &Library, offset: u32, end: u32) -> Vec<u32> {
     let code = library.code_at(offset).unwrap_or_default().as_chunks().0.iter();
-    let most = MAX_PACKET_WORDS.min(end.saturating_sub(offset) as usize / 4);
+    let most = MAX_PACKET_WORDS.min((end.saturating_sub(offset) / WORD_BYTES) as usize);
     code.take(most).map(|&word| u32::from_le_bytes(word)).collect()
 }
 

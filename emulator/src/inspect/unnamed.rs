@@ -6,6 +6,7 @@ use hexprof_isa::Flow;
 
 use super::{flow, relative_to_pc};
 use crate::library::{Function, Library};
+use crate::memory::WORD_BYTES;
 
 pub(super) fn functions(library: &Library) -> Vec<Function> {
     let spans = library.code_spans();
@@ -19,7 +20,7 @@ pub(super) fn functions(library: &Library) -> Vec<Function> {
             _ => relative_to_pc(instruction),
         }));
     }
-    starts.retain(|&start| start.is_multiple_of(4) && library.function_at(start).is_none());
+    starts.retain(|&start| start.is_multiple_of(WORD_BYTES) && library.function_at(start).is_none());
 
     let mut ends = starts.clone();
     ends.extend(library.functions().iter().map(|function| function.start));

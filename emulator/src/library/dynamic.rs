@@ -9,7 +9,7 @@ use object::pod::{self, Pod};
 use object::read::elf::{GnuHashTable, HashTable};
 
 use super::LibraryError;
-use super::header::Layout;
+use super::header::FileLayout;
 use super::symbols::{MAX_SYMBOLS, Symbol};
 
 /// The relocation types that a loader meets, from Hexagon's ABI.
@@ -47,10 +47,11 @@ pub(super) struct Dynamic {
 }
 
 impl Dynamic {
-    pub(super) fn parse(file: &[u8], layout: &Layout) -> Result<Self, LibraryError> {
+    pub(super) fn parse(file: &[u8], layout: &FileLayout) -> Result<Self, LibraryError> {
         let entries = whole_items::<Dyn32<Le>>(&file[layout.dynamic.clone()]).iter();
         let tags = entries.map(|entry| (i64::from(entry.d_tag.get(Le)), entry.d_val.get(Le)));
-        let table = Table { file, layout, tags: tags.take_while(|tag| tag.0 != elf::DT_NULL).collect() };
+        let table =
+            DynamicTable { file, layout, tags: tags.take_while(|tag| tag.0 != elf::DT_NULL).collect() };
         let relocations = table.relocations().ok_or(LibraryError::Damaged("its relocations"))?;
         let symbols = table.symbols(&relocations).ok_or(LibraryError::Damaged("its dynamic symbols"))?;
         let other_forms = [elf::DT_REL, elf::DT_RELR, elf::DT_ANDROID_REL, elf::DT_ANDROID_RELA];
@@ -66,13 +67,13 @@ impl Dynamic {
     }
 }
 
-struct Table<'a> {
+struct DynamicTable<'a> {
     file: &'a [u8],
-    layout: &'a Layout,
+    layout: &'a FileLayout,
     tags: HashMap<i64, u32>,
 }
 
-impl Table<'_> {
+impl DynamicTable<'_> {
     fn value(&self, tag: i64) -> Option<u32> {
         self.tags.get(&tag).copied()
     }

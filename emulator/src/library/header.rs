@@ -41,7 +41,7 @@ pub(crate) struct ThreadLocals {
 }
 
 /// What the headers say, checked against the file's size.
-pub(super) struct Layout {
+pub(super) struct FileLayout {
     pub(super) architecture: u32,
     pub(super) fixed: bool,
     pub(super) entry: u32,
@@ -53,7 +53,7 @@ pub(super) struct Layout {
     pub(super) thread_locals: Option<ThreadLocals>,
 }
 
-impl Layout {
+impl FileLayout {
     pub(super) fn parse(file: &[u8]) -> Result<Self, LibraryError> {
         let header = hexagon_header(file)?;
         let fixed = match header.e_type(Le) {
@@ -149,10 +149,11 @@ fn hexagon_header(file: &[u8]) -> Result<&FileHeader32<Le>, LibraryError> {
 fn architecture(flags: u32) -> Option<u32> {
     const V5: u32 = 4;
     const V55: u32 = 5;
-    match flags & 0xff {
+    const FIRST_SPELLED: u32 = 60;
+    match flags & u32::from(u8::MAX) {
         V5 => Some(5),
         V55 => Some(55),
-        digits => format!("{digits:x}").parse().ok().filter(|&version| version >= 60),
+        digits => format!("{digits:x}").parse().ok().filter(|&version| version >= FIRST_SPELLED),
     }
 }
 

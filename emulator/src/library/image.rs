@@ -9,6 +9,7 @@ use object::elf;
 use super::dynamic::{Relocation, kind};
 use super::header::{section_span, sections};
 use super::{Library, LibraryError, words};
+use crate::memory::WORD_BYTES;
 
 /// A symbol that a library uses and does not define.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +26,7 @@ pub struct Import<'a> {
 /// A part of a relocated library.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Segment {
+pub struct LoadedSegment {
     /// Where it starts in the guest. It need not be on a page boundary.
     pub address: u32,
     /// All of it, with the variables that start as zero.
@@ -43,7 +44,7 @@ impl Library {
         &self,
         base: u32,
         mut resolve: impl FnMut(&Import<'_>) -> u32,
-    ) -> Result<Vec<Segment>, LibraryError> {
+    ) -> Result<Vec<LoadedSegment>, LibraryError> {
         if self.dynamic.packed {
             return Err(LibraryError::PackedRelocations);
         }
@@ -91,21 +92,22 @@ impl Library {
     fn pointers_in(&self, table: Option<Range<u32>>) -> Vec<u32> {
         let table = table.unwrap_or_default();
         let bytes = self.layout.bytes_from(&self.bytes, table.start).unwrap_or_default();
-        let mut pointers: Vec<_> = words(bytes).take(table.len() / 4).collect();
+        let mut pointers: Vec<_> = words(bytes).take(table.len() / WORD_BYTES as usize).collect();
         for relocation in self.dynamic.relocations.iter().filter(|entry| table.contains(&entry.offset)) {
-            if let Some(pointer) = pointers.get_mut((relocation.offset - table.start) as usize / 4) {
+            if let Some(pointer) = pointers.get_mut(((relocation.offset - table.start) / WORD_BYTES) as usize)
+            {
                 *pointer = self.relocated(relocation, 0, self.target(relocation, 0)).unwrap_or(0);
             }
         }
         pointers
     }
 
-    fn unrelocated(&self, base: u32) -> Vec<Segment> {
+    fn unrelocated(&self, base: u32) -> Vec<LoadedSegment> {
         let segments = self.layout.loads.iter().map(|load| {
             let mut bytes = vec![0; load.memory.len()];
             bytes[..load.file.len()].copy_from_slice(&self.bytes[load.file.clone()]);
             let address = base + load.memory.start;
-            Segment { address, bytes, writable: load.writable, executable: load.executable }
+            LoadedSegment { address, bytes, writable: load.writable, executable: load.executable }
         });
         segments.collect()
     }

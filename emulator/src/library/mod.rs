@@ -25,7 +25,7 @@ use sha2::{Digest, Sha256};
 
 use dynamic::Dynamic;
 pub use error::LibraryError;
-use header::{Layout, ThreadLocals};
+use header::{FileLayout, ThreadLocals};
 pub use image::Import;
 pub use lines::Frame;
 use lines::Lines;
@@ -38,7 +38,7 @@ const MAX_BYTES: u32 = 256 << 20;
 /// A parsed Hexagon library or executable.
 pub struct Library {
     bytes: Arc<[u8]>,
-    layout: Layout,
+    layout: FileLayout,
     dynamic: Dynamic,
     symbols: Symbols,
     sha256: OnceLock<String>,
@@ -56,7 +56,7 @@ impl Library {
     /// Reads a file's bytes.
     pub fn parse(bytes: impl Into<Arc<[u8]>>) -> Result<Self, LibraryError> {
         let bytes = bytes.into();
-        let layout = Layout::parse(&bytes)?;
+        let layout = FileLayout::parse(&bytes)?;
         let dynamic = Dynamic::parse(&bytes, &layout)?;
         let symbols = Symbols::collect(&bytes, &layout, &dynamic);
         Ok(Self { bytes, layout, dynamic, symbols, sha256: OnceLock::new(), lines: OnceLock::new() })

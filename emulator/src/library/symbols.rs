@@ -8,8 +8,9 @@ use object::elf::{self, Sym32};
 use object::read::elf::SectionHeader;
 
 use super::dynamic::{Dynamic, kind};
-use super::header::{self, Layout};
+use super::header::{self, FileLayout};
 use super::words;
+use crate::memory::WORD_BYTES;
 
 /// The most symbols that are read from one table.
 pub(super) const MAX_SYMBOLS: usize = 250_000;
@@ -85,7 +86,7 @@ pub(super) struct Symbols {
 }
 
 impl Symbols {
-    pub(super) fn collect(file: &[u8], layout: &Layout, dynamic: &Dynamic) -> Self {
+    pub(super) fn collect(file: &[u8], layout: &FileLayout, dynamic: &Dynamic) -> Self {
         let sections = header::sections(file);
         let is_code = |section: &elf::SectionHeader32<Le>| section.sh_flags(Le) & elf::SHF_EXECINSTR != 0;
         let code_sections: Vec<_> =
@@ -139,7 +140,7 @@ fn rest_of_section(sections: &header::Sections<'_>, symbol: &Symbol) -> u32 {
 }
 
 /// No table lists the stubs, so they are found by their code, which lld and the SDK write alike.
-fn stubs(file: &[u8], layout: &Layout, dynamic: &Dynamic) -> Vec<Function> {
+fn stubs(file: &[u8], layout: &FileLayout, dynamic: &Dynamic) -> Vec<Function> {
     let slots = dynamic.relocations.iter().filter(|entry| entry.kind == kind::JUMP_SLOT && entry.symbol > 0);
     let mut slots: HashMap<_, _> =
         slots.map(|entry| (entry.offset, &dynamic.symbols[entry.symbol])).collect();
@@ -147,7 +148,7 @@ fn stubs(file: &[u8], layout: &Layout, dynamic: &Dynamic) -> Vec<Function> {
     for load in layout.loads.iter().filter(|load| load.executable) {
         let code: Vec<_> = words(&file[load.file.clone()]).collect();
         for (index, &stub) in code.array_windows().enumerate() {
-            let start = load.memory.start + 4 * index as u32;
+            let start = load.memory.start + WORD_BYTES * index as u32;
             if let Some(symbol) = slot_distance(stub).and_then(|to| slots.remove(&start.wrapping_add(to))) {
                 found.push(Function { name: symbol.name.clone(), start, size: STUB_BYTES, stub: true });
             }

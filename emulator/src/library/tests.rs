@@ -1,6 +1,6 @@
 use object::elf;
 
-use super::image::Segment;
+use super::image::LoadedSegment;
 use super::*;
 
 const SAMPLE: &[u8] = include_bytes!("../../tests/sample/sample.so");
@@ -22,7 +22,7 @@ fn refusal(file: Vec<u8>) -> String {
     Library::parse(file).and_then(|library| library.image(BASE, |_| 0)).unwrap_err().to_string()
 }
 
-fn word_at(segments: &[Segment], address: u32) -> u32 {
+fn word_at(segments: &[LoadedSegment], address: u32) -> u32 {
     let segment = segments.iter().rfind(|segment| segment.address <= address).unwrap();
     words(&segment.bytes[(address - segment.address) as usize..]).next().unwrap()
 }

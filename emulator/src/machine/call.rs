@@ -6,8 +6,9 @@ use hexprof_model::chip::Chip;
 
 use super::load::{Binding, RESUME};
 use super::schedule::Turn;
-use super::threads::{Key, State, Suspended, ThreadId};
+use super::threads::{Key, Suspended, ThreadId, ThreadState};
 use super::{Driver, Machine, Message, Stream};
+use crate::memory::WORD_BYTES;
 use crate::processor::{Core, LINK_REGISTER, STACK_POINTER};
 use crate::time::{TICKS_PER_CYCLE, whole_cycles};
 use crate::{Fault, Memory, Stall, imports};
@@ -55,7 +56,9 @@ impl Call<'_> {
         let core = &self.machine.core;
         match index.checked_sub(REGISTER_ARGUMENTS) {
             None => Ok(core.r(index as u8)),
-            Some(word) => core.memory.read_word(core.r(STACK_POINTER).wrapping_add(word.wrapping_mul(4))),
+            Some(word) => {
+                core.memory.read_word(core.r(STACK_POINTER).wrapping_add(word.wrapping_mul(WORD_BYTES)))
+            }
         }
     }
 
@@ -150,7 +153,7 @@ impl Call<'_> {
         &mut self.machine.core
     }
 
-    pub(crate) fn system(&mut self) -> &mut imports::State {
+    pub(crate) fn system(&mut self) -> &mut imports::SystemState {
         &mut self.machine.system
     }
 
@@ -261,12 +264,12 @@ impl Machine {
             Outcome::Block { key: word, timeout, step } => {
                 let until =
                     timeout.map(|cycles| core.thread.clock + cycles.min(LONGEST_CYCLES) * TICKS_PER_CYCLE);
-                thread.state = State::Blocked { key: key(word), until };
+                thread.state = ThreadState::Blocked { key: key(word), until };
                 thread.step = step;
                 return Ok(Turn::Usual);
             }
             Outcome::Join { thread: other, step } => {
-                thread.state = State::Blocked { key: Key::Exit(other), until: None };
+                thread.state = ThreadState::Blocked { key: Key::Exit(other), until: None };
                 thread.step = step;
                 return Ok(Turn::Usual);
             }

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::{Driver, Machine};
-use crate::memory::{PAGE_BYTES, Page};
+use crate::memory::{PAGE_BYTES, Page, WORD_BYTES};
 use crate::processor::TRAPS;
 use crate::{Library, LibraryError, Stop, imports};
 
 /// Where a shared object goes.
 const BASE: u32 = 0x0010_0000;
 pub(super) const THREAD_EXIT: u32 = TRAPS.start;
-pub(super) const RESUME: u32 = TRAPS.start + 4;
+pub(super) const RESUME: u32 = TRAPS.start + WORD_BYTES;
 
 /// Why a library cannot run.
 #[derive(Debug, thiserror::Error)]
@@ -40,7 +40,7 @@ pub enum LoadError {
 
 #[derive(Clone, Copy)]
 pub(super) enum Binding {
-    System(imports::Function),
+    System(imports::ImportFunction),
     Driver,
     Missing,
     /// The return address of a thread's first function.
@@ -50,7 +50,7 @@ pub(super) enum Binding {
 }
 
 #[derive(Clone)]
-pub(super) struct Import {
+pub(super) struct BoundImport {
     pub name: Arc<str>,
     pub binding: Binding,
 }
@@ -63,7 +63,7 @@ impl Machine {
         }
         let base = if library.is_fixed() { 0 } else { BASE };
         let segments = library.image(base, |import| self.bind(import, driver))?;
-        if self.imports.len() > TRAPS.len() / 4 {
+        if self.imports.len() > TRAPS.len() / WORD_BYTES as usize {
             return Err(LoadError::TooManyImports);
         }
         let span = base + library.span().start..base + library.span().end;
@@ -115,8 +115,8 @@ impl Machine {
     /// The address of the first import.
     pub const FIRST_IMPORT: u32 = TRAPS.start;
 
-    pub(super) fn import_at(&self, address: u32) -> Option<&Import> {
-        self.imports.get(address.checked_sub(TRAPS.start)? as usize / 4)
+    pub(super) fn import_at(&self, address: u32) -> Option<&BoundImport> {
+        self.imports.get((address.checked_sub(TRAPS.start)? / WORD_BYTES) as usize)
     }
 
     fn bind(&mut self, import: &crate::library::Import<'_>, driver: &dyn Driver) -> u32 {
@@ -132,7 +132,7 @@ impl Machine {
         } else {
             Binding::Missing
         };
-        self.imports.push(Import { name: name.into(), binding });
-        TRAPS.start + 4 * (self.imports.len() as u32 - 1)
+        self.imports.push(BoundImport { name: name.into(), binding });
+        TRAPS.start + WORD_BYTES * (self.imports.len() as u32 - 1)
     }
 }

@@ -17,7 +17,7 @@ use hexprof_model::chip::Chip;
 pub use call::{Call, Outcome};
 pub use driver::{Driver, Message, Stream};
 pub use load::LoadError;
-use load::{Binding, Import};
+use load::{Binding, BoundImport};
 use threads::Thread;
 pub use threads::ThreadId;
 
@@ -47,8 +47,8 @@ pub struct Machine {
     options: Options,
     library: Option<Arc<Library>>,
     base: u32,
-    imports: Vec<Import>,
-    system: imports::State,
+    imports: Vec<BoundImport>,
+    system: imports::SystemState,
     /// The threads that live, in order of creation.
     threads: Vec<Thread>,
     threads_made: u32,
@@ -83,8 +83,8 @@ impl Machine {
             options,
             library: None,
             base: 0,
-            imports: own_traps.map(|(name, binding)| Import { name: name.into(), binding }).into(),
-            system: imports::State::default(),
+            imports: own_traps.map(|(name, binding)| BoundImport { name: name.into(), binding }).into(),
+            system: imports::SystemState::default(),
             threads: Vec::new(),
             threads_made: 0,
             results: HashMap::default(),

@@ -1,7 +1,7 @@
 //! Addresses and stacks, as functions and source lines.
 
 use super::Machine;
-use super::threads::{Key, State, Thread};
+use super::threads::{Key, Thread, ThreadState};
 use crate::hazards::Finding;
 use crate::{Fault, Frame, Hazard, HazardKind, Site, StackId, Stop, ThreadPlace};
 
@@ -62,12 +62,12 @@ impl Machine {
 
     pub(super) fn place_of(&self, thread: &Thread, address: u32) -> ThreadPlace {
         let doing = match thread.state {
-            State::Ready => "running",
-            State::Spinning(_) => "spinning",
-            State::AwaitingDma => "waiting for DMA",
-            State::Blocked { until: Some(_), .. } => "asleep",
-            State::Blocked { key: Key::Driver(_), .. } => "waiting for the host",
-            State::Blocked { .. } => "blocked",
+            ThreadState::Ready => "running",
+            ThreadState::Spinning(_) => "spinning",
+            ThreadState::AwaitingDma => "waiting for DMA",
+            ThreadState::Blocked { until: Some(_), .. } => "asleep",
+            ThreadState::Blocked { key: Key::Driver(_), .. } => "waiting for the host",
+            ThreadState::Blocked { .. } => "blocked",
         };
         let is_code = self.core.memory.page(address).has(crate::memory::Page::EXECUTE);
         ThreadPlace {

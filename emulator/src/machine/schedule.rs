@@ -3,7 +3,7 @@
 
 use std::mem::swap;
 
-use super::threads::{State, ThreadId};
+use super::threads::{ThreadId, ThreadState};
 use super::{Driver, Machine};
 use crate::processor::Exit;
 use crate::time::{TICKS_PER_CYCLE, Ticks};
@@ -30,6 +30,12 @@ pub(super) enum Turn {
     Ended(u64),
     /// The leader read the timer between two ops.
     Boundary,
+}
+
+struct PacketFault {
+    fault: Fault,
+    /// That of the packet.
+    address: u32,
 }
 
 impl Machine {
@@ -74,7 +80,9 @@ impl Machine {
             }
             let Some(next) = self.advance_dma()? else { break };
             match self.take_turn(next, driver) {
-                Err((fault, address)) => return Err(self.stop_thread(next.index, fault, address)),
+                Err(PacketFault { fault, address }) => {
+                    return Err(self.stop_thread(next.index, fault, address));
+                }
                 Ok(Turn::Usual) => {}
                 Ok(Turn::Boundary) => return Ok(Some(self.threads[next.index].context.clock)),
                 Ok(Turn::Ended(result)) => {
@@ -88,9 +96,9 @@ impl Machine {
 
     pub(super) fn earliest(&self) -> Option<Next> {
         let due = self.threads.iter().enumerate().filter_map(|(index, thread)| match thread.state {
-            State::Ready => Some(Next { index, at: thread.context.clock }),
-            State::Blocked { until, .. } => until.map(|at| Next { index, at }),
-            State::Spinning(_) | State::AwaitingDma => None,
+            ThreadState::Ready => Some(Next { index, at: thread.context.clock }),
+            ThreadState::Blocked { until, .. } => until.map(|at| Next { index, at }),
+            ThreadState::Spinning(_) | ThreadState::AwaitingDma => None,
         });
         due.min_by_key(|next| next.at)
     }
@@ -108,14 +116,13 @@ impl Machine {
         }
     }
 
-    /// At a fault, gives it with the address of its packet.
-    fn take_turn(&mut self, next: Next, driver: &mut dyn Driver) -> Result<Turn, (Fault, u32)> {
+    fn take_turn(&mut self, next: Next, driver: &mut dyn Driver) -> Result<Turn, PacketFault> {
         let Next { index, at } = next;
-        if !matches!(self.threads[index].state, State::Ready) {
+        if !matches!(self.threads[index].state, ThreadState::Ready) {
             self.threads[index].timed_out = true;
             self.resume(index, at, false);
         }
-        let running = self.threads.iter().filter(|thread| matches!(thread.state, State::Ready)).count();
+        let running = self.threads.iter().filter(|thread| matches!(thread.state, ThreadState::Ready)).count();
         let is_alone = self.threads.len() == 1 && self.core.dma.is_idle();
         swap(&mut self.core.thread, &mut self.threads[index].context);
         self.core.run_turn(&mut self.code, at + if is_alone { LONE_TURN } else { TURN }, running as u64 - 1);
@@ -128,20 +135,21 @@ impl Machine {
         turn
     }
 
-    fn after_turn(&mut self, index: usize, driver: &mut dyn Driver) -> Result<Turn, (Fault, u32)> {
+    fn after_turn(&mut self, index: usize, driver: &mut dyn Driver) -> Result<Turn, PacketFault> {
         let leads = self.leader == Some(self.threads[index].id);
         match self.core.exit.take() {
-            Some(Exit::Fault { fault, address }) => return Err((fault, address)),
+            Some(Exit::Fault { fault, address }) => return Err(PacketFault { fault, address }),
             Some(Exit::Trap) => {
                 let address = self.core.thread.pc;
-                let turn = self.serve_import(index, driver).map_err(|fault| (fault, address))?;
+                let turn =
+                    self.serve_import(index, driver).map_err(|fault| PacketFault { fault, address })?;
                 // An import may read the timer too.
                 let read_timer = matches!(self.core.exit.take(), Some(Exit::Timer));
                 return Ok(if read_timer && leads { self.at_timer() } else { turn });
             }
             Some(Exit::Timer) if leads => return Ok(self.at_timer()),
             Some(Exit::DmaWait) => {
-                self.threads[index].state = State::AwaitingDma;
+                self.threads[index].state = ThreadState::AwaitingDma;
                 self.core.dma.set_awaited(self.core.thread.slot, Some(self.core.thread.clock));
             }
             Some(Exit::Poll { pause }) => {
@@ -174,7 +182,7 @@ impl Machine {
         if spin.polls_dma || spin.watches.iter().any(|watch| dma.will_write(slot, watch.address)) {
             dma.set_awaited(slot, Some(self.core.thread.clock));
         }
-        self.threads[index].state = State::Spinning(spin);
+        self.threads[index].state = ThreadState::Spinning(spin);
         true
     }
 
@@ -183,7 +191,7 @@ impl Machine {
             return;
         }
         for index in 0..self.threads.len() {
-            if !matches!(self.threads[index].state, State::Ready) {
+            if !matches!(self.threads[index].state, ThreadState::Ready) {
                 self.charge_wait(index, at, false);
             }
             let thread = &mut self.threads[index];

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::Machine;
 use super::threads::{Thread, ThreadId};
 use crate::dma::Dma;
-use crate::hazards::{Finding, StaleRead};
+use crate::hazards::{Finding, LineMask, LinePart, StaleRead};
 use crate::hmx::Hmx;
 use crate::memory::Checkpoint;
 use crate::processor::Pmu;
@@ -25,14 +25,14 @@ const GRACE: Ticks = 100_000 * TICKS_PER_CYCLE;
 
 /// All that a run changes, apart from memory.
 #[derive(Clone)]
-struct State {
+struct RunState {
     threads: Vec<Thread>,
     threads_made: u32,
     results: HashMap<ThreadId, u64>,
     timing_depth: Option<usize>,
     now: Ticks,
     yielding: bool,
-    system: imports::State,
+    system: imports::SystemState,
     dma: Dma,
     hmx: Hmx,
     caches: Caches,
@@ -40,7 +40,7 @@ struct State {
 }
 
 pub(super) struct Snapshot {
-    state: State,
+    state: RunState,
     memory: Checkpoint,
 }
 
@@ -65,7 +65,7 @@ impl Machine {
             return;
         };
         hazards.begin_op();
-        let state = State {
+        let state = RunState {
             threads: self.threads.clone(),
             threads_made: self.threads_made,
             results: self.results.clone(),
@@ -120,10 +120,10 @@ impl Machine {
         awaited: Option<ThreadId>,
     ) -> bool {
         let mut memory = self.core.memory.as_it_was(&before.memory);
-        for &(address, mask) in reads.iter().flat_map(|read| &read.lines) {
-            let mut line = [0; 128];
+        for &LinePart { line: address, mask } in reads.iter().flat_map(|read| &read.lines) {
+            let mut line = [0; LineMask::BITS as usize];
             memory.read_in_page(address, &mut line);
-            let poisoned: [u8; 128] =
+            let poisoned: [u8; LineMask::BITS as usize] =
                 std::array::from_fn(|at| if mask >> at & 1 == 1 { POISON } else { line[at] });
             // The line was read a moment ago, and all of VTCM is writable.
             let _ = memory.write(address, &poisoned);
@@ -139,7 +139,7 @@ impl Machine {
         !has_ended || !self.core.memory.has_same_results(&memory)
     }
 
-    fn exchange(&mut self, state: &mut State, memory: &mut Memory) {
+    fn exchange(&mut self, state: &mut RunState, memory: &mut Memory) {
         swap(&mut self.threads, &mut state.threads);
         swap(&mut self.threads_made, &mut state.threads_made);
         swap(&mut self.results, &mut state.results);

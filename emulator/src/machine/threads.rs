@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Machine;
 use super::load::THREAD_EXIT;
 use crate::dma::ENGINES;
+use crate::memory::WORD_BYTES;
 use crate::processor::slots::THREAD_POINTER;
 use crate::processor::{Context, LINK_REGISTER, STACK_POINTER, Spin};
 use crate::time::Ticks;
@@ -28,7 +29,7 @@ pub(super) enum Key {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum State {
+pub(super) enum ThreadState {
     Ready,
     /// Put aside until a word that it reads changes.
     Spinning(Spin),
@@ -55,7 +56,7 @@ pub(super) struct Thread {
     pub context: Context,
     pub id: ThreadId,
     pub name: String,
-    pub state: State,
+    pub state: ThreadState,
     /// Where the import that it is in goes on.
     pub step: u32,
     pub timed_out: bool,
@@ -98,7 +99,8 @@ impl Machine {
             start..start + STACK_BYTES
         };
         let (in_registers, on_stack) = arguments.split_at(arguments.len().min(REGISTER_ARGUMENTS));
-        let top = stack.end.wrapping_sub(4 * on_stack.len() as u32) / STACK_ALIGNMENT * STACK_ALIGNMENT;
+        let top =
+            stack.end.wrapping_sub(WORD_BYTES * on_stack.len() as u32) / STACK_ALIGNMENT * STACK_ALIGNMENT;
         memory.write(top, &on_stack.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())?;
 
         let locals = self.make_thread_locals()?;
@@ -119,7 +121,7 @@ impl Machine {
             context,
             id,
             name: name.into(),
-            state: State::Ready,
+            state: ThreadState::Ready,
             step: 0,
             timed_out: false,
             suspended: Vec::new(),
@@ -171,7 +173,7 @@ impl Machine {
         let mut woken = 0;
         for index in 0..self.threads.len() {
             let is_waiting =
-                matches!(self.threads[index].state, State::Blocked { key: own, .. } if own == key);
+                matches!(self.threads[index].state, ThreadState::Blocked { key: own, .. } if own == key);
             if is_waiting && woken < most {
                 let waker_uses_hmx = self.core.thread.uses_hmx;
                 self.resume(index, at + self.core.costs.wake, waker_uses_hmx);
@@ -187,9 +189,9 @@ impl Machine {
             let Thread { context, state, .. } = &self.threads[index];
             let engine_is_idle = || !self.core.dma.is_running(context.slot);
             let period = match state {
-                State::Spinning(spin) if spin.has_changed(&self.core.memory) => spin.period,
-                State::Spinning(spin) if spin.polls_dma && engine_is_idle() => spin.period,
-                State::AwaitingDma if engine_is_idle() => 1,
+                ThreadState::Spinning(spin) if spin.has_changed(&self.core.memory) => spin.period,
+                ThreadState::Spinning(spin) if spin.polls_dma && engine_is_idle() => spin.period,
+                ThreadState::AwaitingDma if engine_is_idle() => 1,
                 _ => continue,
             };
             // It sees the change at the end of its loop's present turn.
@@ -202,14 +204,14 @@ impl Machine {
         self.charge_wait(index, at, waker_uses_hmx);
         let thread = &mut self.threads[index];
         self.core.dma.set_awaited(thread.context.slot, None);
-        thread.state = State::Ready;
+        thread.state = ThreadState::Ready;
     }
 
     pub(super) fn charge_wait(&mut self, index: usize, until: Ticks, waker_uses_hmx: bool) {
         let thread = &mut self.threads[index];
         let cause = match thread.state {
             _ if self.core.dma.is_awaited(thread.context.slot) => Stall::Dma,
-            State::Blocked { key: Key::Driver(_), .. } => Stall::Idle,
+            ThreadState::Blocked { key: Key::Driver(_), .. } => Stall::Idle,
             _ if self.leader != Some(thread.id) => Stall::Idle,
             _ if waker_uses_hmx => Stall::Hmx,
             _ => Stall::Join,

@@ -16,6 +16,11 @@ use pages::Pages;
 
 use crate::Fault;
 
+/// The size of a word, and so of a pointer.
+pub(crate) const WORD_BYTES: u32 = 4;
+/// The size of a 64-bit value, which is also the strictest alignment of a scalar.
+pub(crate) const PAIR_BYTES: u32 = 8;
+pub(crate) const VECTOR_BYTES: u32 = 128;
 pub(crate) const PAGE_BITS: u32 = 12;
 pub(crate) const PAGE_BYTES: u32 = 1 << PAGE_BITS;
 /// Code lies below this address, and everything else above it.
@@ -85,7 +90,7 @@ impl Memory {
 
     /// Reads a little-endian word.
     pub fn read_word(&self, address: u32) -> Result<u32, Fault> {
-        let mut word = [0; 4];
+        let mut word = [0; WORD_BYTES as usize];
         self.read(address, &mut word)?;
         Ok(u32::from_le_bytes(word))
     }

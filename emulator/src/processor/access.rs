@@ -3,7 +3,7 @@
 use super::Core;
 use crate::hazards::Order;
 use crate::memory::Page;
-use crate::{Fault, Stall, Unit};
+use crate::{Accessor, Fault, Stall};
 
 /// What a locked load saw. The store succeeds if the memory still holds it.
 #[derive(Clone, Copy, Debug)]
@@ -108,7 +108,7 @@ impl Core {
         }
         let site = self.site();
         if self.is_vtcm(address) {
-            self.recorder.touch_range(address, bytes, site, Unit::Scalar, writes);
+            self.recorder.touch_range(address, bytes, site, Accessor::Scalar, writes);
         } else {
             let stall = self.caches.stream(address, bytes, self.thread.clock, &self.costs);
             self.stall(Stall::CacheMiss, stall);
@@ -150,7 +150,7 @@ impl Core {
 
     /// The value in memory, as a trial sees it if one is on.
     pub(super) fn peek(&self, address: u32, bytes: u32) -> Option<u64> {
-        let mut value = [0; 8];
+        let mut value = [0; size_of::<u64>()];
         let part = &mut value[..bytes as usize];
         self.memory.read_in_page(address, part).then_some(())?;
         if let Some(trial) = &self.trial {
@@ -180,7 +180,7 @@ impl Core {
         let site = self.site();
         if self.is_vtcm(address) {
             self.stall(Stall::Vtcm, self.costs.scalar_vtcm);
-            self.recorder.touch(address, site, Unit::Scalar, false);
+            self.recorder.touch(address, site, Accessor::Scalar, false);
         } else {
             self.time_cached_load(address);
         }
@@ -207,7 +207,7 @@ impl Core {
             return self.fail(Fault::Write { address, bytes });
         }
         if self.is_vtcm(address) {
-            self.recorder.touch(address, self.site(), Unit::Scalar, true);
+            self.recorder.touch(address, self.site(), Accessor::Scalar, true);
         } else {
             self.time_cached_store(address);
         }

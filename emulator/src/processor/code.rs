@@ -5,7 +5,7 @@ use std::ops::Range;
 use hexprof_isa::{Flow, MAX_PACKET_WORDS, Packet, Unit};
 
 use super::{Core, Exit};
-use crate::memory::{CODE_END, Page};
+use crate::memory::{CODE_END, Page, WORD_BYTES};
 use crate::time::Dependencies;
 use crate::translate::{Operands, Step, translate};
 use crate::{Fault, Memory};
@@ -47,10 +47,10 @@ impl Code {
     #[cold]
     pub(super) fn add(&mut self, address: u32, memory: &Memory, arch: u32) -> Result<(), Fault> {
         let index = self.packets.len() as u32;
-        let is_trap = TRAPS.contains(&address) && address.is_multiple_of(4);
+        let is_trap = TRAPS.contains(&address) && address.is_multiple_of(WORD_BYTES);
         let packet =
             if is_trap { trap(address, index) } else { translated(&fetch(address, memory)?, index, arch)? };
-        let word = address as usize / 4;
+        let word = (address / WORD_BYTES) as usize;
         if self.by_word.len() <= word {
             self.by_word.resize(word + 1, 0);
         }
@@ -61,11 +61,13 @@ impl Code {
 }
 
 fn fetch(address: u32, memory: &Memory) -> Result<Packet, Fault> {
-    let is_code = |at: u32| at < CODE_END && at.is_multiple_of(4) && memory.page(at).has(Page::EXECUTE);
+    let is_code =
+        |at: u32| at < CODE_END && at.is_multiple_of(WORD_BYTES) && memory.page(at).has(Page::EXECUTE);
     if !is_code(address) {
         return Err(Fault::NoCode { address });
     }
-    let addresses = (address..).step_by(4).take(MAX_PACKET_WORDS).take_while(|&at| is_code(at));
+    let addresses =
+        (address..).step_by(WORD_BYTES as usize).take(MAX_PACKET_WORDS).take_while(|&at| is_code(at));
     let words: Vec<u32> = addresses.map_while(|at| memory.read_word(at).ok()).collect();
     Ok(hexprof_isa::decode(&words, address)?)
 }

@@ -4,11 +4,17 @@ use super::slots::{CONTROL, PREDICATES};
 
 pub(crate) const STACK_POINTER: u8 = 29;
 pub(crate) const LINK_REGISTER: u8 = 31;
+/// How many registers of each file a program can name.
+const GENERAL_COUNT: usize = 32;
+const PREDICATE_COUNT: usize = 4;
+const CONTROL_COUNT: usize = 32;
+/// A byte numbers them.
+const SLOT_COUNT: usize = 1 << u8::BITS;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Scalars {
     /// `r0` to `r31`, then the rest as [`super::slots`] lays it out.
-    pub words: [u32; 256],
+    pub words: [u32; SLOT_COUNT],
 }
 
 impl Default for Scalars {
@@ -22,7 +28,7 @@ impl Scalars {
     pub(crate) fn same_as(&self, other: &Self) -> bool {
         let agree =
             |first: u8, count| self.words[first.into()..][..count] == other.words[first.into()..][..count];
-        agree(0, 32) && agree(PREDICATES, 4) && agree(CONTROL, 32)
+        agree(0, GENERAL_COUNT) && agree(PREDICATES, PREDICATE_COUNT) && agree(CONTROL, CONTROL_COUNT)
     }
 }
 
@@ -41,13 +47,13 @@ impl super::Core {
     /// The pair whose low half is the even register `index`.
     #[inline(always)]
     pub(crate) fn rr(&self, index: u8) -> u64 {
-        u64::from(self.r(index)) | u64::from(self.r(index | 1)) << 32
+        u64::from(self.r(index)) | u64::from(self.r(index | 1)) << u32::BITS
     }
 
     #[inline(always)]
     pub(crate) fn set_rr(&mut self, index: u8, value: u64) {
         self.set_r(index, value as u32);
-        self.set_r(index | 1, (value >> 32) as u32);
+        self.set_r(index | 1, (value >> u32::BITS) as u32);
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@ use super::code::Code;
 use super::{Core, Scalars};
 use crate::Memory;
 use crate::hazards::{Question, Sight, Subject};
+use crate::memory::PAIR_BYTES;
 use crate::time::Ticks;
 
 /// The most packets that a trial runs.
@@ -20,11 +21,17 @@ pub(crate) struct Watch {
     value: u64,
 }
 
+#[derive(PartialEq)]
+struct StoredByte {
+    address: u32,
+    value: u8,
+}
+
 #[derive(Default)]
 #[expect(clippy::struct_excessive_bools, reason = "independent facts about a trial")]
 pub(crate) struct Trial {
-    /// Each stored byte with its address, which memory never gets.
-    stored: Vec<(u32, u8)>,
+    /// Memory never gets them.
+    stored: Vec<StoredByte>,
     loads: Vec<Watch>,
     changes_memory: bool,
     /// It met something whose outcome a trial cannot know.
@@ -41,9 +48,9 @@ impl Trial {
     }
 
     pub(super) fn overlay(&self, address: u32, out: &mut [u8]) {
-        for &(stored_at, byte) in &self.stored {
-            if let Some(place) = out.get_mut(stored_at.wrapping_sub(address) as usize) {
-                *place = byte;
+        for stored in &self.stored {
+            if let Some(place) = out.get_mut(stored.address.wrapping_sub(address) as usize) {
+                *place = stored.value;
             }
         }
     }
@@ -53,7 +60,8 @@ impl Trial {
     }
 
     pub(super) fn note_store(&mut self, address: u32, data: &[u8], changes: bool) {
-        self.stored.extend((address..=u32::MAX).zip(data.iter().copied()));
+        let bytes = (address..=u32::MAX).zip(data);
+        self.stored.extend(bytes.map(|(address, &value)| StoredByte { address, value }));
         self.changes_memory |= changes;
     }
 }
@@ -71,7 +79,7 @@ pub(crate) struct Spin {
 impl Spin {
     pub(crate) fn has_changed(&self, memory: &Memory) -> bool {
         self.watches.iter().any(|watch| {
-            let mut now = [0; 8];
+            let mut now = [0; PAIR_BYTES as usize];
             let is_mapped = memory.read_in_page(watch.address, &mut now[..watch.bytes as usize]);
             !is_mapped || u64::from_le_bytes(now) != watch.value
         })
@@ -79,7 +87,7 @@ impl Spin {
 }
 
 /// The state after one packet of a trial.
-struct Moment {
+struct AfterPacket {
     pc: u32,
     scalars: Scalars,
     /// The bytes stored so far.
@@ -91,7 +99,8 @@ impl Core {
     pub(crate) fn find_spin(&mut self, code: &mut Code) -> Option<Spin> {
         let start = self.thread.pc;
         let mut first_turn: Option<(Scalars, usize)> = None;
-        let (packets, trial) = self.try_out(Trial::default(), |core| {
+        let mut trial = Trial::default();
+        let packets = self.try_out(&mut trial, |core| {
             for count in 0..PACKETS {
                 if !core.try_packet(code, 0) || core.trial.as_ref()?.changes_memory {
                     return None;
@@ -147,28 +156,32 @@ impl Core {
         actual.parts_from(&imagined) || !(actual.converges_with(&imagined) || polls_descriptor)
     }
 
-    fn follow(&mut self, code: &mut Code, step: usize, scalars: &Scalars, trial: Trial) -> Path {
+    fn follow(&mut self, code: &mut Code, step: usize, scalars: &Scalars, mut trial: Trial) -> TrialPath {
         let given = trial.stored.len();
-        let (moments, mut trial) = self.try_out(trial, |core| {
+        let moments = self.try_out(&mut trial, |core| {
             core.thread.scalars = scalars.clone();
             let mut moments = Vec::new();
             while moments.len() < PACKETS / 2
                 && core.try_packet(code, if moments.is_empty() { step } else { 0 })
             {
                 let stored = core.trial.as_ref().map_or(0, |trial| trial.stored.len() - given);
-                moments.push(Moment { pc: core.thread.pc, scalars: core.thread.scalars.clone(), stored });
+                moments.push(AfterPacket {
+                    pc: core.thread.pc,
+                    scalars: core.thread.scalars.clone(),
+                    stored,
+                });
             }
             moments
         });
-        Path { moments, stored: trial.stored.split_off(given) }
+        TrialPath { moments, stored: trial.stored.split_off(given) }
     }
 
-    fn try_out<T>(&mut self, trial: Trial, run: impl FnOnce(&mut Self) -> T) -> (T, Trial) {
+    fn try_out<T>(&mut self, trial: &mut Trial, run: impl FnOnce(&mut Self) -> T) -> T {
         let scalars = self.thread.scalars.clone();
         let reservation = self.thread.reservation;
         let pc = self.thread.pc;
         let next_pc = self.next_pc;
-        self.trial = Some(trial);
+        self.trial = Some(std::mem::take(trial));
         self.observed = true;
         let result = run(self);
         self.observed = self.hazards.is_some();
@@ -176,7 +189,8 @@ impl Core {
         self.thread.reservation = reservation;
         self.thread.pc = pc;
         self.next_pc = next_pc;
-        (result, self.trial.take().unwrap_or_default())
+        *trial = self.trial.take().unwrap_or_default();
+        result
     }
 
     /// Runs the present packet from one of its steps on. False if a trial cannot.
@@ -198,12 +212,12 @@ impl Core {
 }
 
 /// What a thread did in a trial.
-struct Path {
-    moments: Vec<Moment>,
-    stored: Vec<(u32, u8)>,
+struct TrialPath {
+    moments: Vec<AfterPacket>,
+    stored: Vec<StoredByte>,
 }
 
-impl Path {
+impl TrialPath {
     fn parts_from(&self, other: &Self) -> bool {
         self.moments.iter().zip(&other.moments).any(|(ours, theirs)| ours.pc != theirs.pc)
     }

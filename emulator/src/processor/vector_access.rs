@@ -2,24 +2,26 @@
 
 use super::Core;
 use crate::hazards::LineMask;
-use crate::{Fault, Stall, Unit};
+use crate::memory::VECTOR_BYTES;
+use crate::{Accessor, Fault, Stall};
 
-const VECTOR_BYTES: u32 = 128;
+type VectorBytes = [u8; VECTOR_BYTES as usize];
+
 const WHOLE_LINE: LineMask = !0;
 
 impl Core {
     /// Loads the aligned vector that holds `address`.
     #[inline(always)]
-    pub(crate) fn load_vector(&mut self, address: u32) -> [u8; 128] {
+    pub(crate) fn load_vector(&mut self, address: u32) -> VectorBytes {
         self.load_vector_part(address, WHOLE_LINE)
     }
 
     /// The same, where only the bytes whose bits are set in `used` matter: half of an unaligned load.
     #[inline(always)]
-    pub(crate) fn load_vector_part(&mut self, address: u32, used: u128) -> [u8; 128] {
+    pub(crate) fn load_vector_part(&mut self, address: u32, used: u128) -> VectorBytes {
         let address = address & !(VECTOR_BYTES - 1);
         self.note_vector_access(address, used, false);
-        let mut bytes = [0; 128];
+        let mut bytes = [0; _];
         if !self.memory.read_in_page(address, &mut bytes) {
             self.fail(Fault::Read { address, bytes: VECTOR_BYTES });
         }
@@ -28,7 +30,7 @@ impl Core {
 
     /// Stores to the aligned vector that holds `address`.
     #[inline(always)]
-    pub(crate) fn store_vector(&mut self, address: u32, bytes: &[u8; 128]) {
+    pub(crate) fn store_vector(&mut self, address: u32, bytes: &VectorBytes) {
         let address = address & !(VECTOR_BYTES - 1);
         self.note_vector_access(address, WHOLE_LINE, true);
         if !self.memory.write_in_page(address, bytes) {
@@ -37,7 +39,7 @@ impl Core {
     }
 
     /// Stores the bytes whose bits are set in `enabled`, and leaves the others untouched.
-    pub(crate) fn store_vector_masked(&mut self, address: u32, bytes: &[u8; 128], enabled: u128) {
+    pub(crate) fn store_vector_masked(&mut self, address: u32, bytes: &VectorBytes, enabled: u128) {
         let address = address & !(VECTOR_BYTES - 1);
         if enabled != 0 {
             self.note_vector_access(address, enabled, true);
@@ -85,7 +87,7 @@ impl Core {
             return false;
         }
         let site = self.site();
-        self.recorder.touch(address, site, Unit::Hvx, writes);
+        self.recorder.touch(address, site, Accessor::Hvx, writes);
         if let Some(hazards) = &mut self.hazards {
             hazards.access_range(self.thread.slot, site, address, bytes, writes);
         }
@@ -96,7 +98,7 @@ impl Core {
     fn note_vector_access(&mut self, address: u32, mask: LineMask, writes: bool) {
         let site = self.site();
         if self.is_vtcm(address) {
-            self.recorder.touch(address, site, Unit::Hvx, writes);
+            self.recorder.touch(address, site, Accessor::Hvx, writes);
         } else {
             self.time_cached_vector(address, writes);
         }

@@ -1,7 +1,7 @@
 //! Arithmetic and logic on whole registers and pairs.
 
 use super::mode::{B, H, Mode, UB, UH, W};
-use super::operation::{Context, Flagged, TRUE, join, op, predicate};
+use super::operation::{Flagged, StepContext, TRUE, join, op, predicate};
 use crate::translate::Exec;
 
 /// The operations that are found by their whole text.
@@ -99,7 +99,7 @@ fn add_with_carry(a: u64, b: u64, carry: u32) -> Flagged<u64> {
     Flagged(sum as u64, predicate(sum >> u64::BITS != 0))
 }
 
-fn place_half(cx: &mut Context, value: i32) -> i32 {
+fn place_half(cx: &mut StepContext, value: i32) -> i32 {
     let half = i32::from(cx.fit(H, value.into()) as i16);
     if cx.mode.has(Mode::HIGH) { half << 16 } else { half }
 }

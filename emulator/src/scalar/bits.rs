@@ -1,7 +1,7 @@
 //! Counting bits, and moving bits, fields and lanes about.
 
 use super::mode::{B, H, Lanes, UB, UH, UW, W};
-use super::operation::{Context, join, op};
+use super::operation::{StepContext, join, op};
 use super::shift::{amount, left, logical};
 use crate::translate::Exec;
 
@@ -160,7 +160,7 @@ fn permute_bits(value: u64, from: fn(u32) -> u32) -> u64 {
 }
 
 /// Puts a field of `value` into a table's address, as the index of an element of `1 << scale` bytes.
-fn table_index(cx: &Context, value: u32, width: u32, offset: i32, scale: i32) -> u32 {
+fn table_index(cx: &StepContext, value: u32, width: u32, offset: i32, scale: i32) -> u32 {
     let index = Field { width, offset: offset + scale }.take(value.into());
     Field { width, offset: scale }.put(cx.old, index) as u32
 }
@@ -175,6 +175,6 @@ fn shuffle(lanes: Lanes, high: u64, low: u64, odd: u32) -> u64 {
     lanes.build(|n| lanes.get(if n % 2 == 1 { high } else { low }, n & !1 | odd))
 }
 
-fn narrow(cx: &mut Context, from: Lanes, to: Lanes, vector: u64) -> u32 {
+fn narrow(cx: &mut StepContext, from: Lanes, to: Lanes, vector: u64) -> u32 {
     to.first(from.count(), |n| cx.saturate(to, from.get(vector, n))) as u32
 }

@@ -1,7 +1,7 @@
 //! Comparisons and tests, which make predicates.
 
 use super::mode::{Lanes, UB, UW};
-use super::operation::{Context, TRUE, op};
+use super::operation::{StepContext, TRUE, op};
 use super::shift::left;
 use crate::translate::Exec;
 
@@ -66,7 +66,7 @@ pub(super) fn each(lanes: Lanes, a: u64, b: u64, holds: fn(&i64, &i64) -> bool) 
     (0..8).map(|byte| u32::from(holds_at(byte * 8 / lanes.bits)) << byte).sum()
 }
 
-fn splat(cx: &Context, value: i32) -> u64 {
+fn splat(cx: &StepContext, value: i32) -> u64 {
     cx.lanes().build(|_| value.into())
 }
 

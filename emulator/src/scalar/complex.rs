@@ -2,7 +2,7 @@
 
 use super::mode::{B, H, Lanes, Mode, UB, UW, W};
 use super::multiply::{dots, into_word, pack, upper};
-use super::operation::{Context, op};
+use super::operation::{StepContext, op};
 use super::vector::sum;
 use crate::translate::Exec;
 
@@ -80,33 +80,33 @@ fn halves(mode: Mode, a: u64, b: u64, n: u32, part: u32) -> i64 {
     multiply(mode, number(H, a, n), number(H, b, n), part) as i64
 }
 
-fn words(cx: &Context, a: u64, b: [i64; 2], part: u32) -> i128 {
+fn words(cx: &StepContext, a: u64, b: [i64; 2], part: u32) -> i128 {
     multiply(cx.mode, number(W, a, 0), b, part)
 }
 
-fn whole(cx: &mut Context, a: u32, b: u32) -> u64 {
+fn whole(cx: &mut StepContext, a: u32, b: u32) -> u64 {
     let mode = cx.mode;
     dots(cx, W, 1, |part| halves(mode, a.into(), b.into(), 0, part))
 }
 
-fn each(cx: &mut Context, a: u64, b: u64, part: u32) -> u64 {
+fn each(cx: &mut StepContext, a: u64, b: u64, part: u32) -> u64 {
     let mode = cx.mode;
     dots(cx, W, 1, |n| halves(mode, a, b, n, part))
 }
 
 /// The upper word of one part of a product, where `b` is a number of `lanes`.
-fn fraction(cx: &mut Context, a: u64, lanes: Lanes, b: u64, part: u32) -> i32 {
+fn fraction(cx: &mut StepContext, a: u64, lanes: Lanes, b: u64, part: u32) -> i32 {
     into_word(cx, upper(cx, words(cx, a, number(lanes, b, 0), part), lanes.bits))
 }
 
 /// The sum of two numbers, each times a real weight from one word of `weights`.
-fn weighted(cx: &mut Context, numbers: u64, weights: u64) -> u64 {
+fn weighted(cx: &mut StepContext, numbers: u64, weights: u64) -> u64 {
     let weights = UW.get(weights, cx.mode.has(Mode::HIGH).into()) as u64;
     dots(cx, W, 1, |part| sum(0..2, |n| H.get(numbers, 2 * n + part) * H.get(weights, n)))
 }
 
 /// `a` plus `b` with its parts swapped and one negated. `:rnd` also halves.
-fn cross(cx: &mut Context, a: u64, b: u64, direction: i64) -> u64 {
+fn cross(cx: &mut StepContext, a: u64, b: u64, direction: i64) -> u64 {
     let lanes = cx.lanes();
     lanes.build(|n| {
         let value = lanes.get(a, n) + direction * sign(n) * lanes.get(b, n ^ 1);

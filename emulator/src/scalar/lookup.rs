@@ -5,9 +5,9 @@ use super::mode::Mode;
 use super::{arithmetic, bits, compare, complex, float, multiply, shift, vector};
 use crate::translate::{Exec, Operands, Step};
 
-type Table = fn(&str) -> Option<Exec>;
+type StepFinder = fn(&str) -> Option<Exec>;
 
-const EXACT: [Table; 7] = [
+const EXACT: [StepFinder; 7] = [
     arithmetic::exact,
     compare::exact,
     shift::exact,
@@ -16,7 +16,7 @@ const EXACT: [Table; 7] = [
     float::exact,
     vector::exact,
 ];
-const FAMILIES: [Table; 7] = [
+const FAMILIES: [StepFinder; 7] = [
     arithmetic::family,
     compare::family,
     shift::family,
@@ -28,30 +28,37 @@ const FAMILIES: [Table; 7] = [
 
 /// An operation with its sources: the right side of `R += mpy(H,H):<<1:sat`.
 #[derive(Clone, Copy)]
-pub(super) struct Call<'a> {
+pub(super) struct Application<'a> {
     pub name: &'a str,
     pub sources: &'a [Source],
     /// What follows the parentheses.
     pub marks: &'a str,
 }
 
-impl Call<'_> {
+/// The step of a family, with the mode that makes it one of its members.
+pub(super) struct FamilyMember {
+    pub exec: Exec,
+    pub mode: Mode,
+}
+
+impl Application<'_> {
     /// The step whose key is the whole text. One written for a constant wins over one for any source.
     pub(super) fn exact(self, result: &str, operator: &str) -> Option<Exec> {
         let key = format!("{result} {operator} {}({}){}", self.name, self.kinds(), self.marks);
         find(&EXACT, &key).or_else(|| find(&EXACT, &key.replace('#', "R")))
     }
 
-    /// The step of a family, with the mode that makes it this member.
-    pub(super) fn family(self, result: &str, operator: &str) -> Option<(Exec, Mode)> {
+    pub(super) fn family(self, result: &str, operator: &str) -> Option<FamilyMember> {
         let mut mode = Mode::read(operator, self.marks)?;
         if self.sources.iter().any(|source| source.is_starred) {
             mode = mode.with(Mode::CONJUGATED);
         }
         let kinds = self.kinds().replace('#', "R");
-        let named = |name: &str, mode| Some((find(&FAMILIES, &format!("{result} = {name}({kinds})"))?, mode));
+        let named = |name: &str, mode| {
+            Some(FamilyMember { exec: find(&FAMILIES, &format!("{result} = {name}({kinds})"))?, mode })
+        };
         named(self.name, mode)
-            .or_else(|| mode.take_lanes(self.name).and_then(|(stem, mode)| named(&stem, mode)))
+            .or_else(|| mode.take_lanes(self.name).and_then(|stem| named(&stem.name, stem.mode)))
     }
 
     fn kinds(self) -> String {
@@ -65,7 +72,7 @@ impl Call<'_> {
     }
 }
 
-fn find(tables: &[Table], key: &str) -> Option<Exec> {
+fn find(tables: &[StepFinder], key: &str) -> Option<Exec> {
     tables.iter().find_map(|table| table(key))
 }
 

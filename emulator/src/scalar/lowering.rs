@@ -5,7 +5,7 @@ use std::ops::Range;
 use hexprof_isa::{File, Register, Value};
 
 use super::arithmetic::select;
-use super::lookup::Call;
+use super::lookup::Application;
 use super::mode::Mode;
 use super::operation::{Input, TRUE, is_enabled};
 use super::{Statement, control};
@@ -205,10 +205,10 @@ impl<'a> Lowering<'a> {
         let (arguments, marks) = rest.rsplit_once(')')?;
         let sources = split_arguments(arguments).map(|argument| self.source(argument, destination.kind));
         let sources: Vec<Source> = sources.collect::<Option<_>>()?;
-        self.call(destination, operator, Call { name, sources: &sources, marks })
+        self.call(destination, operator, Application { name, sources: &sources, marks })
     }
 
-    fn call(&mut self, destination: Source, operator: &str, call: Call<'_>) -> Option<()> {
+    fn call(&mut self, destination: Source, operator: &str, call: Application<'_>) -> Option<()> {
         let result = match (destination.kind, self.statement.shape.contains(",P = ")) {
             (Kind::Predicate, _) => "P",
             (Kind::Pair, false) => "RR",
@@ -223,15 +223,18 @@ impl<'a> Lowering<'a> {
             self.emit(exec, value.slot, call.sources);
             self.apply(destination, operation_of(operator)?, &[destination, value])?;
         } else {
-            let (exec, mode) = call.family(result, operator)?;
-            self.push(exec, Operands { mode, ..self.operands(destination.slot, call.sources) });
+            let member = call.family(result, operator)?;
+            self.push(
+                member.exec,
+                Operands { mode: member.mode, ..self.operands(destination.slot, call.sources) },
+            );
         }
         Some(())
     }
 
     /// Emits the operation `name`, whatever the statement's condition.
     pub(super) fn apply(&mut self, destination: Source, name: &str, sources: &[Source]) -> Option<()> {
-        self.call(destination, "=", Call { name, sources, marks: "" })
+        self.call(destination, "=", Application { name, sources, marks: "" })
     }
 
     /// The same, into a temporary.

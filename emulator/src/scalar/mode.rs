@@ -54,6 +54,12 @@ impl Lanes {
     }
 }
 
+/// A mnemonic without its lane type, and the mode that has that type.
+pub(super) struct Stem {
+    pub name: String,
+    pub mode: Mode,
+}
+
 /// A set of flags, and a lane type.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Mode(u16);
@@ -102,13 +108,11 @@ impl Mode {
     }
 
     /// Takes the lane type off a mnemonic: `vaddub` gives `vadd_`, and `vcmpb.eq` gives `vcmp_.eq`.
-    pub(super) fn take_lanes(self, name: &str) -> Option<(String, Self)> {
+    pub(super) fn take_lanes(self, name: &str) -> Option<Stem> {
         let (head, tail) = name.split_at(name.find('.').unwrap_or(name.len()));
         LANE_NAMES.iter().zip(0..).find_map(|((ending, _), code)| {
-            Some((
-                format!("{}_{tail}", head.strip_suffix(ending)?),
-                self.with(Self(code << Self::LANE_SHIFT)),
-            ))
+            let name = format!("{}_{tail}", head.strip_suffix(ending)?);
+            Some(Stem { name, mode: self.with(Self(code << Self::LANE_SHIFT)) })
         })
     }
 

@@ -1,7 +1,7 @@
 //! Integer multiplies. Each family scales, accumulates, rounds and saturates as its marks say.
 
 use super::mode::{B, H, Lanes, UB, UH, W};
-use super::operation::{Context, op};
+use super::operation::{StepContext, op};
 use super::vector::sum;
 use crate::translate::Exec;
 
@@ -69,17 +69,17 @@ fn carryless(a: i64, b: i64) -> i64 {
 }
 
 /// Accumulates into a single register, and saturates under `:sat`.
-pub(super) fn into_word(cx: &mut Context, value: i64) -> i32 {
+pub(super) fn into_word(cx: &mut StepContext, value: i64) -> i32 {
     cx.word(cx.onto(W.get(cx.old, 0), value))
 }
 
 /// A product, scaled and rounded, without its low `bits`.
-pub(super) fn upper(cx: &Context, product: impl Into<i128>, bits: u32) -> i64 {
+pub(super) fn upper(cx: &StepContext, product: impl Into<i128>, bits: u32) -> i64 {
     ((product.into() * i128::from(cx.scale(1)) + i128::from(cx.half(bits))) >> bits) as i64
 }
 
 /// Makes each lane from the next `terms` products. A `:rnd` is for [`pack`].
-pub(super) fn dots(cx: &mut Context, lanes: Lanes, terms: u32, product: impl Fn(u32) -> i64) -> u64 {
+pub(super) fn dots(cx: &mut StepContext, lanes: Lanes, terms: u32, product: impl Fn(u32) -> i64) -> u64 {
     cx.accumulate(lanes, |cx, n| cx.scale(sum(n * terms..(n + 1) * terms, &product)) + cx.half(16))
 }
 
@@ -88,10 +88,10 @@ pub(super) fn pack(words: u64) -> u32 {
     H.first(2, |n| W.get(words, n) >> 16) as u32
 }
 
-fn words_by_halves(cx: &mut Context, words: u64, halves: u64) -> u64 {
+fn words_by_halves(cx: &mut StepContext, words: u64, halves: u64) -> u64 {
     cx.accumulate(W, |cx, n| upper(cx, W.get(words, n) * cx.lanes().get(halves, 2 * n), 16))
 }
 
-fn sum_words_by_halves(cx: &Context, words: u64, halves: u64) -> i64 {
+fn sum_words_by_halves(cx: &StepContext, words: u64, halves: u64) -> i64 {
     cx.total(cx.scale(sum(0..2, |n| W.get(words, n) * H.get(halves, 2 * n))))
 }

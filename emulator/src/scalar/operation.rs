@@ -114,7 +114,7 @@ pub(super) fn is_enabled(core: &Core, operands: &Operands) -> bool {
 }
 
 /// What an operation may need besides its sources.
-pub(super) struct Context {
+pub(super) struct StepContext {
     /// The user status register, which is written back.
     pub usr: u32,
     pub mode: Mode,
@@ -122,7 +122,7 @@ pub(super) struct Context {
     pub old: u64,
 }
 
-impl Context {
+impl StepContext {
     #[inline(always)]
     pub(super) fn of(core: &Core, operands: &Operands) -> Self {
         Self { usr: core.r(USR), mode: operands.mode, old: u64::read(core, operands.d, 0) }
@@ -191,7 +191,7 @@ impl Context {
 }
 
 /// The step for a closure whose parameters' types say how its sources are read. A name before the closure is
-/// bound to the [`Context`].
+/// bound to the [`StepContext`].
 macro_rules! op {
     (|$($name:ident: $type:ty),*| $body:expr) => {
         |core: &mut $crate::processor::Core, operands: &$crate::translate::Operands| {
@@ -202,7 +202,7 @@ macro_rules! op {
     ($context:ident, |$($name:ident: $type:ty),*| $body:expr) => {
         |core: &mut $crate::processor::Core, operands: &$crate::translate::Operands| {
             op!(@read core operands [s i t j u k] $($name: $type,)*);
-            let $context = &mut $crate::scalar::operation::Context::of(core, operands);
+            let $context = &mut $crate::scalar::operation::StepContext::of(core, operands);
             let result = $body;
             core.set_r($crate::processor::slots::USR, $context.usr);
             $crate::scalar::operation::Output::write(result, core, operands);

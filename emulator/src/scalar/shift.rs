@@ -1,7 +1,7 @@
 //! Shifts. An amount in a register is a signed 7-bit number, and a negative one shifts the other way.
 
 use super::mode::{H, Mode, UB, W};
-use super::operation::{Context, op};
+use super::operation::{StepContext, op};
 use crate::translate::Exec;
 
 /// The operations that are found by their whole text.
@@ -85,7 +85,7 @@ fn rounded(value: i64, by: u32) -> i64 {
     (value >> by >> 1) + (value >> by & 1)
 }
 
-fn saturated(cx: &mut Context, value: i32, left: i32) -> i32 {
+fn saturated(cx: &mut StepContext, value: i32, left: i32) -> i32 {
     // 32 places overflow whatever is not 0.
     cx.saturate(W, arithmetic(value.into(), left.min(32))) as i32
 }

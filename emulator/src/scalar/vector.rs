@@ -2,7 +2,7 @@
 
 use super::compare::each;
 use super::mode::{H, Mode, UB, UH, W};
-use super::operation::{Context, Flagged, join, op};
+use super::operation::{Flagged, StepContext, join, op};
 use crate::translate::Exec;
 
 /// The operations that are found by their whole text.
@@ -57,12 +57,12 @@ pub(super) fn sum(lanes: std::ops::Range<u32>, term: impl Fn(u32) -> i64) -> i64
     lanes.map(term).sum()
 }
 
-fn zip<T: Into<u64>>(cx: &mut Context, a: T, b: T, lane: fn(&Context, i64, i64) -> i64) -> u64 {
+fn zip<T: Into<u64>>(cx: &mut StepContext, a: T, b: T, lane: fn(&StepContext, i64, i64) -> i64) -> u64 {
     let lanes = cx.lanes();
     lanes.zip(a.into(), b.into(), |a, b| cx.fit(lanes, lane(cx, a, b)))
 }
 
-fn halve(cx: &Context, value: i64) -> i64 {
+fn halve(cx: &StepContext, value: i64) -> i64 {
     let is_odd_tie = value & 3 == 3;
     (value + cx.half(1) + i64::from(cx.mode.has(Mode::CONVERGENT) && is_odd_tie)) >> 1
 }
@@ -73,7 +73,7 @@ fn signed(vector: u64, signs: u32, n: u32) -> i64 {
 }
 
 /// Carries on a search: the destination holds the best value so far, and above it that value's address.
-fn search(cx: &Context, vector: u64, address: u32, is_better: fn(&i64, &i64) -> bool) -> u64 {
+fn search(cx: &StepContext, vector: u64, address: u32, is_better: fn(&i64, &i64) -> bool) -> u64 {
     let lanes = cx.lanes();
     let mut best = lanes.get(cx.old, 0);
     let mut place = (cx.old >> 32) as u32;
@@ -87,7 +87,7 @@ fn search(cx: &Context, vector: u64, address: u32, is_better: fn(&i64, &i64) -> 
 }
 
 /// A step of the Viterbi algorithm. The predicate notes the lanes in which the destination's path won.
-fn add_compare_select(cx: &mut Context, other: u64, metric: u64) -> Flagged<u64> {
+fn add_compare_select(cx: &mut StepContext, other: u64, metric: u64) -> Flagged<u64> {
     let mut won = 0;
     let best = H.build(|n| {
         let own = H.get(cx.old, n) + H.get(metric, n);

@@ -14,16 +14,16 @@ const LEVEL2_WAYS: usize = 4;
 const EMPTY: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
-struct Line {
+struct CacheLine {
     number: u32,
     /// When its data arrives, which for a prefetched line may still be ahead.
     arrival: Ticks,
 }
 
 /// The most recently used line comes first.
-type Set = [Line; LEVEL2_WAYS];
+type Set = [CacheLine; LEVEL2_WAYS];
 
-const EMPTY_SET: Set = [Line { number: EMPTY, arrival: 0 }; LEVEL2_WAYS];
+const EMPTY_SET: Set = [CacheLine { number: EMPTY, arrival: 0 }; LEVEL2_WAYS];
 
 /// A first cache, shared by all threads. In each set, the number of the most recently used line comes first.
 #[derive(Clone)]
@@ -153,7 +153,7 @@ impl Caches {
         let set = self.set(number);
         if set[0].number != number {
             let way = set.iter().position(|line| line.number == number);
-            let mut moved = way.map_or(Line { number, arrival }, |way| set[way]);
+            let mut moved = way.map_or(CacheLine { number, arrival }, |way| set[way]);
             for line in set.iter_mut().take(way.map_or(LEVEL2_WAYS, |way| way + 1)) {
                 moved = std::mem::replace(line, moved);
             }

@@ -6,6 +6,7 @@ use super::{Ticks, ticks};
 
 /// The unit in which the L2 cache and the bus move data.
 pub(super) const LINE_BYTES: u32 = 128;
+const NANOSECONDS_PER_USEC: f64 = 1e3;
 
 /// Each field is the constant of the like name, converted once.
 #[derive(Clone, Copy, Debug)]
@@ -39,8 +40,9 @@ impl Costs {
     pub(crate) fn of(chip: &Chip) -> Self {
         let clock_mhz = chip[Constant::Clock];
         let cycles = |constant| ticks(chip[constant]);
-        let nanoseconds = |constant| ticks(chip[constant] * clock_mhz / 1e3);
-        let line = |bandwidth| ticks(f64::from(LINE_BYTES) / chip[bandwidth] * clock_mhz / 1e3);
+        let nanoseconds = |constant| ticks(chip[constant] * clock_mhz / NANOSECONDS_PER_USEC);
+        let line =
+            |bandwidth| ticks(f64::from(LINE_BYTES) / chip[bandwidth] * clock_mhz / NANOSECONDS_PER_USEC);
         Self {
             clock_mhz,
             // Time must pass, or a thread would never give way.

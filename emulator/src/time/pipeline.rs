@@ -8,7 +8,8 @@ use hexprof_isa::{File, Instruction, Packet, Register, Unit};
 use super::Ticks;
 
 /// In a mask, general registers have the low 32 bits and vector registers the high 32.
-const VECTOR_BITS: u64 = !0 << 32;
+const VECTOR_BITS: u64 = !0 << REGISTERS_PER_FILE;
+const REGISTERS_PER_FILE: u8 = 32;
 
 /// What a packet needs early and makes late, as masks of registers.
 #[derive(Clone, Copy, Debug, Default)]
@@ -82,6 +83,6 @@ fn is_late(instruction: &Instruction, register: Register) -> bool {
 }
 
 fn mask(register: Register) -> u64 {
-    let first_bit = if register.file == File::Vector { 32 } else { 0 };
-    register.parts().fold(0, |mask, index| mask | 1 << (first_bit + index % 32))
+    let first_bit = if register.file == File::Vector { REGISTERS_PER_FILE } else { 0 };
+    register.parts().fold(0, |mask, index| mask | 1 << (first_bit + index % REGISTERS_PER_FILE))
 }

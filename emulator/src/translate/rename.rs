@@ -7,6 +7,11 @@ use hexprof_isa::{File, Register};
 use super::action::{Action, Cell, Work, cells};
 use crate::processor::slots;
 
+/// In each file, the spares follow the registers that a program can name.
+const SPARE_PREDICATES: Range<u8> = 4..32;
+const SPARE_VECTORS: Range<u8> = 32..64;
+const SPARE_VECTOR_PREDICATES: Range<u8> = 4..8;
+
 /// The registers of each file that no program can name, and that this packet has not used yet.
 pub(super) struct Spares {
     general: Range<u8>,
@@ -17,7 +22,12 @@ pub(super) struct Spares {
 
 impl Default for Spares {
     fn default() -> Self {
-        Self { general: slots::SPARES, predicates: 4..32, vectors: 32..64, vector_predicates: 4..8 }
+        Self {
+            general: slots::SPARES,
+            predicates: SPARE_PREDICATES,
+            vectors: SPARE_VECTORS,
+            vector_predicates: SPARE_VECTOR_PREDICATES,
+        }
     }
 }
 

@@ -1,18 +1,20 @@
 //! The imports, called by C programs that clang compiles for Hexagon.
 
+#[path = "../toolchain/mod.rs"]
+mod toolchain;
+
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Arc;
 
 use hexprof_emulator::{Driver, Library, Machine, Message, Options, Stop, Stream};
 use hexprof_model::chip::Chip;
 
 #[derive(Default)]
-struct Printed(Vec<(Stream, String)>);
+struct Printed(Vec<Message>);
 
 impl Driver for Printed {
     fn message(&mut self, message: Message) {
-        self.0.push((message.stream, String::from_utf8_lossy(&message.bytes).into_owned()));
+        self.0.push(message);
     }
 }
 
@@ -20,26 +22,12 @@ fn source(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/imports").join(name)
 }
 
-fn output_of(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout).into_owned()
+fn text_of(message: &Message) -> String {
+    String::from_utf8_lossy(&message.bytes).into_owned()
 }
 
 fn compile(name: &str, flags: &[&str]) -> Arc<Library> {
-    let folder = tempfile::tempdir().unwrap();
-    let [object, library] = ["a.o", "a.so"].map(|name| folder.path().join(name));
-    let mut clang = Command::new("clang-22");
-    output_of(
-        clang
-            .args(["--target=hexagon", "-mv75", "-nostdlibinc", "-fPIC", "-c"])
-            .args(flags)
-            .arg(source(name))
-            .arg("-o")
-            .arg(&object),
-    );
-    output_of(Command::new("ld.lld-22").arg("-shared").arg(&object).arg("-o").arg(&library));
-    Arc::new(Library::open(&library).unwrap())
+    toolchain::library(&source(name), &[&["-mv75"], flags].concat(), &[])
 }
 
 fn run(library: &Arc<Library>, entry: &str, printed: &mut Printed) -> Result<u32, Stop> {
@@ -54,10 +42,7 @@ fn run(library: &Arc<Library>, entry: &str, printed: &mut Printed) -> Result<u32
 #[cfg(target_os = "linux")]
 #[ignore = "needs clang 22"]
 fn the_c_library_and_the_helpers_give_what_the_hosts_give() {
-    let folder = tempfile::tempdir().unwrap();
-    let program = folder.path().join("portable");
-    output_of(Command::new("clang-22").arg(source("portable.c")).args(["-lm", "-o"]).arg(&program));
-    let expected = output_of(&mut Command::new(program));
+    let expected = toolchain::printed_on_host(&source("portable.c"), &[]);
     for flags in [&["-O0"][..], &["-O2", "-fstack-protector-all"], &["-Os"]] {
         let library = compile("portable.c", flags);
         if flags == ["-Os"] {
@@ -65,7 +50,7 @@ fn the_c_library_and_the_helpers_give_what_the_hosts_give() {
         }
         let mut printed = Printed::default();
         let status = run(&library, "main", &mut printed).map_err(|stop| stop.to_string());
-        let text: String = printed.0.into_iter().map(|(_, text)| text).collect();
+        let text: String = printed.0.iter().map(text_of).collect();
         for (number, (ours, hosts)) in text.lines().zip(expected.lines()).enumerate() {
             assert_eq!(ours, hosts, "line {number} with {flags:?}");
         }
@@ -84,7 +69,8 @@ fn threads_vtcm_counters_and_the_log_work() {
     }
     let expected =
         [(Stream::Error, "yes!"), (Stream::Log, "a.c:7: 3 tiles"), (Stream::ErrorLog, "a.c:8: none")];
-    assert_eq!(printed.0, expected.map(|(stream, text)| (stream, text.to_owned())));
+    let found: Vec<_> = printed.0.iter().map(|message| (message.stream, text_of(message))).collect();
+    assert_eq!(found, expected.map(|(stream, text)| (stream, text.to_owned())));
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! The libraries that these tests run, and a way to run one entry.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
 use hexprof_emulator::{Driver, Hazard, Library, Machine, Options, Segment, Stop};
 use hexprof_model::chip::{Chip, Constant};
+
+use crate::toolchain;
 
 fn kernels_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../kernels-under-test/c")
@@ -19,17 +20,9 @@ pub(crate) const PROBES_SOURCE: &str = include_str!("probes.c");
 
 /// `probes.c`. It needs clang 22.
 pub(crate) static PROBES: LazyLock<Arc<Library>> = LazyLock::new(|| {
-    let folder = tempfile::tempdir().unwrap();
-    let run = |program: &str, arguments: &str| {
-        let mut command = Command::new(program);
-        command.args(arguments.split(' ')).current_dir(&folder).env("CPATH", kernels_folder());
-        let output = command.output().unwrap_or_else(|error| panic!("{program}: {error}"));
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    };
-    std::fs::write(folder.path().join("probes.c"), PROBES_SOURCE).unwrap();
-    run("clang-22", "--target=hexagon -mv75 -mhvx -ffreestanding -nostdlibinc -fPIC -O2 -g -c probes.c");
-    run("ld.lld-22", "-shared -Bsymbolic probes.o -o probes.so");
-    Arc::new(Library::open(&folder.path().join("probes.so")).unwrap())
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/machine/probes.c");
+    let headers = format!("-I{}", kernels_folder().display());
+    toolchain::library(&source, &["-mv75", "-mhvx", "-ffreestanding", "-O2", "-g", &headers], &["-Bsymbolic"])
 });
 
 /// The v75 preset with some constants changed.

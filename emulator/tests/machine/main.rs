@@ -5,3 +5,5 @@ mod guest;
 mod hazards;
 mod threads;
 mod time;
+#[path = "../toolchain/mod.rs"]
+mod toolchain;

@@ -1,8 +1,10 @@
 //! C programs of many kinds, built by clang at several levels. Each must print what it prints on the host.
 #![cfg(target_os = "linux")]
 
+#[path = "../toolchain/mod.rs"]
+mod toolchain;
+
 use std::path::Path;
-use std::process::Command;
 use std::sync::Arc;
 
 use hexprof_emulator::{Driver, Library, Machine, Message, Options};
@@ -29,37 +31,22 @@ impl Driver for Printed {
     }
 }
 
-fn output_of(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout).into_owned()
-}
-
-fn emulate(library: &Path, chip: &str) -> Result<String, Box<dyn std::error::Error>> {
+fn emulate(library: Arc<Library>, chip: &str) -> Result<String, Box<dyn std::error::Error>> {
     let mut printed = Printed(Vec::new());
     let mut machine = Machine::new(&Chip::preset(chip).ok_or("no such chip")?, Options::default())?;
-    machine.load(Arc::new(Library::open(library)?), &mut printed)?;
+    machine.load(library, &mut printed)?;
     machine.call(machine.symbol("main").ok_or("no main")?, &[], &mut printed)?;
     Ok(String::from_utf8(printed.0)?)
 }
 
 fn prints_what_the_host_prints(name: &str) {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs").join(name);
-    let folder = tempfile::tempdir().unwrap();
-    let [program, object, library] = ["host", "a.o", "a.so"].map(|name| folder.path().join(name));
-    let clang = || {
-        let mut command = Command::new("clang-22");
-        command.args(COMMON_FLAGS).arg(&source);
-        command
-    };
-    output_of(clang().args(["-lm", "-o"]).arg(&program));
-    let expected = output_of(&mut Command::new(program));
+    let expected = toolchain::printed_on_host(&source, &COMMON_FLAGS);
     assert!(expected.lines().count() > 5);
     for (chip, flags) in BUILDS {
-        let target = ["--target=hexagon", &format!("-m{chip}"), "-nostdlibinc", "-fPIC", "-c", "-o"];
-        output_of(clang().args(flags).args(target).arg(&object));
-        output_of(Command::new("ld.lld-22").arg("-shared").arg(&object).arg("-o").arg(&library));
-        let printed = emulate(&library, chip).unwrap_or_else(|stop| panic!("{chip} {flags:?}: {stop}"));
+        let architecture = format!("-m{chip}");
+        let library = toolchain::library(&source, &[&COMMON_FLAGS, flags, &[&architecture]].concat(), &[]);
+        let printed = emulate(library, chip).unwrap_or_else(|stop| panic!("{chip} {flags:?}: {stop}"));
         assert_eq!(printed, expected, "{chip} {flags:?}");
     }
 }

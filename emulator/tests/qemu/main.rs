@@ -11,6 +11,8 @@ mod packets;
 mod program;
 mod setup;
 mod state;
+#[path = "../toolchain/mod.rs"]
+mod toolchain;
 mod values;
 
 /// The seeds of a test: as many as `HEXPROF_SEEDS` says, or one.

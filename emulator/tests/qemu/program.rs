@@ -4,13 +4,15 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, LazyLock};
 
 use hexprof_emulator::{Library, Machine, Options};
 use hexprof_model::chip::Chip;
 use tempfile::TempDir;
+
+use crate::toolchain;
 
 /// Where the section `.fixed` lies, for code that must know its address.
 pub(crate) const FIXED: u32 = 0x0080_0000;
@@ -52,15 +54,14 @@ impl Program {
     pub(crate) fn assemble(source: &str, data_bytes: usize) -> Self {
         let folder = tempfile::tempdir().expect("a temporary folder");
         let text = start(data_bytes.next_multiple_of(QEMU_PAGE_BYTES)) + ".text\n" + source;
-        fs::write(folder.path().join("main.s"), text).expect("the source is written");
-        let target =
-            ["--target=hexagon", "-mv73", "-mhvx", "-mhvx-length=128b", "-mhvx-qfloat", "-c", "main.s"];
-        build(folder.path(), Command::new("clang-22").args(target));
-        let places =
-            [format!("--section-start=.fixed={FIXED:#x}"), format!("--section-start=.shared={DATA:#x}")];
-        build(folder.path(), Command::new("ld.lld-22").args(places).args(["main.o", "-o", "program"]));
-        // QEMU 7.2 picks its processor by these flags, and refuses a file that is newer than v67.
+        let assembly = folder.path().join("main.s");
+        fs::write(&assembly, text).expect("the source is written");
         let program = Self { folder };
+        let target = ["-mv73", "-mhvx", "-mhvx-length=128b", "-mhvx-qfloat"];
+        let fixed = format!("--section-start=.fixed={FIXED:#x}");
+        let shared = format!("--section-start=.shared={DATA:#x}");
+        toolchain::build(&assembly, &target, &[&fixed, &shared], &program.path());
+        // QEMU 7.2 picks its processor by these flags, and refuses a file that is newer than v67.
         let mut bytes = fs::read(program.path()).expect("the program is read");
         bytes[ELF_FLAGS] = if *QEMU_HAS_V73 { 0x73 } else { 0x67 };
         fs::write(program.path(), bytes).expect("the program is written");
@@ -110,8 +111,3 @@ impl Program {
 
 /// The offset of the low byte of `e_flags`, which names the architecture.
 const ELF_FLAGS: usize = 36;
-
-fn build(folder: &Path, command: &mut Command) {
-    let output = command.current_dir(folder).output().expect("clang 22 and lld 22 are installed");
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-}

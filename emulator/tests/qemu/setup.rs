@@ -108,8 +108,14 @@ impl Access<'_> {
     }
 }
 
+#[derive(PartialEq)]
+struct RegisterName {
+    file: File,
+    index: u8,
+}
+
 /// The registers that [`prepare`] sets. Two instructions cannot share one.
-fn address_registers(instruction: &Instruction) -> Vec<(File, u8)> {
+fn address_registers(instruction: &Instruction) -> Vec<RegisterName> {
     let count = match Access::of(instruction) {
         Some(Access { mode: "#" | "R=#", .. }) => 0,
         Some(Access { mode: "R+R<<#", .. }) => 2,
@@ -125,7 +131,7 @@ fn address_registers(instruction: &Instruction) -> Vec<(File, u8)> {
         .reads()
         .filter(is_address)
         .take(count)
-        .map(|register| (register.file, register.index))
+        .map(|register| RegisterName { file: register.file, index: register.index })
         .collect()
 }
 
@@ -176,7 +182,7 @@ fn prepared(packet: &Packet, extent: Extent, rng: &mut Rng) -> State {
 
 fn prepare(instruction: &Instruction, landing: u32, state: &mut State, rng: &mut Rng) {
     let registers = address_registers(instruction);
-    let Some(&(_, base)) = registers.first() else { return };
+    let Some(&RegisterName { index: base, .. }) = registers.first() else { return };
     let shape = instruction.form.shape.as_str();
     if has_offsets(instruction) {
         return prepare_region(instruction, state, rng);
@@ -208,7 +214,9 @@ fn prepare(instruction: &Instruction, landing: u32, state: &mut State, rng: &mut
     match access.mode {
         "R+#" => *state.general(base) = address.wrapping_sub(number(1)),
         "C+#" => *state.control("gp") = address.wrapping_sub(number(1)) & !63,
-        "R+R<<#" => *state.general(base) = address.wrapping_sub(*state.general(registers[1].1) << number(2)),
+        "R+R<<#" => {
+            *state.general(base) = address.wrapping_sub(*state.general(registers[1].index) << number(2));
+        }
         "R<<#+#" => *state.general(base) = (8 * rng.u32(..8)) >> number(1),
         "R++M:brev" => *state.general(base) = address & !0xffff | u32::from((address as u16).reverse_bits()),
         _ => *state.general(base) = address,

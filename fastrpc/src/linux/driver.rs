@@ -9,8 +9,8 @@ use hexprof_model::Note;
 
 use super::buffers::Buffers;
 use super::error::Status;
-use super::queue::{self, Callback, Packet, Queue, Reference};
-use super::run::Run;
+use super::queue::{self, Callback, Queue, QueuePacket, Reference};
+use super::run::SharedRun;
 
 /// The key on which every thread waits for a packet.
 pub(crate) const PACKET: u64 = 0;
@@ -63,7 +63,7 @@ const IMPORTS: [(&str, Import); 15] = [
 
 /// What a session's machine gets from outside, and what it has given.
 pub(crate) struct Services {
-    run: Arc<Run>,
+    run: Arc<SharedRun>,
     pub buffers: Buffers,
     /// By their numbers, which are also the library's pointers to them.
     pub queues: BTreeMap<u32, Queue>,
@@ -73,7 +73,7 @@ pub(crate) struct Services {
 }
 
 impl Services {
-    pub(crate) fn new(run: Arc<Run>) -> Self {
+    pub(crate) fn new(run: Arc<SharedRun>) -> Self {
         Self {
             run,
             buffers: Buffers::default(),
@@ -171,7 +171,7 @@ impl Services {
         let reference = |&[fd, bytes, offset, flags, _, _]: &[u32; 6]| Reference { fd, bytes, offset, flags };
         let buffers = words.as_chunks().0.iter().map(reference).collect();
         let message = call.read(call.argument(5)?, message_bytes)?;
-        let packet = Packet { flags: call.argument(1)?, buffers, message }.checked(&self.buffers)?;
+        let packet = QueuePacket { flags: call.argument(1)?, buffers, message }.checked(&self.buffers)?;
         let queue = self.queue(call)?;
         queue.responses.0.push_back(packet);
         queue.is_unanswered = queue.requests.peek().is_ok();

@@ -13,8 +13,8 @@ use super::driver::PACKET;
 use super::error::{Failure, Status};
 use super::invoke::Files;
 use super::module::Uri;
-use super::queue::{Packet, Queue};
-use super::run::Run;
+use super::queue::{Queue, QueuePacket};
+use super::run::SharedRun;
 use super::session::{self, Interface, Session};
 use super::wire::{self, Reply, Request};
 
@@ -34,7 +34,7 @@ struct Handle {
 }
 
 pub(crate) struct Host {
-    run: Arc<Run>,
+    run: Arc<SharedRun>,
     files: Files,
     sessions: BTreeMap<u32, Session>,
     reserved: u32,
@@ -46,7 +46,7 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) fn new(run: Arc<Run>) -> Self {
+    pub(crate) fn new(run: Arc<SharedRun>) -> Self {
         let handles = HashMap::new();
         Self {
             run,
@@ -192,7 +192,7 @@ impl Host {
         Ok(number)
     }
 
-    fn write(&mut self, number: u32, packet: Packet) -> Result<(), Failure> {
+    fn write(&mut self, number: u32, packet: QueuePacket) -> Result<(), Failure> {
         let packet = packet.checked(&self.owner(number)?.services.buffers)?;
         let queue = self.queue(number)?;
         queue.requests.0.push_back(packet);

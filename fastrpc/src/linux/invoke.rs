@@ -57,7 +57,7 @@ impl Arguments {
     }
 
     fn add(&mut self, argument: &Argument, files: &Files, memory: &mut Memory) -> Result<(), Status> {
-        let buffer = |address: u32, bytes: u32| u64::from(bytes) << 32 | u64::from(address);
+        let buffer = |address: u32, bytes: u32| u64::from(bytes) << u32::BITS | u64::from(address);
         let (placed, slot) = match *argument {
             Argument::Handle(handle) => (Placed::Nothing, handle),
             Argument::Copied { bytes: 0, .. } | Argument::Shared { bytes: 0, .. } => (Placed::Nothing, 0),

@@ -24,6 +24,13 @@ pub(crate) enum Report {
     Work(Work),
 }
 
+/// What makes a hazard differ from earlier ones.
+#[derive(PartialEq, Eq, Hash)]
+struct HazardKey {
+    kind: HazardKind,
+    stacks: [Vec<String>; 2],
+}
+
 pub(crate) struct Journal {
     reports: Receiver<Report>,
     ignored_functions: Vec<String>,
@@ -33,8 +40,8 @@ pub(crate) struct Journal {
     timelines: BTreeMap<usize, Timeline>,
     /// By the session's name.
     writers: HashMap<String, CodeWriter>,
-    /// The kind and both stacks of each hazard so far. Every session runs the same code.
-    known: HashSet<(HazardKind, [Vec<String>; 2])>,
+    /// Each hazard so far. Every session runs the same code.
+    known: HashSet<HazardKey>,
 }
 
 impl Journal {
@@ -56,7 +63,9 @@ impl Journal {
             match report {
                 Report::Note(note) => self.news.push(note),
                 Report::Work(mut work) => {
-                    work.hazards.retain(|hazard| self.known.insert((hazard.kind, stacks_of(hazard))));
+                    work.hazards.retain(|hazard| {
+                        self.known.insert(HazardKey { kind: hazard.kind, stacks: stacks_of(hazard) })
+                    });
                     self.timelines.entry(work.machine).or_default().add(work, self.received);
                 }
             }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use hexprof_emulator::Library;
 use hexprof_model::{Note, setting};
 
-use super::run::Run;
+use super::run::SharedRun;
 
 /// What `file:///libname.so?entry&_dom=cdsp&_session=1` says.
 #[derive(Debug, PartialEq)]
@@ -45,7 +45,7 @@ impl Libraries {
     }
 
     /// An error names the cause and the cure.
-    pub(crate) fn open(&self, file: &str, run: &Run) -> Result<Arc<Library>, String> {
+    pub(crate) fn open(&self, file: &str, run: &SharedRun) -> Result<Arc<Library>, String> {
         let path = self.folders.iter().map(|folder| folder.join(file)).find(|path| path.is_file());
         let path = path.ok_or_else(|| self.not_found(file, run.npu.chip.arch))?;
         let path = path::absolute(&path).unwrap_or(path);

@@ -29,13 +29,13 @@ impl Reference {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Packet {
+pub(crate) struct QueuePacket {
     pub flags: u32,
     pub buffers: Vec<Reference>,
     pub message: Vec<u8>,
 }
 
-impl Packet {
+impl QueuePacket {
     /// The flags that its reader gets.
     pub(crate) fn flags_read(&self) -> u32 {
         let message = if self.message.is_empty() { 0 } else { HAS_MESSAGE };
@@ -61,15 +61,15 @@ impl Packet {
 
 /// The packets that go one way.
 #[derive(Default)]
-pub(crate) struct Packets(pub VecDeque<Packet>);
+pub(crate) struct Packets(pub VecDeque<QueuePacket>);
 
 impl Packets {
-    pub(crate) fn peek(&self) -> Result<&Packet, Status> {
+    pub(crate) fn peek(&self) -> Result<&QueuePacket, Status> {
         self.0.front().ok_or(Status::WOULD_BLOCK)
     }
 
     /// A packet that the reader has no room for stays.
-    pub(crate) fn take(&mut self, most_buffers: u32, most_bytes: u32) -> Result<Packet, Status> {
+    pub(crate) fn take(&mut self, most_buffers: u32, most_bytes: u32) -> Result<QueuePacket, Status> {
         let next = self.peek()?;
         if next.buffers.len() > most_buffers as usize || next.message.len() > most_bytes as usize {
             return Err(Status::TOO_SMALL);

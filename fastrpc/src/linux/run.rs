@@ -11,7 +11,7 @@ use super::journal::Report;
 use super::module::Libraries;
 use crate::Npu;
 
-pub(crate) struct Run {
+pub(crate) struct SharedRun {
     pub npu: Npu,
     pub libraries: Libraries,
     /// The program has ended, or is being ended.
@@ -21,7 +21,7 @@ pub(crate) struct Run {
     stopped: OnceLock<String>,
 }
 
-impl Run {
+impl SharedRun {
     /// `search` lists the folders with the NPU's libraries.
     pub(crate) fn new(npu: Npu, search: Option<OsString>, reports: Sender<Report>) -> Self {
         Self {

@@ -20,7 +20,7 @@ use super::error::StartError;
 use super::host::Host;
 use super::journal::Journal;
 use super::program;
-use super::run::Run;
+use super::run::SharedRun;
 use crate::Npu;
 
 /// The dynamic loader skips a library for another processor, so both can be on its path.
@@ -36,7 +36,7 @@ const NPU_LIBRARY_PATH: &str = "ADSP_LIBRARY_PATH";
 /// Serves one run, in which each process that connects gets sessions of its own.
 pub(crate) struct Server {
     folder: TempDir,
-    run: Arc<Run>,
+    run: Arc<SharedRun>,
     door: Option<JoinHandle<()>>,
     journal: Journal,
 }
@@ -55,7 +55,7 @@ impl Server {
         let host_path =
             with_stand_ins(folder.path(), environment(HOST_LIBRARY_PATH).as_deref()).map_err(no_folder)?;
         let (reports, received) = mpsc::channel();
-        let run = Arc::new(Run::new(npu.clone(), environment(NPU_LIBRARY_PATH), reports));
+        let run = Arc::new(SharedRun::new(npu.clone(), environment(NPU_LIBRARY_PATH), reports));
 
         launch.command.splice(..0, runner);
         launch.variables.insert(HOST_LIBRARY_PATH.to_owned(), host_path);
@@ -124,7 +124,7 @@ fn with_stand_ins(folder: &Path, search: Option<&OsStr>) -> io::Result<OsString>
 }
 
 /// Gives each process a thread. At the end of the run it hangs up on them all, which ends any that are left.
-fn admit(listener: &UnixListener, run: &Arc<Run>) {
+fn admit(listener: &UnixListener, run: &Arc<SharedRun>) {
     let mut links = Vec::new();
     thread::scope(|scope| {
         for link in

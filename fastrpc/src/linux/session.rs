@@ -9,7 +9,7 @@ use super::error::{Failure, Status};
 use super::invoke::{Arguments, Files, Output};
 use super::journal::Report;
 use super::module::Uri;
-use super::run::Run;
+use super::run::SharedRun;
 use super::timeline::{Stretch, Work};
 use super::wire::{Argument, Scalars};
 
@@ -31,14 +31,14 @@ pub(crate) struct Interface {
 pub(crate) struct Session {
     pub machine: Machine,
     pub services: Services,
-    run: Arc<Run>,
+    run: Arc<SharedRun>,
     number: usize,
     library: Option<Arc<Library>>,
     annotator: Option<Annotator>,
 }
 
 impl Session {
-    pub(crate) fn new(run: &Arc<Run>) -> Result<Self, Failure> {
+    pub(crate) fn new(run: &Arc<SharedRun>) -> Result<Self, Failure> {
         let mut options = Options::default();
         options.hazards = run.npu.finds_hazards;
         options.activity = true;
@@ -93,7 +93,8 @@ impl Session {
         files: &Files,
     ) -> Result<Vec<Output>, Failure> {
         let placed = Arguments::place(arguments, files, self.machine.memory())?;
-        let registers = [interface.handle as u32, (interface.handle >> 32) as u32, scalars.0, placed.address];
+        let registers =
+            [interface.handle as u32, (interface.handle >> u32::BITS) as u32, scalars.0, placed.address];
         let result = self.call(interface.skel, &registers)?;
         let outputs = placed.outputs(scalars.inputs(), self.machine.memory());
         placed.release(self.machine.memory());

@@ -6,10 +6,29 @@
 
 use std::io::{self, Read, Write};
 
-use super::queue::{Packet, Reference};
+use super::queue::{QueuePacket, Reference};
 
 /// In place of a status: the emulator has stopped, and the program must end.
 pub(crate) const STOPPED: i32 = i32::MIN;
+
+/// `enum request` of `link.h`.
+mod kind {
+    pub(super) const ALLOCATE: u32 = 1;
+    pub(super) const FREE: u32 = 2;
+    pub(super) const MAP: u32 = 3;
+    pub(super) const UNMAP: u32 = 4;
+    pub(super) const CAPABILITY: u32 = 5;
+    pub(super) const RESERVE: u32 = 6;
+    pub(super) const OPEN: u32 = 7;
+    pub(super) const INVOKE: u32 = 8;
+    pub(super) const CLOSE: u32 = 9;
+    pub(super) const QUEUE_CREATE: u32 = 10;
+    pub(super) const QUEUE_CLOSE: u32 = 11;
+    pub(super) const QUEUE_WRITE: u32 = 12;
+    pub(super) const QUEUE_READ: u32 = 13;
+    pub(super) const QUEUE_PEEK: u32 = 14;
+    pub(super) const UNSUPPORTED: u32 = 15;
+}
 
 /// What the host program asks for. A `domain` names a session, and an `fd` a block of its shared memory.
 #[derive(Debug, PartialEq)]
@@ -25,7 +44,7 @@ pub(crate) enum Request {
     Close { handle: u32 },
     QueueCreate { domain: u32 },
     QueueClose { queue: u32 },
-    QueueWrite { queue: u32, packet: Packet },
+    QueueWrite { queue: u32, packet: QueuePacket },
     QueueRead { queue: u32, most_buffers: u32, most_bytes: u32 },
     QueuePeek { queue: u32 },
     Unsupported { what: String },
@@ -36,12 +55,15 @@ pub(crate) enum Request {
 pub(crate) struct Scalars(pub u32);
 
 impl Scalars {
+    const INPUTS_SHIFT: u32 = 16;
+    const OUTPUTS_SHIFT: u32 = 8;
+
     pub(crate) fn inputs(self) -> usize {
-        usize::from((self.0 >> 16) as u8)
+        usize::from((self.0 >> Self::INPUTS_SHIFT) as u8)
     }
 
     fn outputs(self) -> usize {
-        usize::from((self.0 >> 8) as u8)
+        usize::from((self.0 >> Self::OUTPUTS_SHIFT) as u8)
     }
 }
 
@@ -59,7 +81,7 @@ pub(crate) enum Argument {
 impl Request {
     /// Waits for the next request. It fails once the program has ended.
     pub(crate) fn receive(link: &mut impl Read) -> io::Result<Self> {
-        let mut header = [[0; 4]; 2];
+        let mut header = [[0; size_of::<u32>()]; 2];
         link.read_exact(header.as_flattened_mut())?;
         let [kind, bytes] = header.map(u32::from_le_bytes);
         let mut fields = Vec::new();
@@ -69,35 +91,35 @@ impl Request {
 
     fn parse(kind: u32, fields: &mut Fields) -> Option<Self> {
         Some(match kind {
-            1 => Self::Allocate { process: fields.word()?, fd: fields.word()? },
-            2 => Self::Free { fd: fields.word()? },
-            3 => Self::Map {
+            kind::ALLOCATE => Self::Allocate { process: fields.word()?, fd: fields.word()? },
+            kind::FREE => Self::Free { fd: fields.word()? },
+            kind::MAP => Self::Map {
                 domain: fields.word()?,
                 fd: fields.word()?,
                 bytes: fields.number()?,
                 flags: fields.word()?,
             },
-            4 => Self::Unmap { domain: fields.word()?, fd: fields.word()? },
-            5 => Self::Capability { domain: fields.word()?, attribute: fields.word()? },
-            6 => Self::Reserve,
-            7 => Self::Open { uri: fields.text()? },
-            8 => {
+            kind::UNMAP => Self::Unmap { domain: fields.word()?, fd: fields.word()? },
+            kind::CAPABILITY => Self::Capability { domain: fields.word()?, attribute: fields.word()? },
+            kind::RESERVE => Self::Reserve,
+            kind::OPEN => Self::Open { uri: fields.text()? },
+            kind::INVOKE => {
                 let handle = fields.word()?;
                 let scalars = Scalars(fields.word()?);
                 let arguments = (0..scalars.inputs() + scalars.outputs()).map(|_| fields.argument());
                 Self::Invoke { handle, scalars, arguments: arguments.collect::<Option<_>>()? }
             }
-            9 => Self::Close { handle: fields.word()? },
-            10 => Self::QueueCreate { domain: fields.word()? },
-            11 => Self::QueueClose { queue: fields.word()? },
-            12 => Self::QueueWrite { queue: fields.word()?, packet: fields.packet()? },
-            13 => Self::QueueRead {
+            kind::CLOSE => Self::Close { handle: fields.word()? },
+            kind::QUEUE_CREATE => Self::QueueCreate { domain: fields.word()? },
+            kind::QUEUE_CLOSE => Self::QueueClose { queue: fields.word()? },
+            kind::QUEUE_WRITE => Self::QueueWrite { queue: fields.word()?, packet: fields.packet()? },
+            kind::QUEUE_READ => Self::QueueRead {
                 queue: fields.word()?,
                 most_buffers: fields.word()?,
                 most_bytes: fields.word()?,
             },
-            14 => Self::QueuePeek { queue: fields.word()? },
-            15 => Self::Unsupported { what: fields.text()? },
+            kind::QUEUE_PEEK => Self::QueuePeek { queue: fields.word()? },
+            kind::UNSUPPORTED => Self::Unsupported { what: fields.text()? },
             _ => return None,
         })
     }
@@ -140,10 +162,10 @@ impl Fields<'_> {
         Some(Reference { fd: self.word()?, bytes: self.word()?, offset: self.word()?, flags: self.word()? })
     }
 
-    fn packet(&mut self) -> Option<Packet> {
+    fn packet(&mut self) -> Option<QueuePacket> {
         let flags = self.word()?;
         let buffers = (0..self.word()?).map(|_| self.reference()).collect::<Option<_>>()?;
-        Some(Packet { flags, buffers, message: self.bytes()? })
+        Some(QueuePacket { flags, buffers, message: self.bytes()? })
     }
 }
 
@@ -170,7 +192,7 @@ impl Reply {
         reply
     }
 
-    pub(crate) fn packet(self, packet: &Packet) -> Self {
+    pub(crate) fn packet(self, packet: &QueuePacket) -> Self {
         let head = self.number(packet.flags_read()).number(packet.buffers.len() as u32);
         packet.buffers.iter().flat_map(Reference::words).fold(head, Self::number).bytes(&packet.message)
     }

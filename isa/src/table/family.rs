@@ -3,6 +3,9 @@
 use crate::form::{Group, scatter};
 
 const HALF_LENGTH: usize = 13;
+/// What stands before the pattern of half of a duplex.
+const GROUPS: [(&str, Group); 5] =
+    [("A: ", Group::A), ("L1: ", Group::L1), ("L2: ", Group::L2), ("S1: ", Group::S1), ("S2: ", Group::S2)];
 
 /// One member of a family.
 pub(super) struct Member {
@@ -26,14 +29,9 @@ impl Member {
 /// The members of the row's family.
 pub(super) fn expand(row: &str) -> Result<Vec<Member>, String> {
     let (pattern, text) = row.split_once("  ").ok_or("two spaces must part the pattern from the syntax")?;
-    let (group, pattern) = match pattern.split_once(": ") {
-        Some(("A", rest)) => (Some(Group::A), rest),
-        Some(("L1", rest)) => (Some(Group::L1), rest),
-        Some(("L2", rest)) => (Some(Group::L2), rest),
-        Some(("S1", rest)) => (Some(Group::S1), rest),
-        Some(("S2", rest)) => (Some(Group::S2), rest),
-        _ => (None, pattern),
-    };
+    let named = GROUPS.iter().find(|(prefix, _)| pattern.starts_with(prefix));
+    let group = named.map(|(_, group)| *group);
+    let pattern = named.map_or(pattern, |(prefix, _)| &pattern[prefix.len()..]);
     let pattern: Vec<u8> = pattern.bytes().filter(|&mark| mark != b' ').collect();
     if pattern.len() != if group.is_some() { HALF_LENGTH } else { u32::BITS as usize } {
         return Err(format!("the pattern has {} bits", pattern.len()));
@@ -68,7 +66,7 @@ fn choose(text: &str, row: &Member, bits: u32) -> Result<Option<String>, String>
         value = value << mask.count_ones() | crate::form::gather(bits, mask) as usize;
         count <<= mask.count_ones();
     }
-    let (options, after) = split_options(rest).ok_or("a choice lacks its closing brace")?;
+    let Choice { options, after } = split_options(rest).ok_or("a choice lacks its closing brace")?;
     if options.len() != count {
         return Err(format!("choice {letters} has {} options for {count} values", options.len()));
     }
@@ -79,8 +77,13 @@ fn choose(text: &str, row: &Member, bits: u32) -> Result<Option<String>, String>
     Ok(rest.map(|rest| [before, &rest].concat()))
 }
 
-/// The options up to the brace that closes the choice, and the text after it.
-fn split_options(text: &str) -> Option<(Vec<&str>, &str)> {
+/// The options up to the brace that closes a choice, and the text after it.
+struct Choice<'a> {
+    options: Vec<&'a str>,
+    after: &'a str,
+}
+
+fn split_options(text: &str) -> Option<Choice<'_>> {
     let mut options = Vec::new();
     let mut start = 0;
     let mut depth = 0;
@@ -90,7 +93,7 @@ fn split_options(text: &str) -> Option<(Vec<&str>, &str)> {
             '}' if depth > 0 => depth -= 1,
             '}' => {
                 options.push(&text[start..at]);
-                return Some((options, &text[at + 1..]));
+                return Some(Choice { options, after: &text[at + 1..] });
             }
             '|' if depth == 0 && !text[..at].ends_with('\\') => {
                 options.push(&text[start..at]);

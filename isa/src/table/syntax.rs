@@ -181,10 +181,11 @@ fn named_register(name: &str) -> Option<Register> {
     if let Some(index) = CONTROL_NAMES.iter().position(|&control| control == name) {
         return Some(Register::at(File::Control, index as u8, 1));
     }
-    let (file, numbers) = match name.split_at_checked(1)? {
-        ("r", numbers) => (File::General, numbers),
-        ("p", numbers) => (File::Predicate, numbers),
-        ("v", numbers) => (File::Vector, numbers),
+    let (letter, numbers) = name.split_at_checked(1)?;
+    let file = match letter {
+        "r" => File::General,
+        "p" => File::Predicate,
+        "v" => File::Vector,
         _ => return None,
     };
     match numbers.split_once(':') {

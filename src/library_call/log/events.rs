@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use hexprof_emulator::{Segment, Unit};
+use hexprof_emulator::{Accessor, Segment};
 
 /// The backend's number for the thread that drives HMX.
 const HMX_THREAD: usize = 10;
@@ -36,7 +36,7 @@ pub(super) fn by_thread(segments: &[Segment], window: &Range<u64>) -> Vec<Vec<Ev
             of_threads.entry(transfer.thread).or_default().push(in_flight);
         }
         for work in &segment.spans {
-            if work.unit == Unit::Hmx {
+            if work.unit == Accessor::Hmx {
                 lanes[HMX_THREAD].push(span("HMX_COMP", work.cycles.clone()));
             } else {
                 of_threads.entry(work.thread).or_default().push(span("HVX_COMP", work.cycles.clone()));

@@ -3,7 +3,7 @@
 //! A result is first made in quarters of its last place. Its lowest bit is set if anything below was lost, which
 //! is all that rounding needs. A result is not normalised: its exponent comes from the operands' exponents.
 
-use super::format::{Format, Number, hidden, negate_if, top_bit};
+use super::format::{Format, Unpacked, hidden, negate_if, top_bit};
 
 /// The bits kept below a result's last place.
 const GUARD: u32 = 2;
@@ -36,7 +36,7 @@ struct Special {
 
 /// `a + b`, both with the fraction bits of `F`.
 #[inline(always)]
-pub(super) fn add<F: Format, const EXTENDED: bool>(a: Number, b: Number) -> Packed {
+pub(super) fn add<F: Format, const EXTENDED: bool>(a: Unpacked, b: Unpacked) -> Packed {
     let negated = a.negated & b.negated;
     let a_leads = a.exponent > b.exponent;
     let a_value = negate_if(a.significand, a.negated ^ negated) << GUARD;
@@ -73,7 +73,7 @@ pub(super) fn add<F: Format, const EXTENDED: bool>(a: Number, b: Number) -> Pack
 
 /// `a * b`, both with the fraction bits of `A`, as a `D`.
 #[inline(always)]
-pub(super) fn multiply<D: Format, A: Format, const EXTENDED: bool>(a: Number, b: Number) -> Packed {
+pub(super) fn multiply<D: Format, A: Format, const EXTENDED: bool>(a: Unpacked, b: Unpacked) -> Packed {
     // From v79 a significand may be -2, and only the negated square of that fits.
     let flip = if EXTENDED { (a.significand | b.significand) >> 31 } else { 0 };
     let quarters = product::<D, A>(negate_if(a.significand, flip), b.significand);
@@ -185,7 +185,7 @@ fn pack<F: Format>(fraction: i32, field: i32) -> u32 {
 
 /// The IEEE float of format `D` nearest to `number`, which has the fraction bits of `A`. Ties go to even.
 #[inline(always)]
-pub(super) fn to_ieee<D: Format, A: Format, const EXTENDED: bool>(number: Number) -> u32 {
+pub(super) fn to_ieee<D: Format, A: Format, const EXTENDED: bool>(number: Unpacked) -> u32 {
     const SINGLE_FRACTION: u32 = f32::MANTISSA_DIGITS - 1;
     let magnitude = number.significand.abs() as f32;
     let field = top_bit(magnitude) - A::FRACTION.cast_signed() + number.exponent + D::BIAS;

@@ -73,7 +73,7 @@ pub(super) mod hidden {
 /// The hardware keeps an IEEE operand's sign apart and applies it last, by inverting the result's bits. That
 /// decides how ties round, so it is kept apart here too.
 #[derive(Clone, Copy)]
-pub(super) struct Number {
+pub(super) struct Unpacked {
     pub significand: i32,
     pub exponent: i32,
     /// -1 or 0, to serve as a mask.
@@ -85,7 +85,7 @@ pub(super) struct Number {
     pub is_nan: bool,
 }
 
-impl Number {
+impl Unpacked {
     /// Part `k` of word `i` of the register.
     #[inline(always)]
     pub(super) fn read<F: Format, const EXTENDED: bool>(register: &Register, i: usize, k: usize) -> Self {

@@ -11,8 +11,8 @@ mod shapes;
 
 use arithmetic::{Packed, multiply, to_ieee};
 pub(super) use format::{Bf, Format, Hf, Sf};
-use format::{Number, Qf16, Qf32};
-use shapes::{Layout, Pair, form};
+use format::{Qf16, Qf32, Unpacked};
+use shapes::{Pair, ResultShape, form};
 
 use super::catalog::Catalog;
 
@@ -42,7 +42,7 @@ pub(super) fn add<const EXTENDED: bool>(catalog: &mut Catalog) {
     }
 }
 
-fn syntax<L: Layout, D: Format, A: Format, B: Format>(name: &str) -> String {
+fn syntax<L: ResultShape, D: Format, A: Format, B: Format>(name: &str) -> String {
     format!("V{}.{} = {name}(Vu.{},Vv.{})", "d".repeat(L::VECTORS), D::NAME, A::NAME, B::NAME)
 }
 
@@ -53,8 +53,8 @@ fn sums<D: Format, A: Format, B: Format, const EXTENDED: bool>(catalog: &mut Cat
         #[inline(always)]
         |s, i, k| {
             arithmetic::add::<D, EXTENDED>(
-                Number::read::<A, EXTENDED>(s.u(), i, k),
-                Number::read::<B, EXTENDED>(s.v(), i, k),
+                Unpacked::read::<A, EXTENDED>(s.u(), i, k),
+                Unpacked::read::<B, EXTENDED>(s.v(), i, k),
             )
         },
     );
@@ -69,21 +69,21 @@ fn difference<D: Format, A: Format, B: Format, const IS_HOT: bool, const EXTENDE
         &syntax::<D, D, A, B>("vsub"),
         #[inline(always)]
         |s, i, k| {
-            let subtrahend = Number::read::<B, EXTENDED>(s.v(), i, k).negate_if(-1);
-            arithmetic::add::<D, EXTENDED>(Number::read::<A, EXTENDED>(s.u(), i, k), subtrahend)
+            let subtrahend = Unpacked::read::<B, EXTENDED>(s.v(), i, k).negate_if(-1);
+            arithmetic::add::<D, EXTENDED>(Unpacked::read::<A, EXTENDED>(s.u(), i, k), subtrahend)
         },
     );
 }
 
-fn product<L: Layout, D: Format, A: Format, B: Format, const EXTENDED: bool>(catalog: &mut Catalog) {
+fn product<L: ResultShape, D: Format, A: Format, B: Format, const EXTENDED: bool>(catalog: &mut Catalog) {
     form::<L, HOT, EXTENDED>(
         catalog,
         &syntax::<L, D, A, B>("vmpy"),
         #[inline(always)]
         |s, i, k| {
             multiply::<D, A, EXTENDED>(
-                Number::read::<A, EXTENDED>(s.u(), i, k),
-                Number::read::<B, EXTENDED>(s.v(), i, k),
+                Unpacked::read::<A, EXTENDED>(s.u(), i, k),
+                Unpacked::read::<B, EXTENDED>(s.v(), i, k),
             )
         },
     );
@@ -95,7 +95,7 @@ fn conversion<D: Format, A: Format, const EXTENDED: bool>(catalog: &mut Catalog)
         &format!("Vd.{} = Vu.{}", D::NAME, A::NAME),
         #[inline(always)]
         |s, i, k| Packed {
-            bits: to_ieee::<D, A, EXTENDED>(Number::read::<A, EXTENDED>(s.u(), i, k)),
+            bits: to_ieee::<D, A, EXTENDED>(Unpacked::read::<A, EXTENDED>(s.u(), i, k)),
             hidden: 0,
         },
     );
@@ -108,7 +108,7 @@ fn narrowing<D: Format, const IS_HOT: bool, const EXTENDED: bool>(catalog: &mut 
         &format!("Vd.{} = Vuu.qf32", D::NAME),
         #[inline(always)]
         |s, i, k| Packed {
-            bits: to_ieee::<D, Qf32, EXTENDED>(Number::read::<Qf32, EXTENDED>(s.uu(k), i, 0)),
+            bits: to_ieee::<D, Qf32, EXTENDED>(Unpacked::read::<Qf32, EXTENDED>(s.uu(k), i, 0)),
             hidden: 0,
         },
     );

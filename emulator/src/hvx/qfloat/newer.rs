@@ -1,7 +1,7 @@
 //! The qfloat forms that v79 and v81 add.
 
 use super::arithmetic::{self, Packed, multiply, to_ieee};
-use super::format::{Bf, Format, Hf, Number, Qf16, Qf32, Sf, top_bit};
+use super::format::{Bf, Format, Hf, Qf16, Qf32, Sf, Unpacked, top_bit};
 use super::shapes::form;
 use super::{COLD, HOT, difference, narrowing};
 use crate::hvx::catalog::{Catalog, Forms};
@@ -27,17 +27,17 @@ pub(super) fn add(catalog: &mut Catalog) {
 fn scalar_product<D: Format, A: Format, B: Format>(catalog: &mut Catalog) {
     let syntax = format!("Vd.{} = vmpy(Vu.{},Rt.{})", D::NAME, A::NAME, B::NAME);
     form::<D, COLD, true>(catalog, &syntax, |s, i, k| {
-        let scalar = Number::of_ieee::<B, true>((s.rt() << (32 - B::WIDTH * (k as u32 + 1))).cast_signed());
-        multiply::<D, A, true>(Number::read::<A, true>(s.u(), i, k), scalar)
+        let scalar = Unpacked::of_ieee::<B, true>((s.rt() << (32 - B::WIDTH * (k as u32 + 1))).cast_signed());
+        multiply::<D, A, true>(Unpacked::read::<A, true>(s.u(), i, k), scalar)
     });
 }
 
 /// Adding minus zero, with the least exponent, normalises a number and changes nothing else.
 #[inline(always)]
-fn normalise<D: Format>(number: Number) -> Packed {
+fn normalise<D: Format>(number: Unpacked) -> Packed {
     arithmetic::add::<D, true>(
         number,
-        Number { exponent: D::least_exponent(true), negated: -1, ..Number::ZERO },
+        Unpacked { exponent: D::least_exponent(true), negated: -1, ..Unpacked::ZERO },
     )
 }
 
@@ -48,23 +48,23 @@ fn unary<D: Format, A: Format, const IS_HOT: bool>(catalog: &mut Catalog) {
         catalog,
         &format!("Vd.{d} = Vu.{a}"),
         #[inline(always)]
-        |s, i, k| normalise::<D>(Number::read::<A, true>(s.u(), i, k)),
+        |s, i, k| normalise::<D>(Unpacked::read::<A, true>(s.u(), i, k)),
     );
     form::<D, COLD, true>(catalog, &format!("Vd.{d} = vneg(Vu.{a})"), |s, i, k| {
-        normalise::<D>(Number::read::<A, true>(s.u(), i, k).negate_if(-1))
+        normalise::<D>(Unpacked::read::<A, true>(s.u(), i, k).negate_if(-1))
     });
     form::<D, COLD, true>(catalog, &format!("Vd.{d} = vabs(Vu.{a})"), |s, i, k| {
-        let number = Number::read::<A, true>(s.u(), i, k);
+        let number = Unpacked::read::<A, true>(s.u(), i, k);
         normalise::<D>(number.negate_if(number.sign()))
     });
     form::<D, COLD, false>(catalog, &format!("Vd.w = vilog2(Vu.{a})"), |s, i, k| Packed {
-        bits: logarithm::<A>(Number::read::<A, true>(s.u(), i, k)),
+        bits: logarithm::<A>(Unpacked::read::<A, true>(s.u(), i, k)),
         hidden: 0,
     });
 }
 
 /// The exponent that the number would have if normalised, as an integer as wide as its lane.
-fn logarithm<A: Format>(number: Number) -> u32 {
+fn logarithm<A: Format>(number: Unpacked) -> u32 {
     let lane = u32::MAX >> (32 - A::WIDTH);
     let greatest = lane >> 1;
     if number.is_nan {
@@ -81,13 +81,13 @@ fn logarithm<A: Format>(number: Number) -> u32 {
 
 fn eight_bits(mut forms: Forms<false>) {
     forms.single("Vd.f8 = Vu.qf16", |s, i| {
-        let half = to_ieee::<Hf, Qf16, true>(Number::read::<Qf16, true>(s.u(), i / 2, i % 2));
+        let half = to_ieee::<Hf, Qf16, true>(Unpacked::read::<Qf16, true>(s.u(), i / 2, i % 2));
         u16::from(fp8::from_half(half as u16, false))
     });
     forms.whole_pair("Vdd.qf16 = Vu.f8", |s| {
         let mut pair = [Register { hidden: [0; _], ..Register::default() }; 2];
         for (byte, &code) in s.u().bytes.iter().enumerate() {
-            let number = Number::of_ieee::<Hf, true>(i32::from(fp8::to_half(code).cast_signed()) << 16);
+            let number = Unpacked::of_ieee::<Hf, true>(i32::from(fp8::to_half(code).cast_signed()) << 16);
             // The one NaN of `f8` has the sign bit.
             let lane = normalise::<Qf16>(number.negate_if(-i32::from(number.is_nan)));
             pair[byte % 2].set(byte / 2, lane.bits as u16);

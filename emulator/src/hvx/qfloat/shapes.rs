@@ -13,7 +13,7 @@ use crate::processor::Core;
 use crate::translate::Operands;
 
 /// Where the two results that a form makes from each word go.
-pub(super) trait Layout: 'static {
+pub(super) trait ResultShape: 'static {
     /// How many vectors the result has.
     const VECTORS: usize;
     /// How many results each of their words holds.
@@ -21,20 +21,20 @@ pub(super) trait Layout: 'static {
 }
 
 /// A vector of the format.
-impl<F: Format> Layout for F {
+impl<F: Format> ResultShape for F {
     const VECTORS: usize = 1;
     const LANES_PER_WORD: usize = F::PER_WORD;
 }
 
 /// A pair of vectors of words, with the results of the even lanes in the low one.
 pub(super) struct Pair;
-impl Layout for Pair {
+impl ResultShape for Pair {
     const VECTORS: usize = 2;
     const LANES_PER_WORD: usize = 1;
 }
 
 /// Adds a form. `lane` gives the result for part `k` of word `i`. A result that is no qfloat has no hidden bits.
-pub(super) fn form<L: Layout, const HOT: bool, const HAS_HIDDEN: bool>(
+pub(super) fn form<L: ResultShape, const HOT: bool, const HAS_HIDDEN: bool>(
     catalog: &mut Catalog,
     syntax: &str,
     lane: impl Fn(&Sources, usize, usize) -> Packed + Copy + 'static,
@@ -59,7 +59,7 @@ fn offer_fast(catalog: &mut Catalog, syntax: &str, body: impl Fn(&mut Core, &Ope
 }
 
 #[inline(always)]
-fn own_loop<L: Layout, const HAS_HIDDEN: bool>(
+fn own_loop<L: ResultShape, const HAS_HIDDEN: bool>(
     core: &mut Core,
     operands: &Operands,
     lane: impl Fn(&Sources, usize, usize) -> Packed,
@@ -91,7 +91,7 @@ fn own_loop<L: Layout, const HAS_HIDDEN: bool>(
 }
 
 #[inline(never)]
-fn shared_loop<L: Layout, const HAS_HIDDEN: bool>(
+fn shared_loop<L: ResultShape, const HAS_HIDDEN: bool>(
     core: &mut Core,
     operands: &Operands,
     lane: &dyn Fn(&Sources, usize, usize) -> Packed,

@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use crate::scalar::mode::Mode;
-use crate::scalar::operation::Context;
+use crate::scalar::operation::StepContext;
 use crate::scalar::status::{FLOAT_OVERFLOW, INEXACT, INVALID, ROUNDING, ROUNDING_SHIFT, UNDERFLOW};
 
 /// Single or double precision.
@@ -47,7 +47,7 @@ enum Rounding {
 }
 
 impl Rounding {
-    fn of(cx: &Context) -> Self {
+    fn of(cx: &StepContext) -> Self {
         let chosen = [Self::Nearest, Self::ToZero, Self::Down, Self::Up]
             [((cx.usr & ROUNDING) >> ROUNDING_SHIFT) as usize];
         if cx.mode.has(Mode::CHOPPED) { Self::ToZero } else { chosen }
@@ -101,14 +101,14 @@ impl Format {
     }
 
     /// The value of an operand. A signalling NaN is invalid.
-    pub(super) fn read(self, cx: &mut Context, bits: impl Into<u64>) -> Number {
+    pub(super) fn read(self, cx: &mut StepContext, bits: impl Into<u64>) -> Number {
         let number = self.peek(bits.into());
         let is_quiet = number.significand >> (self.fraction_bits - 1) & 1 == 1;
         if number.class == Class::Nan && !is_quiet { Number::invalid(cx) } else { number }
     }
 
     /// The bits of `number`, rounded. Tininess is judged before rounding.
-    pub(super) fn write(self, cx: &mut Context, number: Number) -> u64 {
+    pub(super) fn write(self, cx: &mut StepContext, number: Number) -> u64 {
         let sign = self.sign(number.negative);
         match number.class {
             Class::Nan => return self.sign(true) | (self.sign(true) - 1),
@@ -159,7 +159,7 @@ impl Number {
         Self::finite(value < 0, value.unsigned_abs(), 0)
     }
 
-    pub(super) fn invalid(cx: &mut Context) -> Self {
+    pub(super) fn invalid(cx: &mut StepContext) -> Self {
         cx.usr |= INVALID;
         Self::NAN
     }
@@ -169,7 +169,7 @@ impl Number {
     }
 
     /// The magnitude in units of 2 to the `last_place`. The caller sees to it that this fits.
-    fn round_at(self, cx: &Context, last_place: i32) -> Rounded {
+    fn round_at(self, cx: &StepContext, last_place: i32) -> Rounded {
         let Ok(dropped @ 1..) = u32::try_from(last_place - self.exponent) else {
             return Rounded {
                 magnitude: self.significand << (self.exponent - last_place),
@@ -186,7 +186,7 @@ impl Number {
         Rounded { magnitude: (extended >> 2) + u128::from(goes_up), is_inexact: rest != 0 }
     }
 
-    pub(super) fn times(self, cx: &mut Context, other: Self) -> Self {
+    pub(super) fn times(self, cx: &mut StepContext, other: Self) -> Self {
         let negative = self.negative != other.negative;
         match (self.class, other.class) {
             (Class::Nan, _) | (_, Class::Nan) => Self::NAN,
@@ -197,7 +197,7 @@ impl Number {
     }
 
     /// The sum, exact but for a sticky lowest bit far below the place of any rounding.
-    pub(super) fn plus(self, cx: &mut Context, other: Self) -> Self {
+    pub(super) fn plus(self, cx: &mut StepContext, other: Self) -> Self {
         let are_opposed = self.negative != other.negative;
         let cancelled = Self::finite(Rounding::of(cx) == Rounding::Down, 0, 0);
         match (self.class, other.class) {
@@ -224,7 +224,7 @@ impl Number {
 
     /// The nearest integer in `range` by the rounding mode. NaN gives all ones, and for an unsigned result any
     /// number below 0 is invalid, even one that rounds to 0.
-    pub(super) fn to_integer(self, cx: &mut Context, range: std::ops::RangeInclusive<i128>) -> i128 {
+    pub(super) fn to_integer(self, cx: &mut StepContext, range: std::ops::RangeInclusive<i128>) -> i128 {
         let is_huge = self.class == Class::Infinite || self.exponent > u64::BITS as i32;
         let is_below = self.negative && self.class != Class::Zero && *range.start() == 0;
         if self.class != Class::Nan && !is_huge && !is_below {
@@ -252,7 +252,7 @@ fn shift_sticky(value: u128, by: u32) -> u128 {
 
 /// The order of two floats, of which a signalling NaN is invalid.
 #[inline(always)]
-pub(super) fn compare<T: Float>(cx: &mut Context, a: T, b: T) -> Option<Ordering> {
+pub(super) fn compare<T: Float>(cx: &mut StepContext, a: T, b: T) -> Option<Ordering> {
     let order = a.host().partial_cmp(&b.host());
     if order.is_none() {
         T::FORMAT.read(cx, a);

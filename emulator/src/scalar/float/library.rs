@@ -2,7 +2,7 @@
 
 use super::ieee::{Class, DOUBLE, Number, SINGLE};
 use super::{SINGLE_SIGN, class, fused, product};
-use crate::scalar::operation::{Context, Flagged, op};
+use crate::scalar::operation::{Flagged, StepContext, op};
 use crate::scalar::status::{DIVIDED_BY_ZERO, INVALID, ROUNDING};
 use crate::translate::Exec;
 
@@ -69,7 +69,7 @@ struct Division {
     estimate: Flagged<u32>,
 }
 
-fn division(cx: &mut Context, numerator: u32, denominator: u32) -> Division {
+fn division(cx: &mut StepContext, numerator: u32, denominator: u32) -> Division {
     let sign = (numerator ^ denominator) & SINGLE_SIGN;
     let decided = |quotient| Division { numerator: quotient, denominator: ONE, estimate: Flagged(ONE, 0) };
     let undefined = Division { numerator: NAN, denominator: NAN, estimate: Flagged(NAN, 0) };
@@ -110,7 +110,7 @@ struct Root {
     estimate: Flagged<u32>,
 }
 
-fn root(cx: &mut Context, radicand: u32) -> Root {
+fn root(cx: &mut StepContext, radicand: u32) -> Root {
     let decided = |radicand, estimate| Root { radicand, estimate: Flagged(estimate, 0) };
     let number = SINGLE.read(cx, radicand);
     match number.class {
@@ -136,7 +136,7 @@ fn exponent(single: u32) -> i32 {
     SINGLE.biased_exponent(single.into())
 }
 
-fn scale(cx: &mut Context, single: u32, power: i32) -> u32 {
+fn scale(cx: &mut StepContext, single: u32, power: i32) -> u32 {
     if power == 0 { single } else { SINGLE.write(cx, SINGLE.peek(single.into()).scaled(power)) as u32 }
 }
 
@@ -145,7 +145,7 @@ fn assemble(signed_like: u32, exponent: i32, fraction: u32) -> u32 {
 }
 
 /// A fused multiply-add in which a product of 0 leaves a destination of 0 with its sign.
-fn keep_zero(cx: &mut Context, a: u32, b: u32, power: i32) -> u32 {
+fn keep_zero(cx: &mut StepContext, a: u32, b: u32, power: i32) -> u32 {
     let old = cx.old as u32;
     if class(old) == Class::Zero && product(cx, a, b).class == Class::Zero {
         old
@@ -155,13 +155,13 @@ fn keep_zero(cx: &mut Context, a: u32, b: u32, power: i32) -> u32 {
 }
 
 /// A step of Newton's method: it rounds to nearest, raises no flag, does not overflow, and infinities cancel.
-fn refine(cx: &Context, a: u32, b: u32) -> u32 {
+fn refine(cx: &StepContext, a: u32, b: u32) -> u32 {
     let old = cx.old as u32;
     let quick = f32::from_bits(a).mul_add(f32::from_bits(b), f32::from_bits(old));
     if quick.is_normal() {
         return quick.to_bits();
     }
-    let quiet = &mut Context { usr: cx.usr & !ROUNDING, ..*cx };
+    let quiet = &mut StepContext { usr: cx.usr & !ROUNDING, ..*cx };
     let is_opposed = (a ^ b ^ old) & SINGLE_SIGN != 0;
     if class(old) == Class::Infinite && product(quiet, a, b).class == Class::Infinite && is_opposed {
         return 0;
@@ -173,7 +173,7 @@ fn refine(cx: &Context, a: u32, b: u32) -> u32 {
 }
 
 /// Scales `a` so that a subnormal factor becomes normal at the cost of a large one.
-fn balance(cx: &mut Context, a: u64, b: u64) -> u64 {
+fn balance(cx: &mut StepContext, a: u64, b: u64) -> u64 {
     let is_subnormal = |double| DOUBLE.peek(double).class == Class::Subnormal;
     let is_large =
         |double| DOUBLE.peek(double).class == Class::Normal && DOUBLE.biased_exponent(double) >= 512;
@@ -188,7 +188,7 @@ fn balance(cx: &mut Context, a: u64, b: u64) -> u64 {
 }
 
 /// Multiplies the high words of two doubles, adds the partial products in the destination, and rounds.
-fn finish_product(cx: &mut Context, a: u64, b: u64) -> u64 {
+fn finish_product(cx: &mut StepContext, a: u64, b: u64) -> u64 {
     let a = DOUBLE.read(cx, a);
     let b = DOUBLE.read(cx, b);
     let whole = a.times(cx, b);

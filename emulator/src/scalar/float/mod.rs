@@ -6,7 +6,7 @@ mod library;
 use std::cmp::Ordering;
 
 use self::ieee::{Class, DOUBLE, Float, Format, Number, SINGLE, compare};
-use super::operation::{Context, op};
+use super::operation::{StepContext, op};
 use super::status::{INEXACT, ROUNDING};
 use crate::translate::Exec;
 
@@ -78,24 +78,24 @@ pub(super) fn family(key: &str) -> Option<Exec> {
 /// Whether the host's result may stand. It may in the usual state: rounding is to nearest, the sticky inexact
 /// flag is set already, and the result is too far from both ends of the range to raise another.
 #[inline(always)]
-fn is_usual(cx: &Context, format: Format, result: u64) -> bool {
+fn is_usual(cx: &StepContext, format: Format, result: u64) -> bool {
     cx.usr & (ROUNDING | INEXACT) == INEXACT
         && (2..=2 * format.bias()).contains(&format.biased_exponent(result))
 }
 
 #[inline(always)]
-fn add_singles(cx: &mut Context, a: u32, b: u32) -> u32 {
+fn add_singles(cx: &mut StepContext, a: u32, b: u32) -> u32 {
     let quick = (f32::from_bits(a) + f32::from_bits(b)).to_bits();
     if is_usual(cx, SINGLE, quick.into()) { quick } else { add(cx, SINGLE, a.into(), b.into()) as u32 }
 }
 
 #[inline(always)]
-fn add_doubles(cx: &mut Context, a: u64, b: u64) -> u64 {
+fn add_doubles(cx: &mut StepContext, a: u64, b: u64) -> u64 {
     let quick = (f64::from_bits(a) + f64::from_bits(b)).to_bits();
     if is_usual(cx, DOUBLE, quick) { quick } else { add(cx, DOUBLE, a, b) }
 }
 
-fn add(cx: &mut Context, format: Format, a: u64, b: u64) -> u64 {
+fn add(cx: &mut StepContext, format: Format, a: u64, b: u64) -> u64 {
     let a = format.read(cx, a);
     let b = format.read(cx, b);
     let sum = a.plus(cx, b);
@@ -103,7 +103,7 @@ fn add(cx: &mut Context, format: Format, a: u64, b: u64) -> u64 {
 }
 
 #[inline(always)]
-fn multiply_singles(cx: &mut Context, a: u32, b: u32) -> u32 {
+fn multiply_singles(cx: &mut StepContext, a: u32, b: u32) -> u32 {
     let quick = (f32::from_bits(a) * f32::from_bits(b)).to_bits();
     if is_usual(cx, SINGLE, quick.into()) {
         return quick;
@@ -112,7 +112,7 @@ fn multiply_singles(cx: &mut Context, a: u32, b: u32) -> u32 {
     SINGLE.write(cx, exact) as u32
 }
 
-fn product(cx: &mut Context, a: u32, b: u32) -> Number {
+fn product(cx: &mut StepContext, a: u32, b: u32) -> Number {
     let a = SINGLE.read(cx, a);
     let b = SINGLE.read(cx, b);
     a.times(cx, b)
@@ -120,20 +120,20 @@ fn product(cx: &mut Context, a: u32, b: u32) -> Number {
 
 /// Adds a product to the destination, with one rounding.
 #[inline(always)]
-fn multiply_add(cx: &mut Context, a: u32, b: u32) -> u32 {
+fn multiply_add(cx: &mut StepContext, a: u32, b: u32) -> u32 {
     let quick = f32::from_bits(a).mul_add(f32::from_bits(b), f32::from_bits(cx.old as u32)).to_bits();
     if is_usual(cx, SINGLE, quick.into()) { quick } else { fused(cx, a, b, 0) }
 }
 
 /// The destination plus a product, times 2 to the `power`.
-fn fused(cx: &mut Context, a: u32, b: u32, power: i32) -> u32 {
+fn fused(cx: &mut StepContext, a: u32, b: u32, power: i32) -> u32 {
     let addend = SINGLE.read(cx, cx.old as u32);
     let sum = product(cx, a, b).plus(cx, addend);
     SINGLE.write(cx, sum.scaled(power)) as u32
 }
 
 /// The lesser or the greater. A number wins over a NaN, and -0 is less than +0.
-fn extreme<T: Float>(cx: &mut Context, a: T, b: T, wanted: Ordering) -> u64 {
+fn extreme<T: Float>(cx: &mut StepContext, a: T, b: T, wanted: Ordering) -> u64 {
     let takes_first = match compare(cx, a, b) {
         Some(_) => a.host().total_cmp(&b.host()) == wanted,
         None if a.host().is_nan() && b.host().is_nan() => return convert(cx, a, T::FORMAT),
@@ -147,13 +147,13 @@ fn make(format: Format, bits: u32) -> u64 {
     (((format.bias() - 6) as u64) << format.fraction_bits) + (u64::from(bits) << (format.fraction_bits - 6))
 }
 
-fn convert<T: Float>(cx: &mut Context, value: T, to: Format) -> u64 {
+fn convert<T: Float>(cx: &mut StepContext, value: T, to: Format) -> u64 {
     let number = T::FORMAT.read(cx, value);
     to.write(cx, number)
 }
 
 #[inline(always)]
-fn single_of(cx: &mut Context, integer: i64) -> u32 {
+fn single_of(cx: &mut StepContext, integer: i64) -> u32 {
     let quick = (integer as f32).to_bits();
     let is_exact = integer.unsigned_abs() <= 1 << f32::MANTISSA_DIGITS;
     if is_exact || is_usual(cx, SINGLE, quick.into()) {
@@ -163,7 +163,7 @@ fn single_of(cx: &mut Context, integer: i64) -> u32 {
     }
 }
 
-fn integer<T: Float, I: Into<i128>>(cx: &mut Context, value: T, least: I, most: I) -> u64 {
+fn integer<T: Float, I: Into<i128>>(cx: &mut StepContext, value: T, least: I, most: I) -> u64 {
     T::FORMAT.peek(value.into()).to_integer(cx, least.into()..=most.into()) as u64
 }
 
