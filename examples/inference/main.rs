@@ -16,6 +16,13 @@ use hexprof_model::code::{CodeProfile, IntervalKind};
 
 use self::run::{Bench, Ran};
 
+/// An engine clearly limits an op if doubling its speed saves this share, and so many times as much as any other's.
+const CLEAR_SAVING: f64 = 0.15;
+const CLEAR_LEAD: f64 = 2.0;
+/// How near to the truth an inferred time must be, in per cent of the op's time.
+const HMX_TOLERANCE_PERCENT: u64 = 5;
+const DMA_TOLERANCE_PERCENT: u64 = 10;
+const TILE_SIDE: u64 = 32;
 const ENGINES: [Limit; 3] = [Limit::Hmx, Limit::Hvx, Limit::Dma];
 const OTHER_TILING: [&str; 3] = ["MC=64", "NC=96", "D=4"];
 
@@ -55,8 +62,11 @@ fn main() -> Result<()> {
     });
     let quicker = quicker.into_iter().collect::<Result<Vec<_>>>()?;
     for (index, ran) in planned.iter().enumerate() {
-        let saving = |run: &Vec<Ran>| 1.0 - run[index].op().cycles.0 as f64 / ran.op().cycles.0 as f64;
-        check_verdict(ran, ENGINES.into_iter().zip(quicker.iter().map(saving)).collect(), &mut rates);
+        let saving = |(engine, run): (Limit, &Vec<Ran>)| Saving {
+            engine,
+            share: 1.0 - run[index].op().cycles.0 as f64 / ran.op().cycles.0 as f64,
+        };
+        check_verdict(ran, ENGINES.into_iter().zip(&quicker).map(saving).collect(), &mut rates);
     }
     println!("{} ops ran", planned.len());
     for (claim, tries) in &rates.0 {
@@ -67,10 +77,15 @@ fn main() -> Result<()> {
 
 /// HVX is all that a thread does by itself, with its own loads and stores. DDR's bandwidth is DMA's.
 fn with_twice_as_fast(chip: &Chip, engine: Limit) -> Chip {
-    let engine_of = |constant: Constant| match constant.key() {
-        key if key.starts_with("hmx") => Some(Limit::Hmx),
-        key if key.starts_with("dma") || constant == Constant::DdrBandwidth => Some(Limit::Dma),
-        key if key.starts_with("hvx") => Some(Limit::Hvx),
+    let engine_of = |constant: Constant| match constant {
+        Constant::HmxTile | Constant::HmxStore | Constant::HmxJob => Some(Limit::Hmx),
+        Constant::DmaDescriptor
+        | Constant::DmaRow
+        | Constant::DmaCall
+        | Constant::DmaStart
+        | Constant::DdrBandwidth => Some(Limit::Dma),
+        // The emulator has no use for the executor's other costs of HVX.
+        Constant::HvxDdrBandwidth => Some(Limit::Hvx),
         _ => (constant.is_emulator_only() && constant != Constant::Wake).then_some(Limit::Hvx),
     };
     let mut chip = chip.clone();
@@ -80,11 +95,17 @@ fn with_twice_as_fast(chip: &Chip, engine: Limit) -> Chip {
     chip
 }
 
-/// An engine clearly limits the op if doubling its speed saves 15%, and twice as much as for any other.
-fn check_verdict(ran: &Ran, mut savings: Vec<(Limit, f64)>, rates: &mut Rates) {
-    savings.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let (limit, saving) = savings[0];
-    if saving < 0.15 || saving < 2.0 * savings[1].1 {
+/// The share of an op's time that goes if one engine is twice as fast.
+#[derive(Clone, Copy, Debug)]
+struct Saving {
+    engine: Limit,
+    share: f64,
+}
+
+fn check_verdict(ran: &Ran, mut savings: Vec<Saving>, rates: &mut Rates) {
+    savings.sort_by(|a, b| b.share.total_cmp(&a.share));
+    let Saving { engine: limit, share } = savings[0];
+    if share < CLEAR_SAVING || share < CLEAR_LEAD * savings[1].share {
         return;
     }
     let verdict = Analyser::default().profile(&ran.batch, ran.op(), 0).verdict;
@@ -109,7 +130,7 @@ fn check_spans(ran: &Ran, rates: &mut Rates) -> Result<()> {
         let traced = profile.hmx_cycles.unwrap_or_default().0;
         rates.expect(
             "HMX time within 5% of the op's of the true one",
-            traced.abs_diff(hmx) * 20 <= profile.cycles.0,
+            traced.abs_diff(hmx) * 100 <= HMX_TOLERANCE_PERCENT * profile.cycles.0,
             ran,
         );
     }
@@ -122,7 +143,7 @@ fn check_spans(ran: &Ran, rates: &mut Rates) -> Result<()> {
         rates.expect("DMA wait is at least the true one", inferred >= longest, ran);
         rates.note(
             "DMA wait within 10% of the op's time",
-            inferred.abs_diff(longest) * 10 <= profile.cycles.0,
+            inferred.abs_diff(longest) * 100 <= DMA_TOLERANCE_PERCENT * profile.cycles.0,
         );
     }
     Ok(())
@@ -153,8 +174,8 @@ fn check_tiling(ran: &Ran, rates: &mut Rates) -> Result<()> {
     for knob in &ran.knobs {
         // A chunk that is larger than the op runs as one of the op's own size.
         let whole = match knob.name.as_str() {
-            "mc" => activations.next_multiple_of(32),
-            "nc" => weights.next_multiple_of(32),
+            "mc" => activations.next_multiple_of(TILE_SIDE),
+            "nc" => weights.next_multiple_of(TILE_SIDE),
             _ => u64::MAX,
         };
         let bounds = recovered.params.iter().find(|param| param.0 == knob.name).map(|param| param.1);

@@ -1,4 +1,5 @@
-//! Runs a case file through the user's test-backend-ops, for `replay --target` and `tune --target`.
+//! Runs a case file through the user's test-backend-ops, or another program of that build, for the `--target` of
+//! `replay`, `calibrate` and `tune`.
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -25,54 +26,57 @@ pub(crate) enum CaseMode {
     Perf,
 }
 
-/// Where and how cases run.
-pub(crate) struct CaseRunner<'a> {
+/// Where and how programs run. Each run is captured into a `log`, which it overwrites.
+pub(crate) struct TargetRunner<'a> {
     pub(crate) target: &'a TargetFlags,
     pub(crate) chip: &'a Chip,
     pub(crate) profile_mode: u8,
-    /// The text of the case file.
-    pub(crate) cases: &'a str,
 }
 
-impl CaseRunner<'_> {
-    /// Captures one run into `log`, which it overwrites.
-    pub(crate) fn run(&self, mode: CaseMode, variables: &[(String, String)], log: &Path) -> Result<Outcome> {
+impl TargetRunner<'_> {
+    /// `cases` is the text of a case file.
+    pub(crate) fn run_cases(
+        &self,
+        cases: &str,
+        mode: CaseMode,
+        variables: &[(String, String)],
+        log: &Path,
+    ) -> Result<Outcome> {
         let mut file = tempfile::Builder::new().prefix("hexprof-cases-").tempfile()?;
-        file.write_all(self.cases.as_bytes()).context("cannot write a temporary case file")?;
-        let mut job = self.job(mode, variables, file.path())?;
+        file.write_all(cases.as_bytes()).context("cannot write a temporary case file")?;
+        let mut job = self.job_of_cases(mode, variables, file.path())?;
         if job.is_remote() {
-            job = self.job(mode, variables, Path::new(REMOTE_FILE))?;
-            job.upload(REMOTE_FILE, self.cases)?;
+            job = self.job_of_cases(mode, variables, Path::new(REMOTE_FILE))?;
+            job.upload(REMOTE_FILE, cases)?;
         }
-        super::run(&job, &Destination::new(log.to_owned(), true)?, true, true)
+        capture(&job, log)
     }
 
-    fn job(&self, mode: CaseMode, variables: &[(String, String)], file: &Path) -> Result<Job> {
+    pub(crate) fn run_program(&self, command: &[OsString], log: &Path) -> Result<Outcome> {
+        capture(&self.job(command, &[])?, log)
+    }
+
+    fn job_of_cases(&self, mode: CaseMode, variables: &[(String, String)], file: &Path) -> Result<Job> {
         let mode = match mode {
             CaseMode::Test => "test",
             CaseMode::Perf => "perf",
         };
         let command = [PROGRAM.into(), mode.into(), "--test-file".into(), OsString::from(file)];
-        let profile_mode = self.profile_mode.to_string();
-        let mut overrides = vec![(PROFILE, profile_mode.as_str())];
+        let mut overrides = Vec::new();
         overrides
             .extend((!self.target.variables().contains_key(HOST_BUFFERS)).then_some((HOST_BUFFERS, "0")));
         overrides.extend(variables.iter().map(|(name, value)| (name.as_str(), value.as_str())));
-        let mut job = self.target.job(&command, &overrides)?;
+        self.job(&command, &overrides)
+    }
+
+    fn job(&self, command: &[OsString], variables: &[(&str, &str)]) -> Result<Job> {
+        let profile_mode = self.profile_mode.to_string();
+        let mut job = self.target.job(command, &[&[(PROFILE, profile_mode.as_str())], variables].concat())?;
         self.target.give_chip(&mut job, Some(self.chip.clone()))?;
         Ok(job)
     }
 }
 
-/// Captures one run of another program than test-backend-ops into `log`, which it overwrites.
-pub(crate) fn capture_program(
-    target: &TargetFlags,
-    chip: &Chip,
-    profile_mode: u8,
-    command: &[OsString],
-    log: &Path,
-) -> Result<Outcome> {
-    let mut job = target.job(command, &[(PROFILE, &profile_mode.to_string())])?;
-    target.give_chip(&mut job, Some(chip.clone()))?;
-    super::run(&job, &Destination::new(log.to_owned(), true)?, true, true)
+fn capture(job: &Job, log: &Path) -> Result<Outcome> {
+    super::run(job, &Destination::new(log.to_owned(), true)?, true, true)
 }

@@ -2,6 +2,7 @@
 
 mod cases;
 mod console;
+mod emulated;
 
 use std::path::Path;
 
@@ -10,8 +11,9 @@ use hexprof_collector::capture::{self, Destination, Ending, Job, Outcome};
 use hexprof_model::figures::{self, counted, or_unknown};
 use hexprof_model::text::printable;
 
-pub(crate) use self::cases::{CaseMode, CaseRunner, capture_program};
+pub(crate) use self::cases::{CaseMode, TargetRunner};
 use self::console::Console;
+pub(crate) use self::emulated::{DeviceOps, is_emulated, read_times};
 use crate::failure::gate_not_met;
 use crate::interrupt::Deferral;
 use crate::output::tell;

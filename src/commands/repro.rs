@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::{Args, value_parser};
 use hexprof_collector::capture::Target;
+use hexprof_exporters::tuning::{ShellCommand, repro_page};
 use hexprof_model::text::printable;
 use hexprof_tuner::search::Reproduction;
 use serde::Serialize;
@@ -80,27 +81,29 @@ impl Repro {
             reproduction.file(),
         )?;
 
+        let lines = |commands: &[ShellCommand]| commands.iter().map(ToString::to_string).collect::<Vec<_>>();
         if files::is_standard_stream(&self.output) {
             output::warn(&warnings);
-            left_out().chain(self.commands(DEFAULT_FILE)).for_each(|line| output::tell(&printable(&line)));
+            left_out()
+                .chain(lines(&self.commands(DEFAULT_FILE)))
+                .for_each(|line| output::tell(&printable(&line)));
             return Ok(());
         }
         let file = self.output.display().to_string();
         let ggml_h = header.path.map(|path| path.display().to_string());
-        let view = View { file: &file, ggml_h, commands: &self.commands(&file), reproduction: &reproduction };
+        let commands = self.commands(&file);
+        let view = View { file: &file, ggml_h, commands: &lines(&commands), reproduction: &reproduction };
         self.format.print(&view, Caveats { simulated: log.simulated, warnings: &warnings }, || {
-            hexprof_exporters::tuning::repro_document(&reproduction, &file, view.commands)
+            repro_page(&reproduction, &file, &commands)
         })
     }
 
     /// The command that copies the file to the target, if one is needed, and the one that runs it.
-    fn commands(&self, file: &str) -> Vec<String> {
-        let record = |target: &str, path: &str| {
+    fn commands(&self, file: &str) -> Vec<ShellCommand> {
+        let record = |target: &str, path: &str| ShellCommand {
             // Without that setting, test-backend-ops keeps quantised weights off the NPU.
-            format!(
-                "hexprof record{target} --hex-hostbuf 0 -o repro.log -- test-backend-ops perf --test-file {}",
-                quote(path)
-            )
+            own: format!("hexprof record{target} --hex-hostbuf 0 -o repro.log"),
+            program: Some(format!("test-backend-ops perf --test-file {}", quote(path))),
         };
         let is_android = matches!(self.target, Target::Android { .. });
         let there = format!("{}/hexprof-cases.txt", if is_android { "/data/local/tmp" } else { "/tmp" });
@@ -113,6 +116,7 @@ impl Repro {
             Target::Ssh { host } => format!("scp {} {}", quote(file), quote(&format!("{host}:{there}"))),
             _ => return vec![record("", file)],
         };
+        let copy = ShellCommand { own: copy, program: None };
         vec![copy, record(&format!(" --target {}", quote(&self.target.to_string())), &there)]
     }
 }

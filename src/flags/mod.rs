@@ -20,7 +20,7 @@ pub(crate) use self::chip::{ChipFlag, DEFAULT_CHIP, default_chip};
 pub(crate) use self::conv::ConvFlags;
 pub(crate) use self::emulator::warn_of_repeats;
 pub(crate) use self::format::{Format, FormatFlag};
-pub(crate) use self::header::HeaderFlag;
+pub(crate) use self::header::{Header, HeaderFlag};
 pub(crate) use self::log::LogFlags;
 pub(crate) use self::modes::ModeFlags;
 pub(crate) use self::plan::{PlanFlags, Planning, classified};

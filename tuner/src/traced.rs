@@ -9,7 +9,13 @@ const MAX_TILINGS: usize = 4;
 
 /// One execution for each number of compute steps that the op ran in.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Traced(Vec<(usize, Option<Recovered>)>);
+pub(crate) struct Traced(Vec<TracedTiling>);
+
+#[derive(Clone, Debug)]
+struct TracedTiling {
+    steps: usize,
+    recovered: Option<Recovered>,
+}
 
 impl Traced {
     pub(crate) fn add(&mut self, batch: &Batch, op: &Op) {
@@ -20,15 +26,15 @@ impl Traced {
         let spans = batch.spans_of(op).flat_map(|(_, spans)| spans);
         let steps =
             spans.filter(|span| matches!(span.kind(), EventKind::HMX_COMP | EventKind::HVX_COMP)).count();
-        if self.0.iter().all(|(known, _)| *known != steps) {
-            self.0.push((steps, Recovered::of_op(batch, op)));
+        if self.0.iter().all(|known| known.steps != steps) {
+            self.0.push(TracedTiling { steps, recovered: Recovered::of_op(batch, op) });
         }
     }
 
     /// What the events and the log say of `plan`. `stated` is the plan that a simulated log states.
     pub(crate) fn judge(&self, plan: &Plan, shape: &Shape, stated: Option<&KernelParams>) -> Judgement {
         let logged = stated.filter(|stated| stated.path().is_some()).unwrap_or(&shape.kernel);
-        let events: Vec<_> = self.0.iter().filter_map(|(_, recovered)| recovered.as_ref()).collect();
+        let events: Vec<_> = self.0.iter().filter_map(|traced| traced.recovered.as_ref()).collect();
         Judgement::of(plan, shape, Some(logged), &events)
     }
 }

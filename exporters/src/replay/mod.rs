@@ -41,8 +41,10 @@ fn error_text(error: ModelError) -> String {
 }
 
 fn signed(error: f64) -> String {
+    /// A smaller error is printed as zero.
+    const LEAST_PRINTED: f64 = 0.0005;
     let size = percent(error.abs());
-    if error.abs() < 0.0005 { size } else { format!("{}{size}", if error < 0.0 { '-' } else { '+' }) }
+    if error.abs() < LEAST_PRINTED { size } else { format!("{}{size}", if error < 0.0 { '-' } else { '+' }) }
 }
 
 fn rows(replay: &Replay, top: usize) -> Document {

@@ -7,7 +7,7 @@ use crate::document::Document;
 use crate::markup::{Markup, SVG_NAMESPACE, xml};
 
 /// A range of times, and how its cells look.
-struct Level {
+struct TimeBand {
     /// The range ends at this many times the best time.
     max_ratio: f64,
     label: &'static str,
@@ -18,16 +18,20 @@ struct Level {
     ink: &'static str,
 }
 
-static LEVELS: [Level; 5] = [
-    Level { max_ratio: 1.02, label: "within 2%", shade: ' ', fill: "#fff7ec", ink: "#111" },
-    Level { max_ratio: 1.10, label: "10%", shade: '░', fill: "#fdd49e", ink: "#111" },
-    Level { max_ratio: 1.50, label: "50%", shade: '▒', fill: "#fc8d59", ink: "#111" },
-    Level { max_ratio: 3.00, label: "3x", shade: '▓', fill: "#d7301f", ink: "#fff" },
-    Level { max_ratio: f64::INFINITY, label: "slower", shade: '█', fill: "#7f0000", ink: "#fff" },
+static LEVELS: [TimeBand; 5] = [
+    TimeBand { max_ratio: 1.02, label: "within 2%", shade: ' ', fill: "#fff7ec", ink: "#111" },
+    TimeBand { max_ratio: 1.10, label: "10%", shade: '░', fill: "#fdd49e", ink: "#111" },
+    TimeBand { max_ratio: 1.50, label: "50%", shade: '▒', fill: "#fc8d59", ink: "#111" },
+    TimeBand { max_ratio: 3.00, label: "3x", shade: '▓', fill: "#d7301f", ink: "#fff" },
+    TimeBand { max_ratio: f64::INFINITY, label: "slower", shade: '█', fill: "#7f0000", ink: "#fff" },
 ];
 
 /// From this time on, a terminal's cell has no room for microseconds.
 const MAX_CELL_USEC: f64 = 99_999.0;
+const USEC_PER_MS: f64 = 1e3;
+/// In a terminal: the characters of a row's label, at least, and of a cell's shade and time.
+const LEAST_LABEL_CHARS: usize = 4;
+const CELL_CHARS: usize = 6;
 
 // The picture's lengths, in pixels.
 const CELL_WIDTH: usize = 84;
@@ -38,6 +42,7 @@ const TOP: usize = 96;
 const FOOT: usize = 64;
 const CAPTION_LEFT: usize = 16;
 const LABEL_GAP: usize = 8;
+const LEGEND_GAP: usize = 14;
 const LEGEND_STEP: usize = 100;
 const WIDTH: usize = LEFT + 8 * CELL_WIDTH + 24;
 
@@ -45,7 +50,7 @@ const NO_FIT_FILL: &str = "#e6e6e6";
 const FRAME_COLOUR: &str = "#2b8cff";
 const PICTURE_NOTE: &str = "Colour: time over the best's. Solid frame: the best. Dashed: the default's cell. Grey: does not fit VTCM.";
 
-fn level(map: &HeatMap, usec: f64) -> &'static Level {
+fn level(map: &HeatMap, usec: f64) -> &'static TimeBand {
     let (row, column) = map.best;
     let best = map.usec[row][column].unwrap_or(usec);
     LEVELS.iter().find(|level| usec <= best * level.max_ratio).unwrap_or(&LEVELS[LEVELS.len() - 1])
@@ -65,9 +70,9 @@ pub(super) fn document(map: &HeatMap) -> Document {
     let slowest = map.usec.iter().flatten().flatten().fold(0.0, |slowest: f64, usec| slowest.max(*usec));
     let in_usec = slowest < MAX_CELL_USEC;
     let unit = if in_usec { "µs" } else { "ms" };
-    let scale = if in_usec { 1.0 } else { 1e3 };
+    let scale = if in_usec { 1.0 } else { USEC_PER_MS };
     let corner = corner(map);
-    let label_width = corner.len().max(4);
+    let label_width = corner.len().max(LEAST_LABEL_CHARS);
     let header = map
         .columns
         .values
@@ -85,7 +90,7 @@ pub(super) fn document(map: &HeatMap) -> Document {
             });
             format!(
                 "{line}{}{text}{mark}",
-                format_args!(" {}", shade.to_string().repeat(6usize.saturating_sub(text.len())))
+                format_args!(" {}", shade.to_string().repeat(CELL_CHARS.saturating_sub(text.len())))
             )
         })
     });
@@ -143,7 +148,7 @@ fn drawn(op: &TunedOp, chip: &str) -> Markup {
             text(x = LEFT - LABEL_GAP, y = TOP + row * CELL_HEIGHT, dy = "19", text-anchor = "end") : value;
             @ for column in 0..map.columns.values.len() { : cell(map, row, column); }
         }
-        : legend(TOP + map.usec.len() * CELL_HEIGHT + 14);
+        : legend(TOP + map.usec.len() * CELL_HEIGHT + LEGEND_GAP);
     }
 }
 

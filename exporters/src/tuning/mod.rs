@@ -6,13 +6,13 @@ mod trials;
 
 use hexprof_model::OpClass;
 use hexprof_model::figures::{UNKNOWN, count, counted, duration, memory, number, percent, traffic};
-use hexprof_tuner::search::{Candidate, Coverage, TunedOp, Tuning, Verdict};
+use hexprof_tuner::search::{Candidate, Coverage, TunedOp, Tuning, TuningVerdict};
 use hexprof_tuner::trial::UpstreamNames;
 
 use crate::document::{Column, Document, Table};
 use crate::simulation::{chip_text, nmse_text};
 pub use heat_map::svg;
-pub use repro::repro_document;
+pub use repro::{ShellCommand, repro_document, repro_page};
 pub use trials::trials_document;
 
 /// The result of `tune`. With several ops it has a table of all, and then each op that has a better tiling.
@@ -26,15 +26,15 @@ pub fn document(tuning: &Tuning) -> Document {
         page.heading(title(op)).append(details(op));
     } else {
         page.table(overview(&tuning.ops));
-        for op in tuning.ops.iter().filter(|op| op.verdict == Verdict::Unknown) {
+        for op in tuning.ops.iter().filter(|op| op.verdict == TuningVerdict::Unknown) {
             page.paragraph(format!("{}. {}", title(op), op.reason));
         }
         page.note("Each op with a better tiling follows in full. To see another so, tune it alone.");
-        for op in tuning.ops.iter().filter(|op| op.verdict == Verdict::Better) {
+        for op in tuning.ops.iter().filter(|op| op.verdict == TuningVerdict::Better) {
             page.details(title(op), details(op));
         }
     }
-    if tuning.ops.iter().any(|op| op.verdict != Verdict::Unknown) {
+    if tuning.ops.iter().any(|op| op.verdict != TuningVerdict::Unknown) {
         page.note(rule(tuning));
     }
     page
@@ -42,7 +42,7 @@ pub fn document(tuning: &Tuning) -> Document {
 
 /// How far to trust a verdict.
 fn rule(tuning: &Tuning) -> String {
-    let judged: Vec<_> = tuning.ops.iter().filter(|op| op.verdict != Verdict::Unknown).collect();
+    let judged: Vec<_> = tuning.ops.iter().filter(|op| op.verdict != TuningVerdict::Unknown).collect();
     let matmuls = judged.iter().filter(|op| OpClass::of(&op.op) == OpClass::Product).count();
     let error = tuning.mul_mat_error.filter(|_| matmuls > 0);
     let known = error.map(|error| {
@@ -86,12 +86,13 @@ fn overview(ops: &[TunedOp]) -> Table {
     for op in ops {
         let verdict = match op.verdict {
             _ if op.check.is_some_and(|check| !check.passed) => "WRONG RESULT",
-            Verdict::Better => "better",
-            Verdict::Tie => "tie",
-            Verdict::Default => "default is best",
+            TuningVerdict::Better => "better",
+            TuningVerdict::Tie => "tie",
+            TuningVerdict::Default => "default is best",
             _ => "none",
         };
-        let if_judged = |text: String| if op.verdict == Verdict::Unknown { UNKNOWN.to_owned() } else { text };
+        let if_judged =
+            |text: String| if op.verdict == TuningVerdict::Unknown { UNKNOWN.to_owned() } else { text };
         table.row([
             op.op.clone(),
             count(op.count),
@@ -102,7 +103,7 @@ fn overview(ops: &[TunedOp]) -> Table {
             verdict.to_owned(),
             op.dims.clone(),
             op.types.clone(),
-            if op.verdict == Verdict::Better { op.best.plan.params.to_string() } else { String::new() },
+            if op.verdict == TuningVerdict::Better { op.best.plan.params.to_string() } else { String::new() },
         ]);
     }
     table
@@ -111,31 +112,31 @@ fn overview(ops: &[TunedOp]) -> Table {
 fn details(op: &TunedOp) -> Document {
     let mut page = Document::new();
     page.paragraph(match op.verdict {
-        Verdict::Better => {
+        TuningVerdict::Better => {
             format!("The best tiling is {} times as fast as the default. {}", number(speed_up(op)), op.reason)
         }
-        Verdict::Tie => format!(
+        TuningVerdict::Tie => format!(
             "The best tiling takes {} less time than the default. {}",
             percent(1.0 - 1.0 / speed_up(op)),
             op.reason
         ),
         _ => op.reason.clone(),
     });
-    page.fields(facts(op));
-    if op.verdict == Verdict::Unknown {
+    add_facts(&mut page, op);
+    if op.verdict == TuningVerdict::Unknown {
         return page;
     }
     page.table(comparison(op));
     page.heading("Fastest tilings").table(tilings(&op.candidates));
     page.heading("Time against VTCM").table(tilings(&op.tradeoff));
     page.append(heat_map::document(&op.heat_map));
-    if op.verdict == Verdict::Better {
+    if op.verdict == TuningVerdict::Better {
         page.append(how_to_try(op));
     }
     page
 }
 
-fn facts(op: &TunedOp) -> Vec<(&'static str, String)> {
+fn add_facts(page: &mut Document, op: &TunedOp) {
     let conv = op.conv.map(|conv| format!(", {conv}")).unwrap_or_default();
     let check = op.check.map_or("skipped".to_owned(), |check| {
         let outcome = if check.passed { "the best tiling's result is right" } else { "WRONG RESULT" };
@@ -149,22 +150,24 @@ fn facts(op: &TunedOp) -> Vec<(&'static str, String)> {
         facts.push(("In the log", measured));
     }
     facts.push(("Default", op.default.plan.params.to_string()));
-    if op.verdict != Verdict::Unknown {
+    if op.verdict != TuningVerdict::Unknown {
         facts.push(("Best", op.best.plan.params.to_string()));
         facts.push(("Check", check));
         facts.push(("Search", coverage(&op.coverage)));
     }
-    facts
+    page.fields(facts);
 }
 
 fn coverage(coverage: &Coverage) -> String {
+    /// A share is printed in tenths of a per cent.
+    const PRINTED_STEPS: f64 = 1e3;
     let paths = coverage.paths.join(", ");
     let run = count(coverage.run);
     if coverage.complete {
         return format!("complete ({paths}): {run} ran, and exact bounds show that no other is faster");
     }
     // Rounded up, since it is a limit.
-    let limit = |gap: f64| format!("up to {}", percent((gap * 1e3).ceil() / 1e3));
+    let limit = |gap: f64| format!("up to {}", percent((gap * PRINTED_STEPS).ceil() / PRINTED_STEPS));
     let gain = coverage.gap.map_or("an unknown share".to_owned(), limit);
     format!(
         "cut short ({paths}): {run} ran, and another could save {gain} of the time. --exhaustive goes on to the end."
@@ -173,7 +176,7 @@ fn coverage(coverage: &Coverage) -> String {
 
 fn comparison(op: &TunedOp) -> Table {
     type Row = (&'static str, &'static str, fn(&Candidate) -> Option<String>);
-    let rows: [Row; 6] = [
+    const ROWS: [Row; 6] = [
         ("Simulated", "time", |it| Some(time(it))),
         ("", "HMX occupancy", |it| it.hmx_occupancy.map(percent)),
         ("Exact", "VTCM", |it| Some(memory(it.plan.vtcm_bytes))),
@@ -184,7 +187,7 @@ fn comparison(op: &TunedOp) -> Table {
     let columns =
         [Column::words("Kind"), Column::words("Figure"), Column::number("Default"), Column::number("Best")];
     let mut table = Table::new(columns);
-    for (kind, label, figure) in rows {
+    for (kind, label, figure) in ROWS {
         let default = figure(&op.default);
         let best = figure(&op.best);
         if default.is_some() || best.is_some() {

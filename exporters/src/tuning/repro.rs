@@ -1,12 +1,39 @@
 //! The result of `repro`: the cases that were written, and how to run them.
 
+use std::fmt;
+
 use hexprof_model::figures::{count, counted, duration};
 use hexprof_tuner::search::{ReproducedOp, Reproduction};
 
 use crate::document::{Column, Document, Table};
 
-/// The result of `repro`. `commands` take the case file, which is at `file`, to a device and run it.
+/// A command for the user to type.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ShellCommand {
+    /// The command with its own arguments.
+    pub own: String,
+    /// The program that it runs, which stands after `--`.
+    pub program: Option<String>,
+}
+
+impl fmt::Display for ShellCommand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.own)?;
+        self.program.iter().try_for_each(|program| write!(f, " -- {program}"))
+    }
+}
+
+/// [`repro_page`], for a caller that has its commands only as text.
 pub fn repro_document(reproduction: &Reproduction, file: &str, commands: &[String]) -> Document {
+    let parse = |text: &String| match text.split_once(" -- ").filter(|_| text.starts_with("hexprof")) {
+        Some((own, program)) => ShellCommand { own: own.to_owned(), program: Some(program.to_owned()) },
+        None => ShellCommand { own: text.clone(), program: None },
+    };
+    repro_page(reproduction, file, &commands.iter().map(parse).collect::<Vec<_>>())
+}
+
+/// The result of `repro`. `commands` take the case file, which is at `file`, to a device and run it.
+pub fn repro_page(reproduction: &Reproduction, file: &str, commands: &[ShellCommand]) -> Document {
     let mut page = Document::new();
     let cases = reproduction.file().lines().count() as u64;
     page.paragraph(format!("Wrote {} to {file}.", counted(cases, "case")));
@@ -26,15 +53,15 @@ pub fn repro_document(reproduction: &Reproduction, file: &str, commands: &[Strin
         }
         page.heading("Left out").table(table);
     }
-    page.heading("Run them on a device").drawing(commands.iter().flat_map(|command| continued(command)));
+    page.heading("Run them on a device").drawing(commands.iter().flat_map(continued));
     page
 }
 
 /// The program that `record` runs goes on a line of its own.
-fn continued(command: &str) -> Vec<String> {
-    match command.split_once(" -- ").filter(|_| command.starts_with("hexprof")) {
-        Some((record, program)) => vec![format!("  {record} -- \\"), format!("    {program}")],
-        None => vec![format!("  {command}")],
+fn continued(ShellCommand { own, program }: &ShellCommand) -> Vec<String> {
+    match program {
+        Some(program) => vec![format!("  {own} -- \\"), format!("    {program}")],
+        None => vec![format!("  {own}")],
     }
 }
 

@@ -1,7 +1,7 @@
 //! The tilings that `tune --target` tried on the real kernel.
 
 use hexprof_model::figures::{count, duration, or_unknown, percent};
-use hexprof_tuner::trial::{Outcome, TrialRow, TriedOp};
+use hexprof_tuner::trial::{TrialOutcome, TrialRow, TriedOp};
 
 use crate::document::{Column, Document, Table};
 
@@ -36,7 +36,7 @@ fn headline(trial: &TriedOp) -> String {
             values(row),
             or_unknown(row.change.map(f64::abs), percent)
         ),
-        None if default.outcome != Outcome::Right => {
+        None if default.outcome != TrialOutcome::Right => {
             format!(
                 "No tiling can win, because the default gave no right result: {}.",
                 words(default.outcome)
@@ -55,13 +55,13 @@ fn headline(trial: &TriedOp) -> String {
     }
 }
 
-fn words(outcome: Outcome) -> &'static str {
+fn words(outcome: TrialOutcome) -> &'static str {
     match outcome {
-        Outcome::Right => "right",
-        Outcome::Wrong => "WRONG",
-        Outcome::Hazard => "HAZARD",
-        Outcome::Refused => "refused by the backend",
-        Outcome::KnobIgnored => "a knob was not used",
+        TrialOutcome::Right => "right",
+        TrialOutcome::Wrong => "WRONG",
+        TrialOutcome::Hazard => "HAZARD",
+        TrialOutcome::Refused => "refused by the backend",
+        TrialOutcome::KnobIgnored => "a knob was not used",
         _ => "CRASHED",
     }
 }

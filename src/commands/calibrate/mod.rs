@@ -12,7 +12,8 @@ use hexprof_model::chip::{Chip, Constant};
 use hexprof_tuner::fit::Observations;
 use serde::Serialize;
 
-use self::emulated::{EmulatorFitFlags, Measured};
+use self::emulated::EmulatorFitFlags;
+use crate::capture::DeviceOps;
 use crate::flags::fit::{FitFlags, Logs};
 use crate::log_input::name_of;
 use crate::progress::Progress;
@@ -42,6 +43,19 @@ pub(crate) struct Calibrate {
     emulator: EmulatorFitFlags,
 }
 
+/// Whose constants a fit changes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum FitOf {
+    Executor,
+    Emulator,
+}
+
+impl FitOf {
+    fn may_change(self, constant: Constant) -> bool {
+        constant.is_emulator_only() == (self == Self::Emulator)
+    }
+}
+
 impl Calibrate {
     pub(crate) fn run(self) -> Result<()> {
         files::refuse_second_standard_input(&self.paths)?;
@@ -53,7 +67,7 @@ impl Calibrate {
     fn fit_executor(&self, paths: &[&Path]) -> Result<()> {
         let mut observations = Observations::default();
         let mut logs = self.flags.read(paths, &mut observations)?;
-        let start = self.start(&logs.chip, |constant| !constant.is_emulator_only());
+        let start = self.start(&logs.chip, FitOf::Executor);
         let progress = Progress::of_steps("fitting, step", None);
         let ticker = progress.ticker();
         let calibration =
@@ -66,9 +80,14 @@ impl Calibrate {
     }
 
     fn fit_emulator(&self, paths: &[&Path]) -> Result<()> {
-        let mut measured = Measured::default();
-        let mut logs = measured.read(paths, &self.flags)?;
-        let start = self.start(&logs.chip, Constant::is_emulator_only);
+        let mut measured = DeviceOps::default();
+        let mut logs = self.flags.read_each(paths, |labelled, starts_log| {
+            if starts_log {
+                measured.start_log();
+            }
+            measured.add(labelled);
+        })?;
+        let start = self.start(&logs.chip, FitOf::Emulator);
         let fit = self.emulator.fit(&measured, &start, &self.source(&logs), &self.flags, &mut logs.warnings);
         let fit = fit.inspect_err(|_| output::warn(&logs.warnings))?;
         logs.warnings.extend(fit.warnings());
@@ -80,15 +99,16 @@ impl Calibrate {
     }
 
     /// `--from-scratch` resets only the constants that this fit may change.
-    fn start(&self, chip: &Chip, may_change: fn(Constant) -> bool) -> Chip {
+    fn start(&self, chip: &Chip, fit: FitOf) -> Chip {
         if !self.from_scratch {
             return chip.clone();
         }
         let mut start = chip.clone().unfitted();
-        for &kept in Constant::ALL.iter().filter(|constant| !may_change(**constant)) {
+        for &kept in Constant::ALL.iter().filter(|constant| !fit.may_change(**constant)) {
             *start.figure_mut(kept) = chip.figure(kept).clone();
         }
-        start.mul_mat_error = chip.mul_mat_error.filter(|_| !may_change(Constant::DdrBandwidth));
+        // That error is the executor's.
+        start.mul_mat_error = chip.mul_mat_error.filter(|_| fit == FitOf::Emulator);
         start
     }
 

@@ -2,23 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use clap::{Args, value_parser};
-use hexprof_collector::capture::Target;
 use hexprof_exporters::replay::emulated_document;
-use hexprof_model::Micros;
 use hexprof_model::figures::counted;
 use hexprof_model::text::printable;
-use hexprof_tuner::search::{LoggedOps, Reproduction};
 use hexprof_tuner::trial::{CaseTimes, EmulatedReplay};
 use serde::Serialize;
 
-use crate::capture::{CaseMode, CaseRunner, judge};
-use crate::failure::wrong_usage;
+use crate::capture::{CaseMode, DeviceOps, TargetRunner, is_emulated, judge, read_times};
 use crate::files;
 use crate::flags::fit::{FitFlags, no_chip};
-use crate::flags::{HeaderFlag, LogFlags, TargetFlags};
-use crate::log_input::name_of;
+use crate::flags::{HeaderFlag, TargetFlags};
 use crate::output::{self, Caveats};
 
 #[derive(Args)]
@@ -51,14 +46,11 @@ struct View<'a> {
 impl EmulatedFlags {
     /// Whether the ops go to the emulator, and not to the executor.
     pub(super) fn are_given(&self) -> Result<bool> {
-        match self.target.stated() {
-            Some(Target::Emulator) => Ok(true),
-            None if self.target.package().is_none() => Ok(false),
-            None => Err(wrong_usage("to run the ops on that build, add --target emulator")),
-            Some(_) => Err(wrong_usage(
-                "replay runs on the executor, or with --target emulator. For a device, use repro",
-            )),
-        }
+        is_emulated(
+            &self.target,
+            "to run the ops on that build, add --target emulator",
+            "replay runs on the executor, or with --target emulator. For a device, use repro",
+        )
     }
 
     pub(super) fn replay(&self, path: &Path, flags: &FitFlags) -> Result<()> {
@@ -68,50 +60,37 @@ impl EmulatedFlags {
         let inputs = [Some(path), header.path.as_deref(), flags.log.chip.path()];
         files::refuse_input_as_output(&capture, &inputs.into_iter().flatten().collect::<Vec<_>>())?;
 
-        let mut ops = LoggedOps::default();
-        let mut measured = CaseTimes::default();
-        let mut op_usec = Micros(0);
+        let mut measured = DeviceOps::default();
         let log = flags.log.read(path, |labelled| {
-            for selected in labelled.ops() {
-                ops.add(selected.batch, selected.op);
-                measured.add(selected.op);
-                op_usec += selected.op.usec;
-            }
+            measured.add(&labelled);
             Ok(())
         })?;
         let chip = log.chip.ok_or_else(no_chip)?;
-        let cases = Reproduction::new(&ops, flags.options().conv, &header.numbers, self.shapes as usize);
-        let mut warnings = [log.warnings, cases.warnings.clone()].concat();
-        warnings.extend(header.warning());
-        if cases.cases.is_empty() {
-            output::warn(&warnings);
-            bail!("no selected op of {} can be written as a case: `hexprof repro` says why", name_of(path));
-        }
+        let mut warnings = log.warnings;
+        let conv = flags.options().conv;
+        let cases = measured.cases(conv, &header, self.shapes as usize, Some(path), &mut warnings);
+        let cases = cases.inspect_err(|_| output::warn(&warnings))?;
 
         let file = cases.file();
-        let runner =
-            CaseRunner { target: &self.target, chip: &chip, profile_mode: self.profile, cases: &file };
+        let runner = TargetRunner { target: &self.target, chip: &chip, profile_mode: self.profile };
         output::tell(&format!(
             "emulating {} on {}",
             counted(file.lines().count() as u64, "case"),
             printable(&chip.name)
         ));
-        let outcome = runner.run(CaseMode::Test, &[], &capture)?;
+        let outcome = runner.run_cases(&file, CaseMode::Test, &[], &capture)?;
         if outcome.counts.ops == 0 {
             output::warn(&warnings);
             return judge(&outcome)
                 .context("the build ran none of the cases on the NPU. Are the op numbers its own?");
         }
         let mut emulated = CaseTimes::default();
-        let run = LogFlags::default().read(&capture, |labelled| {
-            labelled.ops().for_each(|selected| emulated.add(selected.op));
-            Ok(())
-        })?;
+        let run = read_times(&capture, &mut emulated)?;
         warnings.extend(run.warnings.into_iter().map(|mut warning| {
             warning.message.insert_str(0, "in the emulated run: ");
             warning
         }));
-        let replay = EmulatedReplay::new(&cases, &measured, op_usec, &emulated);
+        let replay = EmulatedReplay::new(&cases, &measured.times, measured.usec, &emulated);
         let view = View { chip: &chip.name, capture: self.output.as_deref(), replay: &replay };
         let caveats = Caveats { simulated: log.simulated, warnings: &warnings };
         flags.format.print(&view, caveats, || emulated_document(&replay, &chip.name, flags.top()))?;

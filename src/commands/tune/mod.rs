@@ -15,7 +15,7 @@ use hexprof_kernels_under_test::{PlanOptions, RunOptions, Simulation, Workload};
 use hexprof_model::Warning;
 use hexprof_model::chip::Chip;
 use hexprof_tuner::search::{self, SearchOptions, Subjects, Tuning};
-use hexprof_tuner::trial::{Outcome, TriedOp};
+use hexprof_tuner::trial::{TrialOutcome, TriedOp};
 use serde::Serialize;
 
 use self::trials::{Searched, TrialFlags};
@@ -167,7 +167,7 @@ impl Tune {
         if let Some(op) = result.ops.iter().find(|op| op.check.is_some_and(|check| !check.passed)) {
             bail!("the best tiling of {} {} gives a wrong result: do not use it", op.op, op.dims);
         }
-        if let Some(op) = trials.iter().find(|op| op.rows[0].outcome != Outcome::Right) {
+        if let Some(op) = trials.iter().find(|op| op.rows[0].outcome != TrialOutcome::Right) {
             bail!("your build gave no right result for {} {} with its default tiling", op.op, op.dims);
         }
         Ok(())

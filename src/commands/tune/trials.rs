@@ -10,12 +10,12 @@ use hexprof_model::chip::Chip;
 use hexprof_model::text::printable;
 use hexprof_model::{TestVerdicts, Warning};
 use hexprof_tuner::search::{SearchOptions, Subjects, Tuning};
-use hexprof_tuner::trial::{Attempt, KnobLine, Outcome, Trial, TriedOp};
+use hexprof_tuner::trial::{Attempt, KnobLine, Trial, TrialOutcome, TriedOp};
 
-use crate::capture::{CaseMode, CaseRunner, judge};
+use crate::capture::{CaseMode, TargetRunner, judge, read_times};
 use crate::failure::wrong_usage;
 use crate::files;
-use crate::flags::{HeaderFlag, LogFlags, TargetFlags, classified};
+use crate::flags::{HeaderFlag, TargetFlags, classified};
 use crate::output::tell;
 
 #[derive(Args)]
@@ -76,12 +76,12 @@ impl TrialFlags {
                 continue;
             };
             let cases = trial.file(&header.numbers).map_err(|why| anyhow!("cannot try {}: {why}", op.op))?;
-            let runner = CaseRunner { target: &self.target, chip, profile_mode: self.profile, cases: &cases };
+            let runner = TargetRunner { target: &self.target, chip, profile_mode: self.profile };
             tried.push(trial.run(self.tries as usize, is_emulated, |label, variables| {
                 tell(&printable(&format!("trying {} {}: {label}", op.op, op.dims)));
                 let log = folder.unwrap_or(scratch.path()).join(format!("op{number}-{label}.log"));
                 files::refuse_input_as_output(&log, &[])?;
-                attempt(&runner, variables, &log, is_emulated)
+                attempt(&runner, &cases, variables, &log, is_emulated)
             })?);
         }
         Ok(tried)
@@ -90,16 +90,17 @@ impl TrialFlags {
 
 /// One run tells whether the result is right. On a device it is too short and too cold to time, so `perf` follows.
 fn attempt(
-    runner: &CaseRunner,
+    runner: &TargetRunner,
+    cases: &str,
     variables: &[(String, String)],
     log: &Path,
     is_emulated: bool,
 ) -> Result<Attempt> {
-    let tested = read(&runner.run(CaseMode::Test, variables, log)?, log, CaseMode::Test)?;
-    if is_emulated || tested.outcome != Outcome::Right {
+    let tested = read(&runner.run_cases(cases, CaseMode::Test, variables, log)?, log, CaseMode::Test)?;
+    if is_emulated || tested.outcome != TrialOutcome::Right {
         return Ok(tested);
     }
-    read(&runner.run(CaseMode::Perf, variables, log)?, log, CaseMode::Perf)
+    read(&runner.run_cases(cases, CaseMode::Perf, variables, log)?, log, CaseMode::Perf)
 }
 
 fn read(run: &capture::Outcome, log: &Path, mode: CaseMode) -> Result<Attempt> {
@@ -108,24 +109,21 @@ fn read(run: &capture::Outcome, log: &Path, mode: CaseMode) -> Result<Attempt> {
         judge(run)?;
     }
     let ended_well = run.ending == Ending::Exited(0);
-    let mut attempt = Attempt::new(if ended_well { Outcome::Refused } else { Outcome::Crashed });
+    let mut attempt = Attempt::new(if ended_well { TrialOutcome::Refused } else { TrialOutcome::Crashed });
     for line in BufReader::new(std::fs::File::open(log)?).split(b'\n') {
         attempt.knobs.extend(KnobLine::parse(&String::from_utf8_lossy(&line?)));
     }
     if run.counts.ops > 0 {
-        let capture = LogFlags::default().read(log, |labelled| {
-            labelled.ops().for_each(|selected| attempt.times.add(selected.op));
-            Ok(())
-        })?;
+        let capture = read_times(log, &mut attempt.times)?;
         let verdicts = TestVerdicts::of_runs(&capture.runs).unwrap_or_default();
         if verdicts.failed > 0 {
-            attempt.outcome = Outcome::Wrong;
+            attempt.outcome = TrialOutcome::Wrong;
         } else if ended_well && (verdicts.passed > 0 || matches!(mode, CaseMode::Perf)) {
-            attempt.outcome = Outcome::Right;
+            attempt.outcome = TrialOutcome::Right;
         }
     }
-    if run.counts.hazards > 0 && attempt.outcome != Outcome::Wrong {
-        attempt.outcome = Outcome::Hazard;
+    if run.counts.hazards > 0 && attempt.outcome != TrialOutcome::Wrong {
+        attempt.outcome = TrialOutcome::Hazard;
     }
     Ok(attempt)
 }

@@ -11,14 +11,16 @@ mod slopes;
 mod tests;
 mod view;
 
+use std::collections::BTreeMap;
+
 use hexprof_model::chip::{Basis, Chip, Constant, Figure};
 use hexprof_model::figures::counted;
 
-use self::slopes::{Slopes, Target, cost, set_cost};
+use self::slopes::{ConstantSlopes, FitGoal, Slopes, cost, set_cost};
 use self::view::kind_of;
 pub use self::view::{Accuracy, EmulatorFit, FittedConstant, FittedKind, FittedShape, NEAR_ERROR};
 use crate::fit::{calibrated_name, rounded};
-use crate::trial::{CaseKey, CaseTimes, Times};
+use crate::trial::{CaseTimes, ShapeTimes};
 
 /// Slopes are taken at the start, and again where the first fit ends.
 const ROUNDS: usize = 2;
@@ -58,8 +60,8 @@ pub enum EmulatorFitError<E> {
 pub type Emulate<'a, E> = &'a mut dyn FnMut(&Chip) -> Result<CaseTimes, E>;
 
 /// The shapes that both the device and the emulator ran, and the way to run them again.
-struct Bench<'a, E> {
-    shapes: Vec<(&'a CaseKey, &'a Times)>,
+struct CommonShapes<'a, E> {
+    shapes: Vec<&'a ShapeTimes>,
     emulate: Emulate<'a, E>,
 }
 
@@ -76,13 +78,13 @@ pub fn fit_emulator<'a, E>(
     let clocked = with_clock_of(&all_shapes, start, source);
     let first_run = emulate(&clocked).map_err(EmulatorFitError::Run)?;
     let mut shapes = all_shapes.clone();
-    shapes.retain(|(key, times)| first_run.get(key).is_some() && times.mean_cycles() > 0.0);
+    shapes.retain(|times| first_run.get(&times.key).is_some() && times.mean_cycles() > 0.0);
     if shapes.is_empty() {
         return Err(EmulatorFitError::NoCommonShape);
     }
-    let mut bench = Bench { shapes, emulate };
-    let measured: Vec<_> = bench.shapes.iter().map(|(_, times)| Some(times.mean_cycles())).collect();
-    let cycles_before = bench.cycles_in(&first_run)?;
+    let mut common = CommonShapes { shapes, emulate };
+    let measured: Vec<_> = common.shapes.iter().map(|times| Some(times.mean_cycles())).collect();
+    let cycles_before = common.cycles_in(&first_run)?;
 
     // A cost of 0 is the user's choice, and no factor could move it.
     let mut own: Vec<_> = Constant::ALL.iter().copied().filter(|name| name.is_emulator_only()).collect();
@@ -91,43 +93,22 @@ pub fn fit_emulator<'a, E>(
     let mut fitted = clocked.clone();
     let mut cycles = cycles_before.clone();
     let mut slopes = Slopes { chip: clocked.clone(), cycles: cycles.clone(), by_constant: Vec::new() };
-    let mut constants = Vec::new();
+    let mut largest_shares = BTreeMap::new();
     for _ in 0..ROUNDS {
         slopes = Slopes { chip: fitted, cycles, by_constant: Vec::new() };
-        bench.add_slopes(&mut slopes, &free)?;
-        for &name in &free {
-            constants.retain(|(known, _)| *known != name);
-            constants.push((name, slopes.largest_share(name)));
-        }
+        common.add_slopes(&mut slopes, &free)?;
+        largest_shares.extend(free.iter().map(|&name| (name, slopes.largest_share(name))));
         free.retain(|&constant| slopes.largest_share(constant) >= LEAST_SHARE);
-        fitted = slopes.fit(&Target { measured: &measured, free: &free, prior: &clocked });
+        fitted = slopes.fit(&FitGoal { measured: &measured, free: &free, prior: &clocked });
         let fitted_to = format!("{source}: {} on the emulator", counted(measured.len() as u64, "shape"));
         for &constant in &free {
             *fitted.figure_mut(constant) = Figure::new(rounded(fitted[constant]), Basis::Fitted, &fitted_to);
         }
-        cycles = bench.cycles_on(&fitted)?;
+        cycles = common.cycles_on(&fitted)?;
     }
-    let left_out = bench.left_out_cycles(slopes, &clocked, &free)?;
+    let left_out = common.left_out_cycles(slopes, &clocked, &free)?;
 
-    let clock = fitted[Constant::Clock];
-    let row = |(index, (key, times)): (usize, &(&CaseKey, &Times))| {
-        let error = |cycles: f64| cycles / times.mean_cycles() - 1.0;
-        let plan = first_run.get(key).map_or("", |emulated| &emulated.kernel);
-        FittedShape {
-            op: times.op.clone(),
-            dims: times.dims.clone(),
-            count: times.count,
-            total_usec: times.total_usec,
-            measured_usec: times.mean_cycles() / clock,
-            predicted_usec: cycles[index] / clock,
-            error_before: error(cycles_before[index]),
-            error: error(cycles[index]),
-            left_out_error: left_out[index].map(error),
-            other_plan: !plan.is_empty() && !times.kernel.is_empty() && plan != times.kernel,
-        }
-    };
-    let rows: Vec<_> = bench.shapes.iter().enumerate().map(row).collect();
-    constants.sort_by_key(|(name, _)| *name);
+    let rows = common.rows(&first_run, &cycles_before, &cycles, &left_out, fitted[Constant::Clock]);
     let constant = |(name, largest_share)| FittedConstant {
         name,
         before: start[name],
@@ -135,18 +116,17 @@ pub fn fit_emulator<'a, E>(
         largest_share,
         determined: free.contains(&name),
     };
-    let constants = constants.into_iter().map(constant).collect();
+    let constants = largest_shares.into_iter().map(constant).collect();
     fitted.name = calibrated_name(start);
-    let op_usec = all_shapes.iter().map(|(_, times)| times.total_usec).sum();
+    let op_usec = all_shapes.iter().map(|times| times.total_usec).sum();
     EmulatorFit::new(start, fitted, constants, op_usec, rows).ok_or(EmulatorFitError::NoCommonShape)
 }
 
 /// `start` at the clock that the ops ran at.
-fn with_clock_of(shapes: &[(&CaseKey, &Times)], start: &Chip, source: &str) -> Chip {
-    let cycles: f64 = shapes.iter().map(|(_, times)| times.mean_cycles() * times.count as f64).sum();
+fn with_clock_of(shapes: &[&ShapeTimes], start: &Chip, source: &str) -> Chip {
+    let cycles: f64 = shapes.iter().map(|times| times.mean_cycles() * times.count as f64).sum();
     // A log rounds microseconds down.
-    let usec: f64 =
-        shapes.iter().map(|(_, times)| times.total_usec.0 as f64 + times.count as f64 / 2.0).sum();
+    let usec: f64 = shapes.iter().map(|times| times.total_usec.0 as f64 + times.count as f64 / 2.0).sum();
     let mhz = rounded(cycles / usec);
     let mut chip = start.clone();
     if Constant::Clock.range().contains(&mhz) {
@@ -155,18 +135,46 @@ fn with_clock_of(shapes: &[(&CaseKey, &Times)], start: &Chip, source: &str) -> C
     chip
 }
 
-impl<E> Bench<'_, E> {
+impl<E> CommonShapes<'_, E> {
     fn cycles_on(&mut self, chip: &Chip) -> Result<Vec<f64>, EmulatorFitError<E>> {
         let run = (self.emulate)(chip).map_err(EmulatorFitError::Run)?;
         self.cycles_in(&run)
     }
 
     fn cycles_in(&self, run: &CaseTimes) -> Result<Vec<f64>, EmulatorFitError<E>> {
-        let cycles = |(key, logged): &(&CaseKey, &Times)| match run.get(key) {
+        let cycles = |logged: &&ShapeTimes| match run.get(&logged.key) {
             Some(emulated) => Ok(emulated.mean_cycles().max(1.0)),
             None => Err(EmulatorFitError::Unsteady(format!("{} {}", logged.op, logged.dims))),
         };
         self.shapes.iter().map(cycles).collect()
+    }
+
+    /// The slices hold each shape's cycles: on the starting chip, on the fitted one, and with its kind left out.
+    fn rows(
+        &self,
+        first_run: &CaseTimes,
+        before: &[f64],
+        after: &[f64],
+        left_out: &[Option<f64>],
+        mhz: f64,
+    ) -> Vec<FittedShape> {
+        let row = |(index, times): (usize, &&ShapeTimes)| {
+            let error = |cycles: f64| cycles / times.mean_cycles() - 1.0;
+            let plan = first_run.get(&times.key).map_or("", |emulated| &emulated.kernel);
+            FittedShape {
+                op: times.op.clone(),
+                dims: times.dims.clone(),
+                count: times.count,
+                total_usec: times.total_usec,
+                measured_usec: times.mean_cycles() / mhz,
+                predicted_usec: after[index] / mhz,
+                error_before: error(before[index]),
+                error: error(after[index]),
+                left_out_error: left_out[index].map(error),
+                other_plan: !plan.is_empty() && !times.kernel.is_empty() && plan != times.kernel,
+            }
+        };
+        self.shapes.iter().enumerate().map(row).collect()
     }
 
     fn add_slopes(&mut self, slopes: &mut Slopes, constants: &[Constant]) -> Result<(), EmulatorFitError<E>> {
@@ -177,7 +185,7 @@ impl<E> Bench<'_, E> {
             if step > 0.0 {
                 let cycles = self.cycles_on(&probed)?;
                 let rises = cycles.iter().zip(&slopes.cycles).map(|(probed, base)| (probed - base) / step);
-                slopes.by_constant.push((constant, rises.collect()));
+                slopes.by_constant.push(ConstantSlopes { constant, by_shape: rises.collect() });
             }
         }
         Ok(())
@@ -193,7 +201,7 @@ impl<E> Bench<'_, E> {
         start: &Chip,
         own: &[Constant],
     ) -> Result<Vec<Option<f64>>, EmulatorFitError<E>> {
-        let kinds: Vec<_> = self.shapes.iter().map(|(_, times)| kind_of(&times.op)).collect();
+        let kinds: Vec<_> = self.shapes.iter().map(|times| kind_of(&times.op)).collect();
         let mut left_out = vec![None; kinds.len()];
         if kinds.iter().all(|kind| *kind == kinds[0]) {
             return Ok(left_out);
@@ -206,9 +214,9 @@ impl<E> Bench<'_, E> {
         while let Some(first) = left_out.iter().position(Option::is_none) {
             let is_left_out = |index: usize| kinds[index] == kinds[first];
             let others = self.shapes.iter().enumerate();
-            let others = others.map(|(index, (_, times))| (!is_left_out(index)).then(|| times.mean_cycles()));
+            let others = others.map(|(index, times)| (!is_left_out(index)).then(|| times.mean_cycles()));
             let chip =
-                slopes.fit(&Target { measured: &others.collect::<Vec<_>>(), free: &free, prior: &prior });
+                slopes.fit(&FitGoal { measured: &others.collect::<Vec<_>>(), free: &free, prior: &prior });
             for (index, cycles) in self.cycles_on(&chip)?.into_iter().enumerate() {
                 if is_left_out(index) {
                     left_out[index] = Some(cycles);

@@ -35,12 +35,16 @@ pub(super) fn set_cost(chip: &mut Chip, constant: Constant, cost: f64) {
 pub(super) struct Slopes {
     pub chip: Chip,
     pub cycles: Vec<f64>,
-    /// For each constant, a slope for each shape.
-    pub by_constant: Vec<(Constant, Vec<f64>)>,
+    pub by_constant: Vec<ConstantSlopes>,
+}
+
+pub(super) struct ConstantSlopes {
+    pub constant: Constant,
+    pub by_shape: Vec<f64>,
 }
 
 /// What one fit must match.
-pub(super) struct Target<'a> {
+pub(super) struct FitGoal<'a> {
     /// The device's cycles for each shape. `None` for one that is left out.
     pub measured: &'a [Option<f64>],
     /// The constants that may change.
@@ -53,13 +57,13 @@ impl Slopes {
     /// The largest share of a shape's time that is due to the constant.
     pub(super) fn largest_share(&self, constant: Constant) -> f64 {
         let slopes =
-            self.by_constant.iter().filter(|(own, _)| *own == constant).flat_map(|(_, slopes)| slopes);
+            self.by_constant.iter().filter(|own| own.constant == constant).flat_map(|own| &own.by_shape);
         let shares =
             slopes.zip(&self.cycles).map(|(slope, cycles)| slope * cost(&self.chip, constant) / cycles);
         shares.fold(0.0, f64::max)
     }
 
-    pub(super) fn fit(&self, target: &Target<'_>) -> Chip {
+    pub(super) fn fit(&self, target: &FitGoal<'_>) -> Chip {
         let mut chip = target.prior.clone();
         let mut least = self.loss(&chip, target);
         for step in std::iter::successors(Some(FIRST_STEP), |step| Some(step / 2.0)).take(HALVINGS) {
@@ -83,11 +87,11 @@ impl Slopes {
         chip
     }
 
-    fn loss(&self, chip: &Chip, target: &Target<'_>) -> f64 {
+    fn loss(&self, chip: &Chip, target: &FitGoal<'_>) -> f64 {
         let mut predicted = self.cycles.clone();
-        for (constant, slopes) in &self.by_constant {
+        for ConstantSlopes { constant, by_shape } in &self.by_constant {
             let change = cost(chip, *constant) - cost(&self.chip, *constant);
-            predicted.iter_mut().zip(slopes).for_each(|(cycles, slope)| *cycles += slope * change);
+            predicted.iter_mut().zip(by_shape).for_each(|(cycles, slope)| *cycles += slope * change);
         }
         let errors = predicted.iter().zip(target.measured);
         let errors =

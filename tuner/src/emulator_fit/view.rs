@@ -5,11 +5,11 @@ use hexprof_model::figures::percent;
 use hexprof_model::{Micros, Warning};
 use serde::Serialize;
 
+use crate::fit::POOR_MATCH;
+
 /// An op is well predicted if its error is at most this.
 pub const NEAR_ERROR: f64 = 0.2;
 
-/// Beyond this median error, the build does not run what the device ran.
-const POOR_MATCH: f64 = 0.25;
 /// With fewer shapes than constants, many sets of constants give the same times.
 const FEW_SHAPES: usize = 16;
 

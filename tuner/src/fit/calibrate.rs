@@ -1,17 +1,17 @@
 //! Fits a chip's constants to logs, and measures the error on shapes that the fit did not see.
 
-use hexprof_kernels_under_test::OpKind;
 use hexprof_model::Warning;
 use hexprof_model::chip::{Basis, Chip, Constant, Figure, ModelError};
 use hexprof_model::figures::counted;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::least_squares::{COARSE_NOISE, Problem};
+use super::choice::ShapeOutcome;
+use super::least_squares::{COARSE_NOISE, FitProblem};
 use super::observe::{Observation, Observations};
 use super::replay::{PlannerVerdict, Replay, ReplayOptions};
 use super::roofs;
-use super::sample::{Obstacle, Sample};
+use super::sample::{FitSample, Obstacle};
 use super::select::Fit;
 
 /// Simulated times are exact but for their rounding.
@@ -75,6 +75,12 @@ pub struct Calibration {
     pub replay: Replay,
 }
 
+/// A shape that the fit leaves out.
+struct Refusal<'a> {
+    seen: &'a Observation,
+    obstacle: Obstacle,
+}
+
 impl Observations {
     /// `source` names the logs in the chip file. `tick` is called now and then.
     pub fn calibrate(
@@ -86,16 +92,16 @@ impl Observations {
     ) -> Result<Calibration, CalibrateError> {
         let mut samples = Vec::new();
         let mut refused = Vec::new();
-        for (seen, outcome) in self.samples(start, options, tick) {
-            match outcome {
+        for ShapeOutcome { seen, result } in self.samples(start, options, tick) {
+            match result {
                 Ok(sample) => samples.push(sample),
-                Err(obstacle) => refused.push((seen, obstacle)),
+                Err(obstacle) => refused.push(Refusal { seen, obstacle }),
             }
         }
         if samples.is_empty() {
-            let example = refused
-                .first()
-                .map(|(seen, reason)| format!(". Of {} {}: {reason}", seen.shape.op, seen.shape.dims));
+            let example = refused.first().map(|Refusal { seen, obstacle }| {
+                format!(". Of {} {}: {obstacle}", seen.shape.op, seen.shape.dims)
+            });
             return Err(CalibrateError::NothingToFit(example.unwrap_or_default()));
         }
         let mut clocked = start.clone();
@@ -107,7 +113,7 @@ impl Observations {
         let uncertainties = fit.uncertainties_within(&problem);
         let mut fitted = fitted_chip(&fit, start, &samples, source);
         let steps: u64 = samples.iter().map(|sample| sample.program.steps()).sum();
-        let is_full = refused.iter().any(|(_, obstacle)| matches!(obstacle, Obstacle::NoRoom));
+        let is_full = refused.iter().any(|refusal| matches!(refusal.obstacle, Obstacle::NoRoom));
         let left_out_linearised = is_full || steps * samples.len() as u64 > MAX_REFIT_STEPS;
         let left_out = self.left_out_errors(&samples, &clocked, left_out_linearised, tick);
         fitted.mul_mat_error = mul_mat_error(&samples, &left_out).filter(|_| self.has_device_ops);
@@ -116,7 +122,7 @@ impl Observations {
             .iter()
             .filter(|name| !name.is_roof() && !name.is_emulator_only())
             .map(|&name| {
-                let uncertainty = uncertainties.iter().find(|known| known.0 == name).map(|known| known.1);
+                let uncertainty = uncertainties.get(&name).copied();
                 let at_roof = fit.at_roof.contains(&name);
                 let determined = uncertainty.is_some() || read.contains(&name) || at_roof;
                 ConstantFit {
@@ -132,15 +138,11 @@ impl Observations {
         let rows = samples.iter().enumerate().map(|(index, sample)| {
             let mut row = sample.row(&fitted);
             row.left_out_error = left_out.get(index).copied();
-            (sample.seen, Ok(row))
+            ShapeOutcome { seen: sample.seen, result: Ok(row) }
         });
         let refuted = refuted_warning(&refused);
-        let mut replay = Replay::new(
-            self,
-            &fitted,
-            &rows.chain(refused.into_iter().map(|(seen, reason)| (seen, Err(reason)))).collect(),
-            options,
-        );
+        let refused = refused.into_iter().map(|it| ShapeOutcome { seen: it.seen, result: Err(it.obstacle) });
+        let mut replay = Replay::new(self, &fitted, &rows.chain(refused).collect(), options);
         replay.warnings.extend(refuted);
         if samples.len() < FEW_SHAPES {
             let shapes = counted(samples.len() as u64, "shape");
@@ -174,14 +176,14 @@ impl Observations {
         read
     }
 
-    fn problem<'a>(&self, samples: Vec<&'a Sample<'a>>, start: &Chip) -> Problem<'a> {
+    fn problem<'a>(&self, samples: Vec<&'a FitSample<'a>>, start: &Chip) -> FitProblem<'a> {
         let is_free = |constant: &Constant| {
             !constant.is_roof()
                 && !constant.is_emulator_only()
                 && !matches!(constant, Constant::Clock | Constant::BatchFixed)
         };
         let noise = if self.has_device_ops { COARSE_NOISE } else { SIMULATED_NOISE };
-        Problem {
+        FitProblem {
             samples,
             start: start.clone(),
             free: Constant::ALL.iter().copied().filter(is_free).collect(),
@@ -194,7 +196,7 @@ impl Observations {
     /// left out. A preset has, for the log that it was fitted to.
     fn left_out_errors(
         &self,
-        samples: &[Sample],
+        samples: &[FitSample],
         start: &Chip,
         linearised: bool,
         tick: &(dyn Fn() + Sync),
@@ -217,9 +219,9 @@ impl Observations {
     }
 }
 
-fn refuted_warning(refused: &[(&Observation, Obstacle)]) -> Option<Warning> {
+fn refuted_warning(refused: &[Refusal]) -> Option<Warning> {
     let shapes =
-        refused.iter().filter(|(_, obstacle)| matches!(obstacle, Obstacle::Refuted(_))).count() as u64;
+        refused.iter().filter(|refusal| matches!(refusal.obstacle, Obstacle::Refuted(_))).count() as u64;
     let message = format!(
         "the fit leaves out {} whose events refute the planner's tiling. Check --planner, --stride and --pad; \
          `hexprof tiling` shows what ran.",
@@ -229,7 +231,7 @@ fn refuted_warning(refused: &[(&Observation, Obstacle)]) -> Option<Warning> {
 }
 
 /// The fit's values, each with its provenance.
-fn fitted_chip(fit: &Fit, start: &Chip, samples: &[Sample], source: &str) -> Chip {
+fn fitted_chip(fit: &Fit, start: &Chip, samples: &[FitSample], source: &str) -> Chip {
     let refuted = samples.iter().filter(|sample| sample.verdict == PlannerVerdict::Refuted).count();
     let caveat =
         if refuted > 0 { format!(", {refuted} through a plan that the log refutes") } else { String::new() };
@@ -248,8 +250,8 @@ fn fitted_chip(fit: &Fit, start: &Chip, samples: &[Sample], source: &str) -> Chi
 }
 
 /// The error that a chip file states, if enough shapes bear it out.
-fn mul_mat_error(samples: &[Sample], left_out: &[f64]) -> Option<ModelError> {
-    let of_mul_mats = samples.iter().zip(left_out).filter(|(sample, _)| sample.plan.kind == OpKind::MulMat);
+fn mul_mat_error(samples: &[FitSample], left_out: &[f64]) -> Option<ModelError> {
+    let of_mul_mats = samples.iter().zip(left_out).filter(|(sample, _)| sample.plan.kind.has_stated_error());
     let errors: Vec<_> = of_mul_mats.map(|(_, error)| rounded(*error)).collect();
     let is_enough = errors.len() >= FEW_SHAPES;
     ModelError::of(errors).filter(|error| is_enough && ModelError::RANGE.contains(&error.worst))

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::observe::{Observation, Observations};
 use super::replay::{ReplayOptions, Row};
-use super::sample::{Obstacle, Sample};
+use super::sample::{FitSample, Obstacle};
 
 /// Programs that are made and timed once: a few seconds' work.
 const STEPS_TO_RUN: u64 = 40_000_000;
@@ -31,8 +31,14 @@ const MANY_SHAPES: usize = 64;
 /// Of many shapes, more that are nearly the same teach a fit nothing.
 const MAX_ALIKE: usize = 2;
 
-/// What became of each shape, the costliest first.
-pub(super) type Outcomes<'a, T> = Vec<(&'a Observation, Result<T, Obstacle>)>;
+/// What became of one shape.
+pub(super) struct ShapeOutcome<'a, T> {
+    pub(super) seen: &'a Observation,
+    pub(super) result: Result<T, Obstacle>,
+}
+
+/// The costliest first.
+pub(super) type Outcomes<'a, T> = Vec<ShapeOutcome<'a, T>>;
 
 /// Shapes whose dims are within a factor of two of each other's.
 #[derive(PartialEq, Eq, Hash)]
@@ -61,7 +67,7 @@ impl Observation {
     }
 }
 
-fn steps_spent(outcome: &Result<Sample, Obstacle>) -> u64 {
+fn steps_spent(outcome: &Result<FitSample, Obstacle>) -> u64 {
     STEPS_TO_PLAN
         + match outcome {
             Ok(sample) => sample.program.steps(),
@@ -89,17 +95,18 @@ impl Observations {
         let mut spent = 0;
         for group in by_cost.chunks(if options.all { usize::MAX } else { AT_ONCE }) {
             if spent > STEPS_TO_RUN {
-                outcomes.extend(group.iter().map(|seen| (*seen, Err(Obstacle::NoRoom))));
+                outcomes
+                    .extend(group.iter().map(|seen| ShapeOutcome { seen, result: Err(Obstacle::NoRoom) }));
                 continue;
             }
             let run = |seen: &&Observation| {
-                let sample = Sample::new(seen, chip, options);
+                let sample = FitSample::new(seen, chip, options);
                 tick();
                 (steps_spent(&sample), sample.map(|sample| sample.row(chip)))
             };
-            for (seen, (steps, row)) in group.iter().zip(group.par_iter().map(run).collect::<Vec<_>>()) {
+            for (seen, (steps, result)) in group.iter().zip(group.par_iter().map(run).collect::<Vec<_>>()) {
                 spent += steps;
-                outcomes.push((*seen, row));
+                outcomes.push(ShapeOutcome { seen, result });
             }
         }
         outcomes
@@ -111,7 +118,7 @@ impl Observations {
         chip: &Chip,
         options: ReplayOptions,
         tick: &(dyn Fn() + Sync),
-    ) -> Outcomes<'_, Sample<'_>> {
+    ) -> Outcomes<'_, FitSample<'_>> {
         let is_crowded = self.ops.len() > MANY_SHAPES && !options.all;
         let mut room = if is_crowded { STEPS_TO_FIT_OF_MANY } else { STEPS_TO_FIT };
         let mut room_for_attention = if options.all { STEPS_TO_FIT } else { STEPS_TO_FIT_OF_MANY };
@@ -128,7 +135,7 @@ impl Observations {
             {
                 return Err(Obstacle::NoRoom);
             }
-            let outcome = Sample::new(seen, chip, options);
+            let outcome = FitSample::new(seen, chip, options);
             spent += steps_spent(&outcome);
             let sample = outcome?;
             if let Some(difference) = &sample.refutation {
@@ -146,14 +153,14 @@ impl Observations {
             taken += 1;
             Ok(sample)
         };
-        self.by_cost().into_iter().map(|seen| (seen, choose(seen))).collect()
+        self.by_cost().into_iter().map(|seen| ShapeOutcome { seen, result: choose(seen) }).collect()
     }
 }
 
 /// Says how much was left out for lack of time, if anything was.
 pub(super) fn warning<T>(outcomes: &Outcomes<T>, op_usec: Micros, options: ReplayOptions) -> Option<Warning> {
-    let left_out = || outcomes.iter().filter(|(_, outcome)| matches!(outcome, Err(Obstacle::NoRoom)));
-    let usec: Micros = left_out().map(|(seen, _)| seen.total).sum();
+    let left_out = || outcomes.iter().filter(|outcome| matches!(outcome.result, Err(Obstacle::NoRoom)));
+    let usec: Micros = left_out().map(|outcome| outcome.seen.total).sum();
     let shapes = left_out().count() as u64;
     let message = format!(
         "to save time, the costliest shapes were taken first, and {} with {} of the op time left out. Choose ops with \

@@ -8,7 +8,7 @@ use hexprof_model::chip::{Basis, Chip, Constant};
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
-use super::sample::Sample;
+use super::sample::FitSample;
 
 const MAX_STEPS: usize = 25;
 /// One step changes no constant by more than a factor of e.
@@ -50,8 +50,8 @@ pub(super) struct Equation {
 }
 
 #[derive(Clone)]
-pub(super) struct Problem<'a> {
-    pub(super) samples: Vec<&'a Sample<'a>>,
+pub(super) struct FitProblem<'a> {
+    pub(super) samples: Vec<&'a FitSample<'a>>,
     pub(super) start: Chip,
     pub(super) free: Vec<Constant>,
     /// The relative error that a time is expected to have.
@@ -68,7 +68,7 @@ pub(super) struct Normal {
     pub(super) step: DVector<f64>,
 }
 
-impl Problem<'_> {
+impl FitProblem<'_> {
     /// A point holds the logarithm of each free constant over its starting value.
     pub(super) fn chip_at(&self, point: &[f64]) -> Chip {
         let mut chip = self.start.clone();
@@ -246,9 +246,9 @@ pub(super) fn stepped(point: &[f64], step: &DVector<f64>) -> Vec<f64> {
 mod tests {
     use super::*;
 
-    fn problem(free: Vec<Constant>) -> Problem<'static> {
+    fn problem(free: Vec<Constant>) -> FitProblem<'static> {
         let start = Chip::preset("v75").unwrap();
-        Problem { samples: Vec::new(), start, free, noise: 1e-4, tries_other_valleys: false }
+        FitProblem { samples: Vec::new(), start, free, noise: 1e-4, tries_other_valleys: false }
     }
 
     fn equation(residual: f64, slopes: &[f64]) -> Equation {

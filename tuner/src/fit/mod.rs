@@ -14,3 +14,6 @@ pub use calibrate::{CalibrateError, Calibration, ConstantFit};
 pub(crate) use calibrate::{calibrated_name, rounded};
 pub use observe::Observations;
 pub use replay::{PhaseRow, PlannerVerdict, Replay, ReplayOptions, Row, Skipped};
+
+/// Beyond this median error, simulated times say little of the device.
+pub(crate) const POOR_MATCH: f64 = 0.25;

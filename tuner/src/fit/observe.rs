@@ -1,5 +1,6 @@
 //! Folds a log's ops into one observation for each distinct op.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -7,6 +8,9 @@ use hexprof_kernels_under_test::OpKind;
 use hexprof_model::{Batch, Cycles, EventKind, KernelParams, Micros, Op, RunInfo, Shape};
 
 use crate::traced::Traced;
+
+/// A log rounds its times down to whole microseconds, and so takes this off on average.
+const MEAN_ROUNDING_USEC: f64 = 0.5;
 
 /// The times that round down to one whole microsecond.
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,7 +73,7 @@ pub(super) struct Observation {
 
 /// What tells one observation from another, across logs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Key {
+struct ObservationKey {
     /// The op's name, dims, types, strides and kernel params.
     text: [String; 5],
     plan: KernelParams,
@@ -78,15 +82,43 @@ struct Key {
     vtcm_bytes: Option<u64>,
 }
 
+/// What tells one shape from another, within one log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct ShapeInRun {
+    run: usize,
+    shape: usize,
+}
+
+/// An op's name, and why it is not replayed.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct SkipCause {
+    pub(super) op: String,
+    pub(super) reason: Cow<'static, str>,
+}
+
+/// The executions that have one [`SkipCause`].
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct SkipTotal {
+    pub(super) count: u64,
+    pub(super) usec: Micros,
+}
+
+impl SkipTotal {
+    pub(super) fn add(&mut self, count: u64, usec: Micros) {
+        self.count += count;
+        self.usec += usec;
+    }
+}
+
 /// What one or several logs measured. Its size follows the distinct ops, not the length of the logs.
 #[derive(Clone, Debug, Default)]
 pub struct Observations {
     pub(super) ops: Vec<Observation>,
-    by_text: HashMap<Key, usize>,
-    /// Spares building a key for each execution. It holds for one log, by run and shape id.
-    by_id: HashMap<(usize, usize), usize>,
-    /// The count and time of the ops that cannot be replayed whatever their shape, by name and reason.
-    pub(super) foreign: BTreeMap<(String, &'static str), (u64, Micros)>,
+    by_text: HashMap<ObservationKey, usize>,
+    /// Spares building a key for each execution. It holds for one log.
+    by_id: HashMap<ShapeInRun, usize>,
+    /// The ops that cannot be replayed, whatever their shape.
+    pub(super) foreign: BTreeMap<SkipCause, SkipTotal>,
     /// Each batch's time outside its ops.
     pub(super) overheads: TimeHistogram,
     cycles: f64,
@@ -104,8 +136,9 @@ impl Observations {
     pub fn add<'a>(&mut self, batch: &Batch, selected: impl IntoIterator<Item = &'a Op>) {
         // A batch line's microseconds are rounded down too, which makes a short batch's clock look fast.
         let stated = batch.usec.zip(batch.cycles).filter(|(usec, cycles)| usec.0 > 0 && cycles.0 > 0);
-        let mhz =
-            stated.map(|(usec, cycles)| cycles.0 as f64 / (usec.0 as f64 + 0.5)).or_else(|| batch.mhz());
+        let mhz = stated
+            .map(|(usec, cycles)| cycles.0 as f64 / (usec.0 as f64 + MEAN_ROUNDING_USEC))
+            .or_else(|| batch.mhz());
         let mut any = false;
         for op in selected {
             any = true;
@@ -135,15 +168,15 @@ impl Observations {
             batch.group.as_ref().map(|_| "several NPUs shared it by rows, and the executor is one")
         };
         if let Some(reason) = obstacle {
-            let (count, total) = self.foreign.entry((op.shape().op.clone(), reason)).or_default();
-            *count += 1;
-            *total += op.usec;
+            let cause = SkipCause { op: op.shape().op.clone(), reason: reason.into() };
+            self.foreign.entry(cause).or_default().add(1, op.usec);
             return;
         }
         let index = self.index_of(batch, op);
         let seen = &mut self.ops[index];
         // The log rounds microseconds down, which is a tenth of a short op. Its cycles tell by how much.
-        seen.times.add(op.usec.0, exact_usec.map_or(0.5, |usec| (usec - op.usec.0 as f64).clamp(0.0, 1.0)));
+        let fraction = exact_usec.map(|usec| (usec - op.usec.0 as f64).clamp(0.0, 1.0));
+        seen.times.add(op.usec.0, fraction.unwrap_or(MEAN_ROUNDING_USEC));
         seen.total += op.usec;
         seen.events.add(batch, op);
         if let Some(mhz) = mhz.filter(|_| batch.traced && op.complete) {
@@ -160,7 +193,7 @@ impl Observations {
         let shape = &op.node.shape;
         let run = &batch.run;
         let plan = op.truth.as_ref().map(|truth| truth.plan.clone()).unwrap_or_default();
-        let id = (run.index, shape.id);
+        let id = ShapeInRun { run: run.index, shape: shape.id };
         if let Some(&index) = self.by_id.get(&id).filter(|index| self.ops[**index].plan == plan) {
             return index;
         }
@@ -171,7 +204,7 @@ impl Observations {
             shape.strides.as_deref(),
             Some(shape.kernel.text()),
         ];
-        let key = Key {
+        let key = ObservationKey {
             text: text.map(|text| text.unwrap_or_default().to_owned()),
             plan: plan.clone(),
             hvx_threads: run.hvx_threads,

@@ -1,7 +1,6 @@
 //! The executor's times beside a log's.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use hexprof_kernels_under_test::{OpKind, Planner, StatedConv};
 use hexprof_model::chip::{Chip, Constant, ModelError};
@@ -9,13 +8,12 @@ use hexprof_model::figures::{counted, number, percent};
 use hexprof_model::{Micros, Warning};
 use serde::Serialize;
 
-use super::choice::{self, Outcomes};
-use super::observe::Observations;
+use super::POOR_MATCH;
+use super::choice::{self, Outcomes, ShapeOutcome};
+use super::observe::{Observations, SkipCause, SkipTotal};
 
 /// A log's clock may be this far from the chip's before that explains errors.
 const CLOCK_TOLERANCE: f64 = 0.1;
-/// Beyond this median error, the executor's times say little of the device.
-const POOR_MATCH: f64 = 0.25;
 
 /// What a device's log leaves out. A simulated log's own plans take precedence.
 #[derive(Clone, Copy, Debug, Default)]
@@ -150,31 +148,27 @@ impl Replay {
         outcomes: &Outcomes<Row>,
         options: ReplayOptions,
     ) -> Self {
-        let foreign =
-            all.foreign.iter().map(|((op, reason), totals)| ((op.clone(), (*reason).to_owned()), *totals));
-        let mut reasons: BTreeMap<_, _> = foreign.collect();
+        let mut reasons = all.foreign.clone();
         let mut rows = Vec::new();
-        for (seen, outcome) in outcomes {
-            match outcome {
+        for ShapeOutcome { seen, result } in outcomes {
+            match result {
                 Ok(row) => rows.push(row.clone()),
                 Err(reason) => {
-                    let (count, total) =
-                        reasons.entry((seen.shape.op.clone(), reason.to_string())).or_default();
-                    *count += seen.times.count();
-                    *total += seen.total;
+                    let cause = SkipCause { op: seen.shape.op.clone(), reason: reason.to_string().into() };
+                    reasons.entry(cause).or_default().add(seen.times.count(), seen.total);
                 }
             }
         }
         rows.sort_by_key(|row| Reverse(row.total_usec));
-        let skipped_usec: Micros = reasons.values().map(|totals| totals.1).sum();
+        let skipped_usec: Micros = reasons.values().map(|total| total.usec).sum();
         let op_usec = skipped_usec + rows.iter().map(|row| row.total_usec).sum();
         let share = |part: Micros| (op_usec.0 > 0).then(|| part.0 as f64 / op_usec.0 as f64);
-        let skip = |((op, reason), (count, total_usec))| Skipped {
-            op,
-            reason,
-            count,
-            total_usec,
-            share: share(total_usec),
+        let skip = |(cause, total): (SkipCause, SkipTotal)| Skipped {
+            op: cause.op,
+            reason: cause.reason.into_owned(),
+            count: total.count,
+            total_usec: total.usec,
+            share: share(total.usec),
         };
         let mut skipped: Vec<_> = reasons.into_iter().map(skip).collect();
         skipped.sort_by_key(|skipped| Reverse(skipped.total_usec));

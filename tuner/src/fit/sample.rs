@@ -2,7 +2,7 @@
 
 use hexprof_analyzer::tiling::{Outcome, require_known_path};
 use hexprof_executor::Program;
-use hexprof_kernels_under_test::{OpKind, OpSpec, Plan, PlanOptions, Settings, StatedConv};
+use hexprof_kernels_under_test::{ConvParams, OpKind, OpSpec, Plan, PlanOptions, Settings, StatedConv};
 use hexprof_model::EventKind;
 use hexprof_model::chip::{Chip, Constant};
 
@@ -11,6 +11,7 @@ use super::replay::{PhaseRow, PlannerVerdict, ReplayOptions, Row};
 
 /// Less than this in a phase is mostly the rounding of its stamps.
 const SHORTEST_PHASE_USEC: f64 = 0.5;
+const MIB: u64 = 1 << 20;
 
 /// Why a shape is not replayed or fitted.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -28,7 +29,7 @@ pub(super) enum Obstacle {
     NoRoom,
 }
 
-pub(super) struct Sample<'a> {
+pub(super) struct FitSample<'a> {
     pub(super) seen: &'a Observation,
     pub(super) program: Program,
     pub(super) plan: Plan,
@@ -53,7 +54,7 @@ struct PhaseTimes {
     predicted_usec: f64,
 }
 
-impl<'a> Sample<'a> {
+impl<'a> FitSample<'a> {
     pub(super) fn new(seen: &'a Observation, chip: &Chip, options: ReplayOptions) -> Result<Self, Obstacle> {
         let no_plan = |reason: &str| Obstacle::NoPlan(reason.to_owned());
         let measured = seen
@@ -67,11 +68,17 @@ impl<'a> Sample<'a> {
         let mut chip = chip.clone().as_in_run(&seen.run);
         // The log states VTCM in whole megabytes.
         if let Some(planned) =
-            seen.plan.vtcm_bytes().filter(|bytes| bytes.saturating_sub(chip.vtcm_bytes) < 1 << 20)
+            seen.plan.vtcm_bytes().filter(|bytes| bytes.saturating_sub(chip.vtcm_bytes) < MIB)
         {
             chip.vtcm_bytes = chip.vtcm_bytes.max(planned);
         }
-        let (op, conv_inferred) = spec(seen, options).map_err(Obstacle::NoPlan)?;
+        let candidates = conv_candidates(seen, options);
+        let conv = candidates.first().ok_or_else(|| {
+            no_plan("no stride, padding and dilation give its output size: check those flags")
+        })?;
+        let conv_inferred = candidates.len() > 1;
+        let op =
+            OpSpec::from_shape(&seen.shape, *conv).map_err(|error| Obstacle::NoPlan(error.to_string()))?;
         let mut planning = PlanOptions::for_chip(&chip);
         planning.planner =
             seen.plan.value("planner").and_then(|name| name.parse().ok()).unwrap_or(options.planner);
@@ -168,19 +175,14 @@ impl<'a> Sample<'a> {
     }
 }
 
-/// The op, and whether a convolution's params are a choice among several that give its size.
-fn spec(seen: &Observation, options: ReplayOptions) -> Result<(OpSpec, bool), String> {
+/// The params that give a convolution its size, the most usual first. Any other op has one.
+fn conv_candidates(seen: &Observation, options: ReplayOptions) -> Vec<ConvParams> {
     let stated = StatedConv::from_plan_text(&seen.plan).or(options.conv);
-    let (conv, inferred) = if OpKind::of(&seen.shape.op).is_some_and(OpKind::is_convolution) {
-        let candidates = stated.candidates(&seen.shape);
-        let first = candidates
-            .first()
-            .ok_or("no stride, padding and dilation give its output size: check those flags")?;
-        (*first, candidates.len() > 1)
+    if OpKind::of(&seen.shape.op).is_some_and(OpKind::is_convolution) {
+        stated.candidates(&seen.shape)
     } else {
-        (stated.or_default(), false)
-    };
-    Ok((OpSpec::from_shape(&seen.shape, conv).map_err(|error| error.to_string())?, inferred))
+        vec![stated.or_default()]
+    }
 }
 
 /// The path and the parameters that the log names.
@@ -189,8 +191,8 @@ fn settings(seen: &Observation, kind: OpKind) -> Result<Settings, String> {
     if let Some(path) = seen.shape.kernel.path().filter(|path| kind.logs_its_path() && *path != "unknown") {
         require_known_path(&seen.shape)?;
         settings.set_path(if path.starts_with("hmx") { "hmx-tiled" } else { "hvx-tiled" });
-    } else if kind == OpKind::MulMat && seen.run.hmx_units == Some(0) {
-        settings.set_path("hvx-tiled");
+    } else if let Some(path) = kind.path_without_hmx().filter(|_| seen.run.hmx_units == Some(0)) {
+        settings.set_path(path);
     }
     settings.merge(&Settings::from_logged(&seen.plan));
     Ok(settings)

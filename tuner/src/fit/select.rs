@@ -3,10 +3,12 @@
 //! Two constants that always act together fit equally well in any mix. Keeping the mix that the solver
 //! happened on would pass a guess off as a finding, so one goes back to its starting value.
 
+use std::collections::BTreeMap;
+
 use hexprof_model::chip::{Chip, Constant};
 
-use super::least_squares::{Equation, Problem, stepped};
-use super::roofs;
+use super::least_squares::{Equation, FitProblem, stepped};
+use super::roofs::{self, RateLimit};
 
 /// A constant is determined if the data leave it at most this share of its starting spread.
 const DETERMINED: f64 = 0.5;
@@ -15,7 +17,7 @@ const MOVED: f64 = 3.0;
 
 /// A finished fit. The problem's free constants are the determined ones.
 pub(super) struct Fit<'a> {
-    pub(super) problem: Problem<'a>,
+    pub(super) problem: FitProblem<'a>,
     /// Rates that the problem holds at the hardware's peak.
     pub(super) at_roof: Vec<Constant>,
     point: Vec<f64>,
@@ -25,11 +27,11 @@ pub(super) struct Fit<'a> {
 impl<'a> Fit<'a> {
     /// A rate that comes out beyond its roof is only making up for an assumed cost. It is held at the
     /// roof, and the fit starts again, so that the cost gives way instead.
-    pub(super) fn within_roofs(mut problem: Problem<'a>, tick: &(dyn Fn() + Sync)) -> Self {
+    pub(super) fn within_roofs(mut problem: FitProblem<'a>, tick: &(dyn Fn() + Sync)) -> Self {
         let mut at_roof = Vec::new();
         loop {
             let fit = Self::of(problem.clone(), tick);
-            let Some((rate, limit)) = roofs::broken(&fit.problem, &fit.chip()) else {
+            let Some(RateLimit { rate, limit }) = roofs::broken(&fit.problem, &fit.chip()) else {
                 return Self { at_roof, ..fit };
             };
             problem.start.figure_mut(rate).value = limit;
@@ -38,7 +40,7 @@ impl<'a> Fit<'a> {
         }
     }
 
-    fn of(problem: Problem<'a>, tick: &(dyn Fn() + Sync)) -> Self {
+    fn of(problem: FitProblem<'a>, tick: &(dyn Fn() + Sync)) -> Self {
         let point = problem.solve(tick);
         let mut fit =
             Self { equations: problem.linearise(&point, problem.noise), problem, point, at_roof: Vec::new() };
@@ -56,23 +58,19 @@ impl<'a> Fit<'a> {
 
     /// Each determined constant, with the standard error of its logarithm while all of `whole`'s are unsure.
     /// One that stands in for a constant that was put back is far less sure than it seems on its own.
-    pub(super) fn uncertainties_within(&self, whole: &Problem) -> Vec<(Constant, f64)> {
-        let around = Problem { start: self.chip(), ..whole.clone() };
+    pub(super) fn uncertainties_within(&self, whole: &FitProblem) -> BTreeMap<Constant, f64> {
+        let around = FitProblem { start: self.chip(), ..whole.clone() };
         let point = vec![0.0; around.free.len()];
         let equations = around.linearise(&point, around.noise);
         let all = Fit { problem: around, at_roof: Vec::new(), point, equations }.uncertainties();
-        all.into_iter().filter(|(constant, _)| self.problem.free.contains(constant)).collect()
+        let all = whole.free.iter().copied().zip(all);
+        all.filter(|(constant, _)| self.problem.free.contains(constant)).collect()
     }
 
-    /// Each free constant, with the standard error of its logarithm.
-    fn uncertainties(&self) -> Vec<(Constant, f64)> {
+    /// The standard error of each free constant's logarithm.
+    fn uncertainties(&self) -> Vec<f64> {
         let covariance = self.problem.normal(&self.point, self.equations.iter().flatten(), 0.0).covariance;
-        self.problem
-            .free
-            .iter()
-            .enumerate()
-            .map(|(index, constant)| (*constant, covariance[(index, index)].sqrt()))
-            .collect()
+        covariance.diagonal().iter().map(|variance| variance.sqrt()).collect()
     }
 
     /// To first order, the chip that a fit without this sample would give.
@@ -84,7 +82,8 @@ impl<'a> Fit<'a> {
 
     /// Of the undetermined constants, the one whose return to its starting value costs the least.
     fn weakest(&self) -> Option<usize> {
-        let judged = self.uncertainties().into_iter().enumerate().filter_map(|(index, (constant, error))| {
+        let judged = self.uncertainties().into_iter().enumerate().filter_map(|(index, error)| {
+            let constant = self.problem.free[index];
             let moved = self.point[index].abs() / error;
             (error > DETERMINED * self.problem.spread(constant) && moved < MOVED).then_some((index, moved))
         });

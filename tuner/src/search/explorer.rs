@@ -7,7 +7,7 @@ use hexprof_kernels_under_test::{OpSpec, Plan, PlanSummary};
 use hexprof_model::chip::Chip;
 use rayon::prelude::*;
 
-use super::space::{Point, Space};
+use super::space::{KnobPoint, Space, SpacePoint};
 
 /// Tilings run side by side between two looks at the best time and the budget. It is fixed, so that the
 /// result does not depend on the host's cores.
@@ -19,20 +19,26 @@ pub(super) const TOO_LONG_WORK: u64 = 4_000_000;
 
 /// A tiling that has run.
 #[derive(Clone, Debug)]
-pub(super) struct Run {
-    /// An index into [`Explorer::spaces`].
+pub(super) struct TilingRun {
+    /// An index into [`TilingExplorer::spaces`].
     pub(super) space: usize,
-    pub(super) point: Point,
+    pub(super) point: KnobPoint,
     pub(super) plan: PlanSummary,
     pub(super) timing: Timing,
     pub(super) descriptors: u64,
     steps: u64,
 }
 
-impl Run {
-    /// Of two that take the same time, the smaller is better.
-    pub(super) fn rank(&self) -> (u64, u64) {
-        (self.timing.cycles.0, self.plan.vtcm_bytes)
+/// The least is the best: of two runs that take the same time, the smaller.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank {
+    cycles: u64,
+    vtcm_bytes: u64,
+}
+
+impl TilingRun {
+    pub(super) fn rank(&self) -> Rank {
+        Rank { cycles: self.timing.cycles.0, vtcm_bytes: self.plan.vtcm_bytes }
     }
 
     pub(super) fn work(&self) -> u64 {
@@ -40,14 +46,14 @@ impl Run {
     }
 }
 
-pub(super) struct Explorer<'a> {
+pub(super) struct TilingExplorer<'a> {
     op: &'a OpSpec,
     pub(super) chip: &'a Chip,
     pub(super) spaces: &'a [Space<'a>],
     /// In the order that they ran.
-    pub(super) runs: Vec<Run>,
+    pub(super) runs: Vec<TilingRun>,
     /// `None` for a tiling that has more steps than the executor takes.
-    places: HashMap<(usize, Point), Option<usize>>,
+    places: HashMap<SpacePoint, Option<usize>>,
     pub(super) best_usec: f64,
     /// The host's work so far, in a program's steps.
     pub(super) work: u64,
@@ -55,15 +61,15 @@ pub(super) struct Explorer<'a> {
 }
 
 /// What became of one tiling.
-enum Outcome {
+enum Tried {
     /// It is illegal, or cannot win.
     Skipped,
-    TooLong(Point),
+    TooLong,
     Known(usize),
-    Ran(Box<Run>),
+    Ran(Box<TilingRun>),
 }
 
-impl<'a> Explorer<'a> {
+impl<'a> TilingExplorer<'a> {
     pub(super) fn new(
         op: &'a OpSpec,
         chip: &'a Chip,
@@ -87,14 +93,15 @@ impl<'a> Explorer<'a> {
     pub(super) fn try_all(
         &mut self,
         space: usize,
-        points: &[Point],
+        points: &[KnobPoint],
         mut to_beat: Option<f64>,
         work_limit: u64,
-    ) -> Option<Run> {
+    ) -> Option<TilingRun> {
         let mut best: Option<usize> = None;
         let mut batches = points.chunks(BATCH);
         while let Some(batch) = batches.next().filter(|_| self.work < work_limit) {
-            let batch: Vec<_> = batch.iter().map(|point| (space, point.clone())).collect();
+            let batch: Vec<_> =
+                batch.iter().map(|point| SpacePoint { space, point: point.clone() }).collect();
             for place in self.try_batch(&batch, to_beat) {
                 best = best.into_iter().chain([place]).min_by_key(|place| self.runs[*place].rank());
                 to_beat = to_beat.map(|usec| usec.min(self.runs[place].timing.usec));
@@ -104,26 +111,26 @@ impl<'a> Explorer<'a> {
     }
 
     /// Runs them side by side, and returns their places in `runs`.
-    pub(super) fn try_batch(&mut self, batch: &[(usize, Point)], to_beat: Option<f64>) -> Vec<usize> {
-        let outcomes: Vec<_> =
-            batch.par_iter().map(|(space, point)| (*space, self.try_one(*space, point, to_beat))).collect();
-        outcomes.into_iter().filter_map(|(space, outcome)| self.record(space, outcome)).collect()
+    pub(super) fn try_batch(&mut self, batch: &[SpacePoint], to_beat: Option<f64>) -> Vec<usize> {
+        let outcomes: Vec<_> = batch.par_iter().map(|tiling| self.try_one(tiling, to_beat)).collect();
+        batch.iter().zip(outcomes).filter_map(|(tiling, outcome)| self.record(tiling, outcome)).collect()
     }
 
-    fn try_one(&self, space: usize, point: &Point, to_beat: Option<f64>) -> Outcome {
-        if let Some(place) = self.places.get(&(space, point.clone())) {
-            return place.map_or(Outcome::Skipped, Outcome::Known);
+    fn try_one(&self, tiling: &SpacePoint, to_beat: Option<f64>) -> Tried {
+        if let Some(place) = self.places.get(tiling) {
+            return place.map_or(Tried::Skipped, Tried::Known);
         }
-        let Ok(plan) = self.spaces[space].plan(point) else { return Outcome::Skipped };
+        let &SpacePoint { space, ref point } = tiling;
+        let Ok(plan) = self.spaces[space].plan(point) else { return Tried::Skipped };
         if to_beat.is_some_and(|usec| plan.least_usec(self.chip) > usec) {
-            return Outcome::Skipped;
+            return Tried::Skipped;
         }
-        let Ok(program) = self.op.program(&plan, self.chip) else { return Outcome::TooLong(point.clone()) };
+        let Ok(program) = self.op.program(&plan, self.chip) else { return Tried::TooLong };
         (self.progress)();
         let timing = program.time(self.chip);
         let descriptors = program.descriptors;
         let steps = program.steps();
-        Outcome::Ran(Box::new(Run {
+        Tried::Ran(Box::new(TilingRun {
             space,
             point: point.clone(),
             plan: plan.summary(),
@@ -133,17 +140,17 @@ impl<'a> Explorer<'a> {
         }))
     }
 
-    fn record(&mut self, space: usize, outcome: Outcome) -> Option<usize> {
+    fn record(&mut self, tiling: &SpacePoint, outcome: Tried) -> Option<usize> {
         match outcome {
-            Outcome::Skipped => None,
-            Outcome::TooLong(point) => {
+            Tried::Skipped => None,
+            Tried::TooLong => {
                 self.work += TOO_LONG_WORK;
-                self.places.insert((space, point), None);
+                self.places.insert(tiling.clone(), None);
                 None
             }
-            Outcome::Known(place) => Some(place),
-            Outcome::Ran(run) => {
-                let place = *self.places.entry((space, run.point.clone())).or_insert(Some(self.runs.len()));
+            Tried::Known(place) => Some(place),
+            Tried::Ran(run) => {
+                let place = *self.places.entry(tiling.clone()).or_insert(Some(self.runs.len()));
                 if place == Some(self.runs.len()) {
                     self.work += run.work();
                     self.best_usec = self.best_usec.min(run.timing.usec);
@@ -155,16 +162,16 @@ impl<'a> Explorer<'a> {
     }
 
     /// The fastest run that `accepts`, and the earliest of equals.
-    pub(super) fn best(&self, accepts: impl Fn(&Run) -> bool) -> Option<Run> {
+    pub(super) fn best(&self, accepts: impl Fn(&TilingRun) -> bool) -> Option<TilingRun> {
         self.runs.iter().filter(|run| accepts(run)).min_by_key(|run| run.rank()).cloned()
     }
 
-    pub(super) fn plan_of(&self, run: &Run) -> Option<Plan> {
+    pub(super) fn plan_of(&self, run: &TilingRun) -> Option<Plan> {
         self.spaces[run.space].plan(&run.point).ok()
     }
 
     /// Programs are too large to keep, and quick to make again.
-    pub(super) fn program_of(&self, run: &Run) -> Option<Program> {
+    pub(super) fn program_of(&self, run: &TilingRun) -> Option<Program> {
         self.op.program(&self.plan_of(run)?, self.chip).ok()
     }
 }

@@ -11,13 +11,13 @@ use crate::traced::Traced;
 /// A fold over a log's ops.
 #[derive(Debug, Default)]
 pub struct LoggedOps {
-    ops: Vec<LoggedOp>,
+    ops: Vec<OpInLog>,
     /// By shape. A simulated log can have several plans for one.
     places: HashMap<usize, Vec<usize>>,
 }
 
 #[derive(Debug)]
-pub(super) struct LoggedOp {
+pub(super) struct OpInLog {
     /// The first that had its shape.
     pub(super) node: Arc<Node>,
     /// What a simulated log says of its plan.
@@ -40,7 +40,7 @@ impl LoggedOps {
         let known = places.iter().rev().copied().find(|place| self.ops[*place].plan.as_ref() == plan);
         let place = known.unwrap_or_else(|| {
             places.push(self.ops.len());
-            self.ops.push(LoggedOp {
+            self.ops.push(OpInLog {
                 node: Arc::clone(&op.node),
                 plan: plan.cloned(),
                 count: 0,
@@ -54,14 +54,14 @@ impl LoggedOps {
         self.ops[place].events.add(batch, op);
     }
 
-    pub(super) fn hottest_first(&self) -> Vec<&LoggedOp> {
+    pub(super) fn hottest_first(&self) -> Vec<&OpInLog> {
         let mut ops: Vec<_> = self.ops.iter().collect();
         ops.sort_by_key(|op| std::cmp::Reverse(op.total));
         ops
     }
 }
 
-impl LoggedOp {
+impl OpInLog {
     pub(super) fn shape(&self) -> &Shape {
         &self.node.shape
     }

@@ -7,15 +7,15 @@ use hexprof_kernels_under_test::{OpSpec, PlanOptions, Planner};
 use hexprof_model::chip::Chip;
 use hexprof_model::figures::duration;
 
-use super::subjects::Measured;
-use super::{TunedOp, Verdict};
+use super::subjects::LoggedTime;
+use super::{TunedOp, TuningVerdict};
 
 /// Beyond this error there is no verdict.
 const LARGEST_ERROR: f64 = 0.25;
 /// A log rounds its times down to this.
 const ROUNDING_USEC: f64 = 1.0;
 
-impl Measured {
+impl LoggedTime {
     /// The executor's time for the tiling that the log ran on `device`. `None` if it cannot run that.
     pub(super) fn replay(&self, op: &OpSpec, device: &Chip, planner: Planner) -> Option<f64> {
         let mut options = PlanOptions::for_chip(device);
@@ -35,7 +35,7 @@ impl TunedOp {
         self.replayed_usec = Some(replayed_usec);
         self.replay_error = Some(error);
         if error.abs() > LARGEST_ERROR {
-            self.verdict = Verdict::Unknown;
+            self.verdict = TuningVerdict::Unknown;
             self.reason = format!(
                 "No verdict: the op took {} in the log, and the executor gives {} for it, which is {:.0}% too {}. \
                  It does not model what this build or chip does, so it cannot rank the tilings. Check --chip and \

@@ -22,8 +22,12 @@ use hexprof_model::chip::Chip;
 
 pub use logged::LoggedOps;
 pub use repro::{LeftOut, ReproducedOp, Reproduction};
-pub use result::{Axis, Candidate, Check, Coverage, HeatMap, TunedOp, Tuning, Value, Verdict};
+/// The earlier name of [`TuningVerdict`].
+pub use result::TuningVerdict as Verdict;
+pub use result::{Axis, Candidate, Check, Coverage, HeatMap, TunedOp, Tuning, TuningVerdict, Value};
 pub use subjects::Subjects;
+
+const USUAL_CANDIDATES: usize = 5;
 
 /// What a search may vary, and how far it goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,7 +51,13 @@ impl SearchOptions {
 
     /// Tunes every op at the usual effort, lists five candidates, and checks the best.
     pub fn new(plan: PlanOptions) -> Self {
-        Self { plan, effort: Some(Self::USUAL_EFFORT), ops: usize::MAX, candidates: 5, seed: Some(1) }
+        Self {
+            plan,
+            effort: Some(Self::USUAL_EFFORT),
+            ops: usize::MAX,
+            candidates: USUAL_CANDIDATES,
+            seed: Some(1),
+        }
     }
 }
 
@@ -62,11 +72,11 @@ pub fn tune(
     let simulation = Simulation::plan(&subjects.workload, chip, &options.plan)?;
     let mut tuned = subjects.workload.clone();
     let mut ops = Vec::new();
-    for Share { group, count, logged_usec, measured, .. } in
+    for OpShare { group, count, logged_usec, measured, .. } in
         costliest_first(subjects, &simulation, chip)?.take(options.ops)
     {
         let (op, plan) = &simulation.plans()[group];
-        let found = one_op::tune((op, plan), chip, options, progress)
+        let found = one_op::tune(op, plan, chip, options, progress)
             .map_err(|error| SimulationError::of_op(op, error))?;
         let members = tuned.stages.iter_mut().flat_map(|stage| &mut stage.ops).zip(simulation.groups());
         for ((_, settings), _) in members.filter(|(_, member)| **member == group) {
@@ -94,11 +104,11 @@ pub fn tune(
 }
 
 /// A distinct op's part in the whole.
-struct Share<'a> {
+struct OpShare<'a> {
     group: usize,
     count: u64,
     logged_usec: Option<f64>,
-    measured: Option<&'a subjects::Measured>,
+    measured: Option<&'a subjects::LoggedTime>,
     usec: f64,
 }
 
@@ -107,8 +117,8 @@ fn costliest_first<'a>(
     subjects: &'a Subjects,
     simulation: &Simulation,
     chip: &Chip,
-) -> Result<impl Iterator<Item = Share<'a>>, SimulationError> {
-    let share = |group| Share { group, count: 0, logged_usec: None, measured: None, usec: 0.0 };
+) -> Result<impl Iterator<Item = OpShare<'a>>, SimulationError> {
+    let share = |group| OpShare { group, count: 0, logged_usec: None, measured: None, usec: 0.0 };
     let mut shares: Vec<_> = (0..simulation.distinct_ops()).map(share).collect();
     for (index, group) in simulation.groups().iter().enumerate() {
         let share = &mut shares[*group];

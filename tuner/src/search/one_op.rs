@@ -4,17 +4,22 @@ use hexprof_kernels_under_test::{OpSpec, Plan, PlanError, PlanOptions, RunError}
 use hexprof_model::Micros;
 use hexprof_model::chip::Chip;
 
-use super::explorer::{Explorer, Run};
+use super::explorer::{TilingExplorer, TilingRun};
 use super::space::Space;
-use super::verdict::{self, Judge};
-use super::{Axis, Candidate, Check, Coverage, HeatMap, SearchOptions, TunedOp, Value, Verdict, strategy};
+use super::verdict::{self, TieJudge};
+use super::{
+    Axis, Candidate, Check, Coverage, HeatMap, SearchOptions, TunedOp, TuningVerdict, Value, strategy,
+};
 
 /// A step of the trade-off must save this much of the time of the step before it.
 const TRADEOFF_STEP: f64 = 0.05;
 const MAX_TRADEOFF_STEPS: usize = 8;
+/// Each step needs less than this share of the VTCM of the step before it.
+const TRADEOFF_VTCM_PERCENT: u64 = 75;
 
 pub(super) fn tune(
-    (op, default): (&OpSpec, &Plan),
+    op: &OpSpec,
+    default: &Plan,
     chip: &Chip,
     options: &SearchOptions,
     progress: &(dyn Fn() + Sync),
@@ -22,7 +27,7 @@ pub(super) fn tune(
     // The explorer passes over a tiling that cannot run. For the default, the user needs to know why.
     op.program(default, chip)?;
     let spaces = spaces(op, default, &options.plan);
-    let mut explorer = Explorer::new(op, chip, &spaces, progress);
+    let mut explorer = TilingExplorer::new(op, chip, &spaces, progress);
     let lost = || PlanError::Unsupported("its plan does not follow from its own parameters".to_owned());
     let default_run =
         explorer.try_all(0, std::slice::from_ref(&spaces[0].planned), None, u64::MAX).ok_or_else(lost)?;
@@ -31,21 +36,23 @@ pub(super) fn tune(
     let faster = explorer.best(|run| run.timing.cycles < default_run.timing.cycles);
     let best_run = faster.as_ref().unwrap_or(&default_run);
     let best = explorer.plan_of(best_run).ok_or_else(lost)?;
-    let judge = Judge::new(op.kind, chip, &op.program(&best, chip)?);
+    let judge = TieJudge::new(op.kind, chip, &op.program(&best, chip)?);
     let found = Found { explorer: &explorer, judge: &judge, default: &default_run, best: best_run };
     let coverage = found.coverage(floor);
-    let (verdict, reason) = match (&faster, found.tie(&default_run)) {
-        (None, _) if coverage.complete => {
-            (Verdict::Default, "No tiling is faster than the default.".to_owned())
-        }
-        (None, _) => (Verdict::Default, "No tiling that ran is faster than the default.".to_owned()),
-        (Some(_), Some(tie)) => (Verdict::Tie, format!("It is a tie: {tie}.")),
-        (Some(best_run), None) => {
-            (Verdict::Better, verdict::reason((&default_run, default), (best_run, &best)))
-        }
+    let why_tied = found.tie(&default_run);
+    let verdict = match (&faster, &why_tied) {
+        (None, _) => TuningVerdict::Default,
+        (Some(_), Some(_)) => TuningVerdict::Tie,
+        (Some(_), None) => TuningVerdict::Better,
+    };
+    let reason = match (&faster, why_tied) {
+        (None, _) if coverage.complete => "No tiling is faster than the default.".to_owned(),
+        (None, _) => "No tiling that ran is faster than the default.".to_owned(),
+        (Some(_), Some(why)) => format!("It is a tie: {why}."),
+        (Some(best_run), None) => verdict::reason(&default_run, default, best_run, &best),
     };
     let checked = options.seed.map(|seed| op.check(&best, chip, seed)).transpose()?;
-    let tie = faster.is_some().then_some(verdict == Verdict::Tie);
+    let tie = faster.is_some().then_some(verdict == TuningVerdict::Tie);
     let default_candidate = Candidate { tie, ..found.candidate(&default_run) };
     Ok(TunedOp {
         op: op.op.clone(),
@@ -60,7 +67,7 @@ pub(super) fn tune(
         verdict,
         reason,
         best: found.candidate(best_run),
-        values: if verdict == Verdict::Tie { Vec::new() } else { found.values() },
+        values: if verdict == TuningVerdict::Tie { Vec::new() } else { found.values() },
         upstream: crate::trial::UpstreamNames::of(&op.op, best.path),
         confirm: op.kind.tile_events().map(|_| confirming_arguments(op, &best)),
         check: checked.map(|it| Check { nmse: it.nmse, threshold: it.threshold, passed: it.passed() }),
@@ -105,22 +112,22 @@ fn confirming_arguments(op: &OpSpec, plan: &Plan) -> Vec<String> {
 }
 
 struct Found<'a> {
-    explorer: &'a Explorer<'a>,
-    judge: &'a Judge,
-    default: &'a Run,
-    best: &'a Run,
+    explorer: &'a TilingExplorer<'a>,
+    judge: &'a TieJudge,
+    default: &'a TilingRun,
+    best: &'a TilingRun,
 }
 
-fn is_same(a: &Run, b: &Run) -> bool {
-    (a.space, &a.point) == (b.space, &b.point)
+fn is_same(a: &TilingRun, b: &TilingRun) -> bool {
+    a.space == b.space && a.point == b.point
 }
 
 impl Found<'_> {
-    fn tie(&self, run: &Run) -> Option<String> {
+    fn tie(&self, run: &TilingRun) -> Option<String> {
         self.judge.tie(run.timing.usec, || self.explorer.program_of(run))
     }
 
-    fn candidate(&self, run: &Run) -> Candidate {
+    fn candidate(&self, run: &TilingRun) -> Candidate {
         Candidate {
             plan: run.plan.clone(),
             usec: Micros(run.timing.usec as u64),
@@ -158,7 +165,9 @@ impl Found<'_> {
     fn tradeoff(&self) -> Vec<Candidate> {
         let mut steps = vec![self.best.clone()];
         let mut cap = self.best.plan.vtcm_bytes;
-        while let Some(run) = self.explorer.best(|run| 4 * run.plan.vtcm_bytes < 3 * cap) {
+        while let Some(run) =
+            self.explorer.best(|run| 100 * run.plan.vtcm_bytes < TRADEOFF_VTCM_PERCENT * cap)
+        {
             cap = run.plan.vtcm_bytes;
             if let [_, .., last] = &steps[..]
                 && run.timing.usec < last.timing.usec * (1.0 + TRADEOFF_STEP)
@@ -173,7 +182,7 @@ impl Found<'_> {
     fn heat_map(&self) -> HeatMap {
         let space = &self.explorer.spaces[self.best.space];
         let [rows, columns] = strategy::map_axes(self.explorer, self.best, self.default);
-        let cell = |run: &Run| {
+        let cell = |run: &TilingRun| {
             let place =
                 |values: &[u64], knob: usize| values.iter().position(|value| *value == run.point[knob]);
             (run.space == self.best.space).then(|| place(&rows, 0).zip(place(&columns, 1)))?

@@ -47,7 +47,7 @@ pub struct TunedOp {
     /// `replayed_usec` over the measured time, less 1.
     pub replay_error: Option<f64>,
     /// Whether the best tiling is worth trying.
-    pub verdict: Verdict,
+    pub verdict: TuningVerdict,
     /// Where the gain comes from, why it is a tie, or why there is no verdict.
     pub reason: String,
     /// The tiling that the planner, the workload or the log gives.
@@ -79,7 +79,7 @@ pub struct TunedOp {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum Verdict {
+pub enum TuningVerdict {
     /// The best tiling beats the default by more than the model can be wrong.
     Better,
     /// The best tiling ran faster, but by no more than the model can be wrong.

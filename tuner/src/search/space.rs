@@ -4,9 +4,30 @@ use hexprof_kernels_under_test::{Knob, OpSpec, Plan, PlanError, PlanOptions, Run
 use hexprof_model::chip::Chip;
 
 /// A value for each knob of a space.
-pub(super) type Point = Vec<u64>;
+pub(super) type KnobPoint = Vec<u64>;
 
 const THREADS: &str = "nth";
+/// To free VTCM, a knob goes down to at most this share of its value.
+const LOWERED_PERCENT: u64 = 75;
+/// Ratios of two values are whole numbers with this many bits of fraction.
+const RATIO_FRACTION_BITS: u32 = 16;
+/// A knob can have millions of values, and those this near to each other serve alike.
+const ALIKE_PERCENT: u64 = 1;
+
+/// One tiling, among those of all an op's spaces.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct SpacePoint {
+    pub(super) space: usize,
+    pub(super) point: KnobPoint,
+}
+
+/// A tiling with one knob lowered. The least is taken, in the order of these fields.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Lowered {
+    has_fewer_threads: bool,
+    vtcm_bytes: u64,
+    point: KnobPoint,
+}
 
 pub(super) struct Space<'a> {
     op: &'a OpSpec,
@@ -14,10 +35,10 @@ pub(super) struct Space<'a> {
     pub(super) path: &'static str,
     pub(super) knobs: Vec<Knob>,
     /// The planner's own choice on this path.
-    pub(super) planned: Point,
+    pub(super) planned: KnobPoint,
 }
 
-fn point_of(plan: &Plan) -> Point {
+fn point_of(plan: &Plan) -> KnobPoint {
     plan.params.iter().map(|(_, value)| *value).collect()
 }
 
@@ -57,23 +78,26 @@ impl<'a> Space<'a> {
 
     /// Lowers knobs other than the `fixed` ones until the tiling fits `vtcm_bytes`. Each step takes the
     /// knob that frees the most, and threads go last.
-    pub(super) fn fitted(&self, mut point: Point, fixed: &[usize], vtcm_bytes: u64) -> Option<Point> {
+    pub(super) fn fitted(&self, mut point: KnobPoint, fixed: &[usize], vtcm_bytes: u64) -> Option<KnobPoint> {
         let mut needed = self.vtcm_bytes(&point)?;
         while needed > vtcm_bytes {
             let lowered = (0..point.len()).filter(|knob| !fixed.contains(knob)).filter_map(|knob| {
-                let most = point[knob] * 3 / 4;
+                let most = point[knob] * LOWERED_PERCENT / 100;
                 let values = &self.knobs[knob].values;
                 let lower = values.iter().rfind(|value| **value <= most).or(values.first())?;
                 let point = (*lower < point[knob]).then(|| with(&point, knob, *lower))?;
-                Some((self.knobs[knob].name == THREADS, self.vtcm_bytes(&point)?, point))
+                let has_fewer_threads = self.knobs[knob].name == THREADS;
+                Some(Lowered { has_fewer_threads, vtcm_bytes: self.vtcm_bytes(&point)?, point })
             });
-            (_, needed, point) = lowered.min()?;
+            let best = lowered.min()?;
+            needed = best.vtcm_bytes;
+            point = best.point;
         }
         Some(point)
     }
 }
 
-pub(super) fn with(point: &[u64], knob: usize, value: u64) -> Point {
+pub(super) fn with(point: &[u64], knob: usize, value: u64) -> KnobPoint {
     let mut point = point.to_vec();
     point[knob] = value;
     point
@@ -86,12 +110,14 @@ pub(super) fn spread(values: &[u64], count: usize, keep: &[u64]) -> Vec<u64> {
     chosen.sort_unstable();
     chosen.dedup();
     let distance = |value: u64, chosen: &[u64]| {
-        let ratios = chosen.iter().map(|other| (value.max(*other) << 16) / value.min(*other).max(1));
+        let ratios =
+            chosen.iter().map(|other| (value.max(*other) << RATIO_FRACTION_BITS) / value.min(*other).max(1));
         ratios.min().unwrap_or_default()
     };
-    // A knob can have millions of values, and those within 1% of each other serve alike.
-    let further =
-        |value: &u64| values.get(values.partition_point(|next| *next <= value + value / 100)).copied();
+    let further = |value: &u64| {
+        let last_alike = value + value * ALIKE_PERCENT / 100;
+        values.get(values.partition_point(|next| *next <= last_alike)).copied()
+    };
     let values: Vec<_> = std::iter::successors(values.first().copied(), further).collect();
     while chosen.len() < count {
         let others = values.iter().copied().filter(|value| !chosen.contains(value));

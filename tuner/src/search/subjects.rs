@@ -7,7 +7,7 @@ use hexprof_kernels_under_test::{
 use hexprof_model::Warning;
 use hexprof_model::chip::Chip;
 
-use super::logged::{LoggedOp, LoggedOps};
+use super::logged::{LoggedOps, OpInLog};
 
 /// Ops to tune. Each op's own settings give its default plan.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,14 +16,14 @@ pub struct Subjects {
     /// The ops, each with the settings of its default plan.
     pub workload: Workload,
     /// For each op that came from a log.
-    pub(super) logged: Vec<Measured>,
+    pub(super) logged: Vec<LoggedTime>,
     /// The chip that ran the log, if the search has less of it.
     pub(super) device: Option<Chip>,
 }
 
 /// What a log says of an op.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Measured {
+pub(super) struct LoggedTime {
     pub(super) count: u64,
     pub(super) total_usec: f64,
     /// As much of its tiling as the log gives.
@@ -60,9 +60,9 @@ impl Subjects {
                 break;
             }
             match subject(op, stated, options, &mut warnings) {
-                Ok(subject) => {
-                    chosen.push(subject);
-                    logged.push(Measured {
+                Ok(Subject { spec, settings }) => {
+                    chosen.push((spec, settings));
+                    logged.push(LoggedTime {
                         count: op.count,
                         total_usec: op.total.0 as f64,
                         settings: op.settings(),
@@ -93,12 +93,18 @@ pub(super) fn warn(warnings: &mut Vec<Warning>, code: &'static str, message: &st
     }
 }
 
+/// An op, with the settings of its default plan.
+struct Subject {
+    spec: OpSpec,
+    settings: Settings,
+}
+
 fn subject(
-    op: &LoggedOp,
+    op: &OpInLog,
     stated: StatedConv,
     options: &PlanOptions,
     warnings: &mut Vec<Warning>,
-) -> Result<(OpSpec, Settings), String> {
+) -> Result<Subject, String> {
     require_known_path(op.shape())?;
     let is_convolution = OpKind::of(&op.shape().op).is_some_and(OpKind::is_convolution);
     let candidates = if is_convolution { op.conv_candidates(stated)? } else { vec![ConvParams::default()] };
@@ -123,7 +129,7 @@ fn subject(
         );
         warn(warnings, "other-default", &message);
     }
-    Ok((spec, plan.settings()))
+    Ok(Subject { spec, settings: plan.settings() })
 }
 
 fn plan_with(op: &OpSpec, own: &Settings, options: &PlanOptions) -> Result<Plan, PlanError> {

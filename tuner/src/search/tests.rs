@@ -4,11 +4,11 @@ use hexprof_kernels_under_test::{
 use hexprof_model::chip::{Basis, Chip, Constant};
 use hexprof_model::figures::traffic;
 
-use super::explorer::Explorer;
+use super::explorer::TilingExplorer;
 use super::proof::prove;
 use super::space::{Space, with};
-use super::verdict::Judge;
-use super::{SearchOptions, Subjects, TunedOp, Verdict, tune};
+use super::verdict::TieJudge;
+use super::{SearchOptions, Subjects, TunedOp, TuningVerdict, tune};
 
 fn chip(hvx_threads: u32, vtcm_bytes: u64) -> Chip {
     let mut chip = Chip::preset("v81").unwrap();
@@ -73,7 +73,7 @@ fn pruning_loses_no_winner() {
 
         let spaces = [space];
         let prove_alone = |limit| {
-            let mut explorer = Explorer::new(&op, &chip, &spaces, &|| ());
+            let mut explorer = TilingExplorer::new(&op, &chip, &spaces, &|| ());
             explorer.try_all(0, std::slice::from_ref(&spaces[0].planned), None, u64::MAX);
             let floor = prove(&mut explorer, limit).unwrap();
             (explorer.best(|_| true).unwrap().timing, floor)
@@ -92,7 +92,7 @@ fn the_search_finds_what_upstream_later_fixed() {
     let mut options = SearchOptions { seed: None, ..SearchOptions::new(PlanOptions::for_chip(&chip)) };
     options.plan.planner = Planner::FirstFit;
     let found = tuned(&op("CONV_2D 3:3:512:512 x 64:64:512:1"), &chip, &options);
-    assert_eq!((found.verdict, &*traffic(found.default.plan.ddr_bytes)), (Verdict::Better, "163 MB"));
+    assert_eq!((found.verdict, &*traffic(found.default.plan.ddr_bytes)), (TuningVerdict::Better, "163 MB"));
     assert!((21_500_000..28_000_000).contains(&found.best.plan.ddr_bytes), "{:?}", found.best);
     assert!(found.reason.contains("reads the input once, not 16 times"), "{}", found.reason);
     assert!(found.coverage.complete);
@@ -157,7 +157,7 @@ fn a_gain_that_rests_on_an_assumed_constant_is_a_tie() {
     let many_forks = program("ct=2");
     let judged = |chip: &Chip| {
         let usec = many_forks.time(chip).usec;
-        Judge::new(op.kind, chip, &few_forks).tie(usec, || Some(many_forks.clone()))
+        TieJudge::new(op.kind, chip, &few_forks).tie(usec, || Some(many_forks.clone()))
     };
     for constant in Constant::ALL {
         chip.figure_mut(*constant).basis = Basis::Measured;
@@ -182,7 +182,7 @@ fn the_models_error_makes_ties_only_of_matmuls_on_a_fitted_chip() {
         let program = op.program(&op.plan(&PlanOptions::for_chip(&chip)).unwrap(), &chip).unwrap();
         let error = Chip::preset("v79").unwrap().mul_mat_error.unwrap().median;
         let slower = program.time(&chip).usec / (1.0 - share_of_error * error);
-        Judge::new(op.kind, &chip, &program).tie(slower, || None).is_some()
+        TieJudge::new(op.kind, &chip, &program).tie(slower, || None).is_some()
     };
     let matmul = "MUL_MAT 2048:2048 x 2048:64";
     let conv = "CONV_2D 3:3:128:128 x 64:64:128:1";

@@ -7,15 +7,17 @@ use hexprof_model::chip::{Basis, Chip, Constant};
 use hexprof_model::figures::{count, counted, percent, traffic};
 use rayon::prelude::*;
 
-use super::explorer::Run;
+use super::explorer::TilingRun;
 
 /// Less than this is not worth a change, whatever the model's error.
 const LEAST_GAIN: f64 = 0.01;
 /// Nor is a gain that a log's whole microseconds cannot show.
 const LEAST_GAIN_USEC: f64 = 1.0;
+/// A count of multiplies, transfers or bytes explains a gain only if it falls by one part in this many.
+const TELLING_PARTS: u64 = 10;
 
 /// Compares other tilings with the best one.
-pub(super) struct Judge {
+pub(super) struct TieJudge {
     /// The executor's median error on a device, where it is known for this op and chip.
     error: Option<f64>,
     usec: f64,
@@ -31,9 +33,9 @@ struct ChangedChip {
     best_usec: f64,
 }
 
-impl Judge {
+impl TieJudge {
     pub(super) fn new(kind: OpKind, chip: &Chip, best: &Program) -> Self {
-        let error = chip.mul_mat_error.filter(|_| kind == OpKind::MulMat).map(|error| error.median);
+        let error = chip.mul_mat_error.filter(|_| kind.has_stated_error()).map(|error| error.median);
         // A constant that was fitted to matmuls is only an assumption for other ops.
         let is_doubtful = |constant: &&Constant| match chip.figure(**constant).basis {
             Basis::Measured => false,
@@ -72,32 +74,32 @@ impl Judge {
     }
 }
 
-pub(super) fn hmx_occupancy(run: &Run) -> Option<f64> {
+pub(super) fn hmx_occupancy(run: &TilingRun) -> Option<f64> {
     (run.plan.hmx_jobs > 0).then(|| run.timing.hmx_busy.0 as f64 / run.timing.cycles.0 as f64)
 }
 
 /// One sentence on where `best` gains over `default`.
-pub(super) fn reason(default: (&Run, &Plan), best: (&Run, &Plan)) -> String {
-    let effect = match hmx_occupancy(default.0).zip(hmx_occupancy(best.0)) {
+pub(super) fn reason(default: &TilingRun, default_plan: &Plan, best: &TilingRun, best_plan: &Plan) -> String {
+    let effect = match hmx_occupancy(default).zip(hmx_occupancy(best)) {
         Some((before, after)) if after > before => {
             format!("; HMX is busy {} of the time, not {}", percent(after), percent(before))
         }
         _ => String::new(),
     };
-    let cause = if default.1.path == best.1.path {
-        exact_cause(default.1, best.1).unwrap_or_else(|| simulated_cause(default.0, best.0))
+    let cause = if default_plan.path == best_plan.path {
+        exact_cause(default_plan, best_plan).unwrap_or_else(|| simulated_cause(default, best))
     } else {
-        other_path(default.0, best.0)
+        other_path(default, best)
     };
     format!("It {cause}{effect}.")
 }
 
-fn other_path(old: &Run, new: &Run) -> String {
+fn other_path(old: &TilingRun, new: &TilingRun) -> String {
     let counts = [
         ("tile multiplies", new.plan.tile_multiplies, old.plan.tile_multiplies),
         ("DMA transfers", new.descriptors, old.descriptors),
     ];
-    let fewer = counts.into_iter().find(|(_, new, old)| (1..old - old / 10).contains(new));
+    let fewer = counts.into_iter().find(|(_, new, old)| (1..old - old / TELLING_PARTS).contains(new));
     let detail = fewer.map(|(what, new, old)| format!(", with {} {what}, not {}", count(new), count(old)));
     let path = new.plan.params.path;
     let old_path = old.plan.params.path;
@@ -109,7 +111,7 @@ fn exact_cause(old: &Plan, new: &Plan) -> Option<String> {
     let after = new.total_ddr_bytes();
     let moves = format!("moves {}, not {}", traffic(after), traffic(before));
     let fewer_blocks = old.count("blocks").zip(new.count("blocks")).filter(|(old, new)| new < old);
-    if after as f64 > 0.9 * before as f64 {
+    if after as f64 > (1.0 - 1.0 / TELLING_PARTS as f64) * before as f64 {
         None
     } else if let Some((old, new)) = fewer_blocks {
         let times = |blocks| if blocks == 1 { "once".to_owned() } else { counted(blocks, "time") };
@@ -123,26 +125,29 @@ fn exact_cause(old: &Plan, new: &Plan) -> Option<String> {
     }
 }
 
-fn simulated_cause(old: &Run, new: &Run) -> String {
-    let threads =
-        |run: &Run| run.plan.params.values.iter().find(|param| param.0 == "nth").map_or(1, |param| param.1);
-    let saved = |cycles: fn(&Run) -> Cycles, shared: bool| {
-        let each = |run: &Run| (cycles(run).0 / if shared { threads(run) } else { 1 }).cast_signed();
+fn simulated_cause(old: &TilingRun, new: &TilingRun) -> String {
+    let threads = |run: &TilingRun| {
+        run.plan.params.values.iter().find(|param| param.0 == "nth").map_or(1, |param| param.1)
+    };
+    let saved = |cycles: fn(&TilingRun) -> Cycles, shared: bool| {
+        let each = |run: &TilingRun| (cycles(run).0 / if shared { threads(run) } else { 1 }).cast_signed();
         each(old) - each(new)
     };
-    let jobs = (new.plan.hmx_jobs, old.plan.hmx_jobs);
-    let transfers = (new.descriptors, old.descriptors);
-    if jobs.0 > jobs.1 {
+    if new.plan.hmx_jobs > old.plan.hmx_jobs {
         return format!(
             "cuts the work into {}, not {}, so less is prepared before the first and left after the last",
-            counted(jobs.0, "HMX job"),
-            jobs.1
+            counted(new.plan.hmx_jobs, "HMX job"),
+            old.plan.hmx_jobs
         );
     } else if threads(new) > threads(old) {
         return format!("works on {} threads, not {}", threads(new), threads(old));
     }
-    let dma = if transfers.0 < transfers.1 {
-        format!("waits less for DMA, with {} transfers, not {}", count(transfers.0), count(transfers.1))
+    let dma = if new.descriptors < old.descriptors {
+        format!(
+            "waits less for DMA, with {} transfers, not {}",
+            count(new.descriptors),
+            count(old.descriptors)
+        )
     } else {
         "hides more of its DMA behind vector work".to_owned()
     };

@@ -54,10 +54,10 @@ impl<'a> Schedule<'a> {
         let timed = self.marked(&self.jobs, false);
         let mut runs = Vec::new();
         for (variant, job) in checks.iter().enumerate() {
-            runs.push(self.open(variant, "check", job)?);
+            runs.push(self.open(variant, "check", job, true)?);
         }
         for (round, variant) in order(timed.len(), self.rounds) {
-            runs.push(self.open(variant, &format!("run{round}"), &timed[variant])?);
+            runs.push(self.open(variant, &format!("run{round}"), &timed[variant], false)?);
         }
         Ok(runs)
     }
@@ -79,10 +79,15 @@ impl<'a> Schedule<'a> {
         jobs.iter().zip(self.variants).enumerate().map(mark).collect()
     }
 
-    fn open(&self, variant: usize, name: &str, job: &Rc<Job>) -> Result<PlannedRun, FolderError> {
+    fn open(
+        &self,
+        variant: usize,
+        name: &str,
+        job: &Rc<Job>,
+        is_check: bool,
+    ) -> Result<PlannedRun, FolderError> {
         let ending = if self.compress { COMPRESSED_ENDING } else { PLAIN_ENDING };
         let path = self.folder.join(format!("{}-{name}{ending}", self.variants[variant].stem));
-        let is_check = job.notes.iter().any(|(key, _)| *key == CHECK_NOTE);
         let mut run = PlannedRun { path, variant, is_check, is_whole: false, job: Rc::clone(job) };
         let has_content = run.path.metadata().is_ok_and(|found| found.len() > 0);
         run.is_whole = !self.afresh && has_content && run.has_whole_capture()?;

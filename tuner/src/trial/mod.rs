@@ -11,6 +11,6 @@ mod times;
 pub use hexprof_kernels_under_test::UpstreamNames;
 pub use knobs::KnobLine;
 pub use replay::{EmulatedOp, EmulatedReplay};
-pub use tilings::{Attempt, Outcome, Trial, TrialRow, TriedOp};
+pub use tilings::{Attempt, Trial, TrialOutcome, TrialRow, TriedOp};
 pub use times::CaseTimes;
-pub(crate) use times::{CaseKey, Times};
+pub(crate) use times::{CaseKey, ShapeTimes};

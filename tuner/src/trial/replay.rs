@@ -3,7 +3,7 @@
 use hexprof_model::Micros;
 use serde::Serialize;
 
-use super::times::{CaseKey, CaseTimes, Times};
+use super::times::{CaseKey, CaseTimes, ShapeTimes};
 use crate::search::{LeftOut, ReproducedOp, Reproduction};
 
 const NOT_RUN: &str = "the build did not run its case on the NPU";
@@ -86,10 +86,10 @@ impl EmulatedReplay {
 fn row(op: &ReproducedOp, logged: &CaseTimes, emulated: &CaseTimes) -> Option<EmulatedOp> {
     let measured = logged.get(&op.key)?;
     let parts = op.parts.iter().map(|part| emulated.get(&CaseKey::of_case(part)));
-    let parts: Vec<&Times> = parts.collect::<Option<_>>()?;
+    let parts: Vec<&ShapeTimes> = parts.collect::<Option<_>>()?;
     let measured_usec = measured.median_usec();
     let predicted_usec = parts.iter().map(|part| part.median_usec()).sum::<u64>();
-    let differs = |part: &Times| !part.kernel.is_empty() && part.kernel != measured.kernel;
+    let differs = |part: &ShapeTimes| !part.kernel.is_empty() && part.kernel != measured.kernel;
     let conv = op.conv.filter(|_| !op.other_conv.is_empty()).map(|conv| conv.to_string());
     Some(EmulatedOp {
         op: op.op.clone(),

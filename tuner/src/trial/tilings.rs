@@ -24,7 +24,7 @@ type Values = BTreeMap<String, i64>;
 #[non_exhaustive]
 pub struct Attempt {
     /// How test-backend-ops ended.
-    pub outcome: Outcome,
+    pub outcome: TrialOutcome,
     /// The ops of its capture.
     pub times: CaseTimes,
     /// The knobs' lines in its capture.
@@ -33,7 +33,7 @@ pub struct Attempt {
 
 impl Attempt {
     /// A run that logged no op and no knob.
-    pub fn new(outcome: Outcome) -> Self {
+    pub fn new(outcome: TrialOutcome) -> Self {
         Self { outcome, times: CaseTimes::default(), knobs: Vec::new() }
     }
 }
@@ -42,7 +42,7 @@ impl Attempt {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
-pub enum Outcome {
+pub enum TrialOutcome {
     /// Its result matched the CPU's.
     Right,
     /// Its result did not.
@@ -92,12 +92,12 @@ pub struct TrialRow {
     /// Its time over the default's, less 1.
     pub change: Option<f64>,
     /// Whether it may be used.
-    pub outcome: Outcome,
+    pub outcome: TrialOutcome,
 }
 
 /// A tiling of the executor's, whole or only its two main parameters.
 struct Promising {
-    values: Vec<(&'static str, u64)>,
+    values: BTreeMap<&'static str, u64>,
     usec: f64,
 }
 
@@ -163,7 +163,7 @@ impl<'a> Trial<'a> {
         let mut rows = vec![self.row(planned.clone(), None, &first)];
         for tiling in &self.promising {
             let mut values = planned.clone();
-            let with_knob = tiling.values.iter().filter(|(name, _)| planned.contains_key(*name));
+            let with_knob = tiling.values.iter().filter(|(name, _)| planned.contains_key(**name));
             values.extend(with_knob.map(|(name, value)| ((*name).to_owned(), value.cast_signed())));
             if rows.len() > most || rows.iter().any(|row| row.knobs == values) {
                 continue;
@@ -194,9 +194,9 @@ impl<'a> Trial<'a> {
         let times = attempt.times.get(&CaseKey::of_case(&self.case));
         let used = used_values(attempt);
         let outcome = match attempt.outcome {
-            Outcome::Right if times.is_none() => Outcome::Refused,
-            Outcome::Right if knobs.iter().any(|(name, value)| used.get(name) != Some(value)) => {
-                Outcome::KnobIgnored
+            TrialOutcome::Right if times.is_none() => TrialOutcome::Refused,
+            TrialOutcome::Right if knobs.iter().any(|(name, value)| used.get(name) != Some(value)) => {
+                TrialOutcome::KnobIgnored
             }
             outcome => outcome,
         };
@@ -204,8 +204,8 @@ impl<'a> Trial<'a> {
             knobs,
             default: executor_usec.is_none(),
             executor_usec,
-            usec: times.map(super::times::Times::median_usec),
-            cycles: times.map(super::times::Times::mean_cycles),
+            usec: times.map(super::times::ShapeTimes::median_usec),
+            cycles: times.map(super::times::ShapeTimes::mean_cycles),
             change: None,
             outcome,
         }
@@ -218,11 +218,11 @@ fn used_values(attempt: &Attempt) -> Values {
 }
 
 fn winner(rows: &[TrialRow], margin: f64) -> Option<usize> {
-    let right = rows.iter().enumerate().filter(|(_, row)| row.outcome == Outcome::Right);
+    let right = rows.iter().enumerate().filter(|(_, row)| row.outcome == TrialOutcome::Right);
     let faster =
         right.filter_map(|(index, row)| Some((index, row.change.filter(|change| *change < -margin)?)));
     let fastest = faster.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index);
-    fastest.filter(|_| rows[0].outcome == Outcome::Right)
+    fastest.filter(|_| rows[0].outcome == TrialOutcome::Right)
 }
 
 /// The fastest tilings, and then the heat map's cells, which lie further apart.
@@ -231,12 +231,15 @@ fn promising(tuned: &TunedOp) -> Vec<Promising> {
     let mut cells = Vec::new();
     for (row, times) in map.rows.values.iter().zip(&map.usec) {
         for (column, usec) in map.columns.values.iter().zip(times) {
-            let values = vec![(map.rows.name, *row), (map.columns.name, *column)];
+            let values = BTreeMap::from([(map.rows.name, *row), (map.columns.name, *column)]);
             cells.extend(usec.map(|usec| Promising { values, usec }));
         }
     }
     cells.sort_by(|a, b| a.usec.total_cmp(&b.usec));
     let on_path = tuned.candidates.iter().filter(|candidate| candidate.plan.params.path == map.path);
-    let whole = on_path.map(|it| Promising { values: it.plan.params.values.clone(), usec: it.usec.0 as f64 });
+    let whole = on_path.map(|it| Promising {
+        values: it.plan.params.values.iter().copied().collect(),
+        usec: it.usec.0 as f64,
+    });
     whole.chain(cells).collect()
 }

@@ -9,11 +9,13 @@ use hexprof_kernels_under_test::{Case, ConvParams, OpKind, OpNumbers, StatedConv
 use hexprof_model::{Layout, Micros, Shape, Warning};
 use serde::Serialize;
 
-use super::logged::{LoggedOp, LoggedOps};
+use super::logged::{LoggedOps, OpInLog};
 use super::subjects::warn;
 use crate::trial::CaseKey;
 
 const FEWER_EXPERTS: &str = "fewer-experts";
+/// The place of FLASH_ATTN_EXT's mask among its inputs.
+const MASK_INPUT: usize = 3;
 
 /// The cases for a log's ops, and the ops that can have none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -108,12 +110,12 @@ impl Reproduction {
         distinct.flat_map(|line| [line, "\n"]).collect()
     }
 
-    fn add(&mut self, op: &LoggedOp, stated: StatedConv, numbers: &OpNumbers) -> Result<(), String> {
+    fn add(&mut self, op: &OpInLog, stated: StatedConv, numbers: &OpNumbers) -> Result<(), String> {
         let shape = op.shape();
         let kind = OpKind::of(&shape.op);
         let output = shape.output().filter(|_| shape.types.is_some()).ok_or("the log gives no types")?;
         let is_dense = output.layout().is_none_or(|layout| layout == Layout::Contiguous);
-        if kind == Some(OpKind::Conv2dDw) && !is_dense {
+        if kind.is_some_and(OpKind::keeps_input_layout) && !is_dense {
             return Err("a case cannot have a CWHN output".to_owned());
         }
         let is_convolution = kind.is_some_and(OpKind::is_convolution);
@@ -172,7 +174,7 @@ impl Reproduction {
 }
 
 /// A weight's name says the most; other ops go by their result.
-fn name(op: &LoggedOp) -> &str {
+fn name(op: &OpInLog) -> &str {
     let weight = op.node.input_names.first().filter(|name| name.ends_with(".weight"));
     weight.or(op.node.output_names.last()).map_or("", String::as_str)
 }
@@ -191,7 +193,7 @@ fn caveat(shape: &Shape, parts: &[Case], is_dense: bool) -> Option<&'static str>
     let is_retyped = !part.sources.iter().chain([&part.output]).map(|it| &it.ty).eq(logged.map(|it| &it.ty));
     match part.op.as_str() {
         "MUL_MAT_ID" => Some("it runs fewer experts"),
-        "FLASH_ATTN_EXT" if part.sources.len() > 3 => Some("its mask is random"),
+        "FLASH_ATTN_EXT" if part.sources.len() > MASK_INPUT => Some("its mask is random"),
         "SET_ROWS" | "GET_ROWS" => Some("its rows are random"),
         _ if is_retyped => Some("its f16 tensors are made f32"),
         _ => (!is_dense).then_some("its output is made contiguous"),

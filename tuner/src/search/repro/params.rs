@@ -19,6 +19,9 @@ const ROPE_MULTI: i32 = 8;
 const ROPE_SECTIONS: u64 = 4;
 const DESCENDING: i32 = 1;
 const EPSILON: f32 = 1e-6;
+/// Of the pairs of dims that a multi-section ROPE turns, the height and the width are each taken to have 3 in 8.
+const SECTION_PARTS: i32 = 8;
+const SPATIAL_SECTION_PARTS: i32 = 3;
 
 /// A case's params.
 #[derive(Default)]
@@ -110,7 +113,7 @@ fn rope(case: &Case) -> Result<Params, &'static str> {
     params.values.extend([0.0, 1.0, 32.0, 1.0].map(bits));
     if is_multi {
         let pairs = turned / 2;
-        let across = pairs / 8 * 3;
+        let across = pairs / SECTION_PARTS * SPATIAL_SECTION_PARTS;
         let time = pairs - 2 * across;
         params =
             params.guess(&format!("sections {time},{across},{across}"), time).known(across).known(across);
