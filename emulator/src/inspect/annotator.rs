@@ -199,8 +199,10 @@ fn last_uses(segments: &[Segment]) -> Vec<Touched> {
     let mut uses: Vec<Touched> = Vec::new();
     for ((written, start), touched) in blocks {
         let goes_on = |last: &Touched| {
-            (last.written, last.bytes.end, last.site, last.unit)
-                == (written, start, touched.site, touched.unit)
+            last.written == written
+                && last.bytes.end == start
+                && last.site == touched.site
+                && last.unit == touched.unit
         };
         let first = uses.pop_if(|last| goes_on(last)).map_or(start, |last| last.bytes.start);
         uses.push(Touched { bytes: first..start + BLOCK_BYTES, ..touched.clone() });
