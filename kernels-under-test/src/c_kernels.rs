@@ -55,7 +55,7 @@ pub enum Kernel {
 
 /// One op with seeded inputs.
 #[derive(Debug)]
-pub struct Call {
+pub struct KernelCall {
     op: OpSpec,
     /// `struct op` of `ops.h`, up to its last field that is not 0.
     fields: Vec<u64>,
@@ -63,7 +63,7 @@ pub struct Call {
     output: DdrTensor,
 }
 
-impl Call {
+impl KernelCall {
     /// Fails on an op that `kernel` does not take.
     pub fn new(op: &OpSpec, kernel: Kernel, seed: u64) -> Result<Self, PlanError> {
         let fields = match kernel {

@@ -4,12 +4,10 @@ use std::fmt::{self, Write};
 use std::str::FromStr;
 
 use hexprof_model::chip::{Chip, Constant};
-use hexprof_model::{KernelParams, Region};
+use hexprof_model::{KernelParams, NSEC_PER_USEC, Region};
 use serde::Serialize;
 
 use crate::{ConvParams, OpKind, OpSpec, PlanError, Settings};
-
-const NANOSECONDS_PER_USEC: f64 = 1e3;
 
 /// A revision of upstream's planners. They differ for CONV_2D and for copies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
@@ -150,7 +148,7 @@ impl Plan {
         let moving = |bytes: u64| bytes as f64 / chip[Constant::DdrBandwidth];
         let multiplying = self.tile_multiplies as f64 * chip[Constant::HmxTile];
         let nanoseconds = moving(self.total_ddr_bytes()).max(multiplying + moving(self.exposed_ddr_bytes));
-        nanoseconds / NANOSECONDS_PER_USEC + chip[Constant::OpFixed] / chip[Constant::Clock]
+        nanoseconds / NSEC_PER_USEC as f64 + chip[Constant::OpFixed] / chip[Constant::Clock]
     }
 
     /// The settings that give this plan under any planner that takes the op.

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use hexprof_emulator::{Library, Machine, Options};
-use hexprof_kernels_under_test::c_kernels::{Call, Kernel, LIBRARY};
+use hexprof_kernels_under_test::c_kernels::{Kernel, KernelCall, LIBRARY};
 use hexprof_kernels_under_test::{NamedLayout, Pair, WrittenOp};
 use hexprof_model::chip::Chip;
 
@@ -13,7 +13,7 @@ use crate::support::Scratch;
 const CHIPS: [&str; 4] = ["v73", "v75", "v79", "v81"];
 
 /// Odd sizes, several images and chunks, a depth over 32 tiles, and planes too large for a descriptor's stride.
-fn calls() -> Vec<(String, Call)> {
+fn calls() -> Vec<(String, KernelCall)> {
     let convs = [
         ("3:3:5:33 x 40:9:5:2", Pair(1, 1), 6),
         ("1:1:1:1 x 1:1:1:1", Pair(0, 0), 0),
@@ -27,14 +27,19 @@ fn calls() -> Vec<(String, Call)> {
         op.conv.pad = Some(pad);
         op.conv.stride = Some(Pair(1, 1));
         op.conv.dilation = Some(Pair(1, 1));
-        calls
-            .push((dims.to_owned(), Call::new(&op.spec().unwrap(), Kernel::Conv2d(chunk_tiles), 7).unwrap()));
+        calls.push((
+            dims.to_owned(),
+            KernelCall::new(&op.spec().unwrap(), Kernel::Conv2d(chunk_tiles), 7).unwrap(),
+        ));
     }
     for dims in ["2:3", "131:97", "33:2200", "16390:3"] {
         let mut op = WrittenOp::new(format!("CONT {dims}"));
         op.layout = Some(NamedLayout::Transposed);
         for kernel in [Kernel::ContByElement, Kernel::ContByTile] {
-            calls.push((format!("{dims} {kernel:?}"), Call::new(&op.spec().unwrap(), kernel, 7).unwrap()));
+            calls.push((
+                format!("{dims} {kernel:?}"),
+                KernelCall::new(&op.spec().unwrap(), kernel, 7).unwrap(),
+            ));
         }
     }
     calls

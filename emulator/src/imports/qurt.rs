@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use hexprof_model::USEC_PER_MSEC;
+
 use super::guest::{KERNEL_CYCLES, SHORT_CYCLES, succeed};
 use super::{Table, strings};
 use crate::memory::Page;
@@ -10,7 +12,6 @@ use crate::{Call, Fault, Outcome, ThreadId};
 const TIMER_MHZ: f64 = 19.2;
 /// The same, for exact division.
 const TIMER_KHZ: u128 = 19_200;
-const USEC_PER_MS: u128 = 1000;
 pub(super) const CREATE_CYCLES: u64 = 2000;
 /// What FastRPC gives the thread of a call.
 const USUAL_PRIORITY: u32 = 192;
@@ -99,7 +100,7 @@ pub(super) const TABLE: Table = &[
         call.finish(SHORT_CYCLES, usec as u64)
     }),
     ("HAP_perf_qtimer_count_to_us", |call| {
-        let usec = u128::from(call.pair(0)?) * USEC_PER_MS / TIMER_KHZ;
+        let usec = u128::from(call.pair(0)?) * u128::from(USEC_PER_MSEC) / TIMER_KHZ;
         call.finish(2 * SHORT_CYCLES, usec as u64)
     }),
     ("qurt_sysenv_get_max_hw_threads", |call| {

@@ -1,12 +1,12 @@
 //! A chip's constants in ticks.
 
+use hexprof_model::NSEC_PER_USEC;
 use hexprof_model::chip::{Chip, Constant};
 
 use super::{Ticks, ticks};
 
 /// The unit in which the L2 cache and the bus move data.
 pub(super) const LINE_BYTES: u32 = 128;
-const NANOSECONDS_PER_USEC: f64 = 1e3;
 
 /// Each field is the constant of the like name, converted once.
 #[derive(Clone, Copy, Debug)]
@@ -40,9 +40,9 @@ impl Costs {
     pub(crate) fn of(chip: &Chip) -> Self {
         let clock_mhz = chip[Constant::Clock];
         let cycles = |constant| ticks(chip[constant]);
-        let nanoseconds = |constant| ticks(chip[constant] * clock_mhz / NANOSECONDS_PER_USEC);
+        let nanoseconds = |constant| ticks(chip[constant] * clock_mhz / NSEC_PER_USEC as f64);
         let line =
-            |bandwidth| ticks(f64::from(LINE_BYTES) / chip[bandwidth] * clock_mhz / NANOSECONDS_PER_USEC);
+            |bandwidth| ticks(f64::from(LINE_BYTES) / chip[bandwidth] * clock_mhz / NSEC_PER_USEC as f64);
         Self {
             clock_mhz,
             // Time must pass, or a thread would never give way.

@@ -10,7 +10,7 @@ use hexprof_model::chip::{Chip, Constant};
 use hexprof_model::limits::RECORDS_PER_BATCH;
 use hexprof_model::pmu::{DEFAULT_IDS, Ids, spell_ids};
 use hexprof_model::text::printable;
-use hexprof_model::{FORMAT_VERSION, KernelParams, Micros, Note, setting};
+use hexprof_model::{FORMAT_VERSION, KernelParams, Micros, Note, USEC_PER_MSEC, USEC_PER_SECOND, setting};
 
 use self::batch::{BatchText, RingPositions, TimedOp};
 use crate::Program;
@@ -20,8 +20,6 @@ const OPS_PER_BATCH: usize = 1024;
 /// A batch takes no further op beyond so many records, which is well within what a reader holds.
 const FULL_BATCH_RECORDS: usize = RECORDS_PER_BATCH / 4;
 const MIB: u64 = 1 << 20;
-const USEC_PER_MS: u64 = 1000;
-const USEC_PER_SECOND: u64 = 1_000_000;
 const SECONDS_PER_MINUTE: u64 = 60;
 /// Above 2^32, so that the low 32 bits of a stamp are not the whole of it.
 const FIRST_CYCLE: u64 = (2 << 32) + 100_000;
@@ -200,8 +198,8 @@ impl<W: Write> LogWriter<W> {
         let all_seconds = self.host_usec / USEC_PER_SECOND;
         let minutes = all_seconds / SECONDS_PER_MINUTE;
         let seconds = all_seconds % SECONDS_PER_MINUTE;
-        let ms = self.host_usec % USEC_PER_SECOND / USEC_PER_MS;
-        let usec = self.host_usec % USEC_PER_MS;
+        let ms = self.host_usec % USEC_PER_SECOND / USEC_PER_MSEC;
+        let usec = self.host_usec % USEC_PER_MSEC;
         format!("{minutes}.{seconds:02}.{ms:03}.{usec:03} {level} ")
     }
 }

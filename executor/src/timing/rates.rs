@@ -1,11 +1,9 @@
 //! What one command costs on a chip, in cycles, before any waiting.
 
-use hexprof_model::Direction;
 use hexprof_model::chip::{Chip, Constant};
+use hexprof_model::{Direction, NSEC_PER_USEC};
 
 use super::bus::Flow;
-
-const NANOSECONDS_PER_USEC: f64 = 1e3;
 
 #[derive(Clone, Copy)]
 pub(super) struct Rates<'a> {
@@ -16,7 +14,7 @@ pub(super) struct Rates<'a> {
 
 impl<'a> Rates<'a> {
     pub(super) fn of(chip: &'a Chip) -> Self {
-        let cycles_per_ns = chip[Constant::Clock] / NANOSECONDS_PER_USEC;
+        let cycles_per_ns = chip[Constant::Clock] / NSEC_PER_USEC as f64;
         Self { chip, cycles_per_ns, cycles_per_byte: cycles_per_ns / chip[Constant::DdrBandwidth] }
     }
 

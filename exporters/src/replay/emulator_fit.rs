@@ -1,6 +1,6 @@
 //! `calibrate --target emulator`.
 
-use hexprof_model::figures::{count, counted, duration, number, or_unknown, percent};
+use hexprof_model::figures::{PERCENT, count, counted, duration, number, or_unknown, percent};
 use hexprof_tuner::emulator_fit::{
     Accuracy, EmulatorFit, FittedConstant, FittedKind, FittedShape, NEAR_ERROR,
 };
@@ -51,7 +51,7 @@ pub fn emulator_fit_document(fit: &EmulatorFit, top: usize) -> Document {
 
 fn accuracy_text(accuracy: Accuracy) -> String {
     let near = percent(accuracy.near_share);
-    format!("{}; {near} of their time is within {:.0}%", error_text(accuracy.error), NEAR_ERROR * 100.0)
+    format!("{}; {near} of their time is within {:.0}%", error_text(accuracy.error), NEAR_ERROR * PERCENT)
 }
 
 fn constants(constants: &[FittedConstant]) -> Table {

@@ -1,5 +1,6 @@
 //! Time over the two main tiling parameters, for a terminal and as SVG.
 
+use hexprof_model::USEC_PER_MSEC;
 use hexprof_model::figures::{duration, number};
 use hexprof_tuner::search::{HeatMap, TunedOp, Tuning};
 
@@ -28,7 +29,6 @@ static LEVELS: [TimeBand; 5] = [
 
 /// From this time on, a terminal's cell has no room for microseconds.
 const MAX_CELL_USEC: f64 = 99_999.0;
-const USEC_PER_MS: f64 = 1e3;
 /// In a terminal: the characters of a row's label, at least, and of a cell's shade and time.
 const LEAST_LABEL_CHARS: usize = 4;
 const CELL_CHARS: usize = 6;
@@ -70,7 +70,7 @@ pub(super) fn document(map: &HeatMap) -> Document {
     let slowest = map.usec.iter().flatten().flatten().fold(0.0, |slowest: f64, usec| slowest.max(*usec));
     let in_usec = slowest < MAX_CELL_USEC;
     let unit = if in_usec { "µs" } else { "ms" };
-    let scale = if in_usec { 1.0 } else { USEC_PER_MS };
+    let scale = if in_usec { 1.0 } else { USEC_PER_MSEC as f64 };
     let corner = corner(map);
     let label_width = corner.len().max(LEAST_LABEL_CHARS);
     let header = map

@@ -5,7 +5,7 @@ mod repro;
 mod trials;
 
 use hexprof_model::OpClass;
-use hexprof_model::figures::{UNKNOWN, count, counted, duration, memory, number, percent, traffic};
+use hexprof_model::figures::{PERCENT, UNKNOWN, count, counted, duration, memory, number, percent, traffic};
 use hexprof_tuner::search::{Candidate, Coverage, TunedOp, Tuning, TuningVerdict};
 use hexprof_tuner::trial::UpstreamNames;
 
@@ -146,7 +146,7 @@ fn add_facts(page: &mut Document, op: &TunedOp) {
     if let Some((usec, error)) = op.logged_usec.zip(op.replay_error) {
         let runs = counted(op.count, "run");
         let measured =
-            format!("{runs}, {} each; the executor is off by {:+.0}%", duration(usec), 100.0 * error);
+            format!("{runs}, {} each; the executor is off by {:+.0}%", duration(usec), PERCENT * error);
         facts.push(("In the log", measured));
     }
     facts.push(("Default", op.default.plan.params.to_string()));

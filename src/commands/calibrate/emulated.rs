@@ -4,8 +4,8 @@ use std::ffi::OsString;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use hexprof_model::Warning;
 use hexprof_model::chip::Chip;
+use hexprof_model::{RunInfo, Warning};
 use hexprof_tuner::emulator_fit::{EmulatorFit, EmulatorFitError, fit_emulator};
 use hexprof_tuner::trial::CaseTimes;
 
@@ -15,7 +15,7 @@ use crate::flags::{HeaderFlag, TargetFlags};
 use crate::progress::Progress;
 
 /// Trace events would add their own cost to the times.
-const PROFILE_MODE: u8 = 1;
+const PROFILE_MODE: u8 = RunInfo::TIMES_MODE;
 /// Each case runs some dozens of times.
 const MAX_CASES: usize = 60;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use hexprof_emulator::{Library, Machine, Options};
-use hexprof_kernels_under_test::c_kernels::{self, Call, Kernel};
+use hexprof_kernels_under_test::c_kernels::{self, Kernel, KernelCall};
 use hexprof_kernels_under_test::{NamedLayout, OpSpec, Pair, WrittenOp};
 use hexprof_model::setting;
 use hexprof_model::text::printable;
@@ -81,7 +81,7 @@ fn emulate(program: &Program, file: &mut OutputFile) -> Result<()> {
     let runtime = call(&mut machine, "runtime_open", &[], &mut console)?;
     ensure!(runtime != 0, "the C kernels got no VTCM or threads");
     for DemoOp { op, kernel } in ops()? {
-        let seeded = Call::new(&op, kernel, SEED)?;
+        let seeded = KernelCall::new(&op, kernel, SEED)?;
         let contents = seeded.tensors();
         let tensors =
             contents.iter().map(|bytes| place(&mut machine, bytes)).collect::<Result<Vec<u32>>>()?;

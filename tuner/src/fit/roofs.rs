@@ -1,5 +1,6 @@
 //! Keeps fitted rates and the hardware's peaks consistent, so that no simulated op beats its roofline.
 
+use hexprof_model::NSEC_PER_USEC;
 use hexprof_model::chip::{Basis, Chip, Constant, Figure};
 
 use super::least_squares::{COARSE_NOISE, FitProblem};
@@ -10,7 +11,6 @@ const NEAR: f64 = 0.95;
 /// A rate this little beyond its roof is the same figure, rounded.
 const ROUNDING: f64 = 1.001;
 const TILE_KILOFLOPS: f64 = 65.536;
-const NANOSECONDS_PER_USEC: f64 = 1e3;
 
 /// A rate, and its value at its roof.
 pub(super) struct RateLimit {
@@ -56,7 +56,7 @@ pub(super) fn is_same(rate: f64, other: f64) -> bool {
 /// Simulated times are exact, so their rates are never in doubt.
 pub(super) fn broken(problem: &FitProblem, fitted: &Chip) -> Option<RateLimit> {
     let is_near = |pair: &RateAndRoof, sample: &FitSample| {
-        (pair.work)(sample) / (sample.measured.usec * NANOSECONDS_PER_USEC) >= NEAR * fitted[pair.roof]
+        (pair.work)(sample) / (sample.measured.usec * NSEC_PER_USEC as f64) >= NEAR * fitted[pair.roof]
     };
     let mut beyond = PAIRS.iter().filter(|pair| {
         problem.noise >= COARSE_NOISE && problem.free.contains(&pair.rate) && pair.is_beyond(fitted)

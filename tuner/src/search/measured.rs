@@ -5,7 +5,7 @@
 
 use hexprof_kernels_under_test::{OpSpec, PlanOptions, Planner};
 use hexprof_model::chip::Chip;
-use hexprof_model::figures::duration;
+use hexprof_model::figures::{PERCENT, duration};
 
 use super::subjects::LoggedTime;
 use super::{TunedOp, TuningVerdict};
@@ -42,7 +42,7 @@ impl TunedOp {
                  --planner, or fit a chip with `hexprof calibrate`.",
                 duration(logged_usec),
                 duration(replayed_usec.floor()),
-                100.0 * error.abs(),
+                PERCENT * error.abs(),
                 if error < 0.0 { "fast" } else { "slow" },
             );
             self.values.clear();

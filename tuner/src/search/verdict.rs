@@ -4,7 +4,7 @@ use hexprof_executor::Program;
 use hexprof_kernels_under_test::{OpKind, Plan};
 use hexprof_model::Cycles;
 use hexprof_model::chip::{Basis, Chip, Constant};
-use hexprof_model::figures::{count, counted, percent, traffic};
+use hexprof_model::figures::{PERCENT, count, counted, percent, traffic};
 use rayon::prelude::*;
 
 use super::explorer::TilingRun;
@@ -61,7 +61,7 @@ impl TieJudge {
         if let Some(error) = self.error.filter(|error| gain <= error * usec) {
             return Some(format!("the gain is under {}, the model's error for MUL_MAT", percent(error)));
         } else if gain <= LEAST_GAIN * usec {
-            return Some(format!("the gain is under {:.0}%", 100.0 * LEAST_GAIN));
+            return Some(format!("the gain is under {:.0}%", PERCENT * LEAST_GAIN));
         } else if gain < LEAST_GAIN_USEC {
             return Some(format!("the gain is under {LEAST_GAIN_USEC} µs"));
         }
