@@ -75,8 +75,11 @@ impl PassSizes {
         self.weight
     }
 
-    /// The phases take turns, the costliest first. Each offers its median pass, its slowest, and then the
-    /// passes that follow the median one. Warm-up is offered only if there is nothing else.
+    /// Chooses passes whose weights add up to at most `room`.
+    ///
+    /// It works in rounds. Each round tries one more pass of every phase, starting with the costliest phase. Of one
+    /// phase it tries the median pass first, then the slowest, and then the passes after the median one. Warm-up
+    /// passes are used only if there are no others.
     pub fn excerpt(&self, mut room: u64) -> Excerpt {
         let offers = self.offers();
         let Some(best) = offers.first().map(|passes| passes[0]).filter(|_| self.weight > room) else {

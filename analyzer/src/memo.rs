@@ -1,8 +1,16 @@
+//! Values that are worked out once for each node.
+
 use hexprof_model::Node;
 
 /// Remembers a value for each node. A log can have any number of nodes, so the oldest are forgotten.
 #[derive(Clone, Debug)]
-pub(crate) struct NodeMemo<T>(Vec<Option<(u64, T)>>);
+pub(crate) struct NodeMemo<T>(Vec<Option<Remembered<T>>>);
+
+#[derive(Clone, Debug)]
+struct Remembered<T> {
+    node_id: u64,
+    value: T,
+}
 
 impl<T> Default for NodeMemo<T> {
     fn default() -> Self {
@@ -17,7 +25,7 @@ impl<T> NodeMemo<T> {
     #[inline]
     pub(crate) fn peek(&self, node: &Node) -> Option<&T> {
         let slot = self.0.get((node.id % Self::SLOTS) as usize)?;
-        slot.as_ref().filter(|(id, _)| *id == node.id).map(|(_, value)| value)
+        slot.as_ref().filter(|known| known.node_id == node.id).map(|known| &known.value)
     }
 
     #[inline]
@@ -32,7 +40,7 @@ impl<T> NodeMemo<T> {
             self.0.resize_with(index + 1, || None);
         }
         let slot = &mut self.0[index];
-        slot.take_if(|(id, _)| *id != node.id);
-        &mut slot.get_or_insert_with(|| (node.id, compute())).1
+        slot.take_if(|known| known.node_id != node.id);
+        &mut slot.get_or_insert_with(|| Remembered { node_id: node.id, value: compute() }).value
     }
 }

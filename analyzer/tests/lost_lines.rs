@@ -40,6 +40,11 @@ struct Line {
     op: Option<usize>,
 }
 
+struct TimedOp {
+    text: String,
+    usec: u64,
+}
+
 impl Workload {
     fn random(rng: &mut Rng) -> Self {
         Self {
@@ -53,8 +58,8 @@ impl Workload {
         }
     }
 
-    /// Each op's text and time. The first layer is the slowest, so losing it would lower a mean.
-    fn pass(self, rows: u64, keys: u64) -> Vec<(String, u64)> {
+    ///  The first layer is the slowest, so losing it would lower a mean.
+    fn pass(self, rows: u64, keys: u64) -> Vec<TimedOp> {
         let mut ops = Vec::new();
         for layer in 0..LAYERS {
             let [weight, attention, sum] = if self.has_layers {
@@ -69,9 +74,18 @@ impl Workload {
                 "FLASH_ATTN_EXT|q x k x v -> {attention}|64:{rows} x 64:{keys} x 64:{keys} -> 64:1:{rows}:1|\
                  f32 x f16 x f16 -> f32"
             );
-            ops.push((format!("{product}|4:256 x 4:256 -> 4:256"), if layer == 0 { 900 } else { 200 }));
-            ops.push((format!("{attention}|4:256 x 2:128 x 2:128 -> 4:256:256:256"), keys / 2));
-            ops.push((format!("SCALE|y -> {sum}|64:{rows} -> 64:{rows}|f32 -> f32|4:256 -> 4:256"), 100));
+            ops.push(TimedOp {
+                text: format!("{product}|4:256 x 4:256 -> 4:256"),
+                usec: if layer == 0 { 900 } else { 200 },
+            });
+            ops.push(TimedOp {
+                text: format!("{attention}|4:256 x 2:128 x 2:128 -> 4:256:256:256"),
+                usec: keys / 2,
+            });
+            ops.push(TimedOp {
+                text: format!("SCALE|y -> {sum}|64:{rows} -> 64:{rows}|f32 -> f32|4:256 -> 4:256"),
+                usec: 100,
+            });
         }
         ops
     }
@@ -81,7 +95,7 @@ impl Workload {
         let tokens = (0..self.tokens).map(|token| self.pass(1, 256 * (1 + token / self.growth)));
         let mut log = Log { workload: self, lines: Vec::new(), batch: 0, now: 1000 };
         for mut pass in prompt.into_iter().chain(tokens) {
-            for (_, usec) in &mut pass {
+            for TimedOp { usec, .. } in &mut pass {
                 *usec = (*usec as f64 * factor) as u64;
             }
             for (index, ops) in pass.chunks(self.batch_ops).enumerate() {
@@ -108,11 +122,11 @@ impl Log {
         format!("usec {usec} cycles {} start {} mhz {MHZ}.0", usec * MHZ, self.now)
     }
 
-    fn add_batch(&mut self, ops: &[(String, u64)], first: usize) {
+    fn add_batch(&mut self, ops: &[TimedOp], first: usize) {
         let Workload { batch_lines, mode, .. } = self.workload;
         let has_events = mode == 3 && batch_lines == BatchLines::Before;
         let count = ops.len();
-        let usec = ops.iter().map(|op| op.1).sum::<u64>() + 1;
+        let usec = ops.iter().map(|op| op.usec).sum::<u64>() + 1;
         if batch_lines == BatchLines::Before {
             let events = if has_events { format!("evt-cnt {},0", 2 * count) } else { "----".to_owned() };
             self.add(
@@ -121,7 +135,7 @@ impl Log {
             );
         }
         let mut events = Vec::new();
-        for (index, (text, usec)) in ops.iter().enumerate() {
+        for (index, TimedOp { text, usec }) in ops.iter().enumerate() {
             let pmu = if mode == 2 { " pmu [1,2,3,4,5,6,7,8]" } else { "" };
             self.add(&format!("profile-op {text}|----|{}{pmu}", self.timings(*usec)), Some(first + index));
             events.extend([format!("start {}", self.now + 10), format!("stop {}", self.now + 1000)]);

@@ -8,6 +8,8 @@ use serde::Serialize;
 
 /// The version of the JSON results' layout.
 const SCHEMA: u32 = 1;
+/// JSON already escapes every control character below this one.
+const ASCII_DELETE: u8 = 0x7f;
 
 #[derive(Serialize)]
 struct Envelope<'a, T> {
@@ -43,7 +45,7 @@ struct TerminalSafe<W>(W);
 impl<W: Write> Write for TerminalSafe<W> {
     /// The serialiser never splits a character between two writes.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if bytes.iter().all(|byte| *byte < 0x7f) {
+        if bytes.iter().all(|byte| *byte < ASCII_DELETE) {
             return self.0.write(bytes);
         }
         for c in String::from_utf8_lossy(bytes).chars() {

@@ -8,12 +8,16 @@ use hexprof_model::{GraphNode, GraphSplit, Micros};
 use crate::document::{Column, Document, Table};
 
 const CPU_NODES_SHOWN: usize = 12;
+/// With more columns than this, times get no percentage beside them.
+const MAX_PHASES_WITH_SHARES: usize = 4;
+/// In a list that leaves passes out, one in so many rows is from the end of the log.
+const LAST_PASSES_PARTS: usize = 3;
 
 /// A graph's input of at least this many bytes is shown with its size.
 const LARGE_INPUT_BYTES: u64 = 1 << 20;
 
 /// Makes one row's cell for a phase.
-type Cell<'a> = &'a dyn Fn(&Account) -> String;
+type PhaseCell<'a> = &'a dyn Fn(&Account) -> String;
 
 /// The result of `passes`. It lists at most `max_passes` passes: the first and the last ones.
 pub fn document(view: &PassesView, max_passes: usize) -> Document {
@@ -53,18 +57,19 @@ pub fn account(view: &PassesView) -> Document {
             .into_iter()
             .chain(view.phases.iter().map(|a| Column::number(title(a, &view.phases)))),
     );
-    let part =
-        |usec: Option<f64>, account: &Account| match usec.zip(account.wall_usec.filter(|wall| *wall > 0.0)) {
-            Some((usec, wall)) if view.phases.len() < 5 => {
-                format!("{} {:>3.0}%", duration(usec), 100.0 * usec / wall)
-            }
-            _ => or_unknown(usec, duration),
-        };
+    let part = |usec: Option<f64>, account: &Account| match usec
+        .zip(usec.and_then(|usec| account.percent_of_wall(usec)))
+    {
+        Some((usec, percent)) if view.phases.len() <= MAX_PHASES_WITH_SHARES => {
+            format!("{} {percent:>3.0}%", duration(usec))
+        }
+        _ => or_unknown(usec, duration),
+    };
     let speed = |value: Option<f64>, account: &Account| match account.phase {
         Phase::Prefill | Phase::Decode => or_unknown(value, number),
         _ => String::new(),
     };
-    let rows: [(&str, Cell); 10] = [
+    let rows: [(&str, PhaseCell); 10] = [
         ("passes", &|a| count(a.passes)),
         ("tokens", &|a| or_unknown(a.tokens, count)),
         ("wall time a pass", &|a| part(a.wall_usec, a)),
@@ -139,14 +144,11 @@ fn account_note(view: &PassesView) -> String {
         view.timed_on_arrival
             .then_some("Host times are when batches reached the recorder, so printing is part of other."),
     );
-    let has_several =
-        |account: &Account| account.phase == Phase::Decode && account.tokens > Some(account.passes);
-    notes.extend((view.speculative || view.phases.iter().any(has_several)).then_some(
+    notes.extend(view.may_discard_tokens().then_some(
         "Tokens/s is unknown where models take turns or a decode pass has several tokens: the log does not say \
          which tokens were accepted.",
     ));
-    let overlaps = |account: &Account| account.wall_usec.is_some() && account.other_usec.is_none();
-    notes.extend(view.phases.iter().any(overlaps).then_some(if view.sessions.len() > 1 {
+    notes.extend(view.phases.iter().any(Account::parts_overlap).then_some(if view.sessions.len() > 1 {
         "Where the parts exceed the wall time, NPUs overlap: one starts the next pass while another ends this one."
     } else {
         "Where the parts exceed the wall time, passes overlap: one ran before the host had read the last one's answer."
@@ -217,7 +219,7 @@ fn passes(passes: &[Pass], most: usize) -> Table {
     let mut table = Table::new(leading.into_iter().chain(numbers));
     let has_models = passes.iter().any(|pass| pass.model > 0 && pass.phase != Phase::Encoder)
         && passes.iter().any(|pass| pass.model == 0 && pass.phase != Phase::Encoder);
-    let left_out = most - most / 3..passes.len().saturating_sub(most / 3);
+    let left_out = most - most / LAST_PASSES_PARTS..passes.len().saturating_sub(most / LAST_PASSES_PARTS);
     for (position, pass) in passes.iter().enumerate() {
         if !left_out.contains(&position) {
             table.row([

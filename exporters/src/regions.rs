@@ -6,10 +6,7 @@ use hexprof_model::Region;
 ///
 /// `thread 2 input 1` is an `input`, like that of the other threads and the other half of its double buffer.
 pub(crate) fn purpose(region: &Region) -> String {
-    let is_telling = |word: &&str| *word != "thread" && word.parse::<u64>().is_err();
-    let words: Vec<&str> = region.name.split(' ').filter(is_telling).collect();
-    // A region that is named only after its thread has no other words.
-    if words.is_empty() { "per thread".to_owned() } else { words.join(" ") }
+    region.purpose().unwrap_or_else(|| "per thread".to_owned())
 }
 
 #[cfg(test)]

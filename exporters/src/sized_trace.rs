@@ -51,7 +51,7 @@ struct Attempt {
     weight_before: u64,
 }
 
-enum Outcome {
+enum AttemptResult {
     Fits(Vec<u8>),
     /// Holds the weight that would probably fit.
     TooLarge(u64),
@@ -78,14 +78,14 @@ impl Attempt {
         self.writer.add(labelled)
     }
 
-    fn finish(self) -> io::Result<Outcome> {
+    fn finish(self) -> io::Result<AttemptResult> {
         let bytes = self.writer.finish()?.bytes;
         let share = self.limit as f64 / self.written.get() as f64;
         let weight = (self.weight_before + self.sizes.weight()) as f64;
         Ok(if share >= 1.0 {
-            Outcome::Fits(bytes)
+            AttemptResult::Fits(bytes)
         } else {
-            Outcome::TooLarge((weight * share * MARGIN) as u64)
+            AttemptResult::TooLarge((weight * share * MARGIN) as u64)
         })
     }
 }
@@ -144,10 +144,10 @@ impl SizedTraceWriter {
         let mut excerpts = Vec::new();
         for _ in 0..MAX_TRIES {
             let room = match attempt.finish()? {
-                Outcome::Fits(bytes) => {
+                AttemptResult::Fits(bytes) => {
                     return Ok(Some(SizedTrace { bytes, note: note(&logs, &excerpts, limit) }));
                 }
-                Outcome::TooLarge(room) => room,
+                AttemptResult::TooLarge(room) => room,
             };
             excerpts = share_out(&logs, room);
             attempt = Attempt::new(limit);

@@ -1,3 +1,5 @@
+//! What the emulator finds wrong with a kernel while it runs.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};

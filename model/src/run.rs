@@ -1,6 +1,7 @@
 //! What is known of a whole run: its chip, its settings and the program's own output.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -105,6 +106,18 @@ impl RunInfo {
     #[must_use]
     pub fn next_run(&self) -> Self {
         Self { index: self.index + 1, unlisted_events: self.unlisted_events.clone(), ..Self::default() }
+    }
+}
+
+impl TestVerdicts {
+    /// The verdicts of all these runs together, or `None` if no run has any.
+    pub fn of_runs(runs: &[Arc<RunInfo>]) -> Option<Self> {
+        runs.iter().filter_map(|run| run.tests.clone()).reduce(|mut all, next| {
+            all.passed = all.passed.saturating_add(next.passed);
+            all.failed = all.failed.saturating_add(next.failed);
+            all.failed_cases.extend(next.failed_cases);
+            all
+        })
     }
 }
 

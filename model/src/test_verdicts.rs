@@ -1,10 +1,6 @@
 //! What test-backend-ops says of its cases.
 
-use std::sync::Arc;
-
 use serde::Serialize;
-
-use crate::RunInfo;
 
 /// How many of test-backend-ops's cases passed and failed. Cases that the backend does not support are in
 /// neither count.
@@ -32,14 +28,4 @@ pub struct FailedCase {
 impl TestVerdicts {
     /// Later failures are only counted.
     pub const NAMED_CASES_LIMIT: usize = 256;
-
-    /// The verdicts of all these runs together, or `None` if no run has any.
-    pub fn of_runs(runs: &[Arc<RunInfo>]) -> Option<Self> {
-        runs.iter().filter_map(|run| run.tests.clone()).reduce(|mut all, next| {
-            all.passed = all.passed.saturating_add(next.passed);
-            all.failed = all.failed.saturating_add(next.failed);
-            all.failed_cases.extend(next.failed_cases);
-            all
-        })
-    }
 }

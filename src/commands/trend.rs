@@ -120,7 +120,7 @@ impl Trend {
             let compared_runs::WarnedRun { run, warnings } = compared_runs::read(path, &self.flags)?;
             remarks.simulated |= run.is_simulated();
             remarks.merged.add(&name, warnings);
-            all.push((name, run));
+            all.push(trend::NamedRun { name, run });
         }
         Ok(trend::Trend::over_runs(&all, self.threshold)?)
     }

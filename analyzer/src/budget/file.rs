@@ -75,13 +75,13 @@ pub(super) struct OpRule {
     pub(super) phase: Option<Phase>,
     pub(super) tokens: Option<u32>,
     pub(super) kernel: Option<Pattern>,
-    pub(super) max_usec: Option<Limit>,
-    pub(super) max_cycles: Option<Limit>,
-    pub(super) max_slowest_usec: Option<Limit>,
-    pub(super) max_usec_per_pass: Option<Limit>,
-    pub(super) max_cycles_per_pass: Option<Limit>,
-    pub(super) min_count_per_pass: Option<Limit>,
-    pub(super) max_count_per_pass: Option<Limit>,
+    pub(super) max_usec: Option<StatedLimit>,
+    pub(super) max_cycles: Option<StatedLimit>,
+    pub(super) max_slowest_usec: Option<StatedLimit>,
+    pub(super) max_usec_per_pass: Option<StatedLimit>,
+    pub(super) max_cycles_per_pass: Option<StatedLimit>,
+    pub(super) min_count_per_pass: Option<StatedLimit>,
+    pub(super) max_count_per_pass: Option<StatedLimit>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -91,16 +91,16 @@ pub(super) struct PassRule {
     #[serde(default, deserialize_with = "phase")]
     pub(super) phase: Option<Phase>,
     pub(super) tokens: Option<u32>,
-    pub(super) max_op_usec: Option<Limit>,
-    pub(super) max_wall_usec: Option<Limit>,
-    pub(super) max_cycles: Option<Limit>,
+    pub(super) max_op_usec: Option<StatedLimit>,
+    pub(super) max_wall_usec: Option<StatedLimit>,
+    pub(super) max_cycles: Option<StatedLimit>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "f64")]
-pub(super) struct Limit(pub(super) f64);
+pub(super) struct StatedLimit(pub(super) f64);
 
-impl TryFrom<f64> for Limit {
+impl TryFrom<f64> for StatedLimit {
     type Error = &'static str;
 
     fn try_from(value: f64) -> Result<Self, Self::Error> {

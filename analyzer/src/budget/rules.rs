@@ -4,18 +4,31 @@ use std::collections::BTreeSet;
 
 use hexprof_model::figures::counted;
 
-use super::Outcome;
-use super::file::{Limit, OpRule, PassRule, Pattern};
+use super::file::{OpRule, PassRule, Pattern, StatedLimit};
+use super::outcome::RuleOutcome;
 use crate::Phase;
 use crate::diff::Run;
 use crate::diff::flaws::Flaw;
-use crate::diff::run::{Group, GroupKey, PassKind, PassSet};
+use crate::diff::run::{GroupKey, PassKind, PassSet, SampledGroup};
 use crate::diff::whole::are_enough;
 
 const IN_DAMAGED_PASS: &str = "it runs in a pass that was cut or lost lines";
 
-/// Figures, each with where it is from. `Err` says why the log does not give them.
-type Readings = Result<Vec<(f64, String)>, String>;
+/// A figure that a limit applies to.
+struct Found {
+    value: f64,
+    /// The op or the kind of pass that it is from.
+    origin: String,
+}
+
+/// `Err` says why the log does not give them.
+type Readings = Result<Vec<Found>, String>;
+
+/// A run's passes of one kind, which a rule selects.
+struct Selected<'a> {
+    kind: &'a PassKind,
+    set: &'a PassSet,
+}
 
 /// Means are sums of fractions, and can miss a whole number by this share of it.
 const ROUNDING: f64 = 1e-9;
@@ -27,56 +40,67 @@ enum Bound {
     AtMost,
 }
 
-fn at_least(key: &'static str, limit: Option<Limit>, readings: impl FnOnce() -> Readings) -> Option<Outcome> {
+fn at_least(
+    key: &'static str,
+    limit: Option<StatedLimit>,
+    readings: impl FnOnce() -> Readings,
+) -> Option<RuleOutcome> {
     bounded(Bound::AtLeast, key, limit, readings)
 }
 
-fn at_most(key: &'static str, limit: Option<Limit>, readings: impl FnOnce() -> Readings) -> Option<Outcome> {
+fn at_most(
+    key: &'static str,
+    limit: Option<StatedLimit>,
+    readings: impl FnOnce() -> Readings,
+) -> Option<RuleOutcome> {
     bounded(Bound::AtMost, key, limit, readings)
 }
 
-/// Holds the worst of `readings` against the limit, if there is one.
+/// Compares the worst of `readings` with the limit, if there is one.
 fn bounded(
     bound: Bound,
     key: &'static str,
-    limit: Option<Limit>,
+    limit: Option<StatedLimit>,
     readings: impl FnOnce() -> Readings,
-) -> Option<Outcome> {
-    let Limit(limit) = limit?;
+) -> Option<RuleOutcome> {
+    let StatedLimit(limit) = limit?;
     let sign = match bound {
         Bound::AtLeast => -1.0,
         Bound::AtMost => 1.0,
     };
-    let worst =
-        |all: Vec<(f64, String)>| all.into_iter().max_by(|a, b| (sign * a.0).total_cmp(&(sign * b.0)));
-    let (value, detail) = match readings() {
-        Ok(all) => worst(all).map(|(value, place)| (Some(value), place))?,
-        Err(why) => (None, why),
+    let worst = match readings() {
+        Ok(all) => all.into_iter().max_by(|a, b| (sign * a.value).total_cmp(&(sign * b.value)))?,
+        Err(why) => return Some(RuleOutcome { limit: Some(limit), ..RuleOutcome::fact(key, false, why) }),
     };
-    let passed = value.is_some_and(|value| sign * (value - limit) <= ROUNDING * limit);
-    Some(Outcome { limit: Some(limit), value, ..Outcome::fact(key, passed, detail) })
+    let passed = sign * (worst.value - limit) <= ROUNDING * limit;
+    Some(RuleOutcome {
+        limit: Some(limit),
+        value: Some(worst.value),
+        ..RuleOutcome::fact(key, passed, worst.origin)
+    })
 }
 
 /// Warm-up counts only for a rule that asks for it.
-fn selected(run: &Run, phase: Option<Phase>, tokens: Option<u32>) -> Vec<(&PassKind, &PassSet)> {
+fn selected(run: &Run, phase: Option<Phase>, tokens: Option<u32>) -> Vec<Selected<'_>> {
     let sets: Vec<_> = match phase {
         Some(phase) => run.kinds.iter().filter(|(kind, _)| kind.phase == phase).collect(),
         None => run.measured().collect(),
     };
-    sets.into_iter().filter(|(kind, _)| tokens.is_none() || kind.tokens == tokens).collect()
+    let sets = sets.into_iter().map(|(kind, set)| Selected { kind, set });
+    sets.filter(|selected| tokens.is_none() || selected.kind.tokens == tokens).collect()
 }
 
 /// For each kind of pass, the sum over the `wanted` groups' executions in one pass.
 fn per_pass(
-    sets: &[(&PassKind, &PassSet)],
-    wanted: impl Fn(&Group) -> bool,
-    each: fn(&Group) -> f64,
-) -> Vec<(f64, String)> {
-    let of_set = |(kind, set): &(&PassKind, &PassSet)| {
+    sets: &[Selected],
+    wanted: impl Fn(&SampledGroup) -> bool,
+    each: fn(&SampledGroup) -> f64,
+) -> Vec<Found> {
+    let of_set = |Selected { kind, set }: &Selected| {
         let passes = set.whole_passes();
         let groups = set.groups.iter().filter(|group| wanted(group));
         let sum = groups.fold(0.0, |sum, group| sum + group.count_in(&passes) * each(group));
-        (sum / passes.count() as f64, name_of_kind(kind).unwrap_or_default())
+        Found { value: sum / passes.count() as f64, origin: name_of_kind(kind).unwrap_or_default() }
     };
     sets.iter().map(of_set).collect()
 }
@@ -87,14 +111,14 @@ fn name_of_kind(kind: &PassKind) -> Option<String> {
 
 /// Why the passes that a rule selects can show nothing.
 pub(super) fn too_few_whole(run: &Run, phase: Option<Phase>, tokens: Option<u32>) -> Option<Flaw> {
-    selected(run, phase, tokens).into_iter().find_map(|(kind, set)| {
+    selected(run, phase, tokens).into_iter().find_map(|Selected { kind, set }| {
         let whole = set.whole_count();
         let seen = set.passes.len();
         (!are_enough(whole, seen)).then(|| Flaw::too_few_whole(name_of_kind(kind), whole, seen))
     })
 }
 
-fn timed(run: &Run, readings: Vec<(f64, String)>) -> Readings {
+fn timed(run: &Run, readings: Vec<Found>) -> Readings {
     match run.runtime {
         Some(runtime) => {
             Err(format!("{runtime}'s cycles are summed over threads and give no time: limit cycles"))
@@ -104,12 +128,12 @@ fn timed(run: &Run, readings: Vec<(f64, String)>) -> Readings {
 }
 
 /// A rule without demands of its own says that what it selects is there.
-fn finish(name: &str, found: Result<String, String>, demands: Vec<Option<Outcome>>) -> Vec<Outcome> {
-    let demands: Vec<Outcome> = demands.into_iter().flatten().collect();
+fn finish(name: &str, found: Result<String, String>, demands: Vec<Option<RuleOutcome>>) -> Vec<RuleOutcome> {
+    let demands: Vec<RuleOutcome> = demands.into_iter().flatten().collect();
     let outcomes = match found {
         Ok(_) if !demands.is_empty() => demands,
-        Ok(detail) => vec![Outcome::fact("present", true, detail)],
-        Err(detail) => vec![Outcome::fact("present", false, detail)],
+        Ok(detail) => vec![RuleOutcome::fact("present", true, detail)],
+        Err(detail) => vec![RuleOutcome::fact("present", false, detail)],
     };
     outcomes.into_iter().map(|outcome| outcome.of_rule(name)).collect()
 }
@@ -137,9 +161,9 @@ fn spell(key: &GroupKey) -> String {
 }
 
 impl PassRule {
-    pub(super) fn check(&self, run: &Run) -> Vec<Outcome> {
+    pub(super) fn check(&self, run: &Run) -> Vec<RuleOutcome> {
         let sets = selected(run, self.phase, self.tokens);
-        let found = match sets.iter().map(|(_, set)| set.whole_count() as u64).sum() {
+        let found = match sets.iter().map(|selected| selected.set.whole_count() as u64).sum() {
             0 => Err(format!(
                 "no pass matches; the log has {}",
                 some_of(run.kinds.keys().map(PassKind::to_string))
@@ -147,7 +171,9 @@ impl PassRule {
             passes => Ok(counted(passes, "pass")),
         };
         let walls = || {
-            let walls = sets.iter().map(|(kind, set)| Some((set.wall?.usec, kind.to_string())));
+            let walls = sets.iter().map(|Selected { kind, set }| {
+                Some(Found { value: set.wall?.usec, origin: kind.to_string() })
+            });
             walls
                 .collect::<Option<_>>()
                 .ok_or_else(|| "unknown: it needs host timestamps, or passes that arrived apart".to_owned())
@@ -167,17 +193,20 @@ impl PassRule {
 }
 
 impl OpRule {
-    pub(super) fn check(&self, run: &Run) -> Vec<Outcome> {
+    pub(super) fn check(&self, run: &Run) -> Vec<RuleOutcome> {
         let sets = selected(run, self.phase, self.tokens);
-        let groups: Vec<&Group> =
-            sets.iter().flat_map(|(_, set)| &set.groups).filter(|group| self.selects(group)).collect();
+        let groups: Vec<&SampledGroup> = sets
+            .iter()
+            .flat_map(|selected| &selected.set.groups)
+            .filter(|group| self.selects(group))
+            .collect();
         let found = match groups.iter().map(|group| group.mean.executions as u64).sum() {
             0 if self.forbids() && !sets.is_empty() => Ok("none".to_owned()),
             0 => Err(self.near_misses(run)),
             ops => Ok(counted(ops, "op")),
         };
-        let each = |figure: fn(&Group) -> f64| {
-            groups.iter().map(|group| (figure(group), spell(&group.key))).collect()
+        let each = |figure: fn(&SampledGroup) -> f64| {
+            groups.iter().map(|group| Found { value: figure(group), origin: spell(&group.key) }).collect()
         };
         let sums = |figure| per_pass(&sets, |group| self.selects(group), figure);
         let demands = vec![
@@ -195,7 +224,7 @@ impl OpRule {
             at_most("max_count_per_pass", self.max_count_per_pass, || {
                 let counts = sums(|_| 1.0);
                 let is_only_in_damaged_passes =
-                    !groups.is_empty() && counts.iter().all(|count| count.0 == 0.0);
+                    !groups.is_empty() && counts.iter().all(|count| count.value == 0.0);
                 if self.forbids() && is_only_in_damaged_passes {
                     Err(IN_DAMAGED_PASS.to_owned())
                 } else {
@@ -215,10 +244,10 @@ impl OpRule {
 
     /// Whether it demands that its ops are absent, and so holds if nothing matches.
     fn forbids(&self) -> bool {
-        self.max_count_per_pass.is_some_and(|Limit(count)| count == 0.0)
+        self.max_count_per_pass.is_some_and(|StatedLimit(count)| count == 0.0)
     }
 
-    fn selects(&self, Group { key, .. }: &Group) -> bool {
+    fn selects(&self, SampledGroup { key, .. }: &SampledGroup) -> bool {
         let holds =
             |pattern: &Option<Pattern>, text: Option<&String>, matches: fn(&Pattern, &str) -> bool| {
                 pattern.as_ref().is_none_or(|pattern| text.is_some_and(|text| matches(pattern, text)))
@@ -244,7 +273,7 @@ impl OpRule {
     }
 }
 
-fn takes_path(groups: &[&Group], wanted: &Pattern) -> Outcome {
+fn takes_path(groups: &[&SampledGroup], wanted: &Pattern) -> RuleOutcome {
     let paths =
         groups.iter().flat_map(|group| group.kernels.iter().map(move |path| (group, path.as_deref())));
     let others = paths.filter(|(_, path)| !path.is_some_and(|path| wanted.matches(path)));
@@ -254,7 +283,7 @@ fn takes_path(groups: &[&Group], wanted: &Pattern) -> Outcome {
         })
         .collect();
     if others.is_empty() {
-        return Outcome::fact("kernel", true, wanted.text.clone());
+        return RuleOutcome::fact("kernel", true, wanted.text.clone());
     }
-    Outcome::fact("kernel", false, format!("not {}: {}", wanted.text, some_of(others.into_iter())))
+    RuleOutcome::fact("kernel", false, format!("not {}: {}", wanted.text, some_of(others.into_iter())))
 }

@@ -9,28 +9,42 @@ use hexprof_model::code::Place;
 /// entries, which the views then merge by name.
 #[derive(Clone, Debug)]
 pub(super) struct ByPlace<T, K = ()> {
-    /// By the addresses of the place's parts, which `entries` keeps alive.
-    indices: HashMap<(usize, usize, K), usize>,
-    entries: Vec<(Place, T)>,
+    indices: HashMap<Addresses<K>, usize>,
+    places: Vec<Place>,
+    /// Parallel to `places`.
+    values: Vec<T>,
+}
+
+/// Stands for a place by the addresses of its parts, which [`ByPlace::places`] keeps alive.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Addresses<K> {
+    callers: usize,
+    site: usize,
+    kind: K,
 }
 
 impl<T, K> Default for ByPlace<T, K> {
     fn default() -> Self {
-        Self { indices: HashMap::default(), entries: Vec::new() }
+        Self { indices: HashMap::default(), places: Vec::new(), values: Vec::new() }
     }
 }
 
 impl<T: Default, K: std::hash::Hash + Eq> ByPlace<T, K> {
     pub(super) fn entry(&mut self, place: &Place, kind: K) -> &mut T {
-        let key = (Arc::as_ptr(&place.callers).addr(), Arc::as_ptr(&place.site).addr(), kind);
+        let key = Addresses {
+            callers: Arc::as_ptr(&place.callers).addr(),
+            site: Arc::as_ptr(&place.site).addr(),
+            kind,
+        };
         let index = *self.indices.entry(key).or_insert_with(|| {
-            self.entries.push((place.clone(), T::default()));
-            self.entries.len() - 1
+            self.places.push(place.clone());
+            self.values.push(T::default());
+            self.values.len() - 1
         });
-        &mut self.entries[index].1
+        &mut self.values[index]
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (&Place, &T)> {
-        self.entries.iter().map(|(place, value)| (place, value))
+        self.places.iter().zip(&self.values)
     }
 }

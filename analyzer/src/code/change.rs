@@ -7,12 +7,11 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use hexprof_model::code::SourceFrame;
 use serde::Serialize;
 
-use super::fold::Work;
+use super::fold::Computation;
 use super::lines::frames_with_line;
 use super::{Code, OpGroup, working_cycles};
 
@@ -55,15 +54,26 @@ pub struct CodeChange {
 
 /// One capture's cycles.
 #[derive(Default)]
-struct Side<'a> {
+struct CaptureCycles<'a> {
     functions: BTreeMap<&'a str, f64>,
     lines: BTreeMap<&'a SourceFrame, f64>,
 }
 
-/// A file's name, a function, and a distance from its first line.
-type LineKey<'a> = (Option<&'a str>, &'a Arc<str>, u32);
+/// What stays the same for a line when an edit above its function shifts it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct LineKey<'a> {
+    file_name: Option<&'a str>,
+    function: &'a str,
+    /// From the function's first line that ran.
+    distance: u32,
+}
 
-impl<'a> Side<'a> {
+struct LineCycles<'a> {
+    frame: &'a SourceFrame,
+    cycles: u64,
+}
+
+impl<'a> CaptureCycles<'a> {
     fn add(&mut self, group: &'a OpGroup, scale: f64) {
         for (place, spent) in group.profile.samples() {
             let cycles = working_cycles(spent) as f64 * scale;
@@ -74,16 +84,17 @@ impl<'a> Side<'a> {
         }
     }
 
-    fn keyed_lines(&self) -> BTreeMap<LineKey<'a>, (&'a SourceFrame, u64)> {
+    fn keyed_lines(&self) -> BTreeMap<LineKey<'a>, LineCycles<'a>> {
         let mut first_lines = BTreeMap::new();
-        let mut keyed: BTreeMap<_, (_, u64)> = BTreeMap::new();
+        let mut keyed = BTreeMap::new();
         // They are in order of function, file and line.
         for (&frame, &cycles) in &self.lines {
             let line = frame.line.unwrap_or(0);
             let first = *first_lines.entry((&frame.function, &frame.file)).or_insert(line);
-            let (_, sum) =
-                keyed.entry((frame.file_name(), &frame.function, line - first)).or_insert((frame, 0));
-            *sum = sum.saturating_add(cycles.round() as u64);
+            let key =
+                LineKey { file_name: frame.file_name(), function: &frame.function, distance: line - first };
+            let sum = keyed.entry(key).or_insert(LineCycles { frame, cycles: 0 });
+            sum.cycles = sum.cycles.saturating_add(cycles.round() as u64);
         }
         keyed
     }
@@ -92,8 +103,8 @@ impl<'a> Side<'a> {
 impl CodeChange {
     /// `None` unless some op has a profile in both.
     pub fn between(before: &Code, after: &Code) -> Option<Self> {
-        let mut earlier = Side::default();
-        let mut later = Side::default();
+        let mut earlier = CaptureCycles::default();
+        let mut later = CaptureCycles::default();
         let old_counts = counts(before);
         let new_counts = counts(after);
         for (key, group) in &before.groups {
@@ -109,7 +120,7 @@ impl CodeChange {
     }
 }
 
-fn counts(code: &Code) -> BTreeMap<&Work, u64> {
+fn counts(code: &Code) -> BTreeMap<&Computation, u64> {
     let mut counts = BTreeMap::new();
     for (key, group) in &code.groups {
         *counts.entry(&key.work).or_default() += group.count;
@@ -117,10 +128,11 @@ fn counts(code: &Code) -> BTreeMap<&Work, u64> {
     counts
 }
 
-fn functions(earlier: &Side<'_>, later: &Side<'_>) -> Vec<FunctionChange> {
+fn functions(earlier: &CaptureCycles<'_>, later: &CaptureCycles<'_>) -> Vec<FunctionChange> {
     let removed = earlier.functions.keys().filter(|name| !later.functions.contains_key(*name));
-    let cycles =
-        |side: &Side<'_>, name: &str| side.functions.get(name).map_or(0, |cycles| cycles.round() as u64);
+    let cycles = |side: &CaptureCycles<'_>, name: &str| {
+        side.functions.get(name).map_or(0, |cycles| cycles.round() as u64)
+    };
     let change = |&name: &&str| FunctionChange {
         name: name.to_owned(),
         before_cycles: cycles(earlier, name),
@@ -132,19 +144,19 @@ fn functions(earlier: &Side<'_>, later: &Side<'_>) -> Vec<FunctionChange> {
     changes
 }
 
-fn lines(earlier: &Side<'_>, later: &Side<'_>) -> Vec<LineChange> {
+fn lines(earlier: &CaptureCycles<'_>, later: &CaptureCycles<'_>) -> Vec<LineChange> {
     if earlier.lines.is_empty() || later.lines.is_empty() {
         return Vec::new();
     }
     let mut old = earlier.keyed_lines();
     let mut changes = Vec::new();
-    for (key, (frame, after_cycles)) in later.keyed_lines() {
+    for (key, LineCycles { frame, cycles: after_cycles }) in later.keyed_lines() {
         let before = old.remove(&key);
-        let before_line = before.and_then(|(frame, _)| frame.line);
-        let before_cycles = before.map_or(0, |(_, cycles)| cycles);
+        let before_line = before.as_ref().and_then(|before| before.frame.line);
+        let before_cycles = before.map_or(0, |before| before.cycles);
         changes.push(LineChange { frame: frame.clone(), before_line, before_cycles, after_cycles });
     }
-    changes.extend(old.into_values().map(|(frame, before_cycles)| LineChange {
+    changes.extend(old.into_values().map(|LineCycles { frame, cycles: before_cycles }| LineChange {
         frame: frame.clone(),
         before_line: frame.line,
         before_cycles,

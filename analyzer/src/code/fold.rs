@@ -5,20 +5,34 @@ use std::sync::Arc;
 
 use hexprof_model::code::{CodeProfile, Place, Spent, Stall, VtcmUse};
 use hexprof_model::{Layout, Op, Shape};
+use serde::Serialize;
 
 use super::by_place::ByPlace;
-use super::pushes::Pushes;
-use super::view::{CodeView, ThreadRow};
-use crate::hotspots::{Grouper, Identity};
+use super::pushes::{PushRow, Pushes};
+
 use crate::{Labelled, Phase};
+
+/// One thread's time in the selected ops.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ThreadRow {
+    /// In order of creation.
+    pub number: u32,
+    /// What the program called it, which may be nothing.
+    pub name: String,
+    /// With its stalls, and its waits for DMA, HMX and the other threads.
+    pub cycles: u64,
+    /// The further time in which it waited for work.
+    pub idle_cycles: u64,
+}
 
 /// The sum of some ops' profiles, without the time in which threads were idle.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct OpsProfile {
     spent: ByPlace<Spent>,
     pub(super) pushes: Pushes,
-    /// By number and name.
-    pub(super) threads: BTreeMap<(u32, String), ThreadRow>,
+    /// In order of their numbers, and then of their names.
+    pub(super) threads: Vec<ThreadRow>,
 }
 
 impl OpsProfile {
@@ -41,14 +55,15 @@ impl OpsProfile {
     }
 
     fn add_thread(&mut self, thread: &ThreadRow) {
-        let add = |sum: &mut ThreadRow| {
-            sum.cycles = sum.cycles.saturating_add(thread.cycles);
-            sum.idle_cycles = sum.idle_cycles.saturating_add(thread.idle_cycles);
-        };
-        self.threads
-            .entry((thread.number, thread.name.clone()))
-            .and_modify(add)
-            .or_insert_with(|| thread.clone());
+        let order = |known: &ThreadRow| known.number.cmp(&thread.number).then(known.name.cmp(&thread.name));
+        match self.threads.binary_search_by(order) {
+            Ok(index) => {
+                let sum = &mut self.threads[index];
+                sum.cycles = sum.cycles.saturating_add(thread.cycles);
+                sum.idle_cycles = sum.idle_cycles.saturating_add(thread.idle_cycles);
+            }
+            Err(index) => self.threads.insert(index, thread.clone()),
+        }
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
@@ -56,7 +71,7 @@ impl OpsProfile {
             self.spent.entry(place, ()).add(spent);
         }
         self.pushes.merge(&other.pushes);
-        for thread in other.threads.values() {
+        for thread in &other.threads {
             self.add_thread(thread);
         }
     }
@@ -71,7 +86,12 @@ impl OpsProfile {
     }
 }
 
-/// The ops of one [`GroupKey`].
+/// The DMA transfers by the line that pushed them. The longest waits come first, and then the most bytes.
+pub(crate) fn pushes(profile: &OpsProfile) -> Vec<PushRow> {
+    profile.pushes.rows()
+}
+
+/// The ops of one [`ShapeKey`].
 #[derive(Clone, Debug)]
 pub(crate) struct OpGroup {
     pub(crate) shape: Arc<Shape>,
@@ -87,23 +107,23 @@ pub(crate) struct OpGroup {
 
 /// What an op computes. It stays the same when a change takes the op down another path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Work {
+pub(super) struct Computation {
     op: String,
     dims: String,
     types: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct GroupKey {
-    pub(super) work: Work,
+pub(super) struct ShapeKey {
+    pub(super) work: Computation,
     layout: Option<Layout>,
     kernel: Option<String>,
 }
 
-impl GroupKey {
+impl ShapeKey {
     fn of(shape: &Shape) -> Self {
         Self {
-            work: Work { op: shape.op.clone(), dims: shape.dims.clone(), types: shape.types.clone() },
+            work: Computation { op: shape.op.clone(), dims: shape.dims.clone(), types: shape.types.clone() },
             layout: shape.layout,
             kernel: shape.kernel.path().map(str::to_owned),
         }
@@ -113,7 +133,7 @@ impl GroupKey {
 /// The fold behind `hexprof code LOG`.
 #[derive(Clone, Debug, Default)]
 pub struct Code {
-    pub(super) groups: BTreeMap<GroupKey, OpGroup>,
+    pub(super) groups: BTreeMap<ShapeKey, OpGroup>,
     pub(super) ops_without_profile: u64,
 }
 
@@ -136,7 +156,7 @@ impl Code {
             return;
         };
         let shape = &op.node.shape;
-        let group = self.groups.entry(GroupKey::of(shape)).or_insert_with(|| OpGroup {
+        let group = self.groups.entry(ShapeKey::of(shape)).or_insert_with(|| OpGroup {
             shape: Arc::clone(shape),
             count: 0,
             usec: 0,
@@ -170,31 +190,5 @@ impl Code {
         let mut whole = OpsProfile::default();
         self.groups().for_each(|group| whole.merge(&group.profile));
         whole
-    }
-}
-
-/// A [`Code`] for each group of the default report.
-#[derive(Clone, Debug, Default)]
-pub struct CodeByGroup {
-    grouper: Grouper,
-    folds: Vec<Code>,
-}
-
-impl CodeByGroup {
-    /// Adds a batch's selected ops.
-    pub fn add(&mut self, labelled: &Labelled) {
-        for op in labelled.ops().filter(|op| op.op.code.is_some()) {
-            let group = self.grouper.group_of(op);
-            if group == self.folds.len() {
-                self.folds.push(Code::default());
-            }
-            self.folds[group].add_op(op.op);
-        }
-    }
-
-    /// `None` if no op of that group has a profile.
-    pub fn view(&self, group: &Identity) -> Option<CodeView> {
-        let number = self.grouper.identities().iter().position(|known| known == group)?;
-        Some(self.folds[number].view())
     }
 }

@@ -21,15 +21,26 @@ pub struct FunctionRow {
     pub total_cycles: u64,
 }
 
+#[derive(Default)]
+struct FunctionSum {
+    own: UsageSum,
+    total_cycles: u64,
+}
+
+impl FunctionSum {
+    fn add_to_total(&mut self, cycles: u64) {
+        self.total_cycles = self.total_cycles.saturating_add(cycles);
+    }
+}
+
 /// The functions that were really called, each with all that is inlined in it. The costliest first.
 pub(super) fn called(profile: &OpsProfile) -> Vec<FunctionRow> {
-    let mut sums: BTreeMap<&str, (UsageSum, u64)> = BTreeMap::new();
+    let mut sums: BTreeMap<&str, FunctionSum> = BTreeMap::new();
     for (place, spent) in profile.samples() {
-        sums.entry(place.site.function()).or_default().0.add(&place.site, spent);
+        sums.entry(place.site.function()).or_default().own.add(&place.site, spent);
         // A recursive function counts once.
         for name in place.sites().map(|site| site.function()).collect::<BTreeSet<_>>() {
-            let (_, total) = sums.entry(name).or_default();
-            *total = total.saturating_add(spent.cycles);
+            sums.entry(name).or_default().add_to_total(spent.cycles);
         }
     }
     rows(sums, profile.cycles())
@@ -37,23 +48,22 @@ pub(super) fn called(profile: &OpsProfile) -> Vec<FunctionRow> {
 
 /// The functions that were inlined into those, the costliest first.
 pub(super) fn inlined(profile: &OpsProfile) -> Vec<FunctionRow> {
-    let mut sums: BTreeMap<&str, (UsageSum, u64)> = BTreeMap::new();
+    let mut sums: BTreeMap<&str, FunctionSum> = BTreeMap::new();
     for (place, spent) in profile.samples() {
         if let [innermost, _, ..] = place.site.frames.as_slice() {
-            sums.entry(&innermost.function).or_default().0.add(&place.site, spent);
+            sums.entry(&innermost.function).or_default().own.add(&place.site, spent);
         }
         let frames =
             place.sites().flat_map(|site| site.frames.split_last().map_or(&[][..], |(_, inner)| inner));
         for name in frames.map(|frame| &*frame.function).collect::<BTreeSet<_>>() {
-            let (_, total) = sums.entry(name).or_default();
-            *total = total.saturating_add(spent.cycles);
+            sums.entry(name).or_default().add_to_total(spent.cycles);
         }
     }
     rows(sums, profile.cycles())
 }
 
-fn rows(sums: BTreeMap<&str, (UsageSum, u64)>, whole: u64) -> Vec<FunctionRow> {
-    let row = |(name, (own, total_cycles)): (&str, (UsageSum, u64))| FunctionRow {
+fn rows(sums: BTreeMap<&str, FunctionSum>, whole: u64) -> Vec<FunctionRow> {
+    let row = |(name, FunctionSum { own, total_cycles }): (&str, FunctionSum)| FunctionRow {
         name: name.to_owned(),
         usage: own.usage(whole),
         total_cycles,

@@ -37,6 +37,12 @@ pub struct AnnotatedListing {
     pub packets: Vec<AnnotatedPacket>,
 }
 
+#[derive(Default)]
+struct PacketSum {
+    usage: UsageSum,
+    runs: u64,
+}
+
 impl AnnotatedListing {
     /// A listing without times. `source` gives a line's text.
     pub fn new(listing: Listing, source: impl FnMut(&SourceFrame) -> Option<String>) -> Self {
@@ -48,10 +54,11 @@ impl AnnotatedListing {
         profile: Option<&OpsProfile>,
         mut source: impl FnMut(&SourceFrame) -> Option<String>,
     ) -> Self {
-        let mut sums: HashMap<Option<u32>, (UsageSum, u64)> = HashMap::default();
+        let mut sums: HashMap<Option<u32>, PacketSum> = HashMap::default();
         for (place, spent) in profile.into_iter().flat_map(OpsProfile::samples) {
-            let (sum, runs) = sums.entry(own_site(place).and_then(|site| site.address)).or_default();
-            sum.add(&place.site, spent);
+            let PacketSum { usage, runs } =
+                sums.entry(own_site(place).and_then(|site| site.address)).or_default();
+            usage.add(&place.site, spent);
             *runs = runs.saturating_add(if place.site.address.is_some() { spent.packets } else { 0 });
         }
         let whole = profile.map_or(0, OpsProfile::cycles);
@@ -59,8 +66,8 @@ impl AnnotatedListing {
             let sum = sums.get(&packet.site.address);
             AnnotatedPacket {
                 source: packet.site.frames.first().and_then(&mut source),
-                usage: sum.map(|(sum, _)| sum.usage(whole)),
-                runs: sum.map(|&(_, runs)| runs),
+                usage: sum.map(|sum| sum.usage.usage(whole)),
+                runs: sum.map(|sum| sum.runs),
                 packet,
             }
         });

@@ -23,18 +23,18 @@ mod view;
 mod vtcm;
 
 pub use change::{CodeChange, FunctionChange, LineChange};
-pub use fold::{Code, CodeByGroup};
-pub(crate) use fold::{OpGroup, OpsProfile};
+pub use fold::{Code, ThreadRow};
+pub(crate) use fold::{OpGroup, OpsProfile, pushes};
 pub use functions::FunctionRow;
 pub use library::{FunctionCounts, LibraryView, ResolvedAddress};
 pub use lines::LineRow;
 pub use listing::{AnnotatedListing, AnnotatedPacket};
 pub use loops::LoopRow;
 pub(crate) use loops::rows as loops;
-pub(crate) use pushes::rows as pushes;
+
 pub use pushes::{PushRow, direction_name, pushing_frame};
 pub(crate) use stacks::{CodeWeights, function_frames, line_frame};
-pub use usage::Usage;
 pub(crate) use usage::working_cycles;
-pub use view::{CodeView, ThreadRow};
+pub use usage::{StallShare, Usage};
+pub use view::{CodeByGroup, CodeView};
 pub use vtcm::{VtcmMap, VtcmRegion, VtcmUser};

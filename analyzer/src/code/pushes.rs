@@ -7,7 +7,6 @@ use hexprof_model::Direction;
 use hexprof_model::code::{Descriptor, Place, SourceFrame};
 use serde::Serialize;
 
-use super::OpsProfile;
 use super::by_place::ByPlace;
 
 /// The descriptors of one direction that one line pushed.
@@ -83,6 +82,20 @@ impl Pushes {
         }
     }
 
+    /// The longest waits first, and then the most bytes.
+    pub(super) fn rows(&self) -> Vec<PushRow> {
+        let mut sums: BTreeMap<_, PushRow> = BTreeMap::new();
+        for (place, row) in self.0.iter() {
+            let frame = pushing_frame(place).cloned().unwrap_or_default();
+            sums.entry((frame.clone(), row.direction))
+                .or_insert(PushRow { frame, ..PushRow::default() })
+                .add(row);
+        }
+        let mut rows: Vec<_> = sums.into_values().collect();
+        rows.sort_by_key(|row| Reverse((row.wait_cycles, row.bytes)));
+        rows
+    }
+
     pub(super) fn merge(&mut self, other: &Self) {
         for (place, row) in other.0.iter() {
             self.0.entry(place, row.direction).add(row);
@@ -110,18 +123,4 @@ pub fn pushing_frame(place: &Place) -> Option<&SourceFrame> {
     let frames: Vec<_> = place.frames().take(DEEPEST_QUEUE + 1).collect();
     let caller = frames.array_windows().rfind(|[called, _]| is_queue(called)).map(|[_, caller]| *caller);
     caller.or(frames.first().copied())
-}
-
-/// The longest waits first, and then the most bytes.
-pub(crate) fn rows(profile: &OpsProfile) -> Vec<PushRow> {
-    let mut sums: BTreeMap<_, PushRow> = BTreeMap::new();
-    for (place, row) in profile.pushes.0.iter() {
-        let frame = pushing_frame(place).cloned().unwrap_or_default();
-        sums.entry((frame.clone(), row.direction))
-            .or_insert(PushRow { frame, ..PushRow::default() })
-            .add(row);
-    }
-    let mut rows: Vec<_> = sums.into_values().collect();
-    rows.sort_by_key(|row| Reverse((row.wait_cycles, row.bytes)));
-    rows
 }

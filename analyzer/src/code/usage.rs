@@ -27,12 +27,26 @@ pub struct Usage {
     pub stalls: BTreeMap<Stall, u64>,
 }
 
+/// The part of a row's cycles that was lost to one cause.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StallShare {
+    /// Why no packet was issued.
+    pub cause: Stall,
+    /// From 0 to 1.
+    pub share: f64,
+}
+
 impl Usage {
-    /// The causes that took any cycles, with their part of this row's, the largest first.
-    pub fn stall_shares(&self) -> Vec<(Stall, f64)> {
-        let taken = self.stalls.iter().filter(|(_, cycles)| **cycles > 0);
-        let mut shares: Vec<_> = taken.map(|(&cause, &cycles)| (cause, share(cycles, self.cycles))).collect();
-        shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+    /// The causes of stalls that took a notable part of its cycles, the largest first.
+    pub fn main_stalls(&self) -> Vec<StallShare> {
+        const NOTABLE_SHARE: f64 = 0.05;
+        let shares = self
+            .stalls
+            .iter()
+            .map(|(&cause, &cycles)| StallShare { cause, share: share(cycles, self.cycles) });
+        let mut shares: Vec<_> = shares.filter(|stall| stall.share >= NOTABLE_SHARE).collect();
+        shares.sort_by(|a, b| b.share.total_cmp(&a.share));
         shares
     }
 

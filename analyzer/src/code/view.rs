@@ -3,23 +3,12 @@
 use hexprof_model::code::{Listing, SourceFrame};
 use serde::Serialize;
 
+use super::fold::ThreadRow;
 use super::usage::{UsageSum, share};
 use super::{AnnotatedListing, Code, FunctionRow, LineRow, LoopRow, PushRow, Usage, VtcmMap};
-use super::{functions, lines, loops, pushes};
-
-/// One thread's time in the selected ops.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct ThreadRow {
-    /// In order of creation.
-    pub number: u32,
-    /// What the program called it, which may be nothing.
-    pub name: String,
-    /// With its stalls, and its waits for DMA, HMX and the other threads.
-    pub cycles: u64,
-    /// The further time in which it waited for work.
-    pub idle_cycles: u64,
-}
+use super::{functions, lines, loops};
+use crate::Labelled;
+use crate::hotspots::{Grouper, Identity};
 
 /// Where the selected ops' cycles went.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -69,11 +58,8 @@ impl Code {
             ops_without_profile: self.ops_without_profile,
             op_cycles: self.groups().fold(0, |sum, group| sum.saturating_add(group.cycles)),
             totals: totals.usage(whole),
-            idle_cycles: profile
-                .threads
-                .values()
-                .fold(0, |sum, thread| sum.saturating_add(thread.idle_cycles)),
-            threads: profile.threads.values().cloned().collect(),
+            idle_cycles: profile.threads.iter().fold(0, |sum, thread| sum.saturating_add(thread.idle_cycles)),
+            threads: profile.threads.clone(),
             functions: functions::called(&profile),
             inlined_functions: functions::inlined(&profile),
             loops: loops::rows(&profile),
@@ -81,7 +67,7 @@ impl Code {
                 .iter()
                 .fold(whole, |rest, line| rest.saturating_sub(line.usage.cycles)),
             lines,
-            transfers: pushes::rows(&profile),
+            transfers: profile.pushes.rows(),
             vtcm: with_vtcm.max_by_key(|group| group.cycles).and_then(VtcmMap::of),
             listings: Vec::new(),
         }
@@ -114,5 +100,31 @@ impl CodeView {
         for line in self.lines.iter_mut().take(top) {
             line.source = source(&line.frame);
         }
+    }
+}
+
+/// A [`Code`] for each group of the default report.
+#[derive(Clone, Debug, Default)]
+pub struct CodeByGroup {
+    grouper: Grouper,
+    folds: Vec<Code>,
+}
+
+impl CodeByGroup {
+    /// Adds a batch's selected ops.
+    pub fn add(&mut self, labelled: &Labelled) {
+        for op in labelled.ops().filter(|op| op.op.code.is_some()) {
+            let group = self.grouper.group_of(op);
+            if group == self.folds.len() {
+                self.folds.push(Code::default());
+            }
+            self.folds[group].add_op(op.op);
+        }
+    }
+
+    /// `None` if no op of that group has a profile.
+    pub fn view(&self, group: &Identity) -> Option<CodeView> {
+        let number = self.grouper.identities().iter().position(|known| known == group)?;
+        Some(self.folds[number].view())
     }
 }

@@ -5,6 +5,10 @@ use super::times::Mean;
 /// Below this, rounding to whole microseconds can move an op's time by 5%.
 pub(crate) const TINY_USEC: f64 = 20.0;
 
+// The index of each side, in every array that has an entry for both.
+pub(super) const BEFORE: usize = 0;
+pub(super) const AFTER: usize = 1;
+
 /// What some ops of one run take in a pass.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Amount {
@@ -67,6 +71,17 @@ impl Amount {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Amounts(pub(super) [Vec<Option<Amount>>; 2]);
 
+/// Some executions, as shares of the whole count and of the whole time.
+#[derive(Clone, Copy)]
+pub(super) struct Portion {
+    pub(super) of_count: f64,
+    pub(super) of_time: f64,
+}
+
+impl Portion {
+    pub(super) const ALL: Self = Self { of_count: 1.0, of_time: 1.0 };
+}
+
 impl Amounts {
     pub(super) fn mean(&self, side: usize) -> Amount {
         let runs = self.0[side].iter().flatten();
@@ -80,15 +95,15 @@ impl Amounts {
         counts.filter(|count| *count > 0.0).reduce(f64::max)
     }
 
-    /// Takes a share of one side's executions, which have `time_share` of its time, and adds them to `other`.
-    pub(super) fn give(&mut self, side: usize, other: &mut Self, [count_share, time_share]: [f64; 2]) {
+    /// Moves a portion of one side's executions to `other`.
+    pub(super) fn give(&mut self, side: usize, other: &mut Self, Portion { of_count, of_time }: Portion) {
         let part = |amount: Amount, count: f64, time: f64| Amount {
             count: amount.count * count,
             ..amount.times(time)
         };
         for (own, other) in self.0[side].iter_mut().flatten().zip(other.0[side].iter_mut().flatten()) {
-            *other = other.plus(part(*own, count_share, time_share), 1.0);
-            *own = part(*own, 1.0 - count_share, 1.0 - time_share);
+            *other = other.plus(part(*own, of_count, of_time), 1.0);
+            *own = part(*own, 1.0 - of_count, 1.0 - of_time);
         }
     }
 

@@ -19,17 +19,18 @@ pub(super) fn hash(value: impl Hash) -> u64 {
 
 /// The graph that a pass ran, without what changes from token to token. Most passes share theirs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Outline {
+pub(super) struct PassOutline {
     /// How often each selected op ran, by the hash of its name.
     pub(super) ops: BTreeMap<u64, u32>,
     /// The same by name and weight; in a graph without layers, by name and dims.
     pub(super) roles: BTreeMap<u64, u32>,
     pub(super) layers: BTreeSet<Layer>,
-    /// How many sizes its attention has. A pass that lost its end, and reads on into another, has one more.
+    /// How many sizes its attention has. If a pass lost its end, the next one can be read as part of it, and
+    /// this number is then too high.
     pub(super) attention_sizes: usize,
     /// Hashes of the sizes of its weights, which tell one model from another.
     pub(super) weights: BTreeSet<u64>,
-    /// A hash of each batch's ops. `None` unless batch lines vouch for all of them.
+    /// A hash of each batch's ops. `None` unless batch lines confirm that all of them are whole.
     pub(super) batches: Option<Vec<u64>>,
 }
 
@@ -51,7 +52,7 @@ pub(super) struct PassRecord {
 pub(super) struct Census {
     /// By the pass's number.
     pub(super) passes: Vec<PassRecord>,
-    pub(super) outlines: Vec<Outline>,
+    pub(super) outlines: Vec<PassOutline>,
     /// Without any, the log was filtered or its dialect has none, and a missing one means nothing.
     pub(super) has_batch_lines: bool,
     /// Ops start inside most batches, so one that does not shows a loss.
@@ -94,13 +95,26 @@ fn has_stray_op(batch: &Batch) -> bool {
     batch.cycles.zip(batch.ops.last()).is_some_and(|(cycles, op)| op.start.is_none_or(|start| start > cycles))
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct AttentionSize {
+    keys: u64,
+    /// The pass's own tokens count as such a number too.
+    queries: u64,
+}
+
+/// The outline of a pass whose ops are still coming.
+struct OpenOutline {
+    outline: PassOutline,
+    attention_sizes: BTreeSet<AttentionSize>,
+}
+
 /// The fold that takes a [`Census`].
 #[derive(Default)]
 pub(super) struct CensusTaker {
     hashes: NodeMemo<NodeHashes>,
-    /// Each with its attention's sizes, as keys and queries. Its own tokens count as a number of queries.
-    open: BTreeMap<u32, (Outline, BTreeSet<(u64, u64)>)>,
-    known: HashMap<Outline, usize>,
+    /// By the pass's number.
+    open: BTreeMap<u32, OpenOutline>,
+    known: HashMap<PassOutline, usize>,
     census: Census,
     batches: u64,
     batches_with_stray_op: u64,
@@ -135,8 +149,11 @@ impl CensusTaker {
         record.lost_ops |= batch.lost_ops;
         record.lost_batch_line |= batch.lost_batch_line;
         record.has_stray_op |= has_stray_op(batch);
-        let blank = || (Outline { batches: Some(Vec::new()), ..Outline::default() }, BTreeSet::new());
-        let (outline, attention_sizes) = self.open.entry(pass).or_insert_with(blank);
+        let blank = || OpenOutline {
+            outline: PassOutline { batches: Some(Vec::new()), ..PassOutline::default() },
+            attention_sizes: BTreeSet::new(),
+        };
+        let OpenOutline { outline, attention_sizes } = self.open.entry(pass).or_insert_with(blank);
         let mut batch_hash = 0_u64;
         for (op, label) in batch.ops[start..].iter().zip(labels) {
             let node = *self.hashes.get(&op.node, || NodeHashes::of(&op.node));
@@ -144,7 +161,8 @@ impl CensusTaker {
             outline.layers.extend(label.layer);
             outline.weights.extend(node.weight);
             if let Some((keys, queries)) = node.keys.zip(node.queries).filter(|_| label.layer.is_some()) {
-                attention_sizes.extend([(keys, queries), (keys, label.tokens.map_or(queries, u64::from))]);
+                let tokens = label.tokens.map_or(queries, u64::from);
+                attention_sizes.extend([queries, tokens].map(|queries| AttentionSize { keys, queries }));
             }
             let has_layers = label.phase != Phase::Other;
             batch_hash = batch_hash.wrapping_add(if has_layers { node.with_tensor } else { node.with_dims });
@@ -161,7 +179,9 @@ impl CensusTaker {
     }
 
     fn close_oldest(&mut self) {
-        let Some((pass, (mut outline, attention_sizes))) = self.open.pop_first() else { return };
+        let Some((pass, OpenOutline { mut outline, attention_sizes })) = self.open.pop_first() else {
+            return;
+        };
         outline.attention_sizes = attention_sizes.len();
         if let Some(batches) = &mut outline.batches {
             batches.sort_unstable();
@@ -175,7 +195,7 @@ impl CensusTaker {
             self.close_oldest();
         }
         self.census.has_sound_starts = 2 * self.batches_with_stray_op <= self.batches;
-        self.census.outlines.resize(self.known.len(), Outline::default());
+        self.census.outlines.resize(self.known.len(), PassOutline::default());
         for (outline, index) in self.known {
             self.census.outlines[index] = outline;
         }

@@ -7,14 +7,14 @@ use hexprof_model::{RunInfo, Warning, figures, setting};
 use super::run::Run;
 
 /// These have warnings of their own.
-const TOLD_APART: [&str; 2] = ["GGML_HEXAGON_PROFILE", "GGML_HEXAGON_ARCH"];
+const WARNED_OF_SEPARATELY: [&str; 2] = ["GGML_HEXAGON_PROFILE", "GGML_HEXAGON_ARCH"];
 
 /// The code of the warning that the sides ran with different settings.
 pub(super) const SETTINGS_DIFFER: &str = "settings-differ";
 
 const LONGEST_MESSAGE: usize = 2000;
 
-type Infos<'a> = [Vec<&'a RunInfo>; 2];
+type SideInfos<'a> = [Vec<&'a RunInfo>; 2];
 
 pub(crate) fn warnings(sides: [&[Run]; 2]) -> Vec<Warning> {
     let infos = sides.map(|runs| runs.iter().flat_map(|run| &run.infos).map(|info| &**info).collect());
@@ -29,41 +29,46 @@ pub(crate) fn warnings(sides: [&[Run]; 2]) -> Vec<Warning> {
     let cycles = |run: &Run| {
         if run.is_critical_path { "of the critical path" } else { "summed over threads" }.to_owned()
     };
+    let warning = |code, difference: Option<String>, subject: &str, advice: &str| {
+        Some(Warning::new(code, format!("{subject} {}. {advice}", difference?)))
+    };
     let found = [
-        (
+        warning(
             "partly-simulated",
             spell(sides.map(|runs| runs.iter().map(source).collect())),
             "the runs are",
             "The change is mostly the error of the simulation: `replay` measures that.",
         ),
-        (
+        warning(
             "mode-differs",
             spell(sides.map(|runs| runs.iter().map(cycles).collect())),
             "the nodes' cycles are",
             "Only the accelerator's time compares: profile both sides at one level.",
         ),
-        ("chip-differs", difference(&infos, chip), "the chip is", "The change is not the code's alone."),
-        (
+        warning(
+            "chip-differs",
+            difference(&infos, chip),
+            "the chip is",
+            "The change is not the code's alone.",
+        ),
+        warning(
             "mode-differs",
             difference(&infos, |info| info.profile_mode.map(|mode| mode.to_string())),
             "the profile mode is",
             "Counters and events take time of their own: record both sides in one mode.",
         ),
-        (
+        warning(
             SETTINGS_DIFFER,
             settings(&infos),
             "the settings differ:",
             "Ignore this if that is what you compare.",
         ),
     ];
-    let warning = |(code, difference, subject, advice): (_, Option<String>, _, _)| {
-        Some(Warning::new(code, format!("{subject} {}. {advice}", difference?)))
-    };
-    found.into_iter().filter_map(warning).collect()
+    found.into_iter().flatten().collect()
 }
 
 /// `None` if all runs that state the value agree on it.
-fn difference(infos: &Infos, value: impl Fn(&RunInfo) -> Option<String>) -> Option<String> {
+fn difference(infos: &SideInfos, value: impl Fn(&RunInfo) -> Option<String>) -> Option<String> {
     spell(infos.each_ref().map(|infos| infos.iter().filter_map(|info| value(info)).collect()))
 }
 
@@ -75,9 +80,10 @@ fn spell([before, after]: [BTreeSet<String>; 2]) -> Option<String> {
     differ.then(|| format!("{before} before and {after} after"))
 }
 
-fn settings(infos: &Infos) -> Option<String> {
+fn settings(infos: &SideInfos) -> Option<String> {
     let names = infos.iter().flatten().flat_map(|info| info.settings.keys().map(String::as_str));
-    let names = names.filter(|name| name.starts_with(setting::BACKEND_PREFIX) && !TOLD_APART.contains(name));
+    let names = names
+        .filter(|name| name.starts_with(setting::BACKEND_PREFIX) && !WARNED_OF_SEPARATELY.contains(name));
     let variable = |name| {
         // Only a capture lists all its settings, so only there does a missing one mean that it was unset.
         let value = |info: &RunInfo| {

@@ -2,11 +2,15 @@
 
 use serde::Serialize;
 
-use super::amount::{Amount, Amounts, TINY_USEC};
-use super::statistics::{Estimate, Series, Verdict};
+use super::amount::{AFTER, Amount, Amounts, BEFORE, TINY_USEC};
+use super::statistics::{Estimate, RunValues, Verdict};
 
-/// A step of the governor is more than this.
+/// The clock has changed only if it moved by more than this share. The power governor's steps are larger.
 const CLOCK_JITTER: f64 = 0.01;
+/// A change in time is put down to the clock if cycles explain less than this part of it.
+const LEAST_PART_OF_CYCLES: f64 = 0.5;
+/// Counts in a pass that differ by no more than this share are taken as equal.
+const COUNT_TOLERANCE: f64 = 0.005;
 
 /// Which figure a change is worked out from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -55,7 +59,7 @@ pub struct Figures {
 
 impl Figures {
     pub(super) fn new(amounts: &Amounts, measure: Measure, estimate: Estimate, has_times: bool) -> Self {
-        let [before, after] = [0, 1].map(|side| amounts.mean(side));
+        let [before, after] = [BEFORE, AFTER].map(|side| amounts.mean(side));
         let mhz = |side: Amount| (side.long_cycles > 0.0).then(|| side.long_cycles / side.long_usec);
         let clock_change = mhz(before).zip(mhz(after)).map(|(before, after)| after / before - 1.0);
         let rounding = (before.count / before.usec).max(after.count / after.usec).min(1.0 / TINY_USEC);
@@ -77,7 +81,8 @@ impl Figures {
             by_clock: false,
         };
         let changes = estimate.change.zip(figures.cycles_change).filter(|_| estimate.verdict.is_decided());
-        figures.by_clock = changes.is_some_and(|(whole, cycles)| cycles.ln_1p() / whole.ln_1p() < 0.5);
+        figures.by_clock =
+            changes.is_some_and(|(whole, cycles)| cycles.ln_1p() / whole.ln_1p() < LEAST_PART_OF_CYCLES);
         figures.estimate.verdict = match estimate.verdict {
             _ if before.count == 0.0 => Verdict::Added,
             _ if after.count == 0.0 => Verdict::Removed,
@@ -97,13 +102,20 @@ impl Figures {
 
     /// After less before, in the unit of [`Self::sides`].
     pub fn delta(&self) -> f64 {
-        self.sides()[1] - self.sides()[0]
+        self.sides()[AFTER] - self.sides()[BEFORE]
+    }
+
+    /// Whether both sides ran it, but not equally often.
+    pub fn changed_count(&self) -> bool {
+        self.before_count > 0.0
+            && self.after_count > 0.0
+            && (self.after_count / self.before_count - 1.0).abs() > COUNT_TOLERANCE
     }
 }
 
 /// With `is_exact` a change of any size counts, also one that whole microseconds cannot show.
 pub(super) fn measure(amounts: &Amounts, is_exact: bool) -> Measure {
-    let sides = [0, 1].map(|side| amounts.mean(side));
+    let sides = [BEFORE, AFTER].map(|side| amounts.mean(side));
     let [before, after] = sides;
     let is_lost_in_rounding = is_exact
         && (after.usec - before.usec).abs() <= before.count + after.count
@@ -113,12 +125,16 @@ pub(super) fn measure(amounts: &Amounts, is_exact: bool) -> Measure {
     if (is_tiny || is_lost_in_rounding) && has_cycles { Measure::Cycles } else { Measure::Time }
 }
 
-pub(super) fn series(amounts: &Amounts, is_exact: bool) -> Series {
+pub(super) fn series(amounts: &Amounts, is_exact: bool) -> RunValues {
     let measure = measure(amounts, is_exact);
     let value = |amount: Amount| if measure == Measure::Cycles { amount.cycles } else { amount.usec };
     let error = |side: Amount| if side.cycles > 0.0 { side.variance.sqrt() / side.cycles } else { 0.0 };
-    Series {
+    RunValues {
         sides: amounts.0.each_ref().map(|runs| runs.iter().map(|amount| amount.map(value)).collect()),
-        error_within: if is_exact { 0.0 } else { error(amounts.mean(0)).hypot(error(amounts.mean(1))) },
+        error_within: if is_exact {
+            0.0
+        } else {
+            error(amounts.mean(BEFORE)).hypot(error(amounts.mean(AFTER)))
+        },
     }
 }

@@ -4,7 +4,8 @@ use hexprof_model::{Hazard, RunInfo, Warning, setting};
 
 /// Old builds run only the stages whose bits are set. With these, they run all.
 const STAGE_MASKS: [(&str, u64); 2] = [("GGML_HEXAGON_OPMASK", 0b111), ("GGML_HEXAGON_OPSTAGE", 0b11)];
-/// The rest are Ctrl-C, as it reaches `record`, the program, or a program that catches it.
+/// Endings that are no failure. The last three are Ctrl-C: it stopped `record`, it killed the program, or the
+/// program caught it.
 const FAIR_ENDINGS: [&str; 4] =
     [setting::ENDED_WELL, "interrupted", "killed by signal 2 (SIGINT)", "exit 130"];
 const LONGEST_QUOTE: usize = 48;
@@ -95,18 +96,22 @@ impl Flaw {
     }
 
     pub(super) fn warning(&self, run: &str) -> Warning {
-        let (code, cure) = match self {
-            Self::SkippedArithmetic(_) => ("arithmetic-skipped", "Record without it"),
-            Self::FailedTest | Self::Hazard => ("run-failed", "Make the kernel right before you time it"),
-            Self::TooFewWhole { .. } => ("lost-work", "Record it again with `hexprof record`"),
-            Self::LacksWork(_) => (
+        let warning = |code, cure: &str| {
+            Warning::new(code, format!("{}, so there is no verdict. {cure}.", self.told(run)))
+        };
+        match self {
+            Self::SkippedArithmetic(_) => warning("arithmetic-skipped", "Record without it"),
+            Self::FailedTest | Self::Hazard => {
+                warning("run-failed", "Make the kernel right before you time it")
+            }
+            Self::TooFewWhole { .. } => warning("lost-work", "Record it again with `hexprof record`"),
+            Self::LacksWork(_) => warning(
                 "lost-work",
                 "Record several whole passes with `hexprof record`. If those ops left the NPU or were not run, \
                  select the others with --filter",
             ),
-            _ => ("run-failed", "Record a whole run"),
-        };
-        Warning::new(code, format!("{}, so there is no verdict. {cure}.", self.told(run)))
+            _ => warning("run-failed", "Record a whole run"),
+        }
     }
 }
 
@@ -125,7 +130,7 @@ pub(super) fn of_infos<'a>(infos: impl Iterator<Item = &'a RunInfo> + Clone) -> 
 
 /// Whether a capture's `ended` setting holds an exit status or a signal.
 fn is_status(ending: &str) -> bool {
-    ending.starts_with("exit ") || ending.starts_with("killed by ")
+    ending.starts_with(setting::ENDED_WITH_STATUS) || ending.starts_with(setting::ENDED_BY_SIGNAL)
 }
 
 fn skipped_arithmetic(info: &RunInfo) -> Option<String> {

@@ -9,7 +9,8 @@ use std::collections::{HashMap, HashSet};
 
 use hexprof_model::{GgmlType, Shape, Tensor};
 
-use super::section_table::{Fusion, Line, Part, SectionTable};
+use super::amount::{AFTER, BEFORE, Portion};
+use super::section_table::{FusedPart, Fusion, SectionTable, TableLine};
 use super::times::Mean;
 
 /// Counts are means over passes and runs, so they can differ by a rounding error.
@@ -21,14 +22,19 @@ const SLACK: f64 = 0.01;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct UnfusedOp<'a> {
     name: &'a str,
-    /// The weight's type and dims.
-    weight: Option<(&'a GgmlType, [u64; 4])>,
+    weight: Option<WeightShape<'a>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct WeightShape<'a> {
+    ty: &'a GgmlType,
+    dims: [u64; 4],
 }
 
 /// How often each occurs in one execution.
 fn unfused_ops(shape: &Shape) -> HashMap<UnfusedOp<'_>, f64> {
     let weights = shape.matmul_operands().map(|(weights, _)| weights).unwrap_or_default();
-    let mut weights = weights.into_iter().map(|weight| (&weight.ty, weight.dims));
+    let mut weights = weights.into_iter().map(|weight| WeightShape { ty: &weight.ty, dims: weight.dims });
     let mut unfused_ops = HashMap::new();
     for part in shape.parts() {
         let mut add = |name, weight| *unfused_ops.entry(UnfusedOp { name, weight }).or_default() += 1.0;
@@ -62,8 +68,8 @@ struct Surplus<'a> {
 }
 
 impl<'a> Surplus<'a> {
-    fn of((index, line): (usize, &Line<'a>)) -> Option<Self> {
-        let gain = line.amounts.mean(1).count - line.amounts.mean(0).count;
+    fn of(index: usize, line: &TableLine<'a>) -> Option<Self> {
+        let gain = line.amounts.mean(AFTER).count - line.amounts.mean(BEFORE).count;
         let side = usize::from(gain > 0.0);
         let shape: &Shape =
             &line.groups(side).next().filter(|_| gain.abs() > NOTHING)?.detail.as_ref()?.shape;
@@ -82,9 +88,10 @@ impl<'a> Surplus<'a> {
     }
 }
 
-/// Ops of one shape differ in time by where they stand, as attention's query and output products do. If names
-/// tell which of them only `side` has, the surplus is those. Otherwise it takes the mean time.
-fn time_share(line: &Line, side: usize, surplus: f64) -> f64 {
+/// The part of the line's time that its `surplus` executions take. Ops of one shape can differ in time by their
+/// place in the graph, as attention's query and output products do. If tensor names show which ops only `side` has,
+/// their own times are used. Otherwise each execution counts at the mean time.
+fn time_share(line: &TableLine, side: usize, surplus: f64) -> f64 {
     let nodes = |side: usize| line.groups(side).flat_map(|group| &group.nodes);
     let shared: HashSet<u64> = nodes(1 - side).map(|node| node.tensor).collect();
     let share = |size: fn(&Mean) -> f64| {
@@ -101,7 +108,8 @@ fn time_share(line: &Line, side: usize, surplus: f64) -> f64 {
 }
 
 pub(super) fn reconcile(table: &mut SectionTable) {
-    let mut surpluses: Vec<Surplus> = table.lines.iter().enumerate().filter_map(Surplus::of).collect();
+    let mut surpluses: Vec<Surplus> =
+        table.lines.iter().enumerate().filter_map(|(index, line)| Surplus::of(index, line)).collect();
     surpluses.sort_by_key(|surplus| (Reverse(surplus.size()), Reverse(surplus.side)));
     for index in 0..surpluses.partition_point(|surplus| surplus.size() > 1) {
         let parts = find_parts(&surpluses[index], &surpluses);
@@ -109,11 +117,18 @@ pub(super) fn reconcile(table: &mut SectionTable) {
             join(table, &mut surpluses, index, &parts);
         }
     }
-    table.lines.retain(|line| line.amounts.mean(0).count.max(line.amounts.mean(1).count) > NOTHING);
+    table.lines.retain(|line| line.amounts.mean(BEFORE).count.max(line.amounts.mean(AFTER).count) > NOTHING);
 }
 
-/// The surpluses that make up `fused`, each with its executions.
-fn find_parts(fused: &Surplus, surpluses: &[Surplus]) -> Vec<(usize, f64)> {
+/// Some of the executions of the surplus with this index.
+#[derive(Clone, Copy)]
+struct SurplusPart {
+    index: usize,
+    count: f64,
+}
+
+/// What makes up `fused`.
+fn find_parts(fused: &Surplus, surpluses: &[Surplus]) -> Vec<SurplusPart> {
     let mut wanted = fused.unfused_ops.clone();
     for count in wanted.values_mut() {
         *count *= fused.count;
@@ -133,33 +148,36 @@ fn find_parts(fused: &Surplus, surpluses: &[Surplus]) -> Vec<(usize, f64)> {
             for (op, each) in &part.unfused_ops {
                 wanted.entry(*op).and_modify(|left| *left -= count * each);
             }
-            parts.push((index, count));
+            parts.push(SurplusPart { index, count });
         }
     }
     // With a part missing, unlike work would be compared.
     if wanted.values().any(|left| *left > SLACK * fused.count) { Vec::new() } else { parts }
 }
 
-fn join(table: &mut SectionTable, surpluses: &mut [Surplus], fused: usize, parts: &[(usize, f64)]) {
+fn join(table: &mut SectionTable, surpluses: &mut [Surplus], fused: usize, parts: &[SurplusPart]) {
     let side = surpluses[fused].side;
     let source = &table.lines[surpluses[fused].line];
-    let mut joined = Line { amounts: table.blank.clone(), ..source.clone() };
-    joined.members[1 - side].clear();
-    for &(index, count) in parts.iter().chain(&[(fused, surpluses[fused].count)]) {
+    let mut joined = TableLine { amounts: table.blank.clone(), ..source.clone() };
+    joined.members[AFTER - side].clear();
+    for &SurplusPart { index, count } in
+        parts.iter().chain(&[SurplusPart { index: fused, count: surpluses[fused].count }])
+    {
         let surplus = &mut surpluses[index];
         let amounts = &mut table.lines[surplus.line].amounts;
-        let taken = [count / amounts.mean(surplus.side).count, surplus.time_share * count / surplus.count];
-        let taken = if 1.0 - taken[0] > NOTHING { taken } else { [1.0; 2] };
-        amounts.give(surplus.side, &mut joined.amounts, taken);
-        surplus.time_share = (surplus.time_share - taken[1]) / (1.0 - taken[1]).max(NOTHING);
+        let of_count = count / amounts.mean(surplus.side).count;
+        let of_time = surplus.time_share * count / surplus.count;
+        let portion = if 1.0 - of_count > NOTHING { Portion { of_count, of_time } } else { Portion::ALL };
+        amounts.give(surplus.side, &mut joined.amounts, portion);
+        surplus.time_share = (surplus.time_share - portion.of_time) / (1.0 - portion.of_time).max(NOTHING);
         surplus.count -= count;
     }
-    let part = |&(index, count): &(usize, f64)| {
+    let part = |&SurplusPart { index, count }: &SurplusPart| {
         let key = &table.lines[surpluses[index].line].key;
-        Part { op: key.op.to_owned(), dims: key.dims.map(str::to_owned), count }
+        FusedPart { op: key.op.to_owned(), dims: key.dims.map(str::to_owned), count }
     };
-    let mut parts: Vec<Part> = parts.iter().map(part).collect();
+    let mut parts: Vec<FusedPart> = parts.iter().map(part).collect();
     parts.sort_by_key(|part| joined.key.op.find(&part.op));
-    joined.fusion = Some(Fusion { split: side == 0, parts });
+    joined.fusion = Some(Fusion { split: side == BEFORE, parts });
     table.lines.push(joined);
 }

@@ -7,8 +7,8 @@ use hexprof_model::{Cycles, Micros, Shape};
 
 use super::census::PASSES_OPEN;
 use super::internals::OpInternals;
-use super::run::{Group, GroupDetail, GroupKey, NodeMean, PassSet};
-use super::times::{Jitter, Mean, Times, WallTime};
+use super::run::{GroupDetail, GroupKey, NodeMean, PassSet, SampledGroup};
+use super::times::{Jitter, Mean, TimeBins, WallTime, Weighted};
 use super::whole::{Assurance, Judged, PassState};
 
 /// A group's further nodes are averaged as one.
@@ -42,7 +42,7 @@ impl OpenSet {
         group: u64,
         open: impl FnOnce() -> OpenGroup,
         execution: Execution,
-    ) -> &mut Group {
+    ) -> &mut SampledGroup {
         let mut recent = self.passes.iter().enumerate().rev().take(PASSES_OPEN);
         let known = recent.find(|(_, number)| **number == pass).map(|(index, _)| index);
         let index = known.unwrap_or_else(|| {
@@ -72,26 +72,26 @@ impl OpenSet {
 struct OpenNode {
     tensor: u64,
     latest_pass: usize,
-    times: Times,
+    times: TimeBins,
 }
 
 #[derive(Default)]
 pub(super) struct OpenGroup {
-    group: Group,
+    group: SampledGroup,
     nodes: Vec<OpenNode>,
     /// The node of the latest op, its pass, and the group's ops in that pass.
     latest_node: usize,
     latest_pass: usize,
     ops_in_pass: usize,
     /// They time the group only if it has no other ops.
-    strays: Times,
+    strays: TimeBins,
 }
 
 impl OpenGroup {
     /// Without a `shape` it is only timed, as one node.
     pub(super) fn new(key: GroupKey, shape: Option<Arc<Shape>>) -> Self {
         let detail = shape.map(|shape| Box::new(GroupDetail { shape, internals: OpInternals::default() }));
-        Self { group: Group { key, detail, ..Group::default() }, ..Self::default() }
+        Self { group: SampledGroup { key, detail, ..SampledGroup::default() }, ..Self::default() }
     }
 
     fn add(&mut self, pass: usize, execution: Execution) {
@@ -124,7 +124,7 @@ impl OpenGroup {
             if all == 0 || (all < NODE_LIMIT && self.group.detail.is_some()) {
                 // Most groups have one node or a few, and a log can have a million groups.
                 self.nodes.reserve_exact(usize::from(all == 0));
-                self.nodes.push(OpenNode { tensor, latest_pass: pass, times: Times::default() });
+                self.nodes.push(OpenNode { tensor, latest_pass: pass, times: TimeBins::default() });
             }
             self.nodes.len() - 1
         })
@@ -132,7 +132,7 @@ impl OpenGroup {
 
     /// With `lost_lines` each node weighs the same, so that losing the slow ones' lines lowers no mean.
     /// With `has_gaps`, nodes that only their order tells apart may have got each other's executions.
-    fn close(self, jitter: Jitter, lost_lines: bool, has_gaps: bool) -> Group {
+    fn close(self, jitter: Jitter, lost_lines: bool, has_gaps: bool) -> SampledGroup {
         let names = || self.nodes.iter().map(|node| node.tensor).collect::<BTreeSet<_>>().len();
         let is_mixed = self.group.detail.is_none() && self.group.key.node.is_none();
         let mean = if is_mixed || (has_gaps && names() < self.nodes.len()) {
@@ -145,10 +145,12 @@ impl OpenGroup {
         let weight = |mean: &Mean| if lost_lines { 1.0 } else { mean.executions };
         let mean = match nodes.len() {
             0 => Mean::of_node(&self.strays, jitter),
-            _ => Mean::weighted(nodes.iter().map(|node| (node.mean, weight(&node.mean)))),
+            _ => Mean::weighted(
+                nodes.iter().map(|node| Weighted { mean: node.mean, weight: weight(&node.mean) }),
+            ),
         };
         let nodes = if self.group.detail.is_some() { nodes } else { Vec::new() };
-        let mut group = Group { mean, nodes, ..self.group };
+        let mut group = SampledGroup { mean, nodes, ..self.group };
         group.kernels.shrink_to_fit();
         group.schedule.shrink_to_fit();
         group

@@ -1,4 +1,4 @@
-//! A comparison in a word, which its table must bear out.
+//! Sums up a comparison in one word, which must agree with the rows under it.
 
 use serde::Serialize;
 

@@ -2,16 +2,18 @@
 
 use std::cmp::Reverse;
 
-use super::amount::{Amount, Amounts};
+use super::amount::{AFTER, Amount, Amounts, BEFORE};
 use super::figures::{self, Figures, Measure};
 use super::headline::{Headline, Verdicts};
 use super::run::Run;
 use super::section_table::SectionTable;
-use super::statistics::{self, Estimate, Series, Verdict};
+use super::statistics::{self, Estimate, RunValues, Verdict};
 use super::view::{Diff, Row, Section, Side, Wall};
 
 /// A row that moves its pass by this share can contradict "No change".
 const NOTABLE_SHARE: f64 = 0.01;
+/// The fastest inference must move by this part of the threshold to confirm a verdict.
+const FASTEST_PART_OF_THRESHOLD: f64 = 0.5;
 
 pub(super) struct Judge {
     pub(super) threshold: f64,
@@ -38,8 +40,9 @@ impl Judge {
         let sections: Vec<Section> = tables.iter().zip(figures.by_ref()).map(section).collect();
         let row = |((index, line), figures)| Row::new(line, index, &tables[index], figures);
         let mut rows: Vec<Row> = lines().zip(figures).map(row).collect();
-        // Sizes are not negative, so their bits are in their order.
-        let weight = |row: &Row| [row.figures.delta().abs(), row.figures.sides()[1].abs()].map(f64::to_bits);
+        // Floats that are not negative sort in the same order as their bits.
+        let weight =
+            |row: &Row| [row.figures.delta().abs(), row.figures.sides()[AFTER].abs()].map(f64::to_bits);
         rows.sort_by_cached_key(|row| Reverse(weight(row)));
         let verdicts = self.verdicts(&sections, &rows);
         Diff {
@@ -54,8 +57,8 @@ impl Judge {
             threshold: self.threshold,
             exact: self.is_exact,
             confidence: statistics::CONFIDENCE,
-            before: Side::of(sides[0]),
-            after: Side::of(sides[1]),
+            before: Side::of(sides[BEFORE]),
+            after: Side::of(sides[AFTER]),
             sections,
             rows,
             code: None,
@@ -80,7 +83,7 @@ impl Judge {
         }
     }
 
-    fn estimates(&self, series: &[Series]) -> Vec<Estimate> {
+    fn estimates(&self, series: &[RunValues]) -> Vec<Estimate> {
         let mut estimates = statistics::judge(series, self.threshold, self.comparisons);
         if self.refused.is_some() {
             for estimate in &mut estimates {
@@ -92,7 +95,8 @@ impl Judge {
 
     fn figures<'a>(&self, all: impl Iterator<Item = &'a Amounts>) -> Vec<Figures> {
         let all: Vec<&Amounts> = all.collect();
-        let series: Vec<Series> = all.iter().map(|amounts| figures::series(amounts, self.is_exact)).collect();
+        let series: Vec<RunValues> =
+            all.iter().map(|amounts| figures::series(amounts, self.is_exact)).collect();
         let figures = |(amounts, estimate): (&&Amounts, Estimate)| {
             Figures::new(amounts, figures::measure(amounts, self.is_exact), estimate, self.has_times)
         };
@@ -104,7 +108,7 @@ impl Judge {
             table.walls.each_ref().map(|runs| runs.iter().map(|run| Some((*run)?.usec)).collect::<Vec<_>>());
         let [before, after] = sides.each_ref().map(|runs| statistics::mean(runs.iter().flatten().copied()));
         let error_within = table.walls.iter().flatten().flatten().map(|run| run.error).fold(0.0, f64::hypot);
-        let mut estimate = self.estimates(&[Series { sides, error_within }])[0];
+        let mut estimate = self.estimates(&[RunValues { sides, error_within }])[0];
         if !self.has_times && estimate.verdict.is_decided() && !self.fastest_agree(table, estimate.verdict) {
             estimate.verdict = Verdict::Unclear;
         }
@@ -121,7 +125,7 @@ impl Judge {
             .map(|runs| runs.iter().flatten().map(|run| run.fastest_usec).fold(f64::INFINITY, f64::min));
         let change = after / before - 1.0;
         let in_direction = if verdict == Verdict::Slower { change } else { -change };
-        in_direction >= self.threshold / 2.0
+        in_direction >= self.threshold * FASTEST_PART_OF_THRESHOLD
     }
 
     fn section(&self, table: &SectionTable, mut figures: Figures) -> Section {
@@ -137,8 +141,8 @@ impl Judge {
             model: table.name.model,
             tokens: table.name.tokens,
             per: table.per,
-            before_passes: table.passes[0],
-            after_passes: table.passes[1],
+            before_passes: table.passes[BEFORE],
+            after_passes: table.passes[AFTER],
             figures,
             wall,
         }
@@ -151,5 +155,5 @@ fn grand_total(sums: &[Amounts], sides: [&[Run]; 2]) -> Amounts {
         let parts = sums.iter().map(|sum| sum.0[side][run].unwrap_or_else(|| sum.mean(side)));
         Some(parts.fold(Amount::default(), |total, part| total.plus(part, 1.0)))
     };
-    Amounts([0, 1].map(|side| (0..sides[side].len()).map(|run| of_run(side, run)).collect()))
+    Amounts([BEFORE, AFTER].map(|side| (0..sides[side].len()).map(|run| of_run(side, run)).collect()))
 }

@@ -1,15 +1,15 @@
 //! Gives a line of its own to a node that changed while the rest of its group did not.
 //!
 //! One layer of 32 that takes three times as long moves its group by 6%, which drift could do too. But drift
-//! moves all layers alike. So each node's change is held against the median change of its group's nodes.
+//! moves all layers alike. So each node's change is compared with the median change of its group's nodes.
 
-use super::amount::{Amount, Amounts, TINY_USEC};
-use super::run::{Group, Run};
-use super::section_table::{Line, SectionTable};
-use super::times::Mean;
+use super::amount::{AFTER, Amount, Amounts, BEFORE, TINY_USEC};
+use super::run::{Run, SampledGroup};
+use super::section_table::{SectionTable, TableLine};
+use super::times::{Mean, Weighted};
 use super::whole::Assurance;
 
-/// Fewer nodes have no telling median, and one of them moves the whole group enough.
+/// With fewer nodes the median says little, and a change in one node already shows in the group's own line.
 const FEWEST_NODES: usize = 4;
 /// How many times more a node must have changed than its group did, and by how many standard errors.
 const LEAST_FACTOR: f64 = 1.5;
@@ -19,19 +19,21 @@ const LEAST_ERRORS: f64 = 5.0;
 const ENOUGH_EXECUTIONS: f64 = 3.0;
 const LEAST_FACTOR_OF_FEW: f64 = 2.0;
 const LEAST_SHARE_OF_FEW: f64 = 0.002;
+/// Counts are means over passes, so they can differ by a rounding error.
+const ROUNDING: f64 = 1e-9;
 
 pub(super) fn split_off(table: &mut SectionTable, sides: [&[Run]; 2]) {
-    let pass_usec: f64 = table.lines.iter().map(|line| line.amounts.mean(0).usec).sum();
+    let pass_usec: f64 = table.lines.iter().map(|line| line.amounts.mean(BEFORE).usec).sum();
     let is_sure = |assurance: &Assurance| assurance.batches.is_some() && !assurance.has_gaps;
     let is_counted = table.sources.iter().all(|source| is_sure(&source.set.assurance));
     let mut new_lines = Vec::new();
     for line in table.lines.iter_mut().filter(|line| line.fusion.is_none()) {
         let Some(nodes) = matched_nodes(line, is_counted) else { continue };
-        let executions_in_pass = line.amounts.mean(0).count / nodes.len() as f64;
+        let executions_in_pass = line.amounts.mean(BEFORE).count / nodes.len() as f64;
         for index in unlike_the_rest(&nodes, pass_usec / executions_in_pass) {
             let amounts = take_node(line, &nodes[index], executions_in_pass, &table.blank);
-            let place = Some(name_of(line, index, sides[0]));
-            new_lines.push(Line { amounts, place, ..line.clone() });
+            let place = Some(name_of(line, index, sides[BEFORE]));
+            new_lines.push(TableLine { amounts, place, ..line.clone() });
         }
     }
     table.lines.extend(new_lines);
@@ -41,14 +43,14 @@ pub(super) fn split_off(table: &mut SectionTable, sides: [&[Run]; 2]) {
 type NodeMeans = [Vec<Mean>; 2];
 
 /// In the order of the first run. `None` unless every run has the same nodes, equally often.
-fn matched_nodes(line: &Line, is_counted: bool) -> Option<Vec<NodeMeans>> {
-    let first = line.groups(0).next().filter(|first| first.nodes.len() >= FEWEST_NODES)?;
-    let count = line.amounts.mean(0).count;
+fn matched_nodes(line: &TableLine, is_counted: bool) -> Option<Vec<NodeMeans>> {
+    let first = line.groups(BEFORE).next().filter(|first| first.nodes.len() >= FEWEST_NODES)?;
+    let count = line.amounts.mean(BEFORE).count;
     let mut nodes = vec![NodeMeans::default(); first.nodes.len()];
-    for side in 0..2 {
+    for side in [BEFORE, AFTER] {
         let runs = line.amounts.0[side].iter().flatten();
         if runs.clone().count() != line.members[side].len()
-            || runs.into_iter().any(|run| (run.count - count).abs() > 1e-9)
+            || runs.into_iter().any(|run| (run.count - count).abs() > ROUNDING)
         {
             return None;
         }
@@ -63,11 +65,11 @@ fn matched_nodes(line: &Line, is_counted: bool) -> Option<Vec<NodeMeans>> {
 
 /// For each node of `first`, its index in `other`: by name, or where names differ, by order. Lost lines would
 /// shift the order, so that needs batch lines that count the ops.
-fn counterparts(first: &Group, other: &Group, is_counted: bool) -> Option<Vec<usize>> {
+fn counterparts(first: &SampledGroup, other: &SampledGroup, is_counted: bool) -> Option<Vec<usize>> {
     if first.nodes.len() != other.nodes.len() {
         return None;
     }
-    let by_name = |group: &Group| {
+    let by_name = |group: &SampledGroup| {
         let mut order: Vec<usize> = (0..group.nodes.len()).collect();
         order.sort_by_key(|index| group.nodes[*index].tensor);
         order
@@ -87,7 +89,8 @@ fn counterparts(first: &Group, other: &Group, is_counted: bool) -> Option<Vec<us
 
 /// The indices of the nodes that stand out. If many do, the group's own line shows it.
 fn unlike_the_rest(nodes: &[NodeMeans], pass_usec: f64) -> Vec<usize> {
-    let over_runs = |runs: &Vec<Mean>| Mean::weighted(runs.iter().map(|mean| (*mean, 1.0)));
+    let over_runs =
+        |runs: &Vec<Mean>| Mean::weighted(runs.iter().map(|mean| Weighted { mean: *mean, weight: 1.0 }));
     let means: Vec<[Mean; 2]> = nodes.iter().map(|node| node.each_ref().map(over_runs)).collect();
     let shift = |[before, after]: &[Mean; 2]| (after.size() / before.size()).ln();
     let mut shifts: Vec<f64> = means.iter().map(shift).collect();
@@ -109,7 +112,7 @@ fn unlike_the_rest(nodes: &[NodeMeans], pass_usec: f64) -> Vec<usize> {
 }
 
 /// Takes the node's time out of `line`.
-fn take_node(line: &mut Line, node: &NodeMeans, executions: f64, blank: &Amounts) -> Amounts {
+fn take_node(line: &mut TableLine, node: &NodeMeans, executions: f64, blank: &Amounts) -> Amounts {
     let mut taken = blank.clone();
     for (side, means) in node.iter().enumerate() {
         for (member, mean) in line.members[side].iter().zip(means) {
@@ -123,8 +126,8 @@ fn take_node(line: &mut Line, node: &NodeMeans, executions: f64, blank: &Amounts
 }
 
 /// Its tensor's name; if that does not tell it from the others, its number.
-fn name_of(line: &Line, index: usize, before: &[Run]) -> String {
-    let first = line.members[0][0];
+fn name_of(line: &TableLine, index: usize, before: &[Run]) -> String {
+    let first = line.members[BEFORE][0];
     let nodes = &first.group.nodes;
     let tensor = nodes[index].tensor;
     let is_unique = nodes.iter().filter(|node| node.tensor == tensor).count() == 1;

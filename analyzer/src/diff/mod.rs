@@ -8,7 +8,8 @@
 //!    lost no lines, `group` and `times` sum their ops, and the result is a `run`.
 //! 2. Two sides. `align` matches their kinds of pass, and `section_table` sets their groups side by side.
 //!    `fusion` and `lone_node` join and split its lines, and `refusal` says whether a verdict is possible.
-//!    `judge` then makes the `view` with `statistics`. `compare` takes these steps in order.
+//!    `judge` then makes the `view` with `statistics`. `compare` takes these steps in order, and `ranking` picks
+//!    what a short summary shows.
 //! 3. Many sides. `sweep` compares each `variant` with the first, and `rules` does so shape by shape.
 
 pub(crate) mod align;
@@ -25,6 +26,7 @@ mod internals;
 mod judge;
 mod lone_node;
 mod nodes;
+mod ranking;
 mod refusal;
 mod rules;
 pub(crate) mod run;
@@ -44,11 +46,15 @@ pub use self::align::Per;
 pub use self::compare::{DiffError, DiffOptions, compare};
 pub use self::figures::{Figures, Measure};
 pub use self::headline::Headline;
-pub use self::internals::{Aspect, Moved, Reading};
+/// The earlier name of [`MovedValue`].
+pub use self::internals::MovedValue as Reading;
+pub use self::internals::{Aspect, Moved, MovedValue};
 pub use self::rules::{Rule, Rules, ShapeTimes};
 pub use self::run::{Run, median_run};
 pub use self::sampler::Sampler;
-pub use self::section_table::{Fusion, Part};
+/// The earlier name of [`FusedPart`].
+pub use self::section_table::FusedPart as Part;
+pub use self::section_table::{FusedPart, Fusion};
 pub use self::statistics::{Estimate, Verdict};
 pub use self::sweep::Sweep;
 pub use self::variant::Variant;

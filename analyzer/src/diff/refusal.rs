@@ -1,21 +1,21 @@
 //! Why a comparison gets no verdict.
 //!
-//! Besides runs that failed, there are runs that lost work without a sign in their own log: a prompt that lost
-//! one of its batches looks like a smaller graph. Only the other side shows that. So ops that a run lacks count
-//! as a gain only where its batch lines or its repeated passes rule out a loss.
+//! A run that failed gets none. Nor does a run that lost work, which its own log may not show: a prompt that lost
+//! one of its batches looks like a smaller graph. Only the other side shows the loss. So when a run lacks ops,
+//! that counts as a gain only if its batch lines or its repeated passes show that it lost no lines.
 
 use hexprof_model::Warning;
 
 use super::align::{Match, Per};
+use super::amount::AFTER;
 use super::flaws::Flaw;
 use super::run::Run;
-use super::section_table::{SectionTable, Source};
+use super::section_table::{RunPasses, SectionTable};
 use super::whole::are_enough;
 use crate::Phase;
 
 /// Counts are means over passes, so they can differ by a rounding error.
 const ROUNDING: f64 = 1e-9;
-const AFTER: usize = 1;
 
 /// The reason as a clause, and as a warning with its cure.
 pub(super) struct Refusal {
@@ -30,8 +30,8 @@ pub(super) fn find(sides: [&[Run]; 2], matches: &[Match], tables: &[SectionTable
         &|side, run| sides[side][run].own_flaw(),
         &|side, run| (any_gets_further && sides[side][run].only_warms_up()).then_some(Flaw::OnlyWarmsUp),
         &|side, run| tables.iter().find_map(|table| too_few_whole(table, side, run)),
-        &|side, run| lost_kind(&sides[side][run], sides[1 - side], matches),
-        // A profile's own totals vouch for its nodes.
+        &|side, run| lost_kind(&sides[side][run], sides[AFTER - side], matches),
+        // A profile of nodes has its own totals, which show any loss, so it needs no such check.
         &|side, run| {
             tables
                 .iter()
@@ -123,17 +123,17 @@ fn lacks_work(table: &SectionTable, side: usize, run: usize) -> Option<Flaw> {
     what.map(|what| Flaw::LacksWork(what.to_owned()))
 }
 
-fn attention_sizes(source: &Source) -> usize {
+fn attention_sizes(source: &RunPasses) -> usize {
     source.set.passes.iter().filter(|pass| pass.is_whole).map(|pass| pass.attention_sizes).max().unwrap_or(0)
 }
 
 /// A real change to a graph changes some batch. Here the remaining ones are all as they were.
-fn has_only_batches_of(own: &Source, other: &Source) -> bool {
+fn has_only_batches_of(own: &RunPasses, other: &RunPasses) -> bool {
     let batches = own.set.assurance.batches.as_ref().zip(other.set.assurance.batches.as_ref());
     batches.is_some_and(|(own, other)| own.is_subset(other))
 }
 
-fn may_hide_a_loss(own: &Source, other: &Source, counts: &CountGap) -> bool {
+fn may_hide_a_loss(own: &RunPasses, other: &RunPasses, counts: &CountGap) -> bool {
     /// So many passes do not all lose the same lines by chance.
     const AGREEING_PASSES: usize = 3;
     let assurance = &own.set.assurance;

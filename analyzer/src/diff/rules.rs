@@ -70,10 +70,11 @@ impl Rules {
         let Some((_, first)) = judged.first() else { return Self::default() };
         let mut shapes = Vec::new();
         for row in first.rows.iter().filter(|row| row.figures.before_count > 0.0 && row.place.is_none()) {
-            let section = &first.sections[row.section].name;
+            let section = &first.sections[row.section];
             let rows = judged.iter().map(|(_, diff)| {
-                let is_it =
-                    |other: &&Row| is_same_shape(row, other) && diff.sections[other.section].name == *section;
+                let is_it = |other: &&Row| {
+                    is_same_shape(row, other) && diff.sections[other.section].is_of_same_kind(section)
+                };
                 diff.rows.iter().find(is_it).filter(|other| other.figures.after_count > 0.0)
             });
             shapes.push(ShapeTimes::of(row, &rows.collect::<Vec<_>>()));

@@ -11,7 +11,7 @@ use hexprof_model::{Layout, Micros, RunInfo, Shape, Warning};
 
 use super::flaws::Flaw;
 use super::internals::OpInternals;
-use super::schedule::{ChosenPasses, Schedule};
+use super::schedule::{ChosenPasses, PassCounts};
 use super::times::{Mean, WallTime};
 use super::whole::{Assurance, PassState};
 use crate::{Label, Phase};
@@ -78,7 +78,7 @@ impl Run {
     /// One pass of each kind; of a benchmark, one execution of each op.
     fn size(&self) -> f64 {
         let of_set = |(_, set): (&PassKind, &PassSet)| {
-            let count = |group: &Group| {
+            let count = |group: &SampledGroup| {
                 if self.is_benchmark() { 1.0 } else { group.mean.executions / set.passes.len() as f64 }
             };
             let of_ops = || set.groups.iter().map(|group| group.mean.size() * count(group)).sum();
@@ -146,17 +146,29 @@ impl PassKinds {
 }
 
 impl PassKind {
-    /// Without layers, tokens are only the rows of some product.
+    /// [`Phase::Other`] gets no tokens: without layers, that figure is only the row count of some product.
     pub(crate) fn new(phase: Phase, tokens: Option<u32>) -> Self {
         Self { phase, model: 0, tokens: tokens.filter(|_| phase != Phase::Other) }
+    }
+
+    /// `None` for the one token that a decode pass is taken to have unless more are known.
+    fn notable_tokens(self) -> Option<u32> {
+        self.tokens.filter(|tokens| self.phase != Phase::Decode || *tokens != 1)
+    }
+
+    /// Whether a reader is shown the two as one kind.
+    pub(crate) fn is_like(self, other: Self) -> bool {
+        self.phase == other.phase
+            && self.model == other.model
+            && self.notable_tokens() == other.notable_tokens()
     }
 }
 
 impl fmt::Display for PassKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.phase, self.tokens) {
-            (Phase::Decode, Some(1)) | (_, None) => write!(f, "{}", self.phase)?,
-            (phase, Some(tokens)) => write!(f, "{phase} of {}", counted(tokens.into(), "token"))?,
+        write!(f, "{}", self.phase)?;
+        if let Some(tokens) = self.notable_tokens() {
+            write!(f, " of {}", counted(tokens.into(), "token"))?;
         }
         if self.model > 0 { write!(f, ", model {}", self.model) } else { Ok(()) }
     }
@@ -169,7 +181,7 @@ pub(crate) struct PassSet {
     pub(super) assurance: Assurance,
     /// In a profile of nodes, of the accelerator's time.
     pub(crate) wall: Option<WallTime>,
-    pub(crate) groups: Vec<Group>,
+    pub(crate) groups: Vec<SampledGroup>,
 }
 
 impl PassSet {
@@ -206,7 +218,7 @@ impl GroupKey {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Group {
+pub(crate) struct SampledGroup {
     pub(crate) key: GroupKey,
     /// `None` for a profile's nodes, and for the groups of an op that has very many.
     pub(super) detail: Option<Box<GroupDetail>>,
@@ -216,7 +228,7 @@ pub(crate) struct Group {
     pub(crate) slowest: Micros,
     /// In the order of the graph.
     pub(super) nodes: Vec<NodeMean>,
-    pub(super) schedule: Schedule,
+    pub(super) schedule: PassCounts,
 }
 
 /// What a group is kept with besides its times.
@@ -227,7 +239,7 @@ pub(super) struct GroupDetail {
     pub(super) internals: OpInternals,
 }
 
-impl Group {
+impl SampledGroup {
     pub(crate) fn count_in(&self, passes: &ChosenPasses) -> f64 {
         self.schedule.count_in(passes) as f64
     }

@@ -30,20 +30,27 @@ impl ChosenPasses {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Schedule(Vec<(Range<usize>, u64)>);
+pub(super) struct PassCounts(Vec<EqualPasses>);
 
-impl Schedule {
+/// Passes in a row, in each of which the group ran `count` times.
+#[derive(Clone, Debug)]
+struct EqualPasses {
+    passes: Range<usize>,
+    count: u64,
+}
+
+impl PassCounts {
     pub(super) fn add(&mut self, pass: usize) {
         match self.0.as_mut_slice() {
-            [.., (open, count)] if open.start == pass => return *count += 1,
-            [.., (earlier, usual), (open, count)] if earlier.end == open.start && usual == count => {
-                earlier.end = open.end;
+            [.., open] if open.passes.start == pass => return open.count += 1,
+            [.., earlier, open] if earlier.passes.end == open.passes.start && earlier.count == open.count => {
+                earlier.passes.end = open.passes.end;
                 self.0.pop();
             }
             _ => {}
         }
         self.0.reserve_exact(usize::from(self.0.is_empty()));
-        self.0.push((pass..pass + 1, 1));
+        self.0.push(EqualPasses { passes: pass..pass + 1, count: 1 });
     }
 
     pub(super) fn shrink_to_fit(&mut self) {
@@ -51,7 +58,7 @@ impl Schedule {
     }
 
     pub(super) fn count_in(&self, passes: &ChosenPasses) -> u64 {
-        self.0.iter().map(|(span, count)| passes.count_in(span) as u64 * count).sum()
+        self.0.iter().map(|equal| passes.count_in(&equal.passes) as u64 * equal.count).sum()
     }
 }
 
@@ -61,7 +68,7 @@ mod tests {
 
     #[test]
     fn equal_passes_share_an_entry_and_late_ones_still_count() {
-        let mut schedule = Schedule::default();
+        let mut schedule = PassCounts::default();
         for pass in [0, 0, 1, 1, 2, 2, 3, 3, 5, 3] {
             schedule.add(pass);
         }

@@ -4,8 +4,8 @@ use hexprof_model::Layout;
 use serde::Serialize;
 
 use super::align::{self, Match, Per};
-use super::amount::{Amount, Amounts};
-use super::run::{Group, GroupKey, PassKind, PassSet, Run};
+use super::amount::{AFTER, Amount, Amounts, BEFORE};
+use super::run::{GroupKey, PassKind, PassSet, Run, SampledGroup};
 use super::schedule::ChosenPasses;
 use super::times::WallTime;
 use crate::Phase;
@@ -17,13 +17,13 @@ pub struct Fusion {
     /// True if the row's op is in the before side and its parts in the after side.
     pub split: bool,
     /// The ops that it stands for.
-    pub parts: Vec<Part>,
+    pub parts: Vec<FusedPart>,
 }
 
 /// One of the ops that a fused op stands for.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Part {
+pub struct FusedPart {
     /// Its ggml name.
     pub op: String,
     /// As the log prints them.
@@ -34,24 +34,24 @@ pub struct Part {
 
 /// One run's group.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Member<'a> {
+pub(super) struct RunGroup<'a> {
     pub(super) run: usize,
-    pub(super) group: &'a Group,
+    pub(super) group: &'a SampledGroup,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Line<'a> {
+pub(super) struct TableLine<'a> {
     pub(super) key: CommonKey<'a>,
     /// For each side, what its runs hold under this key.
-    pub(super) members: [Vec<Member<'a>>; 2],
+    pub(super) members: [Vec<RunGroup<'a>>; 2],
     pub(super) amounts: Amounts,
     pub(super) fusion: Option<Fusion>,
     /// Names the one node that the line is about, if it is not about its whole group.
     pub(super) place: Option<String>,
 }
 
-impl<'a> Line<'a> {
-    pub(super) fn groups(&self, side: usize) -> impl Iterator<Item = &'a Group> {
+impl<'a> TableLine<'a> {
+    pub(super) fn groups(&self, side: usize) -> impl Iterator<Item = &'a SampledGroup> {
         self.members[side].iter().map(|member| member.group)
     }
 }
@@ -59,10 +59,10 @@ impl<'a> Line<'a> {
 pub(super) struct SectionTable<'a> {
     pub(super) name: PassKind,
     pub(super) per: Per,
-    pub(super) sources: Vec<Source<'a>>,
+    pub(super) sources: Vec<RunPasses<'a>>,
     /// Zero for each run that has such passes.
     pub(super) blank: Amounts,
-    pub(super) lines: Vec<Line<'a>>,
+    pub(super) lines: Vec<TableLine<'a>>,
     /// The whole ones, over all runs of each side.
     pub(super) passes: [u64; 2],
     pub(super) walls: [Vec<Option<WallTime>>; 2],
@@ -73,7 +73,7 @@ pub(super) struct SectionTable<'a> {
 }
 
 /// One run's passes of one kind, and those of them whose ops are counted.
-pub(super) struct Source<'a> {
+pub(super) struct RunPasses<'a> {
     pub(super) side: usize,
     pub(super) run: usize,
     kind: PassKind,
@@ -81,7 +81,7 @@ pub(super) struct Source<'a> {
     counted: ChosenPasses,
 }
 
-fn sources<'a>(found: &Match, sides: [&'a [Run]; 2]) -> Vec<Source<'a>> {
+fn sources<'a>(found: &Match, sides: [&'a [Run]; 2]) -> Vec<RunPasses<'a>> {
     let mut sources = Vec::new();
     for (side, runs) in sides.into_iter().enumerate() {
         for (run, own) in runs.iter().enumerate() {
@@ -91,7 +91,7 @@ fn sources<'a>(found: &Match, sides: [&'a [Run]; 2]) -> Vec<Source<'a>> {
             let counts_all = has_no_whole_pass || found.per == Per::Op;
             for (&kind, set) in sets() {
                 let counted = set.passes.iter().map(|pass| pass.is_whole || counts_all).collect();
-                sources.push(Source { side, run, kind, set, counted });
+                sources.push(RunPasses { side, run, kind, set, counted });
             }
         }
     }
@@ -109,10 +109,12 @@ pub(super) struct CommonKey<'a> {
 }
 
 /// Old builds print no strides, or no types either. What one side lacks cannot tell groups apart.
-fn common_key(sources: &[Source]) -> impl for<'k> Fn(&'k GroupKey) -> CommonKey<'k> + use<> {
+fn common_key(sources: &[RunPasses]) -> impl for<'k> Fn(&'k GroupKey) -> CommonKey<'k> + use<> {
     let on_both_sides = |has: fn(&GroupKey) -> bool| {
-        let shows = |source: &Source| source.set.groups.iter().any(|group| has(&group.key));
-        (0..2).all(|side| sources.iter().any(|source| source.side == side && shows(source)))
+        let shows = |source: &RunPasses| source.set.groups.iter().any(|group| has(&group.key));
+        [BEFORE, AFTER]
+            .into_iter()
+            .all(|side| sources.iter().any(|source| source.side == side && shows(source)))
     };
     let has_layout = on_both_sides(|key| key.layout.is_some());
     let has_types = on_both_sides(|key| key.types.is_some());
@@ -142,7 +144,7 @@ impl<'a> SectionTable<'a> {
             table.count_like_passes();
         }
         let mut units = sides.map(|runs| vec![0.0; runs.len()]);
-        for &Source { side, run, kind, set, ref counted } in &table.sources {
+        for &RunPasses { side, run, kind, set, ref counted } in &table.sources {
             table.blank.0[side][run] = Some(Amount::default());
             table.passes[side] += set.whole_count() as u64;
             table.walls[side][run] = set.wall.filter(|_| found.is_one_kind());
@@ -153,7 +155,7 @@ impl<'a> SectionTable<'a> {
         table
     }
 
-    pub(super) fn sources_of(&self, side: usize, run: usize) -> impl Iterator<Item = &Source<'a>> {
+    pub(super) fn sources_of(&self, side: usize, run: usize) -> impl Iterator<Item = &RunPasses<'a>> {
         self.sources.iter().filter(move |source| source.side == side && source.run == run)
     }
 
@@ -171,7 +173,7 @@ impl<'a> SectionTable<'a> {
     fn fill(&mut self, units: &[Vec<f64>; 2]) {
         let key_of = common_key(&self.sources);
         let mut members = Vec::new();
-        for (source, &Source { set, .. }) in self.sources.iter().enumerate() {
+        for (source, &RunPasses { set, .. }) in self.sources.iter().enumerate() {
             members.extend(set.groups.iter().map(|group| (source, group)));
         }
         members.sort_by(|a, b| key_of(&a.1.key).cmp(&key_of(&b.1.key)));
@@ -182,14 +184,14 @@ impl<'a> SectionTable<'a> {
             let mut line = self.line(key_of(&alike[0].1.key));
             let mut whole = self.blank.clone();
             for &(source, group) in alike {
-                let Source { side, run, ref counted, .. } = self.sources[source];
+                let RunPasses { side, run, ref counted, .. } = self.sources[source];
                 let in_counted = group.count_in(counted);
                 let in_whole = group.count_in(&whole_passes[source]).max(in_counted);
                 if in_whole == 0.0 {
                     continue;
                 }
                 line.members[side].reserve_exact(1);
-                line.members[side].push(Member { run, group });
+                line.members[side].push(RunGroup { run, group });
                 for (amounts, count) in [(&mut line.amounts, in_counted), (&mut whole, in_whole)] {
                     let cell = &mut amounts.0[side][run];
                     *cell = cell.map(|sum| sum.plus(Amount::of_one(&group.mean), count / units[side][run]));
@@ -205,12 +207,12 @@ impl<'a> SectionTable<'a> {
         self.lines = lines;
     }
 
-    fn line(&self, key: CommonKey<'a>) -> Line<'a> {
-        Line { key, members: Default::default(), amounts: self.blank.clone(), fusion: None, place: None }
+    fn line(&self, key: CommonKey<'a>) -> TableLine<'a> {
+        TableLine { key, members: Default::default(), amounts: self.blank.clone(), fusion: None, place: None }
     }
 
     /// `whole` counts the executions of all whole passes. `None` for a line that is in none of the counted ones.
-    fn settle(&self, mut line: Line<'a>, whole: &Amounts) -> Option<Line<'a>> {
+    fn settle(&self, mut line: TableLine<'a>, whole: &Amounts) -> Option<TableLine<'a>> {
         let is_on_both_sides = line.members.iter().all(|members| !members.is_empty());
         // Without layers, one kind can hold different graphs, as when an image decoder follows any number of
         // denoising steps. Such an op is not missing from the longer run.

@@ -1,10 +1,14 @@
 //! Whether a change is more than noise.
 //!
-//! All samples of a run share its drift, so a run is one sample, and an interval is Student's, over the
-//! logarithms of the runs' figures. Among fifty such intervals one misses zero by chance, but with three runs a
-//! side Bonferroni's correction would hide a 25% slowdown. So the spread is split: drift moves all rows
-//! together and is one chance for a false alarm; only what is left is a chance for each row, and the rows
-//! help each other to estimate that (Smyth's moderated variance).
+//! All samples of a run share that run's drift. So a whole run counts as one sample, and an interval is Student's,
+//! over the logarithms of the runs' figures.
+//!
+//! Among fifty such intervals, one misses zero by chance. Bonferroni's correction would prevent that false alarm,
+//! but with three runs a side it would also hide a 25% slowdown.
+//!
+//! So the spread is split in two. Drift moves all rows together, so it is only one chance for a false alarm. The
+//! rest of the spread is a chance for each row, and all rows together help to estimate it (Smyth's moderated
+//! variance).
 
 use distrs::StudentsT;
 use serde::Serialize;
@@ -14,10 +18,15 @@ pub(super) const CONFIDENCE: f64 = 0.95;
 const TAIL: f64 = (1.0 - CONFIDENCE) / 2.0;
 pub(super) const ONE_RUN_THRESHOLD: f64 = 0.10;
 pub(super) const REPEATS_THRESHOLD: f64 = 0.02;
-/// Drift that just stays within its margin can still carry the noisiest row over, so it gets less than all.
+/// Drift gets only this part of the chance of a false alarm. Even drift within its margin can push the noisiest
+/// row beyond that row's margin.
 const DRIFT_PART: f64 = 0.75;
 /// Stands in for the degrees of freedom of a variance that is as good as known.
 const MANY: f64 = 40.0;
+/// An undecided change is `same` only up to this part of the threshold, or of [`ONE_RUN_THRESHOLD`] if that is larger.
+const SAME_CHANGE_FACTOR: f64 = 0.5;
+/// Half of its interval may then be this many times as large.
+const SAME_INTERVAL_FACTOR: f64 = 2.0;
 
 /// What the after side is, compared with the before side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -70,7 +79,7 @@ pub struct Estimate {
 }
 
 /// One figure in every run.
-pub(super) struct Series {
+pub(super) struct RunValues {
     /// `None` for a run that lacks it.
     pub(super) sides: [Vec<Option<f64>>; 2],
     /// The standard error of the change, from the scatter within runs.
@@ -78,12 +87,17 @@ pub(super) struct Series {
 }
 
 pub(super) fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    let mut sum = 0.0;
+    let mut count = 0.0;
+    for value in values {
+        sum += value;
+        count += 1.0;
+    }
     (count > 0.0).then(|| sum / count)
 }
 
 /// How a series varies between runs.
-struct Spread {
+struct RunScatter {
     /// The logarithm of after over before.
     shift: f64,
     /// For each run of both sides, its logarithm less the mean of its side.
@@ -93,8 +107,8 @@ struct Spread {
     scale: f64,
 }
 
-impl Spread {
-    fn of(series: &Series) -> Option<Self> {
+impl RunScatter {
+    fn of(series: &RunValues) -> Option<Self> {
         let mut spread = Self { shift: 0.0, residuals: Vec::new(), freedom: 0.0, scale: 0.0 };
         for (side, sign) in series.sides.iter().zip([-1.0, 1.0]) {
             let logs = side.iter().map(|value| value.filter(|value| *value > 0.0).map(f64::ln));
@@ -120,32 +134,39 @@ impl Spread {
     }
 }
 
+/// An estimate of a variance, and the degrees of freedom that it is worth.
+#[derive(Clone, Copy, Default)]
+struct Variance {
+    value: f64,
+    freedom: f64,
+}
+
 /// What all the series of one comparison tell of its noise.
 struct Noise {
     /// Of each run.
     drift: Vec<f64>,
-    /// The usual variance of a series beyond the drift, and the degrees of freedom that this is worth.
-    usual_variance: f64,
-    usual_freedom: f64,
+    /// That of the usual series, beyond the drift.
+    usual: Variance,
     series: f64,
     tail: f64,
 }
 
 impl Noise {
-    fn of(spreads: &[&Spread], tail: f64) -> Self {
+    fn of(spreads: &[&RunScatter], tail: f64) -> Self {
         let runs = spreads.first().map_or(0, |spread| spread.residuals.len());
         let drift_of =
             |run: usize| midmean(spreads.iter().filter_map(|spread| spread.residuals[run]).collect());
         let drift: Vec<f64> = (0..runs).map(drift_of).collect();
         let repeated = spreads.iter().filter(|spread| spread.freedom > 0.0);
-        let variances: Vec<_> =
-            repeated.map(|own| (own.variance_around(|run| drift[run]), own.freedom)).collect();
-        let (usual_variance, usual_freedom) = usual(&variances).unwrap_or_default();
-        Self { drift, usual_variance, usual_freedom, series: spreads.len() as f64, tail }
+        let variances: Vec<_> = repeated
+            .map(|own| Variance { value: own.variance_around(|run| drift[run]), freedom: own.freedom })
+            .collect();
+        let usual = usual(&variances).unwrap_or_default();
+        Self { drift, usual, series: spreads.len() as f64, tail }
     }
 
     /// The shift that, with the chance `tail`, any of the series reaches although nothing changed.
-    fn margin(&self, spread: &Spread, error_within: f64) -> f64 {
+    fn margin(&self, spread: &RunScatter, error_within: f64) -> f64 {
         let freedom = spread.freedom;
         let each = self.tail / self.series;
         if freedom == 0.0 {
@@ -154,13 +175,15 @@ impl Noise {
         let drift = self.drift.iter().map(|run| run * run).sum::<f64>() / freedom;
         let common = spread.margin(drift, freedom, DRIFT_PART * self.tail);
         let own = spread.variance_around(|run| self.drift[run]);
-        let pooled = freedom + self.usual_freedom;
-        let moderated = (own * freedom + self.usual_variance * self.usual_freedom) / pooled;
-        // A steady op among noisy ones is better off alone. Each way gets half the chance.
-        common.hypot(spread.margin(moderated, pooled, each / 2.0).min(spread.margin(
+        let pooled = freedom + self.usual.freedom;
+        let moderated = (own * freedom + self.usual.value * self.usual.freedom) / pooled;
+        // A steady op among noisy ones gets a narrower margin from its own variance alone. The narrower of the two
+        // margins is used, so each gets half of the chance.
+        let half_chance = each / 2.0;
+        common.hypot(spread.margin(moderated, pooled, half_chance).min(spread.margin(
             own,
             freedom,
-            each / 2.0,
+            half_chance,
         )))
     }
 }
@@ -172,27 +195,28 @@ fn midmean(mut values: Vec<f64>) -> f64 {
     mean(values[quarter..values.len() - quarter].iter().copied()).unwrap_or(0.0)
 }
 
-/// Fits a prior to variances, each with its degrees of freedom, by the moments of their logarithms. The more
+/// Fits a prior to the variances, by the moments of their logarithms. The more
 /// they differ beyond chance, the fewer degrees of freedom the prior is worth.
-fn usual(variances: &[(f64, f64)]) -> Option<(f64, f64)> {
+fn usual(variances: &[Variance]) -> Option<Variance> {
     const LEAST_VARIANCE: f64 = 1e-8;
-    // Series for ln(x) - digamma(x) and trigamma(x), at x = freedom / 2.
+    // The first terms of the expansions of ln(x) - digamma(x) and trigamma(x), at x = freedom / 2.
     let bias = |freedom: f64| 1.0 / freedom + 1.0 / (3.0 * freedom * freedom);
     let chance = |freedom: f64| 2.0 / freedom + 2.0 / freedom.powi(2) + 4.0 / (3.0 * freedom.powi(3));
-    let logs = variances.iter().map(|(variance, freedom)| variance.max(LEAST_VARIANCE).ln() + bias(*freedom));
+    let logs =
+        variances.iter().map(|variance| variance.value.max(LEAST_VARIANCE).ln() + bias(variance.freedom));
     let centre = mean(logs.clone())?;
     let others = variances.len().checked_sub(1).filter(|others| *others > 0)?;
     let scatter = logs.map(|log| (log - centre).powi(2)).sum::<f64>() / others as f64;
-    let excess = scatter - mean(variances.iter().map(|(_, freedom)| chance(*freedom)))?;
+    let excess = scatter - mean(variances.iter().map(|variance| chance(variance.freedom)))?;
     let freedom = (1.0 + 2.0 / excess.max(f64::EPSILON)).min(MANY).min(2.0 * others as f64);
-    Some(((centre - bias(freedom)).exp(), freedom))
+    Some(Variance { value: (centre - bias(freedom)).exp(), freedom })
 }
 
 /// No change under `threshold` is decided. `comparisons` like this one share the chance of a false alarm.
-pub(super) fn judge(all: &[Series], threshold: f64, comparisons: usize) -> Vec<Estimate> {
-    let spreads: Vec<_> = all.iter().map(Spread::of).collect();
+pub(super) fn judge(all: &[RunValues], threshold: f64, comparisons: usize) -> Vec<Estimate> {
+    let spreads: Vec<_> = all.iter().map(RunScatter::of).collect();
     let noise = Noise::of(&spreads.iter().flatten().collect::<Vec<_>>(), TAIL / comparisons.max(1) as f64);
-    let estimate = |(series, spread): (&Series, &Option<Spread>)| match spread {
+    let estimate = |(series, spread): (&RunValues, &Option<RunScatter>)| match spread {
         Some(spread) => estimate(spread, noise.margin(spread, series.error_within), threshold),
         None if series.sides.iter().flatten().all(|value| *value == Some(0.0)) => {
             Estimate { change: None, interval: None, verdict: Verdict::Same }
@@ -202,7 +226,7 @@ pub(super) fn judge(all: &[Series], threshold: f64, comparisons: usize) -> Vec<E
     all.iter().zip(&spreads).map(estimate).collect()
 }
 
-fn estimate(spread: &Spread, margin: f64, threshold: f64) -> Estimate {
+fn estimate(spread: &RunScatter, margin: f64, threshold: f64) -> Estimate {
     const ROUNDING: f64 = 1e-9;
     let shift = spread.shift;
     let change = spread.shift.exp_m1();
@@ -213,7 +237,13 @@ fn estimate(spread: &Spread, margin: f64, threshold: f64) -> Estimate {
     let verdict = match stands_out && shift.abs() > margin {
         true if shift > 0.0 => Verdict::Slower,
         true => Verdict::Faster,
-        false if stands_out || change.abs() > band / 2.0 || half > Some(2.0 * band) => Verdict::Unclear,
+        false
+            if stands_out
+                || change.abs() > band * SAME_CHANGE_FACTOR
+                || half > Some(SAME_INTERVAL_FACTOR * band) =>
+        {
+            Verdict::Unclear
+        }
         false => Verdict::Same,
     };
     let interval = half.map(|half| [(shift - half).exp_m1(), (shift + half).exp_m1().min(f64::MAX)]);
@@ -226,7 +256,7 @@ mod tests {
 
     fn judged(before: &[f64], after: &[f64], threshold: f64) -> Estimate {
         let sides = [before, after].map(|side| side.iter().copied().map(Some).collect());
-        judge(&[Series { sides, error_within: 0.0 }], threshold, 1)[0]
+        judge(&[RunValues { sides, error_within: 0.0 }], threshold, 1)[0]
     }
 
     #[test]

@@ -33,7 +33,8 @@ impl Sweep {
     pub fn new(variants: &[(String, Vec<Run>)], mut options: DiffOptions) -> Result<Self, DiffError> {
         let measured = || variants.iter().enumerate().filter(|(_, (_, runs))| !runs.is_empty());
         let baseline = measured().next();
-        options.other_comparisons = measured().count().saturating_sub(2);
+        let comparisons = measured().skip(1).count();
+        options.other_comparisons = comparisons.saturating_sub(1);
         let variant = |(index, (name, runs)): (usize, &(String, Vec<Run>))| {
             let base = baseline.filter(|(first, _)| index != *first && !runs.is_empty());
             let diff = base.map(|(_, (_, base))| compare(base, runs, options)).transpose()?;

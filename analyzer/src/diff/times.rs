@@ -7,13 +7,18 @@
 use hexprof_model::{Cycles, Micros};
 
 const OUTLIER_FACTOR: f64 = 2.5;
-/// Besides two executions, one in this many can be an outlier. More are part of the workload.
+/// This many slow executions can always be outliers.
+const FEW: f64 = 2.0;
+/// Besides those, one execution in this many can be. More are part of the workload.
 const RARE: f64 = 10.0;
+/// Sizes share a bin if they agree in the exponent and in this many bits of the mantissa.
+const BIN_BITS: u32 = 2;
+const MANTISSA_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 /// About a microsecond.
 const CYCLES_IN_SIZE: f64 = 2000.0;
 
-/// How much one execution is taken to vary until a node's own executions show it. It weighs as much as one of
-/// them, so that one or two that happen to agree do not pass for exact.
+/// How much one execution is assumed to vary, until a node has enough executions to show it. The assumption counts
+/// as much as one execution. Without it, two executions that agree by chance would look exact.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Jitter {
     /// As a [`Bin::size`], which counts a microsecond twice.
@@ -59,47 +64,53 @@ impl Bin {
             squared_sizes: self.squared_sizes + other.squared_sizes,
         }
     }
-
-    fn sum<'a>(bins: impl IntoIterator<Item = &'a (u16, Self)>) -> Self {
-        bins.into_iter().fold(Self::default(), |sum, (_, bin)| sum.plus(*bin))
-    }
 }
 
-/// Four bins to an octave, in rising order.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Times(Vec<(u16, Bin)>);
+#[derive(Clone, Copy, Debug)]
+struct KeyedBin {
+    key: u16,
+    bin: Bin,
+}
 
-impl Times {
+/// Executions by their size, in rising order. There are four bins for each doubling of the size.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct TimeBins(Vec<KeyedBin>);
+
+impl TimeBins {
     pub(crate) fn add(&mut self, usec: Micros, cycles: Cycles) {
         let mut one = Bin { count: 1.0, usec: usec.0 as f64, cycles: cycles.0 as f64, squared_sizes: 0.0 };
         one.squared_sizes = one.size().powi(2);
-        // The exponent and the first two bits of the mantissa.
-        let key = (one.size().to_bits() >> 50) as u16;
-        match self.0.binary_search_by_key(&key, |(key, _)| *key) {
-            Ok(index) => self.0[index].1 = self.0[index].1.plus(one),
+
+        let key = (one.size().to_bits() >> (MANTISSA_BITS - BIN_BITS)) as u16;
+        match self.0.binary_search_by_key(&key, |keyed| keyed.key) {
+            Ok(index) => self.0[index].bin = self.0[index].bin.plus(one),
             Err(index) => {
                 self.0.reserve_exact(1);
-                self.0.insert(index, (key, one));
+                self.0.insert(index, KeyedBin { key, bin: one });
             }
         }
     }
 
+    fn bins(&self) -> impl Iterator<Item = Bin> {
+        self.0.iter().map(|keyed| keyed.bin)
+    }
+
     fn all(&self) -> Bin {
-        Bin::sum(&self.0)
+        self.bins().fold(Bin::default(), Bin::plus)
     }
 
     /// The executions without the outliers. Slow ones that are not rare are no outliers.
     fn usual(&self) -> Bin {
         let all = self.all();
         let mut seen = 0.0;
-        let middle = self.0.iter().find(|(_, bin)| {
+        let middle = self.bins().find(|bin| {
             seen += bin.count;
             2.0 * seen >= all.count
         });
-        let limit = middle.map_or(0.0, |(_, bin)| OUTLIER_FACTOR * bin.size() / bin.count);
-        let usual = Bin::sum(self.0.iter().filter(|(_, bin)| bin.size() <= limit * bin.count));
+        let limit = middle.map_or(0.0, |bin| OUTLIER_FACTOR * bin.size() / bin.count);
+        let usual = self.bins().filter(|bin| bin.size() <= limit * bin.count).fold(Bin::default(), Bin::plus);
         let outliers = all.count - usual.count;
-        let are_rare = outliers < usual.count && outliers <= 2.0 + all.count / RARE;
+        let are_rare = outliers < usual.count && outliers <= FEW + all.count / RARE;
         if are_rare { usual } else { all }
     }
 }
@@ -117,15 +128,21 @@ pub(crate) struct Mean {
     pub(super) excess_cycles: f64,
 }
 
+/// One term of [`Mean::weighted`].
+pub(super) struct Weighted {
+    pub(super) mean: Mean,
+    pub(super) weight: f64,
+}
+
 impl Mean {
     /// `times` must hold an execution.
-    pub(crate) fn of_node(times: &Times, jitter: Jitter) -> Self {
+    pub(crate) fn of_node(times: &TimeBins, jitter: Jitter) -> Self {
         Self::of_bins(times.usual(), times.all(), jitter)
     }
 
     /// For executions that may be of several nodes, where a slow one need not be an outlier.
-    pub(super) fn of_mixture(times: &Times, jitter: Jitter) -> Self {
-        let all = Bin::sum(&times.0);
+    pub(super) fn of_mixture(times: &TimeBins, jitter: Jitter) -> Self {
+        let all = times.all();
         Self::of_bins(all, all, jitter)
     }
 
@@ -143,11 +160,11 @@ impl Mean {
     }
 
     /// Of several nodes, each with its weight.
-    pub(super) fn weighted(nodes: impl Iterator<Item = (Self, f64)>) -> Self {
+    pub(super) fn weighted(nodes: impl Iterator<Item = Weighted>) -> Self {
         let mut sum = Self::default();
         let mut weights = 0.0;
         let mut variance = 0.0;
-        for (node, weight) in nodes {
+        for Weighted { mean: node, weight } in nodes {
             weights += weight;
             variance += (weight * node.error * node.size()).powi(2);
             sum.usec += weight * node.usec;
@@ -196,10 +213,11 @@ impl WallTime {
     /// Lines arrive in bursts, so single times mean nothing, and their sum is off by up to the longest gap.
     /// `None` if that could be most of it.
     pub(super) fn on_arrival(times: &[Micros]) -> Option<Self> {
+        const MAX_ERROR: f64 = 0.5;
         let sum = times.iter().copied().sum::<Micros>().0 as f64;
         let error = times.iter().max()?.0 as f64 / sum;
         let usec = sum / times.len() as f64;
-        (error <= 0.5).then_some(Self { usec, error, fastest_usec: usec, on_arrival: true })
+        (error <= MAX_ERROR).then_some(Self { usec, error, fastest_usec: usec, on_arrival: true })
     }
 }
 
@@ -207,14 +225,15 @@ impl WallTime {
 mod tests {
     use super::*;
 
-    fn mean_of(nodes: &[&[u64]]) -> (f64, f64) {
+    #[track_caller]
+    fn assert_mean(nodes: &[&[u64]], usec: f64, outliers: f64) {
         let times = |samples: &&[u64]| {
-            let mut times = Times::default();
+            let mut times = TimeBins::default();
             samples.iter().for_each(|usec| times.add(Micros(*usec), Cycles(usec * 1000)));
-            (Mean::of_node(&times, Jitter::NONE), samples.len() as f64)
+            Weighted { mean: Mean::of_node(&times, Jitter::NONE), weight: samples.len() as f64 }
         };
         let mean = Mean::weighted(nodes.iter().map(times));
-        (mean.usec, mean.outliers)
+        assert_eq!((mean.usec, mean.outliers), (usec, outliers));
     }
 
     #[test]
@@ -228,10 +247,10 @@ mod tests {
 
     #[test]
     fn only_a_rare_stall_is_an_outlier() {
-        assert_eq!(mean_of(&[&[90, 500, 110]]), (100.0, 1.0));
-        assert_eq!(mean_of(&[&[100, 500]]), (300.0, 0.0));
-        assert_eq!(mean_of(&[&[100, 100, 100, 500].repeat(10)]), (200.0, 0.0));
-        assert_eq!(mean_of(&[&[100; 4], &[100; 4], &[100; 4], &[500; 4]]), (200.0, 0.0));
-        assert_eq!(mean_of(&[&[0, 0, 0]]), (0.0, 0.0));
+        assert_mean(&[&[90, 500, 110]], 100.0, 1.0);
+        assert_mean(&[&[100, 500]], 300.0, 0.0);
+        assert_mean(&[&[100, 100, 100, 500].repeat(10)], 200.0, 0.0);
+        assert_mean(&[&[100; 4], &[100; 4], &[100; 4], &[500; 4]], 200.0, 0.0);
+        assert_mean(&[&[0, 0, 0]], 0.0, 0.0);
     }
 }

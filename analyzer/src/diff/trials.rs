@@ -34,6 +34,8 @@ const OPS: [(f64, f64); 12] = [
 const PASSES: u32 = 20;
 const DRIFT: f64 = 0.04;
 const OUTLIER_RATE: f64 = 0.01;
+const OUTLIER_FACTOR: f64 = 5.0;
+const MHZ: f64 = 2000.0;
 const SLOWDOWN: f64 = 0.25;
 
 fn normal(rng: &mut Rng) -> f64 {
@@ -47,7 +49,7 @@ fn run(rng: &mut Rng, shared: f64, slowed: Option<usize>) -> Run {
     let drifts = OPS.map(|_| 1.0 + DRIFT * (shared.sqrt() * common + (1.0 - shared).sqrt() * normal(rng)));
     for pass in 0..PASSES {
         for (index, (usec, noise)) in OPS.into_iter().enumerate() {
-            let outlier = if rng.f64() < OUTLIER_RATE { 5.0 } else { 1.0 };
+            let outlier = if rng.f64() < OUTLIER_RATE { OUTLIER_FACTOR } else { 1.0 };
             let slowdown = if slowed == Some(index) { 1.0 + SLOWDOWN } else { 1.0 };
             let usec = usec * drifts[index] * (1.0 + noise * normal(rng)) * outlier * slowdown;
             let open = || {
@@ -56,7 +58,7 @@ fn run(rng: &mut Rng, shared: f64, slowed: Option<usize>) -> Run {
                     Some(Arc::default()),
                 )
             };
-            let cycles = Cycles((usec * 2000.0) as u64);
+            let cycles = Cycles((usec * MHZ) as u64);
             set.add(
                 pass,
                 index as u64,

@@ -6,11 +6,12 @@ use hexprof_model::{Layout, Warning};
 use serde::Serialize;
 
 use super::align::Per;
+use super::amount::{AFTER, BEFORE};
 use super::figures::Figures;
 use super::headline::Headline;
 use super::internals::{self, Moved, OpInternals};
-use super::run::{Group, Run};
-use super::section_table::{Fusion, Line, SectionTable};
+use super::run::{PassKind, Run, SampledGroup};
+use super::section_table::{Fusion, SectionTable, TableLine};
 use super::statistics::{Estimate, Verdict};
 use crate::Phase;
 
@@ -73,7 +74,7 @@ pub struct Side {
 impl Side {
     pub(super) fn of(runs: &[Run]) -> Self {
         let groups = || runs.iter().flat_map(Run::measured).flat_map(|(_, set)| &set.groups);
-        let sum = |part: fn(&Group) -> f64| groups().map(part).sum::<f64>();
+        let sum = |part: fn(&SampledGroup) -> f64| groups().map(part).sum::<f64>();
         let all = runs.iter().flat_map(|run| run.kinds.values()).map(|set| set.passes.len()).sum::<usize>();
         let measured = runs.iter().flat_map(Run::measured).map(|(_, set)| set.passes.len()).sum::<usize>();
         let whole = runs.iter().flat_map(Run::measured).map(|(_, set)| set.whole_count()).sum::<usize>();
@@ -117,6 +118,12 @@ pub struct Section {
 }
 
 impl Section {
+    /// Whether `other`, which can be of another comparison, is about the same kind of pass.
+    pub fn is_of_same_kind(&self, other: &Self) -> bool {
+        let kind = |&Self { phase, model, tokens, .. }: &Self| PassKind { phase, model, tokens };
+        kind(self).is_like(kind(other))
+    }
+
     /// The change of its wall time, if that is beyond noise and has another verdict than its op time.
     pub fn contrary_wall_change(&self) -> Option<f64> {
         let wall = self.wall?.estimate;
@@ -180,9 +187,9 @@ pub struct Row {
 }
 
 impl Row {
-    pub(super) fn new(line: &Line, section: usize, table: &SectionTable, figures: Figures) -> Self {
-        let [before_kernel, after_kernel] = [0, 1].map(|side| kernels(line.groups(side)));
-        let [before, after] = [0, 1].map(|side| {
+    pub(super) fn new(line: &TableLine, section: usize, table: &SectionTable, figures: Figures) -> Self {
+        let [before_kernel, after_kernel] = [BEFORE, AFTER].map(|side| kernels(line.groups(side)));
+        let [before, after] = [BEFORE, AFTER].map(|side| {
             let mut merged = OpInternals::default();
             // What moved is known of whole groups only.
             for detail in line.groups(side).filter(|_| line.place.is_none()).flat_map(|group| &group.detail) {
@@ -197,7 +204,7 @@ impl Row {
             dims: line.key.dims.map(str::to_owned),
             types: line.key.types.map(str::to_owned),
             layout: line.key.layout,
-            kernel: if line.members[1].is_empty() { before_kernel.clone() } else { after_kernel },
+            kernel: if line.members[AFTER].is_empty() { before_kernel.clone() } else { after_kernel },
             before_kernel,
             section,
             phase: table.name.phase,
@@ -218,7 +225,7 @@ impl Row {
     }
 }
 
-fn kernels<'a>(groups: impl Iterator<Item = &'a Group>) -> Option<String> {
+fn kernels<'a>(groups: impl Iterator<Item = &'a SampledGroup>) -> Option<String> {
     let paths: BTreeSet<&str> =
         groups.flat_map(|group| &group.kernels).flatten().map(String::as_str).collect();
     (!paths.is_empty()).then(|| Vec::from_iter(paths).join("/"))

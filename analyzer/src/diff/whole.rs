@@ -2,19 +2,19 @@
 //!
 //! A pass that lost lines has less op time, and so looks fast. Batch lines count their ops, which shows most
 //! losses. But a batch can be lost together with its line, and some logs have no batch lines. So a pass is also
-//! held against the others: it is not whole if a pass of the same graph has layers or ops that it lacks.
+//! compared with the others: it is not whole if a pass of the same graph has layers or ops that it lacks.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::census::{Census, Outline, PassRecord, hash};
+use super::census::{Census, PassOutline, PassRecord, hash};
 use crate::{Layer, Phase};
 
-/// A pass is held against this many outlines, the fullest ones.
+/// A pass is compared with this many outlines, the fullest ones.
 const REFERENCES: usize = 16;
 /// This many whole passes can stand for any number of damaged ones.
 const ENOUGH_PASSES: usize = 3;
-/// An outline that is this many times as common as a fuller one is the graph, and not a loss.
+/// If an outline is this many times as common as a fuller one, it is the usual graph and has lost nothing.
 const USUAL_FACTOR: usize = 3;
 
 /// One pass among those of its kind.
@@ -39,7 +39,7 @@ impl PassState {
 pub(super) struct Assurance {
     /// Lines were lost elsewhere than at the start or the end, so a loss may also have gone unseen.
     pub(super) has_gaps: bool,
-    /// A hash of each distinct batch. `None` unless batch lines vouch for all of them.
+    /// A hash of each distinct batch. `None` unless batch lines confirm that all of them are whole.
     pub(super) batches: Option<BTreeSet<u64>>,
     pub(super) batches_in_pass: usize,
     /// Of its deepest pass.
@@ -51,7 +51,7 @@ pub(crate) fn are_enough(whole: usize, seen: usize) -> bool {
     whole > 0 && (whole >= ENOUGH_PASSES || 2 * whole >= seen)
 }
 
-impl Outline {
+impl PassOutline {
     fn size(&self) -> u64 {
         self.ops.values().copied().map(u64::from).sum()
     }
@@ -78,7 +78,7 @@ impl Outline {
     }
 
     /// Batch lines show that it lost nothing, unless it lost whole batches.
-    fn is_vouched_against(&self, other: &Self) -> bool {
+    fn is_confirmed_beside(&self, other: &Self) -> bool {
         let others = other.batches.as_ref().map_or(0, Vec::len);
         self.batches.as_ref().is_some_and(|own| own.len() >= others)
     }
@@ -86,7 +86,7 @@ impl Outline {
 
 /// The passes of one kind that have one outline.
 struct Cohort<'a> {
-    outline: &'a Outline,
+    outline: &'a PassOutline,
     /// Only the last piece of a prompt computes its output, so prompts are alike only at one context.
     context: Option<u64>,
     passes: usize,
@@ -94,10 +94,12 @@ struct Cohort<'a> {
 
 /// What the other passes say of a cohort.
 #[derive(Clone, Copy, Default)]
-struct Finding {
+struct CohortState {
     is_damaged: bool,
     /// A fuller pass exists, though that alone shows no loss.
-    is_outdone: bool,
+    has_fuller_peer: bool,
+    /// As in [`PassState::graph`].
+    graph: u64,
 }
 
 impl Cohort<'_> {
@@ -105,11 +107,11 @@ impl Cohort<'_> {
         self.passes >= USUAL_FACTOR * other.passes && 2 * self.passes > all_passes
     }
 
-    fn held_against(&self, references: &[&Self], all_passes: usize) -> Finding {
+    fn compared_with(&self, references: &[&Self], all_passes: usize) -> CohortState {
         let own = self.outline;
-        let mut finding = Finding::default();
+        let mut state = CohortState { graph: hash(&own.roles), ..CohortState::default() };
         for other in references {
-            finding.is_damaged |= own.lacks_layers_of(other.outline);
+            state.is_damaged |= own.lacks_layers_of(other.outline);
             if self.context.is_some() && other.context != self.context {
                 continue;
             }
@@ -117,17 +119,17 @@ impl Cohort<'_> {
                 // Without layers, a graph that runs once reads as one pass with the first run of the next graph.
                 let follows_another = own.layers.is_empty() && own.batches.is_some() && other.passes == 1;
                 let is_other_graph = self.passes > 1 && (follows_another || other.outline.lacks_ops_of(own));
-                finding.is_outdone = true;
-                finding.is_damaged |= !own.is_vouched_against(other.outline)
+                state.has_fuller_peer = true;
+                state.is_damaged |= !own.is_confirmed_beside(other.outline)
                     && !is_other_graph
                     && !self.is_usual_beside(other, all_passes);
             } else if own.batches.is_none() && other.is_usual_beside(self, all_passes) {
                 // Two passes that lost the lines between them read as one, with some ops twice.
-                finding.is_damaged |= other.outline.lacks_ops_of(own)
+                state.is_damaged |= other.outline.lacks_ops_of(own)
                     && own.roles.keys().all(|role| other.outline.roles.contains_key(role));
             }
         }
-        finding
+        state
     }
 }
 
@@ -139,7 +141,7 @@ pub(super) struct Judged {
 
 impl Census {
     /// `numbers` are the passes of one kind. A benchmark repeats each op for a fixed time, so its passes are
-    /// not held against each other.
+    /// not compared with each other.
     pub(super) fn judge(&self, phase: Phase, numbers: &[u32], is_benchmark: bool) -> Judged {
         let records: Vec<&PassRecord> = numbers.iter().map(|number| &self.passes[*number as usize]).collect();
         let key = |record: &PassRecord| (record.outline, record.context.filter(|_| phase == Phase::Prefill));
@@ -152,40 +154,40 @@ impl Census {
         let references = if is_benchmark { Vec::new() } else { references(cohorts.values()) };
         let deepest = self.deepest_outlines();
         let judge = |cohort: &Cohort| {
-            let mut finding = cohort.held_against(&references, records.len());
+            let mut state = cohort.compared_with(&references, records.len());
             // A prompt is often the only pass of its kind. The other kinds show the model's layers.
-            finding.is_damaged |= cohort.passes == 1
+            state.is_damaged |= cohort.passes == 1
                 && !cohort.outline.weights.is_empty()
                 && deepest
                     .iter()
                     .any(|other| !other.weights.is_empty() && cohort.outline.lacks_layers_of(other));
-            (finding, hash(&cohort.outline.roles))
+            state
         };
-        let findings: BTreeMap<_, _> = cohorts.iter().map(|(key, cohort)| (*key, judge(cohort))).collect();
+        let judged: BTreeMap<_, _> = cohorts.iter().map(|(key, cohort)| (*key, judge(cohort))).collect();
 
         let mut states = Vec::with_capacity(records.len());
         let mut has_gaps = false;
         let mut whole_outlines = BTreeSet::new();
         for (index, record) in records.iter().enumerate() {
-            let (finding, graph) = findings[&key(record)];
+            let state = judged[&key(record)];
             let is_at_an_end = index == 0 || index + 1 == records.len();
             // `--head` and `--tail` cut a pass whose batches are whole.
-            let is_cut = is_at_an_end && finding.is_outdone && cohorts[&key(record)].passes == 1;
+            let is_cut = is_at_an_end && state.has_fuller_peer && cohorts[&key(record)].passes == 1;
             let lost_lines = record.lost_ops
                 || (record.lost_batch_line && self.has_batch_lines)
                 || (record.has_stray_op && self.has_sound_starts);
-            let is_whole = !(lost_lines || finding.is_damaged || is_cut);
-            has_gaps |= if is_whole { finding.is_outdone } else { !is_at_an_end };
+            let is_whole = !(lost_lines || state.is_damaged || is_cut);
+            has_gaps |= if is_whole { state.has_fuller_peer } else { !is_at_an_end };
             whole_outlines.extend(is_whole.then_some(record.outline));
             let context = record.context.filter(|_| matches!(phase, Phase::Prefill | Phase::Decode));
             let attention_sizes = self.outlines[record.outline].attention_sizes;
-            states.push(PassState { is_whole, context, attention_sizes, graph });
+            states.push(PassState { is_whole, context, attention_sizes, graph: state.graph });
         }
         Judged { states, assurance: self.assurance(&whole_outlines, has_gaps) }
     }
 
-    fn deepest_outlines(&self) -> Vec<&Outline> {
-        let mut outlines: Vec<&Outline> = self.outlines.iter().collect();
+    fn deepest_outlines(&self) -> Vec<&PassOutline> {
+        let mut outlines: Vec<&PassOutline> = self.outlines.iter().collect();
         outlines.sort_by_key(|outline| Reverse(outline.layers.len()));
         outlines.truncate(REFERENCES);
         outlines

@@ -3,11 +3,14 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use hexprof_model::{Micros, RunInfo};
+use hexprof_model::figures::PERCENT;
+use hexprof_model::{Micros, RunInfo, USEC_PER_MSEC, USEC_PER_SECOND};
 use serde::Serialize;
 
 use super::Pass;
 use crate::Phase;
+
+const MSEC_PER_SECOND: f64 = (USEC_PER_SECOND / USEC_PER_MSEC) as f64;
 
 /// Means over one model's passes of one phase. Where some have a wall time, only those are in the means, so that the
 /// parts add up to it.
@@ -54,6 +57,18 @@ pub struct Account {
     pub(crate) outside: Option<Outside>,
 }
 
+impl Account {
+    /// `usec` in percent of the wall time, if that is known.
+    pub fn percent_of_wall(&self, usec: f64) -> Option<f64> {
+        self.wall_usec.filter(|wall| *wall > 0.0).map(|wall| PERCENT * usec / wall)
+    }
+
+    /// Whether its parts add up to more than the wall time, so that some of them ran at the same time.
+    pub fn parts_overlap(&self) -> bool {
+        self.wall_usec.is_some() && self.other_usec.is_none()
+    }
+}
+
 /// Means that leave out the time in which the program may have been waiting for input.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Outside {
@@ -67,7 +82,7 @@ pub(crate) struct Outside {
 
 /// Sums that turn unknown with the first unknown term.
 #[derive(Clone, Copy, Debug, Default)]
-struct Sums {
+struct PassSums {
     passes: u64,
     batches: u64,
     op: Micros,
@@ -77,7 +92,7 @@ struct Sums {
     printing: Option<Micros>,
 }
 
-impl Sums {
+impl PassSums {
     fn add(&mut self, pass: &Pass) {
         if self.passes == 0 {
             self.tokens = Some(0);
@@ -106,9 +121,9 @@ impl Sums {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ledger {
-    all: Sums,
-    timed: Sums,
-    at_work: Sums,
+    all: PassSums,
+    timed: PassSums,
+    at_work: PassSums,
     selected_usec: Micros,
 }
 
@@ -132,8 +147,9 @@ impl Ledger {
         // A decode pass of several tokens may be checking a guess.
         let may_guess = speculative || (phase == Phase::Decode && sums.tokens > Some(sums.passes));
         let kept_tokens = sums.tokens.filter(|_| !may_guess || phase == Phase::Encoder);
-        let speed =
-            |wall: Option<Micros>| Some(kept_tokens? as f64 * 1e6 / wall.filter(|wall| wall.0 > 0)?.0 as f64);
+        let speed = |wall: Option<Micros>| {
+            Some(kept_tokens? as f64 * USEC_PER_SECOND as f64 / wall.filter(|wall| wall.0 > 0)?.0 as f64)
+        };
         Account {
             phase,
             model,
@@ -163,24 +179,24 @@ impl Ledger {
 
 /// llama-bench's figure is used only if it has one test of the kind.
 pub(super) fn program_speed(phase: Phase, runs: &[Arc<RunInfo>]) -> Option<f64> {
-    let (test, is_prompt) = match phase {
-        Phase::Prefill => ("pp", true),
-        Phase::Decode => ("tg", false),
-        _ => return None,
-    };
+    if !matches!(phase, Phase::Prefill | Phase::Decode) {
+        return None;
+    }
+    let is_prompt = phase == Phase::Prefill;
+    let test = if is_prompt { "pp" } else { "tg" };
     let summaries = runs.iter().filter_map(|run| if is_prompt { run.prompt_eval } else { run.eval });
-    let (tokens, millis) =
-        summaries.fold((0.0, 0.0), |sum, part| (sum.0 + part.tokens as f64, sum.1 + part.millis));
+    let tokens: f64 = summaries.clone().map(|summary| summary.tokens as f64).sum();
+    let millis: f64 = summaries.map(|summary| summary.millis).sum();
     let mut rows = runs
         .iter()
         .flat_map(|run| &run.bench_rows)
         .filter(|row| row.test.starts_with(test) && !row.test.contains('+'));
     let only_row = rows.next().filter(|_| rows.next().is_none());
-    (millis > 0.0).then(|| tokens * 1000.0 / millis).or(only_row.map(|row| row.tokens_per_second))
+    (millis > 0.0).then(|| tokens * MSEC_PER_SECOND / millis).or(only_row.map(|row| row.tokens_per_second))
 }
 
-/// The core clock early and late in a run: the one that a fall cost most, or else the first. HMX has a
-/// clock of its own, which no log shows.
+/// The core clock early and late in a run. Of several runs, it is of the one that lost most time to a falling
+/// clock, or else of the first. HMX has a clock of its own, which no log shows.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ClockTrend {
@@ -206,8 +222,11 @@ pub(super) struct ClockWatch {
 }
 
 impl ClockWatch {
+    /// The most passes that stand for each end of a run.
     const SAMPLES: usize = 9;
-    /// Rates fitted to ops differ by well under this; a step of the governor is more.
+    /// A short run is cut into so many parts, and its first and last part stand for its ends.
+    const PARTS: usize = 4;
+    /// The smallest fall that counts. Fitted rates scatter by much less, and a step of the power governor is more.
     const FALL: f64 = 0.04;
 
     pub(super) fn add(&mut self, pass: &Pass, run: usize) {
@@ -230,7 +249,7 @@ impl ClockWatch {
     }
 
     fn trend_of_run(&self) -> Option<ClockTrend> {
-        let samples = self.passes.div_ceil(4);
+        let samples = self.passes.div_ceil(Self::PARTS);
         let first_mhz = median(self.first.iter().copied().take(samples))?;
         let last_mhz = median(self.last.iter().copied().take(samples))?;
         let lost_usec = (self.usec - self.cycles / first_mhz).max(0.0);

@@ -15,7 +15,7 @@ use crate::memo::NodeMemo;
 use crate::{Cost, Labelled, Phase, Roof, names};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Speed {
+enum AssumedSpeed {
     /// So many times as fast.
     Times(f64),
     AtRoof,
@@ -26,13 +26,13 @@ enum Speed {
 pub struct Assumption {
     /// An op or a role, or a part of a fused one.
     subject: String,
-    speed: Speed,
+    speed: AssumedSpeed,
 }
 
 impl Assumption {
     /// Whether it needs the chip's peaks.
     pub fn needs_roofs(&self) -> bool {
-        self.speed == Speed::AtRoof
+        self.speed == AssumedSpeed::AtRoof
     }
 
     /// A fused op counts as its first part: in `MUL_MAT+ADD`, the addition takes almost no time.
@@ -55,10 +55,12 @@ impl FromStr for Assumption {
         let (subject, speed) =
             text.rsplit_once('=').filter(|(subject, _)| !subject.trim().is_empty()).ok_or_else(usage)?;
         let speed = match speed.trim() {
-            "roof" => Speed::AtRoof,
+            "roof" => AssumedSpeed::AtRoof,
             factor => {
                 let factor = factor.strip_suffix('x').and_then(|factor| factor.parse::<f64>().ok());
-                Speed::Times(factor.filter(|factor| factor.is_normal() && *factor > 0.0).ok_or_else(usage)?)
+                AssumedSpeed::Times(
+                    factor.filter(|factor| factor.is_normal() && *factor > 0.0).ok_or_else(usage)?,
+                )
             }
         };
         Ok(Self { subject: subject.trim().to_owned(), speed })
@@ -68,8 +70,8 @@ impl FromStr for Assumption {
 impl fmt::Display for Assumption {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.speed {
-            Speed::Times(factor) => write!(f, "{}={factor}x", self.subject),
-            Speed::AtRoof => write!(f, "{}=roof", self.subject),
+            AssumedSpeed::Times(factor) => write!(f, "{}={factor}x", self.subject),
+            AssumedSpeed::AtRoof => write!(f, "{}=roof", self.subject),
         }
     }
 }
@@ -87,7 +89,7 @@ struct AssumedOps {
 }
 
 #[derive(Clone, Debug)]
-struct Times {
+struct AssumedTimes {
     shape: Arc<Shape>,
     cost: Cost,
     count: u64,
@@ -99,7 +101,7 @@ struct Times {
 pub struct Assumptions {
     list: Vec<Assumption>,
     of_node: NodeMemo<Option<usize>>,
-    times: HashMap<AssumedOps, Times>,
+    times: HashMap<AssumedOps, AssumedTimes>,
 }
 
 impl Assumptions {
@@ -126,7 +128,7 @@ impl Assumptions {
                 phase: op.label.phase,
                 model: op.label.model,
             };
-            let new = || Times { shape: Arc::clone(&node.shape), cost, count: 0, usec: 0.0 };
+            let new = || AssumedTimes { shape: Arc::clone(&node.shape), cost, count: 0, usec: 0.0 };
             let times = self.times.entry(kind).or_insert_with(new);
             times.count += 1;
             times.usec += op.op.usec.0 as f64;
@@ -141,8 +143,8 @@ impl Assumptions {
         let mut without_roof = 0;
         for (kind, times) in kinds {
             let usec = match self.list[kind.assumption].speed {
-                Speed::Times(factor) => Some(times.usec / factor),
-                Speed::AtRoof => chip
+                AssumedSpeed::Times(factor) => Some(times.usec / factor),
+                AssumedSpeed::AtRoof => chip
                     .and_then(|chip| Roof::of(&times.shape, times.cost, chip, kind.npus))
                     .map(|roof| (roof.least_usec * times.count as f64).min(times.usec)),
             };

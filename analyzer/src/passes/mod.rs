@@ -4,6 +4,7 @@ mod account;
 mod assumption;
 mod open_pass;
 mod outliers;
+mod pass;
 mod projection;
 
 use std::collections::BTreeMap;
@@ -15,9 +16,11 @@ use serde::Serialize;
 pub use self::account::{Account, ClockTrend};
 use self::account::{ClockWatch, Ledger};
 pub use self::assumption::{Assumption, Assumptions};
-use self::open_pass::OpenPass;
+use self::open_pass::{BatchAnswer, OpenPass};
 use self::outliers::Outliers;
 pub use self::outliers::{Outlier, SlowOps};
+use self::pass::ModelPhase;
+pub use self::pass::Pass;
 pub use self::projection::Projection;
 use crate::{Labelled, Phase};
 
@@ -25,41 +28,6 @@ use crate::{Labelled, Phase};
 const PASSES_OPEN: usize = 32;
 /// A program that leaves the NPU alone for this long before a pass is waiting for input.
 const IDLE: Micros = Micros(2_000_000);
-
-/// One run of the graph.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Pass {
-    /// Counts from 0 over the whole log, as [`Label::pass`](crate::Label::pass) does.
-    pub index: u32,
-    /// What the program ran it for. Inferred.
-    pub phase: Phase,
-    /// Whose weights it reads. It counts from 0, as the models appear in the log.
-    pub model: u8,
-    /// How many tokens it worked on, where its ops show that.
-    pub tokens: Option<u32>,
-    /// Of its first op.
-    pub line: u64,
-    /// How many batches hold its ops.
-    pub batches: u32,
-    /// One of its batches lacks op lines, so its op time is too low and its overhead is unknown.
-    pub lost_ops: bool,
-    /// How many of its ops are selected.
-    pub ops: u64,
-    /// The time of the selected ops.
-    pub op_usec: Micros,
-    /// Host time from the end of the previous pass to the end of this one.
-    pub wall_usec: Option<Micros>,
-    /// The time of all its ops; of NPUs side by side, the slowest one's.
-    pub npu_usec: Micros,
-    /// What its batches took beyond their ops. `None` where the log does not time them.
-    pub overhead_usec: Option<Micros>,
-    /// Printing that fell within `wall_usec`: the previous pass's last batch, and its own earlier ones.
-    /// What went on while a queued batch ran is left out.
-    pub printing_usec: Option<Micros>,
-    /// The core clock: a mean over its batches, weighted by their op time.
-    pub mhz: Option<f64>,
-}
 
 /// Of the batches that hold a selected op.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -108,6 +76,15 @@ pub struct PassesView {
     pub splits: Vec<GraphSplit>,
 }
 
+impl PassesView {
+    /// Whether some passes may have tried tokens that were not kept, so that their speed is unknown.
+    pub fn may_discard_tokens(&self) -> bool {
+        let has_several =
+            |account: &Account| account.phase == Phase::Decode && account.tokens > Some(account.passes);
+        self.speculative || self.phases.iter().any(has_several)
+    }
+}
+
 /// The order in which language models run.
 #[derive(Clone, Debug, Default)]
 struct Turns {
@@ -133,6 +110,21 @@ impl Turns {
     }
 }
 
+/// What the next pass needs to know of the last one that was closed.
+#[derive(Clone, Copy, Debug)]
+struct ClosedPass {
+    index: u32,
+    run: usize,
+    end: Option<BatchAnswer>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct SessionSums {
+    load: SessionLoad,
+    /// When the host had the answer to its latest batch.
+    answered: Option<HostTime>,
+}
+
 /// The fold that makes a [`PassesView`].
 #[derive(Clone, Debug, Default)]
 pub struct Passes {
@@ -140,12 +132,11 @@ pub struct Passes {
     outliers: Option<Outliers>,
     listed: Vec<Pass>,
     open: BTreeMap<u32, OpenPass>,
-    /// The last one closed, and its number.
-    previous: Option<(u32, OpenPass)>,
-    ledgers: BTreeMap<(Phase, u8), Ledger>,
+    previous: Option<ClosedPass>,
+    ledgers: BTreeMap<ModelPhase, Ledger>,
     turns: Turns,
     clock: ClockWatch,
-    sessions: Vec<(SessionLoad, Option<HostTime>)>,
+    sessions: Vec<SessionSums>,
     batches: u64,
     /// `--tail` sends some batches late, so no pass is known to be over before the end.
     out_of_order: bool,
@@ -189,7 +180,7 @@ impl Passes {
             self.sessions.resize_with(batch.session.id + 1, Default::default);
         }
         let has_peers = self.sessions.len() > 1;
-        let (session, answered) = &mut self.sessions[batch.session.id];
+        let SessionSums { load: session, answered } = &mut self.sessions[batch.session.id];
         if labelled.selected_ops().next().is_some() {
             if session.name.is_empty() {
                 session.name = batch.session.name.to_string();
@@ -212,8 +203,8 @@ impl Passes {
         let previous = self
             .previous
             .take()
-            .filter(|(before, pass)| before.checked_add(1) == Some(index) && pass.run == open.run);
-        let ends = previous.and_then(|(_, pass)| pass.end).zip(open.end);
+            .filter(|before| before.index.checked_add(1) == Some(index) && before.run == open.run);
+        let ends = previous.and_then(|before| before.end).zip(open.end);
         let path = open.critical_path();
         let gap =
             ends.zip(open.start).map(|((before, _), start)| start.since(before.time).unwrap_or_default());
@@ -243,10 +234,13 @@ impl Passes {
             ..pass
         });
         let run = open.run;
-        self.previous = Some((index, open));
+        self.previous = Some(ClosedPass { index, run, end: open.end });
         self.turns.add(&pass, run);
         if pass.ops > 0 {
-            self.ledgers.entry((pass.phase, pass.model)).or_default().add(&pass, &at_work);
+            self.ledgers
+                .entry(ModelPhase { phase: pass.phase, model: pass.model })
+                .or_default()
+                .add(&pass, &at_work);
             self.clock.add(&pass, run);
             if let Some(outliers) = &mut self.outliers {
                 outliers.close(&pass);
@@ -261,7 +255,7 @@ impl Passes {
             self.close_oldest();
         }
         let mut sessions: Vec<_> =
-            self.sessions.into_iter().map(|(session, _)| session).filter(|s| !s.name.is_empty()).collect();
+            self.sessions.into_iter().map(|sums| sums.load).filter(|s| !s.name.is_empty()).collect();
         sessions.sort_by(|a, b| a.name.cmp(&b.name));
         let busiest = sessions.iter().map(|session| session.op_usec.0).max().filter(|usec| *usec > 0);
         for session in &mut sessions {
@@ -269,10 +263,10 @@ impl Passes {
             session.npu = runs.iter().find_map(|run| run.physical_npus.get(&session.name)).copied();
         }
         let speculative = self.turns.alternate;
-        let account = |(&(phase, model), ledger): (&(Phase, u8), &Ledger)| {
+        let account = |(&ModelPhase { phase, model }, ledger): (&ModelPhase, &Ledger)| {
             let mut account = ledger.account(phase, model, speculative);
             // The program's summary does not say of which model it is.
-            if self.ledgers.keys().filter(|key| key.0 == phase).count() == 1 {
+            if self.ledgers.keys().filter(|key| key.phase == phase).count() == 1 {
                 account.program_tokens_per_second = account::program_speed(phase, runs);
             }
             account

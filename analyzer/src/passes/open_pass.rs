@@ -1,32 +1,39 @@
 //! A pass whose batches are still coming.
 
-use hexprof_model::{Batch, EventKind, HostTime, Micros};
+use hexprof_model::{Batch, Cycles, EventKind, HostTime, Micros};
 
 use crate::{Label, Labelled, Layer, Phase};
 
 /// One session's share of a pass.
 #[derive(Clone, Debug, Default)]
-struct Share {
+struct SessionShare {
     session: usize,
     /// Sessions that begin at the same layer run side by side; others take turns.
     first_layer: Option<Layer>,
     op_usec: Micros,
     overhead: Option<Micros>,
     in_group: bool,
-    /// When its latest batch was answered, and the pass's printing up to then.
-    answered: Option<(HostTime, Micros)>,
+    latest_answer: Option<Milestone>,
     /// Printing during which its later batches may have run.
     open_printing: Micros,
     /// Printing during which they must have run.
     hidden_printing: Micros,
 }
 
-impl Share {
+/// When a batch was answered.
+#[derive(Clone, Copy, Debug)]
+struct Milestone {
+    time: HostTime,
+    /// All of the pass's printing up to then.
+    printing_so_far: Micros,
+}
+
+impl SessionShare {
     /// A batch that took longer than the host waited for it was queued, and ran while earlier ones printed.
     fn add_answer(&mut self, time: HostTime, printing_so_far: Micros, length: Micros) {
-        let Some((before, printing_then)) = self.answered.replace((time, printing_so_far)) else { return };
-        let printing = printing_so_far - printing_then;
-        let waited = time.since(before).unwrap_or_default() - printing;
+        let Some(before) = self.latest_answer.replace(Milestone { time, printing_so_far }) else { return };
+        let printing = printing_so_far - before.printing_so_far;
+        let waited = time.since(before.time).unwrap_or_default() - printing;
         let hidden = (length - waited).min(self.open_printing + printing);
         self.hidden_printing += hidden;
         self.open_printing = if length > waited { self.open_printing + printing - hidden } else { Micros(0) };
@@ -55,14 +62,14 @@ pub(super) struct OpenPass {
     /// The latest moment at which its first batch can have begun.
     pub(super) start: Option<HostTime>,
     /// That of its last batch.
-    pub(super) end: Option<Answer>,
+    pub(super) end: Option<BatchAnswer>,
     /// Of all its batches.
     pub(super) printing: Option<Micros>,
     /// The op time of the batches whose clock is known.
     clocked_usec: f64,
     /// That time in cycles, each batch at its own rate.
     clocked_cycles: f64,
-    shares: Vec<Share>,
+    shares: Vec<SessionShare>,
 }
 
 impl OpenPass {
@@ -111,7 +118,7 @@ impl OpenPass {
         share.op_usec += usec;
         share.overhead = share.overhead.zip(overhead).map(|(a, b)| if ends_batch { a + b } else { a });
         // A batch that runs on into the next pass says nothing of when this one ended.
-        let answer = Answer::of(batch).filter(|_| ends_batch);
+        let answer = BatchAnswer::of(batch).filter(|_| ends_batch);
         let answered = answer.map(|answer| answer.time);
         if let Some((time, printing_so_far)) = answered.zip(printing_so_far) {
             share.add_answer(time, printing_so_far, length);
@@ -124,11 +131,16 @@ impl OpenPass {
         }
     }
 
-    fn share_of(&mut self, batch: &Batch) -> &mut Share {
+    fn share_of(&mut self, batch: &Batch) -> &mut SessionShare {
         let session = batch.session.id;
         let index = self.shares.iter().position(|share| share.session == session).unwrap_or_else(|| {
             let in_group = batch.group.is_some();
-            self.shares.push(Share { session, in_group, overhead: Some(Micros(0)), ..Share::default() });
+            self.shares.push(SessionShare {
+                session,
+                in_group,
+                overhead: Some(Micros(0)),
+                ..SessionShare::default()
+            });
             self.shares.len() - 1
         });
         &mut self.shares[index]
@@ -143,14 +155,14 @@ impl OpenPass {
         let mut overhead = Some(Micros(0));
         let mut hidden_printing = Micros(0);
         for (index, share) in self.shares.iter().enumerate() {
-            let is_beside = |other: &&Share| {
+            let is_beside = |other: &&SessionShare| {
                 if share.in_group {
                     other.in_group
                 } else {
                     other.first_layer.is_some() && other.first_layer == share.first_layer
                 }
             };
-            let rank = |(index, share): (usize, &Share)| (share.op_usec, index);
+            let rank = |(index, share): (usize, &SessionShare)| (share.op_usec, index);
             let slowest =
                 self.shares.iter().enumerate().filter(|(_, other)| is_beside(other)).map(rank).max();
             let is_critical = slowest.is_none_or(|slowest| slowest == rank((index, share)));
@@ -169,14 +181,14 @@ impl OpenPass {
 
 /// The host's side of a batch's end.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Answer {
+pub(super) struct BatchAnswer {
     /// When the host had the batch's answer.
     pub(super) time: HostTime,
     /// How long it then spent printing it.
     pub(super) printing: Option<Micros>,
 }
 
-impl Answer {
+impl BatchAnswer {
     fn of(batch: &Batch) -> Option<Self> {
         let first = batch.first_line_time?;
         // Ops without batches are printed one by one as they end.
@@ -206,8 +218,12 @@ pub(super) fn fence_wait_of(batch: &Batch) -> Option<f64> {
     }
     let main = batch.threads.iter().filter(|trace| trace.thread == 0).flat_map(|trace| &trace.spans);
     let fences = main.filter(|span| span.kind() == EventKind::FENCE);
-    let (cycles, _) = fences.fold((0, hexprof_model::Cycles(0)), |(cycles, covered), span| {
-        (cycles + (span.end() - span.start().max(covered)).0, covered.max(span.end()))
-    });
+    // Fences nest, so only the time beyond the earlier ones counts.
+    let mut cycles = 0;
+    let mut covered = Cycles(0);
+    for span in fences {
+        cycles += (span.end() - span.start().max(covered)).0;
+        covered = covered.max(span.end());
+    }
     Some(cycles as f64 / batch.mhz()?)
 }

@@ -1,4 +1,4 @@
-//! Passes that took much longer than their like, and the ops that made them slow.
+//! Passes that took much longer than similar ones, and the ops that made them slow.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use super::account::median;
 use crate::hotspots::Histogram;
 use crate::{Labelled, Phase, names};
 
-/// Tokens slow down as the context grows, so a pass is held against this many like it on each side.
+/// Tokens slow down as the context grows, so a pass is compared with this many similar ones on each side.
 const NEIGHBOURS: usize = 8;
 const FEWEST_NEIGHBOURS: usize = 3;
 const SLOW_OPS: f64 = 1.15;
@@ -21,6 +21,10 @@ const SLOW_WALL: f64 = 1.5;
 const MAX_LISTED: usize = 10;
 /// Only the passes that stood out most when they came keep their ops' times.
 const SUSPECTS_KEPT: usize = 48;
+/// A shape is named if it holds at least one part in so many of the outlier's extra time.
+const NAMED_PARTS: f64 = 10.0;
+const MAX_SHAPES_NAMED: usize = 3;
+const MEDIAN_PERCENTILE: u64 = 50;
 
 /// A pass that was much slower than others like it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -64,15 +68,46 @@ pub struct SlowOps {
 struct ShapeTime {
     count: u64,
     usec: Micros,
-    slowest: (Micros, u64, Arc<Node>),
+    slowest: SlowestOp,
+}
+
+#[derive(Clone, Debug)]
+struct SlowestOp {
+    usec: Micros,
+    line: u64,
+    node: Arc<Node>,
+}
+
+/// Passes that should take the same time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Workload {
+    phase: Phase,
+    model: u8,
+    tokens: Option<u32>,
+}
+
+/// A pass that may turn out to be an outlier.
+#[derive(Clone, Debug)]
+struct Suspect {
+    /// Its op time over that of the passes before it.
+    suspicion: f64,
+    pass: u32,
+    /// By shape id.
+    times: HashMap<usize, ShapeTime>,
+}
+
+/// An outlier, and the time by which it is ranked.
+struct RankedOutlier {
+    lost_usec: f64,
+    outlier: Outlier,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Outliers {
     by_shape: HashMap<usize, Histogram>,
     open: BTreeMap<u32, HashMap<usize, ShapeTime>>,
-    recent_usec: HashMap<(Phase, u8, Option<u32>), Vec<f64>>,
-    suspects: Vec<(f64, u32, HashMap<usize, ShapeTime>)>,
+    recent_usec: HashMap<Workload, Vec<f64>>,
+    suspects: Vec<Suspect>,
 }
 
 impl Outliers {
@@ -81,7 +116,7 @@ impl Outliers {
             let shape = op.op.shape().id;
             let usec = op.op.usec;
             self.by_shape.entry(shape).or_default().add(usec.0);
-            let slowest = || (usec, op.op.line, Arc::clone(&op.op.node));
+            let slowest = || SlowestOp { usec, line: op.op.line, node: Arc::clone(&op.op.node) };
             let times = self.open.entry(op.label.pass).or_default();
             let time = times.entry(shape).or_insert_with(|| ShapeTime {
                 count: 0,
@@ -90,7 +125,7 @@ impl Outliers {
             });
             time.count += 1;
             time.usec += usec;
-            if usec > time.slowest.0 {
+            if usec > time.slowest.usec {
                 time.slowest = slowest();
             }
         }
@@ -98,14 +133,17 @@ impl Outliers {
 
     pub(super) fn close(&mut self, pass: &Pass) {
         let Some(times) = self.open.remove(&pass.index) else { return };
-        let recent = self.recent_usec.entry((pass.phase, pass.model, pass.tokens)).or_default();
+        let recent = self
+            .recent_usec
+            .entry(Workload { phase: pass.phase, model: pass.model, tokens: pass.tokens })
+            .or_default();
         let usec = pass.op_usec.0 as f64;
         let suspicion = median(recent.iter().copied()).map_or(SLOW_OPS, |usual| usec / usual.max(1.0));
         recent.insert(0, usec);
         recent.truncate(NEIGHBOURS);
         self.suspects.insert(
-            self.suspects.partition_point(|kept| kept.0 >= suspicion),
-            (suspicion, pass.index, times),
+            self.suspects.partition_point(|kept| kept.suspicion >= suspicion),
+            Suspect { suspicion, pass: pass.index, times },
         );
         self.suspects.truncate(SUSPECTS_KEPT);
     }
@@ -120,33 +158,32 @@ impl Outliers {
         }
         let judged =
             alike.values().flat_map(|alike| (0..alike.len()).filter_map(|index| judge(alike, index)));
-        let mut outliers: Vec<(f64, Outlier)> = judged.collect();
-        outliers.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let with_ops = |(_, outlier): (f64, Outlier)| Outlier { ops: self.slow_ops(&outlier), ..outlier };
+        let mut outliers: Vec<RankedOutlier> = judged.collect();
+        outliers.sort_by(|a, b| b.lost_usec.total_cmp(&a.lost_usec));
+        let with_ops = |RankedOutlier { outlier, .. }| Outlier { ops: self.slow_ops(&outlier), ..outlier };
         outliers.into_iter().take(MAX_LISTED).map(with_ops).collect()
     }
 
     fn slow_ops(&self, outlier: &Outlier) -> Vec<SlowOps> {
-        let kept = self.suspects.iter().filter(|kept| kept.1 == outlier.pass && !outlier.outside_npu);
+        let kept = self.suspects.iter().filter(|kept| kept.pass == outlier.pass && !outlier.outside_npu);
         let slow_ops = |(shape, time): (&usize, &ShapeTime)| {
-            let [usual] = self.by_shape[shape].percentiles([50]);
-            let (_, line, node) = &time.slowest;
+            let [usual] = self.by_shape[shape].percentiles([MEDIAN_PERCENTILE]);
+            let SlowestOp { line, node, .. } = &time.slowest;
             let op = node.shape.op.clone();
             let dims = node.shape.dims.clone();
             let extra_usec = time.usec - Micros(usual.saturating_mul(time.count));
             SlowOps { op, dims, extra_usec, tensor: names::tensor(node), line: *line }
         };
-        let worth_naming = (outlier.op_usec.0 as f64 - outlier.usual_op_usec) / 10.0;
-        let mut ops: Vec<SlowOps> = kept.flat_map(|kept| &kept.2).map(slow_ops).collect();
+        let worth_naming = (outlier.op_usec.0 as f64 - outlier.usual_op_usec) / NAMED_PARTS;
+        let mut ops: Vec<SlowOps> = kept.flat_map(|kept| &kept.times).map(slow_ops).collect();
         ops.retain(|ops| ops.extra_usec.0 as f64 >= worth_naming);
         ops.sort_by_key(|ops| (std::cmp::Reverse(ops.extra_usec), ops.line));
-        ops.truncate(3);
+        ops.truncate(MAX_SHAPES_NAMED);
         ops
     }
 }
 
-/// With the microseconds that it lost.
-fn judge(alike: &[&Pass], index: usize) -> Option<(f64, Outlier)> {
+fn judge(alike: &[&Pass], index: usize) -> Option<RankedOutlier> {
     let pass = alike[index];
     let others = || {
         alike[index.saturating_sub(NEIGHBOURS)..index]
@@ -162,17 +199,8 @@ fn judge(alike: &[&Pass], index: usize) -> Option<(f64, Outlier)> {
     let lost = in_ops.or_else(|| excess(pass.wall_usec?, usual_wall_usec?, SLOW_WALL))?;
     let Pass { index, phase, op_usec, wall_usec, .. } = *pass;
     let outside_npu = in_ops.is_none();
-    Some((
-        lost,
-        Outlier {
-            pass: index,
-            phase,
-            op_usec,
-            usual_op_usec,
-            wall_usec,
-            usual_wall_usec,
-            outside_npu,
-            ops: Vec::new(),
-        },
-    ))
+    let ops = Vec::new();
+    let outlier =
+        Outlier { pass: index, phase, op_usec, usual_op_usec, wall_usec, usual_wall_usec, outside_npu, ops };
+    Some(RankedOutlier { lost_usec: lost, outlier })
 }

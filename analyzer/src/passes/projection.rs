@@ -3,6 +3,7 @@
 //! Saved op time is not all gain: a token also holds batch overhead and host time, and a profiled one the
 //! printing. Those stay as they are, so this is inferred. It also assumes that the clock stays as it is.
 
+use hexprof_model::USEC_PER_SECOND;
 use serde::Serialize;
 
 use super::Account;
@@ -39,7 +40,7 @@ impl Account {
         let wall_usec = self.wall_usec.map(|wall| wall - saved_usec).filter(|wall| *wall > 0.0);
         let unprofiled = wall_usec.zip(self.printing_usec).map(|(wall, printing)| wall - printing);
         let unprofiled_wall_usec = unprofiled.filter(|wall| *wall > 0.0);
-        let speed = |wall: Option<f64>| Some(self.kept_tokens? * 1e6 / wall?);
+        let speed = |wall: Option<f64>| Some(self.kept_tokens? * USEC_PER_SECOND as f64 / wall?);
         Projection {
             phase: self.phase,
             model: self.model,

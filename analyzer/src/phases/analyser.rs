@@ -16,7 +16,7 @@ pub struct Analyser {
     /// The first `threads_used` are the present op's.
     threads: Vec<ThreadSteps>,
     threads_used: usize,
-    kinds: Vec<(EventKind, Union)>,
+    kinds: Vec<KindUnion>,
     hvx: Union,
     waits: Union,
     /// Where any span but a DMA span is open.
@@ -27,6 +27,13 @@ pub struct Analyser {
     unwrapped: Vec<Span>,
     walker: Walker,
     measures: Measures,
+}
+
+/// Where the spans of one kind are open.
+#[derive(Clone, Debug)]
+struct KindUnion {
+    kind: EventKind,
+    union: Union,
 }
 
 impl Analyser {
@@ -61,12 +68,12 @@ impl Analyser {
 
     /// Of the op that was measured last.
     fn bubbles(&mut self, batch: &Batch, op: &Op, most: usize) -> Vec<Bubble> {
-        let hmx = self.kinds.iter().find(|(kind, _)| *kind == EventKind::HMX_COMP);
+        let hmx = self.kinds.iter().find(|of_kind| of_kind.kind == EventKind::HMX_COMP);
         let scene = bubbles::Scene {
             run: &batch.run,
             threads: &self.threads[..self.threads_used],
             working: &self.working,
-            hmx: hmx.map(|(_, union)| &union.all).filter(|_| self.measures.hmx.0 > 0),
+            hmx: hmx.map(|hmx| &hmx.union.all).filter(|_| self.measures.hmx.0 > 0),
             length: op.cycles.0,
             known_until: lost_from(batch, op).unwrap_or(op.cycles.0),
         };
@@ -82,7 +89,7 @@ impl Analyser {
     }
 
     fn read_threads(&mut self, batch: &Batch, op: &Op, window: Window) {
-        let unions = self.kinds.iter_mut().map(|(_, union)| union);
+        let unions = self.kinds.iter_mut().map(|of_kind| &mut of_kind.union);
         unions.chain([&mut self.hvx, &mut self.waits]).for_each(|union| union.all.clear());
         self.threads_used = 0;
         let mut unwrapped = std::mem::take(&mut self.unwrapped);
@@ -101,7 +108,7 @@ impl Analyser {
             for wait in thread.steps.iter().filter(|step| step.is_wait()) {
                 self.waits.thread.push(wait.start, wait.end);
             }
-            for (_, union) in &mut self.kinds {
+            for KindUnion { union, .. } in &mut self.kinds {
                 union.finish_thread(&mut self.spare);
             }
             let load = ThreadLoad {
@@ -122,11 +129,11 @@ impl Analyser {
             let kind = span.kind();
             let start = window.offset(span.start());
             let end = window.offset(span.end());
-            let index = self.kinds.iter().position(|entry| entry.0 == kind).unwrap_or_else(|| {
-                self.kinds.push((kind, Union::default()));
+            let index = self.kinds.iter().position(|entry| entry.kind == kind).unwrap_or_else(|| {
+                self.kinds.push(KindUnion { kind, union: Union::default() });
                 self.kinds.len() - 1
             });
-            self.kinds[index].1.thread.push(start, end);
+            self.kinds[index].union.thread.push(start, end);
             if kind.is_hvx() {
                 self.hvx.thread.push(start, end);
             }
@@ -138,7 +145,7 @@ impl Analyser {
         measures.hmx = Cycles(0);
         measures.dma_in_flight = Cycles(0);
         measures.hvx = Cycles(self.hvx.all.length());
-        for (kind, union) in &self.kinds {
+        for KindUnion { kind, union } in &self.kinds {
             match (*kind, Cycles(union.all.length())) {
                 (_, Cycles(0)) => {}
                 (EventKind::DMA, cycles) => measures.dma_in_flight = cycles,
@@ -148,7 +155,7 @@ impl Analyser {
         }
     }
 
-    /// Lays each part over those before it, and gives it what it adds.
+    /// Goes through the parts in order. Each gets the cycles that it covers and no earlier part does.
     fn split(&mut self, lost_from: Option<u64>) {
         let Self { measures, working, accounted, spare, .. } = self;
         working.clear();
@@ -159,7 +166,9 @@ impl Analyser {
             covered - before
         };
         for part in [Part::Hmx, Part::Flush, Part::SetUp, Part::Fence, Part::Other] {
-            for (_, union) in self.kinds.iter().filter(|(kind, _)| part_of(*kind) == Some(part)) {
+            for KindUnion { union, .. } in
+                self.kinds.iter().filter(|of_kind| Part::of(of_kind.kind) == Some(part))
+            {
                 working.absorb(&union.all, spare);
                 measures.split.add(part, newly(working));
             }
@@ -169,26 +178,13 @@ impl Analyser {
         accounted.absorb(&self.waits.all, spare);
         measures.split.add(Part::DmaWait, newly(accounted));
         let known_until = lost_from.unwrap_or(measures.cycles.0);
-        let untraced = Cycles(accounted.gaps(known_until).map(|(start, end)| end - start).sum());
+        let untraced = Cycles(accounted.gaps(known_until).map(|gap| gap.end - gap.start).sum());
         measures.split.add(Part::Untraced, untraced);
         measures.split.add(Part::Lost, measures.cycles - covered - untraced);
         let overlap = measures.hmx - measures.split[Part::Hmx];
         measures.split.add(Part::Overlap, overlap);
         measures.split.add(Part::Hvx, measures.hvx - overlap);
     }
-}
-
-/// `None` for DMA, which is not work.
-pub(super) fn part_of(kind: EventKind) -> Option<Part> {
-    Some(match kind {
-        EventKind::DMA | EventKind::DMA_WAIT => return None,
-        EventKind::HMX_COMP => Part::Hmx,
-        EventKind::L2FLUSH => Part::Flush,
-        EventKind::INIT | EventKind::BUFF => Part::SetUp,
-        EventKind::FENCE => Part::Fence,
-        _ if kind.is_hvx() => Part::Hvx,
-        _ => Part::Other,
-    })
 }
 
 /// Since the op began. Where single lines went missing, any of its time may lack an event.

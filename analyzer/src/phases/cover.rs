@@ -1,16 +1,18 @@
 //! Unions of intervals. Each thread's spans are already in order, so merging does the work of a sort.
 
+use std::ops::Range;
+
 /// Disjoint intervals in rising order.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Cover(Vec<(u64, u64)>);
+pub(super) struct Cover(Vec<Range<u64>>);
 
 impl Cover {
     /// `start` must be no earlier than the last one's.
     #[inline]
     pub(super) fn push(&mut self, start: u64, end: u64) {
         match self.0.last_mut() {
-            Some(last) if start <= last.1 => last.1 = last.1.max(end),
-            _ if start < end => self.0.push((start, end)),
+            Some(last) if start <= last.end => last.end = last.end.max(end),
+            _ if start < end => self.0.push(start..end),
             _ => {}
         }
     }
@@ -20,7 +22,7 @@ impl Cover {
     }
 
     pub(super) fn length(&self) -> u64 {
-        self.0.iter().map(|(start, end)| end - start).sum()
+        self.0.iter().map(|interval| interval.end - interval.start).sum()
     }
 
     /// `spare` lends its memory.
@@ -30,30 +32,30 @@ impl Cover {
         }
         spare.clear();
         let mut rest = &other.0[..];
-        for &(start, end) in &self.0 {
+        for &Range { start, end } in &self.0 {
             while let [first, later @ ..] = rest
-                && first.0 < start
+                && first.start < start
             {
-                spare.push(first.0, first.1);
+                spare.push(first.start, first.end);
                 rest = later;
             }
             spare.push(start, end);
         }
-        for &(start, end) in rest {
+        for &Range { start, end } in rest {
             spare.push(start, end);
         }
         std::mem::swap(self, spare);
     }
 
-    pub(super) fn intervals(&self) -> impl Iterator<Item = (u64, u64)> {
-        self.0.iter().copied()
+    pub(super) fn intervals(&self) -> impl Iterator<Item = Range<u64>> {
+        self.0.iter().cloned()
     }
 
     /// What it leaves open of `0..end`.
-    pub(super) fn gaps(&self, end: u64) -> impl Iterator<Item = (u64, u64)> {
-        let starts = std::iter::once(0).chain(self.0.iter().map(|interval| interval.1));
-        let ends = self.0.iter().map(|interval| interval.0).chain([end]);
-        starts.zip(ends.map(move |time| time.min(end))).filter(|(start, end)| start < end)
+    pub(super) fn gaps(&self, end: u64) -> impl Iterator<Item = Range<u64>> {
+        let starts = std::iter::once(0).chain(self.0.iter().map(|interval| interval.end));
+        let ends = self.0.iter().map(|interval| interval.start).chain([end]);
+        starts.zip(ends).map(move |(from, to)| from..to.min(end)).filter(|gap| !gap.is_empty())
     }
 }
 

@@ -35,7 +35,9 @@ pub use self::typical_op::TypicalOp;
 /// The earlier name of [`TypicalOp`].
 pub use self::typical_op::TypicalOp as Specimen;
 pub(crate) use self::typical_op::TypicalOps;
-pub use self::verdict::{Limit, Verdict};
+/// The earlier name of [`LimitVerdict`].
+pub use self::verdict::LimitVerdict as Verdict;
+pub use self::verdict::{Limit, LimitVerdict};
 use crate::hotspots::{Group, Grouper, Identity, Key};
 use crate::{Labelled, LabelledOp};
 

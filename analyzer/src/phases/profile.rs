@@ -1,10 +1,9 @@
 //! The figures that results show, for one op or for a group.
 
-use hexprof_model::{Cycles, EventKind, RunInfo};
+use hexprof_model::{Cycles, RunInfo};
 use serde::Serialize;
 
-use super::analyser::part_of;
-use super::{Bubble, Limit, Measures, Part, Split, ThreadLoad, Verdict};
+use super::{Bubble, Limit, LimitVerdict, Measures, Part, Split, ThreadLoad};
 
 /// One kind of vector work in an op.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -59,7 +58,7 @@ pub struct Profile {
     pub are_lower_bounds: bool,
     /// What limits the op.
     #[serde(flatten)]
-    pub verdict: Verdict,
+    pub verdict: LimitVerdict,
     /// The cycles in parts that do not overlap.
     pub split: Option<Split>,
     /// The longest first.
@@ -82,8 +81,8 @@ impl Profile {
     ) -> Self {
         let of = |figure: fn(&Measures) -> Cycles| measures.map(figure);
         let spans_of = |part: Part| {
-            let kinds = measures?.by_kind.0.iter().filter(|(kind, _)| part_of(*kind) == Some(part));
-            Some(kinds.map(|(_, cycles)| *cycles).sum())
+            let kinds = measures?.by_kind.0.iter().filter(|entry| Part::of(entry.kind) == Some(part));
+            Some(kinds.map(|entry| entry.cycles).sum())
         };
         Self {
             cycles: measures.map_or(cycles, |measures| measures.cycles),
@@ -98,7 +97,7 @@ impl Profile {
             untraced_cycles: of(|measures| measures.split[Part::Untraced]),
             complete,
             are_lower_bounds: !complete,
-            verdict: Verdict::new(measures, complete, op, run),
+            verdict: LimitVerdict::new(measures, complete, op, run),
             split: measures.map(|measures| measures.split),
             hvx_phases: measures.map_or_else(Vec::new, |measures| hvx_phases(measures, run)),
             balance: measures.filter(|_| complete).and_then(balance),
@@ -120,9 +119,10 @@ impl Profile {
 }
 
 fn hvx_phases(measures: &Measures, run: &RunInfo) -> Vec<HvxPhase> {
-    let kinds = measures.by_kind.0.iter().filter(|(kind, _)| EventKind::is_hvx(*kind));
-    let mut phases: Vec<_> =
-        kinds.map(|&(kind, cycles)| HvxPhase { event: run.event_name(kind).to_owned(), cycles }).collect();
+    let kinds = measures.by_kind.0.iter().filter(|entry| entry.kind.is_hvx());
+    let mut phases: Vec<_> = kinds
+        .map(|entry| HvxPhase { event: run.event_name(entry.kind).to_owned(), cycles: entry.cycles })
+        .collect();
     phases.sort_by_key(|phase| std::cmp::Reverse(phase.cycles));
     phases
 }

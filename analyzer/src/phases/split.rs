@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use hexprof_model::Cycles;
+use hexprof_model::{Cycles, EventKind};
 use serde::{Serialize, Serializer};
 
 /// Each cycle belongs to the first of these that holds for it, on any thread.
@@ -45,6 +45,19 @@ impl Part {
         Self::Lost,
         Self::Untraced,
     ];
+
+    /// `None` for DMA, which is not work.
+    pub(super) fn of(kind: EventKind) -> Option<Self> {
+        Some(match kind {
+            EventKind::DMA | EventKind::DMA_WAIT => return None,
+            EventKind::HMX_COMP => Self::Hmx,
+            EventKind::L2FLUSH => Self::Flush,
+            EventKind::INIT | EventKind::BUFF => Self::SetUp,
+            EventKind::FENCE => Self::Fence,
+            _ if kind.is_hvx() => Self::Hvx,
+            _ => Self::Other,
+        })
+    }
 
     /// For people.
     pub fn name(self) -> &'static str {

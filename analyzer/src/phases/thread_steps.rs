@@ -34,27 +34,34 @@ impl Window {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Step {
+pub(super) struct ThreadStep {
     pub(super) start: u64,
     pub(super) end: u64,
-    /// Since when its engine had been at it. A transfer that stalls a thread began before the wait did.
+    /// When its engine began the work. A transfer that stalls a thread began before the wait did.
     pub(super) since: u64,
     /// `DMA` is a wait.
     pub(super) kind: EventKind,
     pub(super) info: u16,
 }
 
-impl Step {
+impl ThreadStep {
     pub(super) fn is_wait(&self) -> bool {
         self.kind == EventKind::DMA
     }
+}
+
+/// A step, with the number of its thread.
+#[derive(Clone, Copy)]
+pub(super) struct StepOnThread<'a> {
+    pub(super) thread: u16,
+    pub(super) step: &'a ThreadStep,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct ThreadSteps {
     pub(super) number: u16,
     pub(super) is_hmx: bool,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<ThreadStep>,
     /// The latest time at which the thread is known not to have waited.
     occupied_until: u64,
     last_stall: u64,
@@ -87,7 +94,13 @@ impl ThreadSteps {
             let start = window.offset(span.start()).max(self.occupied_until);
             let end = if ends_a_wait(span) { start } else { window.offset(span.end()).max(start) };
             if start < end && span.kind() != EventKind::HMX_WAIT {
-                self.steps.push(Step { start, end, since: start, kind: span.kind(), info: span.info() });
+                self.steps.push(ThreadStep {
+                    start,
+                    end,
+                    since: start,
+                    kind: span.kind(),
+                    info: span.info(),
+                });
             }
             self.occupied_until = end;
         }
@@ -106,7 +119,7 @@ impl ThreadSteps {
         let queued = pushed.max(self.last_stall);
         let is_stall = end - start >= SHORTEST_STALL.max((end - queued) / STALL_PARTS);
         let since = if is_stall { queued } else { start };
-        self.steps.push(Step { start, end, since, kind: EventKind::DMA, info: transfer.info() });
+        self.steps.push(ThreadStep { start, end, since, kind: EventKind::DMA, info: transfer.info() });
         self.occupied_until = end;
         if is_stall {
             self.last_stall = end;

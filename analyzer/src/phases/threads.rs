@@ -1,4 +1,5 @@
-//! What of a fork's events is not work of HVX threads: spans around other spans, and a thread for DMA alone.
+//! Some forks trace things that are not the work of HVX threads: spans that only enclose other spans, and a thread
+//! that only drives DMA. This file recognises them.
 
 use hexprof_model::{Batch, EventKind, Op, Span, ThreadTrace};
 

@@ -1,5 +1,7 @@
 //! An op's events in equal columns of time, for a terminal or a page to draw.
 
+use std::ops::Range;
+
 use hexprof_model::{Batch, Cycles, EventKind, Op, Span};
 
 use super::cover::{Cover, Union};
@@ -61,6 +63,8 @@ pub struct TimelineRow {
 pub struct Timeline {
     /// The op's length, which all the columns share.
     pub cycles: Cycles,
+    /// The same length at the batch's clock rate, which is finer than the microseconds that the log prints.
+    pub usec: f64,
     /// HMX if the op used it, each HVX thread that has events in the batch, then DMA if the op used it.
     /// Empty if the batch was not traced.
     pub rows: Vec<TimelineRow>,
@@ -91,34 +95,41 @@ impl Timeline {
             }
             thread.read(trace, spans, window, &mut transfers);
             let engine = if trace.is_hmx { Engine::Hmx } else { Engine::Hvx(trace.thread) };
-            let steps = thread.steps.iter().map(|step| (step.start, step.end, step.kind));
-            let row = Columns::new(columns, window.length, steps).row(engine, lost_from);
+            let steps = thread.steps.iter().map(|step| Busy { time: step.start..step.end, kind: step.kind });
+            let row = TimeColumns::new(columns, window.length, steps).row(engine, lost_from);
             rows.insert(if trace.is_hmx { 0 } else { rows.len() }, row);
         }
         if in_flight.all.length() > 0 {
             let lost_from = batch.threads.iter().filter_map(|thread| thread.lost_from).min();
             let lost_from = lost_from.map_or(window.length, |time| window.offset(time));
-            let spans = in_flight.all.intervals().map(|(start, end)| (start, end, EventKind::DMA));
-            rows.push(Columns::new(columns, window.length, spans).row(Engine::Dma, lost_from));
+            let spans = in_flight.all.intervals().map(|time| Busy { time, kind: EventKind::DMA });
+            rows.push(TimeColumns::new(columns, window.length, spans).row(Engine::Dma, lost_from));
         }
-        Self { cycles: op.cycles, rows }
+        let usec = batch.mhz().map_or(op.usec.0 as f64, |mhz| op.cycles.0 as f64 / mhz);
+        Self { cycles: op.cycles, usec, rows }
     }
 }
 
-struct Columns {
+/// A time that is filled with one kind of event.
+struct Busy {
+    time: Range<u64>,
+    kind: EventKind,
+}
+
+struct TimeColumns {
     length: u64,
     /// In cycles times the number of columns, so that every column is `length` wide.
     contents: Vec<ByKind>,
     totals: ByKind,
 }
 
-impl Columns {
-    fn new(count: usize, length: u64, steps: impl Iterator<Item = (u64, u64, EventKind)>) -> Self {
+impl TimeColumns {
+    fn new(count: usize, length: u64, steps: impl Iterator<Item = Busy>) -> Self {
         let mut contents = vec![ByKind::default(); count];
         let mut totals = ByKind::default();
         let scale = count as u128;
         let width = u128::from(length);
-        for (start, end, kind) in steps {
+        for Busy { time: Range { start, end }, kind } in steps {
             totals.add(kind, Cycles(end - start));
             let start = u128::from(start) * scale;
             let end = u128::from(end) * scale;
@@ -134,16 +145,17 @@ impl Columns {
         let share = |cycles: Cycles| cycles.0 as f64 / self.length as f64;
         let first_lost = share(Cycles(lost_from)) * self.contents.len() as f64;
         let cell = |(column, content): (usize, &ByKind)| {
-            let (activity, cycles) = match content.largest(|_| true) {
-                Some((EventKind::DMA, cycles)) if engine != Engine::Dma => (Activity::DmaWait, cycles),
-                Some((kind, cycles)) => (Activity::Event(kind), cycles),
-                None if (column + 1) as f64 > first_lost => (Activity::Lost, Cycles(self.length)),
-                None => (Activity::Untraced, Cycles(self.length)),
+            let largest = content.largest(|_| true);
+            let activity = match largest.map(|entry| entry.kind) {
+                Some(EventKind::DMA) if engine != Engine::Dma => Activity::DmaWait,
+                Some(kind) => Activity::Event(kind),
+                None if (column + 1) as f64 > first_lost => Activity::Lost,
+                None => Activity::Untraced,
             };
-            Cell { activity, fill: share(cycles) as f32 }
+            Cell { activity, fill: share(largest.map_or(Cycles(self.length), |entry| entry.cycles)) as f32 }
         };
         let is_work = |kind: EventKind| engine == Engine::Dma || kind.is_hvx() || kind == EventKind::HMX_COMP;
-        let busy = self.totals.0.iter().filter(|entry| is_work(entry.0)).map(|entry| entry.1).sum();
+        let busy = self.totals.0.iter().filter(|entry| is_work(entry.kind)).map(|entry| entry.cycles).sum();
         TimelineRow { engine, cells: self.contents.iter().enumerate().map(cell).collect(), busy: share(busy) }
     }
 }

@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
-use hexprof_model::{Batch, Cycles, Op, Span, ThreadTrace};
+use hexprof_model::{Batch, Cycles, Micros, Op, Span, ThreadTrace};
 
 /// About what all typical ops together may take. Past it, the cheapest groups lose theirs.
 const BUDGET_BYTES: usize = 16 << 20;
+/// About what an eviction leaves.
+const KEPT_BYTES: usize = BUDGET_BYTES / 2;
+/// The length that a typical op's batch is given. Only the ratio of its cycles to this matters.
+const CLOCK_SAMPLE: Micros = Micros(1000);
 /// About what one takes without its spans.
 const FIXED_BYTES: usize = 1024;
-/// A new op must be nearer to the mean than the one that is held, by the mean over this.
+/// A new op replaces the one that is held only if it is nearer to the mean by one part in so many of the mean.
 const MARGIN_PARTS: u64 = 50;
 
 /// An op with its own spans, as a batch of one.
@@ -30,8 +34,8 @@ impl TypicalOp {
         batch.ops = vec![op.clone()];
         if let Some(mhz) = source.mhz() {
             // Keeps the clock, which one short op cannot give.
-            batch.usec = Some(hexprof_model::Micros(1000));
-            batch.cycles = Some(Cycles((mhz * 1e3) as u64));
+            batch.usec = Some(CLOCK_SAMPLE);
+            batch.cycles = Some(Cycles((mhz * CLOCK_SAMPLE.0 as f64) as u64));
         }
         for thread in &source.threads {
             let mut kept = ThreadTrace::default();
@@ -103,7 +107,7 @@ impl TypicalOps {
             self.bytes -= held.bytes();
         }
         self.bytes += choice.typical.insert(Arc::new(TypicalOp::of(batch, op))).bytes();
-        if self.bytes > self.bytes_kept.saturating_add(BUDGET_BYTES / 2).max(BUDGET_BYTES) {
+        if self.bytes > self.bytes_kept.saturating_add(KEPT_BYTES).max(BUDGET_BYTES) {
             self.evict();
         }
     }
@@ -118,7 +122,7 @@ impl TypicalOps {
         held.sort_by_key(|choice| std::cmp::Reverse(choice.cycles));
         self.bytes = 0;
         for choice in held {
-            choice.typical.take_if(|_| self.bytes >= BUDGET_BYTES / 2);
+            choice.typical.take_if(|_| self.bytes >= KEPT_BYTES);
             self.bytes += choice.typical.as_ref().map_or(0, |typical| typical.bytes());
         }
         self.bytes_kept = self.bytes;

@@ -5,8 +5,12 @@ use hexprof_model::figures::percent;
 use hexprof_model::{Cycles, EventKind, RunInfo};
 use serde::{Serialize, Serializer};
 
-use super::analyser::part_of;
+use super::critical::KindCycles;
 use super::{Measures, Part};
+
+/// A verdict's reason leaves out the engines that have less of the critical path.
+const LEAST_SHARE_NAMED: f64 = 0.05;
+const MAX_ENGINES_NAMED: usize = 3;
 
 /// What holds an op back: the engine that has most of its critical path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -45,7 +49,7 @@ impl Limit {
     }
 
     fn of(kind: EventKind) -> Option<Self> {
-        match part_of(kind) {
+        match Part::of(kind) {
             None => Some(Self::Dma),
             Some(Part::Hmx) => Some(Self::Hmx),
             Some(Part::Hvx) => Some(Self::Hvx),
@@ -57,10 +61,10 @@ impl Limit {
     }
 }
 
-/// Always inferred.
+/// What limits an op, and why. It is always inferred.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Verdict {
+pub struct LimitVerdict {
     /// What holds the op back.
     #[serde(rename = "verdict")]
     pub limit: Limit,
@@ -81,7 +85,7 @@ fn as_map<S: Serializer>(path: &Option<Vec<(Limit, Cycles)>>, serializer: S) -> 
     }
 }
 
-impl Verdict {
+impl LimitVerdict {
     pub(super) fn new(measures: Option<&Measures>, complete: bool, op: Option<&str>, run: &RunInfo) -> Self {
         let Some(measures) = measures else { return Self::unknown("the log has no trace events for it") };
         if !complete {
@@ -95,14 +99,16 @@ impl Verdict {
         }
         let path = by_engine(measures);
         let untraced = measures.cycles - path.iter().map(|entry| entry.1).sum();
-        let phase = measures.critical.largest(EventKind::is_hvx).map(|(kind, _)| run.event_name(kind));
-        let (limit, reason) = match path.first() {
-            None => return Self::unknown("its kernel traces none of its work"),
-            Some(&(limit, cycles)) if cycles > untraced => (limit, evidence(&path, measures.cycles, phase)),
-            Some(_) => {
-                let share = percent(untraced.0 as f64 / measures.cycles.0 as f64);
-                (Limit::NotEnoughData, format!("no event accounts for {share} of its critical path"))
-            }
+        let phase = measures.critical.largest(EventKind::is_hvx).map(|entry| run.event_name(entry.kind));
+        let Some(&(engine, cycles)) = path.first() else {
+            return Self::unknown("its kernel traces none of its work");
+        };
+        let limit = if cycles > untraced { engine } else { Limit::NotEnoughData };
+        let reason = if cycles > untraced {
+            evidence(&path, measures.cycles, phase)
+        } else {
+            let share = percent(untraced.0 as f64 / measures.cycles.0 as f64);
+            format!("no event accounts for {share} of its critical path")
         };
         Self { limit, reason, critical_path: Some(path), critical_hvx_phase: phase.map(str::to_owned) }
     }
@@ -123,7 +129,7 @@ impl Verdict {
 
 fn by_engine(measures: &Measures) -> Vec<(Limit, Cycles)> {
     let mut path: Vec<(Limit, Cycles)> = Vec::new();
-    for &(kind, cycles) in &measures.critical.0 {
+    for &KindCycles { kind, cycles } in &measures.critical.0 {
         let Some(limit) = Limit::of(kind) else { continue };
         match path.iter_mut().find(|entry| entry.0 == limit) {
             Some(entry) => entry.1 += cycles,
@@ -136,9 +142,11 @@ fn by_engine(measures: &Measures) -> Vec<(Limit, Cycles)> {
 
 fn evidence(path: &[(Limit, Cycles)], whole: Cycles, hvx_phase: Option<&str>) -> String {
     let shares = path.iter().map(|(limit, cycles)| (*limit, cycles.0 as f64 / whole.0 as f64));
-    let named = shares.filter(|(_, share)| *share >= 0.05).take(3).map(|(limit, share)| match hvx_phase {
-        Some(phase) if limit == Limit::Hvx => format!("{} HVX (chiefly {phase})", percent(share)),
-        _ => format!("{} {}", percent(share), limit.name()),
-    });
+    let named = shares.filter(|(_, share)| *share >= LEAST_SHARE_NAMED).take(MAX_ENGINES_NAMED).map(
+        |(limit, share)| match hvx_phase {
+            Some(phase) if limit == Limit::Hvx => format!("{} HVX (chiefly {phase})", percent(share)),
+            _ => format!("{} {}", percent(share), limit.name()),
+        },
+    );
     format!("the critical path is {}", named.collect::<Vec<_>>().join(", "))
 }

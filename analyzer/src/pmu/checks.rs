@@ -3,13 +3,13 @@
 use hexprof_model::Warning;
 use hexprof_model::figures::{count, counted};
 
-use super::sums::CounterSums;
-use super::{Origin, Source};
+use super::counters::CounterLog;
+use super::sums::{LogSums, Origin};
 
 /// `groups` gives each group's sums in the logs that have it.
 pub(super) fn warnings<'a>(
-    sources: &[Source],
-    groups: impl Iterator<Item = &'a [(usize, &'a CounterSums)]>,
+    sources: &[CounterLog],
+    groups: impl Iterator<Item = &'a [LogSums<'a>]>,
 ) -> Vec<Warning> {
     let checks = [impossible_values, assumed_ids, overruled_ids, long_ops, nothing_to_add];
     let mut warnings: Vec<_> = checks.iter().flat_map(|check| sources.iter().filter_map(check)).collect();
@@ -18,7 +18,7 @@ pub(super) fn warnings<'a>(
     warnings
 }
 
-fn impossible_values(Source { name, counters, .. }: &Source) -> Option<Warning> {
+fn impossible_values(CounterLog { name, counters, .. }: &CounterLog) -> Option<Warning> {
     let first = counters.sets.iter().find_map(|set| set.first_impossible.as_ref())?;
     let message = format!(
         "{name}: left out {} with impossible counter values. The first, {} on line {}, counts event {:#x} {} \
@@ -36,7 +36,7 @@ fn impossible_values(Source { name, counters, .. }: &Source) -> Option<Warning> 
     Some(warning)
 }
 
-fn assumed_ids(Source { name, counters, .. }: &Source) -> Option<Warning> {
+fn assumed_ids(CounterLog { name, counters, .. }: &CounterLog) -> Option<Warning> {
     counters.sets.iter().any(|set| set.origin == Origin::Assumed).then(|| {
         let message = format!(
             "{name} does not say which events it counts, so the backend's defaults are assumed. If \
@@ -46,14 +46,14 @@ fn assumed_ids(Source { name, counters, .. }: &Source) -> Option<Warning> {
     })
 }
 
-fn overruled_ids(Source { name, counters, .. }: &Source) -> Option<Warning> {
+fn overruled_ids(CounterLog { name, counters, .. }: &CounterLog) -> Option<Warning> {
     let stated = counters.stated_ids?;
     counters.sets.iter().any(|set| set.ids != stated).then(|| {
         Warning::new("pmu-ids-differ", format!("{name} names other events than --events; its own are used."))
     })
 }
 
-fn long_ops(Source { name, counters, .. }: &Source) -> Option<Warning> {
+fn long_ops(CounterLog { name, counters, .. }: &CounterLog) -> Option<Warning> {
     let ops: u64 = counters.sets.iter().map(|set| set.long_ops).sum();
     (ops > 0).then(|| {
         let message = format!(
@@ -65,7 +65,7 @@ fn long_ops(Source { name, counters, .. }: &Source) -> Option<Warning> {
     })
 }
 
-fn nothing_to_add(Source { name, counters, .. }: &Source) -> Option<Warning> {
+fn nothing_to_add(CounterLog { name, counters, .. }: &CounterLog) -> Option<Warning> {
     (counters.all.every.ops > 0 && !counters.has_counters() && counters.all.traced.ops == 0).then(|| {
         let message =
             format!("{name} has neither counters nor a whole trace of any op. Record it with --pmu.");
@@ -74,12 +74,12 @@ fn nothing_to_add(Source { name, counters, .. }: &Source) -> Option<Warning> {
 }
 
 fn other_workload<'a>(
-    sources: &[Source],
-    groups: impl Iterator<Item = &'a [(usize, &'a CounterSums)]>,
+    sources: &[CounterLog],
+    groups: impl Iterator<Item = &'a [LogSums<'a>]>,
 ) -> Option<Warning> {
-    let differs = |by_log: &&[(usize, &CounterSums)]| {
+    let differs = |by_log: &&[LogSums]| {
         by_log.len() < sources.len()
-            || by_log.windows(2).any(|pair| pair[0].1.every.ops != pair[1].1.every.ops)
+            || by_log.windows(2).any(|pair| pair[0].sums.every.ops != pair[1].sums.every.ops)
     };
     let differing = groups.filter(differs).count() as u64;
     (differing > 0).then(|| {
@@ -92,7 +92,7 @@ fn other_workload<'a>(
     })
 }
 
-fn other_chip(sources: &[Source]) -> Option<Warning> {
+fn other_chip(sources: &[CounterLog]) -> Option<Warning> {
     let mut archs = sources.iter().filter_map(|source| Some((source.name, source.arch?)));
     let (_, first) = archs.next()?;
     let (name, other) = archs.find(|(_, arch)| *arch != first)?;

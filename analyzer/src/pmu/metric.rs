@@ -2,6 +2,41 @@
 
 use serde::Serialize;
 
+/// The ids of the events that the formulas read.
+pub(super) mod event {
+    pub(in crate::pmu) const COMMITTED_PKT_ANY: u16 = 0x3;
+    pub(in crate::pmu) const COMMITTED_INSTS: u16 = 0x2a;
+    pub(in crate::pmu) const AXI_LINE128_READ_REQUEST: u16 = 0x3f;
+    pub(in crate::pmu) const AXI_READ_REQUEST: u16 = 0x40;
+    pub(in crate::pmu) const AXI_LINE32_READ_REQUEST: u16 = 0x41;
+    pub(in crate::pmu) const AXI_WRITE_REQUEST: u16 = 0x42;
+    pub(in crate::pmu) const AXI_LINE32_WRITE_REQUEST: u16 = 0x43;
+    pub(in crate::pmu) const AXI_LINE128_WRITE_REQUEST: u16 = 0x46;
+    pub(in crate::pmu) const AXI_LINE256_WRITE_REQUEST: u16 = 0x55;
+    pub(in crate::pmu) const AXI_LINE256_READ_REQUEST: u16 = 0xcd;
+    pub(in crate::pmu) const AXI_LINE64_READ_REQUEST: u16 = 0xce;
+    pub(in crate::pmu) const AXI_LINE64_WRITE_REQUEST: u16 = 0xcf;
+    pub(in crate::pmu) const HVX_ACTIVE: u16 = 0x100;
+    pub(in crate::pmu) const HVX_PKT: u16 = 0x111;
+    pub(in crate::pmu) const HVXLD_L2: u16 = 0x118;
+    pub(in crate::pmu) const HVXLD_L2_MISS: u16 = 0x11a;
+    pub(in crate::pmu) const HMX_ACTIVE: u16 = 0x200;
+    pub(in crate::pmu) const HMXMAC_FLT_PARTIAL: u16 = 0x20f;
+    pub(in crate::pmu) const HMXMAC_FLT: u16 = 0x212;
+    pub(in crate::pmu) const HMX_CLK: u16 = 0x214;
+    pub(in crate::pmu) const UDMA_ACTIVE_CYCLES: u16 = 0x240;
+    pub(in crate::pmu) const UDMA_DMPOLL_CYCLES: u16 = 0x245;
+}
+
+/// The sizes of the bus's line requests, in the order in which a formula lists their events.
+const LINE_BYTES: [f64; 4] = [32.0, 64.0, 128.0, 256.0];
+// The formulas' assumptions, which their metrics also state in words.
+const SMALL_REQUEST_BYTES: f64 = 8.0;
+const COUNTS_PER_HVX_PACKET: f64 = 2.0;
+const FLOPS_PER_MULTIPLY_STEP: f64 = 16384.0;
+/// What a formula gives where the counters contradict each other.
+const CONTRADICTION: f64 = -1.0;
+
 /// What a metric's number is, which decides how it is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -32,6 +67,9 @@ pub struct Metric {
     pub unit: Unit,
     /// What it rests on besides the counters, if it is inferred.
     pub assumes: Option<&'static str>,
+    /// It is a share that can be above 1, because it is not documented how its counter adds up over threads.
+    #[serde(skip)]
+    pub may_exceed_whole: bool,
 }
 
 /// A metric's value for one group of ops.
@@ -46,7 +84,7 @@ pub struct Reading {
 }
 
 /// A formula's inputs, all over the same number of ops.
-pub(super) struct Inputs {
+pub(super) struct FormulaInputs {
     /// In the order of [`Formula::events`].
     pub(super) counts: Vec<f64>,
     pub(super) cycles: f64,
@@ -57,86 +95,125 @@ pub(super) struct Formula {
     pub(super) metric: Metric,
     pub(super) events: &'static [u16],
     /// Negative where the counters contradict each other, and not finite where there is nothing to divide by.
-    pub(super) compute: fn(&Inputs) -> f64,
+    pub(super) compute: fn(&FormulaInputs) -> f64,
 }
 
 const fn measured(name: &'static str, title: &'static str, unit: Unit) -> Metric {
-    Metric { name, title, unit, assumes: None }
+    Metric { name, title, unit, assumes: None, may_exceed_whole: false }
 }
 
 const fn inferred(name: &'static str, title: &'static str, unit: Unit, assumes: &'static str) -> Metric {
-    Metric { name, title, unit, assumes: Some(assumes) }
+    Metric { assumes: Some(assumes), ..measured(name, title, unit) }
 }
 
-fn per_cycle(inputs: &Inputs) -> f64 {
+const fn share_over_threads(name: &'static str, title: &'static str) -> Metric {
+    Metric { may_exceed_whole: true, ..measured(name, title, Unit::Share) }
+}
+
+fn per_cycle(inputs: &FormulaInputs) -> f64 {
     inputs.counts[0] / inputs.cycles
 }
 
-fn quotient(inputs: &Inputs) -> f64 {
+fn quotient(inputs: &FormulaInputs) -> f64 {
     inputs.counts[0] / inputs.counts[1]
 }
 
 /// The counters stop one after another, so a part can exceed its whole by a little.
 fn exceeds(part: f64, whole: f64) -> bool {
-    part > whole * 1.01 + 8.0
+    const SLACK_FACTOR: f64 = 1.01;
+    const SLACK_EVENTS: f64 = 8.0;
+    part > whole * SLACK_FACTOR + SLACK_EVENTS
 }
 
 /// From all requests, and then those of 32, 64, 128 and 256 bytes.
-fn bus_bytes(inputs: &Inputs) -> f64 {
+fn bus_bytes(inputs: &FormulaInputs) -> f64 {
     let all = inputs.counts[0];
     let lines = &inputs.counts[1..];
     let line_requests: f64 = lines.iter().sum();
-    let line_bytes: f64 =
-        lines.iter().zip([32.0, 64.0, 128.0, 256.0]).map(|(count, size)| count * size).sum();
-    if exceeds(line_requests, all) { -1.0 } else { line_bytes + 8.0 * (all - line_requests).max(0.0) }
+    let line_bytes: f64 = lines.iter().zip(LINE_BYTES).map(|(count, size)| count * size).sum();
+    if exceeds(line_requests, all) {
+        CONTRADICTION
+    } else {
+        line_bytes + SMALL_REQUEST_BYTES * (all - line_requests).max(0.0)
+    }
 }
 
 const SMALL_REQUESTS: &str = "a bus request of no line size moves 8 bytes";
 
 pub(super) static FORMULAS: [Formula; 12] = [
-    Formula { metric: measured("hmx_busy", "HMX busy", Unit::Share), events: &[0x200], compute: per_cycle },
-    Formula { metric: measured("hvx_busy", "HVX busy", Unit::Share), events: &[0x100], compute: per_cycle },
-    Formula { metric: measured("dma_busy", "DMA busy", Unit::Share), events: &[0x240], compute: per_cycle },
-    Formula { metric: measured("dma_poll", "DMA polled", Unit::Share), events: &[0x245], compute: per_cycle },
+    Formula {
+        metric: measured("hmx_busy", "HMX busy", Unit::Share),
+        events: &[event::HMX_ACTIVE],
+        compute: per_cycle,
+    },
+    Formula {
+        metric: share_over_threads("hvx_busy", "HVX busy"),
+        events: &[event::HVX_ACTIVE],
+        compute: per_cycle,
+    },
+    Formula {
+        metric: share_over_threads("dma_busy", "DMA busy"),
+        events: &[event::UDMA_ACTIVE_CYCLES],
+        compute: per_cycle,
+    },
+    Formula {
+        metric: measured("dma_poll", "DMA polled", Unit::Share),
+        events: &[event::UDMA_DMPOLL_CYCLES],
+        compute: per_cycle,
+    },
     Formula {
         metric: measured("packets_per_cycle", "Pkt/cycle", Unit::Ratio),
-        events: &[0x3],
+        events: &[event::COMMITTED_PKT_ANY],
         compute: per_cycle,
     },
     Formula {
         metric: measured("instructions_per_packet", "Inst/pkt", Unit::Ratio),
-        events: &[0x2a, 0x3],
+        events: &[event::COMMITTED_INSTS, event::COMMITTED_PKT_ANY],
         compute: quotient,
     },
     Formula {
         metric: inferred("hvx_packets", "HVX pkts", Unit::Count, "an HVX packet counts twice, as on v79"),
-        events: &[0x111],
-        compute: |inputs| inputs.counts[0] / 2.0,
+        events: &[event::HVX_PKT],
+        compute: |inputs| inputs.counts[0] / COUNTS_PER_HVX_PACKET,
     },
     Formula {
         metric: inferred("hmx_mhz", "HMX MHz", Unit::Mhz, "HMX's clock ticks only while it works"),
-        events: &[0x214, 0x200],
+        events: &[event::HMX_CLK, event::HMX_ACTIVE],
         compute: |inputs| inputs.cycles / inputs.usec * quotient(inputs),
     },
     Formula {
         metric: inferred("hmx_flops", "HMX FLOPs", Unit::Count, "a multiply step is 16,384 FLOPs, as on v79"),
-        events: &[0x212, 0x20f],
-        compute: |inputs| 16384.0 * (inputs.counts[0] + inputs.counts[1]),
+        events: &[event::HMXMAC_FLT, event::HMXMAC_FLT_PARTIAL],
+        compute: |inputs| FLOPS_PER_MULTIPLY_STEP * (inputs.counts[0] + inputs.counts[1]),
     },
     Formula {
         metric: inferred("bytes_read", "Bus read", Unit::Bytes, SMALL_REQUESTS),
-        events: &[0x40, 0x41, 0xce, 0x3f, 0xcd],
+        events: &[
+            event::AXI_READ_REQUEST,
+            event::AXI_LINE32_READ_REQUEST,
+            event::AXI_LINE64_READ_REQUEST,
+            event::AXI_LINE128_READ_REQUEST,
+            event::AXI_LINE256_READ_REQUEST,
+        ],
         compute: bus_bytes,
     },
     Formula {
         metric: inferred("bytes_written", "Bus written", Unit::Bytes, SMALL_REQUESTS),
-        events: &[0x42, 0x43, 0xcf, 0x46, 0x55],
+        events: &[
+            event::AXI_WRITE_REQUEST,
+            event::AXI_LINE32_WRITE_REQUEST,
+            event::AXI_LINE64_WRITE_REQUEST,
+            event::AXI_LINE128_WRITE_REQUEST,
+            event::AXI_LINE256_WRITE_REQUEST,
+        ],
         compute: bus_bytes,
     },
     Formula {
         metric: measured("vector_l2_miss_rate", "HVX L2 miss", Unit::Share),
-        events: &[0x11a, 0x118],
-        compute: |inputs| if exceeds(inputs.counts[0], inputs.counts[1]) { -1.0 } else { quotient(inputs) },
+        events: &[event::HVXLD_L2_MISS, event::HVXLD_L2],
+        compute: |inputs| {
+            if exceeds(inputs.counts[0], inputs.counts[1]) { CONTRADICTION } else { quotient(inputs) }
+        },
     },
 ];
 

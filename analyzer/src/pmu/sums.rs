@@ -1,9 +1,10 @@
 //! Sums of one log's counters, without the ops whose values no hardware can have counted.
 
-use hexprof_model::pmu::Ids;
+use hexprof_model::pmu::{COUNTERS, Ids, Values};
 use hexprof_model::{Cycles, Micros, Op};
+use serde::Serialize;
 
-use super::Origin;
+use super::metric::{TRACED, event};
 
 /// The counters are read a little before and after the cycle counter, which matters for tiny ops.
 const READ_OUT_CYCLES: u64 = 2000;
@@ -13,14 +14,29 @@ const MAY_WRAP_CYCLES: u64 = 1 << 29;
 
 /// A generous bound on how often an event can happen in one core cycle.
 fn most_per_cycle(id: u16) -> u64 {
+    /// The manuals know of four packets in a cycle.
+    const MOST_PACKETS: u64 = 8;
+    /// Enough for twelve threads, with events that count twice.
+    const MOST_OF_ANY_EVENT: u64 = 32;
     match id {
-        // HMX_ACTIVE counts core cycles of a single unit.
-        0x200 => 1,
-        // COMMITTED_PKT_ANY: the manuals know of four packets in a cycle.
-        0x3 => 8,
-        // Up to twelve threads, with events that count twice.
-        _ => 32,
+        // It counts the core cycles of a single unit.
+        event::HMX_ACTIVE => 1,
+        event::COMMITTED_PKT_ANY => MOST_PACKETS,
+        _ => MOST_OF_ANY_EVENT,
     }
+}
+
+/// How it is known which events a log's eight slots hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Origin {
+    /// The log states them.
+    Log,
+    /// By the user.
+    Stated,
+    /// The backend's defaults, for want of better.
+    Assumed,
 }
 
 /// The events of a run's eight slots, and what was wrong with their values.
@@ -29,7 +45,7 @@ pub(super) struct EventSet {
     pub(super) ids: Ids,
     pub(super) origin: Origin,
     /// False for a slot that the executor does not model.
-    pub(super) known: [bool; 8],
+    pub(super) known: [bool; COUNTERS],
     pub(super) first_impossible: Option<Impossible>,
     pub(super) long_ops: u64,
 }
@@ -44,7 +60,7 @@ pub(super) struct Impossible {
 }
 
 impl EventSet {
-    pub(super) fn new(ids: Ids, origin: Origin, known: [bool; 8]) -> Self {
+    pub(super) fn new(ids: Ids, origin: Origin, known: [bool; COUNTERS]) -> Self {
         Self { ids, origin, known, first_impossible: None, long_ops: 0 }
     }
 
@@ -53,7 +69,7 @@ impl EventSet {
     }
 
     /// One impossible value discredits all eight: forks store other data in them.
-    pub(super) fn admit(&mut self, op: &Op, values: &[u32; 8]) -> bool {
+    pub(super) fn admit(&mut self, op: &Op, values: &Values) -> bool {
         let cycles = op.cycles.0.saturating_add(READ_OUT_CYCLES);
         let mut slots = self.ids.into_iter().zip(*values);
         let too_many =
@@ -72,20 +88,20 @@ impl EventSet {
 
 /// Sums over some ops: of eight counters, or of three engines' busy cycles.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Sums<const N: usize> {
+pub(super) struct OpSums<const N: usize> {
     pub(super) ops: u64,
     pub(super) usec: Micros,
     pub(super) cycles: Cycles,
     pub(super) values: [u64; N],
 }
 
-impl<const N: usize> Default for Sums<N> {
+impl<const N: usize> Default for OpSums<N> {
     fn default() -> Self {
         Self { ops: 0, usec: Micros(0), cycles: Cycles(0), values: [0; N] }
     }
 }
 
-impl<const N: usize> Sums<N> {
+impl<const N: usize> OpSums<N> {
     fn add(&mut self, op: &Op, values: [u64; N]) {
         self.ops += 1;
         self.usec += op.usec;
@@ -96,22 +112,36 @@ impl<const N: usize> Sums<N> {
     }
 }
 
+/// What one op counted, and the index of its [`EventSet`].
+#[derive(Clone, Copy)]
+pub(super) struct Counted {
+    pub(super) set: usize,
+    pub(super) values: Values,
+}
+
 /// One group's ops in one log, or all of that log's.
 #[derive(Clone, Debug, Default)]
 pub(super) struct CounterSums {
-    pub(super) every: Sums<0>,
+    pub(super) every: OpSums<0>,
     /// By event set.
-    pub(super) counted: Vec<Sums<8>>,
-    pub(super) traced: Sums<3>,
+    pub(super) counted: Vec<OpSums<COUNTERS>>,
+    pub(super) traced: OpSums<{ TRACED.len() }>,
     pub(super) impossible_ops: u64,
 }
 
+/// A group's sums in the log with this index.
+#[derive(Clone, Copy)]
+pub(super) struct LogSums<'a> {
+    pub(super) log: usize,
+    pub(super) sums: &'a CounterSums,
+}
+
 impl CounterSums {
-    pub(super) fn add(&mut self, op: &Op, counted: Option<(usize, [u32; 8])>, traced: Option<[u64; 3]>) {
+    pub(super) fn add(&mut self, op: &Op, counted: Option<Counted>, traced: Option<[u64; TRACED.len()]>) {
         self.every.add(op, []);
-        if let Some((set, values)) = counted {
+        if let Some(Counted { set, values }) = counted {
             if self.counted.len() <= set {
-                self.counted.resize(set + 1, Sums::default());
+                self.counted.resize(set + 1, OpSums::default());
             }
             self.counted[set].add(op, values.map(u64::from));
         }

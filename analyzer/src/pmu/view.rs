@@ -10,25 +10,11 @@ use hexprof_model::pmu::{self, Ids};
 use hexprof_model::{Micros, Warning};
 use serde::Serialize;
 
-use super::metric::{FORMULAS, Formula, Inputs, Reading, TRACED};
-use super::sums::{CounterSums, EventSet, Sums};
-use super::{Counters, Origin, checks};
+use super::counters::CounterLog;
+use super::metric::{FORMULAS, Formula, FormulaInputs, Reading, TRACED};
+use super::sums::{EventSet, LogSums, OpSums};
+use super::{Origin, checks};
 use crate::hotspots::Identity;
-
-/// One log.
-#[derive(Clone, Copy, Debug)]
-pub struct Source<'a> {
-    pub(super) name: &'a str,
-    pub(super) counters: &'a Counters,
-    pub(super) arch: Option<u32>,
-}
-
-impl<'a> Source<'a> {
-    /// `arch` is 75 for v75.
-    pub fn new(name: &'a str, counters: &'a Counters, arch: Option<u32>) -> Self {
-        Self { name, counters, arch }
-    }
-}
 
 /// The counters of one or more logs of a workload, side by side.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -44,9 +30,9 @@ pub struct View {
     pub logs: Vec<SourceSummary>,
     /// Over all selected ops.
     #[serde(flatten)]
-    pub all: Figures,
+    pub all: CounterFigures,
     /// The costliest first.
-    pub groups: Vec<Group>,
+    pub groups: Vec<GroupCounters>,
     /// Why a figure may mislead, or the logs may not belong together.
     #[serde(skip)]
     pub warnings: Vec<Warning>,
@@ -73,19 +59,19 @@ pub struct SourceSummary {
 /// The counters of one group of ops.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Group {
+pub struct GroupCounters {
     /// What its ops have in common.
     #[serde(flatten)]
     pub identity: Identity,
     /// Its counters and metrics.
     #[serde(flatten)]
-    pub figures: Figures,
+    pub figures: CounterFigures,
 }
 
 /// Every group lists the same counters and metrics, in the same order.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Figures {
+pub struct CounterFigures {
     /// How many ops there are, in the first log that has these ops.
     pub count: u64,
     /// Their time in that log.
@@ -117,21 +103,26 @@ pub struct Counter {
 }
 
 /// A group's sums in each log that has it.
-type SumsByLog<'a> = Vec<(usize, &'a CounterSums)>;
+struct SumsByLog<'a> {
+    identity: &'a Identity,
+    by_log: Vec<LogSums<'a>>,
+}
 
 impl View {
     /// Matches the logs' groups, so that a metric can take its events from different runs.
-    pub fn merge(sources: &[Source]) -> Self {
+    pub fn merge(sources: &[CounterLog]) -> Self {
         let arch = sources.iter().find_map(|source| source.arch);
         let mut merger = Merger::new(sources, arch.unwrap_or(pmu::USUAL_ARCH));
-        let whole: SumsByLog = sources.iter().map(|source| &source.counters.all).enumerate().collect();
+        let whole =
+            sources.iter().enumerate().map(|(log, source)| LogSums { log, sums: &source.counters.all });
+        let whole: Vec<LogSums> = whole.collect();
         let by_group = sums_by_group(sources);
-        let mut warnings = checks::warnings(sources, by_group.iter().map(|(_, by_log)| by_log.as_slice()));
-        let group = |(identity, by_log): &(&Identity, SumsByLog)| Group {
+        let mut warnings = checks::warnings(sources, by_group.iter().map(|group| group.by_log.as_slice()));
+        let group = |SumsByLog { identity, by_log }: &SumsByLog| GroupCounters {
             identity: (*identity).clone(),
             figures: merger.figures(by_log),
         };
-        let mut groups: Vec<Group> = by_group.iter().map(group).collect();
+        let mut groups: Vec<GroupCounters> = by_group.iter().map(group).collect();
         groups.sort_by_key(|group| Reverse(group.figures.total_usec));
         let all = merger.figures(&whole);
         warnings.extend(merger.contradicted.map(checks::contradiction));
@@ -147,11 +138,11 @@ impl View {
     }
 }
 
-fn event_sets<'a>(sources: &'a [Source]) -> impl Iterator<Item = &'a EventSet> {
+fn event_sets<'a>(sources: &'a [CounterLog]) -> impl Iterator<Item = &'a EventSet> {
     sources.iter().flat_map(|source| &source.counters.sets)
 }
 
-fn summary(source: &Source) -> SourceSummary {
+fn summary(source: &CounterLog) -> SourceSummary {
     let all = &source.counters.all;
     let set = source.counters.sets.first();
     SourceSummary {
@@ -164,16 +155,16 @@ fn summary(source: &Source) -> SourceSummary {
     }
 }
 
-fn sums_by_group<'a>(sources: &[Source<'a>]) -> Vec<(&'a Identity, SumsByLog<'a>)> {
+fn sums_by_group<'a>(sources: &[CounterLog<'a>]) -> Vec<SumsByLog<'a>> {
     let mut places = HashMap::default();
-    let mut groups: Vec<(&Identity, SumsByLog)> = Vec::new();
+    let mut groups: Vec<SumsByLog> = Vec::new();
     for (log, source) in sources.iter().enumerate() {
         for (identity, sums) in source.counters.grouper.identities().iter().zip(&source.counters.groups) {
             let place = *places.entry(identity).or_insert(groups.len());
             if place == groups.len() {
-                groups.push((identity, Vec::new()));
+                groups.push(SumsByLog { identity, by_log: Vec::new() });
             }
-            groups[place].1.push((log, sums));
+            groups[place].by_log.push(LogSums { log, sums });
         }
     }
     groups
@@ -183,7 +174,7 @@ fn sums_by_group<'a>(sources: &[Source<'a>]) -> Vec<(&'a Identity, SumsByLog<'a>
 struct SetSums<'a> {
     log: usize,
     set: &'a EventSet,
-    sums: &'a Sums<8>,
+    sums: &'a OpSums<{ pmu::COUNTERS }>,
 }
 
 impl SetSums<'_> {
@@ -193,7 +184,7 @@ impl SetSums<'_> {
 }
 
 struct Merger<'a> {
-    sources: &'a [Source<'a>],
+    sources: &'a [CounterLog<'a>],
     arch: u32,
     ids: Vec<u16>,
     /// Those whose events are counted, and known to mean on this architecture what the formula takes them to.
@@ -203,7 +194,7 @@ struct Merger<'a> {
 }
 
 impl<'a> Merger<'a> {
-    fn new(sources: &'a [Source<'a>], arch: u32) -> Self {
+    fn new(sources: &'a [CounterLog<'a>], arch: u32) -> Self {
         let mut ids = Vec::new();
         for id in event_sets(sources).flat_map(|set| set.ids) {
             if !ids.contains(&id) {
@@ -216,9 +207,9 @@ impl<'a> Merger<'a> {
         Self { sources, arch, ids, formulas, has_trace, contradicted: None }
     }
 
-    fn figures(&mut self, by_log: &[(usize, &CounterSums)]) -> Figures {
+    fn figures(&mut self, by_log: &[LogSums]) -> CounterFigures {
         let sources = self.sources;
-        let samples = by_log.iter().flat_map(|&(log, sums)| {
+        let samples = by_log.iter().flat_map(|&LogSums { log, sums }| {
             let sets = sources[log].counters.sets.iter().zip(&sums.counted);
             sets.filter(|(_, sums)| sums.ops > 0).map(move |(set, sums)| SetSums { log, set, sums })
         });
@@ -235,11 +226,11 @@ impl<'a> Merger<'a> {
         if self.has_trace {
             metrics.extend(traced_readings(by_log));
         }
-        let first = by_log.first().map(|(_, sums)| sums.every).unwrap_or_default();
-        Figures {
+        let first = by_log.first().map(|log| log.sums.every).unwrap_or_default();
+        CounterFigures {
             count: first.ops,
             total_usec: first.usec,
-            impossible_ops: by_log.iter().map(|(_, sums)| sums.impossible_ops).sum(),
+            impossible_ops: by_log.iter().map(|log| log.sums.impossible_ops).sum(),
             counters: self.ids.iter().map(|&id| self.counter(&samples, id)).collect(),
             metrics,
         }
@@ -258,17 +249,17 @@ impl<'a> Merger<'a> {
     }
 }
 
-fn per_cycle<const N: usize>(total: u64, sums: &Sums<N>) -> Option<f64> {
+fn per_cycle<const N: usize>(total: u64, sums: &OpSums<N>) -> Option<f64> {
     (sums.cycles.0 > 0).then(|| total as f64 / sums.cycles.0 as f64)
 }
 
-fn traced_readings(by_log: &[(usize, &CounterSums)]) -> impl Iterator<Item = Reading> {
-    let traced = by_log.iter().map(|(_, sums)| sums.traced).find(|sums| sums.ops > 0).unwrap_or_default();
+fn traced_readings(by_log: &[LogSums]) -> impl Iterator<Item = Reading> {
+    let traced = by_log.iter().map(|log| log.sums.traced).find(|sums| sums.ops > 0).unwrap_or_default();
     let reading = move |(metric, busy)| Reading { metric, value: per_cycle(busy, &traced) };
     TRACED.into_iter().zip(traced.values).map(reading)
 }
 
-fn inputs(samples: &[SetSums], events: &[u16]) -> Option<Inputs> {
+fn inputs(samples: &[SetSums], events: &[u16]) -> Option<FormulaInputs> {
     let having =
         |events: &[u16]| samples.iter().find(|sample| events.iter().all(|&id| sample.total(id).is_some()));
     let base = having(events).or_else(|| having(&events[..1]))?;
@@ -277,5 +268,5 @@ fn inputs(samples: &[SetSums], events: &[u16]) -> Option<Inputs> {
         Some(sample.total(id)? as f64 * (base.sums.ops as f64 / sample.sums.ops as f64))
     };
     let counts = events.iter().map(count).collect::<Option<_>>()?;
-    Some(Inputs { counts, cycles: base.sums.cycles.0 as f64, usec: base.sums.usec.0 as f64 })
+    Some(FormulaInputs { counts, cycles: base.sums.cycles.0 as f64, usec: base.sums.usec.0 as f64 })
 }

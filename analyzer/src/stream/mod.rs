@@ -1,5 +1,6 @@
 //! Batches in, labelled batches out.
 
+mod clock;
 mod cut_batch;
 mod label;
 mod pass_part;
@@ -12,8 +13,8 @@ use std::collections::VecDeque;
 
 use hexprof_model::Batch;
 
+use self::clock::Clock;
 pub use self::label::{Label, Labelled, LabelledOp, Layer, Phase};
-use self::placement::Clock;
 pub use self::placement::{Basis, Placement};
 pub use self::selection::Selection;
 use self::selection::Selector;

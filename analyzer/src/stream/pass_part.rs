@@ -11,7 +11,7 @@ use crate::names::{self, Model, Place};
 
 /// Without layers, this many ops are a graph of their own, not a model's front end.
 const LONGEST_FRONT_END: u64 = 96;
-/// Without layers, a part of no more ops than this is too short to tell a step back in the graph.
+/// Without layers, a part needs more ops than this before a step back in the graph can be recognised.
 const FEW_OPS: u64 = 8;
 const MAX_NODES_REMEMBERED: usize = 1 << 14;
 

@@ -46,14 +46,20 @@ impl WeightSample {
 
 struct WeightSet {
     kind: Model,
-    /// Each with the session that read it.
-    samples: Vec<(usize, WeightSample)>,
+    samples: Vec<SessionSample>,
+}
+
+/// A weight, and the session that read it.
+#[derive(Clone, Copy, PartialEq)]
+struct SessionSample {
+    session: usize,
+    sample: WeightSample,
 }
 
 impl WeightSet {
     /// The higher the likelier, and `None` if the weight cannot be this model's.
     fn likeness(&self, session: usize, new: WeightSample) -> Option<u8> {
-        self.samples.iter().try_fold(0, |likeness, &(reader, known)| {
+        self.samples.iter().try_fold(0, |likeness, &SessionSample { session: reader, sample: known }| {
             let differs = known.width != new.width || (reader == session && known.size != new.size);
             let own = if known == new { SAME_WEIGHT } else { u8::from(known.width == new.width) };
             (known.name != new.name || !differs).then_some(own.max(likeness))
@@ -76,8 +82,8 @@ impl WeightSets {
             self.0.push(WeightSet { kind, samples: Vec::new() });
         }
         let samples = &mut self.0[number].samples;
-        let is_new = |entry: &(usize, WeightSample)| samples.len() < MAX_SAMPLES && !samples.contains(entry);
-        let new = sample.map(|sample| (session, sample)).filter(is_new);
+        let is_new = |entry: &SessionSample| samples.len() < MAX_SAMPLES && !samples.contains(entry);
+        let new = sample.map(|sample| SessionSample { session, sample }).filter(is_new);
         samples.extend(new);
         number as u8
     }

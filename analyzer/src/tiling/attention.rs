@@ -1,30 +1,38 @@
-//! The tiling of FLASH_ATTN_EXT: what its events show, and whether they and its VTCM size bear out a plan.
+//! The tiling of FLASH_ATTN_EXT: what its events show, and whether they and its VTCM size agree with a plan.
 
 use hexprof_kernels_under_test::{Attention, AttentionPlan, AttentionPlanner, PlanOptions};
 use hexprof_model::figures::{count, counted};
 use hexprof_model::{Batch, EventKind, Op, Shape};
 
 use super::layout::FLOPS_PER_TILE_MULTIPLY;
-use super::op_tiling::{TracedOp, lacking_events};
-use super::recovered::spans_of_kind;
-use super::{Bounds, Check, Chooser, Layout, OpTiling, Outcome, Recovered, Source, Spread, Traffic};
+use super::recovered::{CountKind, spans_of_kind};
+use super::traced::{TracedOp, lacking_events};
+use super::{Bounds, Check, Chooser, OpTiling, Outcome, PlanLayout, PlanSource, Recovered, Spread, Traffic};
 use crate::Cost;
 
 const PATHS: [&str; 3] = ["hmx-pipe", "hmx-seq", "hvx"];
+/// For a line that names no path: upstream's planner of August takes HMX for more tokens than this.
+const MAX_TOKENS_ON_HVX: u64 = 4;
+/// Each block of tokens has this many HMX jobs for each block of keys, and one more at its end.
+const JOBS_PER_KEY_BLOCK: u64 = 2;
 
-pub(super) fn tiling(shape: &Shape, hardware: Option<&PlanOptions>, sample: TracedOp) -> Option<OpTiling> {
+pub(super) fn tiling(
+    shape: &Shape,
+    hardware: Option<&PlanOptions>,
+    sample: Option<TracedOp>,
+) -> Option<OpTiling> {
     let attention = Attention::of(shape)?;
     let path = shape.kernel.path();
     let is_known = path.is_none_or(|path| PATHS.contains(&path));
     let not_recovered =
         lacking_events(sample).or((!is_known).then_some("the order of this kernel's events is not known"));
-    let recovered =
-        sample.filter(|_| not_recovered.is_none()).map(|(batch, op)| recover(&attention, batch, op));
-    let is_shared = sample.is_some_and(|(batch, _)| batch.group.is_some());
+    let recovered = sample
+        .filter(|_| not_recovered.is_none())
+        .map(|TracedOp { batch, op }| recover(&attention, batch, op));
+    let is_shared = sample.is_some_and(|sample| sample.batch.group.is_some());
     let on_hmx =
         recovered.as_ref().map(|found| found.hmx_jobs > 0).or(path.map(|path| path.starts_with("hmx")));
-    // August's rule, for a line that names no path.
-    let on_hmx = on_hmx.unwrap_or(attention.tokens > 4);
+    let on_hmx = on_hmx.unwrap_or(attention.tokens > MAX_TOKENS_ON_HVX);
     let plans = match hardware {
         _ if !is_known => Err(format!("hexprof has no planner for the path {}", path.unwrap_or_default())),
         None => Err("the log names no chip: add --chip".to_owned()),
@@ -39,16 +47,14 @@ pub(super) fn tiling(shape: &Shape, hardware: Option<&PlanOptions>, sample: Trac
         let judged = plans.into_iter().map(|plan| (judge(&plan, printed, recovered.as_ref()), plan));
         judged.min_by_key(|(check, _)| check.outcome).ok_or_else(|| "no tiling fits VTCM".to_owned())
     });
-    let (check, plan) = match judged {
-        Ok((check, plan)) => (check, Some(plan)),
-        Err(reason) => (Check::unchecked(Chooser::Upstream, reason), None),
-    };
-    let known = Source::of(check.outcome).zip(plan);
+    let plan = judged.as_ref().ok().map(|(_, plan)| plan.clone());
+    let check = judged.map_or_else(|reason| Check::unchecked(Chooser::Upstream, reason), |(check, _)| check);
+    let known = PlanSource::of(check.outcome).zip(plan);
     let planned_jobs = known.as_ref().map(|(_, plan)| plan.summary.hmx_jobs);
     Some(OpTiling {
         traffic: known.as_ref().and_then(|(source, plan)| traffic(*source, shape, plan)),
         tile_count: recovered.as_ref().map(|found| found.hmx_jobs).or(planned_jobs).filter(|jobs| *jobs > 0),
-        plan: known.map(|(source, plan)| Layout {
+        plan: known.map(|(source, plan)| PlanLayout {
             source,
             summary: plan.summary,
             counts: plan.counts,
@@ -61,8 +67,7 @@ pub(super) fn tiling(shape: &Shape, hardware: Option<&PlanOptions>, sample: Trac
     })
 }
 
-/// A unit is one block of tokens for one KV head. Thread 0 prepares its queries once, and it has two HMX jobs
-/// for each block of keys, and one more.
+/// A unit is one block of tokens for one KV head. Thread 0 prepares its queries once.
 fn recover(attention: &Attention, batch: &Batch, op: &Op) -> Recovered {
     let mut recovered = Recovered::of_engines(batch, op);
     if recovered.hmx_jobs == 0 {
@@ -76,14 +81,16 @@ fn recover(attention: &Attention, batch: &Batch, op: &Op) -> Recovered {
     let jobs = recovered
         .hmx_jobs
         .checked_div(units)
-        .filter(|jobs| jobs * units == recovered.hmx_jobs && jobs % 2 == 1);
+        .filter(|jobs| jobs * units == recovered.hmx_jobs && jobs % JOBS_PER_KEY_BLOCK == 1);
     if let Some(jobs) = jobs.filter(|_| units.is_multiple_of(attention.kv_heads)) {
         let query_blocks = units / attention.kv_heads;
-        recovered.counts = vec![("query blocks", query_blocks), ("key blocks", jobs / 2)];
+        let key_blocks = jobs / JOBS_PER_KEY_BLOCK;
+        recovered.add_count(CountKind::QueryBlocks, query_blocks);
+        recovered.add_count(CountKind::KeyBlocks, key_blocks);
         let unpadded =
             |bounds: Bounds| if query_blocks == 1 { Bounds::at_least(bounds.least) } else { bounds };
         recovered.add("br", Bounds::of_piece(attention.tokens, query_blocks).map(unpadded));
-        recovered.add("bc", Bounds::of_piece(attention.keys, jobs / 2));
+        recovered.add("bc", Bounds::of_piece(attention.keys, key_blocks));
         recovered.known_order = true;
     }
     recovered
@@ -115,7 +122,7 @@ fn judge(plan: &AttentionPlan, printed: Option<u64>, recovered: Option<&Recovere
 }
 
 /// The keys and values stand for the weights.
-fn traffic(source: Source, shape: &Shape, plan: &AttentionPlan) -> Option<Traffic> {
+fn traffic(source: PlanSource, shape: &Shape, plan: &AttentionPlan) -> Option<Traffic> {
     let cost = Cost::of(shape);
     let multiplied = plan.summary.tile_multiplies as f64 * FLOPS_PER_TILE_MULTIPLY;
     let useful = cost.flops? as f64;

@@ -1,4 +1,4 @@
-//! Runs each planner that could have cut an op, and has the log judge its plan.
+//! Runs each planner that could have cut an op, and compares its plan with the log.
 
 use hexprof_kernels_under_test::{OpKind, Plan, Planner, Settings};
 use hexprof_model::KernelParams;
@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::subject::Subject;
 use super::{Judgement, Outcome, Recovered, require_known_path};
 
-/// Who chose the tiling that a [`Check`] holds against the log.
+/// Who chose the tiling that a [`Check`] compares with the log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Chooser {
@@ -21,7 +21,7 @@ pub enum Chooser {
     Upstream,
 }
 
-/// One plan held against the log.
+/// One plan compared with the log.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Check {
@@ -30,7 +30,7 @@ pub struct Check {
     /// What `name` stands for.
     #[serde(skip)]
     pub chooser: Chooser,
-    /// Whether the log bears the plan out.
+    /// Whether the log agrees with the plan.
     pub outcome: Outcome,
     /// A clause.
     pub reason: String,

@@ -1,18 +1,19 @@
 //! A CONV_2D's tiling, from its events.
 //!
-//! Counts give the weight blocks and the chunks, which only bracket a chunk's size. But each HVX event
-//! names the first pixel tile of its step, so the threads' shares can be checked against every path,
-//! padding, chunk size and thread count in the bracket. What is reported spans all that pass.
+//! Counting events gives the number of weight blocks and of chunks, but only a range for a chunk's size. Each HVX
+//! event also names the first pixel tile of its step, which shows how the threads shared the tiles. So every path,
+//! padding, chunk size and thread count in that range is tried against those shares. The result covers all that fit.
 
 use std::ops::Range;
 
 use hexprof_kernels_under_test::{ConvParams, OpKind, Settings};
 
-use super::recovered::SIDE;
+use super::recovered::{Blocks, CountKind, PossibleTiling, SIDE};
 use super::subject::Subject;
 use super::{Bounds, Recovered, Stage, Step, Tile};
 
 const TILED: &str = "tiled";
+const WINDOW: &str = "window";
 const INFO_MASK: u64 = 0x7fff;
 /// Larger chunks would take over 32 MiB of VTCM.
 const MAX_CHUNK_TILES: u64 = 4096;
@@ -28,20 +29,30 @@ struct Cut {
     row_tiles: Option<u64>,
 }
 
-struct Fit {
+struct FittingTiling {
     cut: Cut,
-    params: Vec<(&'static str, Bounds)>,
+    params: Vec<Param>,
+}
+
+/// One parameter of a tiling, by the name that `--set` takes.
+#[derive(Clone, Copy)]
+struct Param {
+    name: &'static str,
+    bounds: Bounds,
+    /// It changes no traffic, and the planner refuses very large values of it. So it is not passed on.
+    is_left_to_planner: bool,
 }
 
 /// One thread's infos in the first weight block, with each output step once.
 #[derive(Clone, Default)]
-struct Infos {
+struct ThreadInfos {
     packed: Vec<u16>,
     unpacked: Vec<u16>,
 }
 
 pub(super) fn recover(recovered: &mut Recovered, subject: &Subject, tiles: &[Tile]) -> Option<()> {
-    let (blocks, chunks) = recovered.count_blocks(tiles, 1, "chunks")?;
+    let Blocks { count: blocks, tiles_in_each: chunks } =
+        recovered.count_blocks(tiles, 1, CountKind::Chunks)?;
     let by_blocks = Bounds::of_piece(subject.shape.output()?.dims[2].div_ceil(SIDE), blocks);
     let first_step =
         on_main(&tiles[0], Stage::Output).take_while(|step| step.span.info() == 0).count() as u64;
@@ -87,14 +98,14 @@ fn cuts(subject: &Subject) -> Vec<Cut> {
 }
 
 /// By thread number. `None` unless each output step repeats for each of the `rb` row tiles.
-fn infos(block: &[Tile], rb: usize) -> Option<Vec<Infos>> {
+fn infos(block: &[Tile], rb: usize) -> Option<Vec<ThreadInfos>> {
     // With few channels, the buffers are cleared under the name HVX_A_PREP before the weights are packed.
     let begun = block[0].steps(Stage::Resident).map(|step| step.span.start()).min()?;
-    let mut threads: Vec<Infos> = Vec::new();
+    let mut threads: Vec<ThreadInfos> = Vec::new();
     for step in block.iter().flat_map(|tile| &tile.steps).filter(|step| step.span.end() > begun) {
         let thread = usize::from(step.thread);
         if threads.len() <= thread {
-            threads.resize(thread + 1, Infos::default());
+            threads.resize(thread + 1, ThreadInfos::default());
         }
         match step.stage {
             Stage::Prepare => threads[thread].packed.push(step.span.info()),
@@ -102,7 +113,7 @@ fn infos(block: &[Tile], rb: usize) -> Option<Vec<Infos>> {
             _ => {}
         }
     }
-    for Infos { unpacked, .. } in &mut threads {
+    for ThreadInfos { unpacked, .. } in &mut threads {
         let once =
             |rows: &[u16]| (rows.len() == rb && rows.iter().all(|info| *info == rows[0])).then_some(rows[0]);
         *unpacked = unpacked.chunks(rb).map(once).collect::<Option<_>>()?;
@@ -112,22 +123,27 @@ fn infos(block: &[Tile], rb: usize) -> Option<Vec<Infos>> {
 
 impl Cut {
     /// `None` if that tiling would give other infos.
-    fn fit(self, ct: u64, nth: u64, infos: &[Infos]) -> Option<Fit> {
+    fn fit(self, ct: u64, nth: u64, infos: &[ThreadInfos]) -> Option<FittingTiling> {
         let open = Bounds { least: 1, most: self.row_tiles };
         let mut input = open;
         let mut output = open;
-        let idle = Infos::default();
+        let idle = ThreadInfos::default();
         for thread in (0..nth).rev() {
             let own = infos.get(thread as usize).unwrap_or(&idle);
             input = self.steps(&own.packed, self.shares(ct, self.halo, thread, nth), input)?;
             output = self.steps(&own.unpacked, self.shares(ct, 0, thread, nth), output)?;
         }
+        let param = |name, bounds| Param { name, bounds, is_left_to_planner: false };
         let steps = match self.row_tiles {
-            Some(_) => vec![("seg", input.and(output)?)],
-            None => vec![("sb", input), ("st", output)],
+            Some(_) => vec![param("seg", input.and(output)?)],
+            None => vec![
+                Param { is_left_to_planner: self.path == WINDOW, ..param("sb", input) },
+                Param { is_left_to_planner: true, ..param("st", output) },
+            ],
         };
-        let params = [&[("ct", Bounds::exactly(ct))], &steps[..], &[("nth", Bounds::exactly(nth))]].concat();
-        Some(Fit { cut: self, params })
+        let params =
+            [&[param("ct", Bounds::exactly(ct))], &steps[..], &[param("nth", Bounds::exactly(nth))]].concat();
+        Some(FittingTiling { cut: self, params })
     }
 
     /// A thread's run of each chunk, numbered as its infos are.
@@ -165,23 +181,23 @@ impl Cut {
     }
 }
 
-fn span_fits(recovered: &mut Recovered, fits: &[Fit], rb: u64) {
+fn span_fits(recovered: &mut Recovered, fits: &[FittingTiling], rb: u64) {
     recovered.known_order = true;
-    for &(name, _) in &fits[0].params {
-        let of = |fit: &Fit| fit.params.iter().find(|param| param.0 == name).map(|param| param.1);
+    for &Param { name, .. } in &fits[0].params {
+        let of = |fit: &FittingTiling| {
+            fit.params.iter().find(|param| param.name == name).map(|param| param.bounds)
+        };
         recovered.add(name, fits.iter().map(of).collect::<Option<Vec<_>>>().and_then(Bounds::around));
     }
-    for Fit { cut, params } in fits {
+    for FittingTiling { cut, params } in fits {
         recovered.paths.push(cut.path);
         recovered.candidates.push(cut.conv);
         let mut settings = Settings::default();
         settings.set_path(cut.path).set("rb", rb);
-        // Left to the planner, since they move no more bytes and it refuses very large ones.
-        let is_free = |name: &str| name == "st" || (name == "sb" && cut.path == "window");
-        for (name, bounds) in params.iter().filter(|param| !is_free(param.0)) {
-            settings.set(name, bounds.least);
+        for param in params.iter().filter(|param| !param.is_left_to_planner) {
+            settings.set(param.name, param.bounds.least);
         }
-        recovered.tilings.push((cut.conv, settings));
+        recovered.tilings.push(PossibleTiling { conv: cut.conv, settings });
     }
     recovered.paths.dedup();
 }

@@ -7,21 +7,27 @@ use hexprof_kernels_under_test::{Plan, PlanOptions, WrittenOp};
 use hexprof_model::Shape;
 use hexprof_model::figures::{count, counted};
 
-use super::op_tiling::{TracedOp, lacking_events};
-use super::recovered::SIDE;
-use super::{Check, Chooser, Layout, OpTiling, Outcome, Recovered, Source, Spread, Traffic};
+use super::recovered::{CountKind, SIDE};
+use super::traced::{TracedOp, lacking_events};
+use super::{Check, Chooser, OpTiling, Outcome, PlanLayout, PlanSource, Recovered, Spread, Traffic};
 use crate::cost::{experts_run, possible_experts};
 
-pub(super) fn tiling(shape: &Shape, hardware: Option<&PlanOptions>, sample: TracedOp) -> Option<OpTiling> {
+pub(super) fn tiling(
+    shape: &Shape,
+    hardware: Option<&PlanOptions>,
+    sample: Option<TracedOp>,
+) -> Option<OpTiling> {
     let rows = shape.output()?.rows()?;
     let tokens = shape.output()?.dims[2];
     let not_recovered = lacking_events(sample);
     let traced = sample.filter(|_| not_recovered.is_none());
-    let ran = traced.and_then(|(batch, op)| experts_run(batch, op));
-    let recovered = traced.map(|(batch, op)| Recovered {
-        counts: ran.map(|ran| ("experts", ran)).into_iter().collect(),
-        known_order: ran.is_some(),
-        ..Recovered::of_engines(batch, op)
+    let ran = traced.and_then(|TracedOp { batch, op }| experts_run(batch, op));
+    let recovered = traced.map(|TracedOp { batch, op }| {
+        let mut recovered = Recovered { known_order: ran.is_some(), ..Recovered::of_engines(batch, op) };
+        if let Some(ran) = ran {
+            recovered.add_count(CountKind::Experts, ran);
+        }
+        recovered
     });
     let experts = ran.unwrap_or(*possible_experts(shape)?.end()).max(1);
     let jobs = recovered.as_ref().map(|found| found.hmx_jobs).filter(|jobs| *jobs > 0);
@@ -56,10 +62,10 @@ pub(super) fn tiling(shape: &Shape, hardware: Option<&PlanOptions>, sample: Trac
             .clone_into(&mut check.reason),
         (Ok(_), None) => {}
     }
-    let known = Source::of(check.outcome).zip(plan.ok());
+    let known = PlanSource::of(check.outcome).zip(plan.ok());
     let layout = known.as_ref().map(|(source, plan)| {
-        let mut layout = Layout::of(*source, plan, hardware.map(|options| options.vtcm_bytes));
-        layout.counts.push(("experts", experts));
+        let mut layout = PlanLayout::of(*source, plan, hardware.map(|options| options.vtcm_bytes));
+        layout.counts.push((CountKind::Experts.key(), experts));
         let summary = &mut layout.summary;
         for total in [&mut summary.hmx_jobs, &mut summary.tile_multiplies, &mut summary.ddr_bytes] {
             *total = total.saturating_mul(experts);
@@ -93,7 +99,7 @@ fn plan_of_one(shape: &Shape, rows: u64, options: &PlanOptions) -> Option<Plan> 
 }
 
 /// Of the experts that ran, each of which has `rows` on average.
-fn traffic(source: Source, plan: &Plan, rows: f64) -> Option<Traffic> {
+fn traffic(source: PlanSource, plan: &Plan, rows: f64) -> Option<Traffic> {
     let blocks = Spread::exactly(plan.count("blocks")? as f64);
     let padded = (rows / SIDE as f64).ceil() * SIDE as f64;
     Some(Traffic {

@@ -1,4 +1,4 @@
-//! Whether a log bears out a plan. `tiling`, `replay`, `calibrate` and `tune` all ask here.
+//! Whether a log agrees with a plan. `tiling`, `replay`, `calibrate` and `tune` all ask here.
 //!
 //! The events refute a plan by any count or size that differs. So do the parameters that the log prints. A
 //! VTCM size that differs refutes it only where upstream's layout is known: elsewhere the fault may be ours.
@@ -38,7 +38,7 @@ impl Outcome {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Judgement {
-    /// Whether the log bears the plan out.
+    /// Whether the log agrees with the plan.
     pub outcome: Outcome,
     /// A clause.
     pub reason: String,
@@ -84,19 +84,6 @@ impl Judgement {
             ),
             None => new(Outcome::Unchecked, "the log has no VTCM size or events to check"),
         }
-    }
-}
-
-/// Fails, with a clause, for a product that ran on a path of which hexprof has no planner or kernel. Such an
-/// op must not be planned as if it had taken another.
-pub fn require_known_path(shape: &Shape) -> Result<(), String> {
-    let is_product = OpKind::of(&shape.op) == Some(OpKind::MulMat);
-    let Some(path) = shape.kernel.path().filter(|path| is_product && *path != "unknown") else {
-        return Ok(());
-    };
-    match (path.split('-').next(), path.rsplit('-').next()) {
-        (Some("hmx" | "hvx"), Some("tiled" | "flat")) => Ok(()),
-        _ => Err(format!("the executor has no kernel for the path {path}")),
     }
 }
 

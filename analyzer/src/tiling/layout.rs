@@ -14,7 +14,7 @@ pub(super) const FLOPS_PER_TILE_MULTIPLY: f64 = 65536.0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum Source {
+pub enum PlanSource {
     /// The executor logged it.
     Simulated,
     /// Inferred from the events.
@@ -27,7 +27,7 @@ pub enum Source {
     Predicted,
 }
 
-impl Source {
+impl PlanSource {
     /// Of a planner's plan. `None` for one that the log refutes.
     pub(super) fn of(outcome: Outcome) -> Option<Self> {
         match outcome {
@@ -52,9 +52,9 @@ impl Source {
 /// A plan of an op: how it is cut, and what it keeps where in VTCM.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Layout {
+pub struct PlanLayout {
     /// How the plan is known.
-    pub source: Source,
+    pub source: PlanSource,
     /// Its parameters and its main figures.
     #[serde(flatten)]
     pub summary: PlanSummary,
@@ -67,8 +67,13 @@ pub struct Layout {
     pub vtcm_limit: Option<u64>,
 }
 
-impl Layout {
-    pub(super) fn of(source: Source, plan: &Plan, vtcm_limit: Option<u64>) -> Self {
+impl PlanLayout {
+    /// The share of the chip's VTCM that it uses, if the chip is known.
+    pub fn vtcm_share(&self) -> Option<f64> {
+        self.vtcm_limit.map(|limit| self.summary.vtcm_bytes as f64 / limit as f64)
+    }
+
+    pub(super) fn of(source: PlanSource, plan: &Plan, vtcm_limit: Option<u64>) -> Self {
         let counts = plan.counts.clone();
         let regions = plan.regions.clone();
         Self { source, summary: plan.summary(), counts, regions, vtcm_limit }
@@ -80,7 +85,7 @@ impl Layout {
 #[non_exhaustive]
 pub struct Traffic {
     /// How the tiling is known.
-    pub source: Source,
+    pub source: PlanSource,
     /// The bytes read of the input over its size: 1 is each byte once.
     pub input_fetches: Spread,
     /// Likewise of the weights, or of attention's keys and values. 0 for a copy.
@@ -93,7 +98,7 @@ pub struct Traffic {
 
 impl Traffic {
     /// `plans` are all that could be the op's.
-    pub(super) fn of(source: Source, shape: &Shape, plans: &[Plan]) -> Option<Self> {
+    pub(super) fn of(source: PlanSource, shape: &Shape, plans: &[Plan]) -> Option<Self> {
         let cost = Cost::of(shape);
         let over = |least: u64, moved: &dyn Fn(&Plan) -> u64| {
             Spread::of(plans.iter().map(|plan| moved(plan) as f64 / least.max(1) as f64))

@@ -10,12 +10,15 @@ mod convolution;
 mod experts;
 mod hmx_tiles;
 mod hvx_tiles;
+mod inference;
 mod judgement;
 mod layout;
 mod op_tiling;
 mod recovered;
+mod recovery;
 mod subject;
 mod tiles;
+mod traced;
 
 use std::sync::Arc;
 
@@ -26,11 +29,18 @@ use serde::Serialize;
 
 pub use self::bounds::{Bounds, Spread};
 pub use self::checks::{Check, Chooser};
-pub use self::judgement::{Judgement, Outcome, require_known_path};
-pub use self::layout::{Layout, Source, Traffic};
-pub use self::op_tiling::{OpTiling, TilingOptions};
-pub use self::recovered::Recovered;
+pub use self::judgement::{Judgement, Outcome};
+/// The earlier name of [`PlanLayout`].
+pub use self::layout::PlanLayout as Layout;
+/// The earlier name of [`PlanSource`].
+pub use self::layout::PlanSource as Source;
+pub use self::layout::{PlanLayout, PlanSource, Traffic};
+pub use self::op_tiling::OpTiling;
+pub use self::recovered::{CountKind, EventCount, Recovered};
+pub use self::subject::TilingOptions;
 pub use self::tiles::{Pipeline, Stage, Step, Tile, TileCost};
+use self::traced::TracedOp;
+pub use self::traced::require_known_path;
 use crate::hotspots::{Grouper, Identity};
 use crate::phases::TypicalOps;
 use crate::{Labelled, LabelledOp};
@@ -67,7 +77,7 @@ pub struct GroupTiling {
 }
 
 #[derive(Clone, Debug)]
-struct Row {
+struct TilingRow {
     group: usize,
     shape: Arc<Shape>,
     run: Arc<RunInfo>,
@@ -82,7 +92,7 @@ struct Row {
 #[derive(Clone, Debug, Default)]
 pub struct Tilings {
     grouper: Grouper,
-    rows: Vec<Row>,
+    rows: Vec<TilingRow>,
     rows_of_group: HashMap<usize, Vec<usize>>,
     typical_ops: TypicalOps,
 }
@@ -112,7 +122,7 @@ impl Tilings {
         let has_fixed_steps = !op.shape().op.starts_with("MUL_MAT_ID");
         let compute_steps = (batch.traced && op.complete && has_fixed_steps).then(|| steps.count());
         let simulated_plan = op.truth.as_ref().map(|truth| &truth.plan);
-        let is_alike = |row: &Row| {
+        let is_alike = |row: &TilingRow| {
             row.shape.kernel == op.shape().kernel
                 && row.simulated_plan.as_ref() == simulated_plan
                 && row.compute_steps.zip(compute_steps).is_none_or(|(held, new)| held == new)
@@ -125,7 +135,7 @@ impl Tilings {
             return number;
         }
         known.push(self.rows.len());
-        self.rows.push(Row {
+        self.rows.push(TilingRow {
             group,
             shape: Arc::clone(&op.node.shape),
             run: Arc::clone(&batch.run),
@@ -139,17 +149,20 @@ impl Tilings {
 
     /// Fails on a stated parameter that no op has.
     pub fn view(&self, options: &TilingOptions) -> Result<TilingView, PlanError> {
-        let group = |(number, row): (usize, &Row)| {
-            let typical = self.typical_ops.get(number).map(|typical| (typical.batch(), typical.op()));
+        let group = |(number, row): (usize, &TilingRow)| {
+            let typical = self
+                .typical_ops
+                .get(number)
+                .map(|typical| TracedOp { batch: typical.batch(), op: typical.op() });
             Some(GroupTiling {
                 identity: self.grouper.identities()[row.group].clone(),
                 count: row.count,
                 total_usec: row.usec,
-                typical_line: typical.map(|(_, op)| op.line),
-                typical_cycles: typical.map(|(_, op)| op.cycles),
+                typical_line: typical.map(|typical| typical.op.line),
+                typical_cycles: typical.map(|typical| typical.op.cycles),
                 tiling: OpTiling::new(
                     &row.shape,
-                    typical.map_or(&row.run, |(batch, _)| &batch.run),
+                    typical.map_or(&row.run, |typical| &typical.batch.run),
                     typical,
                     options,
                 )?,

@@ -3,15 +3,32 @@
 use hexprof_kernels_under_test::{
     ConvParams, OpKind, OpSpec, Plan, PlanError, PlanOptions, Planner, Settings, StatedConv,
 };
-use hexprof_model::chip::MAX_HVX_THREADS;
+use hexprof_model::chip::{Chip, MAX_HVX_THREADS};
 use hexprof_model::{KernelParams, RunInfo, Shape};
 
-use super::TilingOptions;
-
-/// The rest are odd ones, with other values along the width than along the height.
+/// Later candidates are unusual ones, whose values along the width and along the height differ.
 const MAX_CANDIDATES: usize = 48;
 /// Any tiling that a device ran fits in this.
 const ROOMY_VTCM: u64 = 1 << 32;
+
+/// What the user knows of an op and the log does not say.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TilingOptions {
+    /// For a log that does not state its VTCM size and thread count.
+    pub chip: Option<Chip>,
+    /// A convolution's stride, padding and dilation.
+    pub conv: StatedConv,
+    /// The tiling of someone who is testing their own.
+    pub settings: Settings,
+}
+
+impl TilingOptions {
+    /// With no convolution's parameters and no tiling stated.
+    pub fn new(chip: Option<&Chip>) -> Self {
+        Self { chip: chip.cloned(), ..Self::default() }
+    }
+}
 
 /// The VTCM and the threads that the log states, or else the chip's.
 pub(super) fn hardware(run: &RunInfo, options: &TilingOptions) -> Option<PlanOptions> {
@@ -29,7 +46,7 @@ pub(super) struct Subject<'a> {
     pub(super) candidates: Vec<ConvParams>,
     pub(super) is_stated: bool,
     /// The VTCM bytes and the HVX threads, where they are known.
-    pub(super) hardware: Option<(u64, u64)>,
+    pub(super) hardware: Option<PlanOptions>,
 }
 
 impl<'a> Subject<'a> {
@@ -45,13 +62,13 @@ impl<'a> Subject<'a> {
         let mut candidates =
             if kind.is_convolution() { stated.candidates(shape) } else { vec![ConvParams::default()] };
         candidates.truncate(MAX_CANDIDATES);
-        let hardware = hardware(run, options).map(|it| (it.vtcm_bytes, it.hvx_threads));
+        let hardware = hardware(run, options);
         let is_stated = stated.stride.and(stated.pad).and(stated.dilation).is_some();
         Some(Self { shape, kind, candidates, is_stated, hardware })
     }
 
     pub(super) fn most_threads(&self) -> u64 {
-        self.hardware.map_or(MAX_HVX_THREADS.into(), |(_, threads)| threads)
+        self.hardware.as_ref().map_or(MAX_HVX_THREADS.into(), |hardware| hardware.hvx_threads)
     }
 
     /// `None` if the hardware is unknown.
@@ -61,8 +78,7 @@ impl<'a> Subject<'a> {
         planner: Planner,
         settings: Settings,
     ) -> Option<Result<Plan, PlanError>> {
-        let (vtcm, threads) = self.hardware?;
-        let mut options = PlanOptions::new(vtcm, threads);
+        let mut options = self.hardware.clone()?;
         options.planner = planner;
         options.settings = settings;
         Some(OpSpec::from_shape(self.shape, conv).and_then(|op| op.plan(&options)))

@@ -1,10 +1,7 @@
 //! An op's spans, sorted into tiles. Events name no tile, so this is inferred from their order.
 
-use hexprof_kernels_under_test::{OpKind, TileEvents};
-use hexprof_model::{Batch, Cycles, EventKind, Op, Span};
+use hexprof_model::{Cycles, EventKind, Op, Span};
 use serde::Serialize;
-
-use super::{hmx_tiles, hvx_tiles};
 
 /// What a span does for its tile, in the order of the pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,21 +44,6 @@ pub struct Tile {
 }
 
 impl Tile {
-    /// The tiles of a CONV_2D, CONV_2D_DW or MUL_MAT: HMX jobs in order, or else each thread's tasks in
-    /// turn. There are none for any other op, or without events.
-    pub fn all_of(batch: &Batch, op: &Op) -> Vec<Self> {
-        let uses_hmx = batch.spans_of(op).any(|(trace, _)| trace.is_hmx);
-        match OpKind::of(&op.shape().op).and_then(OpKind::tile_events) {
-            Some(TileEvents::ConvolutionJobs) => hmx_tiles::of(batch, op, hmx_tiles::Kernel::Convolution),
-            Some(TileEvents::ProductChunks) if uses_hmx => {
-                hmx_tiles::of(batch, op, hmx_tiles::Kernel::Product)
-            }
-            Some(TileEvents::ProductChunks) => hvx_tiles::of(batch, op, false),
-            Some(TileEvents::DepthwiseTasks) => hvx_tiles::of(batch, op, true),
-            None => Vec::new(),
-        }
-    }
-
     pub(super) fn new(thread: u16, span: Span) -> Self {
         Self { block: 0, compute: Step { stage: Stage::Compute, thread, span }, steps: Vec::new() }
     }
@@ -155,6 +137,16 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
+    /// The op's length.
+    pub fn cycles(&self) -> Cycles {
+        self.fill_cycles + self.steady_cycles + self.drain_cycles
+    }
+
+    /// One of its parts as a share of the op.
+    pub fn share(&self, part: Cycles) -> f64 {
+        part.0 as f64 / self.cycles().0 as f64
+    }
+
     pub(super) fn of(tiles: &[Tile], op: &Op) -> Option<Self> {
         let (start, end) = op.start.zip(op.end())?;
         let spans = tiles.iter().map(|tile| tile.compute.span);

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::steps::Levels;
-use super::{Change, Point, Series};
+use super::view::{Change, Series, TrendPoint};
 use crate::diff::amount::TINY_USEC;
 use crate::diff::run::{GroupKey, PassKind};
 use crate::diff::times::Mean;
 
-impl Point {
+impl TrendPoint {
     pub(super) fn empty(label: String, x: u64) -> Self {
         Self { label, x, ..Self::default() }
     }
@@ -27,7 +27,7 @@ impl Point {
 
 impl Series {
     /// `key` is `None` for a whole pass.
-    pub(super) fn new(kind: PassKind, key: Option<&GroupKey>, count: f64, points: Vec<Point>) -> Self {
+    pub(super) fn new(kind: PassKind, key: Option<&GroupKey>, count: f64, points: Vec<TrendPoint>) -> Self {
         let line = straight_line(&points);
         Self {
             op: key.map(|key| key.op.clone()),
@@ -36,6 +36,7 @@ impl Series {
             types: key.and_then(|key| key.types.clone()),
             layout: key.and_then(|key| key.layout),
             pass: kind.to_string(),
+            kind: Some(kind),
             phase: kind.phase,
             count,
             points,
@@ -46,7 +47,7 @@ impl Series {
     }
 
     fn values(&self) -> impl Iterator<Item = f64> {
-        self.points.iter().filter_map(Point::value)
+        self.points.iter().filter_map(TrendPoint::value)
     }
 
     /// Cycles stand in where whole microseconds are too coarse: for tiny ops, and for all with `is_exact`.
@@ -54,11 +55,11 @@ impl Series {
         let known = || self.points.iter().filter(|point| point.value().is_some());
         let is_coarse = is_exact || self.values().any(|value| value < TINY_USEC);
         let is_in_cycles = is_coarse && known().all(|point| point.cycles.is_some());
-        let log = |point: &Point| {
+        let log = |point: &TrendPoint| {
             let value = if is_in_cycles { point.cycles } else { point.value() };
             value.filter(|value| *value > 0.0).map(f64::ln)
         };
-        let error = super::median(known().map(|point| point.error).collect()).unwrap_or(0.0);
+        let error = super::view::median(known().map(|point| point.error).collect()).unwrap_or(0.0);
         Levels { logs: self.points.iter().map(log).collect(), error }
     }
 
@@ -71,18 +72,18 @@ impl Series {
 }
 
 #[derive(Clone, Copy)]
-struct Line {
+struct StraightLine {
     slope: f64,
     at_zero: f64,
 }
 
 /// By least squares. `None` without two points that have a time.
-fn straight_line(points: &[Point]) -> Option<Line> {
+fn straight_line(points: &[TrendPoint]) -> Option<StraightLine> {
     let timed = || points.iter().filter_map(|point| Some((point.x as f64, point.usec?)));
     let count = timed().count() as f64;
     let mean_x = timed().map(|(x, _)| x).sum::<f64>() / count;
     let mean_usec = timed().map(|(_, usec)| usec).sum::<f64>() / count;
     let squares: f64 = timed().map(|(x, _)| (x - mean_x).powi(2)).sum();
     let slope = timed().map(|(x, usec)| (x - mean_x) * (usec - mean_usec)).sum::<f64>() / squares;
-    (squares > 0.0).then_some(Line { slope, at_zero: mean_usec - slope * mean_x })
+    (squares > 0.0).then_some(StraightLine { slope, at_zero: mean_usec - slope * mean_x })
 }

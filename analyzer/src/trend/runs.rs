@@ -4,36 +4,45 @@ use std::collections::BTreeMap;
 
 use hexprof_model::Warning;
 
-use super::{Change, Over, Point, Series, Trend, USUAL_THRESHOLD, steps};
+use super::steps;
+use super::view::{Change, Over, Series, Trend, TrendPoint, USUAL_THRESHOLD};
 use crate::diff::flaws::Flaw;
-use crate::diff::run::{Group, GroupKey, PassKind, PassSet};
+use crate::diff::run::{GroupKey, PassKind, PassSet, SampledGroup};
 use crate::diff::whole::are_enough;
 use crate::diff::{DiffError, Run, align, conditions};
 
+/// One of the runs of [`Trend::over_runs`].
+pub struct NamedRun {
+    /// The label of its points.
+    pub name: String,
+    /// Its ops and their times.
+    pub run: Run,
+}
+
 /// Each run, unless it is left out, under its name.
-struct History<'a> {
+struct RunHistory<'a> {
     names: Vec<&'a str>,
     runs: Vec<Option<&'a Run>>,
 }
 
 /// A group of the run with this index.
-struct Member<'a> {
+struct IndexedGroup<'a> {
     index: usize,
     set: &'a PassSet,
-    group: &'a Group,
+    group: &'a SampledGroup,
 }
 
 impl Trend {
-    /// `runs` are in order of time, each with its name. `threshold` is the smallest change to name: by default
+    /// `runs` are in order of time. `threshold` is the smallest change to name: by default
     /// 0.05, and 0 if all runs are emulated.
-    pub fn over_runs(runs: &[(String, Run)], threshold: Option<f64>) -> Result<Self, DiffError> {
-        if runs.windows(2).any(|pair| pair[0].1.has_times() != pair[1].1.has_times()) {
+    pub fn over_runs(runs: &[NamedRun], threshold: Option<f64>) -> Result<Self, DiffError> {
+        if runs.windows(2).any(|pair| pair[0].run.has_times() != pair[1].run.has_times()) {
             return Err(DiffError::QnnAndLog);
         }
-        let is_exact = runs.iter().all(|(_, run)| run.is_emulated());
+        let is_exact = runs.iter().all(|named| named.run.is_emulated());
         let mut trend =
             Self::new(Over::Runs, threshold.unwrap_or(if is_exact { 0.0 } else { USUAL_THRESHOLD }));
-        let history = History::new(runs, &mut trend.warnings);
+        let history = RunHistory::new(runs, &mut trend.warnings);
         if history.runs.iter().flatten().count() < 2 {
             return Ok(trend.without_answer(
                 "a history takes two whole runs or more, each in a file of its own. For one log, use --over \
@@ -42,7 +51,7 @@ impl Trend {
         }
         trend.warnings.extend(history.other_conditions());
         let groups = history.of_groups();
-        if groups.iter().all(|series| series.points.iter().filter_map(Point::value).count() < 2) {
+        if groups.iter().all(|series| series.points.iter().filter_map(TrendPoint::value).count() < 2) {
             return Ok(
                 trend.without_answer("no two runs have an op in common. Run the same workload each time")
             );
@@ -76,11 +85,11 @@ fn flaw_of(run: &Run, others_get_further: bool) -> Option<Flaw> {
     own.or(only_warms_up.then_some(Flaw::OnlyWarmsUp))
 }
 
-impl<'a> History<'a> {
-    fn new(runs: &'a [(String, Run)], warnings: &mut Vec<Warning>) -> Self {
-        let any_gets_further = runs.iter().any(|(_, run)| !run.only_warms_up());
+impl<'a> RunHistory<'a> {
+    fn new(runs: &'a [NamedRun], warnings: &mut Vec<Warning>) -> Self {
+        let any_gets_further = runs.iter().any(|named| !named.run.only_warms_up());
         let mut history = Self { names: Vec::new(), runs: Vec::new() };
-        for (name, run) in runs {
+        for NamedRun { name, run } in runs {
             let flaw = flaw_of(run, any_gets_further);
             history.names.push(name);
             history.runs.push(flaw.is_none().then_some(run));
@@ -90,12 +99,13 @@ impl<'a> History<'a> {
         history
     }
 
+    /// The runs that are not left out, each with its index.
     fn kept(&self) -> impl Iterator<Item = (usize, &'a Run)> {
         self.runs.iter().enumerate().filter_map(|(index, run)| Some((index, (*run)?)))
     }
 
-    fn blank_points(&self) -> Vec<Point> {
-        (0..).zip(&self.names).map(|(x, name)| Point::empty((*name).to_owned(), x)).collect()
+    fn blank_points(&self) -> Vec<TrendPoint> {
+        (0..).zip(&self.names).map(|(x, name)| TrendPoint::empty((*name).to_owned(), x)).collect()
     }
 
     /// The first run at which each condition, such as the chip or the profile mode, became another.
@@ -113,11 +123,11 @@ impl<'a> History<'a> {
     }
 
     fn of_groups(&self) -> Vec<Series> {
-        let mut found: BTreeMap<(PassKind, &GroupKey), Vec<Member>> = BTreeMap::new();
+        let mut found: BTreeMap<(PassKind, &GroupKey), Vec<IndexedGroup>> = BTreeMap::new();
         for (index, run) in self.kept() {
             for (kind, set) in run.measured() {
                 for group in &set.groups {
-                    found.entry((*kind, &group.key)).or_default().push(Member { index, set, group });
+                    found.entry((*kind, &group.key)).or_default().push(IndexedGroup { index, set, group });
                 }
             }
         }
@@ -126,7 +136,7 @@ impl<'a> History<'a> {
         for ((kind, key), members) in found {
             let mut points = self.blank_points();
             let mut count = 0.0;
-            for &Member { index, set, group } in &members {
+            for &IndexedGroup { index, set, group } in &members {
                 let point = &mut points[index];
                 *point = point.clone().with_mean(&group.mean, &group.kernels);
                 point.usec = point.usec.filter(|_| !is_of_nodes);
@@ -139,20 +149,22 @@ impl<'a> History<'a> {
 
     /// A benchmark repeats each op for a fixed time, so its passes have no time to compare.
     fn of_passes(&self) -> Vec<Series> {
-        let mut found: BTreeMap<PassKind, Vec<(usize, &PassSet)>> = BTreeMap::new();
+        let mut found: BTreeMap<PassKind, BTreeMap<usize, &PassSet>> = BTreeMap::new();
         for (index, run) in self.kept().filter(|(_, run)| !run.is_benchmark()) {
-            run.measured().for_each(|(kind, set)| found.entry(*kind).or_default().push((index, set)));
+            for (kind, set) in run.measured() {
+                found.entry(*kind).or_default().insert(index, set);
+            }
         }
         found.into_iter().filter_map(|(kind, sets)| self.of_kind(kind, &sets)).collect()
     }
 
-    /// Of the passes that every run has, so that a longer run does not look slower.
-    fn of_kind(&self, kind: PassKind, sets: &[(usize, &PassSet)]) -> Option<Series> {
+    /// Of the passes that every run has, so that a longer run does not look slower. `sets` is by the run's index.
+    fn of_kind(&self, kind: PassKind, sets: &BTreeMap<usize, &PassSet>) -> Option<Series> {
         let is_of_nodes = self.kept().any(|(_, run)| !run.has_times());
-        let alike = align::like_passes(&sets.iter().map(|(_, set)| *set).collect::<Vec<_>>())?;
+        let alike = align::like_passes(&sets.values().copied().collect::<Vec<_>>())?;
         let mut points = self.blank_points();
-        for (&(index, set), passes) in sets.iter().zip(&alike) {
-            let sum = |each: fn(&Group) -> f64| {
+        for ((&index, set), passes) in sets.iter().zip(&alike) {
+            let sum = |each: fn(&SampledGroup) -> f64| {
                 set.groups.iter().map(|group| group.count_in(passes) * each(group)).sum::<f64>()
                     / passes.count() as f64
             };
@@ -165,6 +177,7 @@ impl<'a> History<'a> {
                 point.cycles = Some(sum(|group| group.mean.cycles)).filter(|cycles| *cycles > 0.0);
             }
         }
-        (points.iter().filter_map(Point::value).count() > 1).then(|| Series::new(kind, None, 1.0, points))
+        (points.iter().filter_map(TrendPoint::value).count() > 1)
+            .then(|| Series::new(kind, None, 1.0, points))
     }
 }

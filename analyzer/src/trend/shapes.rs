@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::Point;
+use super::view::TrendPoint;
 use crate::diff::run::{GroupKey, PassKind, PassKinds};
-use crate::diff::times::{Jitter, Mean, Times};
+use crate::diff::times::{Jitter, Mean, TimeBins};
 use crate::hotspots::{Grouper, Key};
 use crate::{LabelledOp, Phase};
 
@@ -61,16 +61,24 @@ impl Shapes {
     }
 }
 
+/// One group's ops in one kind of pass.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct GroupInPass {
+    pub(super) kind: PassKind,
+    /// From [`Shapes::number_of`].
+    pub(super) group: usize,
+}
+
 /// The executions that make one point.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Cell {
-    times: Times,
+pub(super) struct PointTimes {
+    times: TimeBins,
     kernels: Vec<Option<String>>,
     /// The passes that had any.
     passes: u64,
 }
 
-impl Cell {
+impl PointTimes {
     /// `is_new_pass` if it is the cell's first op in its pass.
     pub(super) fn add(&mut self, op: &hexprof_model::Op, is_new_pass: bool) {
         self.times.add(op.usec, op.cycles);
@@ -81,8 +89,8 @@ impl Cell {
         }
     }
 
-    pub(super) fn point(&self, label: String, x: u64) -> Point {
-        Point::empty(label, x).with_mean(&self.mean(), &self.kernels)
+    pub(super) fn point(&self, label: String, x: u64) -> TrendPoint {
+        TrendPoint::empty(label, x).with_mean(&self.mean(), &self.kernels)
     }
 
     /// Its executions in one pass.

@@ -1,26 +1,30 @@
 //! Where a series steps to another level.
 //!
-//! Runs drift by several percent, and drift moves all ops together. Holding each op against its own scatter
+//! Runs drift by several percent, and drift moves all ops together. Comparing each op with its own scatter
 //! would miss a small step in one op. Dividing the drift out would miss a change that slows every op. So the
 //! logarithms are split into what all series have in common and what is each one's own, and steps are looked
 //! for in both. A series has a change where either part steps, and its own time moves by the threshold.
 
 use distrs::StudentsT;
 
-use super::{Change, median};
+use super::view::{Change, median};
 
 /// The chance of a false change in one direction, in each of the two parts.
 const TAIL: f64 = 0.0125;
 /// The standard deviations that are assumed until the points show their own.
 const ASSUMED_DRIFT: f64 = 0.04;
 const ASSUMED_OWN_SCATTER: f64 = 0.02;
-/// With fewer points a step cannot be told from the scatter that it would be held against.
+/// With fewer points, a step would itself make up much of the scatter, so the assumed scatter is used.
 const FEWEST_TO_SHOW_SCATTER: usize = 5;
 const FREEDOM_OF_ASSUMPTION: f64 = 8.0;
 /// A difference between neighbours that is this many times the median one is a step, and not scatter.
 const STEP_FACTOR: f64 = 5.0;
 /// Neighbouring differences share a point, so each is worth less than a degree of freedom.
 const FREEDOM_OF_DIFFERENCE: f64 = 2.0 / 3.0;
+/// For [`STEP_FACTOR`], the median difference counts as at least this part of the assumed deviation.
+const LEAST_PART_OF_ASSUMED: f64 = 0.5;
+/// A step must be at least this many standard errors of one point.
+const LEAST_ERRORS: f64 = 2.0;
 const MAX_FREEDOM: f64 = 40.0;
 const ROUNDING: f64 = 1e-9;
 
@@ -39,14 +43,15 @@ struct Scatter {
 }
 
 impl Scatter {
-    /// From the differences between neighbours, which a step spoils only one of.
+    /// From the differences between neighbours. A step changes only one of those.
     fn of(logs: &[Option<f64>], assumed: f64) -> Self {
         let known: Vec<f64> = logs.iter().flatten().copied().collect();
         if known.len() < FEWEST_TO_SHOW_SCATTER {
             return Self { deviation: assumed, freedom: FREEDOM_OF_ASSUMPTION };
         }
         let mut differences: Vec<f64> = known.windows(2).map(|pair| (pair[1] - pair[0]).abs()).collect();
-        let limit = STEP_FACTOR * median(differences.clone()).unwrap_or(0.0).max(assumed / 2.0);
+        let limit =
+            STEP_FACTOR * median(differences.clone()).unwrap_or(0.0).max(assumed * LEAST_PART_OF_ASSUMED);
         differences.retain(|difference| *difference <= limit);
         let variance =
             differences.iter().map(|size| size * size / 2.0).sum::<f64>() / differences.len() as f64;
@@ -56,7 +61,7 @@ impl Scatter {
         Self { deviation: pooled.sqrt(), freedom: freedom + 1.0 }
     }
 
-    /// The fall in the sum of squares that chance gives in any of `places` less often than [`TAIL`].
+    /// How much a step must lower the sum of squares. The chance that noise does so in any of `places` is [`TAIL`].
     fn penalty(self, places: usize) -> f64 {
         (StudentsT::ppf(1.0 - TAIL / places.max(1) as f64, self.freedom) * self.deviation).powi(2)
     }
@@ -81,7 +86,7 @@ pub(super) fn with_shared_drift(all: &[Levels], threshold: f64) -> Vec<Vec<Chang
             freedom: (scatter.freedom * (all.len() as f64).sqrt()).min(MAX_FREEDOM),
         };
         let steps = [partition(own, scatter.penalty(places * all.len())), common_steps.clone()].concat();
-        large_steps(&levels.logs, steps, threshold.max(2.0 * levels.error))
+        large_steps(&levels.logs, steps, threshold.max(LEAST_ERRORS * levels.error))
     };
     all.iter().zip(&own_parts).zip(scatters).map(changes).collect()
 }
@@ -112,36 +117,44 @@ fn common_part(all: &[Levels], points: usize) -> Vec<Option<f64>> {
     common
 }
 
-/// The median, between the middle two of an even number. The lower of them would add up to a fall.
+/// The median. Of an even number of values it is between the middle two: these medians are added up, so always
+/// taking the lower one would make a false fall.
 fn midpoint(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     let Some(last) = values.len().checked_sub(1) else { return 0.0 };
     values[last / 2].midpoint(values[values.len() / 2])
 }
 
+struct BestFit {
+    cost: f64,
+    /// Where its last level starts.
+    last_start: usize,
+}
+
 /// The points at which new levels start, in the fit with the least sum of squares plus `penalty` for each.
 fn partition(logs: &[Option<f64>], penalty: f64) -> Vec<usize> {
-    let known: Vec<(usize, f64)> =
-        logs.iter().enumerate().filter_map(|(at, log)| Some((at, (*log)?))).collect();
-    // For the first n points: the least cost, and where the last level of that fit starts.
-    let mut best = vec![(0.0, 0)];
+    let known: Vec<f64> = logs.iter().flatten().copied().collect();
+    let positions: Vec<usize> = (0..logs.len()).filter(|at| logs[*at].is_some()).collect();
+    // The best fit of the first n points, for each n.
+    let mut best = vec![BestFit { cost: 0.0, last_start: 0 }];
     for end in 1..=known.len() {
         let mut sum = 0.0;
         let mut squares = 0.0;
-        let mut least = (f64::INFINITY, 0);
+        let mut least = BestFit { cost: f64::INFINITY, last_start: 0 };
         for start in (0..end).rev() {
-            let log = known[start].1 - known[end - 1].1;
+            let log = known[start] - known[end - 1];
             sum += log;
             squares += log * log;
-            let cost = best[start].0 + penalty + squares - sum * sum / (end - start) as f64;
-            if cost <= least.0 {
-                least = (cost, start);
+            let cost = best[start].cost + penalty + squares - sum * sum / (end - start) as f64;
+            if cost <= least.cost {
+                least = BestFit { cost, last_start: start };
             }
         }
         best.push(least);
     }
-    let starts = std::iter::successors(Some(best[known.len()].1), |start| Some(best[*start].1));
-    starts.take_while(|start| *start > 0).map(|start| known[start].0).collect()
+    let starts =
+        std::iter::successors(Some(best[known.len()].last_start), |start| Some(best[*start].last_start));
+    starts.take_while(|start| *start > 0).map(|start| positions[start]).collect()
 }
 
 /// Drops the smallest step until all that are left reach the threshold.
@@ -160,7 +173,7 @@ fn large_steps(logs: &[Option<f64>], mut steps: Vec<usize>, threshold: f64) -> V
         let levels: Vec<f64> = borders.windows(2).map(level).collect();
         let change = |(at, pair): (&usize, &[f64])| Change { at: *at, ratio: (pair[1] - pair[0]).exp() };
         let changes: Vec<Change> = steps.iter().zip(levels.windows(2)).map(change).collect();
-        let size = |change: &Change| (change.ratio - 1.0).abs();
+        let size = |change: &Change| change.fraction().abs();
         let smallest = changes.iter().min_by(|a, b| size(a).total_cmp(&size(b)));
         match smallest.filter(|change| size(change) < threshold.max(ROUNDING)) {
             Some(change) => steps.retain(|at| *at != change.at),

@@ -13,18 +13,25 @@ use self::cases::Case;
 
 const CASES: u64 = 300;
 
-/// For each claim, how often it held and how often it was tried.
+#[derive(Clone, Copy, Default)]
+struct Rate {
+    held: u64,
+    tried: u64,
+}
+
+/// By claim.
 #[derive(Default)]
-struct Rates(BTreeMap<String, (u64, u64)>);
+struct Rates(BTreeMap<String, Rate>);
 
 impl Rates {
     fn note(&mut self, claim: impl Into<String>, holds: bool) {
         let rate = self.0.entry(claim.into()).or_default();
-        *rate = (rate.0 + u64::from(holds), rate.1 + 1);
+        rate.held += u64::from(holds);
+        rate.tried += 1;
     }
 
     fn require(&self, claim: &str, share: f64, tries: u64) {
-        let (held, tried) = self.0[claim];
+        let Rate { held, tried } = self.0[claim];
         assert!(tried >= tries && held as f64 >= share * tried as f64, "{claim}: {held} of {tried}");
     }
 }
@@ -42,7 +49,7 @@ fn what_is_inferred_from_a_devices_lines_is_true() {
         check_tiles(&case, &mut rates);
         check_phases(&case, &mut rates);
     }
-    for (claim, (held, tried)) in &rates.0 {
+    for (claim, Rate { held, tried }) in &rates.0 {
         println!("{claim}: {held} of {tried}");
     }
     rates.require("verdict right", 0.9, 100);

@@ -20,7 +20,6 @@ use regex::bytes::Regex;
 use self::at::At;
 use self::groups::Groups;
 use self::open_batch::{Framing, OpenBatch};
-use self::other_lines::LastWords;
 use self::sessions::{SessionHistory, Sessions};
 use crate::ReadError;
 use crate::context::{Context, TestCases};
@@ -37,6 +36,12 @@ const TESTS_FAILED: &str = "exit 1";
 const QUOTED_CHARACTERS: usize = 200;
 /// An op line's `->`, as HTML and JSON spell it.
 const ESCAPED_ARROWS: [&str; 3] = ["-&gt;", "-&amp;gt;", "-\\u003e"];
+
+/// A line that tells of a crash if nothing follows it.
+struct LastWords {
+    line: u64,
+    words: String,
+}
 
 #[derive(Default)]
 pub(crate) struct Assembler {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use hexprof_model::{FORMAT_VERSION, Marker, Note, Truth, limits};
 use memchr::memmem;
 
-use super::Assembler;
 use super::at::At;
 use super::open_batch::Framing;
+use super::{Assembler, LastWords};
 use crate::ReadError;
 use crate::context::{Context, Crash, Failures, Meaning, apply_setting};
 use crate::host_time::Stamp;
@@ -17,12 +17,6 @@ use crate::scan::KEYWORDS;
 /// Only the latest markers before a batch matter.
 const MAX_MARKERS: usize = 64;
 const QUOTED_STATUS_CHARACTERS: usize = 40;
-
-/// A line that tells of a crash if nothing follows it.
-pub(super) struct LastWords {
-    line: u64,
-    words: String,
-}
 
 impl Assembler {
     pub(super) fn read_other(&mut self, at: At) -> Result<(), ReadError> {

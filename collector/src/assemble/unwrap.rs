@@ -42,8 +42,11 @@ pub(super) fn is_only_reading(origin: u32, earliest: Cycles, end: Cycles, stamp:
 /// An op's `cycles` with the wraps that its microseconds show to be missing.
 #[inline]
 pub(super) fn whole_cycles(cycles: u64, usec: Micros, mhz: f64) -> Cycles {
+    /// From this part of a wrap on, the missing cycles round to a whole one.
+    const ROUNDS_TO_ONE: f64 = 0.5;
     let missing = (usec.0 as f64 * mhz - cycles as f64) / WRAP as f64;
-    Cycles(cycles) + Cycles(if missing > 0.5 { (missing.round() as u64).saturating_mul(WRAP) } else { 0 })
+    Cycles(cycles)
+        + Cycles(if missing > ROUNDS_TO_ONE { (missing.round() as u64).saturating_mul(WRAP) } else { 0 })
 }
 
 /// In a batch longer than a wrap, a thread's next event after a silence can be whole wraps later than

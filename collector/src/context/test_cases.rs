@@ -84,9 +84,11 @@ impl TestCases {
     fn read_name<'a>(&mut self, text: &'a str) -> Option<&'a str> {
         let found = pattern!(r"(?:^| )({CASE}):(?: |$)").captures(text)?;
         let whole = found.get_match();
-        let reason = pattern!(r"\[[A-Z0-9_]+\] ((?:ERR|MAA) =.*|NaN at .*|inf .*)|(sentinel mismatch.*)")
-            .captures(&text[..whole.start()])
-            .and_then(|reason| reason.get(1).or(reason.get(2)));
+        let reason = pattern!(
+            r"\[[A-Z0-9_]+\] (?<of_op>(?:ERR|MAA) =.*|NaN at .*|inf .*)|(?<of_buffer>sentinel mismatch.*)"
+        )
+        .captures(&text[..whole.start()])
+        .and_then(|reason| reason.name("of_op").or(reason.name("of_buffer")));
         self.waiting = Some(failed_case(&found[1], reason.map(|reason| reason.as_str())));
         Some(&text[whole.end()..])
     }

@@ -15,7 +15,7 @@ pub fn profile_document(view: &CodeView, top: usize, width: usize) -> Document {
     let mut page = Document::new();
     summary(&mut page, view);
     if view.listings.is_empty() {
-        Tables { view, top, causes: if width < ROOM_FOR_TWO_CAUSES { 1 } else { 2 } }.add_to(&mut page);
+        HotTables { view, top, causes: if width < ROOM_FOR_TWO_CAUSES { 1 } else { 2 } }.add_to(&mut page);
         if let Some(map) = &view.vtcm {
             page.append(vtcm_document(map, top, width));
         }
@@ -60,14 +60,14 @@ fn summary(page: &mut Document, view: &CodeView) {
     page.fields(fields.into_iter().chain(optional.into_iter().flatten()));
 }
 
-struct Tables<'a> {
+struct HotTables<'a> {
     view: &'a CodeView,
     top: usize,
     /// How many causes of stalls a row names.
     causes: usize,
 }
 
-impl Tables<'_> {
+impl HotTables<'_> {
     fn add_to(&self, page: &mut Document) {
         let Self { view, top, .. } = *self;
         let mut section = |title: &str, rows: usize, table: Table| {

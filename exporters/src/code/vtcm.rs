@@ -8,7 +8,10 @@ use hexprof_model::figures::{count, counted, memory};
 use crate::document::Document;
 
 const SIZE_WIDTH: usize = 9;
-const BAR_WIDTHS: [usize; 2] = [16, 48];
+/// A bar takes one part in so many of the width, within the two limits.
+const BAR_PARTS: usize = 3;
+const MIN_BAR_WIDTH: usize = 16;
+const MAX_BAR_WIDTH: usize = 48;
 
 /// A drawing of the `top` largest regions, `width` characters wide.
 pub fn vtcm_document(map: &VtcmMap, top: usize, width: usize) -> Document {
@@ -16,7 +19,7 @@ pub fn vtcm_document(map: &VtcmMap, top: usize, width: usize) -> Document {
     regions.sort_by_key(|region| Reverse(region.bytes));
     regions.truncate(top);
     regions.sort_by_key(|region| region.pieces.first());
-    let columns = (width / 3).clamp(BAR_WIDTHS[0], BAR_WIDTHS[1]);
+    let columns = (width / BAR_PARTS).clamp(MIN_BAR_WIDTH, MAX_BAR_WIDTH);
     let rows = regions.iter().flat_map(|region| {
         let start = format!("|{}| {:>SIZE_WIDTH$}", bar(region, map.end, columns), memory(region.bytes));
         let indent = " ".repeat(start.len());

@@ -4,7 +4,7 @@ use hexprof_analyzer::Phase;
 use hexprof_analyzer::diff::{Diff, Headline, Section, Verdict};
 use hexprof_model::figures::{counted, duration, or_unknown};
 
-use super::{ranked_sections, words};
+use super::words;
 
 const SECTIONS_NAMED: usize = 3;
 
@@ -41,7 +41,7 @@ pub(super) fn totals(diff: &Diff) -> String {
         return in_full(only);
     }
     let mut named: Vec<_> =
-        ranked_sections(diff, SECTIONS_NAMED).into_iter().map(|index| &diff.sections[index]).collect();
+        diff.main_sections(SECTIONS_NAMED).into_iter().map(|index| &diff.sections[index]).collect();
     named.sort_by_key(|section| !section.figures.estimate.verdict.is_decided());
     let named: Vec<_> =
         named.into_iter().map(|section| format!("{} {}", section.name, change(section))).collect();

@@ -10,19 +10,21 @@ pub(crate) mod words;
 
 use hexprof_analyzer::Phase;
 use hexprof_analyzer::diff::{Diff, Per, Row, Section, Side, Verdict};
-use hexprof_model::figures::{counted, duration, number, or_unknown, percent};
+use hexprof_model::figures::{PERCENT, counted, duration, number, or_unknown, percent};
 
 pub use self::check::check;
 pub(crate) use self::headline::headline;
 pub use self::rules::rules;
 pub use self::sweep::sweep;
+use self::table::SECTIONS_SHOWN;
 use crate::document::{Document, Table};
 
 /// The longest comment that GitHub accepts. GitHub counts characters, so counting bytes is on the safe side.
 pub const COMMENT_LIMIT: usize = 65_536;
 /// The most rows that a comment tries to fold away. It takes fewer until it fits.
 const MAX_COMMENT_ROWS: usize = 512;
-const SECTIONS_SHOWN: usize = 4;
+/// Each further try has this share of the rows.
+const SHRINK_FACTOR: f64 = 0.75;
 
 /// The verdict, and for each main kind of pass up to `top` rows that changed; with `all`, any rows.
 pub fn document(diff: &Diff, top: usize, all: bool) -> Document {
@@ -34,10 +36,10 @@ pub fn document(diff: &Diff, top: usize, all: bool) -> Document {
         );
         return page;
     }
-    let sections = ranked_sections(diff, if all { top.max(SECTIONS_SHOWN) } else { SECTIONS_SHOWN });
+    let sections = diff.main_sections(if all { top.max(SECTIONS_SHOWN) } else { SECTIONS_SHOWN });
     let mut shown: Vec<&Row> = Vec::new();
     for &index in &sections {
-        let rows = table::chosen(diff, index, top, all);
+        let rows = diff.main_rows(index, top, all);
         page.append(section(diff, index, &rows));
         shown.extend(rows);
     }
@@ -68,23 +70,23 @@ pub(crate) fn explanation(diff: &Diff, shown: &[&Row]) -> Document {
 }
 
 /// The main kinds of pass, each with up to `top` rows that changed and no others.
-pub(crate) fn changes(diff: &Diff, top: usize) -> Vec<Listing<'_>> {
-    let listing = |section| Listing { section, rows: table::changed(diff, section, top) };
-    ranked_sections(diff, SECTIONS_SHOWN).into_iter().map(listing).collect()
+pub(crate) fn changes(diff: &Diff, top: usize) -> Vec<SectionRows<'_>> {
+    let listing = |section| SectionRows { section, rows: diff.changed_rows(section, top) };
+    diff.main_sections(SECTIONS_SHOWN).into_iter().map(listing).collect()
 }
 
 /// Like [`document`], with the other rows folded under it, in at most `room` bytes of Markdown.
 pub fn comment(diff: &Diff, top: usize, all: bool, room: usize) -> Document {
     let with_rows = |most: usize| {
         let mut page = document(diff, top.min(most), all);
-        let sections = ranked_sections(diff, most).into_iter();
-        let listed: Vec<_> = sections.map(|index| (index, table::chosen(diff, index, most, true))).collect();
+        let sections = diff.main_sections(most).into_iter();
+        let listed: Vec<_> = sections.map(|index| (index, diff.main_rows(index, most, true))).collect();
         let count: usize = listed.iter().map(|(_, rows)| rows.len()).sum();
-        let above = ranked_sections(diff, SECTIONS_SHOWN).into_iter();
+        let above = diff.main_sections(SECTIONS_SHOWN).into_iter();
         let is_judged = diff.refused.is_none();
         if !all
             && is_judged
-            && count > above.map(|index| table::chosen(diff, index, top.min(most), false).len()).sum()
+            && count > above.map(|index| diff.main_rows(index, top.min(most), false).len()).sum()
         {
             let mut tables = Document::new();
             for (index, rows) in &listed {
@@ -95,7 +97,7 @@ pub fn comment(diff: &Diff, top: usize, all: bool, room: usize) -> Document {
         page
     };
     let sizes = std::iter::successors(Some(diff.rows.len().min(MAX_COMMENT_ROWS)), |most| {
-        (*most > 0).then(|| most * 3 / 4)
+        (*most > 0).then_some((*most as f64 * SHRINK_FACTOR) as usize)
     });
     sizes.map(with_rows).find(|page| page.to_markdown().len() <= room).unwrap_or_else(|| {
         let mut page = Document::new();
@@ -104,38 +106,18 @@ pub fn comment(diff: &Diff, top: usize, all: bool, room: usize) -> Document {
     })
 }
 
-/// The indices of at most `most` sections, in order: those with a verdict, and then the longest.
-fn ranked_sections(diff: &Diff, most: usize) -> Vec<usize> {
-    let urgency = |verdict: Verdict| u8::from(verdict.is_decided()) + u8::from(verdict == Verdict::Slower);
-    let weigh = |(index, section): (usize, &Section)| {
-        let time = section.figures.sides()[1] * section.after_passes as f64;
-        (index, urgency(section.figures.estimate.verdict), time)
-    };
-    let mut ranks: Vec<_> = diff.sections.iter().enumerate().map(weigh).collect();
-    for row in &diff.rows {
-        ranks[row.section].1 = ranks[row.section].1.max(urgency(row.verdict()));
-    }
-    if let Some(largest) = diff.rows.first() {
-        ranks[largest.section].1 = u8::MAX;
-    }
-    ranks.sort_by(|a, b| b.1.cmp(&a.1).then(b.2.total_cmp(&a.2)));
-    let mut indices: Vec<usize> = ranks.into_iter().take(most).map(|rank| rank.0).collect();
-    indices.sort_unstable();
-    indices
-}
-
 fn section(diff: &Diff, section: usize, rows: &[&Row]) -> Document {
-    Listing { section, rows: rows.to_vec() }.document(diff)
+    SectionRows { section, rows: rows.to_vec() }.document(diff)
 }
 
 /// One kind of pass, and the rows that are shown of it.
-pub(crate) struct Listing<'a> {
+pub(crate) struct SectionRows<'a> {
     /// An index into [`Diff::sections`].
     pub(crate) section: usize,
     pub(crate) rows: Vec<&'a Row>,
 }
 
-impl Listing<'_> {
+impl SectionRows<'_> {
     pub(crate) fn title(&self, diff: &Diff) -> String {
         let section = &diff.sections[self.section];
         let has_times = section.figures.before_usec.is_some();
@@ -204,7 +186,7 @@ fn side(side: &Side, passes: Option<u64>) -> String {
 fn method(diff: &Diff, shown: &[&Row]) -> Document {
     let passes =
         |of: fn(&Section) -> u64| diff.sections.iter().map(|own| (own.per != Per::Op).then(|| of(own))).sum();
-    let threshold = format!("{}%", words::times(diff.threshold * 100.0));
+    let threshold = format!("{}%", words::times(diff.threshold * PERCENT));
     let mut notes = vec![match diff.total.estimate.interval {
         _ if diff.exact && diff.threshold > 0.0 => {
             format!("The emulator gives the same times in every run. A change under {threshold} is not called.")

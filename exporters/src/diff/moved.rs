@@ -1,6 +1,6 @@
 //! What changed inside the ops that changed.
 
-use hexprof_analyzer::diff::{Aspect, Moved, Reading, Row, Verdict};
+use hexprof_analyzer::diff::{Aspect, Moved, MovedValue, Row, Verdict};
 use hexprof_model::figures::number;
 
 use super::words;
@@ -37,17 +37,12 @@ fn cells(moved: &Moved) -> [String; 5] {
         Aspect::Counter => "PMU events",
         _ => "count",
     };
-    let spell = |reading: &Reading| match reading {
-        Reading::Number(value) if moved.aspect == Aspect::Count => words::times(*value),
-        Reading::Number(value) => number(*value),
-        Reading::Text(text) => words::clipped(text),
+    let spell = |reading: &MovedValue| match reading {
+        MovedValue::Number(value) if moved.aspect == Aspect::Count => words::times(*value),
+        MovedValue::Number(value) => number(*value),
+        MovedValue::Text(text) => words::clipped(text),
     };
-    let change = match (&moved.before, &moved.after) {
-        (Reading::Number(before), Reading::Number(after)) if *before > 0.0 => {
-            words::change(after / before - 1.0)
-        }
-        _ => String::new(),
-    };
+    let change = moved.change().map(words::change).unwrap_or_default();
     let unit = format!("{unit}{}", if moved.inferred { ", inferred" } else { "" });
     [words::clipped(&moved.name), unit, spell(&moved.before), spell(&moved.after), change]
 }

@@ -1,10 +1,11 @@
 //! A sweep's variants in one table.
 
 use hexprof_analyzer::diff::{Diff, Headline, Row, Section, Sweep, Variant, Verdict};
-use hexprof_model::figures::{count, counted, duration, number, or_unknown};
+use hexprof_model::figures::{PERCENT, count, counted, duration, number, or_unknown};
 
 use super::headline::totals;
-use super::{SECTIONS_SHOWN, ranked_sections, words};
+use super::table::SECTIONS_SHOWN;
+use super::words;
 use crate::document::{Column, Document, Table};
 
 /// The result of `sweep`: its variants, compared in one table.
@@ -34,8 +35,8 @@ pub fn sweep(sweep: &Sweep) -> Document {
     // The baseline's figures are taken from a comparison that has a verdict, if one has.
     let is_judged = |diff: &&&Diff| diff.refused.is_none();
     for diff in diffs.iter().filter(is_judged).chain(diffs.iter().filter(|diff| !is_judged(diff))) {
-        for section in ranked_sections(diff, SECTIONS_SHOWN).into_iter().map(|index| &diff.sections[index]) {
-            kinds.extend(kinds.iter().all(|kind| kind.name != section.name).then_some(section));
+        for section in diff.main_sections(SECTIONS_SHOWN).into_iter().map(|index| &diff.sections[index]) {
+            kinds.extend(kinds.iter().all(|kind| !kind.is_of_same_kind(section)).then_some(section));
         }
     }
     let clock_moved = diffs.iter().flat_map(|diff| &diff.sections).any(|section| section.figures.clock_moved);
@@ -69,7 +70,7 @@ fn table(sweep: &Sweep, kinds: &[&Section], confidence: f64, with_clock: bool) -
         Column::words("pass"),
         Column::number("op time"),
         Column::number("change"),
-        Column::number(format!("{:.0}% interval", confidence * 100.0)),
+        Column::number(format!("{:.0}% interval", confidence * PERCENT)),
         Column::words("verdict"),
         Column::number("wall").foldable_with_title().kept_if_room(),
         Column::number("MHz").foldable_with_title().kept_if_room(),
@@ -83,14 +84,15 @@ fn table(sweep: &Sweep, kinds: &[&Section], confidence: f64, with_clock: bool) -
         };
         for variant in &sweep.variants {
             let is_baseline = Some(&variant.name) == sweep.baseline.as_ref();
-            let cells = if is_baseline { Cells::of_baseline(kind) } else { Cells::of(variant, kind) };
+            let cells =
+                if is_baseline { VariantCells::of_baseline(kind) } else { VariantCells::of(variant, kind) };
             let mhz = if with_clock && !cells.time.is_empty() {
                 or_unknown(cells.mhz, number)
             } else {
                 String::new()
             };
             let wall = cells.wall_usec.map(duration).unwrap_or_default();
-            let Cells { time, change, interval, verdict, largest, .. } = cells;
+            let VariantCells { time, change, interval, verdict, largest, .. } = cells;
             table.row([
                 words::clipped(&variant.name),
                 pass.clone(),
@@ -108,7 +110,7 @@ fn table(sweep: &Sweep, kinds: &[&Section], confidence: f64, with_clock: bool) -
 }
 
 #[derive(Default)]
-struct Cells {
+struct VariantCells {
     time: String,
     change: String,
     interval: String,
@@ -118,7 +120,7 @@ struct Cells {
     largest: String,
 }
 
-impl Cells {
+impl VariantCells {
     fn of_baseline(Section { figures, wall, .. }: &Section) -> Self {
         let [time, _] = words::sides(figures);
         let wall_usec = wall.map(|wall| wall.before_usec);
@@ -130,7 +132,7 @@ impl Cells {
         if diff.refused.is_some() {
             return Self { verdict: "no verdict", ..Self::default() };
         }
-        let Some(index) = diff.sections.iter().position(|own| own.name == kind.name) else {
+        let Some(index) = diff.sections.iter().position(|own| own.is_of_same_kind(kind)) else {
             return Self { verdict: "no match", ..Self::default() };
         };
         let Section { figures, wall, .. } = &diff.sections[index];

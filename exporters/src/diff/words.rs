@@ -2,14 +2,12 @@
 
 use hexprof_analyzer::diff::{Diff, Estimate, Figures, Measure, Per, Row, Section, Verdict};
 use hexprof_model::Layout;
-use hexprof_model::figures::{UNKNOWN, count, duration, number};
+use hexprof_model::figures::{PERCENT, ROUNDS_TO_HUNDRED, UNKNOWN, count, duration, number};
 
 /// No real name or shape is this long, and one that is must not fill a comment.
 const MAX_TEXT_LENGTH: usize = 240;
 /// With one decimal, a smaller figure is written as 0.
 const ROUNDS_TO_TENTH: f64 = 0.05;
-/// With one decimal, a figure from here on is written as 100 or more.
-const ROUNDS_TO_HUNDRED: f64 = 99.95;
 /// From this change on, in percent, a time is written as a multiple: ten times or more.
 const TENFOLD_PERCENT: f64 = 900.0;
 /// From this change on, in percent, the figure says nothing more than "infinite".
@@ -24,7 +22,7 @@ pub(crate) fn clipped(text: &str) -> String {
 
 /// `+3.2%`, `-27%`; from ten times on, `12x`.
 pub(crate) fn change(fraction: f64) -> String {
-    match fraction * 100.0 {
+    match fraction * PERCENT {
         percent if percent >= INFINITE_PERCENT => "+∞".to_owned(),
         percent if percent >= TENFOLD_PERCENT => format!("{:.0}x", fraction + 1.0),
         percent if percent.abs() < ROUNDS_TO_TENTH => "0.0%".to_owned(),
@@ -35,17 +33,25 @@ pub(crate) fn change(fraction: f64) -> String {
 
 /// A change that has a verdict is never spelled as none.
 pub(super) fn judged_change(fraction: f64, figures: &Figures) -> String {
-    let percent = fraction * 100.0;
+    const MIN_DECIMALS: f64 = 2.0;
+    const MAX_DECIMALS: f64 = 9.0;
+    let percent = fraction * PERCENT;
     if !figures.estimate.verdict.is_decided() || percent.abs() >= ROUNDS_TO_TENTH {
         return change(fraction);
     }
-    let decimals = (-percent.abs().log10()).ceil().clamp(2.0, 9.0) as usize;
+    let decimals = (-percent.abs().log10()).ceil().clamp(MIN_DECIMALS, MAX_DECIMALS) as usize;
     format!("{percent:+.decimals$}%")
 }
 
 pub(super) fn interval(estimate: &Estimate) -> String {
+    /// From here on, an interval's end is written without decimals.
+    const ROUNDS_TO_TEN_PERCENT: f64 = 0.0995;
     let end = |end: f64| {
-        if end.abs() < 0.0995 || end >= 9.0 { change(end) } else { format!("{:+.0}%", end * 100.0) }
+        if end.abs() < ROUNDS_TO_TEN_PERCENT || end >= TENFOLD_PERCENT / PERCENT {
+            change(end)
+        } else {
+            format!("{:+.0}%", end * PERCENT)
+        }
     };
     estimate.interval.map(|[low, high]| format!("{} to {}", end(low), end(high))).unwrap_or_default()
 }
@@ -65,9 +71,10 @@ pub(crate) fn change_of(figures: &Figures) -> String {
     }
 }
 
-/// The figures of a table, which add up by eye: whole, but for the smallest.
+/// A figure of a table, without a unit so that a reader can add them up. Only those under 100 get a decimal.
 pub(super) fn amount(value: f64) -> String {
-    match (value * 10.0).round() / 10.0 {
+    const TENTHS: f64 = 10.0;
+    match (value * TENTHS).round() / TENTHS {
         rounded if rounded.abs() >= ROUNDS_TO_HUNDRED => number(rounded),
         0.0 => "0".to_owned(),
         rounded => format!("{rounded:.1}"),
@@ -80,7 +87,8 @@ pub(super) fn signed(value: f64) -> String {
 
 /// A count in a pass, which need not be whole.
 pub(crate) fn times(value: f64) -> String {
-    if (value - value.round()).abs() < 1e-6 { count(value.round() as u64) } else { number(value) }
+    const ROUNDING: f64 = 1e-6;
+    if (value - value.round()).abs() < ROUNDING { count(value.round() as u64) } else { number(value) }
 }
 
 /// Before and after, with their unit.

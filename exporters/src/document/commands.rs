@@ -34,7 +34,7 @@ pub(crate) fn stretches(sentence: &str) -> Vec<Stretch<'_>> {
             && let Some((command, _)) = rest.split_once('`')
         {
             found.extend([Stretch::Words(&sentence[end..tick]), Stretch::Command(command)]);
-            end = tick + command.len() + 2;
+            end = tick + command.len() + "``".len();
         }
     }
     found.push(Stretch::Words(&sentence[end..]));

@@ -6,6 +6,8 @@ use super::commands::{Stretch, stretches};
 use super::{Block, ColumnKind, Document, Table};
 use crate::markup::html;
 
+const SHORTEST_FENCE: usize = 3;
+
 impl Document {
     /// The document as GitHub's Markdown, with its text escaped.
     pub fn to_markdown(&self) -> String {
@@ -27,7 +29,7 @@ fn block(block: &Block) -> String {
         Block::Table(rows) => table(rows),
         Block::Drawing(drawn) => {
             let body = lines(drawn.iter().map(|line| printable(line).trim_end().to_owned()));
-            let fence = "`".repeat(longest_backtick_run(&body).max(2) + 1);
+            let fence = "`".repeat((longest_backtick_run(&body) + 1).max(SHORTEST_FENCE));
             format!("{fence}text\n{body}{fence}\n")
         }
         Block::Details(summary, body) => {

@@ -6,7 +6,7 @@ use hexprof_model::figures::{count, duration};
 
 use super::html::{RowComparison, compared_table, document, note};
 use super::{DIFF_ROWS, ops};
-use crate::diff::{self, Listing, words};
+use crate::diff::{self, SectionRows, words};
 use crate::markup::{Markup, html};
 
 /// How many of the changed ops get a pair of timelines.
@@ -54,7 +54,7 @@ fn class(verdict: Verdict) -> &'static str {
 }
 
 /// The table that `diff` prints, with each row in its verdict's colour and a bar for each side.
-fn table(diff: &Diff, listing: &Listing) -> Markup {
+fn table(diff: &Diff, listing: &SectionRows) -> Markup {
     let longest = listing.rows.iter().flat_map(|row| row.figures.sides()).fold(f64::MIN_POSITIVE, f64::max);
     let section = &diff.sections[listing.section];
     let table = listing.table(diff);

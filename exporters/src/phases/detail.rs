@@ -7,6 +7,9 @@ use hexprof_model::{Batch, Cycles, Op};
 use super::timeline;
 use crate::document::{Column, Document, Table};
 
+/// The whole, in the unit that shares are rounded to.
+const TENTHS_OF_PERCENT: u64 = 1000;
+
 /// The verdict and figures of `profile`, with the timeline of `drawn` in `width` columns.
 pub fn op_document(profile: &Profile, drawn: Option<(&Batch, &Op)>, width: usize) -> Document {
     let mut page = Document::new();
@@ -38,8 +41,14 @@ fn share(profile: &Profile, cycles: Option<Cycles>) -> String {
 }
 
 fn split(profile: &Profile) -> String {
-    let shares = profile.split.iter().flat_map(|split| split.shares(1000)).filter(|(_, tenths)| *tenths > 0);
-    let parts = shares.map(|(part, tenths)| format!("{} {}", percent(tenths as f64 / 1000.0), part.name()));
+    let shares = profile
+        .split
+        .iter()
+        .flat_map(|split| split.shares(TENTHS_OF_PERCENT))
+        .filter(|(_, tenths)| *tenths > 0);
+    let parts = shares.map(|(part, tenths)| {
+        format!("{} {}", percent(tenths as f64 / TENTHS_OF_PERCENT as f64), part.name())
+    });
     let parts: Vec<_> = parts.collect();
     if parts.len() > 1 { parts.join(" + ") + " = 100%" } else { parts.concat() }
 }
@@ -93,7 +102,7 @@ fn bubbles(bubbles: &[Bubble], op_cycles: Option<Cycles>) -> Table {
             if bubble.idle == Idle::Hmx { "no HMX" } else { "no work" }.to_owned(),
             count(bubble.start.0),
             count(bubble.cycles.0),
-            or_unknown(op_cycles, |whole| percent(bubble.cycles.0 as f64 / whole.0 as f64)),
+            or_unknown(op_cycles, |whole| percent(bubble.share_of(whole))),
             bubble.ended_by.clone() + &thread.map(|thread| format!(", T{thread}")).unwrap_or_default(),
             bubble.waited_for.clone().unwrap_or_else(|| "untraced time".to_owned()),
         ]);

@@ -6,7 +6,7 @@ use hexprof_analyzer::phases::OpPhases;
 use hexprof_model::Warning;
 use hexprof_model::figures::{count, duration};
 
-use super::{LEGEND, cells, columns};
+use super::shares::{LEGEND, cells, columns};
 use crate::document::{Column, Document, Table};
 use crate::json;
 

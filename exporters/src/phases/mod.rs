@@ -3,22 +3,18 @@
 mod detail;
 mod each;
 pub(crate) mod identity;
+mod shares;
 mod timeline;
 
 use std::fmt::Write;
 
-use hexprof_analyzer::phases::{GroupPhases, Limit, PhasesView, Profile};
-use hexprof_model::Cycles;
-use hexprof_model::figures::{UNKNOWN, count, counted, duration, or_unknown};
+use hexprof_analyzer::phases::{GroupPhases, PhasesView};
+use hexprof_model::figures::{count, counted, duration};
 
 pub use self::detail::op_document;
 pub use self::each::{OpRows, OpsJson};
+use self::shares::{LEGEND, cells, columns};
 use crate::document::{Column, Document, Table};
-
-/// What the columns of both tables mean.
-const LEGEND: &str = "Percent of the op's cycles in which HMX works, any HVX thread works, both do, a DMA \
-    transfer is in flight, a thread may be waiting for one (inferred, an upper bound), and no event says what \
-    happens (untraced, not idle). The limit is inferred. ? is unknown; + is a lower bound, where events were lost.";
 
 /// How much of a view to show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,27 +83,4 @@ fn table(groups: &[GroupPhases]) -> Table {
         table.row(own.into_iter().chain(cells(profile)).chain([identity::details(identity)]));
     }
     table
-}
-
-fn columns() -> impl Iterator<Item = Column> {
-    let shares = ["HMX", "HVX", "both", "DMA", "wait", "untraced"].map(Column::number);
-    shares.into_iter().chain([Column::words("limit")])
-}
-
-fn cells(profile: &Profile) -> impl Iterator<Item = String> {
-    let share = |cycles: Option<Cycles>| {
-        let mark = if profile.are_lower_bounds { "+" } else { "" };
-        or_unknown(profile.share(cycles), |share| format!("{:.0}{mark}", share * 100.0))
-    };
-    let figures = [
-        profile.hmx_cycles,
-        profile.hvx_cycles,
-        profile.overlap_cycles,
-        profile.dma_in_flight_cycles,
-        profile.dma_wait_cycles,
-        profile.untraced_cycles,
-    ];
-    let limit = profile.verdict.limit;
-    let limit = if limit == Limit::NotEnoughData { UNKNOWN } else { limit.name() };
-    figures.map(share).into_iter().chain([limit.to_owned()])
 }

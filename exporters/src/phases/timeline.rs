@@ -8,8 +8,11 @@ use crate::document::Document;
 use crate::event_letters::letter;
 
 const LABEL_WIDTH: usize = 6;
+const BUSY_WIDTH: usize = 7;
 /// The label, two bars and the busy share.
-const MARGINS: usize = LABEL_WIDTH + 2 + 7;
+const MARGINS: usize = LABEL_WIDTH + "||".len() + BUSY_WIDTH;
+/// A column that is less full gets a small letter.
+const LEAST_FILL_OF_CAPITAL: f32 = 0.5;
 const MIN_COLUMNS: usize = 20;
 
 /// The drawing and its legend. Empty for an op without events.
@@ -28,35 +31,32 @@ pub(super) fn document(batch: &Batch, op: &Op, width: usize) -> Document {
             _ => "DMA".to_owned(),
         };
         let cells: String = row.cells.iter().map(|cell| legend.glyph(*cell)).collect();
-        format!("{label:LABEL_WIDTH$}|{cells}|{:>7}", percent(row.busy))
+        format!("{label:LABEL_WIDTH$}|{cells}|{:>BUSY_WIDTH$}", percent(row.busy))
     });
-    let time = batch.mhz().map_or(op.usec.0 as f64, |mhz| op.cycles.0 as f64 / mhz);
-    let end = format!("{} cycles, {}", count(op.cycles.0), duration(time));
+
+    let end = format!("{} cycles, {}", count(op.cycles.0), duration(timeline.usec));
     let axis = format!("{:LABEL_WIDTH$}0{end:>room$}   busy", "", room = columns + 1);
     page.drawing([axis].into_iter().chain(rows).collect::<Vec<_>>()).note(legend.text(batch));
     page
 }
 
-/// What the drawing has shown so far, each with its glyph.
+/// What the drawing has shown so far.
 #[derive(Default)]
-struct Legend(Vec<(Activity, char)>);
+struct Legend(Vec<Activity>);
 
 impl Legend {
     fn glyph(&mut self, cell: Cell) -> char {
-        let known = self.0.iter().find(|entry| entry.0 == cell.activity).map(|entry| entry.1);
-        let glyph = known.unwrap_or_else(|| {
-            let glyph = Self::new_glyph(cell.activity);
-            self.0.push((cell.activity, glyph));
-            glyph
-        });
-        match glyph {
-            _ if cell.fill >= 0.5 => glyph,
-            '=' => '-',
-            _ => glyph.to_ascii_lowercase(),
+        if !self.0.contains(&cell.activity) {
+            self.0.push(cell.activity);
+        }
+        match cell.activity {
+            activity if cell.fill >= LEAST_FILL_OF_CAPITAL => Self::full_glyph(activity),
+            Activity::Event(EventKind::DMA) => '-',
+            activity => Self::full_glyph(activity).to_ascii_lowercase(),
         }
     }
 
-    fn new_glyph(activity: Activity) -> char {
+    fn full_glyph(activity: Activity) -> char {
         match activity {
             Activity::Event(EventKind::DMA) => '=',
             Activity::Event(kind) => letter(kind),
@@ -68,8 +68,12 @@ impl Legend {
 
     /// No-break spaces keep each glyph with its name.
     fn text(mut self, batch: &Batch) -> String {
-        self.0.sort_by_key(|entry| (!entry.1.is_ascii_alphabetic(), entry.1));
-        let entries = self.0.iter().filter_map(|&(activity, glyph)| {
+        self.0.sort_by_key(|activity| {
+            let glyph = Self::full_glyph(*activity);
+            (!glyph.is_ascii_alphabetic(), glyph)
+        });
+        let entries = self.0.iter().filter_map(|&activity| {
+            let glyph = Self::full_glyph(activity);
             let name = match activity {
                 Activity::Event(EventKind::DMA) => "DMA in flight",
                 Activity::Event(kind) => batch.run.event_name(kind),

@@ -9,12 +9,12 @@ use crate::document::{Column, Document, Table};
 #[derive(Clone, Debug, Serialize)]
 pub struct Catalogue {
     arch: u32,
-    presets: Vec<Preset>,
-    events: Vec<Event>,
+    presets: Vec<ListedPreset>,
+    events: Vec<ListedEvent>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-struct Preset {
+struct ListedPreset {
     name: &'static str,
     about: &'static str,
     since: u32,
@@ -22,7 +22,7 @@ struct Preset {
 }
 
 #[derive(Clone, Debug, Serialize)]
-struct Event {
+struct ListedEvent {
     id: u16,
     name: &'static str,
 }
@@ -30,8 +30,8 @@ struct Event {
 impl Catalogue {
     /// The catalogue of an architecture. `arch` is 75 for v75.
     pub fn of(arch: u32) -> Self {
-        let preset = |&pmu::Preset { name, about, since, ids, .. }| Preset { name, about, since, ids };
-        let events = pmu::events(arch).map(|(id, name)| Event { id, name }).collect();
+        let preset = |&pmu::Preset { name, about, since, ids, .. }| ListedPreset { name, about, since, ids };
+        let events = pmu::events(arch).map(|(id, name)| ListedEvent { id, name }).collect();
         Self { arch, presets: pmu::PRESETS.iter().map(preset).collect(), events }
     }
 
@@ -44,11 +44,11 @@ impl Catalogue {
             Column::code("Ids").foldable(),
         ];
         let mut presets = Table::new(columns);
-        for Preset { name, about, since, ids } in &self.presets {
+        for ListedPreset { name, about, since, ids } in &self.presets {
             presets.row([name.to_string(), about.to_string(), format!("v{since}"), pmu::spell_ids(ids)]);
         }
         let mut events = Table::new([Column::code("Id"), Column::code("Event")]);
-        for Event { id, name } in &self.events {
+        for ListedEvent { id, name } in &self.events {
             events.row([format!("{id:#x}"), name.to_string()]);
         }
         let mut page = Document::new();

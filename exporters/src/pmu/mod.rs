@@ -4,7 +4,9 @@ mod catalogue;
 
 use std::fmt::Write;
 
-use hexprof_analyzer::pmu::{Counter, Figures, Group, Origin, Reading, SourceSummary, Unit, View};
+use hexprof_analyzer::pmu::{
+    Counter, CounterFigures, GroupCounters, Origin, Reading, SourceSummary, Unit, View,
+};
 use hexprof_model::figures::{self, UNKNOWN, count, counted, duration, number, or_unknown};
 use hexprof_model::pmu;
 
@@ -88,13 +90,13 @@ fn names_note(view: &View) -> String {
     note
 }
 
-fn group_list(groups: &[Group]) -> Table {
+fn group_list(groups: &[GroupCounters]) -> Table {
     let flagged = groups.iter().any(|group| group.figures.impossible_ops > 0);
     let columns =
         [Column::number("#"), Column::code("Group"), Column::number("Count"), Column::number("Time")];
     let columns = columns.into_iter().chain(flagged.then(|| Column::number("Impossible")));
     let mut table = Table::new(columns.chain([Column::code("Details").foldable()]));
-    for (place, Group { identity, figures, .. }) in (1..).zip(groups) {
+    for (place, GroupCounters { identity, figures, .. }) in (1..).zip(groups) {
         let cells =
             [count(place), label(identity), count(figures.count), duration(figures.total_usec.0 as f64)];
         let impossible = flagged.then(|| count(figures.impossible_ops));
@@ -107,9 +109,9 @@ fn group_list(groups: &[Group]) -> Table {
 fn side_by_side<T>(
     page: &mut Document,
     view: &View,
-    groups: &[Group],
+    groups: &[GroupCounters],
     most_columns: usize,
-    items: fn(&Figures) -> &[T],
+    items: fn(&CounterFigures) -> &[T],
     title: impl Fn(&T) -> String,
     cell: impl Fn(&T) -> String,
 ) {
@@ -133,7 +135,7 @@ fn metric_notes(page: &mut Document, readings: &[Reading]) {
     if !assumptions.is_empty() {
         page.note(format!("* Inferred. Assumes that {}.", assumptions.join("; that ")));
     }
-    if readings.iter().any(|reading| ["hvx_busy", "dma_busy"].contains(&reading.metric.name)) {
+    if readings.iter().any(|reading| reading.metric.may_exceed_whole) {
         page.note("HVX and DMA busy can pass 100%: how the counters add up over threads is not documented.");
     }
 }
@@ -152,8 +154,9 @@ fn spell(reading: &Reading) -> String {
 fn short(value: f64) -> String {
     /// From here on, three digits round to a whole unit.
     const ROUNDS_TO_ONE: f64 = 0.9995;
+    const PREFIX_STEP: f64 = 1e3;
     let scaled =
-        (1..).zip(["k", "M", "G", "T", "P"]).map(|(power, unit)| (value / 1e3_f64.powi(power), unit));
+        (1..).zip(["k", "M", "G", "T", "P"]).map(|(power, unit)| (value / PREFIX_STEP.powi(power), unit));
     match scaled.take_while(|(size, _)| *size >= ROUNDS_TO_ONE).last() {
         Some((size, unit)) => format!("{}{unit}", number(size)),
         None => count(value.round() as u64),

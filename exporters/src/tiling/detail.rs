@@ -2,11 +2,14 @@
 
 use std::fmt::Write;
 
-use hexprof_analyzer::tiling::{Check, Chooser, OpTiling, Outcome, Pipeline, Recovered, Traffic};
+use hexprof_analyzer::tiling::{
+    Check, Chooser, CountKind, EventCount, OpTiling, Outcome, Pipeline, Recovered, Traffic,
+};
 use hexprof_model::Cycles;
 use hexprof_model::figures::{count, counted, percent};
 
-use super::{share, tiles, times, vtcm};
+use super::words::{share, times};
+use super::{tiles, vtcm};
 use crate::document::Document;
 
 const CANDIDATES_SHOWN: usize = 4;
@@ -53,13 +56,7 @@ fn in_words(check: &Check) -> String {
 fn events(recovered: &Recovered) -> String {
     let path = Some(recovered.paths.join(" or ")).filter(|path| !path.is_empty());
     let jobs = (recovered.hmx_jobs > 0).then(|| counted(recovered.hmx_jobs, "HMX job"));
-    let counts = recovered.counts.iter().map(|&(name, value)| match name {
-        "blocks" | "query blocks" | "key blocks" | "experts" => counted(value, name.trim_end_matches('s')),
-        "chunks" => counted(value, "chunk") + " a block",
-        "fetches" => counted(value, "fetch") + " a block",
-        "tasks" => counted(value, "task"),
-        _ => format!("{name} {}", count(value)),
-    });
+    let counts = recovered.typed_counts.iter().copied().map(event_count);
     let threads = (recovered.threads_used > 0).then(|| counted(recovered.threads_used, "HVX thread"));
     let mut text = path.into_iter().chain(jobs).chain(counts).chain(threads).collect::<Vec<_>>().join(", ");
     if !recovered.params.is_empty() {
@@ -70,6 +67,19 @@ fn events(recovered: &Recovered) -> String {
         text += ". They follow no known kernel's order, so only their counts were used";
     }
     text
+}
+
+fn event_count(EventCount { kind, value, .. }: EventCount) -> String {
+    match kind {
+        CountKind::Blocks => counted(value, "block"),
+        CountKind::QueryBlocks => counted(value, "query block"),
+        CountKind::KeyBlocks => counted(value, "key block"),
+        CountKind::Experts => counted(value, "expert"),
+        CountKind::Chunks => counted(value, "chunk") + " a block",
+        CountKind::Fetches => counted(value, "fetch") + " a block",
+        CountKind::Tasks => counted(value, "task"),
+        _ => format!("{} {}", kind.key(), count(value)),
+    }
 }
 
 fn candidates(tiling: &OpTiling) -> Option<String> {
@@ -101,8 +111,7 @@ fn traffic(traffic: &Traffic) -> String {
 }
 
 fn pipeline(pipeline: &Pipeline) -> String {
-    let whole = pipeline.fill_cycles + pipeline.steady_cycles + pipeline.drain_cycles;
-    let part = |cycles: Cycles| percent(cycles.0 as f64 / whole.0 as f64);
+    let part = |cycles: Cycles| percent(pipeline.share(cycles));
     let engine = if pipeline.on_hmx { "HMX" } else { "the mean thread" };
     let busy = pipeline.steady_busy.map(|busy| format!(" (with {engine} busy for {} of it)", percent(busy)));
     format!(
@@ -111,6 +120,6 @@ fn pipeline(pipeline: &Pipeline) -> String {
         part(pipeline.steady_cycles),
         busy.unwrap_or_default(),
         part(pipeline.drain_cycles),
-        count(whole.0)
+        count(pipeline.cycles().0)
     )
 }

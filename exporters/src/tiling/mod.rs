@@ -3,11 +3,13 @@
 mod detail;
 mod tiles;
 mod vtcm;
+mod words;
 
-use hexprof_analyzer::tiling::{GroupTiling, OpTiling, Outcome, Source, Spread, TilingView};
-use hexprof_model::figures::{UNKNOWN, count, duration, number, or_unknown};
+use hexprof_analyzer::tiling::{GroupTiling, OpTiling, Outcome, PlanSource, TilingView};
+use hexprof_model::figures::{UNKNOWN, count, duration, or_unknown};
 
 pub use self::detail::op_document;
+use self::words::{share, times};
 use crate::document::{Column, Document, Table};
 use crate::phases::{Extent, identity};
 
@@ -56,7 +58,8 @@ fn table(groups: &[GroupTiling]) -> Table {
     ]);
     for (place, group @ GroupTiling { identity, tiling, .. }) in (1..).zip(groups) {
         let traffic = tiling.traffic.as_ref();
-        let mark = if traffic.is_some_and(|traffic| traffic.source == Source::Predicted) { "~" } else { "" };
+        let mark =
+            if traffic.is_some_and(|traffic| traffic.source == PlanSource::Predicted) { "~" } else { "" };
         let marked = |text: String| format!("{mark}{text}");
         table.row([
             count(place),
@@ -78,39 +81,23 @@ fn table(groups: &[GroupTiling]) -> Table {
     table
 }
 
-/// The path and its two main parameters.
+/// The path and its main parameters.
 fn in_short(tiling: &OpTiling) -> String {
-    let (path, params): (String, Vec<String>) = match (&tiling.plan, &tiling.recovered) {
+    const MAIN_PARAMS: usize = 2;
+    let mut words = Vec::new();
+    match (&tiling.plan, &tiling.recovered) {
         (Some(plan), _) => {
-            let mark = if tiling.planner == Outcome::Unchecked && plan.source == Source::Predicted {
-                "~"
-            } else {
-                ""
-            };
-            let params = plan.summary.params.values.iter().map(|(name, value)| format!("{name}={value}"));
-            (format!("{mark}{}", plan.summary.params.path), params.take(2).collect())
+            let is_unchecked = tiling.planner == Outcome::Unchecked && plan.source == PlanSource::Predicted;
+            words.push(format!("{}{}", if is_unchecked { "~" } else { "" }, plan.summary.params.path));
+            words.extend(plan.summary.params.values.iter().map(|(name, value)| format!("{name}={value}")));
         }
         (None, Some(recovered)) => {
-            let params = recovered.params.iter().map(|(name, bounds)| format!("{name}={bounds}"));
-            (recovered.paths.join(" or "), params.take(2).collect())
+            words.push(recovered.paths.join(" or "));
+            words.extend(recovered.params.iter().map(|(name, bounds)| format!("{name}={bounds}")));
         }
         (None, None) => return String::new(),
-    };
-    let text = [path].into_iter().chain(params).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-    if text.is_empty() { format!("tiling {UNKNOWN}") } else { text }
-}
-
-/// One figure where both ends read the same.
-fn spread(spread: Spread, spell: impl Fn(f64) -> String) -> String {
-    let least = spell(spread.least);
-    let most = spell(spread.most);
-    if least == most { least } else { format!("{least}-{most}") }
-}
-
-fn times(ratio: Spread) -> String {
-    spread(ratio, |ratio| if ratio < 99.0 { format!("{ratio:.1}") } else { number(ratio) }) + "x"
-}
-
-fn share(fraction: Spread) -> String {
-    spread(fraction, |fraction| format!("{:.0}", fraction * 100.0)) + "%"
+    }
+    words.truncate(1 + MAIN_PARAMS);
+    words.retain(|word| !word.is_empty());
+    if words.is_empty() { format!("tiling {UNKNOWN}") } else { words.join(" ") }
 }

@@ -1,6 +1,6 @@
 //! The map of VTCM: a bar for each region, at its place.
 
-use hexprof_analyzer::tiling::Layout;
+use hexprof_analyzer::tiling::PlanLayout;
 use hexprof_model::Region;
 use hexprof_model::figures::{count, memory, percent};
 
@@ -9,10 +9,10 @@ const SIZE_WIDTH: usize = 9;
 const BAR_MARGINS: usize = 4;
 const MIN_BAR_WIDTH: usize = 10;
 
-pub(super) fn map(plan: &Layout, width: usize) -> Vec<String> {
+pub(super) fn map(plan: &PlanLayout, width: usize) -> Vec<String> {
     let used = plan.summary.vtcm_bytes;
     let whole = plan.vtcm_limit.unwrap_or(used).max(used).max(1);
-    let mut rows: Vec<Region> = plan.regions.chunk_by(are_alike).flat_map(merged).collect();
+    let mut rows: Vec<Region> = plan.regions.chunk_by(|a, b| a.stem() == b.stem()).flat_map(merged).collect();
     rows.extend((used < whole).then(|| Region::new("free", used, whole - used)));
     let name_width = rows.iter().map(|row| row.name.len()).max().unwrap_or(0);
     let columns = width.saturating_sub(name_width + SIZE_WIDTH + BAR_MARGINS).max(MIN_BAR_WIDTH) as u64;
@@ -26,25 +26,18 @@ pub(super) fn map(plan: &Layout, width: usize) -> Vec<String> {
     };
     let of_limit = plan
         .vtcm_limit
-        .map(|limit| format!(", {} of {}", percent(used as f64 / limit as f64), memory(limit)));
+        .zip(plan.vtcm_share())
+        .map(|(limit, share)| format!(", {} of {}", percent(share), memory(limit)));
     let title = format!("VTCM: {} bytes{}", count(used), of_limit.unwrap_or_default());
     [title].into_iter().chain(rows.iter().map(bar)).collect()
-}
-
-fn stem(region: &Region) -> &str {
-    region.name.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default().trim_end()
-}
-
-fn are_alike(a: &Region, b: &Region) -> bool {
-    stem(a) == stem(b)
 }
 
 /// Each thread's own regions make one row.
 fn merged(regions: &[Region]) -> Vec<Region> {
     let [first, _, .., last] = regions else { return regions.to_vec() };
-    let highest = last.name.split(' ').find(|word| word.parse::<u64>().is_ok()).unwrap_or_default();
+    let highest = last.number().unwrap_or_default();
     vec![Region::new(
-        format!("{} 0-{highest}", stem(first)),
+        format!("{} 0-{highest}", first.stem()),
         first.offset,
         last.offset + last.bytes - first.offset,
     )]

@@ -18,26 +18,43 @@ pub(super) struct Ends {
 #[derive(Default)]
 pub(super) struct Arrows {
     drawn: u64,
-    /// By session and shape id.
-    ops_linked: HashMap<(usize, usize), u32>,
-    /// For the batch at hand, by thread.
-    ends: HashMap<(u16, Span), Ends>,
+    ops_linked: HashMap<SessionShape, u32>,
+    /// For the batch at hand.
+    ends: HashMap<ThreadSpan, Ends>,
+}
+
+/// By their ids.
+#[derive(PartialEq, Eq, Hash)]
+struct SessionShape {
+    session: usize,
+    shape: usize,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct ThreadSpan {
+    thread: u16,
+    span: Span,
 }
 
 impl Arrows {
     pub(super) fn link(&mut self, labelled: &Labelled) {
         self.ends.clear();
         for op in labelled.selected_ops().filter(|op| op.batch.traced && op.op.complete) {
-            let linked = self.ops_linked.entry((op.batch.session.id, op.op.shape().id)).or_default();
+            let linked = self
+                .ops_linked
+                .entry(SessionShape { session: op.batch.session.id, shape: op.op.shape().id })
+                .or_default();
             if self.drawn >= PLENTY && *linked >= OPS_PER_SHAPE_AFTER_THAT {
                 continue;
             }
             *linked += 1;
             for tile in Tile::all_of(op.batch, op.op) {
                 for pair in tile.chain().windows(2) {
+                    let [from, to] =
+                        [pair[0], pair[1]].map(|step| ThreadSpan { thread: step.thread, span: step.span });
                     self.drawn += 1;
-                    self.ends.entry((pair[0].thread, pair[0].span)).or_default().outgoing.push(self.drawn);
-                    self.ends.entry((pair[1].thread, pair[1].span)).or_default().incoming.push(self.drawn);
+                    self.ends.entry(from).or_default().outgoing.push(self.drawn);
+                    self.ends.entry(to).or_default().incoming.push(self.drawn);
                 }
             }
         }
@@ -45,7 +62,7 @@ impl Arrows {
 
     #[inline]
     pub(super) fn take(&mut self, thread: u16, span: Span) -> Option<Ends> {
-        if self.ends.is_empty() { None } else { self.ends.remove(&(thread, span)) }
+        if self.ends.is_empty() { None } else { self.ends.remove(&ThreadSpan { thread, span }) }
     }
 
     /// Shape ids start afresh in each log, and arrows' ids go on.

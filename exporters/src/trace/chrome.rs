@@ -3,9 +3,10 @@
 use std::fmt;
 use std::io::{self, Write};
 
+use hexprof_model::NSEC_PER_USEC;
 use hexprof_model::text::printable;
 
-use super::sink::{Sink, Slice, Track, TrackId, TrackKind, Value};
+use super::sink::{Arg, ArgValue, Recurring, Sink, Slice, Track, TrackId, TrackKind};
 use crate::json::write_value;
 
 /// For tracks that belong to no session.
@@ -14,13 +15,18 @@ const SHARED_PID: u64 = 0;
 const TID_OFFSET: u64 = 1000;
 /// The sort indexes that each rank has for its subtracks.
 const INDEXES_PER_RANK: u64 = 1000;
-const NSEC_PER_USEC: u64 = 1000;
 
 pub(super) struct Chrome<W> {
     out: W,
     has_events: bool,
-    /// By track id: the pid, and the name as JSON.
-    tracks: Vec<(u64, String)>,
+    /// By track id.
+    tracks: Vec<KnownTrack>,
+}
+
+struct KnownTrack {
+    pid: u64,
+    /// As a JSON string.
+    name: String,
 }
 
 /// Nanoseconds as microseconds, exactly.
@@ -34,7 +40,7 @@ impl fmt::Display for Usec {
 
 impl<W: Write> Chrome<W> {
     pub(super) fn new(out: W) -> Self {
-        Self { out, has_events: false, tracks: vec![(SHARED_PID, String::new())] }
+        Self { out, has_events: false, tracks: vec![KnownTrack { pid: SHARED_PID, name: String::new() }] }
     }
 
     pub(super) fn finish(mut self) -> io::Result<W> {
@@ -52,7 +58,7 @@ impl<W: Write> Chrome<W> {
         write!(
             self.out,
             "{before}\n{{\"ph\":\"{phase}\",\"pid\":{},\"tid\":{}",
-            self.tracks[track.0 as usize].0,
+            self.tracks[track.0 as usize].pid,
             TID_OFFSET + track.0
         )
     }
@@ -73,13 +79,13 @@ impl<W: Write> Sink for Chrome<W> {
     fn track(&mut self, track: &Track) -> io::Result<()> {
         let pid = match track.kind {
             TrackKind::Process => track.rank,
-            _ => self.tracks[track.parent.map_or(0, |parent| parent.0 as usize)].0,
+            _ => self.tracks[track.parent.map_or(0, |parent| parent.0 as usize)].pid,
         };
         let name = serde_json::to_string(&printable(&match track.kind {
             TrackKind::Subtrack(subtrack @ 1..) => format!("{} {}", track.name, subtrack + 1),
             _ => track.name.to_owned(),
         }))?;
-        self.tracks.push((pid, name.clone()));
+        self.tracks.push(KnownTrack { pid, name: name.clone() });
         match track.kind {
             TrackKind::Process => self.metadata(track.id, "process_name", "name", name),
             TrackKind::MainSubtrack { .. } => self.metadata(track.id, "thread_name", "name", name),
@@ -103,13 +109,12 @@ impl<W: Write> Sink for Chrome<W> {
         write!(self.out, r#","ts":{start},"dur":{length},"cat":"{}","name":"#, slice.category)?;
         write_value(&mut self.out, slice.name)?;
         self.out.write_all(br#","args":{"#)?;
-        let recurring =
-            slice.recurring.iter().flat_map(|(_, args)| *args).map(|(key, text)| (*key, Value::Text(text)));
-        for (index, (key, value)) in recurring.chain(slice.args.iter().copied()).enumerate() {
+        let recurring = slice.recurring.into_iter().flat_map(Recurring::args);
+        for (index, Arg { key, value }) in recurring.chain(slice.args.iter().copied()).enumerate() {
             write!(self.out, "{}\"{key}\":", if index > 0 { "," } else { "" })?;
             match value {
-                Value::Text(text) => write_value(&mut self.out, text)?,
-                Value::Number(number) => write!(self.out, "{number}")?,
+                ArgValue::Text(text) => write_value(&mut self.out, text)?,
+                ArgValue::Number(number) => write!(self.out, "{number}")?,
             }
         }
         self.out.write_all(b"}}")?;
@@ -127,7 +132,7 @@ impl<W: Write> Sink for Chrome<W> {
 
     fn counter(&mut self, track: TrackId, time_ns: u64, value: u64) -> io::Result<()> {
         self.open('C', track)?;
-        let name = &self.tracks[track.0 as usize].1;
+        let name = &self.tracks[track.0 as usize].name;
         write!(self.out, r#","ts":{},"name":{name},"args":{{"value":{value}}}}}"#, Usec(time_ns))
     }
 }

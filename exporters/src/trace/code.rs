@@ -10,8 +10,8 @@ use hexprof_analyzer::{Labelled, Placement};
 use hexprof_model::Cycles;
 use hexprof_model::code::{CodeProfile, Descriptor, Interval, IntervalKind, Place, SourceFrame};
 
-use super::sink::{Slice, TrackId, Value};
-use super::tracks::{Canvas, Row};
+use super::sink::{Arg, Slice, TrackId};
+use super::tracks::{Canvas, SliceTrack};
 
 /// These tracks come after those of the log's own events.
 const CALLS_RANK: u64 = 3000;
@@ -34,14 +34,14 @@ impl OpClock<'_> {
 pub(super) struct CodeTracks {
     process: TrackId,
     /// By the thread's number.
-    calls: BTreeMap<u32, Row>,
-    transfers: BTreeMap<u32, Row>,
-    hmx: Row,
+    calls: BTreeMap<u32, SliceTrack>,
+    transfers: BTreeMap<u32, SliceTrack>,
+    hmx: SliceTrack,
 }
 
 impl CodeTracks {
     pub(super) fn new(process: TrackId) -> Self {
-        let hmx = Row::flat("true HMX", Some(process), HMX_RANK);
+        let hmx = SliceTrack::flat("true HMX", Some(process), HMX_RANK);
         Self { process, calls: BTreeMap::new(), transfers: BTreeMap::new(), hmx }
     }
 
@@ -82,22 +82,19 @@ impl CodeTracks {
         let calls = self.calls.entry(number).or_insert_with(|| {
             let thread = profile.threads.iter().find(|thread| thread.number == number);
             let name = format!("stack {number} {}", thread.map_or("", |thread| &thread.name));
-            Row::nesting(name.trim_end(), Some(self.process), CALLS_RANK + u64::from(number))
+            SliceTrack::nesting(name.trim_end(), Some(self.process), CALLS_RANK + u64::from(number))
         });
         match &interval.kind {
             IntervalKind::Call(place) => {
                 let caller = caller_of(place).map(SourceFrame::to_string);
-                let args =
-                    Vec::from_iter(caller.as_deref().map(|caller| ("called_from", Value::Text(caller))));
+                let args = Vec::from_iter(caller.as_deref().map(|caller| Arg::text("called_from", caller)));
                 calls
                     .draw(canvas, &Slice { args: &args, ..Slice::new(window, place.site.function(), "call") })
             }
             IntervalKind::Wait(cause) => calls.draw(canvas, &Slice::new(window, cause.label(), "wait")),
             IntervalKind::Hmx(multiplies) => {
-                let args = [
-                    ("tile_multiplies", Value::Number(*multiplies)),
-                    ("thread", Value::Number(number.into())),
-                ];
+                let args =
+                    [Arg::number("tile_multiplies", *multiplies), Arg::number("thread", number.into())];
                 self.hmx.draw(canvas, &Slice { args: &args, ..Slice::new(window, "multiply", "hmx") })
             }
             _ => Ok(()),
@@ -112,16 +109,20 @@ impl CodeTracks {
     ) -> io::Result<()> {
         let number = descriptor.thread;
         let row = self.transfers.entry(number).or_insert_with(|| {
-            Row::flat(format!("true DMA {number}"), Some(self.process), TRANSFERS_RANK + u64::from(number))
+            SliceTrack::flat(
+                format!("true DMA {number}"),
+                Some(self.process),
+                TRANSFERS_RANK + u64::from(number),
+            )
         });
         let pusher = pushing_frame(&descriptor.place).map(SourceFrame::to_string).unwrap_or_default();
         let args = [
-            ("pushed_by", Value::Text(&pusher)),
-            ("bytes", Value::Number(descriptor.bytes())),
-            ("row_bytes", Value::Number(descriptor.row_bytes.into())),
-            ("rows", Value::Number(descriptor.rows.into())),
-            ("queued_cycles", Value::Number(descriptor.cycles.start.saturating_sub(descriptor.pushed))),
-            ("waited_cycles", Value::Number(descriptor.waited)),
+            Arg::text("pushed_by", &pusher),
+            Arg::number("bytes", descriptor.bytes()),
+            Arg::number("row_bytes", descriptor.row_bytes.into()),
+            Arg::number("rows", descriptor.rows.into()),
+            Arg::number("queued_cycles", descriptor.cycles.start.saturating_sub(descriptor.pushed)),
+            Arg::number("waited_cycles", descriptor.waited),
         ];
         let name = direction_name(descriptor.direction);
         row.draw(

@@ -8,27 +8,36 @@ use hexprof_analyzer::{Labelled, Placement};
 use hexprof_model::{Batch, EventKind, Span, ThreadTrace};
 
 use super::arrows::Arrows;
-use super::sink::{Slice, TrackId, Value};
-use super::tracks::{Canvas, Counter, Row};
+use super::sink::{Arg, Slice, TrackId};
+use super::tracks::{Canvas, CounterTrack, SliceTrack};
 
 // A track with a lower rank is listed first.
+const DEPTH_RANK: u64 = 1;
+const LOST_RANK: u64 = 2;
 const HMX_RANK: u64 = 2;
 const FIRST_HVX_RANK: u64 = 3;
 /// Added to a thread's rank for its DMA track, so that those come after all the engines.
 const DMA_RANK_OFFSET: u64 = 1000;
 
+/// One number can be an HVX thread in one run and the HMX thread in another.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ThreadKey {
+    is_hmx: bool,
+    number: u16,
+}
+
 struct ThreadRows {
-    work: Row,
-    dma: Row,
+    work: SliceTrack,
+    dma: SliceTrack,
 }
 
 pub(super) struct EngineTracks {
     parent: TrackId,
-    /// By whether it is the HMX thread, and its number.
-    threads: BTreeMap<(bool, u16), ThreadRows>,
-    depth: Counter,
-    lost: Counter,
-    /// Each DMA span's ends, doubled, with 1 added to a start.
+    threads: BTreeMap<ThreadKey, ThreadRows>,
+    depth: CounterTrack,
+    lost: CounterTrack,
+    /// The start and the end of each DMA span. Each is twice its time, plus 1 for a start, so that it sorts as one
+    /// number.
     edges: Vec<u64>,
 }
 
@@ -37,8 +46,8 @@ impl EngineTracks {
         Self {
             parent: process,
             threads: BTreeMap::new(),
-            depth: Counter::new("DMA depth", process, 1),
-            lost: Counter::new("threads whose events were lost", process, 2),
+            depth: CounterTrack::new("DMA depth", process, DEPTH_RANK),
+            lost: CounterTrack::new("threads whose events were lost", process, LOST_RANK),
             edges: Vec::new(),
         }
     }
@@ -81,18 +90,21 @@ impl EngineTracks {
         placement: &Placement,
         arrows: &mut Arrows,
     ) -> io::Result<()> {
-        let rows = self.threads.entry((trace.is_hmx, trace.thread)).or_insert_with(|| {
-            let name = if trace.is_hmx { "HMX".to_owned() } else { format!("HVX {}", trace.thread) };
-            let rank = if trace.is_hmx { HMX_RANK } else { FIRST_HVX_RANK + u64::from(trace.thread) };
-            ThreadRows {
-                work: Row::nesting(name, Some(self.parent), rank),
-                dma: Row::flat(
-                    format!("Thread {} DMA", trace.thread),
-                    Some(self.parent),
-                    DMA_RANK_OFFSET + rank,
-                ),
-            }
-        });
+        let rows = self
+            .threads
+            .entry(ThreadKey { is_hmx: trace.is_hmx, number: trace.thread })
+            .or_insert_with(|| {
+                let name = if trace.is_hmx { "HMX".to_owned() } else { format!("HVX {}", trace.thread) };
+                let rank = if trace.is_hmx { HMX_RANK } else { FIRST_HVX_RANK + u64::from(trace.thread) };
+                ThreadRows {
+                    work: SliceTrack::nesting(name, Some(self.parent), rank),
+                    dma: SliceTrack::flat(
+                        format!("Thread {} DMA", trace.thread),
+                        Some(self.parent),
+                        DMA_RANK_OFFSET + rank,
+                    ),
+                }
+            });
         for span in spans {
             let window: Range<u64> = placement.at(span.start())..placement.at(span.end());
             let row = if span.kind() == EventKind::DMA {
@@ -101,7 +113,7 @@ impl EngineTracks {
             } else {
                 &mut rows.work
             };
-            let args = [("info", Value::Number(span.info().into()))];
+            let args = [Arg::number("info", span.info().into())];
             let mut slice =
                 Slice { args: &args, ..Slice::new(window, batch.run.event_name(span.kind()), "trace") };
             let ends = arrows.take(trace.thread, *span);

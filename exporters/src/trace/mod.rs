@@ -31,7 +31,7 @@ use self::host::HostTrack;
 use self::ops::OpTracks;
 use self::passes::PassTrack;
 use self::sink::TrackKind;
-use self::tracks::{Canvas, Row};
+use self::tracks::{Canvas, SliceTrack};
 
 /// The file format of a trace. Perfetto opens all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -139,7 +139,7 @@ impl<W: Write> TraceWriter<W> {
                     None,
                     self.processes,
                 )?;
-                let ops = Row::main(canvas, OpTracks::name(batch), process, self.processes)?;
+                let ops = SliceTrack::main(canvas, OpTracks::name(batch), process, self.processes)?;
                 // Perfetto opens a trace unfolded only if it has one group, so the passes get none of their own.
                 self.passes.get_or_insert_with(|| PassTrack::new(process));
                 self.host.get_or_insert_with(|| HostTrack::new(process));

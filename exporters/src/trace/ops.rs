@@ -7,30 +7,37 @@ use std::ops::Range;
 use foldhash::HashMap;
 use hexprof_analyzer::{Basis, Labelled, LabelledOp, Placement};
 use hexprof_model::chip::Chip;
-use hexprof_model::{Batch, Node, RunInfo, pmu, setting};
+use hexprof_model::{Batch, Node, RunInfo, pmu};
 
-use super::sink::{Slice, TrackId, Value};
-use super::tracks::{Canvas, Counter, Row};
-use super::vtcm::VtcmTracks;
+use super::sink::{Arg, KeptArg, Recurring, Slice, TrackId};
+use super::tracks::{Canvas, CounterTrack, SliceTrack};
+use super::vtcm::{Holder, VtcmTracks};
 
 /// The rank of the first PMU counter's track.
 const FIRST_PMU_RANK: u64 = 10;
+const CLOCK_RANK: u64 = 3;
 
 pub(super) struct OpTracks {
     process: TrackId,
-    ops: Row,
+    ops: SliceTrack,
     vtcm: VtcmTracks,
-    clock: Counter,
-    /// With the run that named them. A slot that the executor does not count is `None`.
-    pmu: Option<(Option<pmu::Ids>, Vec<Option<Counter>>)>,
+    clock: CounterTrack,
+    pmu: Option<PmuTracks>,
     /// By node id.
     captions: HashMap<u64, Caption>,
+}
+
+struct PmuTracks {
+    /// Those of the run that named the tracks.
+    ids: Option<pmu::Ids>,
+    /// `None` for an event that the executor does not count.
+    counters: Vec<Option<CounterTrack>>,
 }
 
 /// What every op of one node has in common.
 struct Caption {
     name: String,
-    args: Vec<(&'static str, String)>,
+    args: Vec<KeptArg>,
     vtcm_bytes: Option<u64>,
 }
 
@@ -48,7 +55,11 @@ impl Caption {
         ];
         Self {
             name: format!("{} ({})", shape.op, shape.dims),
-            args: texts.into_iter().filter(|(_, text)| !text.is_empty()).collect(),
+            args: texts
+                .into_iter()
+                .filter(|(_, text)| !text.is_empty())
+                .map(|(key, text)| KeptArg { key, text })
+                .collect(),
             vtcm_bytes: shape.kernel.vtcm_bytes(),
         }
     }
@@ -59,12 +70,12 @@ impl OpTracks {
         if first.counter_start.is_some() { "ops" } else { "ops (no starts logged: laid end to end)" }
     }
 
-    pub(super) fn new(ops: Row, process: TrackId, chip: Option<Chip>) -> Self {
+    pub(super) fn new(ops: SliceTrack, process: TrackId, chip: Option<Chip>) -> Self {
         Self {
             process,
             ops,
             vtcm: VtcmTracks::new(process, chip),
-            clock: Counter::new("clock MHz", process, 3),
+            clock: CounterTrack::new("clock MHz", process, CLOCK_RANK),
             pmu: None,
             captions: HashMap::default(),
         }
@@ -104,12 +115,12 @@ impl OpTracks {
             _ => "order alone: the gap before it is unknown",
         };
         let mut args = vec![
-            ("line", Value::Number(batch.line)),
-            ("ops", Value::Number(batch.ops.len() as u64)),
-            ("placed_by", Value::Text(placed_by)),
+            Arg::number("line", batch.line),
+            Arg::number("ops", batch.ops.len() as u64),
+            Arg::text("placed_by", placed_by),
         ];
-        args.extend(batch.usec.map(|usec| ("usec", Value::Number(usec.0))));
-        args.extend(batch.round_trip.map(|usec| ("round_trip_usec", Value::Number(usec.0))));
+        args.extend(batch.usec.map(|usec| Arg::number("usec", usec.0)));
+        args.extend(batch.round_trip.map(|usec| Arg::number("round_trip_usec", usec.0)));
         let end = batch.cycles.map_or(placement.end_ns, |cycles| placement.at(cycles));
         self.ops.draw(canvas, &Slice { args: &args, ..Slice::new(placement.start_ns..end, "batch", "batch") })
     }
@@ -120,9 +131,16 @@ impl OpTracks {
             self.captions.clear();
         }
         let caption = self.captions.entry(op.node.id).or_insert_with(|| Caption::of(&op.node));
-        self.vtcm.draw(canvas, Some((labelled, caption.vtcm_bytes)), window.start)?;
-        let numbers = [("line", op.line), ("usec", op.usec.0), ("cycles", op.cycles.0)]
-            .map(|(key, number)| (key, Value::Number(number)));
+        self.vtcm.draw(
+            canvas,
+            Some(Holder { op: labelled, logged_bytes: caption.vtcm_bytes }),
+            window.start,
+        )?;
+        let numbers = [
+            Arg::number("line", op.line),
+            Arg::number("usec", op.usec.0),
+            Arg::number("cycles", op.cycles.0),
+        ];
         let texts = [
             ("plan", op.truth.as_ref().map(|truth| truth.plan.text())),
             ("other_timings", op.other_timings.as_deref()),
@@ -131,10 +149,10 @@ impl OpTracks {
         let mut args = Cow::Borrowed(&numbers[..]);
         for (key, text) in texts {
             if let Some(text) = text {
-                args.to_mut().push((key, Value::Text(text)));
+                args.to_mut().push(Arg::text(key, text));
             }
         }
-        let recurring = Some((op.node.id, &caption.args[..]));
+        let recurring = Some(Recurring { id: op.node.id, args: &caption.args });
         self.ops
             .draw(canvas, &Slice { args: &args, recurring, ..Slice::new(window, &caption.name, "operator") })
     }
@@ -146,12 +164,14 @@ impl OpTracks {
         time_ns: u64,
     ) -> io::Result<()> {
         let Some(values) = op.pmu else { return Ok(()) };
-        self.pmu.take_if(|(ids, _)| *ids != batch.run.pmu_ids);
+        self.pmu.take_if(|tracks| tracks.ids != batch.run.pmu_ids);
         let counter = |slot: usize| {
-            Some(Counter::new(pmu_name(&batch.run, slot)?, self.process, FIRST_PMU_RANK + slot as u64))
+            Some(CounterTrack::new(pmu_name(&batch.run, slot)?, self.process, FIRST_PMU_RANK + slot as u64))
         };
-        let (_, counters) =
-            self.pmu.get_or_insert_with(|| (batch.run.pmu_ids, (0..values.len()).map(counter).collect()));
+        let PmuTracks { counters, .. } = self.pmu.get_or_insert_with(|| PmuTracks {
+            ids: batch.run.pmu_ids,
+            counters: (0..values.len()).map(counter).collect(),
+        });
         let mut pairs =
             counters.iter_mut().zip(values).filter_map(|(counter, value)| Some((counter.as_mut()?, value)));
         pairs.try_for_each(|(counter, value)| counter.sample(canvas, time_ns, value.into()))
@@ -159,14 +179,10 @@ impl OpTracks {
 }
 
 fn pmu_name(run: &RunInfo, slot: usize) -> Option<String> {
-    /// Nearly all ids agree between architectures, and this one's table is the best attested.
-    const USUAL_ARCH: u32 = 79;
     let id = run.pmu_ids.unwrap_or(pmu::DEFAULT_IDS)[slot];
-    let mut not_modelled = run.setting(setting::PMU_NOT_MODELLED).into_iter().flat_map(|ids| ids.split(','));
-    let name =
-        pmu::event_name(id, run.arch.unwrap_or(USUAL_ARCH)).map_or_else(|| format!("{id:#x}"), str::to_owned);
+
+    let name = pmu::event_name(id, run.arch.unwrap_or(pmu::USUAL_ARCH))
+        .map_or_else(|| format!("{id:#x}"), str::to_owned);
     let assumed = if run.pmu_ids.is_some() { "" } else { " (assumed)" };
-    not_modelled
-        .all(|other| pmu::parse_id(other.trim()) != Some(id))
-        .then(|| format!("PMU {slot} {name}{assumed}"))
+    run.counts_event(id).then(|| format!("PMU {slot} {name}{assumed}"))
 }

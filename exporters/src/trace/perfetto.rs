@@ -8,7 +8,7 @@ use flate2::write::ZlibEncoder;
 use foldhash::HashMap;
 
 use super::message::Message;
-use super::sink::{Sink, Slice, Track, TrackId, TrackKind, Value};
+use super::sink::{Arg, ArgValue, Recurring, Sink, Slice, Track, TrackId, TrackKind};
 
 /// Field numbers, by message.
 mod field {
@@ -89,8 +89,13 @@ struct Texts {
     field: u32,
     ids: HashMap<Box<str>, u64>,
     /// Found by their addresses, which is quicker than a hash.
-    literals: Vec<(&'static str, u64)>,
+    literals: Vec<SentLiteral>,
     sent: u64,
+}
+
+struct SentLiteral {
+    text: &'static str,
+    id: u64,
 }
 
 impl Texts {
@@ -100,10 +105,10 @@ impl Texts {
 
     #[inline]
     fn id_of_literal(&mut self, text: &'static str, block: &mut Message) -> u64 {
-        let known = self.literals.iter().find(|(literal, _)| std::ptr::eq(*literal, text)).map(|(_, id)| *id);
+        let known = self.literals.iter().find(|sent| std::ptr::eq(sent.text, text)).map(|sent| sent.id);
         known.unwrap_or_else(|| {
             let id = self.id(text, block);
-            self.literals.push((text, id));
+            self.literals.push(SentLiteral { text, id });
             id
         })
     }
@@ -132,6 +137,12 @@ impl Texts {
     }
 }
 
+#[derive(PartialEq, Eq, Hash)]
+struct RecurringKey {
+    subtrack: u64,
+    id: u64,
+}
+
 pub(super) struct Perfetto<W> {
     out: W,
     block: Message,
@@ -141,8 +152,8 @@ pub(super) struct Perfetto<W> {
     names: Texts,
     arg_names: Texts,
     arg_texts: Texts,
-    /// The encoded name and arguments of recurring slices, by subtrack and number.
-    recurring: HashMap<(u64, u64), Vec<u8>>,
+    /// The encoded name and arguments of recurring slices.
+    recurring: HashMap<RecurringKey, Vec<u8>>,
     /// Those of the slice at hand.
     fields: Message,
 }
@@ -176,21 +187,20 @@ impl<W: Write> Perfetto<W> {
         self.fields.number(field::EVENT_NAME_ID, self.names.id(slice.name, &mut self.block));
         self.fields
             .number(field::EVENT_CATEGORY_ID, self.categories.id_of_literal(slice.category, &mut self.block));
-        let Some((number, args)) = slice.recurring else { return };
-        for (key, text) in args {
-            self.add_arg(key, Value::Text(text));
-        }
+        let Some(recurring) = slice.recurring else { return };
+        recurring.args().for_each(|arg| self.add_arg(arg));
         if self.recurring.len() == MAX_TEXTS_REMEMBERED {
             self.recurring.clear();
         }
-        self.recurring.insert((subtrack.0, number), self.fields.0.clone());
+        self.recurring.insert(RecurringKey { subtrack: subtrack.0, id: recurring.id }, self.fields.0.clone());
     }
 
     #[inline]
-    fn add_arg(&mut self, key: &'static str, value: Value) {
-        let (kind, value) = match value {
-            Value::Text(text) => (field::ARG_TEXT_ID, self.arg_texts.id(text, &mut self.block)),
-            Value::Number(number) => (field::ARG_NUMBER, number),
+    fn add_arg(&mut self, Arg { key, value }: Arg) {
+        let kind = if matches!(value, ArgValue::Text(_)) { field::ARG_TEXT_ID } else { field::ARG_NUMBER };
+        let value = match value {
+            ArgValue::Text(text) => self.arg_texts.id(text, &mut self.block),
+            ArgValue::Number(number) => number,
         };
         let key = self.arg_names.id_of_literal(key, &mut self.block);
         self.fields.nested(field::EVENT_ARG, |arg| {
@@ -257,13 +267,14 @@ impl<W: Write> Sink for Perfetto<W> {
     /// Perfetto sorts by time and keeps the order of equal times, so an end can follow its begin at once.
     fn slice(&mut self, subtrack: TrackId, slice: &Slice) -> io::Result<()> {
         self.fields.0.clear();
-        match slice.recurring.and_then(|(number, _)| self.recurring.get(&(subtrack.0, number))) {
+        match slice
+            .recurring
+            .and_then(|Recurring { id, .. }| self.recurring.get(&RecurringKey { subtrack: subtrack.0, id }))
+        {
             Some(fields) => self.fields.0.extend_from_slice(fields),
             None => self.add_caption(subtrack, slice),
         }
-        for (key, value) in slice.args {
-            self.add_arg(key, *value);
-        }
+        slice.args.iter().for_each(|arg| self.add_arg(*arg));
         let block = &mut self.block;
         block.event(slice.window.start, subtrack, SLICE_BEGIN, |event| {
             event.0.extend_from_slice(&self.fields.0);

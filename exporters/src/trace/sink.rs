@@ -28,9 +28,45 @@ pub(super) struct Track<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Value<'a> {
+pub(super) enum ArgValue<'a> {
     Text(&'a str),
     Number(u64),
+}
+
+/// One named detail of a slice.
+#[derive(Clone, Copy)]
+pub(super) struct Arg<'a> {
+    pub(super) key: &'static str,
+    pub(super) value: ArgValue<'a>,
+}
+
+impl<'a> Arg<'a> {
+    pub(super) fn text(key: &'static str, text: &'a str) -> Self {
+        Self { key, value: ArgValue::Text(text) }
+    }
+
+    pub(super) fn number(key: &'static str, number: u64) -> Self {
+        Self { key, value: ArgValue::Number(number) }
+    }
+}
+
+/// A detail that is kept for many slices.
+pub(super) struct KeptArg {
+    pub(super) key: &'static str,
+    pub(super) text: String,
+}
+
+/// More details of a slice. On one subtrack, all slices with the same `id` have the same name and these details.
+#[derive(Clone, Copy)]
+pub(super) struct Recurring<'a> {
+    pub(super) id: u64,
+    pub(super) args: &'a [KeptArg],
+}
+
+impl<'a> Recurring<'a> {
+    pub(super) fn args(self) -> impl Iterator<Item = Arg<'a>> {
+        self.args.iter().map(|kept| Arg::text(kept.key, &kept.text))
+    }
 }
 
 pub(super) struct Slice<'a> {
@@ -38,9 +74,8 @@ pub(super) struct Slice<'a> {
     pub(super) window: Range<u64>,
     pub(super) name: &'a str,
     pub(super) category: &'static str,
-    pub(super) args: &'a [(&'static str, Value<'a>)],
-    /// More arguments, which every slice of this subtrack with this number has, as it has this name.
-    pub(super) recurring: Option<(u64, &'a [(&'static str, String)])>,
+    pub(super) args: &'a [Arg<'a>],
+    pub(super) recurring: Option<Recurring<'a>>,
     /// Arrows that start here, and arrows that end here.
     pub(super) flows_out: &'a [u64],
     pub(super) flows_in: &'a [u64],

@@ -25,7 +25,7 @@ impl Canvas<'_> {
     }
 }
 
-/// One line of a [`Row`]. Slices that overlap without nesting go on different subtracks.
+/// One line of a [`SliceTrack`]. Slices that overlap without nesting go on different subtracks.
 struct Subtrack {
     id: TrackId,
     latest_start: u64,
@@ -34,7 +34,7 @@ struct Subtrack {
 }
 
 /// One track of slices, with as many subtracks as they need.
-pub(super) struct Row {
+pub(super) struct SliceTrack {
     name: String,
     parent: Option<TrackId>,
     rank: u64,
@@ -43,7 +43,7 @@ pub(super) struct Row {
     subtracks: Vec<Subtrack>,
 }
 
-impl Row {
+impl SliceTrack {
     /// How deep slices may nest. Perfetto refuses stacks that are much deeper.
     const MAX_DEPTH: usize = 100;
 
@@ -86,7 +86,7 @@ impl Row {
 }
 
 /// A counter that gets a sample only when it changes, and a track only once it is not 0.
-pub(super) struct Counter {
+pub(super) struct CounterTrack {
     name: String,
     parent: TrackId,
     rank: u64,
@@ -94,7 +94,7 @@ pub(super) struct Counter {
     value: u64,
 }
 
-impl Counter {
+impl CounterTrack {
     pub(super) fn new(name: impl Into<String>, parent: TrackId, rank: u64) -> Self {
         Self { name: name.into(), parent, rank, track: None, value: 0 }
     }

@@ -5,31 +5,39 @@ use std::io;
 
 use foldhash::HashMap;
 use hexprof_analyzer::LabelledOp;
-use hexprof_analyzer::tiling::{OpTiling, Source, TilingOptions};
+use hexprof_analyzer::tiling::{OpTiling, PlanSource, TilingOptions};
 use hexprof_model::Region;
 use hexprof_model::chip::Chip;
 
 use super::sink::TrackId;
-use super::tracks::{Canvas, Counter};
+use super::tracks::{Canvas, CounterTrack};
 use crate::regions::purpose;
 
 /// Planning takes milliseconds, and a log can have a million shapes.
 const MAX_SHAPES_PLANNED: usize = 256;
 const MAX_REGION_TRACKS: usize = 64;
 
+/// The op that holds the VTCM.
+#[derive(Clone, Copy)]
+pub(super) struct Holder<'a> {
+    pub(super) op: LabelledOp<'a>,
+    /// As its line gives them.
+    pub(super) logged_bytes: Option<u64>,
+}
+
 pub(super) struct VtcmTracks {
     process: TrackId,
     chip: Option<Chip>,
-    total: Counter,
-    regions: BTreeMap<String, Counter>,
+    total: CounterTrack,
+    regions: BTreeMap<String, CounterTrack>,
     shows_regions: bool,
-    /// By shape id. Empty where the log bears out no plan.
+    /// By shape id. Empty where the log confirms no plan.
     inferred: HashMap<usize, Vec<Region>>,
 }
 
 impl VtcmTracks {
     pub(super) fn new(process: TrackId, chip: Option<Chip>) -> Self {
-        let total = Counter::new("VTCM bytes (0: not logged)", process, 0);
+        let total = CounterTrack::new("VTCM bytes (0: not logged)", process, 0);
         Self {
             process,
             chip,
@@ -40,17 +48,17 @@ impl VtcmTracks {
         }
     }
 
-    /// From `time_ns` on, an op holds the VTCM, with the bytes that its line gives; or nothing that is shown does.
+    /// Draws what holds the VTCM from `time_ns` on. `None` stands for no op, or one that is not shown.
     pub(super) fn draw(
         &mut self,
         canvas: &mut Canvas,
-        holder: Option<(LabelledOp, Option<u64>)>,
+        holder: Option<Holder>,
         time_ns: u64,
     ) -> io::Result<()> {
-        let (op, logged_bytes) = holder.unzip();
+        let op = holder.map(|holder| holder.op);
         let simulated = op.and_then(|op| op.op.truth.as_ref()).map(|truth| &truth.regions[..]);
         let extent = || simulated?.iter().map(|region| region.offset.saturating_add(region.bytes)).max();
-        let total = logged_bytes.flatten().or_else(extent);
+        let total = holder.and_then(|holder| holder.logged_bytes).or_else(extent);
         self.total.set(canvas, time_ns, total.unwrap_or(0))?;
         let regions =
             simulated.or_else(|| infer(&mut self.inferred, op?, self.chip.as_ref())).unwrap_or_default();
@@ -66,7 +74,7 @@ impl VtcmTracks {
             if !self.regions.contains_key(name) && self.regions.len() < MAX_REGION_TRACKS {
                 let title =
                     format!("VTCM region {name}{}", if simulated.is_some() { "" } else { " (inferred)" });
-                self.regions.insert(name.clone(), Counter::new(title, self.process, 1));
+                self.regions.insert(name.clone(), CounterTrack::new(title, self.process, 1));
             }
         }
         let size = |name: &str| sizes.get(name).copied().unwrap_or(0);
@@ -84,7 +92,9 @@ fn infer<'a>(
         known.entry(shape).or_insert_with(|| {
             let plan =
                 OpTiling::of(op.batch, op.op, &TilingOptions::new(chip)).and_then(|tiling| tiling.plan);
-            plan.filter(|plan| plan.source != Source::Predicted).map(|plan| plan.regions).unwrap_or_default()
+            plan.filter(|plan| plan.source != PlanSource::Predicted)
+                .map(|plan| plan.regions)
+                .unwrap_or_default()
         });
     }
     known.get(&shape).map(Vec::as_slice)

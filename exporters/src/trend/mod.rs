@@ -4,8 +4,8 @@ mod charts;
 mod svg;
 mod words;
 
-use hexprof_analyzer::trend::{Over, Point, Series, Trend};
-use hexprof_model::figures::{counted, duration, number, or_unknown};
+use hexprof_analyzer::trend::{Over, Series, Trend, TrendPoint};
+use hexprof_model::figures::{PERCENT, counted, duration, number, or_unknown};
 
 pub use self::svg::svg;
 use crate::diff::words::{capitalised, times};
@@ -64,14 +64,15 @@ fn table<'a>(trend: &Trend, all: impl Iterator<Item = &'a Series>) -> Table {
         Column::words("changes").foldable(),
     ]);
     for series in all {
-        let mut known: Vec<&Point> = series.points.iter().filter(|point| point.value().is_some()).collect();
+        let mut known: Vec<&TrendPoint> =
+            series.points.iter().filter(|point| point.value().is_some()).collect();
         if trend.over == Over::Layer {
             known.sort_by(|a, b| a.value().unwrap_or(0.0).total_cmp(&b.value().unwrap_or(0.0)));
         }
         let [first, last] =
             [known.first(), known.last()].map(|point| or_unknown(point.copied(), words::value));
         let slope = series.usec_per_unit.filter(|_| trend.over == Over::Context);
-        let in_pass = slope.map(|slope| duration(slope * series.count * 1000.0));
+        let in_pass = slope.and(series.usec_added_to_pass(words::KEYS_QUOTED)).map(duration);
         table.row([
             words::name(series),
             words::shape(series),
@@ -88,7 +89,7 @@ fn table<'a>(trend: &Trend, all: impl Iterator<Item = &'a Series>) -> Table {
 }
 
 fn method(trend: &Trend) -> String {
-    let threshold = format!("{}%", times(trend.threshold * 100.0));
+    let threshold = format!("{}%", times(trend.threshold * PERCENT));
     match trend.over {
         Over::Context => {
             "Keys include the cache's padding, and n in a shape is their number. An op's time is a mean \

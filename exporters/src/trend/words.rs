@@ -1,13 +1,15 @@
 //! How a trend's series and changes are spelled.
 
 use hexprof_analyzer::Phase;
-use hexprof_analyzer::trend::{Change, Over, Point, Series, Trend};
+use hexprof_analyzer::trend::{Change, Over, Series, Trend, TrendPoint};
 use hexprof_model::Layout;
 use hexprof_model::figures::{count, counted, duration, number, or_unknown};
 
 use crate::diff::words::{change, clipped};
 
 const CHANGES_NAMED: usize = 3;
+/// What a pass gains with the context is given for this many keys.
+pub(super) const KEYS_QUOTED: f64 = 1000.0;
 
 pub(super) fn headline(trend: &Trend) -> String {
     if let Some(reason) = &trend.unanswered {
@@ -15,7 +17,7 @@ pub(super) fn headline(trend: &Trend) -> String {
     }
     let changed = trend.series.iter().filter(|series| !series.changes.is_empty()).count() as u64;
     let Some(first) = trend.series.first() else { return "No op has two points.".to_owned() };
-    match (trend.over, largest_change(first)) {
+    match (trend.over, first.largest_change()) {
         (Over::Context, _) => growth(trend, first),
         (Over::Layer, None) => "No op takes longer in one layer than in the others, beyond noise.".to_owned(),
         (Over::Layer, Some(step)) => {
@@ -32,7 +34,7 @@ pub(super) fn headline(trend: &Trend) -> String {
             title(first),
             told(first, step, trend.over)
         ),
-        (_, None) => match trend.passes.iter().find_map(|pass| Some((pass, largest_change(pass)?))) {
+        (_, None) => match trend.passes.iter().find_map(|pass| Some((pass, pass.largest_change()?))) {
             Some((pass, step)) => format!(
                 "No op changed beyond drift, but a whole pass did: {} {}.",
                 pass.pass,
@@ -47,16 +49,9 @@ fn agree(groups: u64, verb: &str) -> String {
     format!("{} {verb}{}", counted(groups, "op group"), if groups == 1 { "s" } else { "" })
 }
 
-fn largest_change(series: &Series) -> Option<&Change> {
-    // Of a step up and the step back, the first.
-    let size = |step: &Change| step.ratio - 1.0;
-    series.changes.iter().rev().max_by(|a, b| size(a).abs().total_cmp(&size(b).abs()))
-}
-
 fn growth(trend: &Trend, first: &Series) -> String {
-    let pass = trend.passes.iter().find(|pass| pass.pass == first.pass).and_then(|pass| pass.usec_per_unit);
-    let in_pass =
-        pass.map(|slope| format!(" A whole pass takes {} for each 1,000 keys.", more(slope * 1000.0)));
+    let pass = trend.whole_pass_of(first).and_then(|pass| pass.usec_added_to_pass(KEYS_QUOTED));
+    let in_pass = pass.map(|usec| format!(" A whole pass takes {} for each 1,000 keys.", more(usec)));
     format!(
         "{} moves most with the context ({}): {} for each key, in each execution.{}",
         name(first),
@@ -102,13 +97,13 @@ pub(super) fn title(series: &Series) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
-pub(super) fn value(point: &Point) -> String {
+pub(super) fn value(point: &TrendPoint) -> String {
     point
         .usec
         .map_or_else(|| or_unknown(point.cycles, |cycles| format!("{} cycles", number(cycles))), duration)
 }
 
-pub(super) fn label(point: &Point, over: Over) -> String {
+pub(super) fn label(point: &TrendPoint, over: Over) -> String {
     match over {
         Over::Context => format!("{} keys", count(point.x)),
         Over::Layer => format!("layer {}", point.label),
@@ -121,7 +116,7 @@ pub(super) fn size(series: &Series, step: &Change) -> String {
     let earlier = series.points[..step.at].iter().rev().find_map(|point| point.kernel.as_ref());
     let paths = earlier.zip(series.points[step.at].kernel.as_ref()).filter(|(before, after)| before != after);
     let paths = paths.map(|(before, after)| clipped(&format!(" ({before} → {after})")));
-    change(step.ratio - 1.0) + &paths.unwrap_or_default()
+    change(step.fraction()) + &paths.unwrap_or_default()
 }
 
 fn told(series: &Series, step: &Change, over: Over) -> String {

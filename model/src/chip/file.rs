@@ -9,20 +9,21 @@ use serde::Deserialize;
 use toml::Value;
 
 use super::{Basis, Chip, Constant, Figure, MAX_HVX_THREADS, MAX_VTCM_BYTES, ModelError};
+use crate::{RunInfo, setting};
 
 const FORMAT: i64 = 1;
 const COMMON: &str = include_str!("../../chips/common.toml");
 const EMULATOR_FITTED: &str = include_str!("../../chips/emulator-fitted.toml");
 /// The chip files of one architecture.
-pub(super) struct PresetFiles {
+struct PresetFiles {
     /// Such as `v79`.
-    pub(super) name: &'static str,
+    name: &'static str,
     published: &'static str,
     /// What a fit to a device's log put in the place of published figures. It can be empty.
     fitted: &'static str,
 }
 
-pub(super) const PRESETS: [PresetFiles; 4] = [
+const PRESETS: [PresetFiles; 4] = [
     PresetFiles { name: "v73", published: include_str!("../../chips/v73.toml"), fitted: "" },
     PresetFiles {
         name: "v75",
@@ -173,7 +174,7 @@ fn check(key: &str, value: f64, range: RangeInclusive<f64>) -> Result<(), ChipEr
 }
 
 /// `arch` is the preset's name without its `v`.
-pub(super) fn preset(arch: &str) -> Option<Chip> {
+fn preset(arch: &str) -> Option<Chip> {
     let PresetFiles { published, fitted, .. } = preset_files(arch)?;
     layered(&[COMMON, published, fitted, EMULATOR_FITTED])
 }
@@ -197,6 +198,22 @@ impl Constant {
 }
 
 impl Chip {
+    /// `v73`, `v75`, `v79` and `v81`.
+    pub fn preset_names() -> impl Iterator<Item = &'static str> {
+        PRESETS.iter().map(|preset| preset.name)
+    }
+
+    /// Takes `v79`, `V79` or `79`.
+    pub fn preset(name: &str) -> Option<Self> {
+        preset(name.strip_prefix(['v', 'V']).unwrap_or(name))
+    }
+
+    /// The preset that a log names, with the threads and VTCM that it states.
+    pub fn of_run(run: &RunInfo) -> Option<Self> {
+        let named = run.setting(setting::CHIP).and_then(Self::preset);
+        Some(named.or_else(|| preset(&run.arch?.to_string()))?.as_in_run(run))
+    }
+
     /// Reads a chip file. What the file leaves out comes from the preset that it names.
     pub fn from_toml(text: &str) -> Result<Self, ChipError> {
         let file = ChipFile::parse(text)?;

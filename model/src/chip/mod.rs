@@ -12,7 +12,7 @@ pub use constant::{Basis, Constant, Figure};
 pub use file::ChipError;
 pub use model_error::ModelError;
 
-use crate::{RunInfo, setting};
+use crate::RunInfo;
 
 /// The backend runs at most this many HVX threads.
 pub const MAX_HVX_THREADS: u32 = 10;
@@ -52,22 +52,6 @@ pub struct Roofs {
 }
 
 impl Chip {
-    /// `v73`, `v75`, `v79` and `v81`.
-    pub fn preset_names() -> impl Iterator<Item = &'static str> {
-        file::PRESETS.iter().map(|preset| preset.name)
-    }
-
-    /// Takes `v79`, `V79` or `79`.
-    pub fn preset(name: &str) -> Option<Self> {
-        file::preset(name.strip_prefix(['v', 'V']).unwrap_or(name))
-    }
-
-    /// The preset that a log names, with the threads and VTCM that it states.
-    pub fn of_run(run: &RunInfo) -> Option<Self> {
-        let named = run.setting(setting::CHIP).and_then(Self::preset);
-        Some(named.or_else(|| file::preset(&run.arch?.to_string()))?.as_in_run(run))
-    }
-
     /// This chip with the threads and VTCM that a log states. They belong to the part and its settings,
     /// not to the architecture. Figures that no chip can have are passed over.
     #[must_use]
@@ -133,7 +117,7 @@ mod tests {
         let chip = Chip::of_run(&run).unwrap();
         assert_eq!((chip.name.as_str(), chip.hvx_threads, chip.vtcm_bytes), ("v79", 2, 8 << 20));
         assert!((chip.roofs().hvx_gflops.value / chip[Constant::PeakHvx] - 2.0).abs() < 1e-9);
-        run.settings.insert(setting::CHIP.into(), "v75".into());
+        run.settings.insert(crate::setting::CHIP.into(), "v75".into());
         assert_eq!(Chip::of_run(&run).unwrap().arch, 75);
     }
 }
