@@ -62,7 +62,7 @@ impl Redactor {
     }
 }
 
-/// A host called `pi` leaves `pipes` alone.
+/// Replaces only whole words: removing a host called `pi` does not change `pipes`.
 fn without_word(text: &str, word: &str) -> String {
     let mut kept = String::new();
     let mut end = 0;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::Args;
 use hexprof_analyzer::hotspots::Key;
-use hexprof_analyzer::pmu::{Counters, Source, View};
+use hexprof_analyzer::pmu::{CounterLog, Counters, View};
 use hexprof_exporters::pmu::{self as exporter, Catalogue};
 use hexprof_model::Warning;
 use hexprof_model::pmu::{self, Ids};
@@ -54,9 +54,13 @@ struct CountedLog {
 }
 
 impl CountedLog {
-    fn source(&self) -> Source<'_> {
+    fn source(&self) -> CounterLog<'_> {
         let logged = || self.log.runs.iter().find_map(|run| run.arch);
-        Source::new(&self.name, &self.counters, self.log.chip.as_ref().map(|chip| chip.arch).or_else(logged))
+        CounterLog::new(
+            &self.name,
+            &self.counters,
+            self.log.chip.as_ref().map(|chip| chip.arch).or_else(logged),
+        )
     }
 }
 

@@ -79,7 +79,7 @@ fn tiling(batches: &[Labelled], _: &Runs) {
 
 fn counters(batches: &[Labelled], _: &Runs) {
     let counters = fold(pmu::Counters::new(&Key::DEFAULT, None), pmu::Counters::add, batches);
-    let view = pmu::View::merge(&[pmu::Source::new("log", &counters, Some(79))]);
+    let view = pmu::View::merge(&[pmu::CounterLog::new("log", &counters, Some(79))]);
     present(&view, &export::pmu::document(&view, 5));
 }
 

@@ -74,7 +74,8 @@ pub(crate) fn rows(profile: &OpsProfile) -> Vec<LoopRow> {
     rows
 }
 
-/// Goes inwards while all the sites are in one inlined call, and gives the first line where they part.
+/// The innermost frame that holds all the sites. It follows their inlined calls from the outside in, and stops at
+/// the first level where they differ. There it takes the lowest line.
 fn common_frame(sites: &[&Site]) -> Option<SourceFrame> {
     let with_lines = sites.iter().filter(|site| site.frames.iter().any(|frame| frame.line.is_some()));
     let mut stacks: Vec<_> = with_lines.map(|site| site.frames.iter().rev()).collect();

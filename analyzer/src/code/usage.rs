@@ -56,7 +56,7 @@ impl Usage {
     }
 }
 
-/// The cycles without a thread's waits for the others, which only mirror the others' work.
+/// The cycles without a thread's waits for other threads. That time is already counted as the other threads' work.
 pub(crate) fn working_cycles(spent: &Spent) -> u64 {
     spent.cycles.saturating_sub(spent.stall(Stall::Idle)).saturating_sub(spent.stall(Stall::Join))
 }

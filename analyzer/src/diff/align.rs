@@ -84,7 +84,8 @@ fn is_benchmark(sides: [&[Run]; 2]) -> bool {
 /// have no length of context in common.
 pub(crate) fn like_passes(sets: &[&PassSet]) -> Option<Vec<ChosenPasses>> {
     let graphs = |set: &PassSet| -> BTreeSet<u64> { whole(set).map(|pass| pass.graph).collect() };
-    // Where a change has altered a graph, nothing tells which graph it was before.
+    // Passes are matched by graph only if all runs have the same graphs. A graph that a change altered cannot be
+    // matched with its earlier form.
     let have_same_graphs = sets.windows(2).all(|pair| graphs(pair[0]) == graphs(pair[1]));
     as_many_of_each(sets, |pass| (pass.context, pass.attention_sizes, have_same_graphs.then_some(pass.graph)))
 }

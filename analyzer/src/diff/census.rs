@@ -90,7 +90,7 @@ impl NodeHashes {
     }
 }
 
-/// Ops come in order, so the last one tells.
+/// Ops come in order, so it is enough to check the last one.
 fn has_stray_op(batch: &Batch) -> bool {
     batch.cycles.zip(batch.ops.last()).is_some_and(|(cycles, op)| op.start.is_none_or(|start| start > cycles))
 }

@@ -83,7 +83,7 @@ pub(super) struct OpenGroup {
     latest_node: usize,
     latest_pass: usize,
     ops_in_pass: usize,
-    /// They time the group only if it has no other ops.
+    /// The ops of passes that lost lines. They are used only if the group has no other ops.
     strays: TimeBins,
 }
 

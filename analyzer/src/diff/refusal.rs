@@ -62,7 +62,8 @@ fn too_few_whole(table: &SectionTable, side: usize, run: usize) -> Option<Flaw> 
     (seen > 0 && !are_enough(whole, seen)).then(|| Flaw::too_few_whole(kind(), whole, seen))
 }
 
-/// What is left of a damaged pass can be taken for another kind, or for nothing.
+/// Finds a kind of pass that only the other side has, in a run that lost lines. The remains of a damaged pass can
+/// look like another kind of pass, or like no pass at all.
 fn lost_kind(run: &Run, others: &[Run], matches: &[Match]) -> Option<Flaw> {
     let lost_lines = run.scraps > 0 || run.measured().any(|(_, set)| set.whole_count() < set.passes.len());
     let mut kinds = others.iter().flat_map(Run::measured).filter(|(_, set)| set.whole_count() > 0);

@@ -86,7 +86,7 @@ fn sources<'a>(found: &Match, sides: [&'a [Run]; 2]) -> Vec<RunPasses<'a>> {
     for (side, runs) in sides.into_iter().enumerate() {
         for (run, own) in runs.iter().enumerate() {
             let sets = || own.measured().filter(|(kind, _)| found.kinds.contains(kind));
-            // Such a run gets no verdict, but its figures must be of something.
+            // A run without a whole pass gets no verdict. It still needs figures, so all its passes count.
             let has_no_whole_pass = sets().all(|(_, set)| set.whole_count() == 0);
             let counts_all = has_no_whole_pass || found.per == Per::Op;
             for (&kind, set) in sets() {

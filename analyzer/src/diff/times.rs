@@ -199,7 +199,8 @@ impl WallTime {
     /// Wall times have too long a tail for a mean. `None` for 0, which only stamps that came in a burst give.
     /// One time is taken to vary by the share `jitter`, until several show their own scatter.
     pub(super) fn median(mut times: Vec<Micros>, jitter: f64) -> Option<Self> {
-        /// For normal data, a median's standard error is this many interquartile ranges over the root of the count.
+        /// For normal data, a median's standard error is this factor times the interquartile range, divided by the
+        /// square root of the count.
         const ERROR_IN_RANGES: f64 = 0.93;
         times.sort_unstable();
         let last = times.len().checked_sub(1)?;
@@ -210,8 +211,9 @@ impl WallTime {
         (usec > 0.0).then_some(Self { usec, error, fastest_usec, on_arrival: false })
     }
 
-    /// Lines arrive in bursts, so single times mean nothing, and their sum is off by up to the longest gap.
-    /// `None` if that could be most of it.
+    /// Lines arrive in bursts, so the time of a single pass means nothing and the mean is used. The sum can be
+    /// wrong by as much as the longest gap.
+    /// `None` if that error could be most of the sum.
     pub(super) fn on_arrival(times: &[Micros]) -> Option<Self> {
         const MAX_ERROR: f64 = 0.5;
         let sum = times.iter().copied().sum::<Micros>().0 as f64;

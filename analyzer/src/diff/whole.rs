@@ -77,7 +77,7 @@ impl PassOutline {
             && other.ops.iter().any(|(op, count)| self.ops.get(op).unwrap_or(&0) < count)
     }
 
-    /// Batch lines show that it lost nothing, unless it lost whole batches.
+    /// Whether its batch lines confirm all its ops, and it has no fewer batches than `other`.
     fn is_confirmed_beside(&self, other: &Self) -> bool {
         let others = other.batches.as_ref().map_or(0, Vec::len);
         self.batches.as_ref().is_some_and(|own| own.len() >= others)
@@ -87,7 +87,8 @@ impl PassOutline {
 /// The passes of one kind that have one outline.
 struct Cohort<'a> {
     outline: &'a PassOutline,
-    /// Only the last piece of a prompt computes its output, so prompts are alike only at one context.
+    /// Only the last piece of a prompt computes its output. So prompt passes are compared only with those that have
+    /// the same length of context.
     context: Option<u64>,
     passes: usize,
 }
@@ -116,7 +117,8 @@ impl Cohort<'_> {
                 continue;
             }
             if own.lacks_ops_of(other.outline) {
-                // Without layers, a graph that runs once reads as one pass with the first run of the next graph.
+                // Without layers, a graph that runs only once is merged with the first run of the next graph. The
+                // merged pass looks like a fuller version of that graph.
                 let follows_another = own.layers.is_empty() && own.batches.is_some() && other.passes == 1;
                 let is_other_graph = self.passes > 1 && (follows_another || other.outline.lacks_ops_of(own));
                 state.has_fuller_peer = true;
@@ -124,7 +126,7 @@ impl Cohort<'_> {
                     && !is_other_graph
                     && !self.is_usual_beside(other, all_passes);
             } else if own.batches.is_none() && other.is_usual_beside(self, all_passes) {
-                // Two passes that lost the lines between them read as one, with some ops twice.
+                // If the lines between two passes are lost, they look like one pass that has some ops twice.
                 state.is_damaged |= other.outline.lacks_ops_of(own)
                     && own.roles.keys().all(|role| other.outline.roles.contains_key(role));
             }

@@ -6,7 +6,7 @@ use hexprof_model::figures::{counted, number, percent};
 use super::{Cause, LogFacts};
 use crate::hotspots::ShapeGroup;
 use crate::phases::Limit;
-use crate::tiling::{OpTiling, Source, TilingOptions};
+use crate::tiling::{OpTiling, PlanSource, TilingOptions};
 
 /// Planning takes time, so smaller groups are passed over.
 const WORTH_PLANNING: f64 = 0.003;
@@ -32,9 +32,9 @@ pub(super) fn check(facts: &LogFacts, ops: &ShapeGroup) -> Option<Cause> {
         None => OpTiling::of_line(&ops.shape, facts.runs.first()?, &options)?,
     };
     let source = tiling.traffic.as_ref().map(|traffic| traffic.source);
-    let source = source.or(tiling.recovered.as_ref().map(|_| Source::Events))?;
+    let source = source.or(tiling.recovered.as_ref().map(|_| PlanSource::Events))?;
     // A convolution's line gives nothing to check a plan against. Any other's would have.
-    if source == Source::Predicted && class != OpClass::Convolution {
+    if source == PlanSource::Predicted && class != OpClass::Convolution {
         return None;
     }
     match class {
@@ -46,7 +46,7 @@ pub(super) fn check(facts: &LogFacts, ops: &ShapeGroup) -> Option<Cause> {
     }
 }
 
-fn refetching(facts: &LogFacts, ops: &ShapeGroup, tiling: &OpTiling, source: Source) -> Option<Cause> {
+fn refetching(facts: &LogFacts, ops: &ShapeGroup, tiling: &OpTiling, source: PlanSource) -> Option<Cause> {
     let traffic = tiling.traffic.as_ref()?;
     let fetches = traffic.input_fetches.least;
     let moved = traffic.over_minimum.least;
@@ -80,7 +80,7 @@ fn refetching(facts: &LogFacts, ops: &ShapeGroup, tiling: &OpTiling, source: Sou
 }
 
 /// Attention on HVX takes one row of queries at a time, and streams all keys and values for each.
-fn rereading(ops: &ShapeGroup, tiling: &OpTiling, source: Source) -> Option<Cause> {
+fn rereading(ops: &ShapeGroup, tiling: &OpTiling, source: PlanSource) -> Option<Cause> {
     let traffic = tiling.traffic.as_ref().filter(|_| tiling.hmx_jobs() == Some(0))?;
     let fetches = traffic.weight_fetches.least;
     (fetches >= REFETCHED && ops.group.roofline.is_some()).then(|| Cause {
@@ -96,7 +96,7 @@ fn rereading(ops: &ShapeGroup, tiling: &OpTiling, source: Source) -> Option<Caus
     })
 }
 
-fn one_chunk(facts: &LogFacts, ops: &ShapeGroup, tiling: &OpTiling, source: Source) -> Option<Cause> {
+fn one_chunk(facts: &LogFacts, ops: &ShapeGroup, tiling: &OpTiling, source: PlanSource) -> Option<Cause> {
     let [width, height, _, images] = ops.shape.output()?.dims;
     let is_product = ops.shape.class() == OpClass::Product;
     let can_be_cut = if is_product {

@@ -80,7 +80,7 @@ pub(crate) struct Outside {
     pub(crate) holds_printing: bool,
 }
 
-/// Sums that turn unknown with the first unknown term.
+/// Sums over passes. A sum becomes `None` as soon as one pass lacks that figure.
 #[derive(Clone, Copy, Debug, Default)]
 struct PassSums {
     passes: u64,
@@ -132,7 +132,7 @@ impl Ledger {
     pub(super) fn add(&mut self, pass: &Pass, at_work: &Pass) {
         self.all.add(pass);
         self.selected_usec += pass.op_usec;
-        // The time of lost ops would pass for the host's.
+        // A pass that lost ops is left out: their time would be mistaken for host time.
         if pass.wall_usec.is_some() && !pass.lost_ops {
             self.timed.add(pass);
             self.at_work.add(at_work);
@@ -144,7 +144,7 @@ impl Ledger {
         let mean = |usec: Micros| usec.0 as f64 / sums.passes as f64;
         let wall = Some(sums.wall).filter(|_| self.timed.passes > 0);
         let known_parts = sums.op + sums.overhead.unwrap_or_default() + sums.printing.unwrap_or_default();
-        // A decode pass of several tokens may be checking a guess.
+        // A decode pass of several tokens may be checking guessed tokens, and some of those are not kept.
         let may_guess = speculative || (phase == Phase::Decode && sums.tokens > Some(sums.passes));
         let kept_tokens = sums.tokens.filter(|_| !may_guess || phase == Phase::Encoder);
         let speed = |wall: Option<Micros>| {
@@ -161,7 +161,7 @@ impl Ledger {
             op_usec: mean(sums.op),
             overhead_usec: sums.overhead.map(mean),
             printing_usec: sums.printing.map(mean),
-            // Parts beyond the wall time ran alongside each other, so no rest can be told.
+            // If the parts add up to more than the wall time, some ran at the same time, and the rest is unknown.
             other_usec: wall.filter(|wall| *wall >= known_parts).map(|wall| mean(wall - known_parts)),
             tokens_per_second: speed(wall),
             unprofiled_tokens_per_second: speed(

@@ -70,7 +70,7 @@ struct Gap {
 impl<'a> Scene<'a> {
     /// The longest first.
     pub(super) fn longest(&self, most: usize, walker: &mut Walker) -> Vec<Bubble> {
-        // Without any span, the whole op would pass for one bubble.
+        // Without any span, the whole op would look like one bubble.
         if most == 0 || self.threads.is_empty() {
             return Vec::new();
         }

@@ -25,7 +25,7 @@ impl Cover {
         self.0.iter().map(|interval| interval.end - interval.start).sum()
     }
 
-    /// `spare` lends its memory.
+    /// Adds the intervals of `other`. `spare` is only working memory, which saves an allocation.
     pub(super) fn absorb(&mut self, other: &Self, spare: &mut Self) {
         if other.0.is_empty() {
             return;

@@ -68,7 +68,7 @@ pub(super) struct ThreadSteps {
 }
 
 impl ThreadSteps {
-    /// `transfers` lends its memory.
+    /// `transfers` is only working memory, which saves an allocation.
     pub(super) fn read(
         &mut self,
         trace: &ThreadTrace,
@@ -115,7 +115,7 @@ impl ThreadSteps {
         if start >= end {
             return;
         }
-        // The queue was at work from the push on. Before its last stall, it worked for an earlier wait.
+        // The queue has worked since the push. Its time up to the last stall is already counted for that stall.
         let queued = pushed.max(self.last_stall);
         let is_stall = end - start >= SHORTEST_STALL.max((end - queued) / STALL_PARTS);
         let since = if is_stall { queued } else { start };
@@ -127,7 +127,7 @@ impl ThreadSteps {
     }
 }
 
-/// Some forks trace their waits outright.
+/// Some forks have an event for the wait itself.
 #[inline]
 fn ends_a_wait(span: Span) -> bool {
     matches!(span.kind(), EventKind::DMA | EventKind::DMA_WAIT)

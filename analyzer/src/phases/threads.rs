@@ -5,7 +5,7 @@ use hexprof_model::{Batch, EventKind, Op, Span, ThreadTrace};
 
 /// A span of an unknown name that covers this much of a traced op is around the op, and no step of it.
 const AROUND_THE_OP: f64 = 0.9;
-/// A span around others has one among those that follow it closely.
+/// To see whether a span encloses others, only this many of the spans after it are checked.
 const SPANS_AHEAD: usize = 16;
 /// An HVX thread shows other work than DMA within this many spans.
 const SPANS_SAMPLED: usize = 256;
@@ -15,8 +15,8 @@ pub(super) fn is_unknown(span: &Span) -> bool {
     span.kind().known_name().is_none() && !span.kind().is_hvx()
 }
 
-/// A thread's `spans` in `op`, without those of unknown names that only enclose others. Kept, such a span
-/// would hide every wait and step inside it. `kept` lends its memory.
+/// A thread's `spans` in `op`, without those of unknown names that only enclose others. Such a span would hide
+/// every wait and step inside it. The result is stored in `kept` if any span is dropped.
 pub(super) fn without_wrappers<'a>(
     batch: &Batch,
     op: &Op,

@@ -141,8 +141,8 @@ impl PassPart {
         self.layer.is_some() && self.first_weight.is_some() && model.is_some() && tokens_are_sure && !has_tail
     }
 
-    /// A short way to [`Self::ends_before`] and [`Self::add`], for a part that [`Self::knows_its_graph`].
-    /// False, with nothing added, where those must decide.
+    /// A fast path that does the work of [`Self::ends_before`] and [`Self::add`], for a part that
+    /// [`Self::knows_its_graph`]. If the op needs those two methods, it adds nothing and gives false.
     #[inline]
     pub(super) fn goes_on_with(&mut self, signs: &Signs) -> bool {
         let layer = match signs.place {

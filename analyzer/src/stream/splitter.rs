@@ -34,8 +34,8 @@ struct SessionState {
     serial: Option<u32>,
     /// Whether its graph has shown several layers.
     is_deep: bool,
-    /// The first line of the earliest batch since the last op whose place was known. A pass starts a batch,
-    /// so if a new one turns out to have begun, it began there.
+    /// The first line of the earliest batch that began after the last op whose place was known. A pass starts at
+    /// the start of a batch. So if a later op shows that a new pass has begun, that pass began at this line.
     unclaimed_from: Option<u64>,
     latest_pass: Option<u32>,
 }
@@ -51,7 +51,7 @@ impl SessionState {
         cut.push(self.serial.unwrap_or(0), layer);
     }
 
-    /// Takes the first `ops` that neither end the part nor teach it anything but their layer.
+    /// Adds ops from the start of `ops`, until one ends the part or shows something new besides its layer.
     fn take_rest_of_layers(&mut self, ops: &[Op], signs: &NodeMemo<Signs>, cut: &mut CutBatch) {
         if !self.part.knows_its_graph() {
             return;

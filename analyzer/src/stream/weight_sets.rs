@@ -57,7 +57,7 @@ struct SessionSample {
 }
 
 impl WeightSet {
-    /// The higher the likelier, and `None` if the weight cannot be this model's.
+    /// A higher number means that the weight is more likely this model's. `None` if it cannot be.
     fn likeness(&self, session: usize, new: WeightSample) -> Option<u8> {
         self.samples.iter().try_fold(0, |likeness, &SessionSample { session: reader, sample: known }| {
             let differs = known.width != new.width || (reader == session && known.size != new.size);

@@ -47,8 +47,14 @@ pub(super) fn tiling(
         let judged = plans.into_iter().map(|plan| (judge(&plan, printed, recovered.as_ref()), plan));
         judged.min_by_key(|(check, _)| check.outcome).ok_or_else(|| "no tiling fits VTCM".to_owned())
     });
-    let plan = judged.as_ref().ok().map(|(_, plan)| plan.clone());
-    let check = judged.map_or_else(|reason| Check::unchecked(Chooser::Upstream, reason), |(check, _)| check);
+    let mut plan = None;
+    let check = match judged {
+        Ok((check, best)) => {
+            plan = Some(best);
+            check
+        }
+        Err(reason) => Check::unchecked(Chooser::Upstream, reason),
+    };
     let known = PlanSource::of(check.outcome).zip(plan);
     let planned_jobs = known.as_ref().map(|(_, plan)| plan.summary.hmx_jobs);
     Some(OpTiling {

@@ -157,7 +157,8 @@ impl Cut {
         shares.filter(|share| !share.is_empty())
     }
 
-    /// Narrows `step`, the tiles of a full step, by infos that must walk through exactly these shares.
+    /// `step` bounds the number of tiles in a full step. This narrows it with the `infos`, which name the first
+    /// tile of each step. `None` unless those steps cover exactly these `shares`.
     fn steps(
         self,
         infos: &[u16],

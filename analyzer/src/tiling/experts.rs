@@ -52,7 +52,7 @@ pub(super) fn tiling(
                 counted(plan.hmx_jobs, "HMX job")
             );
         }
-        // Of so few tokens, every expert has one tile of rows.
+        // With so few tokens, every expert has exactly one tile of rows.
         (Ok(plan), Some(jobs)) if tokens <= SIDE => {
             check.outcome = Outcome::Refuted;
             let predicted = counted(plan.hmx_jobs.saturating_mul(experts), "HMX job");

@@ -118,7 +118,7 @@ impl Tilings {
         let LabelledOp { batch, op, .. } = labelled;
         let spans = batch.spans_of(op).flat_map(|(_, spans)| spans);
         let steps = spans.filter(|span| matches!(span.kind(), EventKind::HMX_COMP | EventKind::HVX_COMP));
-        // Other experts run for each token, which is no other tiling.
+        // Different experts run for each token, so a different number of steps does not mean a different tiling.
         let has_fixed_steps = !op.shape().op.starts_with("MUL_MAT_ID");
         let compute_steps = (batch.traced && op.complete && has_fixed_steps).then(|| steps.count());
         let simulated_plan = op.truth.as_ref().map(|truth| &truth.plan);

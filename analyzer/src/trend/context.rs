@@ -158,7 +158,7 @@ struct KeyAtLength<'a> {
 /// One op's cells, by their number of keys.
 type Linked<'a> = BTreeMap<u64, &'a PointTimes>;
 
-/// Gives each cell to the reading of its dims that fits at the most lengths.
+/// Links the cells of each op. Each cell goes to the reading of its dims that fits at the most lengths.
 fn link<'a>(cells: &HashMap<KeyAtLength, &'a PointTimes>) -> BTreeMap<GroupKey, Linked<'a>> {
     let lengths: BTreeSet<u64> = cells.keys().map(|place| place.length).collect();
     let mut readings: BTreeMap<GroupKey, Vec<KeyAtLength>> = BTreeMap::new();

@@ -212,8 +212,8 @@ impl Assembler {
         state.open.insert(OpenBatch::new(batch, framing))
     }
 
-    /// `for_good` is false where a batch line may still come and cover these ops.
-    fn close(&mut self, session: usize, scanned: &Scanned, for_good: bool) {
+    /// `is_final` is false where a batch line may still come and cover these ops.
+    fn close(&mut self, session: usize, scanned: &Scanned, is_final: bool) {
         let state = &mut self.sessions.0[session];
         let Some(mut open) = state.open.take() else { return };
         note_last_line_time(&mut open, scanned);
@@ -221,7 +221,7 @@ impl Assembler {
         self.has_ops |= !open.batch.ops.is_empty();
         state.history.batch_ops = open.batch.ops.len();
         state.history.ops_passed_on += open.batch.ops.len() as u64;
-        if for_good || !uncovered {
+        if is_final || !uncovered {
             state.history.ops_passed_on = 0;
         }
         let mode = match open.batch.ops.first() {
@@ -234,7 +234,7 @@ impl Assembler {
         }
         open.batch.run = Arc::clone(&self.run);
         let mut batch =
-            open.finish(uncovered && for_good, &mut state.history.trace_buffers, &mut self.losses);
+            open.finish(uncovered && is_final, &mut state.history.trace_buffers, &mut self.losses);
         // The host's clock timed the emulator, not an NPU.
         if self.run.is_emulated() {
             batch.first_line_time = None;

@@ -80,7 +80,7 @@ impl Assembler {
         }
     }
 
-    /// The run has ended, so no profile line can follow its last words any more.
+    /// The run has ended with no profile line after its [`LastWords`], so they do show a crash.
     pub(super) fn heed_last_words(&mut self) {
         if let Some(LastWords { line, words }) = self.last_words.take() {
             self.note_crash(line, &words);

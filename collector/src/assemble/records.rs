@@ -91,7 +91,7 @@ impl OpTimes {
         op
     }
 
-    /// Whether the clock that is assumed gave the op a wrap, or a faster one would have.
+    /// Whether the op's cycles depend on the assumed clock rate: that rate added a wrap, or a faster one would.
     fn depend_on_clock(self, whole: Cycles) -> bool {
         let printed = u64::from(self.cycles);
         whole.0 > printed || printed + unwrap::WRAP <= u64::from(self.usec) * FASTEST_MHZ
@@ -236,8 +236,8 @@ impl Assembler {
         }
     }
 
-    /// A line cut in its timings can still parse. It then has fewer keys than the line before, or too
-    /// few cycles.
+    /// A line that was cut in its timings can still be parsed. It then has fewer keys than the line before, or too
+    /// few cycles for its microseconds.
     fn is_cut(&self, at: At, timings: &Timings) -> bool {
         let state = &self.sessions.0[self.session];
         let unterminated = at.scanned.is_unterminated(at.line());

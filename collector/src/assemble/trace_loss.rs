@@ -5,7 +5,8 @@ use hexprof_model::{Batch, Cycles, EventKind, Op, RunInfo, Shape, ThreadTrace};
 
 /// The default of `GGML_HEXAGON_OPTRACE` in each generation of the backend.
 const DEFAULT_CAPACITIES: [u64; 4] = [131_072, 262_144, 327_680, 655_360];
-/// Nobody sets a buffer this small, so below it silence alone is no sign.
+/// Nobody sets a smaller buffer. So a thread that stops after fewer events did not fill its buffer, unless there
+/// are other signs.
 const SMALLEST_LIKELY_CAPACITY: u64 = 64;
 /// Some builds size the buffer by a batch's op limit, with room for one of these numbers of events an op.
 const EVENTS_PER_OP: [u64; 2] = [128, 256];

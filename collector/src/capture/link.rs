@@ -8,12 +8,12 @@ use super::process::{self, Next, OutputChunk, Process};
 use super::wire::Wire;
 use super::{CaptureError, Stream, Target, shell};
 
-/// How long an errand may stay silent. It leaves time to type a password.
+/// How long a [`Call::Errand`] may stay silent. It leaves time to type a password.
 const PATIENCE: Duration = Duration::from_secs(45);
 
 pub(super) struct Link<'a> {
     pub(super) target: &'a Target,
-    /// Unique to this run, so that no output can pass for a report and no other run shares its folder.
+    /// Unique to this run, so that no output can be mistaken for a report, and no other run shares its folder.
     pub(super) name: String,
 }
 

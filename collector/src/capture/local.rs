@@ -82,7 +82,8 @@ pub(super) fn record(job: &Job, mut recorder: Recorder) -> Result<Outcome, Captu
     let is_device = job.target == Target::Local;
     let heat = || if is_device { Temperatures::local() } else { Temperatures::default() };
     let before = heat();
-    // Only the terminal's own group may read it. There a tag, not a group, tells the program's children.
+    // Only the terminal's own process group may read from it. A program that reads the terminal therefore gets no
+    // group of its own, and its children are recognised by a tag in their environment.
     let tag = (job.reads_input && io::stdin().is_terminal()).then(process::unique_name);
     let mut program = start(&launch.command, launch.variables, job.reads_input, tag.as_deref())?;
     recorder.begin(job, &command, machine::local_soc().filter(|_| is_device).as_deref(), &before);

@@ -152,7 +152,8 @@ impl RemoteRun<'_, '_> {
                 self.recorder.flush();
                 return !(is_live && self.recorder.must_stop());
             };
-            // The log takes the link's standard output, where the client adds no words of its own.
+            // The two streams are swapped on the link: the log travels on standard output, because `adb` and `ssh`
+            // print their own messages on standard error.
             let stream = if stream == Stream::Out { Stream::Err } else { Stream::Out };
             let fresh = self.positions[stream as usize].advance(&bytes);
             self.fetched_bytes += if is_live { 0 } else { fresh.len() as u64 };

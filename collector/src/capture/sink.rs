@@ -148,8 +148,8 @@ impl CaptureFile {
         Ok(())
     }
 
-    /// After a failed write: gives up the last blocks until `footer` fits. It gives up few, for
-    /// another writer may be taking all the room that we free.
+    /// After a failed write, removes the last blocks until `footer` fits. It removes only a few, because another
+    /// writer may be taking all the room that is freed.
     pub(super) fn end_with(&mut self, footer: &[u8]) -> io::Result<()> {
         let packed = self.packing.pack(footer)?;
         let mut whole = self.block_ends.back().copied().unwrap_or(0);

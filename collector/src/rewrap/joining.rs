@@ -41,7 +41,8 @@ pub(super) fn record(pieces: &[&[u8]], wrapping: Wrapping) -> Option<Joined> {
     for count in 2..=pieces.len() {
         let text = join(&pieces[..count], wrapping, 0);
         let found = keys(&text);
-        // A break inside the last number shows only in the width. A full piece starts the next line instead.
+        // A break inside the last number shows only in the width: the piece before it is full. If the piece after
+        // it is full too, that piece is the start of the next line.
         let ends_a_number = wrapping.is_full(pieces[count - 2]) && !wrapping.is_full(pieces[count - 1]);
         if found > best_keys || (found.is_some() && found == best_keys && ends_a_number) {
             best = Some(Joined { pieces: count, text });

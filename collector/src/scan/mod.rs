@@ -238,7 +238,7 @@ impl Scanner<'_> {
             self.keyword_column = column;
             return self.push_record(start, start + column, end, record);
         }
-        // Prose that merely mentions a keyword is no damage.
+        // Ordinary text that only mentions a keyword is not a damaged record.
         let after_keyword = line[column..].splitn(2, |byte| *byte == b' ').nth(1).unwrap_or_default();
         let is_prose = keyword::has_keyword_at(line, column)
             && after_keyword.first().is_some_and(|byte| !byte.is_ascii_uppercase() && *byte != b'n');

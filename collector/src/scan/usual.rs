@@ -181,7 +181,8 @@ fn breaks(bytes: u8x16) -> u32 {
     (is(b'\n') | is(ESCAPE) | is(0)).to_bitmask()
 }
 
-/// Whether the first `length` bytes are plain text of one line. It may also demand that of the next 15.
+/// Whether the first `length` bytes are plain text of one line. It checks whole blocks of [`LANES`] bytes, so it
+/// can also give false because of the few bytes after them.
 #[inline(always)]
 pub(super) fn starts_plain(text: &[u8], length: usize) -> bool {
     let blocks = text.as_chunks::<LANES>().0.get(..length.div_ceil(LANES));

@@ -25,7 +25,7 @@ pub(crate) fn headline(diff: &Diff) -> String {
     format!("{word}: {}.{}{}", totals(diff), wall(diff), groups(diff))
 }
 
-/// A wall time that tells another story than the op time.
+/// A change in wall time that has another verdict than the op time.
 fn wall(diff: &Diff) -> String {
     let disagrees = |section: &Section| {
         let change = section.contrary_wall_change()?;

@@ -2,7 +2,7 @@
 
 use hexprof_analyzer::hotspots::Group;
 use hexprof_analyzer::phases::TypicalOp;
-use hexprof_analyzer::tiling::Source;
+use hexprof_analyzer::tiling::PlanSource;
 use hexprof_model::Region;
 use hexprof_model::figures::memory;
 
@@ -23,7 +23,7 @@ pub(super) fn map(group: &Group, typical: Option<&TypicalOp>, bundle: &Bundle) -
         return Some(regions(&plan.regions, plan.vtcm_limit, &source));
     }
     let logged = &typical?.op().truth.as_ref()?.regions;
-    (!logged.is_empty()).then(|| regions(logged, bundle.report.chip.vtcm_bytes, Source::Simulated.name()))
+    (!logged.is_empty()).then(|| regions(logged, bundle.report.chip.vtcm_bytes, PlanSource::Simulated.name()))
 }
 
 /// The regions that have one purpose. They share a colour and an entry in the legend.

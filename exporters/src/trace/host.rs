@@ -25,7 +25,7 @@ impl HostTrack {
         Self { row: SliceTrack::flat("Host", Some(process), 1), busy_until: None }
     }
 
-    /// A batch that is not drawn must not pass for host time.
+    /// The time of a batch that is not drawn must not be shown as host time.
     pub(super) fn skip(&mut self) {
         self.busy_until = None;
     }

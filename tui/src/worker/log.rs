@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hexprof_analyzer::hotspots::{Grouper, Key};
 use hexprof_analyzer::passes::{Account, Pass, Passes, PassesView};
-use hexprof_analyzer::pmu::{self, Counters, Source};
+use hexprof_analyzer::pmu::{self, CounterLog, Counters};
 use hexprof_analyzer::report::{Report, ReportOptions};
 use hexprof_analyzer::stacks::{Level, Stacks};
 use hexprof_analyzer::{Labelled, Phase};
@@ -107,7 +107,7 @@ impl LogFolds {
     fn pmu(&self, facts: &Facts) -> Option<pmu::View> {
         let counters = Some(&self.grouped.counters).filter(|counters| counters.has_counters())?;
         let arch = facts.chip.as_ref().map(|chip| chip.arch).or(facts.runs.iter().find_map(|run| run.arch));
-        Some(pmu::View::merge(&[Source::new(&self.name, counters, arch)]))
+        Some(pmu::View::merge(&[CounterLog::new(&self.name, counters, arch)]))
     }
 }
 
