@@ -12,8 +12,13 @@ use crate::support::Scratch;
 
 const CHIPS: [&str; 4] = ["v73", "v75", "v79", "v81"];
 
+struct NamedCall {
+    name: String,
+    call: KernelCall,
+}
+
 /// Odd sizes, several images and chunks, a depth over 32 tiles, and planes too large for a descriptor's stride.
-fn calls() -> Vec<(String, KernelCall)> {
+fn calls() -> Vec<NamedCall> {
     let convs = [
         ("3:3:5:33 x 40:9:5:2", Pair(1, 1), 6),
         ("1:1:1:1 x 1:1:1:1", Pair(0, 0), 0),
@@ -27,19 +32,15 @@ fn calls() -> Vec<(String, KernelCall)> {
         op.conv.pad = Some(pad);
         op.conv.stride = Some(Pair(1, 1));
         op.conv.dilation = Some(Pair(1, 1));
-        calls.push((
-            dims.to_owned(),
-            KernelCall::new(&op.spec().unwrap(), Kernel::Conv2d(chunk_tiles), 7).unwrap(),
-        ));
+        let call = KernelCall::new(&op.spec().unwrap(), Kernel::Conv2d(chunk_tiles), 7).unwrap();
+        calls.push(NamedCall { name: dims.to_owned(), call });
     }
     for dims in ["2:3", "131:97", "33:2200", "16390:3"] {
         let mut op = WrittenOp::new(format!("CONT {dims}"));
         op.layout = Some(NamedLayout::Transposed);
         for kernel in [Kernel::ContByElement, Kernel::ContByTile] {
-            calls.push((
-                format!("{dims} {kernel:?}"),
-                KernelCall::new(&op.spec().unwrap(), kernel, 7).unwrap(),
-            ));
+            let call = KernelCall::new(&op.spec().unwrap(), kernel, 7).unwrap();
+            calls.push(NamedCall { name: format!("{dims} {kernel:?}"), call });
         }
     }
     calls
@@ -60,7 +61,7 @@ fn check(library: &[u8], chip: &str) {
     machine.load(Arc::new(Library::parse(library).unwrap()), &mut ()).unwrap();
     let [open, run] = ["runtime_open", "runtime_run"].map(|name| machine.symbol(name).unwrap());
     let runtime = machine.call(open, &[], &mut ()).unwrap() as u32;
-    for (name, call) in calls() {
+    for NamedCall { name, call } in calls() {
         let tensors = call.tensors().map(|bytes| place(&mut machine, bytes));
         let pointers = place(&mut machine, tensors.map(u32::to_le_bytes).as_flattened());
         let op = place(&mut machine, &call.op_struct());
