@@ -1,6 +1,7 @@
 //! What llama.cpp's tensor names say of an op: its model, its layer and its role.
 
 use hexprof_model::Node;
+use memchr::{memchr, memchr_iter, memchr2, memrchr};
 
 /// Encoders number their layers and name their activations as the language model does. Only weights differ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,13 +38,14 @@ pub(crate) enum Place {
 
 /// The name without the scheduler's `BACKEND#…#0` and without suffixes such as ` (view)`.
 pub(crate) fn bare(name: &str) -> &str {
-    if !name.bytes().any(|byte| matches!(byte, b'#' | b'(')) {
+    // It is asked many times for each node, and `str`'s own searches are slow to start.
+    let bytes = name.as_bytes();
+    if memchr2(b'#', b'(', bytes).is_none() {
         return name;
     }
-    let name =
-        name.split_once('#').and_then(|(_, rest)| rest.rsplit_once('#')).map_or(name, |(inner, _)| inner);
-    let before_suffix = name.match_indices('(').find_map(|(at, _)| name[..at].strip_suffix(' '));
-    before_suffix.unwrap_or(name)
+    let marks = memchr(b'#', bytes).zip(memrchr(b'#', bytes)).filter(|(first, last)| first < last);
+    let name = marks.map_or(name, |(first, last)| &name[first + 1..last]);
+    memchr_iter(b'(', name.as_bytes()).find_map(|at| name[..at].strip_suffix(' ')).unwrap_or(name)
 }
 
 pub(crate) struct Weight<'a> {
@@ -56,6 +58,8 @@ pub(crate) struct Weight<'a> {
 
 impl<'a> Weight<'a> {
     fn named(name: &'a str) -> Option<Self> {
+        // Every weight's name has a dot, and few activations' do.
+        memchr(b'.', name.as_bytes())?;
         let name = bare(name);
         let prefixed =
             Model::PREFIXES.iter().find_map(|(prefix, model)| Some((name.strip_prefix(prefix)?, *model)));
@@ -102,15 +106,16 @@ pub(crate) fn place(node: &Node) -> Place {
     const FRONT_ROLES: [&str; 6] =
         ["conv", "patch_embd", "position_embd", "pre_", "token_embd", "class_embd"];
     const TAIL_ROLES: [&str; 4] = ["output", "post_ln", "mm.", "cls"];
+    let weights: Vec<Weight> = weights(node).collect();
+    let output = output(node);
     let has_role =
-        |roles: &[&str]| weights(node).any(|weight| roles.iter().any(|role| weight.role.starts_with(role)));
+        |roles: &[&str]| weights.iter().any(|weight| roles.iter().any(|role| weight.role.starts_with(role)));
     let caches = || node.input_names.iter().map(|name| bare(name)).filter(|name| name.starts_with("cache_"));
-    if let Some(layer) = weights(node).find_map(|weight| weight.layer) {
+    if let Some(layer) = weights.iter().find_map(|weight| weight.layer) {
         Place::Layer(layer)
-    } else if output(node).starts_with("result_") || has_role(&TAIL_ROLES) {
+    } else if output.starts_with("result_") || has_role(&TAIL_ROLES) {
         Place::Tail
-    } else if let Some(InLayer { layer, .. }) =
-        split_layer(output(node)).or_else(|| caches().find_map(split_layer))
+    } else if let Some(InLayer { layer, .. }) = split_layer(output).or_else(|| caches().find_map(split_layer))
     {
         Place::Layer(layer)
     } else if has_role(&FRONT_ROLES) {
@@ -130,7 +135,8 @@ pub(crate) fn role(node: &Node) -> Option<String> {
     let mut roles: Vec<&str> = weights(node).map(|weight| weight.role).collect();
     roles.dedup();
     if roles.is_empty() && graph_position(node).is_none() {
-        roles.push(split_layer(output(node)).map_or(output(node), |name| name.stem));
+        let output = output(node);
+        roles.push(split_layer(output).map_or(output, |name| name.stem));
     }
     Some(roles.join("+")).filter(|role| !role.is_empty())
 }
@@ -158,6 +164,12 @@ mod tests {
         assert_eq!(place(&node(&["HTP0:1#l_out-7#0", "cache_k_l2"], "norm-8 (view)")), Place::Layer(8));
         assert_eq!(place(&node(&["l_out-4", "cache_k_l12 (view)"], "node_3")), Place::Layer(12));
         assert_eq!(place(&node(&["l_out-4", "rope_freqs.weight"], "node_3")), Place::Unknown);
+    }
+
+    #[test]
+    fn a_bare_name_has_no_backend_and_no_suffix() {
+        let names = ["HTP0#a#b (view)#0", "a#b", "f(x) (view) (copy)", "#é#", "(a)"];
+        assert_eq!(names.map(bare), ["a#b", "a#b", "f(x)", "é", "(a)"]);
     }
 
     #[test]

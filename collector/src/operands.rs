@@ -33,6 +33,16 @@ fn cut<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
     Some((&text[..at], &text[at + separator.len()..]))
 }
 
+/// Like [`cut`], at the last separator.
+fn cut_last<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
+    let separator = separator.as_bytes();
+    let at = text
+        .as_bytes()
+        .windows(separator.len())
+        .rposition(|part| part[0] == separator[0] && part == separator)?;
+    Some((&text[..at], &text[at + separator.len()..]))
+}
+
 fn pieces<'a>(mut rest: Option<&'a str>, separator: &'a str) -> impl Iterator<Item = &'a str> {
     std::iter::from_fn(move || {
         let text = rest?;
@@ -259,13 +269,20 @@ pub(crate) struct TensorNames {
 /// A name for each input and each output. A name that holds ` x ` or ` -> ` is ambiguous; the first
 /// name of its side then takes the surplus, so no text is lost.
 pub(crate) fn split_names(list: &str, shape: &Shape) -> TensorNames {
-    let fit = |side: &str, count: usize| {
-        let mut names: Vec<String> = side.rsplitn(count, " x ").map(str::to_owned).collect();
+    let fit = |mut side: &str, count: usize| {
+        let mut names = Vec::with_capacity(count);
+        while names.len() + 1 < count
+            && let Some((before, last)) = cut_last(side, " x ")
+        {
+            names.push(last.to_owned());
+            side = before;
+        }
+        names.push(side.to_owned());
         names.reverse();
         names.resize(count, String::new());
         names
     };
-    let sides = list.rsplit_once(" -> ").filter(|_| !shape.inputs.is_empty());
+    let sides = cut_last(list, " -> ").filter(|_| !shape.inputs.is_empty());
     let (inputs, outputs) = sides.unwrap_or(("", list));
     TensorNames { inputs: fit(inputs, shape.inputs.len()), outputs: fit(outputs, shape.outputs.len()) }
 }

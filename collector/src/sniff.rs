@@ -9,7 +9,6 @@ use crate::{decode, qnn};
 
 /// A header is looked for this far into a file.
 const SNIFFED_BYTES: usize = 16 << 10;
-const BYTES_PER_READ: usize = 4096;
 
 /// What an input turned out to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,9 +52,9 @@ impl Sniffed {
     pub fn new(source: impl Read + Send + 'static) -> io::Result<Self> {
         let mut rest = decode(source)?;
         let mut head = Vec::new();
-        let mut buffer = [0; BYTES_PER_READ];
+        let mut buffer = [0; SNIFFED_BYTES];
         let content = loop {
-            let count = match rest.read(&mut buffer) {
+            let count = match rest.read(&mut buffer[head.len()..]) {
                 Ok(count) => count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
                 Err(error) => {
@@ -64,7 +63,7 @@ impl Sniffed {
                     0
                 }
             };
-            head.extend(&buffer[..count]);
+            head.extend_from_slice(&buffer[head.len()..][..count]);
             let content = Content::of(&String::from_utf8_lossy(&head));
             if content.is_some() || count == 0 || head.len() >= SNIFFED_BYTES {
                 break content.unwrap_or(Content::Log);

@@ -116,9 +116,11 @@ fn print(
         warnings.push(unused::warning("the second file", "only a ggml log has a scheduler"));
     }
     let mut reports = BySession::new();
-    for (session, fold) in folds {
-        reports.insert(session, input.recording().report(&fold)?);
+    for (session, fold) in &folds {
+        reports.insert(session.clone(), input.recording().report(fold)?);
     }
+    // The program ends soon, and freeing each node of a log would only delay that.
+    std::mem::forget(folds);
     warnings.extend(warnings_of(&reports, widths));
     format.print_split(&reports, Caveats { simulated: input.is_simulated(), warnings: &warnings }, |report| {
         let mut page = hazards(&warnings);

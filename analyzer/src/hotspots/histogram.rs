@@ -12,30 +12,54 @@ enum Counts {
     #[default]
     Empty,
     One(u64),
-    Many(Box<HashMap<u64, u64>>),
+    Many(Box<Table>),
+}
+
+/// Values below this can get a place in an array, which is quicker than a hash.
+const MAX_DENSE: u64 = 1 << 14;
+
+/// How often each value came. A value's count is the sum of its counts in both parts.
+#[derive(Clone, Debug, Default)]
+struct Table {
+    /// By value. It grows only as far as there were samples, so a rare shape has none.
+    dense: Vec<u64>,
+    sparse: HashMap<u64, u64>,
+    sparse_samples: u64,
+}
+
+impl Table {
+    fn add_sparse(&mut self, value: u64) {
+        *self.sparse.entry(value).or_default() += 1;
+        self.sparse_samples += 1;
+        if value < self.sparse_samples.min(MAX_DENSE) {
+            self.dense.resize(value as usize + 1, 0);
+        }
+    }
 }
 
 impl Histogram {
     #[inline]
     pub(crate) fn add(&mut self, value: u64) {
-        if let Counts::Many(counts) = &mut self.0
-            && let Some(count) = counts.get_mut(&value)
+        if let Counts::Many(table) = &mut self.0
+            && let Some(count) = usize::try_from(value).ok().and_then(|place| table.dense.get_mut(place))
         {
             *count += 1;
         } else {
-            self.add_new(value);
+            self.add_slowly(value);
         }
     }
 
     #[inline(never)]
-    fn add_new(&mut self, value: u64) {
+    fn add_slowly(&mut self, value: u64) {
         match &mut self.0 {
             Counts::Empty => self.0 = Counts::One(value),
             Counts::One(first) => {
-                self.0 = Counts::Many(Box::new([(*first, 1)].into_iter().collect()));
+                let first = *first;
+                self.0 = Counts::Many(Box::default());
+                self.add(first);
                 self.add(value);
             }
-            Counts::Many(counts) => *counts.entry(value).or_default() += 1,
+            Counts::Many(table) => table.add_sparse(value),
         }
     }
 
@@ -54,7 +78,10 @@ impl Histogram {
             match &histogram.0 {
                 Counts::Empty => {}
                 Counts::One(value) => counts.push((*value, 1)),
-                Counts::Many(many) => counts.extend(many.iter().map(|(value, count)| (*value, *count))),
+                Counts::Many(table) => {
+                    counts.extend((0..).zip(table.dense.iter().copied()).filter(|(_, count)| *count > 0));
+                    counts.extend(table.sparse.iter().map(|(value, count)| (*value, *count)));
+                }
             }
         }
         counts.sort_unstable();
@@ -80,5 +107,20 @@ mod tests {
         let mut histogram = Histogram::default();
         (1..=20).for_each(|value| histogram.add(value * 10));
         assert_eq!(histogram.percentiles([50, 95, 100]), [100, 190, 200]);
+    }
+
+    #[test]
+    fn percentiles_are_those_of_the_sorted_samples() {
+        let mut samples: Vec<u64> = (0..50_000_u64).map(|at| at * 7919 % 20_011 / (1 + at % 5)).collect();
+        let mut histogram = Histogram::default();
+        for value in &samples {
+            histogram.add(*value);
+        }
+        samples.sort_unstable();
+        let percents = [1, 50, 95, 100];
+        assert_eq!(
+            histogram.percentiles(percents),
+            percents.map(|percent| samples[percent as usize * 500 - 1])
+        );
     }
 }

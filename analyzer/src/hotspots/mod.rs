@@ -90,21 +90,29 @@ impl Hotspots {
         if self.sessions.len() <= batch.session.id {
             self.sessions.resize_with(batch.session.id + 1, SessionTotals::default);
         }
-        let session = &mut self.sessions[batch.session.id];
-        let ops_before = session.ops;
+        // The sums are kept in locals for the loop, which runs for every op of a log.
+        let mut totals = self.totals;
+        let mut selected = 0;
+        let mut uncounted_usec = Micros(0);
+        let mut counted_usec = Micros(0);
         for op in labelled.selected_ops() {
-            session.ops += 1;
-            session.op_usec += op.op.usec;
+            selected += 1;
             if op.label.counted {
-                self.cells.of(op).add(batch, op.op, self.totals.ops, self.pmu_slot);
-                self.totals.ops += 1;
-                self.totals.op_usec += op.op.usec;
+                self.cells.of(op).add(batch, op.op, totals.ops, self.pmu_slot);
+                totals.ops += 1;
+                counted_usec += op.op.usec;
+            } else {
+                uncounted_usec += op.op.usec;
             }
         }
-        let selected = session.ops - ops_before;
-        if ops_before == 0 {
+        totals.op_usec += counted_usec;
+        self.totals = totals;
+        let session = &mut self.sessions[batch.session.id];
+        if session.ops == 0 {
             session.name = batch.session.name.to_string();
         }
+        session.ops += selected;
+        session.op_usec += counted_usec + uncounted_usec;
         self.totals.batches += u64::from(batch.has_batch_line && selected > 0);
         self.totals.events += if selected == batch.ops.len() as u64 {
             batch.events

@@ -116,7 +116,9 @@ impl Stream {
 
 fn size_of_batch(batch: &Batch) -> usize {
     let spans: usize = batch.threads.iter().map(|thread| size_of_val(&thread.spans[..])).sum();
-    let code_records: usize = batch.ops.iter().filter_map(|op| Some(op.code.as_ref()?.records())).sum();
+    // Only the emulator profiles code, so a device's ops need no look.
+    let emulated_ops = if batch.run.simulated || batch.run.is_emulated() { &batch.ops[..] } else { &[] };
+    let code_records: usize = emulated_ops.iter().filter_map(|op| Some(op.code.as_ref()?.records())).sum();
     let code = code_records * size_of::<hexprof_model::code::PlaceTime>();
     size_of::<Labelled>() + size_of_val(&batch.ops[..]) + spans + code
 }

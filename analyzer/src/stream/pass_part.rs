@@ -36,25 +36,27 @@ impl Signs {
     pub(super) fn of(node: &Node) -> Self {
         use std::hash::BuildHasher;
         let place = names::place(node);
-        let mentions = |wanted: &[&str]| {
-            node.input_names.iter().chain(&node.output_names).any(|name| wanted.contains(&names::bare(name)))
-        };
+        let all_names: Vec<&str> =
+            node.input_names.iter().chain(&node.output_names).map(|name| names::bare(name)).collect();
+        let mentions = |wanted: &[&str]| all_names.iter().any(|name| wanted.contains(name));
+        let weights: Vec<_> = names::weights(node).collect();
         // whisper.cpp names little else.
         let is_whisper_encoder = mentions(&["mel", "embd_conv", "embd_enc"]);
-        let weight = names::weights(node).find(|weight| weight.layer.is_some());
+        let weight = weights.iter().find(|weight| weight.layer.is_some());
         let weight_dims = node.shape.matmul_operands().map(|(weights, _)| weights[0].dims);
         let tokens = tokens(node).filter(|_| weight.is_some() || !is_convolution(node));
         let tokens = tokens.and_then(|tokens| tokens.try_into().ok());
         Self {
             node: node.id,
             place,
-            model: names::weights(node)
+            model: weights
+                .iter()
                 .find_map(|weight| weight.model)
                 .or(is_whisper_encoder.then_some(Model::Audio)),
             weight: weight
                 .as_ref()
                 .map(|weight| foldhash::fast::FixedState::default().hash_one((weight.name, weight_dims))),
-            sample: WeightSample::of(node),
+            sample: weights.first().and_then(|first| WeightSample::of(node, first)),
             position: names::graph_position(node),
             is_named: !names::output(node).is_empty(),
             tokens,

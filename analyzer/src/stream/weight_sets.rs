@@ -29,11 +29,12 @@ pub(super) struct WeightSample {
 
 impl WeightSample {
     /// `None` unless the node is a product with a layer's weight.
-    pub(super) fn of(node: &Node) -> Option<Self> {
+    /// `first` is the first of the node's weights.
+    pub(super) fn of(node: &Node, first: &names::Weight) -> Option<Self> {
         let name = node.input_names.first()?;
-        names::weights(node)
-            .next()
-            .filter(|weight| weight.layer.is_some() && weight.name == names::bare(name))?;
+        if first.layer.is_none() || first.name != names::bare(name) {
+            return None;
+        }
         let (weights, _) = node.shape.matmul_operands()?;
         let hasher = FixedState::default();
         Some(Self {

@@ -31,7 +31,7 @@ pub(crate) enum Meaning<'a> {
 }
 
 /// A phrase, and the form of a line that holds it. Prompts and generated text can hold any phrase.
-const LANDMARKS: [(&str, &str); 23] = [
+const LANDMARKS: [(&str, &str); 22] = [
     ("# hexprof ", ""),
     ("allocating new registry", r"registry : ndev [0-9]"),
     ("Loading driver", r"ggml-hex: Loading driver|Loading driver [^ ]*rpc\."),
@@ -54,8 +54,9 @@ const LANDMARKS: [(&str, &str); 23] = [
     ("llama-bench: benchmark", r"benchmark [0-9]+/[0-9]+: "),
     ("## SPLIT #", r"## SPLIT #[0-9]+: [^ ]+ # [0-9]+ inputs"),
     ("node #", r"node # *[0-9]+ \( *[A-Z0-9_]+\):"),
-    ("| ", r"^\| "),
 ];
+/// The start of a row of llama-bench's table. So short a phrase would slow the search for the others.
+const TABLE_ROW: &str = "| ";
 
 #[derive(Default)]
 pub(crate) struct Context {
@@ -69,12 +70,12 @@ impl Context {
         const MAX_TRIED: usize = 4;
         static FORMS: [OnceLock<Regex>; LANDMARKS.len()] = [const { OnceLock::new() }; LANDMARKS.len()];
         static PHRASES: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern = |(phrase, form): (&str, &str)| match phrase {
-                "| " => form.to_owned(),
-                _ => regex::escape(phrase),
-            };
-            Regex::new(&LANDMARKS.map(pattern).join("|")).expect("a valid pattern")
+            Regex::new(&LANDMARKS.map(|(phrase, _)| regex::escape(phrase)).join("|"))
+                .expect("a valid pattern")
         });
+        if line.starts_with(TABLE_ROW.as_bytes()) {
+            return Some(TABLE_ROW);
+        }
         PHRASES.find_iter(line).take(MAX_TRIED).find_map(|found| {
             let index = LANDMARKS.iter().position(|(phrase, _)| phrase.as_bytes() == found.as_bytes())?;
             let (phrase, form) = LANDMARKS[index];
@@ -107,7 +108,7 @@ impl Context {
         match landmark {
             "## SPLIT #" => scheduler::read_split(after_last(line, landmark), run),
             "node #" => scheduler::read_node(after(line, landmark), run),
-            "| " => self.bench_table.read_row(line, run),
+            TABLE_ROW => self.bench_table.read_row(line, run),
             "n_ubatch " | "graph splits =" | "eval time =" => program::read(landmark, line, run),
             "build: " | ": build " => program::read_build(after_last(line, landmark), run),
             "print_info: general.name" => {

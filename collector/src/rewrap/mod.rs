@@ -9,7 +9,9 @@
 mod joining;
 mod wrapping;
 
-use memchr::memmem;
+use std::sync::LazyLock;
+
+use memchr::memmem::{self, Finder};
 
 use self::joining::Joined;
 use self::wrapping::{JoinedRecord, Wrapping, characters};
@@ -142,5 +144,6 @@ fn pieces_from(scanned: &Scanned, position: usize) -> Vec<&[u8]> {
 }
 
 fn is_tagged(line: &[u8]) -> bool {
-    memmem::find(line, b"ggml-hex").is_some()
+    static TAG: LazyLock<Finder> = LazyLock::new(|| Finder::new("ggml-hex"));
+    TAG.find(line).is_some()
 }

@@ -8,6 +8,9 @@ pub(super) const OP_KEYWORD: &[u8; 11] = b"profile-op ";
 
 pub(crate) const KEYWORDS: [&[u8]; 4] = [OP_KEYWORD, b"profile-batch ", b"trace-evt ", b"trace-op "];
 
+/// The oldest dialect's op lines have no keyword, and are known by the start of their timings.
+pub(super) static KEYWORDLESS_TIMINGS: LazyLock<Finder> = LazyLock::new(|| Finder::new(" : op-usec "));
+
 /// The first keyword that starts a word.
 pub(crate) fn find_keyword(line: &[u8]) -> Option<usize> {
     static HYPHEN: LazyLock<Finder> = LazyLock::new(|| Finder::new("e-"));

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use hexprof_model::Note;
-use memchr::{memchr, memchr2, memmem, memrchr};
+use memchr::{memchr, memchr2, memrchr};
 
-use super::find_keyword;
+use super::keyword::{KEYWORDLESS_TIMINGS, find_keyword};
 
 /// What loggers call the field that holds the program's line. A profile line is found in any field.
 const MESSAGE_KEYS: [&str; 7] = ["msg", "message", "log", "text", "line", "body", "textPayload"];
@@ -52,7 +52,7 @@ fn message_in(line: &[u8]) -> Option<Vec<u8>> {
 }
 
 fn is_of_profile(text: &[u8]) -> bool {
-    find_keyword(text).is_some() || memmem::find(text, b" : op-usec ").is_some()
+    find_keyword(text).is_some() || KEYWORDLESS_TIMINGS.find(text).is_some()
 }
 
 /// `msg=` or `"msg": `.

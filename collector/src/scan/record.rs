@@ -59,8 +59,7 @@ pub(super) struct Details<'a> {
 
 /// The oldest dialect has no keyword. Gives where its op's name starts, after the session's.
 pub(crate) fn find_keywordless_op(line: &[u8]) -> Option<usize> {
-    static TIMINGS: LazyLock<Finder> = LazyLock::new(|| Finder::new(" : op-usec "));
-    let head = &line[..TIMINGS.find(line)?];
+    let head = &line[..super::keyword::KEYWORDLESS_TIMINGS.find(line)?];
     let after_tag = memmem::rfind(head, b"ggml-hex: ").map(|tag| tag + "ggml-hex: ".len());
     let session = after_tag.or_else(|| memmem::find(head, b"HTP"))?;
     Some(session + memchr::memchr(b' ', &head[session..])? + 1)

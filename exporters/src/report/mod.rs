@@ -19,7 +19,7 @@ pub use self::header::header;
 use self::table::ranked;
 pub(crate) use self::width::FOR_COMMENTS;
 pub use self::width::Width;
-use self::width::{fitting, line_width};
+use self::width::fitting;
 use crate::document::Document;
 
 const FINDINGS_SHOWN: usize = 4;
@@ -32,10 +32,9 @@ pub fn whole(outline: &Outline, widths: &[Width]) -> Document {
 /// Like [`whole`], for a terminal of `room` columns. Where leaving out or cutting the lesser columns gives
 /// each group one line, it does that, and says so.
 pub fn whole_within(outline: &Outline, widths: &[Width], room: usize) -> Document {
-    let ranking = &outline.hotspots;
-    let Some(limits) = fitting(ranking, widths, room) else { return whole(outline, widths) };
-    let mut page = whole(outline, &limits);
-    if line_width(ranking, &limits) < line_width(ranking, widths) {
+    let Some(fitted) = fitting(&outline.hotspots, widths, room) else { return whole(outline, widths) };
+    let mut page = whole(outline, &fitted.limits);
+    if fitted.gives_up_any {
         page.note("Some columns are cut or left out to fit this terminal. --format markdown has them whole.");
     }
     page

@@ -118,30 +118,45 @@ impl FromStr for Width {
     }
 }
 
-/// The user's `widths`, with as many more as it takes to give each group one line of `room` characters. `None` if
-/// no limits can do that. The column that sets the order is never given up, and neither is one that the user named.
-pub(super) fn fitting(ranking: &Ranking, widths: &[Width], room: usize) -> Option<Vec<Width>> {
+/// Limits under which each group takes one line.
+pub(super) struct Fitted {
+    /// The user's, and then as many more as it takes.
+    pub(super) limits: Vec<Width>,
+    /// Whether any was added.
+    pub(super) gives_up_any: bool,
+}
+
+/// `None` if no limits can give each group one line of `room` characters. The column that sets the order is never
+/// given up, and neither is one that the user named in `widths`.
+pub(super) fn fitting(ranking: &Ranking, widths: &[Width], room: usize) -> Option<Fitted> {
     let sets_order =
         |column| matches!(column, ColumnId::Figure(figure) if figure.sort() == Some(ranking.order));
     let mut sacrifices = SACRIFICES
         .into_iter()
         .filter(|sacrifice| !sets_order(sacrifice.column) && limit(widths, sacrifice.column).is_none());
+    let columns = ColumnId::all_of(ranking);
     let mut limits = widths.to_vec();
-    while line_width(ranking, &limits) > room {
-        limits.push(sacrifices.next()?);
+    let mut taken: Vec<usize> = columns.iter().map(|column| room_taken(*column, ranking, &limits)).collect();
+    while taken.iter().sum::<usize>().saturating_sub(GAP) > room {
+        let sacrifice = sacrifices.next()?;
+        let place = columns.iter().position(|column| *column == sacrifice.column);
+        limits.push(sacrifice);
+        if let Some(place) = place {
+            taken[place] = room_taken(columns[place], ranking, &limits);
+        }
     }
-    Some(limits)
+    Some(Fitted { gives_up_any: limits.len() > widths.len(), limits })
 }
 
-/// The width of the table if nothing is folded.
-pub(super) fn line_width(ranking: &Ranking, widths: &[Width]) -> usize {
-    let each = ColumnId::all_of(ranking).into_iter().map(|column| {
-        let cell = |group| cut(column.cell(ranking, group), column, widths);
-        let cells = ranking.rows.iter().map(|group| printable(&cell(*group)).width());
-        let widest = cells.max().filter(|widest| *widest > 0);
-        widest.map_or(0, |widest| widest.max(column.layout(ranking, false).title.width()) + GAP)
-    });
-    each.sum::<usize>().saturating_sub(GAP)
+/// The width of a column that is not folded, with the gap after it. An empty column is not shown.
+fn room_taken(column: ColumnId, ranking: &Ranking, widths: &[Width]) -> usize {
+    if is_hidden(column, widths) {
+        return 0;
+    }
+    let cell = |group| cut(column.cell(ranking, group), column, widths);
+    let cells = ranking.rows.iter().map(|group| printable(&cell(*group)).width());
+    let widest = cells.max().filter(|widest| *widest > 0);
+    widest.map_or(0, |widest| widest.max(column.layout(ranking, false).title.width()) + GAP)
 }
 
 pub(super) fn is_hidden(column: ColumnId, widths: &[Width]) -> bool {
