@@ -14,6 +14,8 @@ use crate::widgets::{EIGHTHS, labelled_bar, level};
 
 /// A bar of at most this many columns shows a letter in place of its name.
 const LETTER_WIDTH: usize = 3;
+/// A full column stops an eighth short, so that it does not touch the lane above.
+const MAX_EIGHTHS: usize = EIGHTHS - 1;
 
 pub(super) enum Row {
     Session(usize),
@@ -126,7 +128,7 @@ pub(super) fn spans(store: &Store, cells: &[Column]) -> Vec<Span<'static>> {
             }
             (_, Some(Paint::Lost)) => Span::styled("?", TROUBLE),
             (_, Some(paint)) => Span::styled(
-                level(((run[0].fill * EIGHTHS as f32).round() as usize).clamp(1, EIGHTHS)),
+                level(((run[0].fill * MAX_EIGHTHS as f32).round() as usize).clamp(1, MAX_EIGHTHS)),
                 colour(paint),
             ),
             (_, None) => " ".into(),
