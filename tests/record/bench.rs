@@ -168,11 +168,12 @@ impl Bench {
         capture
     }
 
-    /// As in test-backend-ops, a profile line comes between a case's name and its verdict.
+    /// As in test-backend-ops, a profile line comes between a case's name and its verdict. The backend starts only
+    /// once: a second start would begin a new run, and the two outputs may arrive in either order.
     pub(crate) fn check_a_test_run(&self) {
         let script = r#"for verdict in OK OK FAIL; do
             printf '  ADD(type=f32,for=%s): ' $verdict
-            BATCHES=1 "$0" >/dev/null
+            [ $verdict = OK ] || BATCHES=3 "$0" >/dev/null
             printf '\033[1;32m%s\033[0m\n' $verdict
         done; exit 1"#;
         let mut command = self.record("-o tests.log --format json");
