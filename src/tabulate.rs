@@ -48,14 +48,14 @@ struct NamedInput<'a> {
 }
 
 /// The inputs of one command.
-pub(crate) struct Runs<'a> {
+pub(crate) struct NamedInputs<'a> {
     named: Vec<NamedInput<'a>>,
     flags: &'a LogFlags,
     simulated: bool,
     warnings: Vec<Warning>,
 }
 
-impl<'a> Runs<'a> {
+impl<'a> NamedInputs<'a> {
     pub(crate) fn new(logs: &'a [PathBuf], names: &[String], flags: &'a LogFlags) -> Result<Self> {
         files::refuse_second_standard_input(logs)?;
         if !names.is_empty() && names.len() != logs.len() {

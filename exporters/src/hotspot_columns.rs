@@ -1,7 +1,7 @@
 //! The titles and the cells of a table of hotspots, defined once for the terminal, Markdown, the page and the
 //! TUI. Each of those only chooses columns and lays them out.
 
-use hexprof_analyzer::views::{Figure, FigureValue, Hotspot, Metric, Ranking, TextColumn};
+use hexprof_analyzer::views::{CostMetric, FigureColumn, FigureValue, Hotspot, Ranking, TextColumn};
 use hexprof_model::figures::{UNKNOWN, count, duration, memory, number, percent, traffic};
 
 /// Before a figure that is an upper bound.
@@ -36,37 +36,37 @@ pub fn names_absence(column: TextColumn, ranking: &Ranking) -> bool {
 }
 
 /// The title of a column of numbers.
-pub fn figure_title(figure: Figure, ranking: &Ranking) -> String {
+pub fn figure_title(figure: FigureColumn, ranking: &Ranking) -> String {
     let counter = ranking.counter.unwrap_or_default();
     let title = match figure {
-        Figure::Share => "share",
-        Figure::Count => "count",
-        Figure::Total if ranking.metric.is_time() => "total",
-        Figure::Total => "cycles",
-        Figure::Median => "median",
-        Figure::P95 => "p95",
-        Figure::Max => "max",
-        Figure::Mean => "mean",
-        Figure::MeanCycles => "mean cycles",
-        Figure::MaxCycles => "max cycles",
-        Figure::Bytes => "bytes",
-        Figure::Gbps => "GB/s",
-        Figure::Tflops => "TFLOPS",
-        Figure::Roof => "roof",
-        Figure::Headroom => "headroom",
-        Figure::Vtcm | Figure::VtcmTraffic => "VTCM",
-        Figure::MeanPmu => return format!("mean {counter}"),
-        Figure::MaxPmu => return format!("max {counter}"),
-        Figure::DominantPath => "dominant path",
-        Figure::DramTraffic => "DRAM",
-        Figure::Wait => "wait",
-        Figure::Overlap => "overlap",
+        FigureColumn::Share => "share",
+        FigureColumn::Count => "count",
+        FigureColumn::Total if ranking.metric.is_time() => "total",
+        FigureColumn::Total => "cycles",
+        FigureColumn::Median => "median",
+        FigureColumn::P95 => "p95",
+        FigureColumn::Max => "max",
+        FigureColumn::Mean => "mean",
+        FigureColumn::MeanCycles => "mean cycles",
+        FigureColumn::MaxCycles => "max cycles",
+        FigureColumn::Bytes => "bytes",
+        FigureColumn::Gbps => "GB/s",
+        FigureColumn::Tflops => "TFLOPS",
+        FigureColumn::Roof => "roof",
+        FigureColumn::Headroom => "headroom",
+        FigureColumn::Vtcm | FigureColumn::VtcmTraffic => "VTCM",
+        FigureColumn::MeanPmu => return format!("mean {counter}"),
+        FigureColumn::MaxPmu => return format!("max {counter}"),
+        FigureColumn::DominantPath => "dominant path",
+        FigureColumn::DramTraffic => "DRAM",
+        FigureColumn::Wait => "wait",
+        FigureColumn::Overlap => "overlap",
     };
     title.to_owned()
 }
 
 /// A group's figure, as a cell. It is empty where the figure does not apply, and `?` where it is unknown.
-pub fn amount(figure: Figure, group: &dyn Hotspot, metric: Metric) -> String {
+pub fn amount(figure: FigureColumn, group: &dyn Hotspot, metric: CostMetric) -> String {
     match group.figure(figure) {
         FigureValue::Blank => String::new(),
         FigureValue::Unknown => UNKNOWN.to_owned(),
@@ -76,49 +76,55 @@ pub fn amount(figure: Figure, group: &dyn Hotspot, metric: Metric) -> String {
     }
 }
 
-fn spell(figure: Figure, value: f64, metric: Metric) -> String {
+fn spell(figure: FigureColumn, value: f64, metric: CostMetric) -> String {
     match figure {
-        Figure::Share => percent(value),
-        Figure::Roof => format!("{:.0}%", value * 100.0),
-        Figure::Total | Figure::Median | Figure::P95 | Figure::Max | Figure::Mean => {
+        FigureColumn::Share => percent(value),
+        FigureColumn::Roof => format!("{:.0}%", value * 100.0),
+        FigureColumn::Total
+        | FigureColumn::Median
+        | FigureColumn::P95
+        | FigureColumn::Max
+        | FigureColumn::Mean => {
             if metric.is_time() {
                 duration(value)
             } else {
                 count(value.round() as u64)
             }
         }
-        Figure::Headroom => duration(value),
-        Figure::MeanCycles | Figure::MeanPmu | Figure::Gbps | Figure::Tflops => number(value),
-        Figure::Count
-        | Figure::MaxCycles
-        | Figure::MaxPmu
-        | Figure::DominantPath
-        | Figure::Wait
-        | Figure::Overlap => count(value as u64),
-        Figure::Vtcm => memory(value as u64),
-        Figure::Bytes | Figure::DramTraffic | Figure::VtcmTraffic => traffic(value as u64),
+        FigureColumn::Headroom => duration(value),
+        FigureColumn::MeanCycles | FigureColumn::MeanPmu | FigureColumn::Gbps | FigureColumn::Tflops => {
+            number(value)
+        }
+        FigureColumn::Count
+        | FigureColumn::MaxCycles
+        | FigureColumn::MaxPmu
+        | FigureColumn::DominantPath
+        | FigureColumn::Wait
+        | FigureColumn::Overlap => count(value as u64),
+        FigureColumn::Vtcm => memory(value as u64),
+        FigureColumn::Bytes | FigureColumn::DramTraffic | FigureColumn::VtcmTraffic => traffic(value as u64),
     }
 }
 
-/// The word that qualifies an amount. Only [`Figure::Roof`] has one, which says which roof it is.
-pub(crate) fn remark(figure: Figure, group: &dyn Hotspot) -> Option<&'static str> {
-    group.roof().filter(|_| figure == Figure::Roof).map(hexprof_analyzer::RoofKind::name)
+/// The word that qualifies an amount. Only [`FigureColumn::Roof`] has one, which says which roof it is.
+pub(crate) fn remark(figure: FigureColumn, group: &dyn Hotspot) -> Option<&'static str> {
+    group.roof().filter(|_| figure == FigureColumn::Roof).map(hexprof_analyzer::RoofKind::name)
 }
 
 /// The sentences that a reader needs, to understand cycles, inferred ops and bounds in this table.
 pub(crate) fn cautions(ranking: &Ranking) -> Vec<&'static str> {
     let of_metric = match ranking.metric {
-        Metric::BusyCycles(_) => Some("Cycles are summed over threads, so they are not latency."),
-        Metric::PathCycles(_) => Some(
+        CostMetric::BusyCycles(_) => Some("Cycles are summed over threads, so they are not latency."),
+        CostMetric::PathCycles(_) => Some(
             "Cycles are each node's part of the critical path, and shares are of the whole path. A node's wait is \
              for the scheduler, and its overlap is what other nodes ran beside it.",
         ),
-        Metric::OpTime => None,
+        CostMetric::OpTime => None,
     };
     let cautions = [
         of_metric,
         ranking.ops_inferred.then_some("Ops are inferred from the nodes' names."),
-        ranking.figures.contains(&Figure::DominantPath).then_some(
+        ranking.figures.contains(&FigureColumn::DominantPath).then_some(
             "The dominant path is the chain of work that set the inference's length: only shortening that makes \
              it faster.",
         ),

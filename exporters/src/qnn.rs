@@ -2,7 +2,7 @@
 
 use hexprof_analyzer::nodes::NodeReport;
 use hexprof_analyzer::stacks::Stack;
-use hexprof_analyzer::views::Metric;
+use hexprof_analyzer::views::CostMetric;
 use hexprof_model::nodes::Runtime;
 
 use crate::document::Document;
@@ -16,6 +16,6 @@ pub fn document(report: &NodeReport) -> Document {
 impl<'a> Flame<'a> {
     /// The flamegraph of a QNN profile whose cycles are summed over threads.
     pub fn of_qnn_cycles(stacks: &'a [Stack]) -> Self {
-        Self::new(stacks, Metric::BusyCycles(&Runtime::QNN), false)
+        Self::new(stacks, CostMetric::BusyCycles(&Runtime::QNN), false)
     }
 }

@@ -42,21 +42,21 @@ enum Order {
 }
 
 /// MUL_MAT, MUL_MAT_ID, or one of their fusions.
-struct Product {
+struct ProductOp {
     name: &'static str,
     class: OpClass,
     order: Order,
 }
 
-const PRODUCTS: [Product; 8] = [
-    Product { name: "MUL_MAT", class: OpClass::Product, order: Order::Chain(1) },
-    Product { name: "MUL_MAT+ADD", class: OpClass::Product, order: Order::Chain(1) },
-    Product { name: "MUL_MAT+MUL_MAT", class: OpClass::Product, order: Order::Chain(2) },
-    Product { name: "MUL_MAT+MUL_MAT+MUL_MAT", class: OpClass::Product, order: Order::Chain(3) },
-    Product { name: "MUL_MAT_NX", class: OpClass::Product, order: Order::WeightsFirst(0) },
-    Product { name: GATE_UP_GLU, class: OpClass::Product, order: Order::WeightsFirst(0) },
-    Product { name: "MUL_MAT_ID", class: OpClass::ExpertProduct, order: Order::Chain(1) },
-    Product { name: "MUL_MAT_ID_NX", class: OpClass::ExpertProduct, order: Order::WeightsFirst(1) },
+const PRODUCTS: [ProductOp; 8] = [
+    ProductOp { name: "MUL_MAT", class: OpClass::Product, order: Order::Chain(1) },
+    ProductOp { name: "MUL_MAT+ADD", class: OpClass::Product, order: Order::Chain(1) },
+    ProductOp { name: "MUL_MAT+MUL_MAT", class: OpClass::Product, order: Order::Chain(2) },
+    ProductOp { name: "MUL_MAT+MUL_MAT+MUL_MAT", class: OpClass::Product, order: Order::Chain(3) },
+    ProductOp { name: "MUL_MAT_NX", class: OpClass::Product, order: Order::WeightsFirst(0) },
+    ProductOp { name: GATE_UP_GLU, class: OpClass::Product, order: Order::WeightsFirst(0) },
+    ProductOp { name: "MUL_MAT_ID", class: OpClass::ExpertProduct, order: Order::Chain(1) },
+    ProductOp { name: "MUL_MAT_ID_NX", class: OpClass::ExpertProduct, order: Order::WeightsFirst(1) },
 ];
 
 /// The backend's own name for the fusion of gate, up and a GLU. No log has shown how it is printed, so one
@@ -99,7 +99,7 @@ fn is_gate_up_glu(op: &str) -> bool {
     op == GATE_UP_GLU || joined.is_some_and(|(start, last)| GATE_UP.contains(&start) && GLUS.contains(&last))
 }
 
-fn product(op: &str) -> Option<&'static Product> {
+fn product(op: &str) -> Option<&'static ProductOp> {
     let name = if is_gate_up_glu(op) { GATE_UP_GLU } else { op };
     PRODUCTS.iter().find(|product| product.name == name)
 }

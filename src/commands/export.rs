@@ -11,7 +11,7 @@ use crate::files::{self, OutputFile};
 use crate::flags::LogFlags;
 use crate::log_input::PROFILE;
 use crate::output;
-use crate::tabulate::{FileKind, Runs};
+use crate::tabulate::{FileKind, NamedInputs};
 
 /// A table of ops, spans, batches or passes, as CSV or Parquet
 #[derive(Args)]
@@ -37,7 +37,7 @@ pub(crate) struct Export {
 impl Export {
     pub(crate) fn run(self) -> Result<()> {
         let kind = FileKind::of(&self.output)?;
-        let mut runs = Runs::new(&self.logs, &self.run, &self.flags)?;
+        let mut runs = NamedInputs::new(&self.logs, &self.run, &self.flags)?;
         let mut file = OutputFile::create(&self.output, &runs.paths())?;
         match kind {
             FileKind::Csv => {

@@ -59,7 +59,7 @@ pub(crate) struct Phases {
 
 /// The values of `report --timeline`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Timeline {
+pub(crate) enum TimelineForm {
     /// Each engine's share of each group, as `phases` gives it
     Summary,
     /// The same, with every listed group's longest bubbles
@@ -68,14 +68,14 @@ pub(crate) enum Timeline {
 
 /// `report --timeline`.
 pub(crate) fn print_timeline(
-    timeline: Timeline,
+    timeline: TimelineForm,
     log: &Path,
     options: &ReportOptions,
     format: FormatFlag,
     flags: &LogFlags,
 ) -> Result<()> {
     let top = options.top.unwrap_or(GROUPS_LISTED);
-    let has_bubbles = timeline == Timeline::Bubbles;
+    let has_bubbles = timeline == TimelineForm::Bubbles;
     let phases = Phases {
         log: log.to_owned(),
         each: false,

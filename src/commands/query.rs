@@ -47,10 +47,10 @@ impl Query {
         use hexprof_exporters::tables::{self, QueryError};
 
         use crate::files::OutputFile;
-        use crate::tabulate::{FileKind, Runs};
+        use crate::tabulate::{FileKind, NamedInputs};
 
         let wrong = |error: QueryError| crate::failure::wrong_usage(format!("cannot run the query: {error}"));
-        let mut runs = Runs::new(&self.logs, &self.run, &self.flags)?;
+        let mut runs = NamedInputs::new(&self.logs, &self.run, &self.flags)?;
         let file = match &self.output {
             Some(path) => Some((FileKind::of(path)?, OutputFile::create(path, &runs.paths())?)),
             None => None,

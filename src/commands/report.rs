@@ -12,7 +12,7 @@ use hexprof_exporters::report::{Width, whole, whole_within};
 use hexprof_model::figures::counted;
 use hexprof_model::{Hazard, Warning};
 
-use crate::commands::phases::{Timeline, print_timeline, require_roofs};
+use crate::commands::phases::{TimelineForm, print_timeline, require_roofs};
 use crate::failure;
 use crate::flags::{Format, FormatFlag, LogFlags, unused};
 use crate::log_input::{Log, PROFILE, SplitInput};
@@ -54,7 +54,7 @@ pub(crate) struct Report {
     pmu_name: Option<String>,
     /// Show what HMX, HVX and DMA did instead, as `phases` does
     #[arg(long, value_name = "VIEW", num_args = 0..=1, default_missing_value = "summary")]
-    timeline: Option<Timeline>,
+    timeline: Option<TimelineForm>,
     #[command(flatten)]
     format: FormatFlag,
     #[command(flatten)]

@@ -59,9 +59,9 @@ pub(crate) struct Nodes {
 }
 
 /// A log or a profile of nodes. Commands that take both get their views from [`Self::recording`].
-pub(crate) struct Input(pub(super) Content);
+pub(crate) struct Input(pub(super) InputKind);
 
-pub(super) enum Content {
+pub(super) enum InputKind {
     Log(Box<Log>),
     Nodes(Box<Nodes>),
 }
@@ -69,15 +69,15 @@ pub(super) enum Content {
 impl Input {
     pub(crate) fn recording(&self) -> Recording<'_> {
         match &self.0 {
-            Content::Log(log) => Recording::of_log(&log.runs, log.chip.as_ref()),
-            Content::Nodes(nodes) => Recording::of_nodes(&nodes.profile),
+            InputKind::Log(log) => Recording::of_log(&log.runs, log.chip.as_ref()),
+            InputKind::Nodes(nodes) => Recording::of_nodes(&nodes.profile),
         }
     }
 
     pub(crate) fn warnings(&self) -> &[Warning] {
         match &self.0 {
-            Content::Log(log) => &log.warnings,
-            Content::Nodes(nodes) => &nodes.warnings,
+            InputKind::Log(log) => &log.warnings,
+            InputKind::Nodes(nodes) => &nodes.warnings,
         }
     }
 
@@ -88,23 +88,23 @@ impl Input {
     /// For a step that applies only to a log.
     pub(crate) fn log(&self) -> Option<&Log> {
         match &self.0 {
-            Content::Log(log) => Some(log),
-            Content::Nodes(_) => None,
+            InputKind::Log(log) => Some(log),
+            InputKind::Nodes(_) => None,
         }
     }
 
     pub(crate) fn log_mut(&mut self) -> Option<&mut Log> {
         match &mut self.0 {
-            Content::Log(log) => Some(log),
-            Content::Nodes(_) => None,
+            InputKind::Log(log) => Some(log),
+            InputKind::Nodes(_) => None,
         }
     }
 
     /// For commands that need what only a log has.
     pub(crate) fn into_log(self, path: &Path) -> Result<Log> {
         match self.0 {
-            Content::Log(log) => Ok(*log),
-            Content::Nodes(nodes) => bail!(
+            InputKind::Log(log) => Ok(*log),
+            InputKind::Nodes(nodes) => bail!(
                 "{name} is a {profile}.\nThis command needs the shapes, start times, trace events or counters of a \
                  ggml log, and {runtime} records none of them. report, flame, diff, check, trend, bundle, export, \
                  query and tui read {profile}s.",
@@ -118,8 +118,8 @@ impl Input {
     /// Fails for a log without profile lines.
     pub(super) fn with_ops(self, path: &Path) -> Result<Self> {
         match self.0 {
-            Content::Log(log) => Ok(Self(Content::Log(Box::new(log.with_ops(path)?)))),
-            Content::Nodes(_) => Ok(self),
+            InputKind::Log(log) => Ok(Self(InputKind::Log(Box::new(log.with_ops(path)?)))),
+            InputKind::Nodes(_) => Ok(self),
         }
     }
 }

@@ -10,7 +10,7 @@ use hexprof_model::chip::Chip;
 use hexprof_model::nodes::Runtime;
 use hexprof_model::{RunInfo, Warning};
 
-use super::input::{Content, Input, Log, Nodes};
+use super::input::{Input, InputKind, Log, Nodes};
 use super::opening::{OpenInput, name_of, open};
 use crate::failure;
 use crate::flags::LogFlags;
@@ -146,7 +146,7 @@ impl LogFlags {
         let cannot_read = || format!("cannot read {}", name_of(path));
         let source = Sniffed::new(progress.wrap(bytes)).with_context(cannot_read)?;
         if let Some(runtime) = source.runtime() {
-            return Ok(Input(Content::Nodes(Box::new(self.read_nodes(path, source, runtime)?))));
+            return Ok(Input(InputKind::Nodes(Box::new(self.read_nodes(path, source, runtime)?))));
         }
         let stated_chip = self.chip.load()?;
         let mut reader =
@@ -168,7 +168,7 @@ impl LogFlags {
             warnings.push(Warning::new("nothing-selected", message));
         }
         let chip = chip_of(&runs, stated_chip, &mut warnings);
-        Ok(Input(Content::Log(Box::new(Log { runs, warnings, chip, simulated, has_ops }))))
+        Ok(Input(InputKind::Log(Box::new(Log { runs, warnings, chip, simulated, has_ops }))))
     }
 }
 

@@ -7,7 +7,7 @@ use hexprof_analyzer::Labelled;
 use hexprof_model::nodes::Profile;
 
 use crate::store::Stored;
-use crate::worker::{Facts, Input, Request};
+use crate::worker::{Arrival, Facts, Request};
 
 /// Sends a log to an explorer. It never blocks, so a paused or busy screen cannot hold up the program that
 /// writes the log.
@@ -23,17 +23,17 @@ impl Feed {
 
     /// Adds a batch. It gives false once the explorer has closed.
     pub fn batch(&self, labelled: Labelled) -> bool {
-        self.send(Input::Batch(Arc::new(Stored::new(labelled))))
+        self.send(Arrival::Batch(Arc::new(Stored::new(labelled))))
     }
 
     /// Replaces the facts that were sent before.
     pub fn facts(&self, facts: Facts) {
-        self.send(Input::Facts(Box::new(facts)));
+        self.send(Arrival::Facts(Box::new(facts)));
     }
 
     /// Shows a profile of nodes, in place of batches.
     pub fn nodes(&self, profile: Profile) {
-        self.send(Input::Nodes(Box::new(profile)));
+        self.send(Arrival::Nodes(Box::new(profile)));
     }
 
     /// The earlier name of [`Self::nodes`].
@@ -46,13 +46,13 @@ impl Feed {
         self.ending = ending;
     }
 
-    fn send(&self, input: Input) -> bool {
+    fn send(&self, input: Arrival) -> bool {
         self.worker.send(Request::Add(input)).is_ok()
     }
 }
 
 impl Drop for Feed {
     fn drop(&mut self) {
-        self.send(Input::End(self.ending.clone()));
+        self.send(Arrival::End(self.ending.clone()));
     }
 }

@@ -4,7 +4,7 @@ use hexprof_analyzer::LabelledOp;
 use hexprof_analyzer::stacks::Level;
 
 use crate::store::{Direction, Indexed, OpId, Store};
-use crate::worker::{Anchor, Arrangement, Digest, Inspection, Members, Row};
+use crate::worker::{Anchor, Arrangement, Digest, Inspection, ListedGroup, Members};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Selected {
@@ -136,16 +136,16 @@ impl Model {
         let rows = &self.digest.listing.rows;
         let matches = self.matcher();
         let is_match =
-            |row: &Row| self.search.is_empty() || matches(&format!("{} {}", row.name, row.qualifier));
+            |row: &ListedGroup| self.search.is_empty() || matches(&format!("{} {}", row.name, row.qualifier));
         self.matches = (0..rows.len()).filter(|place| is_match(&rows[*place])).collect();
     }
 
     /// Those that match the search.
-    pub(crate) fn rows(&self) -> impl ExactSizeIterator<Item = &Row> {
+    pub(crate) fn rows(&self) -> impl ExactSizeIterator<Item = &ListedGroup> {
         self.matches.iter().map(|place| &self.digest.listing.rows[*place])
     }
 
-    pub(crate) fn row(&self, place: usize) -> Option<&Row> {
+    pub(crate) fn row(&self, place: usize) -> Option<&ListedGroup> {
         Some(&self.digest.listing.rows[*self.matches.get(place)?])
     }
 

@@ -23,7 +23,7 @@ const MANY_SPILLS: f64 = 0.15;
 const SHORT_ROW_BYTES: f64 = 128.0;
 
 /// A fault in one group of ops.
-struct Fault {
+struct CodeFault {
     code: &'static str,
     cycles: f64,
     /// Comes before `takes N% of OP`.
@@ -31,7 +31,7 @@ struct Fault {
     advice: String,
 }
 
-const RULES: [fn(&OpGroup) -> Vec<Fault>; 3] = [in_loops, in_helpers, in_transfers];
+const RULES: [fn(&OpGroup) -> Vec<CodeFault>; 3] = [in_loops, in_helpers, in_transfers];
 
 pub(super) fn check(facts: &LogFacts) -> Vec<Finding> {
     let mut alike: BTreeMap<String, Vec<Finding>> = BTreeMap::new();
@@ -70,7 +70,7 @@ fn of_group(group: &OpGroup) -> Vec<CodeFinding> {
     faults.retain(|fault| fault.cycles >= LEAST_SHARE * working);
     faults.sort_by(|a, b| a.code.cmp(b.code).then(b.cycles.total_cmp(&a.cycles)));
     faults.dedup_by_key(|fault| fault.code);
-    let finding = |fault: Fault| {
+    let finding = |fault: CodeFault| {
         let share = (fault.cycles / working).min(1.0);
         let message = format!(
             "{} {} of the working cycles of {}. {}",
@@ -85,7 +85,7 @@ fn of_group(group: &OpGroup) -> Vec<CodeFinding> {
     faults.into_iter().map(finding).collect()
 }
 
-fn in_loops(group: &OpGroup) -> Vec<Fault> {
+fn in_loops(group: &OpGroup) -> Vec<CodeFault> {
     let mut faults = Vec::new();
     for row in code::loops(&group.profile) {
         let usage = &row.usage;
@@ -94,7 +94,7 @@ fn in_loops(group: &OpGroup) -> Vec<Fault> {
         let misses = usage.stall(Stall::CacheMiss) as f64 >= LEAST_MISSING * usage.scalar_ddr_accesses as f64;
         let reaches_ddr = row.turns > 0 && usage.scalar_ddr_accesses >= row.turns;
         if reaches_ddr && misses && usage.hvx_fill.is_some_and(|fill| fill < SCALAR_HVX_FILL) {
-            faults.push(Fault {
+            faults.push(CodeFault {
                 code: "scalar-ddr-loop",
                 cycles,
                 subject: format!("A scalar loop over DDR in {} takes", row.frame),
@@ -108,7 +108,7 @@ fn in_loops(group: &OpGroup) -> Vec<Fault> {
         }
         let spills = usage.vector_spills as f64 / usage.packets.max(1) as f64;
         if spills >= MANY_SPILLS {
-            faults.push(Fault {
+            faults.push(CodeFault {
                 code: "hot-spills",
                 cycles: cycles * spills.min(1.0),
                 subject: format!("Vector spills in the loop of {} take up to", row.frame),
@@ -123,11 +123,11 @@ fn in_loops(group: &OpGroup) -> Vec<Fault> {
     faults
 }
 
-fn in_helpers(group: &OpGroup) -> Vec<Fault> {
+fn in_helpers(group: &OpGroup) -> Vec<CodeFault> {
     [Helper::SoftFloat, Helper::Divide].into_iter().filter_map(|kind| in_helper(group, kind)).collect()
 }
 
-fn in_helper(group: &OpGroup, kind: Helper) -> Option<Fault> {
+fn in_helper(group: &OpGroup, kind: Helper) -> Option<CodeFault> {
     let mut by_caller: BTreeMap<(&SourceFrame, &str), f64> = BTreeMap::new();
     for (place, spent) in group.profile.samples() {
         let helper = place.site.function();
@@ -141,13 +141,13 @@ fn in_helper(group: &OpGroup, kind: Helper) -> Option<Fault> {
     let ((caller, helper), _) = by_caller.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
     let call = format!("The costliest call is of {helper} in {caller}.");
     Some(match kind {
-        Helper::Divide => Fault {
+        Helper::Divide => CodeFault {
             code: "software-divide",
             cycles,
             subject: "Software divides take".to_owned(),
             advice: format!("{call} Step the indices, or multiply by a precomputed inverse."),
         },
-        _ => Fault {
+        _ => CodeFault {
             code: "soft-float",
             cycles,
             subject: "Soft floats take".to_owned(),
@@ -158,12 +158,12 @@ fn in_helper(group: &OpGroup, kind: Helper) -> Option<Fault> {
     })
 }
 
-fn in_transfers(group: &OpGroup) -> Vec<Fault> {
+fn in_transfers(group: &OpGroup) -> Vec<CodeFault> {
     let mut faults = Vec::new();
     for row in code::pushes(&group.profile) {
         // A transfer of one short row is small, not badly shaped.
         if row.row_bytes < SHORT_ROW_BYTES && row.rows > row.descriptors {
-            faults.push(Fault {
+            faults.push(CodeFault {
                 code: "short-dma-rows",
                 cycles: row.wait_cycles as f64,
                 subject: format!("Waiting for the {}s that {} pushes takes", row.direction, row.frame),
@@ -174,7 +174,7 @@ fn in_transfers(group: &OpGroup) -> Vec<Fault> {
                 ),
             });
         }
-        faults.push(Fault {
+        faults.push(CodeFault {
             code: "late-prefetch",
             cycles: row.hideable_wait_cycles as f64,
             subject: format!("Waiting for reads that {} pushes late takes", row.frame),

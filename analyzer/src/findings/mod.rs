@@ -37,7 +37,7 @@ use self::chains::Chains;
 use self::copy_counters::CopyCounters;
 use self::neighbours::Neighbours;
 use self::odd_layer::LayerTimes;
-use self::sampler::Sampler;
+use self::sampler::BatchSampler;
 pub use self::stake::Stake;
 use self::traced::{Traced, TracedSample};
 use crate::code::Code;
@@ -202,7 +202,7 @@ impl LogFacts<'_> {
 pub(crate) struct Findings {
     neighbours: Neighbours,
     sample: TracedSample,
-    sampler: Sampler,
+    sampler: BatchSampler,
     chains: Chains,
     layers: LayerTimes,
     copy_counters: CopyCounters,
@@ -214,7 +214,7 @@ impl Default for Findings {
         Self {
             neighbours: Neighbours::default(),
             sample: TracedSample::new(&SHAPE_KEYS),
-            sampler: Sampler::default(),
+            sampler: BatchSampler::default(),
             chains: Chains::default(),
             layers: LayerTimes::default(),
             copy_counters: CopyCounters::default(),

@@ -12,7 +12,7 @@ use crate::{Labelled, names};
 const REACH: usize = 24;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Link {
+pub(super) struct CopyLink {
     pub(super) feeder: Option<Arc<Node>>,
     pub(super) reader: Option<Arc<Node>>,
 }
@@ -20,7 +20,7 @@ pub(super) struct Link {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Neighbours {
     /// By shape id, from the shape's first op.
-    links: HashMap<usize, Link>,
+    links: HashMap<usize, CopyLink>,
     /// The end of the previous batch, the latest first.
     recent: VecDeque<Arc<Node>>,
     unread: Vec<UnreadCopy>,
@@ -53,7 +53,7 @@ impl Neighbours {
                 let feeds = |node: &&Arc<Node>| {
                     !source.is_empty() && node.output_names.iter().any(|name| names::bare(name) == source)
                 };
-                self.links.insert(shape.id, Link { feeder: earlier.find(feeds).cloned(), reader: None });
+                self.links.insert(shape.id, CopyLink { feeder: earlier.find(feeds).cloned(), reader: None });
                 self.unread.push(UnreadCopy { copy: Arc::clone(&op.node), tries: REACH });
             }
         }
@@ -63,7 +63,7 @@ impl Neighbours {
         self.recent.truncate(REACH);
     }
 
-    pub(super) fn of(&self, shape: usize) -> Option<&Link> {
+    pub(super) fn of(&self, shape: usize) -> Option<&CopyLink> {
         self.links.get(&shape)
     }
 

@@ -17,15 +17,15 @@ const HEAD_STEP: u64 = 64;
 const NEWER_HEAD_STEP: u64 = 8;
 
 /// A variable of the backend that chooses among an op's kernels.
-struct Selector {
+struct KernelSwitch {
     name: &'static str,
     /// The least value that allows HMX in every build.
     least: u32,
 }
 
-const FOR_ATTENTION: Selector = Selector { name: "GGML_HEXAGON_FA_SELECT", least: 2 };
+const FOR_ATTENTION: KernelSwitch = KernelSwitch { name: "GGML_HEXAGON_FA_SELECT", least: 2 };
 /// Later builds allow HMX from 2.
-const FOR_PRODUCTS: Selector = Selector { name: "GGML_HEXAGON_MM_SELECT", least: 3 };
+const FOR_PRODUCTS: KernelSwitch = KernelSwitch { name: "GGML_HEXAGON_MM_SELECT", least: 3 };
 
 /// One of upstream's rules that an op breaks.
 struct Reason {
@@ -70,7 +70,7 @@ pub(super) fn check(facts: &LogFacts, ShapeGroup { group, shape, .. }: &ShapeGro
 
 fn of_settings(facts: &LogFacts, class: OpClass) -> impl Iterator<Item = Reason> + use<> {
     let value = |key: &str| facts.runs.iter().find_map(|run| run.setting(key)?.parse::<u32>().ok());
-    let Selector { name: select, least } =
+    let KernelSwitch { name: select, least } =
         if class == OpClass::Attention { FOR_ATTENTION } else { FOR_PRODUCTS };
     let chosen = value(select).filter(|value| *value < least);
     let is_off = value("GGML_HEXAGON_NHMX") == Some(0);

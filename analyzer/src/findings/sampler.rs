@@ -19,9 +19,9 @@ struct Taken {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Sampler(BTreeMap<Phase, Taken>);
+pub(super) struct BatchSampler(BTreeMap<Phase, Taken>);
 
-impl Sampler {
+impl BatchSampler {
     pub(super) fn takes(&mut self, labelled: &Labelled) -> bool {
         let Some(first) = labelled.labels.first() else { return false };
         let is_full = self.0.get(&first.phase).is_some_and(|taken| taken.ops >= FIRST_OPS);

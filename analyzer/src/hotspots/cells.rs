@@ -22,7 +22,7 @@ const MAX_WHOLE_SHAPES: usize = 4096;
 
 /// What of a cell depends on more than the node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Context {
+struct CellContext {
     /// `None` unless it is a key.
     layer: Option<Layer>,
     /// 0 unless it is a key.
@@ -42,13 +42,13 @@ pub(super) struct Slowest {
 
 /// Of one PMU slot, over the ops that have counters.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Counter {
+pub(super) struct CounterSum {
     pub(super) ops: u64,
     pub(super) sum: u64,
     pub(super) max: u32,
 }
 
-impl Counter {
+impl CounterSum {
     pub(super) fn and(self, other: Self) -> Self {
         let ops = self.ops + other.ops;
         let sum = self.sum.saturating_add(other.sum);
@@ -57,12 +57,12 @@ impl Counter {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Cell {
+pub(super) struct OpCell {
     /// It may be an [`outline`].
     pub(super) shape: Arc<Shape>,
     cost: Cost,
     names: u32,
-    context: Context,
+    context: CellContext,
     /// In order of first appearance.
     pub(super) roles: Vec<Box<str>>,
     pub(super) count: u64,
@@ -71,7 +71,7 @@ pub(super) struct Cell {
     pub(super) max_cycles: Cycles,
     pub(super) slowest: Slowest,
     pub(super) times: Histogram,
-    pub(super) pmu: Counter,
+    pub(super) pmu: CounterSum,
     /// Of the ops whose events give their bytes.
     traced: TracedBytes,
 }
@@ -94,8 +94,8 @@ fn outline(shape: &Shape) -> Shape {
     outline
 }
 
-impl Cell {
-    fn new(shape: &Arc<Shape>, is_whole: bool, names: u32, context: Context) -> Self {
+impl OpCell {
+    fn new(shape: &Arc<Shape>, is_whole: bool, names: u32, context: CellContext) -> Self {
         Self {
             shape: if is_whole { Arc::clone(shape) } else { Arc::new(outline(shape)) },
             cost: Cost::of(shape),
@@ -108,7 +108,7 @@ impl Cell {
             max_cycles: Cycles(0),
             slowest: Slowest::default(),
             times: Histogram::default(),
-            pmu: Counter::default(),
+            pmu: CounterSum::default(),
             traced: TracedBytes::default(),
         }
     }
@@ -161,7 +161,7 @@ impl Cell {
         self.max_cycles = self.max_cycles.max(op.cycles);
         self.times.add(op.usec.0);
         if let Some(value) = pmu_slot.and_then(|slot| op.pmu?.get(slot).copied()) {
-            self.pmu = self.pmu.and(Counter { ops: 1, sum: value.into(), max: value });
+            self.pmu = self.pmu.and(CounterSum { ops: 1, sum: value.into(), max: value });
         }
     }
 }
@@ -172,9 +172,9 @@ pub(super) struct Cells {
     by_layer: bool,
     by_session: bool,
     /// In order of first appearance.
-    list: Vec<Cell>,
+    list: Vec<OpCell>,
     /// By the shape's id, the names' number and the context.
-    numbers: HashMap<(u32, u32, Context), u32>,
+    numbers: HashMap<(u32, u32, CellContext), u32>,
     names: Vec<Names>,
     name_numbers: HashMap<Names, u32>,
     of_node: NodeMemo<KnownNode>,
@@ -199,8 +199,8 @@ impl Cells {
     }
 
     #[inline]
-    pub(super) fn of(&mut self, LabelledOp { op, label, batch, .. }: LabelledOp) -> &mut Cell {
-        let context = Context {
+    pub(super) fn of(&mut self, LabelledOp { op, label, batch, .. }: LabelledOp) -> &mut OpCell {
+        let context = CellContext {
             layer: label.layer.filter(|_| self.by_layer),
             session: if self.by_session { batch.session.id as u16 } else { 0 },
             npus: batch.group.as_ref().map_or(1, |group| group.size as u8),
@@ -213,7 +213,7 @@ impl Cells {
     }
 
     #[inline(never)]
-    fn look_up(&mut self, node: &Node, context: Context) -> u32 {
+    fn look_up(&mut self, node: &Node, context: CellContext) -> u32 {
         let KnownNode { names, latest } = self.of_node.get_mut(node, || {
             let number = self.name_numbers.entry(Names::of(node, &self.keys)).or_insert_with_key(|names| {
                 self.names.push(names.clone());
@@ -222,7 +222,7 @@ impl Cells {
             KnownNode { names: *number, latest: None }
         });
         let number = self.numbers.entry((node.shape.id as u32, *names, context)).or_insert_with(|| {
-            self.list.push(Cell::new(&node.shape, self.list.len() < MAX_WHOLE_SHAPES, *names, context));
+            self.list.push(OpCell::new(&node.shape, self.list.len() < MAX_WHOLE_SHAPES, *names, context));
             self.list.len() as u32 - 1
         });
         self.list[*number as usize].add_role(node);
@@ -231,7 +231,7 @@ impl Cells {
 
     /// The cells of each group, in the order that [`super::Grouper`] numbers them. Op, shape, kernel and phase
     /// can always be among `keys`; the others only if these cells were made with them.
-    pub(super) fn grouped(&self, keys: &[Key]) -> Vec<Vec<&Cell>> {
+    pub(super) fn grouped(&self, keys: &[Key]) -> Vec<Vec<&OpCell>> {
         // A table of the keys would take more memory than the cells do.
         let hasher = foldhash::fast::FixedState::default();
         let mut order: Vec<(u64, usize)> =
@@ -243,7 +243,7 @@ impl Cells {
         groups.into_iter().map(|members| members.iter().map(|entry| &self.list[entry.1]).collect()).collect()
     }
 
-    fn values<'a>(&'a self, cell: &'a Cell, keys: &[Key]) -> KeyValues<'a> {
+    fn values<'a>(&'a self, cell: &'a OpCell, keys: &[Key]) -> KeyValues<'a> {
         let by = |key| keys.contains(&key);
         let shape = &*cell.shape;
         let names = &self.names[cell.names as usize];
@@ -262,7 +262,7 @@ impl Cells {
     }
 
     /// That of the group which holds `cell`.
-    pub(super) fn identity(&self, cell: &Cell, keys: &[Key], sessions: &[SessionTotals]) -> Identity {
+    pub(super) fn identity(&self, cell: &OpCell, keys: &[Key], sessions: &[SessionTotals]) -> Identity {
         let KeyValues { layer, session, phase, .. } = self.values(cell, keys);
         let session = session.map(|id| sessions[usize::from(id)].name.clone());
         Identity {

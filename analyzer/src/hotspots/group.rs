@@ -7,7 +7,7 @@ use hexprof_model::{Cycles, Micros, Shape};
 use serde::Serialize;
 
 use super::Identity;
-use super::cells::{Cell, Counter, MAX_ROLES, Slowest};
+use super::cells::{CounterSum, MAX_ROLES, OpCell, Slowest};
 use super::histogram::Histogram;
 use super::rates::{Excess, Executions, Rates};
 use crate::{Cost, Phase, RoofKind};
@@ -84,18 +84,18 @@ pub struct Roofline {
 /// The sum of a group's cells.
 #[derive(Default)]
 pub(super) struct GroupSums<'a> {
-    cells: &'a [&'a Cell],
+    cells: &'a [&'a OpCell],
     count: u64,
     usec: Micros,
     cycles: Cycles,
     max_cycles: Cycles,
     slowest: Slowest,
     shapes: Vec<Executions<'a>>,
-    pmu: Counter,
+    pmu: CounterSum,
 }
 
 impl<'a> GroupSums<'a> {
-    pub(super) fn of(cells: &'a [&'a Cell]) -> Self {
+    pub(super) fn of(cells: &'a [&'a OpCell]) -> Self {
         let slowest = cells.iter().map(|cell| cell.slowest).max_by_key(|op| (op.usec, Reverse(op.order)));
         let mut sums = Self { cells, slowest: slowest.unwrap_or_default(), ..Self::default() };
         for cell in cells {

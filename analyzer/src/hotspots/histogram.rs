@@ -12,7 +12,7 @@ enum Counts {
     #[default]
     Empty,
     One(u64),
-    Many(Box<Table>),
+    Many(Box<CountTable>),
 }
 
 /// Values below this can get a place in an array, which is quicker than a hash.
@@ -20,14 +20,14 @@ const MAX_DENSE: u64 = 1 << 14;
 
 /// How often each value came. A value's count is the sum of its counts in both parts.
 #[derive(Clone, Debug, Default)]
-struct Table {
+struct CountTable {
     /// By value. It grows only as far as there were samples, so a rare shape has none.
     dense: Vec<u64>,
     sparse: HashMap<u64, u64>,
     sparse_samples: u64,
 }
 
-impl Table {
+impl CountTable {
     fn add_sparse(&mut self, value: u64) {
         *self.sparse.entry(value).or_default() += 1;
         self.sparse_samples += 1;

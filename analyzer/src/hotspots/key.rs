@@ -155,7 +155,7 @@ impl Identity {
 
 /// The keys that depend on more than the node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Context {
+struct GroupContext {
     layer: Option<Layer>,
     session: Option<usize>,
     phase: Option<Phase>,
@@ -171,7 +171,7 @@ struct KnownNode {
 
 #[derive(Clone, Copy, Debug)]
 struct GroupInContext {
-    context: Context,
+    context: GroupContext,
     group: usize,
 }
 
@@ -184,7 +184,7 @@ pub struct Grouper {
     by_phase: bool,
     of_node: NodeMemo<KnownNode>,
     by_node_identity: HashMap<Identity, usize>,
-    by_node_and_context: HashMap<(usize, Context), usize>,
+    by_node_and_context: HashMap<(usize, GroupContext), usize>,
     identities: Vec<Identity>,
 }
 
@@ -229,7 +229,7 @@ impl Grouper {
             let identity = *self.by_node_identity.entry(Identity::of_node(node, keys)).or_insert(next);
             KnownNode { identity, latest: None }
         });
-        let context = Context {
+        let context = GroupContext {
             layer: op.label.layer.filter(|_| self.by_layer),
             session: self.by_session.then_some(op.batch.session.id),
             phase: self.by_phase.then_some(op.label.phase),
@@ -240,7 +240,7 @@ impl Grouper {
         let group = *self.by_node_and_context.entry((*identity, context)).or_insert(self.identities.len());
         if group == self.identities.len() {
             let session = self.by_session.then(|| op.batch.session.name.to_string());
-            let Context { layer, phase, .. } = context;
+            let GroupContext { layer, phase, .. } = context;
             self.identities.push(Identity { layer, session, phase, ..Identity::of_node(node, keys) });
         }
         *latest = Some(GroupInContext { context, group });

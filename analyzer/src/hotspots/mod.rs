@@ -15,7 +15,7 @@ use hexprof_model::chip::Chip;
 use hexprof_model::{Micros, Shape};
 use serde::Serialize;
 
-use self::cells::{Cell, Cells};
+use self::cells::{Cells, OpCell};
 use self::group::GroupSums;
 pub use self::group::{Group, Roofline};
 pub(crate) use self::histogram::Histogram;
@@ -158,7 +158,7 @@ impl Hotspots {
         grouped.map(move |(number, cells)| self.group(number, &cells, self.keys(), chip))
     }
 
-    fn group(&self, number: usize, cells: &[&Cell], keys: &[Key], chip: Option<&Chip>) -> Group {
+    fn group(&self, number: usize, cells: &[&OpCell], keys: &[Key], chip: Option<&Chip>) -> Group {
         let identity = self.cells.identity(cells[0], keys, &self.sessions);
         GroupSums::of(cells).group(number, identity, self.totals.op_usec, chip)
     }
@@ -168,9 +168,9 @@ impl Hotspots {
     pub(crate) fn shape_groups(&self, most: usize, chip: Option<&Chip>) -> Vec<ShapeGroup> {
         let mut grouped = self.cells.grouped(&SHAPE_KEYS);
         grouped.sort_by_cached_key(|cells| Reverse(cells.iter().map(|cell| cell.usec).sum::<Micros>()));
-        let mut rest: BTreeMap<_, (u64, Vec<&Cell>)> = BTreeMap::new();
+        let mut rest: BTreeMap<_, (u64, Vec<&OpCell>)> = BTreeMap::new();
         for cells in grouped.drain(most.min(grouped.len())..) {
-            let first: &Cell = cells[0];
+            let first: &OpCell = cells[0];
             let key = (first.shape.op.as_str(), first.shape.kernel.path(), first.shape.layout, first.phase());
             let (shapes, all) = rest.entry(key).or_default();
             *shapes += 1;

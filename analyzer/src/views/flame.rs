@@ -1,6 +1,6 @@
 //! The flamegraph of any input.
 
-use super::metric::Metric;
+use super::metric::CostMetric;
 use crate::stacks::Stack;
 
 /// Stacks, with what their weights count.
@@ -10,5 +10,5 @@ pub struct FlameView {
     /// In a comparison, each has its earlier weight too.
     pub stacks: Vec<Stack>,
     /// What the weights count.
-    pub metric: Metric,
+    pub metric: CostMetric,
 }

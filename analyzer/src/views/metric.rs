@@ -4,7 +4,7 @@ use hexprof_model::nodes::Runtime;
 
 /// The unit and the meaning of a view's costs. Costs of two metrics cannot be added or compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Metric {
+pub enum CostMetric {
     /// Microseconds that ops took on the NPU.
     #[default]
     OpTime,
@@ -14,7 +14,7 @@ pub enum Metric {
     PathCycles(&'static Runtime),
 }
 
-impl Metric {
+impl CostMetric {
     /// Whether its costs are microseconds. If not, they are cycles.
     pub fn is_time(self) -> bool {
         self == Self::OpTime

@@ -5,7 +5,7 @@
 //! soon print cycles as microseconds.
 //!
 //! So a command folds the input's batches, if it has any, and then asks the input's [`Recording`] for a view.
-//! Each view carries its [`Metric`], and lists only the figures that its input can give. What is particular
+//! Each view carries its [`CostMetric`], and lists only the figures that its input can give. What is particular
 //! to a kind of input stands in one file here: `of_log` or `of_nodes`.
 
 mod error;
@@ -19,7 +19,7 @@ mod recording;
 
 pub use self::error::ViewError;
 pub use self::flame::FlameView;
-pub use self::metric::Metric;
+pub use self::metric::CostMetric;
 pub use self::outline::{Advice, Background, Outline};
-pub use self::ranking::{Figure, FigureValue, Hotspot, Ranking, TextColumn};
+pub use self::ranking::{FigureColumn, FigureValue, Hotspot, Ranking, TextColumn};
 pub use self::recording::{AnyReport, Recording};

@@ -2,30 +2,30 @@
 
 use hexprof_model::Layout;
 
-use super::metric::Metric;
+use super::metric::CostMetric;
 use super::outline::{Advice, Background, Outline};
-use super::ranking::{Figure, FigureValue, Hotspot, Ranking, TextColumn};
+use super::ranking::{FigureColumn, FigureValue, Hotspot, Ranking, TextColumn};
 use crate::hotspots::{Group, Key};
 use crate::report::ReportView;
 use crate::{Finding, Phase, RoofKind};
 
 const ROLES_NAMED: usize = 2;
 
-const FIGURES: [Figure; 14] = [
-    Figure::Share,
-    Figure::Count,
-    Figure::Total,
-    Figure::Median,
-    Figure::P95,
-    Figure::Max,
-    Figure::Mean,
-    Figure::MeanCycles,
-    Figure::MaxCycles,
-    Figure::Gbps,
-    Figure::Tflops,
-    Figure::Roof,
-    Figure::Headroom,
-    Figure::Vtcm,
+const FIGURES: [FigureColumn; 14] = [
+    FigureColumn::Share,
+    FigureColumn::Count,
+    FigureColumn::Total,
+    FigureColumn::Median,
+    FigureColumn::P95,
+    FigureColumn::Max,
+    FigureColumn::Mean,
+    FigureColumn::MeanCycles,
+    FigureColumn::MaxCycles,
+    FigureColumn::Gbps,
+    FigureColumn::Tflops,
+    FigureColumn::Roof,
+    FigureColumn::Headroom,
+    FigureColumn::Vtcm,
 ];
 
 impl ReportView {
@@ -43,10 +43,10 @@ impl ReportView {
         let mut figures = FIGURES.to_vec();
         figures.retain(|figure| roofs.is_some() || !figure.is_inferred());
         if self.pmu_name.is_some() {
-            figures.extend([Figure::MeanPmu, Figure::MaxPmu]);
+            figures.extend([FigureColumn::MeanPmu, FigureColumn::MaxPmu]);
         }
         Ranking {
-            metric: Metric::OpTime,
+            metric: CostMetric::OpTime,
             grouped_by: self.by.iter().map(|key| key.name()).collect(),
             keys: self.by.iter().flat_map(|key| columns_of(*key)).copied().collect(),
             context: context(&self.by),
@@ -116,35 +116,37 @@ impl Hotspot for Group {
         (!text.is_empty()).then_some(text)
     }
 
-    fn figure(&self, figure: Figure) -> FigureValue {
+    fn figure(&self, figure: FigureColumn) -> FigureValue {
         use FigureValue::{AtLeast, AtMost, Blank, Exact, Unknown};
         // If the bytes are an upper bound, so is each rate, and the headroom is a lower one.
         let of_bytes = if self.bytes_at_most { AtMost } else { Exact };
         let of_headroom = if self.bytes_at_most { AtLeast } else { Exact };
         match figure {
-            Figure::Share => self.share.map_or(Unknown, Exact),
-            Figure::Count => Exact(self.count as f64),
-            Figure::Total => Exact(self.total_usec.0 as f64),
-            Figure::Median => Exact(self.median_usec.0 as f64),
-            Figure::P95 => Exact(self.p95_usec.0 as f64),
-            Figure::Max => Exact(self.max_usec.0 as f64),
-            Figure::Mean => Exact(self.mean_usec),
-            Figure::MeanCycles => Exact(self.mean_cycles),
-            Figure::MaxCycles => Exact(self.max_cycles.0 as f64),
-            Figure::Bytes => self.bytes.map_or(Unknown, |bytes| of_bytes(bytes as f64)),
-            Figure::Gbps => self.gbps.map_or(Unknown, of_bytes),
-            Figure::Tflops if self.flops.is_none_or(|flops| flops == 0) => Blank,
-            Figure::Tflops => self.tflops.map_or(Unknown, Exact),
-            Figure::Roof => self.roofline.map_or(Unknown, |line| of_bytes(line.fraction)),
-            Figure::Headroom => self.roofline.map_or(Unknown, |line| of_headroom(line.headroom_usec.round())),
-            Figure::Vtcm => self.vtcm_bytes.map_or(Blank, |bytes| Exact(bytes as f64)),
-            Figure::MeanPmu => self.mean_pmu.map_or(Unknown, Exact),
-            Figure::MaxPmu => self.max_pmu.map_or(Unknown, |max| Exact(max.into())),
-            Figure::DominantPath
-            | Figure::DramTraffic
-            | Figure::VtcmTraffic
-            | Figure::Wait
-            | Figure::Overlap => Blank,
+            FigureColumn::Share => self.share.map_or(Unknown, Exact),
+            FigureColumn::Count => Exact(self.count as f64),
+            FigureColumn::Total => Exact(self.total_usec.0 as f64),
+            FigureColumn::Median => Exact(self.median_usec.0 as f64),
+            FigureColumn::P95 => Exact(self.p95_usec.0 as f64),
+            FigureColumn::Max => Exact(self.max_usec.0 as f64),
+            FigureColumn::Mean => Exact(self.mean_usec),
+            FigureColumn::MeanCycles => Exact(self.mean_cycles),
+            FigureColumn::MaxCycles => Exact(self.max_cycles.0 as f64),
+            FigureColumn::Bytes => self.bytes.map_or(Unknown, |bytes| of_bytes(bytes as f64)),
+            FigureColumn::Gbps => self.gbps.map_or(Unknown, of_bytes),
+            FigureColumn::Tflops if self.flops.is_none_or(|flops| flops == 0) => Blank,
+            FigureColumn::Tflops => self.tflops.map_or(Unknown, Exact),
+            FigureColumn::Roof => self.roofline.map_or(Unknown, |line| of_bytes(line.fraction)),
+            FigureColumn::Headroom => {
+                self.roofline.map_or(Unknown, |line| of_headroom(line.headroom_usec.round()))
+            }
+            FigureColumn::Vtcm => self.vtcm_bytes.map_or(Blank, |bytes| Exact(bytes as f64)),
+            FigureColumn::MeanPmu => self.mean_pmu.map_or(Unknown, Exact),
+            FigureColumn::MaxPmu => self.max_pmu.map_or(Unknown, |max| Exact(max.into())),
+            FigureColumn::DominantPath
+            | FigureColumn::DramTraffic
+            | FigureColumn::VtcmTraffic
+            | FigureColumn::Wait
+            | FigureColumn::Overlap => Blank,
         }
     }
 

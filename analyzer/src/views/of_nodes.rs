@@ -5,24 +5,30 @@ use hexprof_model::nodes::{Profile, Runtime};
 
 use super::error::ViewError;
 use super::flame::FlameView;
-use super::metric::Metric;
+use super::metric::CostMetric;
 use super::outline::{Advice, Background, Outline};
-use super::ranking::{Figure, FigureValue, Hotspot, Ranking, TextColumn};
+use super::ranking::{FigureColumn, FigureValue, Hotspot, Ranking, TextColumn};
 use crate::hotspots::{Key, Sort};
 use crate::nodes::{self, NodeFinding, NodeGroup, NodeOptions, NodeReport};
 use crate::report::ReportOptions;
 
 /// These only repeat the total unless a group ran more than once.
-const SPREAD: [Figure; 4] = [Figure::Count, Figure::Median, Figure::P95, Figure::Max];
+const SPREAD: [FigureColumn; 4] =
+    [FigureColumn::Count, FigureColumn::Median, FigureColumn::P95, FigureColumn::Max];
 /// Only some formats state these.
-const DETAILS: [Figure; 5] =
-    [Figure::DominantPath, Figure::DramTraffic, Figure::VtcmTraffic, Figure::Wait, Figure::Overlap];
+const DETAILS: [FigureColumn; 5] = [
+    FigureColumn::DominantPath,
+    FigureColumn::DramTraffic,
+    FigureColumn::VtcmTraffic,
+    FigureColumn::Wait,
+    FigureColumn::Overlap,
+];
 
-fn cycles_of(runtime: &'static Runtime, is_critical_path: bool) -> Metric {
-    if is_critical_path { Metric::PathCycles(runtime) } else { Metric::BusyCycles(runtime) }
+fn cycles_of(runtime: &'static Runtime, is_critical_path: bool) -> CostMetric {
+    if is_critical_path { CostMetric::PathCycles(runtime) } else { CostMetric::BusyCycles(runtime) }
 }
 
-pub(super) fn metric(profile: &Profile) -> Metric {
+pub(super) fn metric(profile: &Profile) -> CostMetric {
     cycles_of(profile.runtime(), profile.is_critical_path)
 }
 
@@ -67,12 +73,12 @@ impl NodeReport {
     }
 
     fn ranking(&self) -> Ranking<'_> {
-        let mut figures = vec![Figure::Share, Figure::Total];
+        let mut figures = vec![FigureColumn::Share, FigureColumn::Total];
         if self.groups.iter().any(|group| group.count > 1) {
             figures.extend(SPREAD);
         }
         let is_stated =
-            |figure: &Figure| self.groups.iter().any(|group| group.figure(*figure).number().is_some());
+            |figure: &FigureColumn| self.groups.iter().any(|group| group.figure(*figure).number().is_some());
         figures.extend(DETAILS.into_iter().filter(is_stated));
         let has_engines = self.groups.iter().any(|group| !group.engines.is_empty());
         let by_op = self.options.by_op;
@@ -107,23 +113,23 @@ impl Hotspot for NodeGroup {
         (!text.is_empty()).then_some(text)
     }
 
-    fn figure(&self, figure: Figure) -> FigureValue {
+    fn figure(&self, figure: FigureColumn) -> FigureValue {
         use FigureValue::{Blank, Exact, Unknown};
         let of_cycles = |cycles: Cycles| Exact(cycles.0 as f64);
         let of_bytes = |bytes: u64| Exact(bytes as f64);
         match figure {
-            Figure::Share => self.share.map_or(Unknown, Exact),
-            Figure::Count => Exact(self.count as f64),
-            Figure::Total => of_cycles(self.total_cycles),
-            Figure::Median => of_cycles(self.median_cycles),
-            Figure::P95 => of_cycles(self.p95_cycles),
-            Figure::Max => of_cycles(self.max_cycles),
-            Figure::Mean => Exact(self.mean_cycles),
-            Figure::DominantPath => self.detail.dominant_path_cycles.map_or(Blank, of_cycles),
-            Figure::DramTraffic => self.detail.dram_bytes.map_or(Blank, of_bytes),
-            Figure::VtcmTraffic => self.detail.vtcm_bytes.map_or(Blank, of_bytes),
-            Figure::Wait => self.waits.wait_cycles.map_or(Blank, of_cycles),
-            Figure::Overlap => self.waits.overlap_cycles.map_or(Blank, of_cycles),
+            FigureColumn::Share => self.share.map_or(Unknown, Exact),
+            FigureColumn::Count => Exact(self.count as f64),
+            FigureColumn::Total => of_cycles(self.total_cycles),
+            FigureColumn::Median => of_cycles(self.median_cycles),
+            FigureColumn::P95 => of_cycles(self.p95_cycles),
+            FigureColumn::Max => of_cycles(self.max_cycles),
+            FigureColumn::Mean => Exact(self.mean_cycles),
+            FigureColumn::DominantPath => self.detail.dominant_path_cycles.map_or(Blank, of_cycles),
+            FigureColumn::DramTraffic => self.detail.dram_bytes.map_or(Blank, of_bytes),
+            FigureColumn::VtcmTraffic => self.detail.vtcm_bytes.map_or(Blank, of_bytes),
+            FigureColumn::Wait => self.waits.wait_cycles.map_or(Blank, of_cycles),
+            FigureColumn::Overlap => self.waits.overlap_cycles.map_or(Blank, of_cycles),
             _ => Blank,
         }
     }

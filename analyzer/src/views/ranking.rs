@@ -3,7 +3,7 @@
 use hexprof_model::Layout;
 use hexprof_model::chip::Roofs;
 
-use super::metric::Metric;
+use super::metric::CostMetric;
 use crate::RoofKind;
 use crate::hotspots::Sort;
 
@@ -12,7 +12,7 @@ use crate::hotspots::Sort;
 #[non_exhaustive]
 pub struct Ranking<'a> {
     /// What the total, the mean, the median, the p95 and the maximum count.
-    pub metric: Metric,
+    pub metric: CostMetric,
     /// What makes a group, in words such as `op`, `shape` or `node`.
     pub grouped_by: Vec<&'static str>,
     /// The columns that tell one group from another.
@@ -20,16 +20,16 @@ pub struct Ranking<'a> {
     /// Further columns that say where a group ran.
     pub context: Vec<TextColumn>,
     /// The figures that this input gives, the most important first.
-    pub figures: Vec<Figure>,
+    pub figures: Vec<FigureColumn>,
     /// The order of the rows.
     pub order: Sort,
     /// The groups that are listed.
     pub rows: Vec<&'a dyn Hotspot>,
     /// The number of groups before any were left out.
     pub group_count: usize,
-    /// The peaks that [`Figure::Roof`] and [`Figure::Headroom`] are inferred from.
+    /// The peaks that [`FigureColumn::Roof`] and [`FigureColumn::Headroom`] are inferred from.
     pub roofs: Option<&'a Roofs>,
-    /// The name of the counter in [`Figure::MeanPmu`] and [`Figure::MaxPmu`].
+    /// The name of the counter in [`FigureColumn::MeanPmu`] and [`FigureColumn::MaxPmu`].
     pub counter: Option<&'a str>,
     /// Whether the ops are read off the nodes' names, because the input states none.
     pub ops_inferred: bool,
@@ -37,13 +37,13 @@ pub struct Ranking<'a> {
 
 impl Ranking<'_> {
     /// Those of `wanted` that this input gives, in the order of `wanted`.
-    pub fn among(&self, wanted: &[Figure]) -> Vec<Figure> {
+    pub fn among(&self, wanted: &[FigureColumn]) -> Vec<FigureColumn> {
         wanted.iter().copied().filter(|figure| self.figures.contains(figure)).collect()
     }
 
     /// Whether any row's bytes are only an upper bound.
     pub fn has_bounds(&self) -> bool {
-        self.rows.iter().any(|row| matches!(row.figure(Figure::Bytes), FigureValue::AtMost(_)))
+        self.rows.iter().any(|row| matches!(row.figure(FigureColumn::Bytes), FigureValue::AtMost(_)))
     }
 }
 
@@ -56,7 +56,7 @@ pub trait Hotspot {
     fn text(&self, column: TextColumn) -> Option<String>;
 
     /// Its value in one column of numbers.
-    fn figure(&self, figure: Figure) -> FigureValue;
+    fn figure(&self, figure: FigureColumn) -> FigureValue;
 
     /// The log's line of its slowest op.
     fn slowest_line(&self) -> Option<u64> {
@@ -68,7 +68,7 @@ pub trait Hotspot {
         None
     }
 
-    /// Which roof [`Figure::Roof`] is a share of.
+    /// Which roof [`FigureColumn::Roof`] is a share of.
     fn roof(&self) -> Option<RoofKind> {
         None
     }
@@ -103,9 +103,9 @@ pub enum TextColumn {
     Engines,
 }
 
-/// A column of numbers in a table of hotspots. A cost is in the ranking's [`Metric`].
+/// A column of numbers in a table of hotspots. A cost is in the ranking's [`CostMetric`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Figure {
+pub enum FigureColumn {
     /// Its share of the whole cost, from 0 to 1.
     Share,
     /// The number of executions.
@@ -152,7 +152,7 @@ pub enum Figure {
     Overlap,
 }
 
-impl Figure {
+impl FigureColumn {
     /// The order that sorts by it, if there is one.
     pub fn sort(self) -> Option<Sort> {
         Some(match self {

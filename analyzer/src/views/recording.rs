@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::error::ViewError;
 use super::flame::FlameView;
-use super::metric::Metric;
+use super::metric::CostMetric;
 use super::of_nodes;
 use super::outline::Outline;
 use crate::diff::{Run, Sampler};
@@ -23,10 +23,10 @@ use crate::tables::{RowSink, Table, Tabulator};
 ///
 /// A profile of nodes has no batches. Its fold is still empty, and only says what was asked for.
 #[derive(Clone, Copy)]
-pub struct Recording<'a>(Content<'a>);
+pub struct Recording<'a>(Recorded<'a>);
 
 #[derive(Clone, Copy)]
-enum Content<'a> {
+enum Recorded<'a> {
     Log { runs: &'a [Arc<RunInfo>], chip: Option<&'a Chip> },
     Nodes(&'a Profile),
 }
@@ -34,34 +34,36 @@ enum Content<'a> {
 impl<'a> Recording<'a> {
     /// A ggml log. Without a chip its report has no roofs.
     pub fn of_log(runs: &'a [Arc<RunInfo>], chip: Option<&'a Chip>) -> Self {
-        Self(Content::Log { runs, chip })
+        Self(Recorded::Log { runs, chip })
     }
 
     /// A profile of nodes, in any format.
     pub fn of_nodes(profile: &'a Profile) -> Self {
-        Self(Content::Nodes(profile))
+        Self(Recorded::Nodes(profile))
     }
 
     /// What its costs count.
-    pub fn metric(self) -> Metric {
+    pub fn metric(self) -> CostMetric {
         match self.0 {
-            Content::Log { .. } => Metric::OpTime,
-            Content::Nodes(profile) => of_nodes::metric(profile),
+            Recorded::Log { .. } => CostMetric::OpTime,
+            Recorded::Nodes(profile) => of_nodes::metric(profile),
         }
     }
 
     /// What is hot, and what to look at first.
     pub fn report(self, fold: &Report) -> Result<AnyReport, ViewError> {
         Ok(AnyReport(match self.0 {
-            Content::Log { runs, chip } => OwnReport::Log(Box::new(fold.view(runs, chip))),
-            Content::Nodes(profile) => OwnReport::Nodes(Box::new(of_nodes::report(profile, fold.options())?)),
+            Recorded::Log { runs, chip } => OwnReport::Log(Box::new(fold.view(runs, chip))),
+            Recorded::Nodes(profile) => {
+                OwnReport::Nodes(Box::new(of_nodes::report(profile, fold.options())?))
+            }
         }))
     }
 
     /// Fails if the user chose levels for a flamegraph, and this input cannot be stacked by them.
     pub fn check_levels(self, chosen: &[Level]) -> Result<(), ViewError> {
         match self.0 {
-            Content::Nodes(profile) if !chosen.is_empty() => Err(ViewError::NoSuchLevel(profile.runtime())),
+            Recorded::Nodes(profile) if !chosen.is_empty() => Err(ViewError::NoSuchLevel(profile.runtime())),
             _ => Ok(()),
         }
     }
@@ -69,8 +71,8 @@ impl<'a> Recording<'a> {
     /// Its flamegraph.
     pub fn flame(self, fold: &Stacks) -> Result<FlameView, ViewError> {
         match self.0 {
-            Content::Log { .. } => Ok(FlameView { stacks: fold.stacks(), metric: Metric::OpTime }),
-            Content::Nodes(profile) => of_nodes::flame(profile),
+            Recorded::Log { .. } => Ok(FlameView { stacks: fold.stacks(), metric: CostMetric::OpTime }),
+            Recorded::Nodes(profile) => of_nodes::flame(profile),
         }
     }
 
@@ -82,11 +84,11 @@ impl<'a> Recording<'a> {
         base_fold: &Stacks,
     ) -> Result<FlameView, ViewError> {
         match (self.0, base.0) {
-            (Content::Log { .. }, Content::Log { .. }) => {
-                Ok(FlameView { stacks: fold.against(base_fold), metric: Metric::OpTime })
+            (Recorded::Log { .. }, Recorded::Log { .. }) => {
+                Ok(FlameView { stacks: fold.against(base_fold), metric: CostMetric::OpTime })
             }
-            (Content::Nodes(after), Content::Nodes(before)) => of_nodes::flame_against(after, before),
-            (Content::Nodes(profile), _) | (_, Content::Nodes(profile)) => {
+            (Recorded::Nodes(after), Recorded::Nodes(before)) => of_nodes::flame_against(after, before),
+            (Recorded::Nodes(profile), _) | (_, Recorded::Nodes(profile)) => {
                 Err(ViewError::MixedKinds(profile.runtime()))
             }
         }
@@ -95,9 +97,11 @@ impl<'a> Recording<'a> {
     /// The run to compare or to check. `warnings` are those from reading the input.
     pub fn run(self, fold: Sampler, warnings: &[Warning]) -> Result<Run, ViewError> {
         match self.0 {
-            Content::Log { runs, .. } => Ok(fold.finish(runs).warned_of(warnings)),
-            Content::Nodes(profile) if profile.nodes.is_empty() => Err(ViewError::NoNodes(profile.runtime())),
-            Content::Nodes(profile) => Ok(Run::of_nodes(profile)),
+            Recorded::Log { runs, .. } => Ok(fold.finish(runs).warned_of(warnings)),
+            Recorded::Nodes(profile) if profile.nodes.is_empty() => {
+                Err(ViewError::NoNodes(profile.runtime()))
+            }
+            Recorded::Nodes(profile) => Ok(Run::of_nodes(profile)),
         }
     }
 
@@ -105,14 +109,14 @@ impl<'a> Recording<'a> {
     pub fn finish_table(self, fold: Tabulator, sink: &mut dyn RowSink) -> io::Result<Option<Warning>> {
         let table = fold.table();
         let why_empty = match self.0 {
-            Content::Log { runs, .. } => {
+            Recorded::Log { runs, .. } => {
                 let lacks_spans = table == Table::Spans && !fold.has_met_events();
                 fold.finish_log(runs, sink)?;
                 lacks_spans.then(|| {
                     "the log has no trace events, so no spans. Run with GGML_HEXAGON_PROFILE=3.".to_owned()
                 })
             }
-            Content::Nodes(profile) => {
+            Recorded::Nodes(profile) => {
                 fold.finish_nodes(profile, sink)?;
                 matches!(table, Table::Spans | Table::Batches).then(|| {
                     let profile = profile.runtime().profile;

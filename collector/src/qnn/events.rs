@@ -10,7 +10,7 @@ use hexprof_model::figures::{count, counted};
 use hexprof_model::nodes::{Inference, Latency, Profile, Sample, Stage};
 use hexprof_model::{Cycles, Micros, Warning, limits};
 
-use super::rows::{self, Header, Row};
+use super::rows::{self, EventRow, Header};
 use super::{QnnError, names};
 use crate::profile::ReadProfile;
 
@@ -75,7 +75,7 @@ struct Damage {
 
 impl Events {
     /// Of a last row without a line ending, which an editor may also have dropped from a whole file.
-    fn has_cut_name(&self, row: &Row) -> bool {
+    fn has_cut_name(&self, row: &EventRow) -> bool {
         let is_new_node =
             row.level == "SUB-EVENT" && row.unit == "CYCLES" && !self.nodes.contains_key(&row.identifier);
         let lacks_ending = !row.identifier.ends_with(NODE_ENDING)
@@ -83,7 +83,7 @@ impl Events {
         is_new_node && (lacks_ending || self.nodes.keys().any(|name| name.starts_with(&row.identifier)))
     }
 
-    fn add(&mut self, row: &Row) -> Result<(), QnnError> {
+    fn add(&mut self, row: &EventRow) -> Result<(), QnnError> {
         self.rows += 1;
         if self.rows > limits::RECORDS_PER_BATCH || self.nodes.len() > limits::SHAPES {
             return Err(QnnError::TooLarge { line: row.line });
@@ -124,7 +124,7 @@ impl Events {
     }
 
     /// A row about the node above it. Rows nested deeper only name the nodes that it overlapped.
-    fn add_detail(&mut self, row: &Row) -> Result<(), QnnError> {
+    fn add_detail(&mut self, row: &EventRow) -> Result<(), QnnError> {
         let Some(node) = self.open.samples.last().map(|sample| sample.node) else { return Ok(()) };
         let waits = self.open.waits.entry(node).or_default();
         let cycles = match row.identifier.to_ascii_lowercase().as_str() {
@@ -141,7 +141,7 @@ impl Events {
         Ok(())
     }
 
-    fn add_time(&mut self, field: TimeField, row: &Row) -> Result<(), QnnError> {
+    fn add_time(&mut self, field: TimeField, row: &EventRow) -> Result<(), QnnError> {
         let is_repeat = field(&mut self.open.latency).is_some();
         self.close_if(is_repeat);
         *field(&mut self.open.latency) = Some(Micros(row.value()?));
@@ -149,7 +149,7 @@ impl Events {
     }
 
     /// A stage that several graphs went through is summed.
-    fn add_stage(&mut self, row: &Row) -> Result<(), QnnError> {
+    fn add_stage(&mut self, row: &EventRow) -> Result<(), QnnError> {
         let stages = &mut self.profile.compile_stages;
         let usec = Micros(row.value()?);
         if let Some(stage) = stages.iter_mut().find(|stage| stage.name == row.identifier) {

@@ -19,18 +19,18 @@ struct File {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Tables {
-    htp_overall_summary: Table<Summary>,
-    qnn_op_types: Table<OpRow>,
-    qnn_op_instances_nodes: Table<OpRow>,
-    htp_op_types: Table<OpRow>,
+    htp_overall_summary: QhasTable<Summary>,
+    qnn_op_types: QhasTable<OpRow>,
+    qnn_op_instances_nodes: QhasTable<OpRow>,
+    htp_op_types: QhasTable<OpRow>,
 }
 
 #[derive(Deserialize)]
-struct Table<T> {
+struct QhasTable<T> {
     data: Vec<T>,
 }
 
-impl<T> Default for Table<T> {
+impl<T> Default for QhasTable<T> {
     fn default() -> Self {
         Self { data: Vec::new() }
     }
@@ -54,7 +54,7 @@ impl TryFrom<serde_json::Number> for Whole {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Summary {
-    htp_resources: Table<Resource>,
+    htp_resources: QhasTable<Resource>,
     time_us: Option<Whole>,
     graph_execute_us: Option<Whole>,
     timeline_cycles: Option<Whole>,

@@ -20,7 +20,7 @@ const ROW_BYTES: usize = 256;
 const DIGITS_PER_GROUP: usize = 3;
 
 /// All but the value and the identifier are in upper case.
-pub(super) struct Row {
+pub(super) struct EventRow {
     pub(super) line: u64,
     pub(super) message: String,
     value: String,
@@ -30,7 +30,7 @@ pub(super) struct Row {
     pub(super) identifier: String,
 }
 
-impl Row {
+impl EventRow {
     /// The items of a value that is a list, such as `HVX, DMA`.
     pub(super) fn words(&self) -> impl Iterator<Item = &str> {
         self.value.split(',').map(str::trim).filter(|word| !word.is_empty())
@@ -75,7 +75,7 @@ impl Header {
     }
 
     /// `None` for a line with too few fields.
-    pub(super) fn row(&self, text: &str, line: u64) -> Option<Row> {
+    pub(super) fn row(&self, text: &str, line: u64) -> Option<EventRow> {
         let mut fields = fields(text, self.delimiter);
         let [.., name_place] = self.places;
         let surplus = fields.len().saturating_sub(self.width);
@@ -85,7 +85,7 @@ impl Header {
         }
         let [message, value, unit, source, level, identifier] =
             self.places.map(|place| fields.get(place).map(|field| field.trim()));
-        Some(Row {
+        Some(EventRow {
             line,
             message: message?.to_ascii_uppercase(),
             value: value?.to_owned(),

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use foldhash::quality::FixedState;
 use hexprof_analyzer::phases::Part;
 use hexprof_analyzer::stacks::Stack;
-use hexprof_analyzer::views::Metric;
+use hexprof_analyzer::views::CostMetric;
 use hexprof_model::text::printable;
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Options, TextTruncateDirection};
@@ -30,19 +30,19 @@ const BLUE_DIVISOR: u8 = 5;
 #[derive(Clone, Debug)]
 pub struct Flame<'a> {
     stacks: &'a [Stack],
-    metric: Metric,
+    metric: CostMetric,
     simulated: bool,
 }
 
 impl<'a> Flame<'a> {
     /// The flamegraph of stacks whose weights count `metric`. `simulated` marks it as not from a device.
-    pub fn new(stacks: &'a [Stack], metric: Metric, simulated: bool) -> Self {
+    pub fn new(stacks: &'a [Stack], metric: CostMetric, simulated: bool) -> Self {
         Self { stacks, metric, simulated }
     }
 
     /// The flamegraph of stacks whose weights are microseconds.
     pub fn of_op_time(stacks: &'a [Stack], simulated: bool) -> Self {
-        Self::new(stacks, Metric::OpTime, simulated)
+        Self::new(stacks, CostMetric::OpTime, simulated)
     }
 
     /// Whether its times come from a simulation.
@@ -123,11 +123,11 @@ impl<'a> Flame<'a> {
     }
 }
 
-fn title(metric: Metric) -> String {
+fn title(metric: CostMetric) -> String {
     match metric {
-        Metric::OpTime => "Op time on the NPU".to_owned(),
-        Metric::BusyCycles(runtime) => format!("{runtime} cycles, summed over threads: not latency"),
-        Metric::PathCycles(runtime) => format!("{runtime} cycles on the critical path"),
+        CostMetric::OpTime => "Op time on the NPU".to_owned(),
+        CostMetric::BusyCycles(runtime) => format!("{runtime} cycles, summed over threads: not latency"),
+        CostMetric::PathCycles(runtime) => format!("{runtime} cycles on the critical path"),
     }
 }
 

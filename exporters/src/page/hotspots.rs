@@ -1,6 +1,6 @@
 //! The sortable table of groups.
 
-use hexprof_analyzer::views::{Figure, Hotspot, Ranking, TextColumn};
+use hexprof_analyzer::views::{FigureColumn, Hotspot, Ranking, TextColumn};
 use hexprof_model::figures::counted;
 
 use super::html::note;
@@ -8,22 +8,22 @@ use crate::hotspot_columns::{amount, cautions, figure_title, remark};
 use crate::markup::{Markup, html};
 
 const MAX_ROWS: usize = 300;
-const FIGURES: [Figure; 15] = [
-    Figure::Share,
-    Figure::Total,
-    Figure::Count,
-    Figure::Median,
-    Figure::P95,
-    Figure::Max,
-    Figure::Gbps,
-    Figure::Tflops,
-    Figure::Roof,
-    Figure::Headroom,
-    Figure::DominantPath,
-    Figure::DramTraffic,
-    Figure::VtcmTraffic,
-    Figure::Wait,
-    Figure::Overlap,
+const FIGURES: [FigureColumn; 15] = [
+    FigureColumn::Share,
+    FigureColumn::Total,
+    FigureColumn::Count,
+    FigureColumn::Median,
+    FigureColumn::P95,
+    FigureColumn::Max,
+    FigureColumn::Gbps,
+    FigureColumn::Tflops,
+    FigureColumn::Roof,
+    FigureColumn::Headroom,
+    FigureColumn::DominantPath,
+    FigureColumn::DramTraffic,
+    FigureColumn::VtcmTraffic,
+    FigureColumn::Wait,
+    FigureColumn::Overlap,
 ];
 
 /// The kernel path and the layout, or the engines.
@@ -49,7 +49,7 @@ pub(super) fn table(ranking: &Ranking, carded: &[usize]) -> Markup {
         th(data-rising) { button : "op"; }
         th(data-rising) { button : if ranking.keys.contains(&TextColumn::Node) { "node" } else { "shape" }; }
         @ for figure in &figures {
-            th(class = "number", aria-sort ?= (*figure == Figure::Total).then_some("descending")) {
+            th(class = "number", aria-sort ?= (*figure == FigureColumn::Total).then_some("descending")) {
                 button : figure_title(*figure, ranking);
             }
         }
@@ -91,9 +91,9 @@ fn notes(ranking: &Ranking) -> Vec<String> {
 }
 
 /// An unknown figure has no value to sort by.
-fn cell(figure: Figure, group: &dyn Hotspot, ranking: &Ranking) -> Markup {
+fn cell(figure: FigureColumn, group: &dyn Hotspot, ranking: &Ranking) -> Markup {
     let value = group.figure(figure).number();
-    let share = value.filter(|_| figure == Figure::Share);
+    let share = value.filter(|_| figure == FigureColumn::Share);
     html! {
         td(class = "number", data-value = value) {
             : amount(figure, group, ranking.metric);

@@ -20,7 +20,7 @@ const PERFETTO_NOTE: &str = "The first button opens ui.perfetto.dev, which needs
     whether to trust “an unknown origin”, which is this file: answer Yes. The trace stays in your browser, and \
     until then this page contacts nothing.";
 
-struct Section {
+struct PageSection {
     id: &'static str,
     title: &'static str,
     /// The section is left out if this is empty.
@@ -89,7 +89,7 @@ impl Page<'_> {
         }
     }
 
-    fn sections(&self) -> Vec<Section> {
+    fn sections(&self) -> Vec<PageSection> {
         let warnings: Vec<String> = self.warnings.iter().map(Warning::to_string).collect();
         let notice = (!warnings.is_empty()).then(|| html! { div(class = "notice") : list(&warnings); });
         let phases = self.log.map_or(&[][..], |log| log.phases);
@@ -106,14 +106,18 @@ impl Page<'_> {
         let account = self.log.map(|log| account::bars_and_table(log.passes));
         let roofline = self.log.map(|log| roofline::plot(log.report));
         vec![
-            Section { id: "warnings", title: "Warnings", markup: notice.unwrap_or_default() },
-            Section { id: "change", title: "Change", markup: change.unwrap_or_default() },
-            Section { id: "findings", title: "Findings", markup: self.findings() },
-            Section { id: "hotspots", title: "Hotspots", markup: hotspots },
-            Section { id: "graph", title: "The whole graph", markup: graph },
-            Section { id: "account", title: "Where a pass's time goes", markup: account.unwrap_or_default() },
-            Section { id: "roofline", title: "Roofline", markup: roofline.unwrap_or_default() },
-            Section { id: "ops", title: "Inside the hot ops", markup: cards.markup },
+            PageSection { id: "warnings", title: "Warnings", markup: notice.unwrap_or_default() },
+            PageSection { id: "change", title: "Change", markup: change.unwrap_or_default() },
+            PageSection { id: "findings", title: "Findings", markup: self.findings() },
+            PageSection { id: "hotspots", title: "Hotspots", markup: hotspots },
+            PageSection { id: "graph", title: "The whole graph", markup: graph },
+            PageSection {
+                id: "account",
+                title: "Where a pass's time goes",
+                markup: account.unwrap_or_default(),
+            },
+            PageSection { id: "roofline", title: "Roofline", markup: roofline.unwrap_or_default() },
+            PageSection { id: "ops", title: "Inside the hot ops", markup: cards.markup },
         ]
     }
 

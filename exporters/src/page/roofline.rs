@@ -33,14 +33,14 @@ const RIGHT: f64 = 945.0;
 const TOP: f64 = 15.0;
 const BOTTOM: f64 = 380.0;
 
-struct Point<'a> {
+struct PlottedGroup<'a> {
     rank: usize,
     group: &'a Group,
     intensity: f64,
     tflops: f64,
 }
 
-impl Point<'_> {
+impl PlottedGroup<'_> {
     /// A fused op has the colour of its first part.
     fn first_op(&self) -> &str {
         self.group.identity.op.as_deref().unwrap_or_default().split('+').next().unwrap_or_default()
@@ -99,9 +99,9 @@ impl Axis {
 pub(super) fn plot(report: &ReportView) -> Markup {
     let point = |(rank, group)| {
         let RooflinePoint { intensity, tflops, .. } = report.roofline_point(group)?;
-        Some(Point { rank, group, intensity, tflops })
+        Some(PlottedGroup { rank, group, intensity, tflops })
     };
-    let points: Vec<Point> = (1..).zip(&report.groups).filter_map(point).take(MAX_POINTS).collect();
+    let points: Vec<PlottedGroup> = (1..).zip(&report.groups).filter_map(point).take(MAX_POINTS).collect();
     if points.is_empty() {
         return note(
             "No op here has known FLOPs and bytes within the roofs. The table of hotspots gives the rates.",
@@ -113,7 +113,7 @@ pub(super) fn plot(report: &ReportView) -> Markup {
     let x = Axis::around(points.iter().map(|point| point.intensity).chain(ridge), LEFT, RIGHT);
     let y = Axis::around(points.iter().map(|point| point.tflops).chain(peak), BOTTOM, TOP);
     let mut ops: Vec<&str> = Vec::new();
-    for op in points.iter().map(Point::first_op) {
+    for op in points.iter().map(PlottedGroup::first_op) {
         ops.extend((!ops.contains(&op)).then_some(op));
     }
     let colour_of = |op: &str| colour(ops.iter().position(|seen| *seen == op).unwrap_or(0));
@@ -178,7 +178,7 @@ fn lines(roofs: &Roofs, x: &Axis, y: &Axis) -> Markup {
     }
 }
 
-fn dot(point: &Point, class: &str, x: &Axis, y: &Axis) -> Markup {
+fn dot(point: &PlottedGroup, class: &str, x: &Axis, y: &Axis) -> Markup {
     let group = point.group;
     let radius = MIN_RADIUS + FULL_SHARE_RADIUS * group.share.unwrap_or(0.0).sqrt();
     let name = format!(
@@ -201,7 +201,7 @@ fn dot(point: &Point, class: &str, x: &Axis, y: &Axis) -> Markup {
 }
 
 /// The ranks of the costliest groups, as far as they do not cover each other.
-fn ranks(points: &[Point], x: &Axis, y: &Axis) -> Markup {
+fn ranks(points: &[PlottedGroup], x: &Axis, y: &Axis) -> Markup {
     let mut taken: Vec<(f64, f64)> = Vec::new();
     let labels = points.iter().take(NUMBERED).filter_map(|point| {
         let across = x.at(point.intensity);

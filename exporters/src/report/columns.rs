@@ -1,13 +1,13 @@
 //! Which columns the text and Markdown table of hotspots has, and what their cells hold.
 
-use hexprof_analyzer::views::{Figure, Hotspot, Ranking, TextColumn};
+use hexprof_analyzer::views::{FigureColumn, Hotspot, Ranking, TextColumn};
 use hexprof_model::figures::{count, number};
 
 use crate::document::Column;
 use crate::hotspot_columns::{amount, figure_title, names_absence, remark, text_title};
 
 /// These are shown only when they set the order.
-const ON_REQUEST: [Figure; 3] = [Figure::Mean, Figure::MeanCycles, Figure::MaxCycles];
+const ON_REQUEST: [FigureColumn; 3] = [FigureColumn::Mean, FigureColumn::MeanCycles, FigureColumn::MaxCycles];
 /// The length of the longest remark, `compute`. Remarks are padded to it, so that the figures line up.
 const REMARK_WIDTH: usize = 7;
 
@@ -15,14 +15,15 @@ const REMARK_WIDTH: usize = 7;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ColumnId {
     Text(TextColumn),
-    Figure(Figure),
+    Figure(FigureColumn),
 }
 
 impl ColumnId {
     /// The columns of the ranking's table, from the left.
     pub(super) fn all_of(ranking: &Ranking) -> Vec<Self> {
         let mut columns: Vec<Self> = ranking.keys.iter().copied().map(Self::Text).collect();
-        let is_shown = |figure: &Figure| !ON_REQUEST.contains(figure) || figure.sort() == Some(ranking.order);
+        let is_shown =
+            |figure: &FigureColumn| !ON_REQUEST.contains(figure) || figure.sort() == Some(ranking.order);
         columns.extend(ranking.figures.iter().copied().filter(is_shown).map(Self::Figure));
         for column in ranking.context.iter().rev() {
             // The place in the model follows the first key. The engines follow the figures that they explain.
@@ -62,19 +63,21 @@ fn text_layout(column: TextColumn) -> Column {
     }
 }
 
-fn figure_layout(figure: Figure, ranking: &Ranking) -> Column {
+fn figure_layout(figure: FigureColumn, ranking: &Ranking) -> Column {
     let column = Column::number(figure_title(figure, ranking));
     match figure {
-        Figure::Gbps | Figure::Tflops | Figure::Roof | Figure::MeanPmu | Figure::MaxPmu => {
-            column.foldable_with_title().kept_if_room()
-        }
-        Figure::Headroom | Figure::Vtcm => column.foldable_with_title(),
+        FigureColumn::Gbps
+        | FigureColumn::Tflops
+        | FigureColumn::Roof
+        | FigureColumn::MeanPmu
+        | FigureColumn::MaxPmu => column.foldable_with_title().kept_if_room(),
+        FigureColumn::Headroom | FigureColumn::Vtcm => column.foldable_with_title(),
         _ => column,
     }
 }
 
 /// The cost of one execution is a bare number, as in the input.
-fn figure_cell(figure: Figure, ranking: &Ranking, group: &dyn Hotspot) -> String {
+fn figure_cell(figure: FigureColumn, ranking: &Ranking, group: &dyn Hotspot) -> String {
     if let Some(cost) = group.figure(figure).number().filter(|_| figure.is_cost_of_one()) {
         return if cost.fract() == 0.0 { count(cost as u64) } else { number(cost) };
     }

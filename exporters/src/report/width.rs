@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use hexprof_analyzer::views::{Figure, Ranking, TextColumn};
+use hexprof_analyzer::views::{FigureColumn, Ranking, TextColumn};
 use hexprof_model::text::printable;
 use unicode_width::UnicodeWidthStr;
 
@@ -16,18 +16,18 @@ const HIDDEN: usize = 0;
 
 /// What a wide terminal gives up, in this order, until each group takes one line.
 const SACRIFICES: [Width; 12] = [
-    Width::new(ColumnId::Figure(Figure::Vtcm), HIDDEN),
-    Width::new(ColumnId::Figure(Figure::Max), HIDDEN),
+    Width::new(ColumnId::Figure(FigureColumn::Vtcm), HIDDEN),
+    Width::new(ColumnId::Figure(FigureColumn::Max), HIDDEN),
     Width::new(ColumnId::Text(TextColumn::Role), 24),
-    Width::new(ColumnId::Figure(Figure::P95), HIDDEN),
+    Width::new(ColumnId::Figure(FigureColumn::P95), HIDDEN),
     Width::new(ColumnId::Text(TextColumn::Dims), 46),
     Width::new(ColumnId::Text(TextColumn::Types), 18),
-    Width::new(ColumnId::Figure(Figure::Headroom), HIDDEN),
+    Width::new(ColumnId::Figure(FigureColumn::Headroom), HIDDEN),
     Width::new(ColumnId::Text(TextColumn::Role), 16),
     Width::new(ColumnId::Text(TextColumn::Dims), 34),
     Width::new(ColumnId::Text(TextColumn::Types), 8),
-    Width::new(ColumnId::Figure(Figure::Tflops), HIDDEN),
-    Width::new(ColumnId::Figure(Figure::Median), HIDDEN),
+    Width::new(ColumnId::Figure(FigureColumn::Tflops), HIDDEN),
+    Width::new(ColumnId::Figure(FigureColumn::Median), HIDDEN),
 ];
 
 /// What a pull request's comment has room for.
@@ -36,9 +36,9 @@ pub(crate) const FOR_COMMENTS: [Width; 7] = [
     Width::new(ColumnId::Text(TextColumn::Dims), 120),
     Width::new(ColumnId::Text(TextColumn::Types), 60),
     Width::new(ColumnId::Text(TextColumn::Kernel), 40),
-    Width::new(ColumnId::Figure(Figure::P95), HIDDEN),
-    Width::new(ColumnId::Figure(Figure::Max), HIDDEN),
-    Width::new(ColumnId::Figure(Figure::Vtcm), HIDDEN),
+    Width::new(ColumnId::Figure(FigureColumn::P95), HIDDEN),
+    Width::new(ColumnId::Figure(FigureColumn::Max), HIDDEN),
+    Width::new(ColumnId::Figure(FigureColumn::Vtcm), HIDDEN),
 ];
 
 /// The names that `--width` takes: those of upstream's script, and then ours.
@@ -46,24 +46,24 @@ const NAMES: [(&str, ColumnId); 34] = [
     ("op", ColumnId::Text(TextColumn::Op)),
     ("dims", ColumnId::Text(TextColumn::Dims)),
     ("dtypes", ColumnId::Text(TextColumn::Types)),
-    ("count", ColumnId::Figure(Figure::Count)),
-    ("tot-usec", ColumnId::Figure(Figure::Total)),
-    ("avg-usec", ColumnId::Figure(Figure::Mean)),
-    ("max-usec", ColumnId::Figure(Figure::Max)),
-    ("avg-cycles", ColumnId::Figure(Figure::MeanCycles)),
-    ("max-cycles", ColumnId::Figure(Figure::MaxCycles)),
-    ("avg-pmu", ColumnId::Figure(Figure::MeanPmu)),
-    ("max-pmu", ColumnId::Figure(Figure::MaxPmu)),
-    ("share", ColumnId::Figure(Figure::Share)),
-    ("median-usec", ColumnId::Figure(Figure::Median)),
-    ("p95-usec", ColumnId::Figure(Figure::P95)),
+    ("count", ColumnId::Figure(FigureColumn::Count)),
+    ("tot-usec", ColumnId::Figure(FigureColumn::Total)),
+    ("avg-usec", ColumnId::Figure(FigureColumn::Mean)),
+    ("max-usec", ColumnId::Figure(FigureColumn::Max)),
+    ("avg-cycles", ColumnId::Figure(FigureColumn::MeanCycles)),
+    ("max-cycles", ColumnId::Figure(FigureColumn::MaxCycles)),
+    ("avg-pmu", ColumnId::Figure(FigureColumn::MeanPmu)),
+    ("max-pmu", ColumnId::Figure(FigureColumn::MaxPmu)),
+    ("share", ColumnId::Figure(FigureColumn::Share)),
+    ("median-usec", ColumnId::Figure(FigureColumn::Median)),
+    ("p95-usec", ColumnId::Figure(FigureColumn::P95)),
     ("kernel", ColumnId::Text(TextColumn::Kernel)),
     ("layout", ColumnId::Text(TextColumn::Layout)),
-    ("vtcm", ColumnId::Figure(Figure::Vtcm)),
-    ("gbps", ColumnId::Figure(Figure::Gbps)),
-    ("tflops", ColumnId::Figure(Figure::Tflops)),
-    ("roof", ColumnId::Figure(Figure::Roof)),
-    ("headroom", ColumnId::Figure(Figure::Headroom)),
+    ("vtcm", ColumnId::Figure(FigureColumn::Vtcm)),
+    ("gbps", ColumnId::Figure(FigureColumn::Gbps)),
+    ("tflops", ColumnId::Figure(FigureColumn::Tflops)),
+    ("roof", ColumnId::Figure(FigureColumn::Roof)),
+    ("headroom", ColumnId::Figure(FigureColumn::Headroom)),
     ("layer", ColumnId::Text(TextColumn::Layer)),
     ("role", ColumnId::Text(TextColumn::Role)),
     ("session", ColumnId::Text(TextColumn::Session)),
@@ -72,11 +72,11 @@ const NAMES: [(&str, ColumnId); 34] = [
     ("types", ColumnId::Text(TextColumn::Types)),
     ("node", ColumnId::Text(TextColumn::Node)),
     ("engines", ColumnId::Text(TextColumn::Engines)),
-    ("dominant-path", ColumnId::Figure(Figure::DominantPath)),
-    ("dram-traffic", ColumnId::Figure(Figure::DramTraffic)),
-    ("vtcm-traffic", ColumnId::Figure(Figure::VtcmTraffic)),
-    ("wait", ColumnId::Figure(Figure::Wait)),
-    ("overlap", ColumnId::Figure(Figure::Overlap)),
+    ("dominant-path", ColumnId::Figure(FigureColumn::DominantPath)),
+    ("dram-traffic", ColumnId::Figure(FigureColumn::DramTraffic)),
+    ("vtcm-traffic", ColumnId::Figure(FigureColumn::VtcmTraffic)),
+    ("wait", ColumnId::Figure(FigureColumn::Wait)),
+    ("overlap", ColumnId::Figure(FigureColumn::Overlap)),
 ];
 
 /// A limit on a column's width, as `dims:40`. 0 hides the column.

@@ -12,7 +12,7 @@ use hexprof_exporters::redaction::Redactor;
 use hexprof_model::Warning;
 
 use super::archive::Contents;
-use super::side::Side;
+use super::side::BundleSide;
 use crate::output::{self, Caveats};
 
 /// One side alone has no `diff`.
@@ -25,7 +25,7 @@ pub(super) struct Comparison {
 }
 
 impl Comparison {
-    pub(super) fn new(before: Option<&Side>, after: &Side, options: DiffOptions) -> Result<Self> {
+    pub(super) fn new(before: Option<&BundleSide>, after: &BundleSide, options: DiffOptions) -> Result<Self> {
         let sides = || before.into_iter().chain([after]);
         let diff = before.map(|before| diff::compare(&before.runs, &after.runs, options)).transpose()?;
         let own_warnings = sides().flat_map(|side| &side.warnings);

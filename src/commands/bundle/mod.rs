@@ -18,7 +18,7 @@ use clap::Args;
 use self::comparison::Comparison;
 use self::inputs::InputFlags;
 use self::shown::Shown;
-use self::side::Side;
+use self::side::BundleSide;
 use crate::failure::wrong_usage;
 use crate::files;
 use crate::flags::{LogFlags, ThresholdFlag};
@@ -65,9 +65,12 @@ impl Bundle {
         paths.extend(self.flags.chip.path());
         files::refuse_second_standard_input(&paths)?;
         archive::check_folder(&self.output, &paths)?;
-        let before =
-            inputs.before.as_ref().map(|files| Side::read(files, Some("before"), &self.flags)).transpose()?;
-        let after = Side::read(&inputs.after, before.is_some().then_some("after"), &self.flags)?;
+        let before = inputs
+            .before
+            .as_ref()
+            .map(|files| BundleSide::read(files, Some("before"), &self.flags))
+            .transpose()?;
+        let after = BundleSide::read(&inputs.after, before.is_some().then_some("after"), &self.flags)?;
         let comparison = Comparison::new(before.as_ref(), &after, self.threshold.options())?;
         let base = before.as_ref().map(|side| &side.source);
         let shown = Shown::read(base, &after.source, self.flags.chip.load()?.as_ref(), self.trace_limit)?;

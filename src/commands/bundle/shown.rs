@@ -20,7 +20,7 @@ use hexprof_model::figures::traffic;
 use super::archive::Contents;
 use super::code::{self, CodeFlags};
 use super::comparison::Comparison;
-use super::source::Source;
+use super::source::BundleInput;
 use crate::log_input::Input;
 
 /// The shown runs, read.
@@ -62,7 +62,7 @@ impl Folds {
 
 impl Drawn {
     fn read(
-        source: &Source,
+        source: &BundleInput,
         chip: Option<&Chip>,
         trace: &mut SizedTraceWriter,
         mut fold: impl FnMut(&Labelled),
@@ -83,8 +83,8 @@ impl Drawn {
 impl<'a> Shown<'a> {
     /// `base` is the run before, and `source` the run after or the only one. `trace_limit` is in bytes.
     pub(super) fn read(
-        base: Option<&Source>,
-        source: &Source<'a>,
+        base: Option<&BundleInput>,
+        source: &BundleInput<'a>,
         chip: Option<&Chip>,
         trace_limit: usize,
     ) -> Result<Self> {
@@ -92,7 +92,7 @@ impl<'a> Shown<'a> {
         let mut folds = Folds { passes: Passes::summary(), ..Folds::default() };
         let before = base.map(|base| Drawn::read(base, chip, &mut writer, |_| {})).transpose()?;
         let after = Drawn::read(source, chip, &mut writer, |labelled| folds.add(labelled))?;
-        let sources: Vec<&Source> = base.into_iter().chain([source]).collect();
+        let sources: Vec<&BundleInput> = base.into_iter().chain([source]).collect();
         let trace = after.input.log().map(|_| {
             let trace =
                 writer.finish(|index, add| sources[index].read(|labelled| Ok(add(labelled)?)).map(drop))?;

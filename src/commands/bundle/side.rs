@@ -9,14 +9,14 @@ use hexprof_analyzer::passes::Passes;
 use hexprof_model::{RunInfo, Warning};
 
 use super::inputs::SideFiles;
-use super::source::Source;
+use super::source::BundleInput;
 use crate::compared_runs::{self, MergedWarnings};
 use crate::flags::LogFlags;
 use crate::log_input::name_of;
 use crate::test_run::TestRun;
 
 /// One side, read.
-pub(super) struct Side<'a> {
+pub(super) struct BundleSide<'a> {
     /// Empty without a comparison.
     pub(super) runs: Vec<Run>,
     pub(super) facts: SideFacts,
@@ -24,12 +24,12 @@ pub(super) struct Side<'a> {
     pub(super) infos: Vec<Arc<RunInfo>>,
     pub(super) warnings: Vec<Warning>,
     /// Its median run, which the page, the trace and the flamegraph show.
-    pub(super) source: Source<'a>,
+    pub(super) source: BundleInput<'a>,
     /// Whether any of its runs is.
     pub(super) is_simulated: bool,
 }
 
-impl<'a> Side<'a> {
+impl<'a> BundleSide<'a> {
     /// `label` is `before` or `after` in a comparison.
     pub(super) fn read(
         files: &'a SideFiles,
@@ -45,7 +45,7 @@ impl<'a> Side<'a> {
         let mut sources = Vec::new();
         let mut is_simulated = false;
         for (index, path) in files.runs.iter().enumerate() {
-            let source = Source::new(path, label, flags)?;
+            let source = BundleInput::new(path, label, flags)?;
             let mut passes = Passes::summary();
             let mut sampler = label.map(|_| Sampler::default());
             let mut has_selected = false;

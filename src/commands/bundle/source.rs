@@ -13,7 +13,7 @@ use crate::interrupt;
 use crate::log_input::{self, Input, OpenInput};
 
 /// One log. What comes through a pipe is kept in a temporary file.
-pub(super) struct Source<'a> {
+pub(super) struct BundleInput<'a> {
     /// `before` or `after`, in a comparison.
     pub(super) label: Option<&'static str>,
     pub(super) path: &'a Path,
@@ -22,7 +22,7 @@ pub(super) struct Source<'a> {
     flags: &'a LogFlags,
 }
 
-impl<'a> Source<'a> {
+impl<'a> BundleInput<'a> {
     pub(super) fn new(path: &'a Path, label: Option<&'static str>, flags: &'a LogFlags) -> Result<Self> {
         let OpenInput { mut bytes, size } = log_input::open(path)?;
         let mut copy = || {

@@ -14,12 +14,12 @@ use crate::widgets::{Scroll, pointer};
 const MARGIN: usize = 4;
 
 /// One line of a menu.
-pub(super) struct Item {
+pub(super) struct MenuItem {
     label: String,
     choice: Choice,
 }
 
-impl Item {
+impl MenuItem {
     pub(super) fn new(label: &str, choice: Choice) -> Self {
         Self { label: label.to_owned(), choice }
     }
@@ -27,13 +27,13 @@ impl Item {
 
 pub(crate) struct Menu {
     title: &'static str,
-    items: Vec<Item>,
+    items: Vec<MenuItem>,
     cursor: usize,
     scroll: Scroll,
 }
 
 impl Menu {
-    pub(super) fn new(title: &'static str, items: Vec<Item>, usual: &Choice) -> Self {
+    pub(super) fn new(title: &'static str, items: Vec<MenuItem>, usual: &Choice) -> Self {
         let cursor = items.iter().position(|item| item.choice == *usual).unwrap_or(0);
         Self { title, items, cursor, scroll: Scroll::default() }
     }

@@ -12,13 +12,13 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Rect};
 use ratatui::widgets::{Block, Clear, Padding, Widget};
 
-use self::menu::{Item, Menu};
+use self::menu::{Menu, MenuItem};
 use crate::keys::Action;
 use crate::model::Model;
 use crate::theme::{HEADING, LABEL};
 use crate::views::View;
 use crate::widgets::{Hints, Scroll, cut};
-use crate::worker::{Arrangement, Format, Scope};
+use crate::worker::{Arrangement, ExportFormat, Scope};
 
 /// The most of a group's name that a menu shows.
 const NAME_WIDTH: usize = 24;
@@ -32,7 +32,7 @@ pub(crate) enum Choice {
     Sort(Sort),
     Keys(Vec<Key>),
     Levels(Vec<Level>),
-    Export(Scope, Format),
+    Export(Scope, ExportFormat),
 }
 
 pub(crate) enum Reaction {
@@ -55,21 +55,22 @@ impl Overlay {
     pub(crate) fn sorts(model: &Model) -> Self {
         let headings = model.digest.listing.headings.iter();
         let figures =
-            headings.filter_map(|heading| Some(Item::new(&heading.title, Choice::Sort(heading.sort?))));
-        let items = figures.chain([Item::new("op name", Choice::Sort(Sort::Op))]);
+            headings.filter_map(|heading| Some(MenuItem::new(&heading.title, Choice::Sort(heading.sort?))));
+        let items = figures.chain([MenuItem::new("op name", Choice::Sort(Sort::Op))]);
         Self::Menu(Menu::new("Sort by", items.collect(), &Choice::Sort(model.arrangement.sort)))
     }
 
     pub(crate) fn groupings(model: &Model) -> Self {
         let groupings = model.digest.offer.groupings.iter();
-        let items = groupings.map(|grouping| Item::new(&grouping.name, Choice::Keys(grouping.keys.to_vec())));
+        let items =
+            groupings.map(|grouping| MenuItem::new(&grouping.name, Choice::Keys(grouping.keys.to_vec())));
         Self::Menu(Menu::new("Group by", items.collect(), &Choice::Keys(model.arrangement.keys.clone())))
     }
 
     pub(crate) fn stackings(model: &Model) -> Self {
         let item = |keys: &&[Key]| {
             let names: Vec<_> = keys.iter().map(|key| key.name()).chain(["engine"]).collect();
-            Item::new(&names.join(" › "), Choice::Levels(Arrangement::levels(keys)))
+            MenuItem::new(&names.join(" › "), Choice::Levels(Arrangement::levels(keys)))
         };
         let items = model.digest.offer.stackings.iter().map(item).collect();
         Self::Menu(Menu::new("Stack by", items, &Choice::Levels(model.arrangement.levels.clone())))
@@ -106,14 +107,18 @@ impl Overlay {
         ];
         let mut items = Vec::new();
         for (name, scope) in scopes.into_iter().filter_map(|(name, scope)| Some((name, scope?))) {
-            let item = |format: &Format| {
+            let item = |format: &ExportFormat| {
                 // Both words are equally wide, so that the names line up.
-                let word = if *format == Format::Trace { "Trace   " } else { "Markdown" };
-                Item::new(&format!("{word} of {name}"), Choice::Export(scope.clone(), *format))
+                let word = if *format == ExportFormat::Trace { "Trace   " } else { "Markdown" };
+                MenuItem::new(&format!("{word} of {name}"), Choice::Export(scope.clone(), *format))
             };
             items.extend(offer.exports.iter().map(item));
         }
-        Self::Menu(Menu::new("Export", items, &Choice::Export(usual.unwrap_or(Scope::All), Format::Markdown)))
+        Self::Menu(Menu::new(
+            "Export",
+            items,
+            &Choice::Export(usual.unwrap_or(Scope::All), ExportFormat::Markdown),
+        ))
     }
 
     pub(crate) fn react(&mut self, action: Action) -> Reaction {

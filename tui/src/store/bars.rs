@@ -41,7 +41,7 @@ pub(crate) enum Paint {
 
 /// What a bar stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Item {
+pub(crate) enum BarItem {
     Pass(u32, Phase),
     Op(OpId),
     /// `thread` is a place among the batch's threads, not a thread's number.
@@ -56,19 +56,19 @@ pub(crate) enum Item {
 pub(super) struct Bar {
     pub(super) time: Range<u64>,
     pub(super) paint: Paint,
-    pub(super) item: Item,
+    pub(super) item: BarItem,
 }
 
 /// Where in its batch a leaf's bars are.
 #[derive(Clone, Debug)]
-pub(super) enum Source {
+pub(super) enum BarSource {
     Pass { ops: Range<u32> },
     Ops { ops: Range<u32> },
     Spans { thread: u16, dma: bool, spans: Range<u32> },
     Lost { thread: u16 },
 }
 
-impl Source {
+impl BarSource {
     #[inline]
     pub(super) fn bars(&self, batch: usize, stored: &Stored, mut take: impl FnMut(Bar)) {
         let labelled = &stored.labelled;
@@ -82,7 +82,7 @@ impl Source {
                 take(Bar {
                     time,
                     paint: Paint::Pass(label.phase),
-                    item: Item::Pass(label.pass, label.phase),
+                    item: BarItem::Pass(label.pass, label.phase),
                 });
             }
             Self::Ops { ops } => {
@@ -91,7 +91,7 @@ impl Source {
                     take(Bar {
                         time: stored.windows[index].clone(),
                         paint,
-                        item: Item::Op(OpId { batch, index }),
+                        item: BarItem::Op(OpId { batch, index }),
                     });
                 }
             }
@@ -104,7 +104,7 @@ impl Source {
                         take(Bar {
                             time,
                             paint: Paint::Event(span.kind()),
-                            item: Item::Span { batch, thread, index },
+                            item: BarItem::Span { batch, thread, index },
                         });
                     }
                 }
@@ -112,7 +112,7 @@ impl Source {
             Self::Lost { thread } => {
                 if let Some(from) = labelled.batch.threads[usize::from(*thread)].lost_from {
                     let start = placement.at(from).min(placement.end_ns);
-                    take(Bar { time: start..placement.end_ns, paint: Paint::Lost, item: Item::Lost });
+                    take(Bar { time: start..placement.end_ns, paint: Paint::Lost, item: BarItem::Lost });
                 }
             }
         }
@@ -153,7 +153,7 @@ struct Indexer<'a> {
 
 impl Indexer<'_> {
     /// Adds one lane's leaves, which must come in order of time.
-    fn add(&mut self, kind: LaneKind, sources: impl IntoIterator<Item = Source>) {
+    fn add(&mut self, kind: LaneKind, sources: impl IntoIterator<Item = BarSource>) {
         let session = (kind != LaneKind::Passes).then_some(self.stored.labelled.batch.session.id);
         let mut reached = 0;
         for source in sources {
@@ -169,20 +169,23 @@ impl Indexer<'_> {
         let labels = &self.stored.labelled.labels;
         let passes = runs(labels, |label| label.pass)
             .filter(|ops| labels[ops.clone()].iter().any(|label| label.selected));
-        self.add(LaneKind::Passes, passes.map(|ops| Source::Pass { ops: ops.start as u32..ops.end as u32 }));
-        self.add(LaneKind::Ops, leaf_ranges(0..labels.len()).map(|ops| Source::Ops { ops }));
+        self.add(
+            LaneKind::Passes,
+            passes.map(|ops| BarSource::Pass { ops: ops.start as u32..ops.end as u32 }),
+        );
+        self.add(LaneKind::Ops, leaf_ranges(0..labels.len()).map(|ops| BarSource::Ops { ops }));
     }
 
     fn add_thread(&mut self, thread: u16, trace: &ThreadTrace) {
         let ranges = self.selected_spans(trace);
         let work = if trace.is_hmx { LaneKind::Hmx(trace.thread) } else { LaneKind::Hvx(trace.thread) };
         for (kind, dma) in [(work, false), (LaneKind::Dma(trace.thread), true)] {
-            let spans = ranges.iter().cloned().flat_map(leaf_ranges).map(|spans| Source::Spans {
+            let spans = ranges.iter().cloned().flat_map(leaf_ranges).map(|spans| BarSource::Spans {
                 thread,
                 dma,
                 spans,
             });
-            let lost = (!dma || !trace.is_hmx).then_some(Source::Lost { thread });
+            let lost = (!dma || !trace.is_hmx).then_some(BarSource::Lost { thread });
             self.add(kind, spans.chain(lost));
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::bars::{Bar, Item, Paint};
+use super::bars::{Bar, BarItem, Paint};
 use super::lane::Summary;
 
 /// The share of a column that a bar must take, to be its main one.
@@ -32,7 +32,7 @@ impl Votes {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Column {
+pub(crate) struct TimeColumn {
     /// The share of its time that is under a bar.
     pub(crate) fill: f32,
     votes: Votes,
@@ -43,11 +43,11 @@ pub(crate) struct Column {
 /// What a bar stands for, and how it is painted.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct MainBar {
-    pub(crate) item: Item,
+    pub(crate) item: BarItem,
     pub(crate) paint: Paint,
 }
 
-impl Column {
+impl TimeColumn {
     /// `None` if it is empty.
     pub(crate) fn paint(&self) -> Option<Paint> {
         self.bar.map(|bar| bar.paint).or_else(|| self.votes.winner())
@@ -63,7 +63,7 @@ impl Column {
 pub(crate) struct Columns {
     time: Range<u64>,
     per_nanosecond: f64,
-    pub(crate) cells: Vec<Column>,
+    pub(crate) cells: Vec<TimeColumn>,
 }
 
 impl Columns {
@@ -72,7 +72,7 @@ impl Columns {
 
     pub(crate) fn new(time: Range<u64>, count: usize) -> Self {
         let per_nanosecond = count.max(1) as f64 / (time.end - time.start).max(1) as f64;
-        Self { time, per_nanosecond, cells: vec![Column::default(); count.max(1)] }
+        Self { time, per_nanosecond, cells: vec![TimeColumn::default(); count.max(1)] }
     }
 
     /// In columns from the left edge, held within both edges.

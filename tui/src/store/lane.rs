@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Stored;
-use super::bars::{Item, Paint, Source};
+use super::bars::{BarItem, BarSource, Paint};
 use super::columns::{Columns, Votes};
 
 const CHILDREN: usize = 16;
@@ -23,7 +23,12 @@ pub(super) struct Summary {
 
 impl Summary {
     /// `reached` is how far the lane's earlier bars go. `None` if the source has no bars.
-    pub(super) fn of_bars(source: &Source, batch: usize, stored: &Stored, reached: &mut u64) -> Option<Self> {
+    pub(super) fn of_bars(
+        source: &BarSource,
+        batch: usize,
+        stored: &Stored,
+        reached: &mut u64,
+    ) -> Option<Self> {
         let mut sum = Sum::default();
         source.bars(batch, stored, |bar| {
             let Range { start, end } = bar.time;
@@ -66,7 +71,7 @@ impl Sum {
 pub(super) struct Leaf {
     pub(super) summary: Summary,
     pub(super) batch: usize,
-    pub(super) source: Source,
+    pub(super) source: BarSource,
     /// How far earlier bars go, so that time under two bars counts once.
     pub(super) covered_until: u64,
 }
@@ -142,7 +147,7 @@ impl TimelineLane {
     }
 
     /// For a lane whose bars follow each other.
-    pub(super) fn nearest(&self, batches: &[Arc<Stored>], time: u64) -> Option<Item> {
+    pub(super) fn nearest(&self, batches: &[Arc<Stored>], time: u64) -> Option<BarItem> {
         let distance = |bar: Range<u64>| bar.start.saturating_sub(time).max(time.saturating_sub(bar.end));
         let to_node = |node: &Node| distance(self.summary(*node).time());
         let mut node = self.roots().min_by_key(to_node)?;

@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 use hexprof_analyzer::{Labelled, LabelledOp};
 
-pub(crate) use self::bars::{Indexed, Item, LaneId, LaneKind, Paint};
-pub(crate) use self::columns::{Column, Columns};
+pub(crate) use self::bars::{BarItem, Indexed, LaneId, LaneKind, Paint};
+pub(crate) use self::columns::{Columns, TimeColumn};
 use self::lane::TimelineLane;
 
 /// From this many spans, a list is shrunk in place and not copied.
@@ -126,7 +126,7 @@ impl Store {
     pub(crate) fn op_near(&self, session: usize, time: u64) -> Option<OpId> {
         let lane = self.lanes.get(&LaneId { session: Some(session), kind: LaneKind::Ops })?;
         match lane.nearest(&self.batches, time)? {
-            Item::Op(id) => Some(id),
+            BarItem::Op(id) => Some(id),
             _ => None,
         }
     }

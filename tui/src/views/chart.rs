@@ -9,7 +9,7 @@ use ratatui::widgets::Widget;
 
 use crate::theme::{BLUE, FAINT, GREY};
 use crate::widgets::{EIGHTHS, left_and_right, level, section};
-use crate::worker::{Anchor, Point, Series};
+use crate::worker::{Anchor, PassBar, PassSeries};
 
 const SCALE_WIDTH: u16 = 9;
 const WIDEST_BAR: usize = 6;
@@ -18,7 +18,7 @@ const WIDEST_BAR: usize = 6;
 pub(super) struct Chart {
     /// As last drawn: the plot, and the point in each of its columns.
     plot: Rect,
-    columns: Vec<Option<Point>>,
+    columns: Vec<Option<PassBar>>,
 }
 
 impl Chart {
@@ -29,11 +29,11 @@ impl Chart {
 
     /// A running chart shows the latest points. Otherwise all are there, with the tallest standing for
     /// those that share a column.
-    pub(super) fn draw(&mut self, series: &Series, is_running: bool, area: Rect, buffer: &mut Buffer) {
+    pub(super) fn draw(&mut self, series: &PassSeries, is_running: bool, area: Rect, buffer: &mut Buffer) {
         let [heading, body, axis] =
             Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)]).areas(area);
         section(&series.title, &series.remark, area.width).render(heading, buffer);
-        let tallest = |points: &[Point]| points.iter().map(Point::height).max().unwrap_or(0);
+        let tallest = |points: &[PassBar]| points.iter().map(PassBar::height).max().unwrap_or(0);
         let columns = Layout::horizontal([Constraint::Length(SCALE_WIDTH), Constraint::Fill(1)]);
         let [scale, plot] = columns.areas(body);
         let [_, axis] = columns.areas(axis);
@@ -45,7 +45,7 @@ impl Chart {
         let sharing = points.len().div_ceil(width);
         let top = tallest(points);
         let bar_width = (width / points.len()).clamp(1, WIDEST_BAR);
-        let bars = points.chunks(sharing).map(|points| points.iter().copied().max_by_key(Point::height));
+        let bars = points.chunks(sharing).map(|points| points.iter().copied().max_by_key(PassBar::height));
         let with_gap = |point| {
             (0..bar_width).map(move |column| if column > 0 && column + 1 == bar_width { None } else { point })
         };
@@ -67,7 +67,7 @@ impl Chart {
     }
 }
 
-fn legend(points: &[Point]) -> Line<'static> {
+fn legend(points: &[PassBar]) -> Line<'static> {
     if points.iter().all(|point| point.whole.is_none()) {
         return Line::default();
     }
@@ -76,7 +76,7 @@ fn legend(points: &[Point]) -> Line<'static> {
     [(BLUE, " ops  "), (GREY, " rest of the wall time")].into_iter().flat_map(entry).collect()
 }
 
-fn draw_column(point: &Point, top: u64, column: Rect, buffer: &mut Buffer) {
+fn draw_column(point: &PassBar, top: u64, column: Rect, buffer: &mut Buffer) {
     let eighths = |amount: u64| {
         (amount as f64 / top.max(1) as f64 * (usize::from(column.height) * EIGHTHS) as f64).round() as usize
     };

@@ -1,7 +1,7 @@
 //! The flamegraph, with its root at the top, and the children of the cursor's frame listed under it.
 
 use hexprof_analyzer::stacks::{Frame, FrameKind, Level};
-use hexprof_analyzer::views::Metric;
+use hexprof_analyzer::views::CostMetric;
 use hexprof_model::figures::{count, duration, percent};
 use hexprof_model::text::printable;
 use ratatui::buffer::Buffer;
@@ -24,7 +24,7 @@ const MIN_AMOUNT_WIDTH: usize = 8;
 
 /// A frame is named by the path to it, which holds while a live log reorders its siblings.
 #[derive(Default)]
-pub(super) struct Flame {
+pub(super) struct FlamePane {
     cursor: Vec<String>,
     /// The depth of the frame on the cursor's path that has the whole width.
     zoom: usize,
@@ -66,7 +66,7 @@ fn depth_of(frame: &Frame) -> usize {
     1 + frame.children.iter().map(depth_of).max().unwrap_or(0)
 }
 
-impl Flame {
+impl FlamePane {
     fn go_sideways(&mut self, action: Action, frames: &[&Frame]) -> Option<()> {
         let [.., parent, frame] = frames else { return None };
         let place = parent.children.iter().position(|child| child.name == frame.name)?;
@@ -82,7 +82,7 @@ impl Flame {
     }
 }
 
-impl Pane for Flame {
+impl Pane for FlamePane {
     fn hints(&self) -> Hints {
         &[
             ("arrows", "move"),
@@ -230,19 +230,19 @@ fn anchor_of(frame: &Frame) -> Option<Anchor> {
     frame.slowest_line.or(frame.costliest_node.map(|node| node as u64)).map(Anchor)
 }
 
-fn spell(weight: u64, metric: Metric) -> String {
+fn spell(weight: u64, metric: CostMetric) -> String {
     if metric.is_time() { duration(weight as f64) } else { format!("{} cycles", count(weight)) }
 }
 
-fn describe(frames: &[&Frame], metric: Metric, search: &str, area: Rect) -> Text<'static> {
+fn describe(frames: &[&Frame], metric: CostMetric, search: &str, area: Rect) -> Text<'static> {
     let root = frames[0];
     let frame = frames[frames.len() - 1];
     let width = usize::from(area.width);
     let share = |part: &Frame, whole: &Frame| part.weight as f64 / whole.weight as f64;
     let whole = match metric {
-        Metric::OpTime => "op time",
-        Metric::BusyCycles(_) => "all cycles, summed over threads",
-        Metric::PathCycles(_) => "the nodes' cycles on the critical path",
+        CostMetric::OpTime => "op time",
+        CostMetric::BusyCycles(_) => "all cycles, summed over threads",
+        CostMetric::PathCycles(_) => "the nodes' cycles on the critical path",
     };
     let search = if search.is_empty() { String::new() } else { format!("  /{}", printable(search)) };
     let path: Vec<_> = frames.iter().map(|frame| printable(&frame.name)).collect();

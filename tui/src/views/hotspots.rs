@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use hexprof_analyzer::hotspots::Sort;
-use hexprof_analyzer::views::Metric;
+use hexprof_analyzer::views::CostMetric;
 use hexprof_model::figures::{count, counted, or_unknown, percent};
 use hexprof_model::text::printable;
 use ratatui::buffer::Buffer;
@@ -18,7 +18,7 @@ use crate::keys::Action;
 use crate::model::Model;
 use crate::theme::{CHOSEN, FAINT, HEADING, LABEL};
 use crate::widgets::{Hints, Scroll, cut, fit, gauge, left_and_right, notice, pointer, section, wrap};
-use crate::worker::{Heading, Listing, Row};
+use crate::worker::{Heading, HotspotList, ListedGroup};
 
 const DETAIL_ROWS: u16 = 5;
 
@@ -42,7 +42,7 @@ const NAME_WIDTH: usize = 16;
 const MAX_SEARCH_WIDTH: usize = 24;
 
 #[derive(Default)]
-pub(super) struct Hotspots {
+pub(super) struct HotspotsPane {
     scroll: Scroll,
     /// As last drawn: the titles' row, and what a click on each sorts by.
     titles_row: u16,
@@ -61,26 +61,26 @@ struct Grid {
     /// The name's part of `label`.
     name: usize,
     label: usize,
-    figures: Vec<FigureColumn>,
+    figures: Vec<PlacedFigure>,
     largest_share: f64,
 }
 
 #[derive(Clone, Copy)]
-struct FigureColumn {
+struct PlacedFigure {
     /// Among the listing's headings.
     place: usize,
     width: usize,
 }
 
 impl Grid {
-    fn new(listing: &Listing, width: usize) -> Self {
+    fn new(listing: &HotspotList, width: usize) -> Self {
         let gauge = if width < WIDE_TERMINAL { NARROW_GAUGE } else { WIDE_GAUGE };
         let sample = || listing.rows.iter().take(MEASURED_ROWS);
         let name = sample().map(|row| row.name.width()).max().unwrap_or(0);
         let wanted = name + GAP + sample().map(|row| row.qualifier.width()).max().unwrap_or(0);
         let column = |place: usize| {
             let widest = sample().map(|row| row.cells[place].width()).max().unwrap_or(0);
-            FigureColumn { place, width: widest.max(listing.headings[place].title.len()) + GAP }
+            PlacedFigure { place, width: widest.max(listing.headings[place].title.len()) + GAP }
         };
         // The column that sets the order is always there.
         let mut places: Vec<usize> = (0..listing.headings.len()).collect();
@@ -106,11 +106,11 @@ impl Grid {
         }
     }
 
-    fn row(&self, row: &Row, is_chosen: bool) -> Line<'static> {
+    fn row(&self, row: &ListedGroup, is_chosen: bool) -> Line<'static> {
         let name = fit(&row.name, row.name.width().max(self.name).min(self.label));
         let room = self.label - name.width();
         let qualifier = fit(&format!(" {}", row.qualifier_within(room.saturating_sub(1))), room);
-        let figure = |&FigureColumn { place, width }: &FigureColumn| format!("{:>width$}", row.cells[place]);
+        let figure = |&PlacedFigure { place, width }: &PlacedFigure| format!("{:>width$}", row.cells[place]);
         let plain = if is_chosen { CHOSEN } else { Style::new() };
         let faint = if is_chosen { CHOSEN } else { FAINT };
         Line::from(vec![
@@ -125,8 +125,8 @@ impl Grid {
     }
 }
 
-impl Hotspots {
-    fn draw_titles(&mut self, listing: &Listing, grid: &Grid, area: Rect, buffer: &mut Buffer) {
+impl HotspotsPane {
+    fn draw_titles(&mut self, listing: &HotspotList, grid: &Grid, area: Rect, buffer: &mut Buffer) {
         let mut line = Line::from(fit("   share", LEAD_WIDTH + grid.gauge + 1)).style(HEADING);
         let mut add = |text: String, sort: Option<Sort>| {
             let start = line.width();
@@ -136,7 +136,7 @@ impl Hotspots {
         let arrow = |sort| if sort == Some(listing.sort) { "▾" } else { "" };
         let label = fit(&format!("{}{}", arrow(Some(Sort::Op)), listing.grouped_by), grid.label);
         self.sorters = add(label, Some(Sort::Op)).into_iter().collect();
-        for &FigureColumn { place, width } in &grid.figures {
+        for &PlacedFigure { place, width } in &grid.figures {
             let Heading { ref title, sort, .. } = listing.headings[place];
             self.sorters.extend(add(format!("{:>width$}", format!("{}{title}", arrow(sort))), sort));
         }
@@ -145,7 +145,7 @@ impl Hotspots {
     }
 }
 
-impl Pane for Hotspots {
+impl Pane for HotspotsPane {
     fn hints(&self) -> Hints {
         &[("Enter", "slowest op"), ("s", "sort"), ("b", "group by"), ("/", "search"), ("e", "export")]
     }
@@ -201,10 +201,10 @@ impl Pane for Hotspots {
         });
         let has_star = grid.figures.iter().any(|figure| listing.headings[figure.place].is_inferred);
         let footnote = match model.digest.metric {
-            Metric::OpTime if has_star => " * inferred",
-            Metric::OpTime => "",
-            Metric::BusyCycles(_) => " cycles are summed over threads",
-            Metric::PathCycles(_) => " cycles are those of the critical path",
+            CostMetric::OpTime if has_star => " * inferred",
+            CostMetric::OpTime => "",
+            CostMetric::BusyCycles(_) => " cycles are summed over threads",
+            CostMetric::PathCycles(_) => " cycles are those of the critical path",
         };
         let heading = section(&(place + &counted(found as u64, "group")), &search, area.width);
         left_and_right(heading, Line::styled(footnote, FAINT), rule, buffer);
@@ -214,7 +214,7 @@ impl Pane for Hotspots {
     }
 }
 
-fn describe(row: &Row, width: usize) -> Text<'static> {
+fn describe(row: &ListedGroup, width: usize) -> Text<'static> {
     let name = wrap(&format!("{}  {}", row.name, row.qualifier), width).into_iter().take(2);
     let details = row.details.iter().flat_map(|text| wrap(text, width)).map(Line::from);
     name.map(|line| Line::styled(line, LABEL)).chain(details).collect()

@@ -73,18 +73,18 @@ pub(crate) trait Pane {
 
 #[derive(Default)]
 pub(crate) struct Views {
-    overview: overview::Overview,
-    hotspots: hotspots::Hotspots,
-    timeline: timeline::Timeline,
-    op: op::OpDetail,
-    flame: flame::Flame,
-    pmu: pmu::Pmu,
-    code: code::Code,
+    overview: overview::OverviewPane,
+    hotspots: hotspots::HotspotsPane,
+    timeline: timeline::TimelinePane,
+    op: op::OpPane,
+    flame: flame::FlamePane,
+    pmu: pmu::PmuPane,
+    code: code::CodePane,
 }
 
 impl Views {
     pub(crate) fn new(sources: Sources) -> Self {
-        Self { code: code::Code::new(sources), ..Self::default() }
+        Self { code: code::CodePane::new(sources), ..Self::default() }
     }
 
     pub(crate) fn get(&mut self, view: View) -> &mut dyn Pane {

@@ -13,7 +13,7 @@ use crate::keys::Action;
 use crate::model::Model;
 use crate::theme::{FAINT, HEADING, TROUBLE};
 use crate::widgets::{Hints, Scroll, cut, document_lines, gauge, pointer, section, wrap};
-use crate::worker::{Anchor, Digest, Row};
+use crate::worker::{Anchor, Digest, ListedGroup};
 
 const HOTSPOTS_SHOWN: usize = 12;
 const MAX_CHART_ROWS: u16 = 12;
@@ -30,7 +30,7 @@ struct ListItem {
 }
 
 #[derive(Default)]
-pub(super) struct Overview {
+pub(super) struct OverviewPane {
     chart: Chart,
     cursor: usize,
     scroll: Scroll,
@@ -39,7 +39,7 @@ pub(super) struct Overview {
     owners: Vec<usize>,
 }
 
-impl Overview {
+impl OverviewPane {
     fn go_to(&mut self, entry: usize, model: &mut Model) -> Option<()> {
         self.cursor = entry;
         model.select((*self.anchors.get(entry)?)?);
@@ -64,7 +64,7 @@ impl Overview {
     }
 }
 
-impl Pane for Overview {
+impl Pane for OverviewPane {
     fn hints(&self) -> Hints {
         &[("↑↓", "move"), ("Enter", "show it"), ("Tab", "next view"), ("e", "export")]
     }
@@ -127,7 +127,7 @@ fn entries(digest: &Digest, width: u16) -> Vec<ListItem> {
     let findings = (1..).zip(&digest.findings);
     let findings = findings
         .map(|(place, found)| prose(format!("{place}. "), FAINT, &found.text, found.line.map(Anchor)));
-    let mut hottest: Vec<&Row> = digest.listing.rows.iter().collect();
+    let mut hottest: Vec<&ListedGroup> = digest.listing.rows.iter().collect();
     hottest.sort_by(|a, b| b.share.unwrap_or(0.0).total_cmp(&a.share.unwrap_or(0.0)));
     let largest = hottest.first().and_then(|row| row.share).unwrap_or(1.0);
     let hottest = hottest.into_iter().take(HOTSPOTS_SHOWN).map(|row| hotspot(row, largest, room));
@@ -144,7 +144,7 @@ fn entries(digest: &Digest, width: u16) -> Vec<ListItem> {
     all
 }
 
-fn hotspot(row: &Row, largest_share: f64, room: usize) -> ListItem {
+fn hotspot(row: &ListedGroup, largest_share: f64, room: usize) -> ListItem {
     let share = format!("{:>6} ", or_unknown(row.share, percent));
     let bar = gauge(row.share.unwrap_or(0.0) / largest_share, GAUGE_WIDTH, row.op_colour.colour());
     let mut line =

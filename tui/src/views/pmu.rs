@@ -17,11 +17,11 @@ use crate::worker::Members;
 const HEADING_ROWS: u16 = 3;
 
 #[derive(Default)]
-pub(super) struct Pmu {
+pub(super) struct PmuPane {
     scroll: Scroll,
 }
 
-impl Pane for Pmu {
+impl Pane for PmuPane {
     fn hints(&self) -> Hints {
         &[("↑↓", "scroll"), ("←→", "group"), ("[ ]", "op"), ("n N", "in group"), ("e", "export")]
     }

@@ -3,13 +3,13 @@
 use hexprof_analyzer::hotspots::Grouper;
 use hexprof_analyzer::pmu;
 use hexprof_analyzer::stacks::{Frame, Stack};
-use hexprof_analyzer::views::{Advice, Metric, Outline};
+use hexprof_analyzer::views::{Advice, CostMetric, Outline};
 use hexprof_exporters::document::Document;
 use hexprof_exporters::report;
 use hexprof_model::Warning;
 
 use super::anchor::Anchor;
-use super::listing::Listing;
+use super::listing::HotspotList;
 use super::offer::Offer;
 
 /// A node's name can have any number of parts, and trees are walked by recursion, so deeper frames are left out.
@@ -22,7 +22,7 @@ pub(crate) struct Digest {
     pub(crate) has_ops: bool,
     pub(crate) offer: Offer,
     /// What the listing and the flamegraph count.
-    pub(crate) metric: Metric,
+    pub(crate) metric: CostMetric,
     pub(crate) simulated: bool,
     pub(crate) traced: bool,
     pub(crate) has_code: bool,
@@ -33,9 +33,9 @@ pub(crate) struct Digest {
     pub(crate) program_ending: Option<String>,
     pub(crate) warnings: Vec<Warning>,
     pub(crate) summary: Document,
-    pub(crate) series: Series,
+    pub(crate) series: PassSeries,
     pub(crate) findings: Vec<Advice>,
-    pub(crate) listing: Listing,
+    pub(crate) listing: HotspotList,
     pub(crate) members: Members,
     pub(crate) flame: Frame,
     pub(crate) pmu: Option<PmuPage>,
@@ -56,7 +56,7 @@ impl Digest {
         Self {
             metric: outline.hotspots.metric,
             summary: report::brief(outline.background),
-            listing: Listing::new(&outline.hotspots),
+            listing: HotspotList::new(&outline.hotspots),
             findings: outline.findings,
             flame: Frame::root(&stacks),
             ..Self::default()
@@ -79,14 +79,14 @@ impl Default for Members {
 
 /// A bar for each pass or inference, in microseconds.
 #[derive(Default)]
-pub(crate) struct Series {
+pub(crate) struct PassSeries {
     pub(crate) title: String,
     pub(crate) remark: String,
-    pub(crate) points: Vec<Point>,
+    pub(crate) points: Vec<PassBar>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Point {
+pub(crate) struct PassBar {
     pub(crate) number: u32,
     /// The part of `whole` that the NPU spent in ops.
     pub(crate) busy: u64,
@@ -95,7 +95,7 @@ pub(crate) struct Point {
     pub(crate) anchor: Option<Anchor>,
 }
 
-impl Point {
+impl PassBar {
     pub(crate) fn height(&self) -> u64 {
         self.busy.max(self.whole.unwrap_or(0))
     }

@@ -32,7 +32,7 @@ pub enum Export<'a> {
 pub type ExportAction = Box<dyn FnMut(&str, Export) -> Result<String, String> + Send>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Format {
+pub(crate) enum ExportFormat {
     Trace,
     Markdown,
 }

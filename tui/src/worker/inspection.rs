@@ -11,7 +11,7 @@ use hexprof_model::figures::{count, duration};
 use hexprof_model::{Cycles, Op, Span};
 
 use super::anchor::Anchor;
-use super::input::Facts;
+use super::arrival::Facts;
 use crate::store::OpId;
 
 const BUBBLES: usize = 3;

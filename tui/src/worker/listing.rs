@@ -1,7 +1,7 @@
 //! The hotspot table as text.
 
 use hexprof_analyzer::hotspots::Sort;
-use hexprof_analyzer::views::{Figure, FigureValue, Hotspot, Metric, Ranking, TextColumn};
+use hexprof_analyzer::views::{CostMetric, FigureColumn, FigureValue, Hotspot, Ranking, TextColumn};
 use hexprof_exporters::hotspot_columns::{amount, figure_title, names_absence, text_title};
 use hexprof_model::figures::{count, counted, number, percent, traffic};
 use hexprof_model::text::printable;
@@ -11,27 +11,27 @@ use crate::theme::OpColour;
 use crate::widgets::{cut, cut_start};
 
 /// Those come first that a narrow terminal keeps.
-const FIGURES: [Figure; 10] = [
-    Figure::Total,
-    Figure::Count,
-    Figure::Median,
-    Figure::P95,
-    Figure::Max,
-    Figure::Gbps,
-    Figure::Tflops,
-    Figure::Roof,
-    Figure::Headroom,
-    Figure::Mean,
+const FIGURES: [FigureColumn; 10] = [
+    FigureColumn::Total,
+    FigureColumn::Count,
+    FigureColumn::Median,
+    FigureColumn::P95,
+    FigureColumn::Max,
+    FigureColumn::Gbps,
+    FigureColumn::Tflops,
+    FigureColumn::Roof,
+    FigureColumn::Headroom,
+    FigureColumn::Mean,
 ];
 
 #[derive(Default)]
-pub(crate) struct Listing {
+pub(crate) struct HotspotList {
     /// Such as `op, shape, kernel`.
     pub(crate) grouped_by: String,
     pub(crate) sort: Sort,
     /// One for each figure.
     pub(crate) headings: Vec<Heading>,
-    pub(crate) rows: Vec<Row>,
+    pub(crate) rows: Vec<ListedGroup>,
 }
 
 #[derive(Clone)]
@@ -43,14 +43,14 @@ pub(crate) struct Heading {
 }
 
 impl Heading {
-    fn new(figure: Figure, ranking: &Ranking) -> Self {
+    fn new(figure: FigureColumn, ranking: &Ranking) -> Self {
         let is_inferred = figure.is_inferred();
         let title = format!("{}{}", figure_title(figure, ranking), if is_inferred { "*" } else { "" });
         Self { title, sort: figure.sort(), is_inferred }
     }
 }
 
-pub(crate) struct Row {
+pub(crate) struct ListedGroup {
     pub(crate) group: usize,
     pub(crate) anchor: Anchor,
     pub(crate) op_colour: OpColour,
@@ -66,8 +66,8 @@ pub(crate) struct Row {
     pub(crate) details: Vec<String>,
 }
 
-impl Row {
-    fn new(group: &dyn Hotspot, figures: &[Figure], ranking: &Ranking) -> Self {
+impl ListedGroup {
+    fn new(group: &dyn Hotspot, figures: &[FigureColumn], ranking: &Ranking) -> Self {
         let mut words = words(group, ranking).into_iter();
         Self {
             group: group.number(),
@@ -76,7 +76,7 @@ impl Row {
             name: words.next().unwrap_or_else(|| "(none)".into()),
             qualifier: words.collect::<Vec<_>>().join("  "),
             qualifier_is_path: group.text(TextColumn::Node).is_some_and(|name| name.starts_with('/')),
-            share: group.figure(Figure::Share).number(),
+            share: group.figure(FigureColumn::Share).number(),
             cells: figures.iter().map(|figure| amount(*figure, group, ranking.metric)).collect(),
             details: vec![costs(group, ranking.metric), work(group, ranking.metric)],
         }
@@ -88,14 +88,14 @@ impl Row {
     }
 }
 
-impl Listing {
+impl HotspotList {
     pub(super) fn new(ranking: &Ranking) -> Self {
         let figures = ranking.among(&FIGURES);
         Self {
             grouped_by: title(ranking),
             sort: ranking.order,
             headings: figures.iter().map(|figure| Heading::new(*figure, ranking)).collect(),
-            rows: ranking.rows.iter().map(|group| Row::new(*group, &figures, ranking)).collect(),
+            rows: ranking.rows.iter().map(|group| ListedGroup::new(*group, &figures, ranking)).collect(),
         }
     }
 }
@@ -128,10 +128,10 @@ fn words(group: &dyn Hotspot, ranking: &Ranking) -> Vec<String> {
 }
 
 /// What one execution cost, and where it ran.
-fn costs(group: &dyn Hotspot, metric: Metric) -> String {
-    let [median, p95, max] =
-        [Figure::Median, Figure::P95, Figure::Max].map(|figure| amount(figure, group, metric));
-    let executions = group.figure(Figure::Count).number().unwrap_or_default() as u64;
+fn costs(group: &dyn Hotspot, metric: CostMetric) -> String {
+    let [median, p95, max] = [FigureColumn::Median, FigureColumn::P95, FigureColumn::Max]
+        .map(|figure| amount(figure, group, metric));
+    let executions = group.figure(FigureColumn::Count).number().unwrap_or_default() as u64;
     let executions = counted(executions, if metric.is_time() { "op" } else { "run" });
     let unit = if metric.is_time() { "" } else { " cycles" };
     let line = group.slowest_line().map_or(String::new(), |line| format!(" on line {}", count(line)));
@@ -141,20 +141,21 @@ fn costs(group: &dyn Hotspot, metric: Metric) -> String {
 }
 
 /// What it moved and computed, as far as that is known.
-fn work(group: &dyn Hotspot, metric: Metric) -> String {
+fn work(group: &dyn Hotspot, metric: CostMetric) -> String {
     let known = |figure| group.figure(figure).number();
     let spelt = |figure| known(figure).map(|_| amount(figure, group, metric));
-    let bound = if matches!(group.figure(Figure::Bytes), FigureValue::AtMost(_)) { "at most " } else { "" };
-    let moved = known(Figure::Bytes).zip(known(Figure::Gbps));
-    let roof = known(Figure::Roof).zip(group.roof());
+    let bound =
+        if matches!(group.figure(FigureColumn::Bytes), FigureValue::AtMost(_)) { "at most " } else { "" };
+    let moved = known(FigureColumn::Bytes).zip(known(FigureColumn::Gbps));
+    let roof = known(FigureColumn::Roof).zip(group.roof());
     let parts = [
         moved.map(|(bytes, rate)| format!("{bound}{} at {} GB/s", traffic(bytes as u64), number(rate))),
-        spelt(Figure::Tflops).map(|rate| format!("{rate} TFLOPS")),
+        spelt(FigureColumn::Tflops).map(|rate| format!("{rate} TFLOPS")),
         roof.map(|(share, roof)| format!("{bound}{} of the {} roof (inferred)", percent(share), roof.name())),
-        spelt(Figure::Vtcm).map(|bytes| format!("VTCM {bytes}")),
-        spelt(Figure::DominantPath).map(|cycles| format!("{cycles} cycles on the dominant path")),
-        spelt(Figure::DramTraffic).map(|bytes| format!("DRAM traffic {bytes}")),
-        spelt(Figure::VtcmTraffic).map(|bytes| format!("VTCM traffic {bytes}")),
+        spelt(FigureColumn::Vtcm).map(|bytes| format!("VTCM {bytes}")),
+        spelt(FigureColumn::DominantPath).map(|cycles| format!("{cycles} cycles on the dominant path")),
+        spelt(FigureColumn::DramTraffic).map(|bytes| format!("DRAM traffic {bytes}")),
+        spelt(FigureColumn::VtcmTraffic).map(|bytes| format!("VTCM traffic {bytes}")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

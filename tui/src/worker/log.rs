@@ -16,11 +16,11 @@ use hexprof_model::setting;
 
 use super::anchor::Anchor;
 use super::arrangement::Arrangement;
-use super::digest::{Digest, Members, PmuPage, Point, Series};
-use super::export::{Export, ExportAction, Format, GROUPS_EXPORTED, Scope};
-use super::input::Facts;
+use super::arrival::Facts;
+use super::digest::{Digest, Members, PassBar, PassSeries, PmuPage};
+use super::explored::Explored;
+use super::export::{Export, ExportAction, ExportFormat, GROUPS_EXPORTED, Scope};
 use super::inspection::{self, Inspection, Question};
-use super::subject::Subject;
 use crate::store::{Indexed, Stored};
 
 const PMU_GROUPS_SHOWN: usize = 20;
@@ -111,7 +111,7 @@ impl LogFolds {
     }
 }
 
-impl Subject for LogFolds {
+impl Explored for LogFolds {
     fn digest(&mut self, arrangement: &Arrangement, facts: &Facts) -> Digest {
         if self.grouped.grouper.keys() != arrangement.keys {
             self.grouped = Grouped::new(&arrangement.keys, self.pmu_ids);
@@ -157,19 +157,19 @@ impl Subject for LogFolds {
     fn export(
         &self,
         scope: &Scope,
-        format: Format,
+        format: ExportFormat,
         facts: &Facts,
         action: &mut ExportAction,
     ) -> Result<String, String> {
         let mut grouper = self.grouped.grouper.clone();
         let mut batches = self.batches.iter().map(|stored| scope.narrow(stored, &mut grouper));
         let document = match (format, scope) {
-            (Format::Trace, _) => return action(scope.word(), Export::Trace(&mut batches)),
-            (Format::Markdown, Scope::One(anchor)) => {
+            (ExportFormat::Trace, _) => return action(scope.word(), Export::Trace(&mut batches)),
+            (ExportFormat::Markdown, Scope::One(anchor)) => {
                 let mut ops = self.batches.iter().flat_map(|stored| stored.labelled.all_ops());
                 inspection::document(ops.find(|op| op.op.line == anchor.0).ok_or("no op is selected")?, facts)
             }
-            (Format::Markdown, _) => {
+            (ExportFormat::Markdown, _) => {
                 let mut fold = report_by(self.grouped.grouper.keys());
                 batches.for_each(|labelled| fold.add(&labelled));
                 let mut view = fold.view(&facts.runs, facts.chip.as_ref());
@@ -196,11 +196,11 @@ fn counters(mut view: pmu::View) -> PmuPage {
 }
 
 /// Of one phase, since a prompt's pass would flatten every token's.
-fn series(view: &PassesView) -> Series {
+fn series(view: &PassesView) -> PassSeries {
     let rank =
         |account: &&Account| (account.phase == Phase::Decode, account.phase != Phase::Warmup, account.passes);
-    let Some(account) = view.phases.iter().max_by_key(rank) else { return Series::default() };
-    let point = |pass: &Pass| Point {
+    let Some(account) = view.phases.iter().max_by_key(rank) else { return PassSeries::default() };
+    let point = |pass: &Pass| PassBar {
         number: pass.index,
         busy: pass.npu_usec.0,
         whole: pass.wall_usec.map(|wall| wall.0),
@@ -213,7 +213,7 @@ fn series(view: &PassesView) -> Series {
         Some(format!("{} in ops", duration(account.op_usec))),
         account.tokens_per_second.map(|rate| format!("; {} tokens/s", number(rate))),
     ];
-    Series {
+    PassSeries {
         title: match account.phase {
             Phase::Decode => "Token time".to_owned(),
             Phase::Other => "Pass time".to_owned(),

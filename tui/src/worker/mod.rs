@@ -1,20 +1,20 @@
 //! The thread that does whatever could take longer than a frame: folding, regrouping and exporting.
 //!
-//! A [`Worker`] holds one [`Subject`], which is a `log` or a profile of `nodes`. Both give their results in the
-//! same forms: a `digest` of the whole, with its `listing`, an `inspection` of the selection, and an `export`.
-//! Those modules know neither subject.
+//! A [`Worker`] holds one [`Explored`] input, which is a `log` or a profile of `nodes`. Both give their results in
+//! the same forms: a `digest` of the whole, an `offer` of choices, an `inspection` of the selection, and an
+//! `export`. Those modules do not know which kind of input they serve.
 
 mod anchor;
 mod arrangement;
+mod arrival;
 mod digest;
+mod explored;
 mod export;
-mod input;
 mod inspection;
 mod listing;
 mod log;
 mod nodes;
 mod offer;
-mod subject;
 
 use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
@@ -22,16 +22,16 @@ use std::time::{Duration, Instant};
 
 pub(crate) use self::anchor::Anchor;
 pub(crate) use self::arrangement::Arrangement;
-pub(crate) use self::digest::{Digest, Members, Point, Series};
+pub(crate) use self::arrival::Arrival;
+pub use self::arrival::Facts;
+pub(crate) use self::digest::{Digest, Members, PassBar, PassSeries};
+use self::explored::Explored;
 pub use self::export::{Export, ExportAction};
-pub(crate) use self::export::{Format, Scope};
-pub use self::input::Facts;
-pub(crate) use self::input::Input;
+pub(crate) use self::export::{ExportFormat, Scope};
 pub(crate) use self::inspection::{Inspection, Question, StageTime, circumstances, operands};
-pub(crate) use self::listing::{Heading, Listing, Row};
+pub(crate) use self::listing::{Heading, HotspotList, ListedGroup};
 use self::log::LogFolds;
 use self::nodes::NodeFolds;
-use self::subject::Subject;
 use crate::options::Options;
 use crate::store::Indexed;
 
@@ -41,11 +41,11 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const PAUSE_PER_WORK: u32 = 4;
 
 pub(crate) enum Request {
-    Add(Input),
+    Add(Arrival),
     Pause(bool),
     Arrange(Arrangement),
     Inspect(Question),
-    Export(Scope, Format),
+    Export(Scope, ExportFormat),
     Close,
 }
 
@@ -72,7 +72,7 @@ pub(crate) struct Worker<S> {
     facts: Facts,
     ending: Option<Result<(), String>>,
     /// Input waits here, so that requests overtake it and a pause loses none.
-    backlog: VecDeque<Input>,
+    backlog: VecDeque<Arrival>,
     paused: bool,
     unsent: Vec<Indexed>,
     has_news: bool,
@@ -126,24 +126,26 @@ impl<S: Fn(Update)> Worker<S> {
         }
     }
 
-    fn add(&mut self, input: Input) {
-        self.has_news |= !matches!(input, Input::Facts(_)) || !self.log.is_empty();
+    fn add(&mut self, input: Arrival) {
+        self.has_news |= !matches!(input, Arrival::Facts(_)) || !self.log.is_empty();
         match input {
-            Input::Batch(stored) => self.unsent.push(self.log.add(stored)),
-            Input::Facts(facts) => self.facts = *facts,
-            Input::Nodes(profile) => self.nodes = Some(NodeFolds::new(*profile)),
-            Input::End(ending) => self.ending = Some(ending),
+            Arrival::Batch(stored) => self.unsent.push(self.log.add(stored)),
+            Arrival::Facts(facts) => self.facts = *facts,
+            Arrival::Nodes(profile) => self.nodes = Some(NodeFolds::new(*profile)),
+            Arrival::End(ending) => self.ending = Some(ending),
         }
     }
 
     fn serve(&mut self, request: Request) {
-        let subject: &dyn Subject = self.nodes.as_ref().map_or(&self.log, |nodes| nodes);
+        let explored: &dyn Explored = self.nodes.as_ref().map_or(&self.log, |nodes| nodes);
         let answer = match request {
             Request::Add(input) => return self.backlog.push_back(input),
             Request::Close => return,
-            Request::Inspect(question) => Answer::Inspected(Box::new(subject.inspect(question, &self.facts))),
+            Request::Inspect(question) => {
+                Answer::Inspected(Box::new(explored.inspect(question, &self.facts)))
+            }
             Request::Export(scope, format) => {
-                Answer::Exported(subject.export(&scope, format, &self.facts, &mut self.export))
+                Answer::Exported(explored.export(&scope, format, &self.facts, &mut self.export))
             }
             Request::Pause(paused) => {
                 self.paused = paused;
@@ -161,8 +163,8 @@ impl<S: Fn(Update)> Worker<S> {
 
     fn publish(&mut self) {
         let began = Instant::now();
-        let subject: &mut dyn Subject = self.nodes.as_mut().map_or(&mut self.log, |nodes| nodes);
-        let mut digest = subject.digest(&self.arrangement, &self.facts);
+        let explored: &mut dyn Explored = self.nodes.as_mut().map_or(&mut self.log, |nodes| nodes);
+        let mut digest = explored.digest(&self.arrangement, &self.facts);
         digest.progress = self.facts.progress;
         digest.ending.clone_from(&self.ending);
         (self.send)(Update::Grown(std::mem::take(&mut self.unsent), Box::new(digest)));

@@ -1,4 +1,4 @@
-//! A profile of nodes as the worker's subject. A node's number is its place in the profile, and a group's number
+//! A profile of nodes as the worker's input. A node's number is its place in the profile, and a group's number
 //! is that of its costliest node.
 
 use std::collections::HashMap;
@@ -12,12 +12,12 @@ use hexprof_model::figures::{count, counted, or_unknown, percent, traffic};
 use hexprof_model::nodes::{Inference, Profile, Runtime, Sample};
 
 use super::arrangement::Arrangement;
-use super::digest::{Digest, Members, Point, Series};
-use super::export::{Export, ExportAction, Format, GROUPS_EXPORTED, Scope};
-use super::input::Facts;
+use super::arrival::Facts;
+use super::digest::{Digest, Members, PassBar, PassSeries};
+use super::explored::Explored;
+use super::export::{Export, ExportAction, ExportFormat, GROUPS_EXPORTED, Scope};
 use super::inspection::{Inspection, Question};
 use super::offer::{Grouping, Offer};
-use super::subject::Subject;
 
 pub(super) struct NodeFolds {
     profile: Profile,
@@ -51,7 +51,7 @@ impl NodeFolds {
     }
 }
 
-impl Subject for NodeFolds {
+impl Explored for NodeFolds {
     fn digest(&mut self, arrangement: &Arrangement, facts: &Facts) -> Digest {
         self.by_op = arrangement.keys == [Key::Op];
         let report = self.report(&self.profile, arrangement.sort, None);
@@ -87,7 +87,7 @@ impl Subject for NodeFolds {
     fn export(
         &self,
         scope: &Scope,
-        _: Format,
+        _: ExportFormat,
         facts: &Facts,
         action: &mut ExportAction,
     ) -> Result<String, String> {
@@ -116,7 +116,7 @@ fn offer(runtime: &Runtime) -> Offer {
         groupings: vec![Grouping { name: "node".to_owned(), keys: &Key::DEFAULT }, Grouping::by(&[Key::Op])],
         stackings: &[],
         // A trace needs start times.
-        exports: &[Format::Markdown],
+        exports: &[ExportFormat::Markdown],
         no_timeline: Some(format!(
             "A {profile} has no start times, so it has no timeline. Its cycles are under Hotspots and Flame."
         )),
@@ -148,12 +148,12 @@ fn figures(node: &NodeGroup) -> Document {
 }
 
 /// The one latency that every inference states.
-fn series(profile: &Profile) -> Series {
+fn series(profile: &Profile) -> PassSeries {
     let point = |inference: &Inference| {
         let busy = inference.latency.accelerator_usec?.0;
-        Some(Point { number: inference.index, busy, whole: None, anchor: None })
+        Some(PassBar { number: inference.index, busy, whole: None, anchor: None })
     };
-    Series {
+    PassSeries {
         title: "Inference time".into(),
         remark: format!("in the accelerator, as {} timed it", profile.runtime()),
         points: profile.inferences.iter().filter_map(point).collect(),

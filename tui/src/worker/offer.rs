@@ -3,7 +3,7 @@
 use hexprof_analyzer::hotspots::Key;
 
 use super::arrangement::Arrangement;
-use super::export::Format;
+use super::export::ExportFormat;
 
 /// The choices that an input allows, and the words for what it lacks.
 pub(crate) struct Offer {
@@ -12,7 +12,7 @@ pub(crate) struct Offer {
     pub(crate) groupings: Vec<Grouping>,
     /// The choices of levels for the flamegraph. Empty if its stacks are fixed.
     pub(crate) stackings: &'static [&'static [Key]],
-    pub(crate) exports: &'static [Format],
+    pub(crate) exports: &'static [ExportFormat],
     /// Why there can be no timeline. `None` if there can be one.
     pub(crate) no_timeline: Option<String>,
     /// What the view of counters says while there are none.
@@ -51,7 +51,7 @@ impl Default for Offer {
             item: "op",
             groupings: GROUPINGS.map(Grouping::by).into(),
             stackings: &Arrangement::STACKINGS,
-            exports: &[Format::Markdown, Format::Trace],
+            exports: &[ExportFormat::Markdown, ExportFormat::Trace],
             no_timeline: None,
             no_counters:
                 "This log has no PMU counters. Record with --pmu PRESET, or run with GGML_HEXAGON_PROFILE=2."

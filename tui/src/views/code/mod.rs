@@ -22,7 +22,7 @@ use crate::widgets::{Hints, Scroll, document_lines, notice, ruled};
 const TAB_WIDTH: usize = 12;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Page {
+enum CodePage {
     #[default]
     Lines,
     Functions,
@@ -31,18 +31,18 @@ enum Page {
     Vtcm,
 }
 
-const PAGES: [(Page, &str); 5] = [
-    (Page::Lines, "Lines"),
-    (Page::Functions, "Functions"),
-    (Page::Loops, "Loops"),
-    (Page::Transfers, "DMA"),
-    (Page::Vtcm, "VTCM"),
+const PAGES: [(CodePage, &str); 5] = [
+    (CodePage::Lines, "Lines"),
+    (CodePage::Functions, "Functions"),
+    (CodePage::Loops, "Loops"),
+    (CodePage::Transfers, "DMA"),
+    (CodePage::Vtcm, "VTCM"),
 ];
 
 #[derive(Default)]
-pub(super) struct Code {
+pub(super) struct CodePane {
     sources: Sources,
-    page: Page,
+    page: CodePage,
     /// The log's line of the op that `view` and `list` are of.
     line: Option<u64>,
     view: CodeView,
@@ -53,7 +53,7 @@ pub(super) struct Code {
     tabs_row: u16,
 }
 
-impl Code {
+impl CodePane {
     pub(super) fn new(sources: Sources) -> Self {
         Self { sources, ..Self::default() }
     }
@@ -70,19 +70,19 @@ impl Code {
         let mut fold = code::Code::default();
         fold.add_op(op.op);
         self.view = fold.view();
-        self.turn_to(if is_first && self.view.lines.is_empty() { Page::Functions } else { self.page });
+        self.turn_to(if is_first && self.view.lines.is_empty() { CodePage::Functions } else { self.page });
     }
 
-    fn turn_to(&mut self, page: Page) {
+    fn turn_to(&mut self, page: CodePage) {
         self.page = page;
         self.cursor = 0;
         self.scroll = Scroll::default();
         self.list = match page {
-            Page::Lines => List::of_lines(&self.view),
-            Page::Functions => List::of_functions(&self.view),
-            Page::Loops => List::of_loops(&self.view),
-            Page::Transfers => List::of_transfers(&self.view),
-            Page::Vtcm => List::default(),
+            CodePage::Lines => List::of_lines(&self.view),
+            CodePage::Functions => List::of_functions(&self.view),
+            CodePage::Loops => List::of_loops(&self.view),
+            CodePage::Transfers => List::of_transfers(&self.view),
+            CodePage::Vtcm => List::default(),
         };
     }
 
@@ -112,7 +112,7 @@ impl Code {
     }
 }
 
-impl Pane for Code {
+impl Pane for CodePane {
     fn hints(&self) -> Hints {
         &[("←→", "page"), ("↑↓", "move"), ("[ ]", "op"), ("n N", "in group"), ("Esc", "back")]
     }
@@ -128,7 +128,7 @@ impl Pane for Code {
                 self.cursor = self.scroll.row_at(at)?;
                 return None;
             }
-            _ if self.page == Page::Vtcm && self.scroll.act(action) => return None,
+            _ if self.page == CodePage::Vtcm && self.scroll.act(action) => return None,
             _ => {
                 self.cursor = action
                     .moves(self.cursor, self.list.rows.len(), self.scroll.page())
@@ -152,7 +152,7 @@ impl Pane for Code {
         let [heading, tabs, body] =
             Layout::vertical([Constraint::Length(2), Constraint::Length(1), Constraint::Fill(1)]).areas(area);
         Text::from(op::caption(op, area.width.into())).render(heading, buffer);
-        let tab = |(page, name): (Page, &str)| {
+        let tab = |(page, name): (CodePage, &str)| {
             if page == self.page {
                 Span::styled(format!("{:^TAB_WIDTH$}", format!("[{name}]")), CHOSEN)
             } else {
@@ -161,6 +161,6 @@ impl Pane for Code {
         };
         ruled(PAGES.into_iter().map(tab).collect(), area.width).render(tabs, buffer);
         self.tabs_row = tabs.y;
-        if self.page == Page::Vtcm { self.draw_map(body, buffer) } else { self.draw_list(body, buffer) }
+        if self.page == CodePage::Vtcm { self.draw_map(body, buffer) } else { self.draw_list(body, buffer) }
     }
 }

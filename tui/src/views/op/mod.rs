@@ -24,7 +24,7 @@ const NOT_TILED: &str =
     "hexprof knows the tilings of 2D convolutions, products, attention and copies, and not this op's.";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Page {
+enum OpPage {
     #[default]
     Phases,
     Tiles,
@@ -33,17 +33,17 @@ enum Page {
     Operands,
 }
 
-const PAGES: [(Page, &str); 5] = [
-    (Page::Phases, "Phases"),
-    (Page::Tiles, "Tiles"),
-    (Page::Vtcm, "VTCM"),
-    (Page::Plan, "Plan"),
-    (Page::Operands, "Operands"),
+const PAGES: [(OpPage, &str); 5] = [
+    (OpPage::Phases, "Phases"),
+    (OpPage::Tiles, "Tiles"),
+    (OpPage::Vtcm, "VTCM"),
+    (OpPage::Plan, "Plan"),
+    (OpPage::Operands, "Operands"),
 ];
 
 #[derive(Default)]
-pub(super) struct OpDetail {
-    page: Page,
+pub(super) struct OpPane {
+    page: OpPage,
     /// Until the inspection shows whether there are tiles to turn to.
     seeks_tiles: bool,
     scroll: Scroll,
@@ -51,12 +51,12 @@ pub(super) struct OpDetail {
     tabs_row: u16,
 }
 
-impl OpDetail {
+impl OpPane {
     pub(super) fn turn_to_tiles(&mut self) {
         self.seeks_tiles = true;
     }
 
-    fn turn_to(&mut self, page: Page) {
+    fn turn_to(&mut self, page: OpPage) {
         self.page = page;
         self.seeks_tiles = false;
         self.scroll = Scroll::default();
@@ -65,19 +65,19 @@ impl OpDetail {
     fn draw_page(&mut self, op: LabelledOp, inspection: &Inspection, area: Rect, buffer: &mut Buffer) {
         let width = usize::from(area.width) - 1;
         let lines = match (self.page, &inspection.tiling) {
-            (Page::Phases, _) => phases::lines(inspection, width),
-            (Page::Operands, _) => document_lines(&operands(op), width),
-            (Page::Vtcm, tiling) => vtcm::lines(op, tiling.as_ref(), width),
+            (OpPage::Phases, _) => phases::lines(inspection, width),
+            (OpPage::Operands, _) => document_lines(&operands(op), width),
+            (OpPage::Vtcm, tiling) => vtcm::lines(op, tiling.as_ref(), width),
             (_, None) => sentences(NOT_TILED, width),
-            (Page::Plan, Some(_)) => document_lines(&inspection.plan, width),
-            (Page::Tiles, Some(tiling)) if tiling.tiles.is_empty() => {
+            (OpPage::Plan, Some(_)) => document_lines(&inspection.plan, width),
+            (OpPage::Tiles, Some(tiling)) if tiling.tiles.is_empty() => {
                 let why = tiling.not_recovered.unwrap_or("its events show none");
                 sentences(
                     &format!("No tiles can be told apart: {why}. The Plan page has what is known."),
                     width,
                 )
             }
-            (Page::Tiles, Some(tiling)) => {
+            (OpPage::Tiles, Some(tiling)) => {
                 return tiles::draw(op.op, tiling, inspection, &mut self.scroll, area, buffer);
             }
         };
@@ -85,7 +85,7 @@ impl OpDetail {
     }
 }
 
-impl Pane for OpDetail {
+impl Pane for OpPane {
     fn hints(&self) -> Hints {
         &[
             ("←→", "page"),
@@ -121,12 +121,12 @@ impl Pane for OpDetail {
             };
         };
         if let Some(inspection) = model.inspection().filter(|_| self.seeks_tiles) {
-            self.turn_to(if inspection.stages.is_empty() { Page::Phases } else { Page::Tiles });
+            self.turn_to(if inspection.stages.is_empty() { OpPage::Phases } else { OpPage::Tiles });
         }
         let [heading, tabs, body] =
             Layout::vertical([Constraint::Length(2), Constraint::Length(1), Constraint::Fill(1)]).areas(area);
         Text::from(caption(op, width)).render(heading, buffer);
-        let tab = |(page, name): (Page, &str)| {
+        let tab = |(page, name): (OpPage, &str)| {
             let (name, style) =
                 if page == self.page { (format!("[{name}]"), CHOSEN) } else { (name.to_owned(), LABEL) };
             Span::styled(format!("{name:^TAB_WIDTH$}"), style)

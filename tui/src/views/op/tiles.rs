@@ -22,18 +22,18 @@ const WIDTH_PER_FIGURE: usize = 35;
 const MIN_FIGURES: usize = 2;
 
 /// A column of cycles.
-struct Figure {
+struct TileFigure {
     title: &'static str,
     cycles: fn(&TileCost) -> Option<Cycles>,
 }
 
 /// Those first that a narrow terminal keeps.
-const FIGURES: [Figure; 5] = [
-    Figure { title: "compute", cycles: |tile| Some(tile.compute_cycles) },
-    Figure { title: "gap", cycles: |tile| tile.gap_cycles },
-    Figure { title: "prepare", cycles: |tile| tile.prepare_cycles },
-    Figure { title: "output", cycles: |tile| tile.output_cycles },
-    Figure { title: "fetch", cycles: |tile| tile.fetch_cycles },
+const FIGURES: [TileFigure; 5] = [
+    TileFigure { title: "compute", cycles: |tile| Some(tile.compute_cycles) },
+    TileFigure { title: "gap", cycles: |tile| tile.gap_cycles },
+    TileFigure { title: "prepare", cycles: |tile| tile.prepare_cycles },
+    TileFigure { title: "output", cycles: |tile| tile.output_cycles },
+    TileFigure { title: "fetch", cycles: |tile| tile.fetch_cycles },
 ];
 
 /// How a stage is drawn, and what the legend calls it.
@@ -67,7 +67,7 @@ pub(super) fn draw(
 ) {
     let width = usize::from(area.width) - 1;
     let on_hmx = tiling.pipeline.as_ref().is_some_and(|pipeline| pipeline.on_hmx);
-    let has_any = |figure: &&Figure| {
+    let has_any = |figure: &&TileFigure| {
         tiling.tiles.iter().take(SAMPLED_TILES).any(|tile| (figure.cycles)(tile).is_some())
     };
     let figures: Vec<_> =
@@ -90,7 +90,7 @@ pub(super) fn draw(
     scroll.draw(tiling.tiles.len().min(inspection.stages.len()), table, buffer, |number| {
         let tile = &tiling.tiles[number];
         let place = if on_hmx { tile.block } else { tile.thread.into() };
-        let cell = |figure: &&Figure| {
+        let cell = |figure: &&TileFigure| {
             format!(
                 "{:>NUMBER_WIDTH$}",
                 (figure.cycles)(tile).map_or(String::new(), |cycles| count(cycles.0))

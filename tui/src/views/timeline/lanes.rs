@@ -8,7 +8,7 @@ use hexprof_model::text::printable;
 use ratatui::style::Color;
 use ratatui::text::Span;
 
-use crate::store::{Column, Columns, Item, LaneId, LaneKind, Paint, Store};
+use crate::store::{BarItem, Columns, LaneId, LaneKind, Paint, Store, TimeColumn};
 use crate::theme::{self, TROUBLE};
 use crate::widgets::{EIGHTHS, labelled_bar, level};
 
@@ -17,7 +17,7 @@ const LETTER_WIDTH: usize = 3;
 /// A full column stops an eighth short, so that it does not touch the lane above.
 const MAX_EIGHTHS: usize = EIGHTHS - 1;
 
-pub(super) enum Row {
+pub(super) enum LaneRow {
     Session(usize),
     /// Several lanes only where DMA queues share a row.
     Lanes(Vec<LaneId>),
@@ -25,7 +25,7 @@ pub(super) enum Row {
     Marker(usize),
 }
 
-impl Row {
+impl LaneRow {
     /// Each thread's DMA queue gets a row of its own if `height` has room for all. A session with no op in `time`
     /// gets no rows, unless none has one.
     pub(super) fn all(store: &Store, time: &Range<u64>, height: usize) -> Vec<Self> {
@@ -72,7 +72,7 @@ pub(super) fn title(lanes: &[LaneId]) -> String {
 }
 
 /// Of several lanes, each column shows the fullest.
-pub(super) fn paint(store: &Store, lanes: &[LaneId], blank: impl Fn() -> Columns) -> Vec<Column> {
+pub(super) fn paint(store: &Store, lanes: &[LaneId], blank: impl Fn() -> Columns) -> Vec<TimeColumn> {
     let mut painted = lanes.iter().map(|lane| {
         let mut columns = blank();
         store.paint(*lane, &mut columns);
@@ -93,8 +93,8 @@ pub(super) struct Event<'a> {
     pub(super) name: &'a str,
 }
 
-pub(super) fn event(store: &Store, item: Item) -> Option<Event<'_>> {
-    let Item::Span { batch, thread, index } = item else { return None };
+pub(super) fn event(store: &Store, item: BarItem) -> Option<Event<'_>> {
+    let BarItem::Span { batch, thread, index } = item else { return None };
     let batch = &store.batch(batch).labelled.batch;
     let span = batch.threads[thread].spans[index];
     Some(Event { span, name: batch.run.event_name(span.kind()) })
@@ -115,9 +115,9 @@ pub(super) fn short_name(name: &str) -> &str {
 }
 
 /// A bar that is wide enough gets its label. Elsewhere a column's height is the share of it that is busy.
-pub(super) fn spans(store: &Store, cells: &[Column]) -> Vec<Span<'static>> {
+pub(super) fn spans(store: &Store, cells: &[TimeColumn]) -> Vec<Span<'static>> {
     // Descriptors overlap, so no one of them owns a column.
-    let bar = |cell: &Column| {
+    let bar = |cell: &TimeColumn| {
         cell.bar.filter(|bar| !matches!(bar.paint, Paint::Event(EventKind::DMA) | Paint::Lost))
     };
     let mut spans = Vec::new();
@@ -137,10 +137,10 @@ pub(super) fn spans(store: &Store, cells: &[Column]) -> Vec<Span<'static>> {
     spans
 }
 
-fn label(store: &Store, item: Item, width: usize) -> String {
+fn label(store: &Store, item: BarItem, width: usize) -> String {
     let (name, more) = match item {
-        Item::Pass(number, phase) => (phase.to_string(), format!("#{number}")),
-        Item::Op(id) => (store.op(id).op.shape().op.clone(), store.op(id).op.shape().dims.clone()),
+        BarItem::Pass(number, phase) => (phase.to_string(), format!("#{number}")),
+        BarItem::Op(id) => (store.op(id).op.shape().op.clone(), store.op(id).op.shape().dims.clone()),
         _ => event(store, item)
             .map(|Event { span, name }| (short_name(name).to_owned(), span.info().to_string()))
             .unwrap_or_default(),

@@ -13,13 +13,13 @@ use ratatui::layout::{Constraint, Layout, Position, Rect};
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::Widget;
 
-use self::lanes::Row;
+use self::lanes::LaneRow;
 use self::notes::Legend;
 use self::viewport::{CENTRE, Viewport, length, middle};
 use super::{Effect, Pane, View, step};
 use crate::keys::Action;
 use crate::model::Model;
-use crate::store::{Columns, Item, OpId};
+use crate::store::{BarItem, Columns, OpId};
 use crate::theme::{FAINT, HEADING, LABEL};
 use crate::widgets::{Hints, NOTHING_SELECTED, Scroll, fit, notice, section};
 
@@ -36,24 +36,24 @@ const KEY_PAN: f64 = 0.2;
 const NEWEST_ZOOM: u64 = 4;
 
 #[derive(Default)]
-pub(super) struct Timeline {
+pub(super) struct TimelinePane {
     viewport: Viewport,
     /// The selection as this view last knew it. One made elsewhere is brought into view.
     known: Option<OpId>,
     /// The event that was clicked.
-    event: Option<Item>,
+    event: Option<BarItem>,
     grip: Option<Position>,
     scroll: Scroll,
     /// As last drawn.
     plot: Rect,
-    rows: Vec<Row>,
+    rows: Vec<LaneRow>,
 }
 
 fn chosen(model: &Model) -> Option<OpId> {
     model.selected()?.op.filter(|_| model.is_chosen)
 }
 
-impl Timeline {
+impl TimelinePane {
     pub(super) fn time(&self, model: &Model) -> Option<Range<u64>> {
         Some(self.viewport.time(&model.store.extent()?))
     }
@@ -109,24 +109,24 @@ impl Timeline {
         let time = self.time(model)?;
         let row = &self.rows[self.scroll.row_at(self.grip?)?];
         let session = match row {
-            Row::Session(session) | Row::Marker(session) => Some(*session),
-            Row::Lanes(lanes) => lanes[0].session,
+            LaneRow::Session(session) | LaneRow::Marker(session) => Some(*session),
+            LaneRow::Lanes(lanes) => lanes[0].session,
         };
         let item = match row {
-            Row::Session(_) | Row::Marker(_) => None,
-            Row::Lanes(lanes) => {
+            LaneRow::Session(_) | LaneRow::Marker(_) => None,
+            LaneRow::Lanes(lanes) => {
                 let cells =
                     lanes::paint(&model.store, lanes, || Columns::new(time.clone(), self.plot.width.into()));
                 cells[usize::from(at.x - self.plot.x)].bar.map(|bar| bar.item)
             }
         };
         let session = session.or(model.selected_op().map(|op| op.batch.session.id))?;
-        let id = if let Some(Item::Op(id)) = item {
+        let id = if let Some(BarItem::Op(id)) = item {
             id
         } else {
             model.store.op_near(session, self.time_at(at, &time))?
         };
-        let opens = item == Some(Item::Op(id)) && chosen(model) == Some(id);
+        let opens = item == Some(BarItem::Op(id)) && chosen(model) == Some(id);
         self.event = item;
         model.select_op(id);
         opens.then_some(Effect::Open(View::Op))
@@ -170,12 +170,12 @@ impl Timeline {
         let mut legend = Legend::default();
 
         self.scroll.draw(self.rows.len(), area, buffer, |place| match &self.rows[place] {
-            Row::Session(session) => section(&printable(&store.sessions()[session]), "", area.width),
-            Row::Marker(session) => match &selected {
+            LaneRow::Session(session) => section(&printable(&store.sessions()[session]), "", area.width),
+            LaneRow::Marker(session) => match &selected {
                 Some((window, owner)) if owner == session => bracket(window, &blank()),
                 _ => Line::default(),
             },
-            Row::Lanes(lanes) => {
+            LaneRow::Lanes(lanes) => {
                 let cells = lanes::paint(store, lanes, blank);
                 legend.add(&cells);
                 let title = Span::styled(fit(&lanes::title(lanes), TITLE_WIDTH.into()), LABEL);
@@ -186,7 +186,7 @@ impl Timeline {
     }
 }
 
-impl Pane for Timeline {
+impl Pane for TimelinePane {
     fn hints(&self) -> Hints {
         &[
             ("←→", "pan"),
@@ -222,7 +222,7 @@ impl Pane for Timeline {
             return notice(why, area, buffer);
         };
         let room = area.height - FRAME_ROWS - CAPTION_ROWS;
-        self.rows = Row::all(&model.store, &time, room.into());
+        self.rows = LaneRow::all(&model.store, &time, room.into());
         let one = Constraint::Length(1);
         let lanes = Constraint::Length(self.rows.len().min(room.into()) as u16);
         let [axis, body, legend, rule, caption] =

@@ -14,7 +14,7 @@ use ratatui::text::{Line, Span};
 use super::viewport::{Viewport, length};
 use super::{lanes, ruler};
 use crate::model::Model;
-use crate::store::{Column, Item, Paint, Store};
+use crate::store::{BarItem, Paint, Store, TimeColumn};
 use crate::theme::{self, FAINT, TROUBLE};
 use crate::views::op;
 use crate::widgets::{cut, document_lines, left_and_right, section, wrap};
@@ -25,9 +25,9 @@ use crate::worker::operands;
 pub(super) struct Legend(Vec<(Paint, usize)>);
 
 impl Legend {
-    pub(super) fn add(&mut self, cells: &[Column]) {
+    pub(super) fn add(&mut self, cells: &[TimeColumn]) {
         let is_event = |paint: &Paint| matches!(paint, Paint::Event(_) | Paint::Lost);
-        for paint in cells.iter().filter_map(Column::paint).filter(is_event) {
+        for paint in cells.iter().filter_map(TimeColumn::paint).filter(is_event) {
             match self.0.iter_mut().find(|entry| entry.0 == paint) {
                 Some(entry) => entry.1 += 1,
                 None => self.0.push((paint, 1)),
@@ -89,7 +89,7 @@ pub(super) fn draw_rule(
 }
 
 /// As much of the selected op as `area` has room for.
-pub(super) fn caption(model: &Model, clicked: Option<Item>, area: Rect) -> Vec<Line<'static>> {
+pub(super) fn caption(model: &Model, clicked: Option<BarItem>, area: Rect) -> Vec<Line<'static>> {
     let Some(selected) = model.selected_op() else { return Vec::new() };
     let width = usize::from(area.width);
     let mut lines = op::caption(selected, width);
@@ -115,8 +115,8 @@ pub(super) fn caption(model: &Model, clicked: Option<Item>, area: Rect) -> Vec<L
     lines
 }
 
-fn describe_event(store: &Store, item: Item) -> Option<String> {
-    let Item::Span { batch, .. } = item else { return None };
+fn describe_event(store: &Store, item: BarItem) -> Option<String> {
+    let BarItem::Span { batch, .. } = item else { return None };
     let lanes::Event { span, name } = lanes::event(store, item)?;
     let placement = &store.batch(batch).labelled.placement;
     let time = ruler::spell(placement.at(span.end()) - placement.at(span.start()));

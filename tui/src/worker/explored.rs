@@ -1,13 +1,13 @@
 //! What the worker asks of an input, whichever kind it is.
 
 use super::arrangement::Arrangement;
+use super::arrival::Facts;
 use super::digest::Digest;
-use super::export::{ExportAction, Format, Scope};
-use super::input::Facts;
+use super::export::{ExportAction, ExportFormat, Scope};
 use super::inspection::{Inspection, Question};
 
 /// A ggml log or a profile of nodes.
-pub(super) trait Subject {
+pub(super) trait Explored {
     /// All that the views show of the whole input.
     fn digest(&mut self, arrangement: &Arrangement, facts: &Facts) -> Digest;
 
@@ -18,7 +18,7 @@ pub(super) trait Subject {
     fn export(
         &self,
         scope: &Scope,
-        format: Format,
+        format: ExportFormat,
         facts: &Facts,
         action: &mut ExportAction,
     ) -> Result<String, String>;

@@ -22,7 +22,7 @@ pub struct Facts {
     pub progress: Option<f64>,
 }
 
-pub(crate) enum Input {
+pub(crate) enum Arrival {
     Batch(Arc<Stored>),
     Facts(Box<Facts>),
     Nodes(Box<Profile>),
