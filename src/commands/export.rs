@@ -9,7 +9,7 @@ use hexprof_exporters::tables::CsvWriter;
 
 use crate::files::{self, OutputFile};
 use crate::flags::LogFlags;
-use crate::log_input::PROFILE;
+use crate::log_input::PROFILES;
 use crate::output;
 use crate::tabulate::{FileKind, NamedInputs};
 
@@ -19,7 +19,7 @@ use crate::tabulate::{FileKind, NamedInputs};
   hexprof export run.log -o ops.csv
   hexprof export run.log --table spans --run pixel-monday -o spans.parquet")]
 pub(crate) struct Export {
-    #[arg(required = true, value_name = "LOG", help = format!("Logs or {}s, or - for standard input", *PROFILE))]
+    #[arg(required = true, value_name = "LOG", help = format!("Logs or {}, or - for standard input", *PROFILES))]
     logs: Vec<PathBuf>,
     /// A name that ends in .csv or .parquet, or - for CSV on standard output
     #[arg(short, long, value_name = "FILE")]

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::flags::{FormatFlag, LogFlags};
-use crate::log_input::PROFILE;
+use crate::log_input::PROFILES;
 
 /// SQL over the tables ops, spans, batches and passes of one or many logs
 #[derive(Args)]
@@ -17,7 +17,7 @@ use crate::log_input::PROFILE;
 pub(crate) struct Query {
     /// A SELECT statement in polars' SQL
     sql: String,
-    #[arg(required = true, value_name = "LOG", help = format!("Logs or {}s, or - for standard input", *PROFILE))]
+    #[arg(required = true, value_name = "LOG", help = format!("Logs or {}, or - for standard input", *PROFILES))]
     logs: Vec<PathBuf>,
     /// Write the result to a .csv or .parquet file, or as CSV to - for standard output
     #[arg(short, long, value_name = "FILE", conflicts_with = "format")]

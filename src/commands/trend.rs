@@ -12,7 +12,7 @@ use hexprof_model::Warning;
 use crate::compared_runs::MergedWarnings;
 use crate::failure::wrong_usage;
 use crate::flags::{FormatFlag, LogFlags};
-use crate::log_input::{PROFILE, name_of};
+use crate::log_input::{PROFILES, name_of};
 use crate::output::Caveats;
 use crate::{compared_runs, files, output};
 
@@ -36,7 +36,7 @@ enum Over {
   hexprof trend run.log --over context
   hexprof trend run.log --over layer --phase decode")]
 pub(crate) struct Trend {
-    #[arg(value_name = "LOG", required = true, help = format!("Logs or {}s, the oldest first, or - for standard input", *PROFILE))]
+    #[arg(value_name = "LOG", required = true, help = format!("Logs or {}, the oldest first, or - for standard input", *PROFILES))]
     paths: Vec<PathBuf>,
     /// What the time is drawn against
     #[arg(long, value_enum, default_value_t)]

@@ -24,6 +24,9 @@ pub enum ViewError {
     /// One input is a log and the other a profile of nodes.
     #[error("a {}'s cycles and a log's times cannot be compared: give two of one kind", .0.profile)]
     MixedKinds(&'static Runtime),
+    /// Two profiles of nodes count different cycles.
+    #[error("the two profiles count different cycles: record both with one runtime, at one profiling level")]
+    MixedCycles,
 }
 
 impl ViewError {

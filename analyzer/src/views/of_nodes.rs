@@ -53,7 +53,9 @@ pub(super) fn flame(profile: &Profile) -> Result<FlameView, ViewError> {
 }
 
 pub(super) fn flame_against(after: &Profile, before: &Profile) -> Result<FlameView, ViewError> {
-    flame(before)?;
+    if flame(before)?.metric != metric(after) {
+        return Err(ViewError::MixedCycles);
+    }
     Ok(FlameView { stacks: nodes::stacks_against(after, before), ..flame(after)? })
 }
 

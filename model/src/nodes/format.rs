@@ -61,9 +61,10 @@ impl Runtime {
         node_level: "detailed",
         node_level_flag: "--profiling_level detailed",
     };
-    const ALL: &[Self] = &[Self::QNN];
+    /// Every runtime whose profiles hexprof reads.
+    pub const ALL: &[Self] = &[Self::QNN];
 
-    /// What a file of any of the runtimes is called, for help and for messages that know no particular one.
+    /// What a file of any of the runtimes is called, for messages that know no particular one.
     pub fn any_profile() -> String {
         Self::ALL.iter().map(|runtime| runtime.profile).collect::<Vec<_>>().join(" or ")
     }

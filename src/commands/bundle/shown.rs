@@ -142,7 +142,10 @@ impl<'a> Shown<'a> {
 
     fn flame(&self, comparison: &Comparison) -> Result<FlameView> {
         let after = self.after.input.recording();
-        Ok(match self.before.as_ref().filter(|_| comparison.can_be_drawn()) {
+        let compares = |before: &&Drawn| {
+            comparison.can_be_drawn() && before.input.recording().metric() == after.metric()
+        };
+        Ok(match self.before.as_ref().filter(compares) {
             Some(before) => {
                 after.flame_against(&self.after.stacks, before.input.recording(), &before.stacks)?
             }

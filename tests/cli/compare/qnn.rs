@@ -57,6 +57,17 @@ fn a_flamegraph_of_a_change_leaves_the_warm_up_out() {
 }
 
 #[test]
+fn cycles_of_a_critical_path_are_not_drawn_against_summed_ones() {
+    let summed = profile(1000, &[600; 3]);
+    let scratch =
+        pair(&summed.replace("(execute) time (cycles)", "(critical path execute) time (cycles)"), &summed);
+    assert!(scratch.failure("flame b --base a -o -", 1).contains("one profiling level"));
+    scratch.text("bundle b --base a -o out");
+    let flame = scratch.read("out/flame.svg");
+    assert!(flame.contains("summed over threads") && !flame.contains("than before"));
+}
+
+#[test]
 fn a_critical_path_has_waits_and_engines() {
     let text = "Msg Timestamp, Message, Time, Unit of Measurement, Timing Source, Event Level, Event Identifier\n\
                 1,EXECUTE,110,CYCLES,BACKEND,ROOT,Accelerator (critical path execute) time (cycles)\n\
