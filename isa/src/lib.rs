@@ -10,6 +10,8 @@
 //! # Ok::<(), hexprof_isa::DecodeError>(())
 //! ```
 
+#![warn(missing_docs)]
+
 mod decode;
 mod form;
 mod instruction;

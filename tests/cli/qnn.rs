@@ -157,6 +157,30 @@ fn width_cuts_and_hides_the_columns_of_nodes() {
 }
 
 #[test]
+fn a_narrow_table_keeps_the_column_that_it_is_sorted_by() {
+    let scratch = Scratch::new();
+    scratch.write("p", onnx_csv(3, 1).replace("/enc/l.0/", "/encoder/layers.0/attention/"));
+    let titles = |flags: &str| {
+        let report = scratch.text(&format!("report p {flags}"));
+        report.lines().find(|line| line.contains(" node ") && line.contains("share")).unwrap().to_owned()
+    };
+    assert!(!titles("").contains("max"), "{}", titles(""));
+    for order in ["max-cycles", "max-usec"] {
+        assert!(titles(&format!("--sort {order}")).contains("max"), "{order}");
+    }
+    assert!(!titles("--format markdown --width max-cycles:0").contains("max"));
+    assert_eq!(scratch.json("report p --width max-cycles:0")["warnings"], json!([]));
+}
+
+#[test]
+fn a_bundle_needs_no_chip_and_lists_the_spread() {
+    let scratch = Scratch::new();
+    scratch.write("p", onnx_csv(3, 1)).text("bundle p --chip nope -o out");
+    let summary = scratch.read("out/summary.md");
+    assert!(summary.contains("| p95 | max |") && summary.contains("--chip has no effect"), "{summary}");
+}
+
+#[test]
 fn a_profile_without_nodes_names_the_level_to_record_at() {
     let scratch = Scratch::new();
     let whole = onnx_csv(2, 1);

@@ -4,7 +4,6 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, Mo
 use ratatui::layout::Position;
 
 use crate::store::Direction;
-use crate::views::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
@@ -12,7 +11,8 @@ pub(crate) enum Action {
     /// Quits even from an overlay, which `Quit` only closes.
     Interrupt,
     Help,
-    Show(View),
+    /// The view with this tab, from 0.
+    Show(usize),
     CycleView(Direction),
     Up,
     Down,
@@ -60,7 +60,7 @@ impl Action {
         Some(match key.code {
             KeyCode::Char('q') => Self::Quit,
             KeyCode::Char('?') | KeyCode::F(1) => Self::Help,
-            KeyCode::Char(digit @ '1'..='9') => Self::Show(*View::ALL.get(digit as usize - '1' as usize)?),
+            KeyCode::Char(digit @ '1'..='9') => Self::Show(digit as usize - '1' as usize),
             KeyCode::Tab => Self::CycleView(Direction::Later),
             KeyCode::BackTab => Self::CycleView(Direction::Earlier),
             KeyCode::Up | KeyCode::Char('k') => Self::Up,

@@ -6,7 +6,7 @@ use hexprof_model::figures::{counted, number, percent};
 use super::{Cause, LogFacts};
 use crate::hotspots::ShapeGroup;
 use crate::phases::Limit;
-use crate::tiling::{OpTiling, PlanSource, TilingOptions};
+use crate::tiling::{OpTiling, PlanSource, TILED, TilingOptions};
 
 /// Planning takes time, so smaller groups are passed over.
 const WORTH_PLANNING: f64 = 0.003;
@@ -52,18 +52,16 @@ fn refetching(facts: &LogFacts, ops: &ShapeGroup, tiling: &OpTiling, source: Pla
     let moved = traffic.over_minimum.least;
     let blocks = tiling.count("blocks")?;
     // The tiled path fetches each row once for each kernel row, whatever its tiling.
-    let is_tiled = tiling.recovered.as_ref().is_some_and(|recovered| recovered.paths.contains(&"tiled"))
-        || tiling.plan.as_ref().is_some_and(|plan| plan.summary.params.path == "tiled");
+    let is_tiled = tiling.recovered.as_ref().is_some_and(|recovered| recovered.paths.contains(&TILED))
+        || tiling.plan.as_ref().is_some_and(|plan| plan.summary.params.path == TILED);
     if fetches < REFETCHED || moved < MUCH_TRAFFIC || (is_tiled && blocks == 1) {
         return None;
     }
-    let (why, cure) = match blocks {
-        1 => ("as each small chunk fetches its halo".to_owned(), "a larger ct"),
-        _ => (
-            format!("in {}", counted(blocks, "weight block")),
-            "a larger rb, with a smaller ct or sb to make room",
-        ),
+    let why = match blocks {
+        1 => "as each small chunk fetches its halo".to_owned(),
+        _ => format!("in {}", counted(blocks, "weight block")),
     };
+    let cure = if blocks == 1 { "a larger ct" } else { "a larger rb, with a smaller ct or sb to make room" };
     let on_hmx = facts.traced.profile(&ops.group).and_then(|profile| profile.critical_share(Limit::Hmx));
     Some(Cause {
         code: "refetching-tiling",
@@ -115,12 +113,11 @@ fn one_chunk(facts: &LogFacts, ops: &ShapeGroup, tiling: &OpTiling, source: Plan
     let hidden = traced.or_else(|| at_peak().map(|hmx| hmx.min(1.0 - hmx)));
     let share = hidden.filter(|share| can_be_cut && *share >= WORTH_HIDING)?;
     let busy = profile.and_then(|profile| profile.share(profile.hmx_cycles));
-    let (work, cure) = match is_product {
-        true if height <= MAX_UNPIPELINED_ROWS => {
-            ("dequantising", "a smaller nc, with two sets of buffers (b=2)")
-        }
-        true => ("dequantising", "a smaller nc, so that the weights come in several chunks"),
-        false => ("packing", "a smaller ct"),
+    let work = if is_product { "dequantising" } else { "packing" };
+    let cure = match is_product {
+        true if height <= MAX_UNPIPELINED_ROWS => "a smaller nc, with two sets of buffers (b=2)",
+        true => "a smaller nc, so that the weights come in several chunks",
+        false => "a smaller ct",
     };
     Some(Cause {
         code: "one-chunk-tiling",

@@ -177,11 +177,11 @@ pub(super) struct Cells {
     numbers: HashMap<(u32, u32, CellContext), u32>,
     names: Vec<Names>,
     name_numbers: HashMap<Names, u32>,
-    of_node: NodeMemo<KnownNode>,
+    of_node: NodeMemo<CellsOfNode>,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct KnownNode {
+struct CellsOfNode {
     /// The number of its names.
     names: u32,
     /// Its latest cell, which is usually its next one too.
@@ -214,12 +214,12 @@ impl Cells {
 
     #[inline(never)]
     fn look_up(&mut self, node: &Node, context: CellContext) -> u32 {
-        let KnownNode { names, latest } = self.of_node.get_mut(node, || {
+        let CellsOfNode { names, latest } = self.of_node.get_mut(node, || {
             let number = self.name_numbers.entry(Names::of(node, &self.keys)).or_insert_with_key(|names| {
                 self.names.push(names.clone());
                 self.names.len() as u32 - 1
             });
-            KnownNode { names: *number, latest: None }
+            CellsOfNode { names: *number, latest: None }
         });
         let number = self.numbers.entry((node.shape.id as u32, *names, context)).or_insert_with(|| {
             self.list.push(OpCell::new(&node.shape, self.list.len() < MAX_WHOLE_SHAPES, *names, context));

@@ -162,7 +162,7 @@ struct GroupContext {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct KnownNode {
+struct GroupsOfNode {
     /// The number of its own identity.
     identity: usize,
     /// Its latest group, which is usually its next one too.
@@ -182,7 +182,7 @@ pub struct Grouper {
     by_layer: bool,
     by_session: bool,
     by_phase: bool,
-    of_node: NodeMemo<KnownNode>,
+    of_node: NodeMemo<GroupsOfNode>,
     by_node_identity: HashMap<Identity, usize>,
     by_node_and_context: HashMap<(usize, GroupContext), usize>,
     identities: Vec<Identity>,
@@ -224,10 +224,10 @@ impl Grouper {
     pub fn group_of(&mut self, op: LabelledOp) -> usize {
         let node = &op.op.node;
         let keys = &self.keys;
-        let KnownNode { identity, latest } = self.of_node.get_mut(node, || {
+        let GroupsOfNode { identity, latest } = self.of_node.get_mut(node, || {
             let next = self.by_node_identity.len();
             let identity = *self.by_node_identity.entry(Identity::of_node(node, keys)).or_insert(next);
-            KnownNode { identity, latest: None }
+            GroupsOfNode { identity, latest: None }
         });
         let context = GroupContext {
             layer: op.label.layer.filter(|_| self.by_layer),

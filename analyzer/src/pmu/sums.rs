@@ -15,14 +15,14 @@ const MAY_WRAP_CYCLES: u64 = 1 << 29;
 /// A generous bound on how often an event can happen in one core cycle.
 fn most_per_cycle(id: u16) -> u64 {
     /// The manuals know of four packets in a cycle.
-    const MOST_PACKETS: u64 = 8;
+    const MAX_PACKETS: u64 = 8;
     /// Enough for twelve threads, with events that count twice.
-    const MOST_OF_ANY_EVENT: u64 = 32;
+    const MAX_OF_ANY_EVENT: u64 = 32;
     match id {
         // It counts the core cycles of a single unit.
         event::HMX_ACTIVE => 1,
-        event::COMMITTED_PKT_ANY => MOST_PACKETS,
-        _ => MOST_OF_ANY_EVENT,
+        event::COMMITTED_PKT_ANY => MAX_PACKETS,
+        _ => MAX_OF_ANY_EVENT,
     }
 }
 

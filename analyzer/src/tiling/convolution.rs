@@ -12,7 +12,7 @@ use super::recovered::{Blocks, CountKind, PossibleTiling, SIDE};
 use super::subject::Subject;
 use super::{Bounds, Recovered, Stage, Step, Tile};
 
-const TILED: &str = "tiled";
+pub(crate) const TILED: &str = "tiled";
 const WINDOW: &str = "window";
 const INFO_MASK: u64 = 0x7fff;
 /// Larger chunks would take over 32 MiB of VTCM.

@@ -29,6 +29,7 @@ use serde::Serialize;
 
 pub use self::bounds::{Bounds, Spread};
 pub use self::checks::{Check, Chooser};
+pub(crate) use self::convolution::TILED;
 pub use self::judgement::{Judgement, Outcome};
 /// The earlier name of [`PlanLayout`].
 pub use self::layout::PlanLayout as Layout;

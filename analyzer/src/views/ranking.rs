@@ -41,6 +41,23 @@ impl Ranking<'_> {
         wanted.iter().copied().filter(|figure| self.figures.contains(figure)).collect()
     }
 
+    /// The column that stands for `figure` here. Where costs are cycles, their own columns are those of cycles too.
+    pub fn column_for(&self, figure: FigureColumn) -> FigureColumn {
+        match figure {
+            FigureColumn::MeanCycles if !self.metric.is_time() => FigureColumn::Mean,
+            FigureColumn::MaxCycles if !self.metric.is_time() => FigureColumn::Max,
+            _ => figure,
+        }
+    }
+
+    /// Whether the rows are in the order of this column.
+    pub fn is_sorted_by(&self, column: FigureColumn) -> bool {
+        let of_cycles = [FigureColumn::MeanCycles, FigureColumn::MaxCycles];
+        let mut meant =
+            of_cycles.into_iter().filter(|figure| self.column_for(*figure) == column).chain([column]);
+        meant.any(|figure| figure.sort() == Some(self.order))
+    }
+
     /// Whether any row's bytes are only an upper bound.
     pub fn has_bounds(&self) -> bool {
         self.rows.iter().any(|row| matches!(row.figure(FigureColumn::Bytes), FigureValue::AtMost(_)))

@@ -67,7 +67,7 @@ fn can_emit(op: Option<&Op>, kind: EventKind, time: Cycles) -> bool {
     const FLUSH_REACH: Cycles = Cycles(1 << 23);
     let Some(op) = op else { return [EventKind::L2FLUSH, EventKind::BUFF, EventKind::FENCE].contains(&kind) };
     let shape = op.shape();
-    let multiplies = ["MUL_MAT", "CONV_", "FLASH_ATTN"].iter().any(|family| shape.op.starts_with(family));
+    let multiplies = ["MUL_MAT", "CONV_", "FLASH_ATTN"].iter().any(|prefix| shape.op.starts_with(prefix));
     match kind {
         EventKind::HMX_COMP => shape.kernel.path().map_or(multiplies, |path| path.starts_with("hmx")),
         EventKind::L2FLUSH => {

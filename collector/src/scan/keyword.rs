@@ -6,6 +6,7 @@ use memchr::memmem::Finder;
 
 pub(super) const OP_KEYWORD: &[u8; 11] = b"profile-op ";
 
+/// Each must start with `profile-` or `trace-`, which are all that [`find_keyword`] looks for.
 pub(crate) const KEYWORDS: [&[u8]; 4] = [OP_KEYWORD, b"profile-batch ", b"trace-evt ", b"trace-op "];
 
 /// The oldest dialect's op lines have no keyword, and are known by the start of their timings.
@@ -24,4 +25,16 @@ pub(crate) fn find_keyword(line: &[u8]) -> Option<usize> {
 pub(crate) fn has_keyword_at(line: &[u8], at: usize) -> bool {
     let starts_word = at == 0 || line.get(at - 1) == Some(&b' ');
     starts_word && KEYWORDS.iter().any(|keyword| line[at..].starts_with(keyword))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_keyword_is_found() {
+        for keyword in KEYWORDS {
+            assert_eq!(find_keyword(&[b"HTP0 ", keyword].concat()), Some(5), "{}", keyword.escape_ascii());
+        }
+    }
 }

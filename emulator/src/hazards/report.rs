@@ -83,17 +83,26 @@ pub struct Hazard {
     pub other_frames: Vec<Frame>,
 }
 
+impl Hazard {
+    /// What happened and where, in lines. The hazard displays as its kind's code and then this.
+    pub fn detail(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| {
+            write!(f, "{}, at {:#010x}", self.kind.meaning(), self.address)?;
+            if let Some(offset) = self.vtcm_offset {
+                write!(f, " (VTCM + {offset:#x})")?;
+            }
+            write_frames(f, &self.frames)?;
+            if !self.other_frames.is_empty() {
+                write!(f, "\n  {}", self.kind.other_side())?;
+            }
+            write_frames(f, &self.other_frames)
+        })
+    }
+}
+
 impl fmt::Display for Hazard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}, at {:#010x}", self.kind.code(), self.kind.meaning(), self.address)?;
-        if let Some(offset) = self.vtcm_offset {
-            write!(f, " (VTCM + {offset:#x})")?;
-        }
-        write_frames(f, &self.frames)?;
-        if !self.other_frames.is_empty() {
-            write!(f, "\n  {}", self.kind.other_side())?;
-        }
-        write_frames(f, &self.other_frames)
+        write!(f, "{}: {}", self.kind.code(), self.detail())
     }
 }
 

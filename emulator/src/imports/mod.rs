@@ -1,6 +1,6 @@
 //! The DSP's system, as far as a library imports it: the C library, the compiler's helpers, QuRT and HAP.
 //!
-//! Each family has a table by name. A function reaches only the guest's own memory, and a bad pointer is the
+//! Each file here has a table of its functions, by name. A function reaches only the guest's own memory, and a bad pointer is the
 //! guest's fault. Its cost in cycles is an estimate from the length of such a routine, not a measurement;
 //! the caches add their own stalls to it.
 
@@ -27,7 +27,7 @@ use crate::{Call, Fault, Memory, Outcome};
 pub(crate) type ImportFunction = fn(&mut Call<'_>) -> Result<Outcome, Fault>;
 type Table = &'static [(&'static str, ImportFunction)];
 
-const FAMILIES: &[Table] = &[
+const TABLES: &[Table] = &[
     arithmetic::FLOATS,
     arithmetic::INTEGERS,
     frames::TABLE,
@@ -69,7 +69,7 @@ pub(crate) fn find(name: &str) -> Option<ImportFunction> {
     let alias =
         ALIASES.iter().find_map(|(start, usual)| Some(format!("{usual}{}", name.strip_prefix(start)?)));
     let name = alias.as_deref().unwrap_or(name);
-    FAMILIES.iter().copied().flatten().find(|entry| entry.0 == name).map(|entry| entry.1)
+    TABLES.iter().copied().flatten().find(|entry| entry.0 == name).map(|entry| entry.1)
 }
 
 /// Places a variable that a library imports, and gives its address.
@@ -100,7 +100,7 @@ mod tests {
 
     #[test]
     fn no_name_stands_twice() {
-        let mut names: Vec<_> = FAMILIES.iter().copied().flatten().map(|entry| entry.0).collect();
+        let mut names: Vec<_> = TABLES.iter().copied().flatten().map(|entry| entry.0).collect();
         names.sort_unstable();
         assert_eq!(names.array_windows().find(|[a, b]| a == b), None);
     }

@@ -84,10 +84,16 @@ impl Action {
 
 pub(super) fn cells(register: Register) -> impl Iterator<Item = Cell> {
     register.parts().flat_map(move |index| {
-        let (file, indices) = match register.file {
-            File::Control if index == ALL_PREDICATES => (File::Predicate, 0..=3),
-            File::Modifier => (File::Control, FIRST_MODIFIER + index..=FIRST_MODIFIER + index),
-            file => (file, index..=index),
+        let is_all_predicates = register.file == File::Control && index == ALL_PREDICATES;
+        let file = match register.file {
+            _ if is_all_predicates => File::Predicate,
+            File::Modifier => File::Control,
+            file => file,
+        };
+        let indices = match register.file {
+            _ if is_all_predicates => 0..=3,
+            File::Modifier => FIRST_MODIFIER + index..=FIRST_MODIFIER + index,
+            _ => index..=index,
         };
         indices.map(move |index| Cell { file, index })
     })

@@ -8,7 +8,7 @@ use hexprof_model::figures::counted;
 use super::{DIFF_ROWS, FLAME_FILE, PAGE_FILE, Page, TRACE_FILE};
 use crate::diff;
 use crate::document::Document;
-use crate::report;
+use crate::report::{self, Width};
 
 const GROUPS_SHOWN: usize = 10;
 const FINDINGS_SHOWN: usize = 5;
@@ -82,7 +82,7 @@ impl Page<'_> {
     fn profile(&self) -> Document {
         let mut top = self.outline.clone();
         top.hotspots.rows.truncate(GROUPS_SHOWN);
-        let mut page = report::with_findings(&top, FINDINGS_SHOWN, &report::FOR_COMMENTS);
+        let mut page = report::with_findings(&top, FINDINGS_SHOWN, &Width::for_comment(&top.hotspots));
         if let Some(log) = self.log {
             page.details("Time by phase", crate::passes::account(log.passes));
         }

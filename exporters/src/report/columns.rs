@@ -22,8 +22,7 @@ impl ColumnId {
     /// The columns of the ranking's table, from the left.
     pub(super) fn all_of(ranking: &Ranking) -> Vec<Self> {
         let mut columns: Vec<Self> = ranking.keys.iter().copied().map(Self::Text).collect();
-        let is_shown =
-            |figure: &FigureColumn| !ON_REQUEST.contains(figure) || figure.sort() == Some(ranking.order);
+        let is_shown = |figure: &FigureColumn| !ON_REQUEST.contains(figure) || ranking.is_sorted_by(*figure);
         columns.extend(ranking.figures.iter().copied().filter(is_shown).map(Self::Figure));
         for column in ranking.context.iter().rev() {
             // The place in the model follows the first key. The engines follow the figures that they explain.

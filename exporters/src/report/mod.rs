@@ -17,7 +17,6 @@ pub(crate) use self::background::{opening, tables};
 pub(crate) use self::header::chip;
 pub use self::header::header;
 use self::table::ranked;
-pub(crate) use self::width::FOR_COMMENTS;
 pub use self::width::Width;
 use self::width::fitting;
 use crate::document::Document;

@@ -30,6 +30,7 @@ fn heading(ranking: &Ranking) -> String {
 }
 
 fn table(ranking: &Ranking, widths: &[Width]) -> Table {
+    let widths = &widths.iter().map(|width| width.in_table(ranking)).collect::<Vec<_>>();
     let mut columns = ColumnId::all_of(ranking);
     let leader = columns.first().copied();
     columns.retain(|column| !is_hidden(*column, widths));

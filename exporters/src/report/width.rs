@@ -31,11 +31,14 @@ const SACRIFICES: [Width; 12] = [
 ];
 
 /// What a pull request's comment has room for.
-pub(crate) const FOR_COMMENTS: [Width; 7] = [
+const COMMENT_CUTS: [Width; 4] = [
     Width::new(ColumnId::Text(TextColumn::Op), 60),
     Width::new(ColumnId::Text(TextColumn::Dims), 120),
     Width::new(ColumnId::Text(TextColumn::Types), 60),
     Width::new(ColumnId::Text(TextColumn::Kernel), 40),
+];
+/// A comment goes without these where the table also has rates.
+const COMMENT_OMISSIONS: [Width; 3] = [
     Width::new(ColumnId::Figure(FigureColumn::P95), HIDDEN),
     Width::new(ColumnId::Figure(FigureColumn::Max), HIDDEN),
     Width::new(ColumnId::Figure(FigureColumn::Vtcm), HIDDEN),
@@ -93,7 +96,23 @@ impl Width {
 
     /// Whether the ranking's table has this column.
     pub fn applies_to(&self, ranking: &Ranking) -> bool {
-        ColumnId::all_of(ranking).contains(&self.column)
+        ColumnId::all_of(ranking).contains(&self.in_table(ranking).column)
+    }
+
+    /// The same limit, on the column that stands for its own in this table.
+    pub(super) fn in_table(&self, ranking: &Ranking) -> Self {
+        match self.column {
+            ColumnId::Figure(figure) => {
+                Self::new(ColumnId::Figure(ranking.column_for(figure)), self.characters)
+            }
+            ColumnId::Text(_) => self.clone(),
+        }
+    }
+
+    /// The limits for a pull request's comment.
+    pub(crate) fn for_comment(ranking: &Ranking) -> Vec<Self> {
+        let has_rates = ranking.figures.contains(&FigureColumn::Gbps);
+        COMMENT_CUTS.into_iter().chain(COMMENT_OMISSIONS.into_iter().filter(|_| has_rates)).collect()
     }
 }
 
@@ -129,13 +148,13 @@ pub(super) struct Fitted {
 /// `None` if no limits can give each group one line of `room` characters. The column that sets the order is never
 /// given up, and neither is one that the user named in `widths`.
 pub(super) fn fitting(ranking: &Ranking, widths: &[Width], room: usize) -> Option<Fitted> {
-    let sets_order =
-        |column| matches!(column, ColumnId::Figure(figure) if figure.sort() == Some(ranking.order));
+    let sets_order = |column| matches!(column, ColumnId::Figure(figure) if ranking.is_sorted_by(figure));
+    let widths: Vec<Width> = widths.iter().map(|width| width.in_table(ranking)).collect();
     let mut sacrifices = SACRIFICES
         .into_iter()
-        .filter(|sacrifice| !sets_order(sacrifice.column) && limit(widths, sacrifice.column).is_none());
+        .filter(|sacrifice| !sets_order(sacrifice.column) && limit(&widths, sacrifice.column).is_none());
     let columns = ColumnId::all_of(ranking);
-    let mut limits = widths.to_vec();
+    let mut limits = widths.clone();
     let mut taken: Vec<usize> = columns.iter().map(|column| room_taken(*column, ranking, &limits)).collect();
     while taken.iter().sum::<usize>().saturating_sub(GAP) > room {
         let sacrifice = sacrifices.next()?;

@@ -73,7 +73,8 @@ impl Bundle {
         let after = BundleSide::read(&inputs.after, before.is_some().then_some("after"), &self.flags)?;
         let comparison = Comparison::new(before.as_ref(), &after, self.threshold.options())?;
         let base = before.as_ref().map(|side| &side.source);
-        let shown = Shown::read(base, &after.source, self.flags.chip.load()?.as_ref(), self.trace_limit)?;
+        let chip = if after.uses_chip { self.flags.chip.load()? } else { None };
+        let shown = Shown::read(base, &after.source, chip.as_ref(), self.trace_limit)?;
         shown.contents(comparison, &self.code)?.write(&self.output)
     }
 }

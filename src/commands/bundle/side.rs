@@ -25,6 +25,8 @@ pub(super) struct BundleSide<'a> {
     pub(super) warnings: Vec<Warning>,
     /// Its median run, which the page, the trace and the flamegraph show.
     pub(super) source: BundleInput<'a>,
+    /// Whether its runs are logs, whose figures depend on the chip.
+    pub(super) uses_chip: bool,
     /// Whether any of its runs is.
     pub(super) is_simulated: bool,
 }
@@ -44,6 +46,7 @@ impl<'a> BundleSide<'a> {
         let mut merged = MergedWarnings::default();
         let mut sources = Vec::new();
         let mut is_simulated = false;
+        let mut uses_chip = false;
         for (index, path) in files.runs.iter().enumerate() {
             let source = BundleInput::new(path, label, flags)?;
             let mut passes = Passes::summary();
@@ -74,12 +77,13 @@ impl<'a> BundleSide<'a> {
                 None => warnings.extend_from_slice(input.warnings()),
             }
             is_simulated |= input.is_simulated();
+            uses_chip |= input.log().is_some();
             sources.push(source);
         }
         warnings.extend(merged.finish());
         is_simulated |= all_runs.iter().any(Run::is_simulated);
         let source = sources.swap_remove(diff::median_run(&all_runs));
-        let mut side = Self { runs: all_runs, facts, infos, warnings, source, is_simulated };
+        let mut side = Self { runs: all_runs, facts, infos, warnings, source, uses_chip, is_simulated };
         for path in &files.tests {
             let tests = TestRun::read(path)?;
             ensure!(

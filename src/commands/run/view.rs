@@ -34,6 +34,9 @@ pub(super) struct HazardView {
     other_stack: Vec<Place>,
     /// All of the above in lines, safe to print.
     pub(super) text: String,
+    /// The text without the kind.
+    #[serde(skip)]
+    detail: String,
 }
 
 #[derive(Serialize)]
@@ -62,6 +65,7 @@ impl HazardView {
             stack: places(&hazard.frames),
             other_stack: places(&hazard.other_frames),
             text: hazard.to_string(),
+            detail: hazard.detail().to_string(),
         }
     }
 
@@ -75,19 +79,19 @@ impl HazardView {
             address: None,
             stack: Vec::new(),
             other_stack: Vec::new(),
-            text: format!("{}: {}", kind.code(), kind.meaning()),
+            text: String::new(),
+            detail: kind.meaning().to_owned(),
         };
         let mut view = first_read.map_or_else(unplaced, Self::of);
-        view.text.push_str(
+        view.detail.push_str(
             "\n  with other bytes in VTCM at the start, the program printed or returned something else",
         );
-        view
+        Self { text: format!("{}: {}", view.kind, view.detail), ..view }
     }
 
     /// As a log keeps it.
     pub(super) fn note(&self) -> hexprof_model::Hazard {
-        let text = self.text.strip_prefix(self.kind).and_then(|rest| rest.strip_prefix(": "));
-        hexprof_model::Hazard::new(self.kind, text.unwrap_or(&self.text))
+        hexprof_model::Hazard::new(self.kind, &self.detail)
     }
 }
 

@@ -119,7 +119,7 @@ impl Screen {
         match action {
             Action::Quit | Action::Interrupt => self.has_quit = true,
             Action::Help => self.overlay = Some(Overlay::help()),
-            Action::Show(view) => self.show(view),
+            Action::Show(tab) => self.show(*View::ALL.get(tab)?),
             Action::CycleView(direction) => {
                 let views = View::with_tabs(&self.model);
                 let step = if direction == Direction::Later { 1 } else { views.len() - 1 };

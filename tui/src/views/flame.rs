@@ -241,8 +241,8 @@ fn describe(frames: &[&Frame], metric: CostMetric, search: &str, area: Rect) -> 
     let share = |part: &Frame, whole: &Frame| part.weight as f64 / whole.weight as f64;
     let whole = match metric {
         CostMetric::OpTime => "op time",
-        CostMetric::BusyCycles(_) => "all cycles, summed over threads",
-        CostMetric::PathCycles(_) => "the nodes' cycles on the critical path",
+        CostMetric::BusyCycles(_) => "the listed nodes' cycles, summed over threads",
+        CostMetric::PathCycles(_) => "the listed nodes' cycles on the critical path",
     };
     let search = if search.is_empty() { String::new() } else { format!("  /{}", printable(search)) };
     let path: Vec<_> = frames.iter().map(|frame| printable(&frame.name)).collect();

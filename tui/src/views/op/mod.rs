@@ -127,8 +127,8 @@ impl Pane for OpPane {
             Layout::vertical([Constraint::Length(2), Constraint::Length(1), Constraint::Fill(1)]).areas(area);
         Text::from(caption(op, width)).render(heading, buffer);
         let tab = |(page, name): (OpPage, &str)| {
-            let (name, style) =
-                if page == self.page { (format!("[{name}]"), CHOSEN) } else { (name.to_owned(), LABEL) };
+            let name = if page == self.page { format!("[{name}]") } else { name.to_owned() };
+            let style = if page == self.page { CHOSEN } else { LABEL };
             Span::styled(format!("{name:^TAB_WIDTH$}"), style)
         };
         ruled(PAGES.into_iter().map(tab).collect(), area.width).render(tabs, buffer);

@@ -138,12 +138,15 @@ pub(super) fn spans(store: &Store, cells: &[TimeColumn]) -> Vec<Span<'static>> {
 }
 
 fn label(store: &Store, item: BarItem, width: usize) -> String {
-    let (name, more) = match item {
-        BarItem::Pass(number, phase) => (phase.to_string(), format!("#{number}")),
-        BarItem::Op(id) => (store.op(id).op.shape().op.clone(), store.op(id).op.shape().dims.clone()),
-        _ => event(store, item)
-            .map(|Event { span, name }| (short_name(name).to_owned(), span.info().to_string()))
-            .unwrap_or_default(),
+    let name = match item {
+        BarItem::Pass(_, phase) => phase.to_string(),
+        BarItem::Op(id) => store.op(id).op.shape().op.clone(),
+        _ => event(store, item).map(|event| short_name(event.name).to_owned()).unwrap_or_default(),
+    };
+    let more = match item {
+        BarItem::Pass(number, _) => format!("#{number}"),
+        BarItem::Op(id) => store.op(id).op.shape().dims.clone(),
+        _ => event(store, item).map(|event| event.span.info().to_string()).unwrap_or_default(),
     };
     let whole = printable(&format!("{name} {more}")).into_owned();
     match (width, event(store, item)) {

@@ -43,13 +43,15 @@ impl Legend {
         let run = model.selected_op().map(|op| op.batch.run.clone()).unwrap_or_default();
         let mut line = Line::default();
         for (paint, _) in self.0 {
-            let (swatch, name) = match paint {
-                Paint::Event(EventKind::DMA) => (Span::styled("▇", lanes::colour(paint)), "DMA in flight"),
-                Paint::Event(kind) => {
-                    let name = lanes::short_name(run.event_name(kind));
-                    (Span::styled(letter(kind).to_string(), theme::on(lanes::colour(paint))), name)
-                }
-                _ => (Span::styled("?", TROUBLE), "events lost"),
+            let swatch = match paint {
+                Paint::Event(EventKind::DMA) => Span::styled("▇", lanes::colour(paint)),
+                Paint::Event(kind) => Span::styled(letter(kind).to_string(), theme::on(lanes::colour(paint))),
+                _ => Span::styled("?", TROUBLE),
+            };
+            let name = match paint {
+                Paint::Event(EventKind::DMA) => "DMA in flight",
+                Paint::Event(kind) => lanes::short_name(run.event_name(kind)),
+                _ => "events lost",
             };
             let name = Span::styled(format!(" {}  ", printable(name)), FAINT);
             if line.width() + 1 + name.width() + remark.len() <= area.width.into() {
