@@ -166,9 +166,11 @@ fn words_by_halfwords(forms: &mut Forms<false>) {
 
 /// The top two bits of each lane pick one of the four halfwords of `Rtt`.
 fn piecewise(forms: &mut Forms<true>) {
+    const SECOND_BIT_FROM_TOP: i16 = 0x4000;
     let entry = |s: &Sources, i| {
         let lane = s.u().get::<i16>(i);
-        let pick = |pair: u32| if lane & 0x4000 == 0 { pair as u16 } else { (pair >> 16) as u16 };
+        let pick =
+            |pair: u32| if lane & SECOND_BIT_FROM_TOP == 0 { pair as u16 } else { (pair >> 16) as u16 };
         if lane < 0 { pick((s.rtt() >> 32) as u32) } else { pick(s.rtt() as u32) }
     };
     // The low 15 bits of the product cannot reach the result, and without them the sum fits 32 bits.

@@ -134,7 +134,9 @@ fn prefix_sum<D: Lane>(forms: &mut Forms<false>) {
 
 /// Shifts `Vu`'s lane, as the high word of 64 bits, over the old low word.
 fn overlay(s: &Sources, i: usize) -> i64 {
-    let amount = s.v().at::<i32>(i) << 57 >> 57;
+    // The amount is signed, and in the lane's low 7 bits.
+    const UNUSED_BITS: u32 = i64::BITS - 7;
+    let amount = s.v().at::<i32>(i) << UNUSED_BITS >> UNUSED_BITS;
     if amount == -64 {
         return 0;
     }

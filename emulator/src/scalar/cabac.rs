@@ -35,6 +35,8 @@ const LAST_ADAPTIVE_STATE: u32 = 62;
 /// A range has 9 bits, at the top of a word.
 const RANGE_SHIFT: u32 = 23;
 const LIKELY_SYMBOL_BIT: u32 = 8;
+/// A range's top bit is always set, so the two below it say which quarter it is in.
+const QUARTER_SHIFT: u32 = 29;
 
 /// `coder` holds the offset and the range; `context` holds the state with the likely symbol, and a shift.
 pub(super) fn decode(coder: u64, context: u64) -> Flagged<u64> {
@@ -43,8 +45,8 @@ pub(super) fn decode(coder: u64, context: u64) -> Flagged<u64> {
     let offset = ((coder >> 32) as u32) << shift;
     let state = (context >> 32) as u32 % 64;
     let likely = (context >> 32) as u32 >> LIKELY_SYMBOL_BIT & 1;
-    let unlikely_range =
-        u32::from(UNLIKELY_RANGES[state as usize][(range >> 29 & 3) as usize]) << RANGE_SHIFT;
+    let quarter = range >> QUARTER_SHIFT & 0b11;
+    let unlikely_range = u32::from(UNLIKELY_RANGES[state as usize][quarter as usize]) << RANGE_SHIFT;
     let likely_range = (range >> RANGE_SHIFT << RANGE_SHIFT).wrapping_sub(unlikely_range);
     if offset < likely_range {
         let next = state + u32::from(state < LAST_ADAPTIVE_STATE);

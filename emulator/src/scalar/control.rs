@@ -38,31 +38,26 @@ impl Lowering<'_> {
     }
 
     fn read_control(&mut self, to: u8, from: u8) -> Option<()> {
-        // Each counter's step finds in `i` which word of it, or which of the events, is meant.
-        let (exec, which): (Exec, u8) = match (from, from & !1) {
+        let destination = Source::at(Kind::Word, to);
+        // A counter's step finds in `i` which word of it, or which of the events, is meant.
+        let mut emit = |exec: Exec, which: u8| self.emit(exec, to, &[Source::constant(which.into())]);
+        match (from, from & !1) {
             (ALL_PREDICATES, _) => {
-                (|core, o| core.set_r(o.d, u32::from_le_bytes([0, 1, 2, 3].map(|n| core.p(n)))), 0)
+                emit(|core, o| core.set_r(o.d, u32::from_le_bytes([0, 1, 2, 3].map(|n| core.p(n)))), 0);
             }
-            (PC, _) => {
-                return self.apply(
-                    Source::at(Kind::Word, to),
-                    "copy",
-                    &[Source::constant(self.statement.packet.start)],
-                );
-            }
-            (_, CYCLES) => (|core, o| set_word(core.read_cycles(), core, o), from - CYCLES),
-            (_, PACKETS) => (|core, o| set_word(core.read_packet_count(), core, o), from - PACKETS),
-            (_, TIMER) => (|core, o| set_word(core.read_timer(), core, o), from - TIMER),
+            (PC, _) => self.apply(destination, "copy", &[Source::constant(self.statement.packet.start)])?,
+            (_, CYCLES) => emit(|core, o| set_word(core.read_cycles(), core, o), from - CYCLES),
+            (_, PACKETS) => emit(|core, o| set_word(core.read_packet_count(), core, o), from - PACKETS),
+            (_, TIMER) => emit(|core, o| set_word(core.read_timer(), core, o), from - TIMER),
             (EVENTS..=LAST_EVENTS, _) => {
                 let exec: Exec = |core, o| {
                     let count = core.read_pmu(o.i as usize);
                     core.set_r(o.d, count);
                 };
-                (exec, from - EVENTS)
+                emit(exec, from - EVENTS);
             }
-            _ => return self.apply(Source::at(Kind::Word, to), "copy", &[Source::at(Kind::Word, from)]),
-        };
-        self.emit(exec, to, &[Source::constant(which.into())]);
+            _ => self.apply(destination, "copy", &[Source::at(Kind::Word, from)])?,
+        }
         Some(())
     }
 

@@ -135,17 +135,17 @@ impl Lowering<'_> {
     /// Gives the number of bytes loaded.
     fn load(&mut self, destination: Source, name: &str, address: Address) -> Option<u32> {
         let is_conditional = self.condition.is_some();
-        let (exec, bytes) = match name {
-            "memb" => (by_mode!(load::<1, true>, address.increments, is_conditional), 1),
-            "memub" => (by_mode!(load::<1, false>, address.increments, is_conditional), 1),
-            "memh" => (by_mode!(load::<2, true>, address.increments, is_conditional), 2),
-            "memuh" => (by_mode!(load::<2, false>, address.increments, is_conditional), 2),
-            "memw" => (by_mode!(load::<4, false>, address.increments, is_conditional), 4),
-            "memd" => (by_mode!(load::<8, false>, address.increments, is_conditional), 8),
+        let exec = match name {
+            "memb" => by_mode!(load::<1, true>, address.increments, is_conditional),
+            "memub" => by_mode!(load::<1, false>, address.increments, is_conditional),
+            "memh" => by_mode!(load::<2, true>, address.increments, is_conditional),
+            "memuh" => by_mode!(load::<2, false>, address.increments, is_conditional),
+            "memw" => by_mode!(load::<4, false>, address.increments, is_conditional),
+            "memd" => by_mode!(load::<8, false>, address.increments, is_conditional),
             _ => return self.load_and_unpack(destination, name, address),
         };
         self.emit(exec, destination.slot, &[address.base, address.second]);
-        Some(bytes)
+        bytes_moved_by(name)
     }
 
     /// The loads that widen bytes to halfwords, and those that shift a value into a pair from above.
@@ -185,15 +185,26 @@ impl Lowering<'_> {
     /// Gives the number of bytes stored.
     fn store(&mut self, name: &str, address: Address, value: Source) -> Option<u32> {
         let is_conditional = self.condition.is_some();
-        let (exec, bytes) = match name {
-            "memb" => (by_mode!(store::<1>, address.increments, is_conditional), 1),
-            "memh" => (by_mode!(store::<2>, address.increments, is_conditional), 2),
-            "memw" => (by_mode!(store::<4>, address.increments, is_conditional), 4),
-            "memd" => (by_mode!(store::<8>, address.increments, is_conditional), 8),
+        let exec = match name {
+            "memb" => by_mode!(store::<1>, address.increments, is_conditional),
+            "memh" => by_mode!(store::<2>, address.increments, is_conditional),
+            "memw" => by_mode!(store::<4>, address.increments, is_conditional),
+            "memd" => by_mode!(store::<8>, address.increments, is_conditional),
             _ => return None,
         };
         self.emit(exec, 0, &[address.base, address.second, value]);
-        Some(bytes)
+        bytes_moved_by(name)
+    }
+}
+
+/// The size of a plain load or store.
+fn bytes_moved_by(name: &str) -> Option<u32> {
+    match name {
+        "memb" | "memub" => Some(1),
+        "memh" | "memuh" => Some(2),
+        "memw" => Some(4),
+        "memd" => Some(8),
+        _ => None,
     }
 }
 
@@ -246,16 +257,32 @@ fn store<const BYTES: usize, const INCREMENTS: bool, const CONDITIONAL: bool>(
     }
 }
 
-/// The signed count of elements in a modifier's bits 31:28 and 23:17.
-fn circular_increment(modifier: u32) -> i32 {
-    (modifier as i32 >> 28 << 7) | (modifier as i32 >> 17 & 0x7f)
+/// The fields of a modifier register, as circular addressing reads it.
+mod circular {
+    use std::ops::Range;
+
+    pub(super) const LENGTH: Range<u32> = 0..17;
+    pub(super) const INCREMENT_LOW: Range<u32> = 17..24;
+    pub(super) const ALIGNMENT_CODE: Range<u32> = 24..28;
+    pub(super) const INCREMENT_HIGH: Range<u32> = 28..32;
+
+    pub(super) fn field(modifier: u32, bits: Range<u32>) -> u32 {
+        modifier >> bits.start & ((1 << bits.len()) - 1)
+    }
 }
 
-/// The next address in a circular buffer, whose length is in the modifier's low 17 bits.
+/// The signed count of elements in a modifier.
+fn circular_increment(modifier: u32) -> i32 {
+    let high = modifier.cast_signed() >> circular::INCREMENT_HIGH.start;
+    let low = circular::field(modifier, circular::INCREMENT_LOW).cast_signed();
+    high << circular::INCREMENT_LOW.len() | low
+}
+
+/// The next address in a circular buffer.
 fn circle(address: u32, step: u32, modifier: u32, start: u32) -> u32 {
-    let length = modifier & 0x1_ffff;
+    let length = circular::field(modifier, circular::LENGTH);
     // Code for old processors gives the buffer's alignment in place of its start.
-    let alignment_code = modifier >> 24 & 0xf;
+    let alignment_code = circular::field(modifier, circular::ALIGNMENT_CODE);
     let buffer = if alignment_code == 0 && length >= 4 {
         start..start.wrapping_add(length)
     } else {

@@ -55,7 +55,8 @@ pub(super) fn family(key: &str) -> Option<Exec> {
 /// The signed amount in a register's low 7 bits.
 #[inline(always)]
 pub(super) fn amount(register: u32) -> i32 {
-    (register << 25) as i32 >> 25
+    const UNUSED_BITS: u32 = u32::BITS - 7;
+    (register << UNUSED_BITS) as i32 >> UNUSED_BITS
 }
 
 #[inline(always)]

@@ -9,6 +9,15 @@ use crate::translate::Exec;
 const NAN: u32 = u32::MAX;
 const ONE: u32 = 1.0_f32.to_bits();
 const INFINITY: u32 = f32::INFINITY.to_bits();
+/// What a double's high word holds of its significand, and the one that it leaves unwritten.
+const HIGH_FRACTION: u64 = 0xf_ffff;
+const HIDDEN_ONE: u64 = HIGH_FRACTION + 1;
+/// Where a single has the 7 bits that pick an entry of each table.
+const RECIPROCAL_INDEX_SHIFT: u32 = 16;
+const ROOT_INDEX_SHIFT: u32 = 17;
+const INDEX_MASK: u32 = 0x7f;
+/// Puts an entry's 8 bits at the top of a single's fraction.
+const ENTRY_SHIFT: u32 = 15;
 
 /// The top 8 bits of the fraction of a reciprocal, by the top 7 of the denominator's.
 const RECIPROCALS: [u8; 128] = [
@@ -54,7 +63,7 @@ pub(super) fn exact(key: &str) -> Option<Exec> {
             product >> 32 << 1 | u64::from(product as u32 != 0)
         }),
         "RR = dfmpylh(RR,RR)" => {
-            op!(|a: u64, b: u64| (u64::from(a as u32) * (b >> 32 & 0xf_ffff | 0x10_0000)) << 1)
+            op!(|a: u64, b: u64| (u64::from(a as u32) * (b >> 32 & HIGH_FRACTION | HIDDEN_ONE)) << 1)
         }
         "RR += dfmpyhh(RR,RR)" => op!(cx, |a: u64, b: u64| finish_product(cx, a, b)),
         _ => return None,
@@ -96,7 +105,8 @@ fn division(cx: &mut StepContext, numerator: u32, denominator: u32) -> Division 
                 _ => [0, 0],
             };
             let denominator = scale(cx, denominator, down);
-            let fraction = u32::from(RECIPROCALS[(denominator >> 16 & 0x7f) as usize]) << 15 | 1;
+            let index = denominator >> RECIPROCAL_INDEX_SHIFT & INDEX_MASK;
+            let fraction = u32::from(RECIPROCALS[index as usize]) << ENTRY_SHIFT | 1;
             let estimate = assemble(denominator, 2 * SINGLE.bias() - 1 - exponent(denominator), fraction);
             let undo = u32::from((down - up) as u8);
             Division { numerator: scale(cx, numerator, up), denominator, estimate: Flagged(estimate, undo) }
@@ -124,7 +134,8 @@ fn root(cx: &mut StepContext, radicand: u32) -> Root {
         Class::Normal | Class::Subnormal => {
             let up = if exponent(radicand) <= 24 { 64 } else { 0 };
             let radicand = scale(cx, radicand, up);
-            let fraction = u32::from(INVERSE_ROOTS[(radicand >> 17 & 0x7f) as usize]) << 15;
+            let index = radicand >> ROOT_INDEX_SHIFT & INDEX_MASK;
+            let fraction = u32::from(INVERSE_ROOTS[index as usize]) << ENTRY_SHIFT;
             let halved = (exponent(radicand) - SINGLE.bias()) >> 1;
             let estimate = assemble(radicand, SINGLE.bias() - 1 - halved, fraction);
             Root { radicand, estimate: Flagged(estimate, u32::from((-up / 2) as u8)) }
