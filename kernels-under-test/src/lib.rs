@@ -53,7 +53,7 @@ pub use execute::Checked;
 pub use kind::{OpKind, TileEvents};
 pub use op::{OpSpec, Operand};
 pub use plan::{Knob, Plan, PlanOptions, Planner};
-pub use pruner::{BoundedTiling, TilingPruner};
+pub use pruner::{BoundedTiling, Survivors, TilingPruner};
 pub use settings::Settings;
 pub use simulation::{RunOptions, Simulated, SimulatedOp, Simulation, SimulationError};
 pub use summary::{PlanSummary, Tiling};

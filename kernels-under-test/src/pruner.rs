@@ -1,6 +1,6 @@
 //! Goes through every legal tiling of a path without running it, and keeps those that could beat a time.
 //!
-//! A *family* is the tilings that share their main parameters. Each family gets a quick lower bound, and
+//! A *cluster* is the tilings that share their main parameters. Each cluster gets a quick lower bound, and
 //! only one that passes has its members bounded, more closely. No bound is ever shown as a time.
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -15,7 +15,7 @@ const PLANNING_STEPS: u64 = 200;
 /// Keeps rounding from lifting a bound over the time that it bounds.
 const ROUNDING: f64 = 1e-9;
 
-/// A value for each knob, and a time that it cannot beat. A family is named by its smallest member.
+/// A value for each knob, and a time that it cannot beat. A cluster is named by its smallest member.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct BoundedTiling {
@@ -30,6 +30,16 @@ impl BoundedTiling {
     pub fn new(point: Vec<u64>, least_usec: f64) -> Self {
         Self { point, least_usec }
     }
+}
+
+/// What is left after a round of pruning.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Survivors {
+    /// The clusters or tilings that could still win.
+    pub tilings: Vec<BoundedTiling>,
+    /// What finding them cost the host, in a program's steps.
+    pub work: u64,
 }
 
 /// The tilings of one op on one path.
@@ -69,17 +79,17 @@ impl Tilings<'_> {
 
 /// A kernel's lower bounds. VTCM must never shrink as a knob grows.
 pub(crate) trait Bounds: Sync {
-    /// Whether this knob varies within a family.
+    /// Whether this knob varies within a cluster.
     fn is_minor(&self, knob: &str) -> bool;
 
-    /// For every member of the family. `None` if not even the smallest fits. Adds its cost to `steps`.
-    fn family_usec(&self, smallest: &[u64], steps: &mut u64) -> Option<f64>;
+    /// For every member of the cluster. `None` if not even the smallest fits. Adds its cost to `steps`.
+    fn cluster_usec(&self, smallest: &[u64], steps: &mut u64) -> Option<f64>;
 
     /// The members whose bound is under `to_beat`. It may leave out one that is no faster than another
     /// member. Adds its cost to `steps`.
     fn members(
         &self,
-        family: &BoundedTiling,
+        cluster: &BoundedTiling,
         to_beat: f64,
         steps: &mut u64,
     ) -> Result<Vec<BoundedTiling>, RunError>;
@@ -94,23 +104,23 @@ impl Bounds for ByTotals<'_> {
         knob == "d"
     }
 
-    fn family_usec(&self, smallest: &[u64], steps: &mut u64) -> Option<f64> {
+    fn cluster_usec(&self, smallest: &[u64], steps: &mut u64) -> Option<f64> {
         *steps += PLANNING_STEPS;
         Some(self.0.plan(smallest)?.least_usec(self.0.chip))
     }
 
     fn members(
         &self,
-        family: &BoundedTiling,
+        cluster: &BoundedTiling,
         to_beat: f64,
         steps: &mut u64,
     ) -> Result<Vec<BoundedTiling>, RunError> {
         let Self(tilings) = self;
-        let Some(plan) = tilings.plan(&family.point) else { return Ok(Vec::new()) };
+        let Some(plan) = tilings.plan(&cluster.point) else { return Ok(Vec::new()) };
         let program = tilings.op.program(&plan, tilings.chip)?;
         *steps += PLANNING_STEPS + program.steps() / 2;
-        let least_usec = family.least_usec.max(tilings.usec(program.least_cycles(tilings.chip)));
-        let points = if least_usec < to_beat { tilings.along(&family.point, "d") } else { Vec::new() };
+        let least_usec = cluster.least_usec.max(tilings.usec(program.least_cycles(tilings.chip)));
+        let points = if least_usec < to_beat { tilings.along(&cluster.point, "d") } else { Vec::new() };
         Ok(points.into_iter().map(|point| BoundedTiling { point, least_usec }).collect())
     }
 }
@@ -133,13 +143,13 @@ impl<'a> TilingPruner<'a> {
         Ok(Self { knobs, bounds: op.kind.kernels().bounds(&tilings)? })
     }
 
-    /// The families that could beat `to_beat` microseconds, and the host's work in a program's steps.
-    /// `None` if that work would be over `most_steps`.
-    pub fn families(&self, to_beat: f64, most_steps: u64) -> Option<(Vec<BoundedTiling>, u64)> {
+    /// The clusters that could beat `to_beat` microseconds. `None` if finding them would take more work
+    /// than `max_steps`.
+    pub fn clusters(&self, to_beat: f64, max_steps: u64) -> Option<Survivors> {
         let major: Vec<_> =
             (0..self.knobs.len()).filter(|it| !self.bounds.is_minor(self.knobs[*it].name)).collect();
         let (first, others) = major.split_first()?;
-        let walk = Walk { pruner: self, to_beat, most_steps, steps: AtomicU64::new(0) };
+        let walk = Walk { pruner: self, to_beat, max_steps, steps: AtomicU64::new(0) };
         let found = self.knobs[*first].values.par_iter().flat_map_iter(|value| {
             let mut point: Vec<_> = self.knobs.iter().map(|knob| knob.values[0]).collect();
             point[*first] = *value;
@@ -147,27 +157,38 @@ impl<'a> TilingPruner<'a> {
             walk.through(others, &mut point, &mut found);
             found
         });
-        let found = found.collect();
-        let steps = walk.steps.into_inner();
-        (steps <= most_steps).then_some((found, steps))
+        let tilings = found.collect();
+        let work = walk.steps.into_inner();
+        (work <= max_steps).then_some(Survivors { tilings, work })
     }
 
-    /// The tilings of one of those families that could beat `to_beat`, and the work in finding them. Of
-    /// several that are known to differ only in one step's time, or not at all, it has the best.
+    /// The tilings of one of those clusters that could beat `to_beat`. Of several that are known to differ only
+    /// in one step's time, or not at all, it has the best.
+    pub fn tilings_of(&self, cluster: &BoundedTiling, to_beat: f64) -> Result<Survivors, RunError> {
+        let mut work = 0;
+        let tilings = self.bounds.members(cluster, to_beat, &mut work)?;
+        Ok(Survivors { tilings, work })
+    }
+
+    /// The earlier name of [`Self::clusters`], which gives a pair.
+    pub fn families(&self, to_beat: f64, max_steps: u64) -> Option<(Vec<BoundedTiling>, u64)> {
+        self.clusters(to_beat, max_steps).map(|found| (found.tilings, found.work))
+    }
+
+    /// The earlier name of [`Self::tilings_of`], which gives a pair.
     pub fn members(
         &self,
-        family: &BoundedTiling,
+        cluster: &BoundedTiling,
         to_beat: f64,
     ) -> Result<(Vec<BoundedTiling>, u64), RunError> {
-        let mut steps = 0;
-        Ok((self.bounds.members(family, to_beat, &mut steps)?, steps))
+        self.tilings_of(cluster, to_beat).map(|found| (found.tilings, found.work))
     }
 }
 
 struct Walk<'a> {
     pruner: &'a TilingPruner<'a>,
     to_beat: f64,
-    most_steps: u64,
+    max_steps: u64,
     steps: AtomicU64,
 }
 
@@ -186,11 +207,11 @@ impl Walk<'_> {
     }
 
     fn visit(&self, point: &[u64], found: &mut Vec<BoundedTiling>) -> bool {
-        if self.steps.load(Ordering::Relaxed) > self.most_steps {
+        if self.steps.load(Ordering::Relaxed) > self.max_steps {
             return false;
         }
         let mut steps = 0;
-        let least = self.pruner.bounds.family_usec(point, &mut steps);
+        let least = self.pruner.bounds.cluster_usec(point, &mut steps);
         self.steps.fetch_add(steps, Ordering::Relaxed);
         let could_win = least.filter(|least| *least < self.to_beat);
         found.extend(could_win.map(|least_usec| BoundedTiling { point: point.to_vec(), least_usec }));

@@ -88,9 +88,13 @@ fn bound_any_tiling(random: &mut Rng) -> Option<BoundedCase> {
 
     let pruner = TilingPruner::new((&op, &plan), &knobs, &options, &chip).unwrap();
     let to_beat = usec * (1.0 + 1e-12);
-    let (families, _) = pruner.families(to_beat, u64::MAX).unwrap();
-    assert_eq!(families.len(), 1, "the family's bound is too high for {case}");
-    let (members, _) = pruner.members(&families[0], to_beat).unwrap();
+    let clusters = pruner.clusters(to_beat, u64::MAX).unwrap();
+    assert_eq!(clusters.tilings.len(), 1, "the cluster's bound is too high for {case}");
+    let found = pruner.tilings_of(&clusters.tilings[0], to_beat).unwrap();
+    // The released names give the same.
+    assert_eq!(pruner.members(&clusters.tilings[0], to_beat).unwrap(), (found.tilings.clone(), found.work));
+    assert_eq!(pruner.families(to_beat, u64::MAX), Some((clusters.tilings, clusters.work)));
+    let members = found.tilings;
     assert_eq!(members.iter().map(|it| &it.point).collect::<Vec<_>>(), [&point], "{case}");
     Some(BoundedCase { path: format!("{:?} {}", op.kind, plan.path), share: members[0].least_usec / usec })
 }

@@ -58,7 +58,7 @@ fn attention_and_rope_state_what_they_assume() {
 }
 
 #[test]
-fn a_function_is_its_family_with_a_param() {
+fn a_function_is_a_general_op_with_a_param() {
     assert_eq!(numbers(&of_rows("SILU", 1)["lines"][0]), [91, 1, 10]);
     assert_eq!(numbers(&of_rows("SWIGLU", 2)["lines"][0]), [100, 2, 2, 0]);
     assert_eq!(numbers(&of_rows("RMS_NORM", 1)["lines"][0]), [25, 1, bits(1e-6)]);

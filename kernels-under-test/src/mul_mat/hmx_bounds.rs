@@ -35,17 +35,17 @@ impl Bounds for HmxBounds<'_> {
         knob == "ta"
     }
 
-    fn family_usec(&self, smallest: &[u64], steps: &mut u64) -> Option<f64> {
-        ByTotals(self.tilings.clone()).family_usec(smallest, steps)
+    fn cluster_usec(&self, smallest: &[u64], steps: &mut u64) -> Option<f64> {
+        ByTotals(self.tilings.clone()).cluster_usec(smallest, steps)
     }
 
     fn members(
         &self,
-        family: &BoundedTiling,
+        cluster: &BoundedTiling,
         to_beat: f64,
         steps: &mut u64,
     ) -> Result<Vec<BoundedTiling>, RunError> {
-        let Some(smallest) = self.tilings.plan(&family.point) else { return Ok(Vec::new()) };
+        let Some(smallest) = self.tilings.plan(&cluster.point) else { return Ok(Vec::new()) };
         let multiplying = self.over_blocks(&smallest, |block, chunks, machine| {
             self.multiplying(block, chunks, HmxTiling::of(&smallest), machine, steps)
         })?;
@@ -54,7 +54,7 @@ impl Bounds for HmxBounds<'_> {
             return Ok(Vec::new());
         }
         let mut members = Vec::new();
-        for point in self.tilings.along(&family.point, "ta") {
+        for point in self.tilings.along(&cluster.point, "ta") {
             let Some(plan) = self.tilings.plan(&point) else { break };
             let converting = self.over_blocks(&plan, |block, _, machine| {
                 let ta = HmxTiling::of(&plan).ta;

@@ -13,7 +13,7 @@ use super::space::SpacePoint;
 /// Runs get at least one part in this many of the work, even before their turn: an early winner saves bounding.
 const WORK_PER_RUN_WORK: u64 = 5;
 
-/// A family or a tiling that could still win.
+/// A cluster or a tiling that could still win.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Open {
     /// Positive floats sort as their bits do.
@@ -27,7 +27,7 @@ impl Open {
     }
 }
 
-/// Families or tilings that are still open, the lowest bound first.
+/// Clusters or tilings that are still open, the lowest bound first.
 #[derive(Default)]
 struct OpenQueue(BinaryHeap<Reverse<Open>>);
 
@@ -57,36 +57,40 @@ pub(super) fn prove(explorer: &mut TilingExplorer, limit: u64) -> Result<Option<
     let spaces = explorer.spaces;
     let chip = explorer.chip;
     let pruners = spaces.iter().map(|space| space.pruner(chip)).collect::<Result<Vec<_>, _>>()?;
-    let mut families = OpenQueue::default();
+    let mut clusters = OpenQueue::default();
     let mut tilings = OpenQueue::default();
     for (space, pruner) in pruners.iter().enumerate() {
         let room = limit.saturating_sub(explorer.work);
-        let Some((found, work)) = pruner.families(explorer.best_usec, room) else { return Ok(None) };
-        explorer.work += work;
-        families.extend(space, found);
+        let Some(found) = pruner.clusters(explorer.best_usec, room) else { return Ok(None) };
+        explorer.work += found.work;
+        clusters.extend(space, found.tilings);
     }
     let mut bounding = 0;
     loop {
-        let least = families.least_usec().min(tilings.least_usec());
+        let least = clusters.least_usec().min(tilings.least_usec());
         let to_beat = explorer.best_usec;
         if least >= to_beat || explorer.work >= limit {
             return Ok(Some(least.min(to_beat)));
         }
-        let batch = families.batch(to_beat);
+        let batch = clusters.batch(to_beat);
         let prune = |open: &Open| {
-            let family = BoundedTiling::new(open.tiling.point.clone(), open.least_usec());
-            pruners[open.tiling.space].members(&family, to_beat)
+            let cluster = BoundedTiling::new(open.tiling.point.clone(), open.least_usec());
+            pruners[open.tiling.space].tilings_of(&cluster, to_beat)
         };
-        for (open, members) in batch.iter().zip(batch.par_iter().map(prune).collect::<Vec<_>>()) {
-            let (members, work) = match members {
-                Err(RunError::Fault(Fault::TooManySteps)) => (Vec::new(), TOO_LONG_WORK),
-                members => members?,
+        let pruned: Vec<_> = batch.par_iter().map(prune).collect();
+        for (open, found) in batch.iter().zip(pruned) {
+            let work = match found {
+                Ok(found) => {
+                    tilings.extend(open.tiling.space, found.tilings);
+                    found.work
+                }
+                Err(RunError::Fault(Fault::TooManySteps)) => TOO_LONG_WORK,
+                Err(error) => return Err(error),
             };
             explorer.work += work;
             bounding += work;
-            tilings.extend(open.tiling.space, members);
         }
-        if tilings.least_usec() <= families.least_usec()
+        if tilings.least_usec() <= clusters.least_usec()
             || WORK_PER_RUN_WORK * (explorer.work - bounding) < explorer.work
         {
             let batch = tilings.batch(to_beat).into_iter().map(|open| open.tiling);

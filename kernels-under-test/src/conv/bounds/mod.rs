@@ -24,9 +24,9 @@ use floor::{AlikeBlocks, Floor};
 use paths::{ConvPath, Own, TileWork};
 use rehearsal::Rehearsal;
 
-/// What it costs the host, in a program's steps, to start on a family's bound, to start on its members, and to
+/// What it costs the host, in a program's steps, to start on a cluster's bound, to start on its members, and to
 /// list each member.
-const FAMILY_STEPS: u64 = 20;
+const CLUSTER_STEPS: u64 = 20;
 const MEMBERS_STEPS: u64 = 300;
 const STEPS_PER_MEMBER: u64 = 10;
 
@@ -190,13 +190,13 @@ impl<P: ConvPath> Bounds for ConvBounds<'_, P> {
         !matches!(knob, "rb" | "ct" | "nth")
     }
 
-    fn family_usec(&self, smallest: &[u64], steps: &mut u64) -> Option<f64> {
+    fn cluster_usec(&self, smallest: &[u64], steps: &mut u64) -> Option<f64> {
         let blocking = Self::blocking_of(smallest);
         if !self.fits(blocking, Self::own_of(smallest)) {
             return None;
         }
         let floor = self.floor(blocking);
-        *steps += FAMILY_STEPS + 2 * floor.steps();
+        *steps += CLUSTER_STEPS + 2 * floor.steps();
         let blocks = self.path.extent().blocks(blocking.rb) as f64;
         let ends = blocks * floor.pack[0].least_cycles() + floor.tail();
         let weights = Demand::of_bytes(self.tilings.chip, blocking.nth, self.tilings.op.inputs[0].bytes());
@@ -205,11 +205,11 @@ impl<P: ConvPath> Bounds for ConvBounds<'_, P> {
 
     fn members(
         &self,
-        family: &BoundedTiling,
+        cluster: &BoundedTiling,
         to_beat: f64,
         steps: &mut u64,
     ) -> Result<Vec<BoundedTiling>, RunError> {
-        let blocking = Self::blocking_of(&family.point);
+        let blocking = Self::blocking_of(&cluster.point);
         let floor = self.floor(blocking);
         let machine = self.machine(blocking)?;
         let buffers = Buffers::of(&machine, self.path.extent(), blocking)?;

@@ -1,4 +1,4 @@
-//! What the bounds need to know of each path: the members of a family, and what they all have to move.
+//! What the bounds need to know of each path: the members of a cluster, and what they all have to move.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! Rehearses the steps of one family's members, for as long as any of them could win.
+//! Rehearses the steps of one cluster's members, for as long as any of them could win.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
