@@ -292,13 +292,13 @@ static bool linger(uint32_t *timeout) {
     return true;
 }
 
-EXPORT int dspqueue_read_noblock(uint64_t queue, uint32_t *flags, uint32_t most_buffers, uint32_t *count,
-                                 struct queue_buffer *buffers, uint32_t most_bytes, uint32_t *bytes,
+EXPORT int dspqueue_read_noblock(uint64_t queue, uint32_t *flags, uint32_t max_buffers, uint32_t *count,
+                                 struct queue_buffer *buffers, uint32_t max_bytes, uint32_t *bytes,
                                  uint8_t *text) {
     begin();
     put(queue);
-    put(most_buffers);
-    put(most_bytes);
+    put(max_buffers);
+    put(max_bytes);
     int status = ask(REQUEST_QUEUE_READ);
     if (!status) {
         give(flags, take());
@@ -317,12 +317,12 @@ EXPORT int dspqueue_read_noblock(uint64_t queue, uint32_t *flags, uint32_t most_
     return end(status);
 }
 
-EXPORT int dspqueue_read(uint64_t queue, uint32_t *flags, uint32_t most_buffers, uint32_t *count,
-                         struct queue_buffer *buffers, uint32_t most_bytes, uint32_t *bytes, uint8_t *text,
+EXPORT int dspqueue_read(uint64_t queue, uint32_t *flags, uint32_t max_buffers, uint32_t *count,
+                         struct queue_buffer *buffers, uint32_t max_bytes, uint32_t *bytes, uint8_t *text,
                          uint32_t timeout) {
     int status = 0;
     do {
-        status = dspqueue_read_noblock(queue, flags, most_buffers, count, buffers, most_bytes, bytes, text);
+        status = dspqueue_read_noblock(queue, flags, max_buffers, count, buffers, max_bytes, bytes, text);
     } while (status == WOULD_BLOCK && linger(&timeout));
     return status == WOULD_BLOCK ? EXPIRED : status;
 }

@@ -13,7 +13,7 @@ const READ_OUT_CYCLES: u64 = 2000;
 const MAY_WRAP_CYCLES: u64 = 1 << 29;
 
 /// A generous bound on how often an event can happen in one core cycle.
-fn most_per_cycle(id: u16) -> u64 {
+fn max_per_cycle(id: u16) -> u64 {
     /// The manuals know of four packets in a cycle.
     const MAX_PACKETS: u64 = 8;
     /// Enough for twelve threads, with events that count twice.
@@ -72,8 +72,7 @@ impl EventSet {
     pub(super) fn admit(&mut self, op: &Op, values: &Values) -> bool {
         let cycles = op.cycles.0.saturating_add(READ_OUT_CYCLES);
         let mut slots = self.ids.into_iter().zip(*values);
-        let too_many =
-            slots.find(|&(id, value)| u64::from(value) > cycles.saturating_mul(most_per_cycle(id)));
+        let too_many = slots.find(|&(id, value)| u64::from(value) > cycles.saturating_mul(max_per_cycle(id)));
         if let Some((id, value)) = too_many
             && self.first_impossible.is_none()
         {

@@ -65,7 +65,7 @@ pub(super) fn recover(recovered: &mut Recovered, subject: &Subject, tiles: &[Til
     let mut fits = Vec::new();
     for cut in cuts.iter().filter(|_| !infos.is_empty()) {
         for ct in Bounds::of_piece(cut.pixel_tiles, chunks).iter().flat_map(|ct| ct.up_to(MAX_CHUNK_TILES)) {
-            fits.extend(threads.up_to(subject.most_threads()).filter_map(|nth| cut.fit(ct, nth, &infos)));
+            fits.extend(threads.up_to(subject.max_threads()).filter_map(|nth| cut.fit(ct, nth, &infos)));
         }
     }
     match rb {

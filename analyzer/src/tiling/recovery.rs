@@ -57,7 +57,7 @@ impl Recovered {
         let rows = subject.shape.output()?.dims[1];
         self.add_count(CountKind::Tasks, tasks);
         let run = tiles.iter().filter(|tile| tile.compute.thread == 0).count() as u64;
-        let threads = (self.threads_used..=subject.most_threads()).filter(|nth| tasks.div_ceil(*nth) == run);
+        let threads = (self.threads_used..=subject.max_threads()).filter(|nth| tasks.div_ceil(*nth) == run);
         let nth = Bounds::around(threads.map(Bounds::exactly));
         let with_rows = |oc| Settings::default().set("oc", oc).clone();
         let mut sizes = Vec::new();

@@ -67,7 +67,7 @@ impl<'a> Subject<'a> {
         Some(Self { shape, kind, candidates, is_stated, hardware })
     }
 
-    pub(super) fn most_threads(&self) -> u64 {
+    pub(super) fn max_threads(&self) -> u64 {
         self.hardware.as_ref().map_or(MAX_HVX_THREADS.into(), |hardware| hardware.hvx_threads)
     }
 

@@ -75,8 +75,8 @@ impl ContextTrend {
         self.close_beyond(PASSES_OPEN);
     }
 
-    fn close_beyond(&mut self, most_open: usize) {
-        while self.open.len() > most_open {
+    fn close_beyond(&mut self, max_open: usize) {
+        while self.open.len() > max_open {
             let Some((_, pass)) = self.open.pop_first() else { return };
             let Some(keys) = pass.keys.filter(|_| !pass.ops.is_empty() && !pass.lost_ops) else { continue };
             self.lengths.entry(pass.kind).or_default().insert(keys);

@@ -66,8 +66,8 @@ impl LayerTrend {
         self.close_beyond(PASSES_OPEN);
     }
 
-    fn close_beyond(&mut self, most_open: usize) {
-        while self.open.len() > most_open {
+    fn close_beyond(&mut self, max_open: usize) {
+        while self.open.len() > max_open {
             let Some((number, pass)) = self.open.pop_first() else { return };
             if pass.lost_ops || pass.layers.len() < 2 {
                 continue;

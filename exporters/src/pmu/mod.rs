@@ -110,13 +110,13 @@ fn side_by_side<T>(
     page: &mut Document,
     view: &View,
     groups: &[GroupCounters],
-    most_columns: usize,
+    max_columns: usize,
     items: fn(&CounterFigures) -> &[T],
     title: impl Fn(&T) -> String,
     cell: impl Fn(&T) -> String,
 ) {
     let all = items(&view.all);
-    let width = all.len().div_ceil(all.len().div_ceil(most_columns).max(1)).max(1);
+    let width = all.len().div_ceil(all.len().div_ceil(max_columns).max(1)).max(1);
     for (part, titled) in all.chunks(width).enumerate() {
         let columns = titled.iter().map(|item| Column::number(title(item)));
         let mut table = Table::new([Column::number("#"), Column::code("Group")].into_iter().chain(columns));

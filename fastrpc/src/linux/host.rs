@@ -123,9 +123,9 @@ impl Host {
             }
             Request::QueueClose { queue } => drop(self.owner(queue)?.services.queues.remove(&queue)),
             Request::QueueWrite { queue, packet } => self.write(queue, packet)?,
-            Request::QueueRead { queue, most_buffers, most_bytes } => {
+            Request::QueueRead { queue, max_buffers, max_bytes } => {
                 self.await_response(queue, waiting)?;
-                let packet = self.queue(queue)?.responses.take(most_buffers, most_bytes)?;
+                let packet = self.queue(queue)?.responses.take(max_buffers, max_bytes)?;
                 self.owner(queue)?.publish();
                 return Ok(reply.packet(&packet));
             }

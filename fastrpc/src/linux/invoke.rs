@@ -58,25 +58,32 @@ impl Arguments {
 
     fn add(&mut self, argument: &Argument, files: &Files, memory: &mut Memory) -> Result<(), Status> {
         let buffer = |address: u32, bytes: u32| u64::from(bytes) << u32::BITS | u64::from(address);
-        let (placed, slot) = match *argument {
-            Argument::Handle(handle) => (Placed::Nothing, handle),
-            Argument::Copied { bytes: 0, .. } | Argument::Shared { bytes: 0, .. } => (Placed::Nothing, 0),
+        let place = self.slot(self.placed.len());
+        let contents = match *argument {
+            Argument::Handle(handle) => {
+                self.placed.push(Placed::Nothing);
+                handle
+            }
+            Argument::Copied { bytes: 0, .. } | Argument::Shared { bytes: 0, .. } => {
+                self.placed.push(Placed::Nothing);
+                0
+            }
             Argument::Copied { bytes, ref data } => {
                 let address = memory.allocate(bytes, ALIGNMENT).ok_or(Status::NO_MEMORY)?;
+                self.placed.push(Placed::Copy { address, bytes });
                 let mut data = data.clone();
                 data.resize(bytes as usize, 0);
                 memory.write(address, &data).map_err(|_| Status::NO_MEMORY)?;
-                (Placed::Copy { address, bytes }, buffer(address, bytes))
+                buffer(address, bytes)
             }
             Argument::Shared { bytes, fd, offset } => {
-                let address =
-                    buffers::map(files.get(&fd).ok_or(Status::BAD_PARAMETER)?, offset, bytes, memory)?;
-                (Placed::Mapping { address }, buffer(address, bytes))
+                let file = files.get(&fd).ok_or(Status::BAD_PARAMETER)?;
+                let address = buffers::map(file, offset, bytes, memory)?;
+                self.placed.push(Placed::Mapping { address });
+                buffer(address, bytes)
             }
         };
-        let place = self.slot(self.placed.len());
-        self.placed.push(placed);
-        memory.write(place, &slot.to_le_bytes()).map_err(|_| Status::NO_MEMORY)
+        memory.write(place, &contents.to_le_bytes()).map_err(|_| Status::NO_MEMORY)
     }
 
     /// What the arguments from number `first` on now hold. It fails if the library has freed one.

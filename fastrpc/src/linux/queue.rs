@@ -69,9 +69,9 @@ impl Packets {
     }
 
     /// A packet that the reader has no room for stays.
-    pub(crate) fn take(&mut self, most_buffers: u32, most_bytes: u32) -> Result<QueuePacket, Status> {
+    pub(crate) fn take(&mut self, max_buffers: u32, max_bytes: u32) -> Result<QueuePacket, Status> {
         let next = self.peek()?;
-        if next.buffers.len() > most_buffers as usize || next.message.len() > most_bytes as usize {
+        if next.buffers.len() > max_buffers as usize || next.message.len() > max_bytes as usize {
             return Err(Status::TOO_SMALL);
         }
         self.0.pop_front().ok_or(Status::WOULD_BLOCK)

@@ -45,7 +45,7 @@ pub(crate) enum Request {
     QueueCreate { domain: u32 },
     QueueClose { queue: u32 },
     QueueWrite { queue: u32, packet: QueuePacket },
-    QueueRead { queue: u32, most_buffers: u32, most_bytes: u32 },
+    QueueRead { queue: u32, max_buffers: u32, max_bytes: u32 },
     QueuePeek { queue: u32 },
     Unsupported { what: String },
 }
@@ -115,8 +115,8 @@ impl Request {
             kind::QUEUE_WRITE => Self::QueueWrite { queue: fields.word()?, packet: fields.packet()? },
             kind::QUEUE_READ => Self::QueueRead {
                 queue: fields.word()?,
-                most_buffers: fields.word()?,
-                most_bytes: fields.word()?,
+                max_buffers: fields.word()?,
+                max_bytes: fields.word()?,
             },
             kind::QUEUE_PEEK => Self::QueuePeek { queue: fields.word()? },
             kind::UNSUPPORTED => Self::Unsupported { what: fields.text()? },

@@ -91,7 +91,7 @@ impl Extent {
         pieces(0..self.pixel_tiles, ct)
     }
 
-    fn most_chunk_tiles(&self) -> u64 {
+    fn max_chunk_tiles(&self) -> u64 {
         self.pixel_tiles.min(MAX_CHUNK_TILES)
     }
 
@@ -101,7 +101,7 @@ impl Extent {
         let chunk_bound = "the op's pixel tiles or 512, whichever is less";
         Ok(Blocking {
             rb: settings.or_planned("rb", planned.rb, 1..=self.row_tiles, "the op's row tiles")?,
-            ct: settings.or_planned("ct", planned.ct, 1..=self.most_chunk_tiles(), chunk_bound)?,
+            ct: settings.or_planned("ct", planned.ct, 1..=self.max_chunk_tiles(), chunk_bound)?,
             nth: settings.or_planned("nth", planned.nth, 1..=options.hvx_threads, "the HVX threads")?,
         })
     }
@@ -110,7 +110,7 @@ impl Extent {
     pub(super) fn knobs(&self, own: impl IntoIterator<Item = Knob>, options: &PlanOptions) -> Vec<Knob> {
         let main = [
             Knob::new("rb", "row tiles whose weights are resident", 1..=self.row_tiles),
-            Knob::new("ct", "pixel tiles per chunk", 1..=self.most_chunk_tiles()),
+            Knob::new("ct", "pixel tiles per chunk", 1..=self.max_chunk_tiles()),
         ];
         main.into_iter().chain(own).chain([Knob::threads(options)]).collect()
     }

@@ -160,7 +160,7 @@ impl Tiled {
         let settings = &options.settings;
         let blocking = self.extent.stated(planned.blocking, options)?;
         let seg_bound = "the tiles of an output row or 32, whichever is less";
-        let seg = settings.or_planned("seg", planned.seg, 1..=self.most_step_tiles(), seg_bound)?;
+        let seg = settings.or_planned("seg", planned.seg, 1..=self.max_step_tiles(), seg_bound)?;
         let doubles = self.stage_bytes(seg) <= LARGEST_DOUBLED_STAGE
             && (is_first_fit || 2 * self.g.kh <= RING_SLOTS)
             && self.vtcm_bytes(TiledTiling { blocking, seg, ns: 2 }) <= options.vtcm_bytes;
@@ -168,7 +168,7 @@ impl Tiled {
         Ok(TiledTiling { blocking, seg, ns })
     }
 
-    fn most_step_tiles(&self) -> u64 {
+    fn max_step_tiles(&self) -> u64 {
         self.tiles_per_row.min(MAX_STEP_TILES)
     }
 
@@ -188,7 +188,7 @@ impl Tiled {
 
     pub(super) fn knobs(&self, options: &PlanOptions) -> Vec<Knob> {
         let own = [
-            Knob::new("seg", "tiles per step", 1..=self.most_step_tiles()),
+            Knob::new("seg", "tiles per step", 1..=self.max_step_tiles()),
             Knob::new("ns", "input buffers per thread", 1..=2),
         ];
         self.extent.knobs(own, options)
