@@ -91,9 +91,9 @@ fn bound_any_tiling(random: &mut Rng) -> Option<BoundedCase> {
     let clusters = pruner.clusters(to_beat, u64::MAX).unwrap();
     assert_eq!(clusters.tilings.len(), 1, "the cluster's bound is too high for {case}");
     let found = pruner.tilings_of(&clusters.tilings[0], to_beat).unwrap();
-    // The released names give the same.
-    assert_eq!(pruner.members(&clusters.tilings[0], to_beat).unwrap(), (found.tilings.clone(), found.work));
-    assert_eq!(pruner.families(to_beat, u64::MAX), Some((clusters.tilings, clusters.work)));
+    // The released names find the same. Their work differs, since the pruner remembers what it has timed.
+    assert_eq!(pruner.members(&clusters.tilings[0], to_beat).unwrap().0, found.tilings);
+    assert_eq!(pruner.families(to_beat, u64::MAX).unwrap().0, clusters.tilings);
     let members = found.tilings;
     assert_eq!(members.iter().map(|it| &it.point).collect::<Vec<_>>(), [&point], "{case}");
     Some(BoundedCase { path: format!("{:?} {}", op.kind, plan.path), share: members[0].least_usec / usec })
