@@ -81,6 +81,7 @@ impl Flame {
         let after = self.read(&self.log)?;
         let view =
             after.input.recording().flame_against(&after.stacks, before.input.recording(), &before.stacks)?;
+        before.input.recording().check_cycles()?;
         after.input.recording().check_levels(&self.by)?;
         require_code(&before.stacks, base)?;
         require_code(&after.stacks, &self.log)?;

@@ -181,6 +181,21 @@ fn a_bundle_needs_no_chip_and_lists_the_spread() {
 }
 
 #[test]
+fn a_bundle_shows_nodes_that_took_no_cycles_before() {
+    let scratch = Scratch::new();
+    scratch.write("busy", onnx_csv(1, 1));
+    scratch.write("idle", onnx_csv(1, 1).replace("NODE,200,", "NODE,0,"));
+    scratch.text("bundle busy --base idle --filter Transpose -o out");
+    assert!(scratch.read("out/flame.svg").contains("Transpose_2"));
+    for line in
+        ["bundle idle --base busy -o out", "flame idle --base busy -o -", "flame busy --base idle -o -"]
+    {
+        let refusal = scratch.failure(&format!("{line} --filter Transpose"), 1);
+        assert!(refusal.contains("no selected node has any cycles"), "{refusal}");
+    }
+}
+
+#[test]
 fn a_profile_without_nodes_names_the_level_to_record_at() {
     let scratch = Scratch::new();
     let whole = onnx_csv(2, 1);

@@ -44,19 +44,28 @@ pub(super) fn report(profile: &Profile, asked: &ReportOptions) -> Result<NodeRep
     Ok(NodeReport::new(profile, options))
 }
 
-pub(super) fn flame(profile: &Profile) -> Result<FlameView, ViewError> {
-    let stacks = nodes::stacks(profile);
-    if stacks.is_empty() {
-        return Err(ViewError::NoCycles(profile.runtime()));
+/// Fails if no node took any cycles.
+pub(super) fn check_cycles(profile: &Profile) -> Result<(), ViewError> {
+    let mut samples = profile.inferences.iter().flat_map(|inference| &inference.samples);
+    if samples.any(|sample| sample.cycles.0 > 0) {
+        Ok(())
+    } else {
+        Err(ViewError::NoCycles(profile.runtime()))
     }
-    Ok(FlameView { stacks, metric: metric(profile) })
 }
 
+pub(super) fn flame(profile: &Profile) -> Result<FlameView, ViewError> {
+    check_cycles(profile)?;
+    Ok(FlameView { stacks: nodes::stacks(profile), metric: metric(profile) })
+}
+
+/// The earlier side may have no cycles, as when a change adds the selected nodes.
 pub(super) fn flame_against(after: &Profile, before: &Profile) -> Result<FlameView, ViewError> {
-    if flame(before)?.metric != metric(after) {
+    if metric(before) != metric(after) {
         return Err(ViewError::MixedCycles);
     }
-    Ok(FlameView { stacks: nodes::stacks_against(after, before), ..flame(after)? })
+    check_cycles(after)?;
+    Ok(FlameView { stacks: nodes::stacks_against(after, before), metric: metric(after) })
 }
 
 impl NodeReport {

@@ -68,6 +68,14 @@ impl<'a> Recording<'a> {
         }
     }
 
+    /// Fails if this is a profile of nodes in which none took any cycles.
+    pub fn check_cycles(self) -> Result<(), ViewError> {
+        match self.0 {
+            Recorded::Log { .. } => Ok(()),
+            Recorded::Nodes(profile) => of_nodes::check_cycles(profile),
+        }
+    }
+
     /// Its flamegraph.
     pub fn flame(self, fold: &Stacks) -> Result<FlameView, ViewError> {
         match self.0 {

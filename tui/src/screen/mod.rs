@@ -72,7 +72,10 @@ impl Screen {
         let action = match event {
             Event::Key(key) if key.kind == KeyEventKind::Release => return None,
             Event::Key(key) if self.is_typing && self.type_search(*key) => return None,
-            Event::Key(key) => Action::of_key(*key)?,
+            Event::Key(key) => match Action::of_key(*key)? {
+                Action::Show(tab) if tab >= View::ALL.len() => return None,
+                action => action,
+            },
             Event::Mouse(mouse) => Action::of_mouse(*mouse)?,
             _ => return None,
         };

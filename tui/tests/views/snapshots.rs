@@ -79,7 +79,9 @@ fn pmu() {
 #[test]
 fn overlays() {
     let mut driver = Driver::open(&log(1, 5));
-    assert_snapshot!("help", driver.press("2?").text());
+    let help = driver.press("2?").text();
+    assert_snapshot!("help", help);
+    assert_eq!(driver.press("9").text(), help, "a digit that is no tab does nothing");
     assert_snapshot!("export", driver.press("\x1be").text());
 }
 
