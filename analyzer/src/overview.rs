@@ -4,14 +4,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use hexprof_model::{ProgramTiming, RunInfo, TestVerdicts, setting};
+use hexprof_model::{MSEC_PER_SECOND, ProgramTiming, RunInfo, TestVerdicts, setting};
 
 use crate::Phase;
 use crate::diff::Diff;
 use crate::passes::PassesView;
 
 /// Of a library's SHA-256, in hexadecimal digits.
-const MILLIS_PER_SECOND: f64 = 1e3;
 const SHORT_HASH: usize = 12;
 
 /// Where a rate of tokens is from, the most telling first.
@@ -119,7 +118,7 @@ fn speeds(infos: &[Arc<RunInfo>], passes: &PassesView) -> Speeds {
             .and_modify(|known| *known = None)
             .or_insert(Some(rate));
     };
-    let rate = |timing: ProgramTiming| timing.tokens as f64 * MILLIS_PER_SECOND / timing.millis;
+    let rate = |timing: ProgramTiming| timing.tokens as f64 * MSEC_PER_SECOND as f64 / timing.millis;
     for info in infos {
         for row in &info.bench_rows {
             add(SpeedSource::Bench, &row.test, Some(row.tokens_per_second));

@@ -197,7 +197,7 @@ impl Report {
 }
 
 fn events_differ(slot: usize, runs: &[Arc<RunInfo>]) -> bool {
-    let counted = runs.iter().filter(|run| run.profile_mode == Some(2));
+    let counted = runs.iter().filter(|run| run.profile_mode == Some(RunInfo::COUNTERS_MODE));
     let mut events = counted.map(|run| run.pmu_ids?.get(slot).copied());
     events.next().is_some_and(|first| events.any(|event| event != first))
 }

@@ -11,9 +11,9 @@ use crate::Cost;
 /// A TFLOPS is this many GFLOPS.
 const GIGA_PER_TERA: f64 = 1e3;
 /// A GB/s is this many bytes in a microsecond.
-const BYTES_PER_USEC_PER_GBPS: f64 = 1e3;
+pub(crate) const BYTES_PER_USEC_PER_GBPS: f64 = 1e3;
 /// A TFLOPS is this many FLOPs in a microsecond.
-const FLOPS_PER_USEC_PER_TFLOPS: f64 = 1e6;
+pub(crate) const FLOPS_PER_USEC_PER_TFLOPS: f64 = 1e6;
 
 /// Which of a chip's peaks allows an op the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

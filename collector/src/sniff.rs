@@ -54,7 +54,7 @@ impl Sniffed {
         let mut head = Vec::new();
         let mut buffer = [0; SNIFFED_BYTES];
         let content = loop {
-            let count = match rest.read(&mut buffer[head.len()..]) {
+            let count = match rest.read(&mut buffer[..SNIFFED_BYTES - head.len()]) {
                 Ok(count) => count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
                 Err(error) => {
@@ -63,7 +63,7 @@ impl Sniffed {
                     0
                 }
             };
-            head.extend_from_slice(&buffer[head.len()..][..count]);
+            head.extend_from_slice(&buffer[..count]);
             let content = Content::of(&String::from_utf8_lossy(&head));
             if content.is_some() || count == 0 || head.len() >= SNIFFED_BYTES {
                 break content.unwrap_or(Content::Log);

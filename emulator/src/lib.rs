@@ -25,6 +25,7 @@
 #![allow(clippy::inline_always, reason = "the run loop and the memory accessors must not be calls")]
 
 mod activity;
+mod bit_field;
 mod dma;
 mod fault;
 mod hazards;

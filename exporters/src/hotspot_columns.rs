@@ -4,6 +4,8 @@
 use hexprof_analyzer::views::{CostMetric, FigureColumn, FigureValue, Hotspot, Ranking, TextColumn};
 use hexprof_model::figures::{UNKNOWN, count, duration, memory, number, percent, traffic};
 
+use crate::code::whole_percent;
+
 /// Before a figure that is an upper bound.
 const AT_MOST: &str = "≤";
 /// Before a figure that is a lower bound.
@@ -79,7 +81,7 @@ pub fn amount(figure: FigureColumn, group: &dyn Hotspot, metric: CostMetric) -> 
 fn spell(figure: FigureColumn, value: f64, metric: CostMetric) -> String {
     match figure {
         FigureColumn::Share => percent(value),
-        FigureColumn::Roof => format!("{:.0}%", value * 100.0),
+        FigureColumn::Roof => whole_percent(value),
         FigureColumn::Total
         | FigureColumn::Median
         | FigureColumn::P95

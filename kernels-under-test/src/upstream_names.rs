@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::OpKind;
+use crate::{OpKind, conv, mul_mat};
 
 /// The backend's names for one kernel path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -26,7 +26,7 @@ impl UpstreamNames {
     pub fn of(op: &str, path: &str) -> Option<Self> {
         let names = |function, file, version, fields| Some(Self { function, file, version, fields });
         match (OpKind::of(op)?, path) {
-            (OpKind::MulMat, "hmx-tiled") => names(
+            (OpKind::MulMat, mul_mat::HMX) => names(
                 "ggml_hexagon_precompute_hmx_mm_params",
                 "ggml-hexagon.cpp",
                 AUGUST,
@@ -38,7 +38,7 @@ impl UpstreamNames {
                 AUGUST,
                 &[("d", "n_prefetch")],
             ),
-            (OpKind::Conv2d, "tiled") => names(
+            (OpKind::Conv2d, conv::TILED) => names(
                 "htp_kparams_conv2d_tiled",
                 "htp-kparams.cpp",
                 WITH_CONVOLUTIONS,

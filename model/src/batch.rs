@@ -176,4 +176,9 @@ impl Batch {
         }
         (products > 0.0).then(|| products / squares)
     }
+
+    /// The microseconds of one of its ops, with the fraction that the op's cycles show if the clock is known.
+    pub fn fine_usec(&self, op: &Op) -> f64 {
+        self.mhz().map_or(op.usec.0 as f64, |mhz| op.cycles.0 as f64 / mhz)
+    }
 }

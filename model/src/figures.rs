@@ -4,6 +4,10 @@ use crate::{USEC_PER_MSEC, USEC_PER_SECOND};
 
 /// What stands for a figure that the log does not give.
 pub const UNKNOWN: &str = "?";
+/// The bytes in a KiB.
+pub const BYTES_PER_KIB: u64 = 1 << 10;
+/// The bytes in a MiB.
+pub const BYTES_PER_MIB: u64 = 1 << 20;
 /// Turns a fraction of 1 into percent.
 pub const PERCENT: f64 = 100.0;
 /// With one decimal, a figure from here on is written as 100 or more.
@@ -11,7 +15,6 @@ pub const ROUNDS_TO_HUNDRED: f64 = 99.95;
 /// With three digits, a figure from here on is written as 1,000 or more.
 const ROUNDS_TO_THOUSAND: f64 = 999.5;
 const DIGITS_IN_GROUP: usize = 3;
-const BYTES_PER_KIB: f64 = 1024.0;
 const BYTES_PER_KB: f64 = 1000.0;
 
 /// Spells a figure, or gives [`UNKNOWN`] if there is none.
@@ -79,7 +82,7 @@ pub fn percent(fraction: f64) -> String {
 
 /// Memory sizes, in powers of 1024: `7.56 MiB`.
 pub fn memory(bytes: u64) -> String {
-    scaled(bytes, BYTES_PER_KIB, ["KiB", "MiB", "GiB"])
+    scaled(bytes, BYTES_PER_KIB as f64, ["KiB", "MiB", "GiB"])
 }
 
 /// Bytes moved, in powers of 1000 like GB/s: `25.1 MB`.

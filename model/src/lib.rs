@@ -45,5 +45,5 @@ pub use shape::{Node, Shape};
 pub use tensor::{Layout, Tensor};
 pub use test_verdicts::{FailedCase, TestVerdicts};
 pub use truth::{Direction, Region, Transfer, Truth, Wait, WaitCause};
-pub use units::{Cycles, HostTime, Micros, NSEC_PER_USEC, USEC_PER_MSEC, USEC_PER_SECOND};
+pub use units::{Cycles, HostTime, MSEC_PER_SECOND, Micros, NSEC_PER_USEC, USEC_PER_MSEC, USEC_PER_SECOND};
 pub use warning::Warning;

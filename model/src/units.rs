@@ -9,6 +9,8 @@ use serde::Serialize;
 pub const NSEC_PER_USEC: u64 = 1000;
 /// The microseconds in a millisecond.
 pub const USEC_PER_MSEC: u64 = 1000;
+/// The milliseconds in a second.
+pub const MSEC_PER_SECOND: u64 = 1000;
 /// The microseconds in a second.
 pub const USEC_PER_SECOND: u64 = 1_000_000;
 

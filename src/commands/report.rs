@@ -9,6 +9,7 @@ use hexprof_analyzer::report::{self, ReportOptions};
 use hexprof_analyzer::views::AnyReport;
 use hexprof_exporters::document::Document;
 use hexprof_exporters::report::{Width, whole, whole_within};
+use hexprof_model::RunInfo;
 use hexprof_model::figures::counted;
 use hexprof_model::{Hazard, Warning};
 
@@ -133,7 +134,7 @@ fn print(
 }
 
 fn lack_of_counters(log: &Log) -> Option<Warning> {
-    let lacks = log.runs.iter().all(|run| run.profile_mode != Some(2));
+    let lacks = log.runs.iter().all(|run| run.profile_mode != Some(RunInfo::COUNTERS_MODE));
     lacks.then(|| Warning::new("no-pmu", "the log has no PMU values. Run with GGML_HEXAGON_PROFILE=2."))
 }
 

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use hexprof_model::pmu;
+use hexprof_model::{RunInfo, pmu};
 
 use super::{PROFILE, TargetFlags};
 use crate::failure::wrong_usage;
 
 /// The backend's profile modes: times, PMU counters and trace events.
-const MODES: RangeInclusive<u16> = 1..=3;
-const COUNTERS_MODE: u16 = 2;
+const MODES: RangeInclusive<u16> = RunInfo::TIMES_MODE as u16..=RunInfo::EVENTS_MODE as u16;
+const COUNTERS_MODE: u16 = RunInfo::COUNTERS_MODE as u16;
 
 #[derive(Args, Clone)]
 pub(crate) struct ModeFlags {

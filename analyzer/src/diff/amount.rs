@@ -9,6 +9,13 @@ pub(crate) const TINY_USEC: f64 = 20.0;
 pub(super) const BEFORE: usize = 0;
 pub(super) const AFTER: usize = 1;
 
+pub(super) fn other_side(side: usize) -> usize {
+    if side == BEFORE { AFTER } else { BEFORE }
+}
+
+/// Counts are means over passes, so they can differ by a rounding error.
+pub(super) const COUNT_ROUNDING: f64 = 1e-9;
+
 /// What some ops of one run take in a pass.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Amount {

@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 
 use hexprof_model::{GgmlType, Shape, Tensor};
 
-use super::amount::{AFTER, BEFORE, Portion};
+use super::amount::{AFTER, BEFORE, Portion, other_side};
 use super::section_table::{FusedPart, Fusion, SectionTable, TableLine};
 use super::times::Mean;
 
@@ -93,7 +93,7 @@ impl<'a> Surplus<'a> {
 /// their own times are used. Otherwise each execution counts at the mean time.
 fn time_share(line: &TableLine, side: usize, surplus: f64) -> f64 {
     let nodes = |side: usize| line.groups(side).flat_map(|group| &group.nodes);
-    let shared: HashSet<u64> = nodes(1 - side).map(|node| node.tensor).collect();
+    let shared: HashSet<u64> = nodes(other_side(side)).map(|node| node.tensor).collect();
     let share = |size: fn(&Mean) -> f64| {
         let lone = nodes(side).filter(|node| !shared.contains(&node.tensor));
         lone.map(|node| size(&node.mean)).sum::<f64>() / nodes(side).map(|node| size(&node.mean)).sum::<f64>()
@@ -159,7 +159,7 @@ fn join(table: &mut SectionTable, surpluses: &mut [Surplus], fused: usize, parts
     let side = surpluses[fused].side;
     let source = &table.lines[surpluses[fused].line];
     let mut joined = TableLine { amounts: table.blank.clone(), ..source.clone() };
-    joined.members[AFTER - side].clear();
+    joined.members[other_side(side)].clear();
     for &SurplusPart { index, count } in
         parts.iter().chain(&[SurplusPart { index: fused, count: surpluses[fused].count }])
     {

@@ -3,7 +3,7 @@
 //! One layer of 32 that takes three times as long moves its group by 6%, which drift could do too. But drift
 //! moves all layers alike. So each node's change is compared with the median change of its group's nodes.
 
-use super::amount::{AFTER, Amount, Amounts, BEFORE, TINY_USEC};
+use super::amount::{AFTER, Amount, Amounts, BEFORE, COUNT_ROUNDING, TINY_USEC};
 use super::run::{Run, SampledGroup};
 use super::section_table::{SectionTable, TableLine};
 use super::times::{Mean, Weighted};
@@ -19,8 +19,6 @@ const LEAST_ERRORS: f64 = 5.0;
 const ENOUGH_EXECUTIONS: f64 = 3.0;
 const LEAST_FACTOR_OF_FEW: f64 = 2.0;
 const LEAST_SHARE_OF_FEW: f64 = 0.002;
-/// Counts are means over passes, so they can differ by a rounding error.
-const ROUNDING: f64 = 1e-9;
 
 pub(super) fn split_off(table: &mut SectionTable, sides: [&[Run]; 2]) {
     let pass_usec: f64 = table.lines.iter().map(|line| line.amounts.mean(BEFORE).usec).sum();
@@ -50,7 +48,7 @@ fn matched_nodes(line: &TableLine, is_counted: bool) -> Option<Vec<NodeMeans>> {
     for side in [BEFORE, AFTER] {
         let runs = line.amounts.0[side].iter().flatten();
         if runs.clone().count() != line.members[side].len()
-            || runs.into_iter().any(|run| (run.count - count).abs() > ROUNDING)
+            || runs.into_iter().any(|run| (run.count - count).abs() > COUNT_ROUNDING)
         {
             return None;
         }

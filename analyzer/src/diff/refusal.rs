@@ -7,15 +7,12 @@
 use hexprof_model::Warning;
 
 use super::align::{Match, Per};
-use super::amount::AFTER;
+use super::amount::{AFTER, COUNT_ROUNDING, other_side};
 use super::flaws::Flaw;
 use super::run::Run;
 use super::section_table::{RunPasses, SectionTable};
 use super::whole::are_enough;
 use crate::Phase;
-
-/// Counts are means over passes, so they can differ by a rounding error.
-const ROUNDING: f64 = 1e-9;
 
 /// The reason as a clause, and as a warning with its cure.
 pub(super) struct Refusal {
@@ -30,7 +27,7 @@ pub(super) fn find(sides: [&[Run]; 2], matches: &[Match], tables: &[SectionTable
         &|side, run| sides[side][run].own_flaw(),
         &|side, run| (any_gets_further && sides[side][run].only_warms_up()).then_some(Flaw::OnlyWarmsUp),
         &|side, run| tables.iter().find_map(|table| too_few_whole(table, side, run)),
-        &|side, run| lost_kind(&sides[side][run], sides[AFTER - side], matches),
+        &|side, run| lost_kind(&sides[side][run], sides[other_side(side)], matches),
         // A profile of nodes has its own totals, which show any loss, so it needs no such check.
         &|side, run| {
             tables
@@ -86,11 +83,14 @@ impl CountGap {
         let mut counts = Self::default();
         for line in table.lines.iter().filter(|line| line.fusion.is_none()) {
             let own = line.amounts.0[side][run].map_or(0.0, |amount| amount.count);
-            let other =
-                line.amounts.0[1 - side].iter().flatten().map(|amount| amount.count).fold(0.0, f64::max);
-            counts.lacks_some |= own < other - ROUNDING;
-            counts.lacks_repeats |= own < other - ROUNDING && own > ROUNDING;
-            counts.has_more |= own > other + ROUNDING;
+            let other = line.amounts.0[other_side(side)]
+                .iter()
+                .flatten()
+                .map(|amount| amount.count)
+                .fold(0.0, f64::max);
+            counts.lacks_some |= own < other - COUNT_ROUNDING;
+            counts.lacks_repeats |= own < other - COUNT_ROUNDING && own > COUNT_ROUNDING;
+            counts.has_more |= own > other + COUNT_ROUNDING;
         }
         counts
     }

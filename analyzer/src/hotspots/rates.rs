@@ -9,11 +9,9 @@ use hexprof_model::figures::{counted, number};
 use hexprof_model::{Micros, Shape, Warning};
 
 use super::{Group, Roofline};
-use crate::roofline::peak_tflops;
+use crate::roofline::{BYTES_PER_USEC_PER_GBPS, FLOPS_PER_USEC_PER_TFLOPS, peak_tflops};
 use crate::{Cost, Roof, RoofKind};
 
-const GBPS_IN_BYTES_PER_USEC: f64 = 1e3;
-const TFLOPS_IN_FLOPS_PER_USEC: f64 = 1e6;
 /// A peak is known no better than this.
 const PEAK_TOLERANCE: f64 = 1.05;
 /// The highest peaks of any preset.
@@ -58,19 +56,19 @@ impl Executions<'_> {
     }
 
     fn gbps(&self) -> f64 {
-        self.per_usec(self.cost.bytes) / GBPS_IN_BYTES_PER_USEC
+        self.per_usec(self.cost.bytes) / BYTES_PER_USEC_PER_GBPS
     }
 
     /// Of one NPU.
     fn tflops(&self) -> f64 {
-        self.per_usec(self.cost.flops) / TFLOPS_IN_FLOPS_PER_USEC / self.npus as f64
+        self.per_usec(self.cost.flops) / FLOPS_PER_USEC_PER_TFLOPS / self.npus as f64
     }
 
     fn has_possible_gbps(&self, chip: Option<&Chip>) -> bool {
         let peak = chip.map_or(FASTEST_GBPS, |chip| chip[Constant::PeakDdr]);
         if self.cost.bytes_at_most {
             let bytes = self.cost.bytes.unwrap_or(0) as f64 * self.count as f64;
-            return bytes <= peak * GBPS_IN_BYTES_PER_USEC * self.usec.0 as f64;
+            return bytes <= peak * BYTES_PER_USEC_PER_GBPS * self.usec.0 as f64;
         }
         self.gbps() <= BEYOND_ANY_CHIP * peak.max(FASTEST_GBPS)
     }
@@ -110,10 +108,10 @@ impl Rates {
         let roofline =
             chip.filter(|_| has_gbps && excess.is_none()).and_then(|chip| roofline(shapes, chip, usec));
         Self {
-            gbps: rate(|cost| cost.bytes).filter(|_| has_gbps).map(|bytes| bytes / GBPS_IN_BYTES_PER_USEC),
+            gbps: rate(|cost| cost.bytes).filter(|_| has_gbps).map(|bytes| bytes / BYTES_PER_USEC_PER_GBPS),
             tflops: rate(|cost| cost.flops)
                 .filter(|_| has_tflops)
-                .map(|flops| flops / TFLOPS_IN_FLOPS_PER_USEC),
+                .map(|flops| flops / FLOPS_PER_USEC_PER_TFLOPS),
             roofline: roofline.filter(|line| line.fraction <= PEAK_TOLERANCE),
             excess,
         }
@@ -140,9 +138,14 @@ pub(crate) fn impossible_rate<'a>(groups: impl Iterator<Item = &'a Group>) -> Op
     let others = beaten.count() as u64;
     let words = [&group.identity.op, &group.identity.dims].into_iter().flatten().map(String::as_str);
     let name = Some(words.collect::<Vec<_>>().join(" ")).filter(|name| !name.is_empty());
-    let is_memory = excess.kind == RoofKind::Memory;
-    let unit = if is_memory { "GB/s" } else { "TFLOPS" };
-    let fastest = if is_memory { FASTEST_GBPS } else { FASTEST_TFLOPS };
+    let unit = match excess.kind {
+        RoofKind::Memory => "GB/s",
+        RoofKind::Compute => "TFLOPS",
+    };
+    let fastest = match excess.kind {
+        RoofKind::Memory => FASTEST_GBPS,
+        RoofKind::Compute => FASTEST_TFLOPS,
+    };
     let limit = excess.peak.unwrap_or(fastest);
     let speed = match excess.peak {
         Some(peak) if excess.rate <= BEYOND_ANY_CHIP * limit.max(fastest) => format!(

@@ -4,13 +4,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use hexprof_model::figures::PERCENT;
-use hexprof_model::{Micros, RunInfo, USEC_PER_MSEC, USEC_PER_SECOND};
+use hexprof_model::{MSEC_PER_SECOND, Micros, RunInfo, USEC_PER_SECOND};
 use serde::Serialize;
 
 use super::Pass;
 use crate::Phase;
-
-const MSEC_PER_SECOND: f64 = (USEC_PER_SECOND / USEC_PER_MSEC) as f64;
 
 /// Means over one model's passes of one phase. Where some have a wall time, only those are in the means, so that the
 /// parts add up to it.
@@ -192,7 +190,9 @@ pub(super) fn program_speed(phase: Phase, runs: &[Arc<RunInfo>]) -> Option<f64> 
         .flat_map(|run| &run.bench_rows)
         .filter(|row| row.test.starts_with(test) && !row.test.contains('+'));
     let only_row = rows.next().filter(|_| rows.next().is_none());
-    (millis > 0.0).then(|| tokens * MSEC_PER_SECOND / millis).or(only_row.map(|row| row.tokens_per_second))
+    (millis > 0.0)
+        .then(|| tokens * MSEC_PER_SECOND as f64 / millis)
+        .or(only_row.map(|row| row.tokens_per_second))
 }
 
 /// The core clock early and late in a run. Of several runs, it is of the one that lost most time to a falling

@@ -105,7 +105,7 @@ impl Timeline {
             let spans = in_flight.all.intervals().map(|time| Busy { time, kind: EventKind::DMA });
             rows.push(TimeColumns::new(columns, window.length, spans).row(Engine::Dma, lost_from));
         }
-        let usec = batch.mhz().map_or(op.usec.0 as f64, |mhz| op.cycles.0 as f64 / mhz);
+        let usec = batch.fine_usec(op);
         Self { cycles: op.cycles, usec, rows }
     }
 }

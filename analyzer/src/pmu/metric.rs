@@ -1,32 +1,7 @@
 //! What the counters mean together. The HMX and bus formulas are those of GrigoryEvko/qwen-mobile.
 
+use hexprof_model::pmu::event;
 use serde::Serialize;
-
-/// The ids of the events that the formulas read.
-pub(super) mod event {
-    pub(in crate::pmu) const COMMITTED_PKT_ANY: u16 = 0x3;
-    pub(in crate::pmu) const COMMITTED_INSTS: u16 = 0x2a;
-    pub(in crate::pmu) const AXI_LINE128_READ_REQUEST: u16 = 0x3f;
-    pub(in crate::pmu) const AXI_READ_REQUEST: u16 = 0x40;
-    pub(in crate::pmu) const AXI_LINE32_READ_REQUEST: u16 = 0x41;
-    pub(in crate::pmu) const AXI_WRITE_REQUEST: u16 = 0x42;
-    pub(in crate::pmu) const AXI_LINE32_WRITE_REQUEST: u16 = 0x43;
-    pub(in crate::pmu) const AXI_LINE128_WRITE_REQUEST: u16 = 0x46;
-    pub(in crate::pmu) const AXI_LINE256_WRITE_REQUEST: u16 = 0x55;
-    pub(in crate::pmu) const AXI_LINE256_READ_REQUEST: u16 = 0xcd;
-    pub(in crate::pmu) const AXI_LINE64_READ_REQUEST: u16 = 0xce;
-    pub(in crate::pmu) const AXI_LINE64_WRITE_REQUEST: u16 = 0xcf;
-    pub(in crate::pmu) const HVX_ACTIVE: u16 = 0x100;
-    pub(in crate::pmu) const HVX_PKT: u16 = 0x111;
-    pub(in crate::pmu) const HVXLD_L2: u16 = 0x118;
-    pub(in crate::pmu) const HVXLD_L2_MISS: u16 = 0x11a;
-    pub(in crate::pmu) const HMX_ACTIVE: u16 = 0x200;
-    pub(in crate::pmu) const HMXMAC_FLT_PARTIAL: u16 = 0x20f;
-    pub(in crate::pmu) const HMXMAC_FLT: u16 = 0x212;
-    pub(in crate::pmu) const HMX_CLK: u16 = 0x214;
-    pub(in crate::pmu) const UDMA_ACTIVE_CYCLES: u16 = 0x240;
-    pub(in crate::pmu) const UDMA_DMPOLL_CYCLES: u16 = 0x245;
-}
 
 /// The sizes of the bus's line requests, in the order in which a formula lists their events.
 const LINE_BYTES: [f64; 4] = [32.0, 64.0, 128.0, 256.0];

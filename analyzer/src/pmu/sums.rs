@@ -1,10 +1,11 @@
 //! Sums of one log's counters, without the ops whose values no hardware can have counted.
 
+use hexprof_model::pmu::event;
 use hexprof_model::pmu::{COUNTERS, Ids, Values};
 use hexprof_model::{Cycles, Micros, Op};
 use serde::Serialize;
 
-use super::metric::{TRACED, event};
+use super::metric::TRACED;
 
 /// The counters are read a little before and after the cycle counter, which matters for tiny ops.
 const READ_OUT_CYCLES: u64 = 2000;

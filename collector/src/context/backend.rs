@@ -1,5 +1,6 @@
 //! What the backend says of the chip and of its own settings, and what a capture says in its place.
 
+use hexprof_model::figures::BYTES_PER_MIB;
 use hexprof_model::{RunInfo, pmu, setting};
 
 use super::words::{after, after_last, number_after};
@@ -8,7 +9,6 @@ use super::words::{after, after_last, number_after};
 const MAX_SETTINGS: usize = 1024;
 /// A larger size is not believed.
 const MAX_VTCM_MIB: f64 = 1e6;
-const BYTES_PER_MIB: f64 = (1 << 20) as f64;
 
 pub(super) fn read(landmark: &str, line: &str, run: &mut RunInfo) {
     match landmark {
@@ -18,7 +18,7 @@ pub(super) fn read(landmark: &str, line: &str, run: &mut RunInfo) {
             run.hvx_threads = number_after(line, " hvx ");
             run.hmx_units = number_after(line, " hmx ");
             let mebibytes = number_after::<f64>(line, " vtcm ").filter(|size| *size < MAX_VTCM_MIB);
-            run.vtcm_bytes = mebibytes.map(|size| (size * BYTES_PER_MIB) as u64);
+            run.vtcm_bytes = mebibytes.map(|size| (size * BYTES_PER_MIB as f64) as u64);
         }
         "Profiling mode" => {
             run.profile_mode = number_after(line, landmark)

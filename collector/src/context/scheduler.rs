@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use hexprof_model::figures::{BYTES_PER_KIB, BYTES_PER_MIB};
 use hexprof_model::{GraphNode, GraphSplit, RunInfo};
 use regex::Regex;
 
@@ -10,8 +11,6 @@ use super::words::{after, number_after};
 
 const MAX_SPLITS: usize = 4096;
 const MAX_NODES_KEPT: usize = 4096;
-const KIB: u64 = 1 << 10;
-const MIB: u64 = 1 << 20;
 
 /// `1: HTP0 # 2 inputs: …`
 pub(super) fn read_split(text: &str, run: &mut RunInfo) {
@@ -43,7 +42,7 @@ pub(super) fn read_node(text: &str, run: &mut RunInfo) {
         op.trim().clone_into(&mut node.op);
         node.name = found.next().map(|result| result["name"].trim().to_owned()).unwrap_or_default();
         for input in found {
-            let unit = if &input["unit"] == "M" { MIB } else { KIB };
+            let unit = if &input["unit"] == "M" { BYTES_PER_MIB } else { BYTES_PER_KIB };
             node.inputs.push(input["name"].trim().to_owned());
             node.input_bytes.push(unit.saturating_mul(input["size"].parse().unwrap_or(0)));
         }

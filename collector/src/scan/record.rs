@@ -150,7 +150,7 @@ pub(crate) fn is_name(word: &[u8]) -> bool {
         && word.iter().all(|b| b.is_ascii_alphanumeric() || b"_+-.".contains(b))
 }
 
-/// `text` is that of an [`TraceEvent`], from its keyword on.
+/// `text` is that of a [`TraceEvent`], from its keyword on.
 pub(crate) fn event_name(text: &[u8]) -> &[u8] {
     /// The words before the name in `trace-op OP: thread 0 event NAME`.
     const TRACE_OP_WORDS: usize = 5;

@@ -5,58 +5,42 @@ use half::slice::HalfFloatSliceExt;
 
 use super::grid::{CHANNELS, POSITIONS};
 use super::tiles::{SIDE, Sums};
+use crate::bit_field::BitField;
 
 pub(super) type Bias = [u64; CHANNELS];
 pub(super) type IntegerSums = [[i32; CHANNELS]; POSITIONS];
 /// By position and channel. A result of 16 bits has its low byte at the even position.
 pub(super) type Converted = [[u8; CHANNELS]; POSITIONS];
 
-/// Some bits of a bias entry.
-#[derive(Clone, Copy)]
-struct BiasField {
-    low: u32,
-    bits: u32,
-}
-
-impl BiasField {
-    const fn new(low: u32, bits: u32) -> Self {
-        Self { low, bits }
-    }
-
-    fn of(self, entry: u64) -> u64 {
-        entry >> self.low & ((1 << self.bits) - 1)
-    }
-}
-
 /// The fields for fp16 results. Each value is a half, and has a field with more bits of fraction.
 mod float {
-    use super::BiasField;
+    use super::BitField;
 
-    pub(super) const SCALE: BiasField = BiasField::new(0, 16);
-    pub(super) const OUTPUT_BIAS: BiasField = BiasField::new(16, 16);
-    pub(super) const SCALE_EXTRA: BiasField = BiasField::new(32, 4);
-    pub(super) const OUTPUT_BIAS_EXTRA: BiasField = BiasField::new(36, 4);
-    pub(super) const SHAPE: BiasField = BiasField::new(40, 2);
-    pub(super) const NEGATES: BiasField = BiasField::new(42, 1);
-    pub(super) const INPUT_BIAS_EXTRA: BiasField = BiasField::new(43, 5);
-    pub(super) const INPUT_BIAS: BiasField = BiasField::new(48, 16);
+    pub(super) const SCALE: BitField = BitField::new(0, 16);
+    pub(super) const OUTPUT_BIAS: BitField = BitField::new(16, 16);
+    pub(super) const SCALE_EXTRA: BitField = BitField::new(32, 4);
+    pub(super) const OUTPUT_BIAS_EXTRA: BitField = BitField::new(36, 4);
+    pub(super) const SHAPE: BitField = BitField::new(40, 2);
+    pub(super) const NEGATES: BitField = BitField::new(42, 1);
+    pub(super) const INPUT_BIAS_EXTRA: BitField = BitField::new(43, 5);
+    pub(super) const INPUT_BIAS: BitField = BitField::new(48, 16);
 }
 
 /// The fields for integer results.
 mod integer {
-    use super::BiasField;
+    use super::BitField;
 
-    pub(super) const SCALE_MIDDLE: BiasField = BiasField::new(0, 10);
-    pub(super) const EXPONENT: BiasField = BiasField::new(10, 5);
-    pub(super) const NEGATES: BiasField = BiasField::new(15, 1);
-    pub(super) const SCALE_TOP: BiasField = BiasField::new(16, 1);
-    pub(super) const SHAPE: BiasField = BiasField::new(17, 2);
-    pub(super) const OUTPUT_BIAS: BiasField = BiasField::new(19, 12);
-    pub(super) const SCALE_BOTTOM: BiasField = BiasField::new(31, 1);
-    pub(super) const INPUT_BIAS: BiasField = BiasField::new(32, 32);
+    pub(super) const SCALE_MIDDLE: BitField = BitField::new(0, 10);
+    pub(super) const EXPONENT: BitField = BitField::new(10, 5);
+    pub(super) const NEGATES: BitField = BitField::new(15, 1);
+    pub(super) const SCALE_TOP: BitField = BitField::new(16, 1);
+    pub(super) const SHAPE: BitField = BitField::new(17, 2);
+    pub(super) const OUTPUT_BIAS: BitField = BitField::new(19, 12);
+    pub(super) const SCALE_BOTTOM: BitField = BitField::new(31, 1);
+    pub(super) const INPUT_BIAS: BitField = BitField::new(32, 32);
     /// Results of 16 bits have these two in place of the output bias.
-    pub(super) const ROUNDS: BiasField = BiasField::new(22, 1);
-    pub(super) const SCALE_EXTRA: BiasField = BiasField::new(23, 8);
+    pub(super) const ROUNDS: BitField = BitField::new(22, 1);
+    pub(super) const SCALE_EXTRA: BitField = BitField::new(23, 8);
 }
 
 /// The values of a `SHAPE` field.
@@ -104,7 +88,7 @@ pub(super) fn halves(sums: &Sums, bias: &Bias, keeps_infinity: bool) -> Converte
 }
 
 /// A half, with the further bits of fraction that are in `extra`.
-fn extended(entry: u64, half: BiasField, extra: BiasField) -> f32 {
+fn extended(entry: u64, half: BitField, extra: BitField) -> f32 {
     let half = half.of(entry) as u16;
     let value = f16::from_bits(half).to_f32();
     if extra.of(entry) == 0 {

@@ -6,6 +6,7 @@ use half::f16;
 
 use super::catalog::Catalog;
 use super::ieee::{from_half as value_of_half, round_to_half};
+use super::qfloat::{Format, Hf};
 use super::register::join;
 use super::sources::Sources;
 
@@ -13,9 +14,6 @@ const NAN: u8 = 0x80;
 const SIGN: u8 = 0x80;
 const GREATEST: u8 = 0x7f;
 const FRACTION_BITS: u32 = 3;
-const HALF_FRACTION_BITS: u32 = 10;
-const HALF_EXPONENT_MASK: u16 = 0x1f;
-const HALF_BIAS: i32 = 15;
 /// The exponent of the least normal value.
 const LEAST_EXPONENT: i32 = -7;
 /// The bit of `usr` that makes a conversion saturate instead of giving NaN.
@@ -63,8 +61,8 @@ pub(super) fn to_half(code: u8) -> u16 {
 /// The nearest code, ties to even.
 pub(super) fn from_half(half: u16, saturates: bool) -> u8 {
     let number = f16::from_bits(half);
-    let exponent =
-        (i32::from(half >> HALF_FRACTION_BITS & HALF_EXPONENT_MASK) - HALF_BIAS).max(LEAST_EXPONENT);
+    let biased = u32::from(half) >> Hf::FRACTION & Hf::EXPONENT_FIELD;
+    let exponent = (biased.cast_signed() - Hf::BIAS).max(LEAST_EXPONENT);
     let binades = (exponent - LEAST_EXPONENT).cast_unsigned();
     let steps = number.to_f32().abs() * (1 << (FRACTION_BITS.cast_signed() - LEAST_EXPONENT)) as f32;
     let code = (binades << FRACTION_BITS) as f32 + (steps / (1 << binades) as f32).round_ties_even();

@@ -191,8 +191,10 @@ fn power_of_ten(size: f64, precision: usize) -> i32 {
 }
 
 fn scientific(size: f64, precision: usize) -> FloatText {
-    let digits = format!("{size:.precision$e}").chars().take_while(|&letter| letter != 'e').collect();
-    FloatText { digits, exponent: format!("e{:+03}", power_of_ten(size, precision)) }
+    let text = format!("{size:.precision$e}");
+    let (digits, power) = text.split_once('e').unwrap_or((&text, "0"));
+    let power: i32 = power.parse().unwrap_or(0);
+    FloatText { digits: digits.to_owned(), exponent: format!("e{power:+03}") }
 }
 
 fn general(size: f64, significant: usize, keeps_zeros: bool) -> FloatText {

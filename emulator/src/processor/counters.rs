@@ -1,21 +1,12 @@
 //! The cycle counter, the timer, and the PMU events that the emulator really has.
 
+use hexprof_model::pmu::event;
+
 use super::{Core, Exit};
 use crate::time::{Ticks, exact_cycles, whole_cycles};
 
 const TIMER_MHZ: f64 = 19.2;
 const COUNTERS: usize = 8;
-/// `HMXMAC_FLT` counts this many steps for each tile multiply.
-const STEPS_PER_TILE: u64 = 4;
-
-const COMMITTED_PKT_ANY: u16 = 0x3;
-const HVX_PKT: u16 = 0x111;
-const HMX_ACTIVE: u16 = 0x200;
-const HMXMAC_FLT: u16 = 0x212;
-const HMXMAC_FLT_PARTIAL: u16 = 0x20f;
-const UDMA_ACTIVE_CYCLES: u16 = 0x240;
-const UDMA_DMPOLL_CYCLES: u16 = 0x245;
-const UDMA_DESCRIPTOR_DONE: u16 = 0x24d;
 
 /// Totals since the machine began, and the events that the program chose to read.
 #[derive(Clone, Debug, Default)]
@@ -31,16 +22,16 @@ pub(crate) struct Pmu {
 
 impl Pmu {
     /// `None` for an event that is not counted.
-    pub(crate) fn total(&self, event: u16, dma_busy_cycles: u64) -> Option<u64> {
-        Some(match event {
-            COMMITTED_PKT_ANY => self.packets,
-            HVX_PKT => self.vector_packets,
-            HMX_ACTIVE => whole_cycles(self.hmx_busy),
-            HMXMAC_FLT => STEPS_PER_TILE * self.tile_multiplies,
-            HMXMAC_FLT_PARTIAL => 0,
-            UDMA_ACTIVE_CYCLES => dma_busy_cycles,
-            UDMA_DMPOLL_CYCLES => whole_cycles(self.dma_polling),
-            UDMA_DESCRIPTOR_DONE => self.descriptors,
+    pub(crate) fn total(&self, id: u16, dma_busy_cycles: u64) -> Option<u64> {
+        Some(match id {
+            event::COMMITTED_PKT_ANY => self.packets,
+            event::HVX_PKT => self.vector_packets,
+            event::HMX_ACTIVE => whole_cycles(self.hmx_busy),
+            event::HMXMAC_FLT => event::STEPS_PER_TILE * self.tile_multiplies,
+            event::HMXMAC_FLT_PARTIAL => 0,
+            event::UDMA_ACTIVE_CYCLES => dma_busy_cycles,
+            event::UDMA_DMPOLL_CYCLES => whole_cycles(self.dma_polling),
+            event::UDMA_DESCRIPTOR_DONE => self.descriptors,
             _ => return None,
         })
     }

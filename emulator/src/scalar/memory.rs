@@ -259,30 +259,26 @@ fn store<const BYTES: usize, const INCREMENTS: bool, const CONDITIONAL: bool>(
 
 /// The fields of a modifier register, as circular addressing reads it.
 mod circular {
-    use std::ops::Range;
+    use crate::bit_field::BitField;
 
-    pub(super) const LENGTH: Range<u32> = 0..17;
-    pub(super) const INCREMENT_LOW: Range<u32> = 17..24;
-    pub(super) const ALIGNMENT_CODE: Range<u32> = 24..28;
-    pub(super) const INCREMENT_HIGH: Range<u32> = 28..32;
-
-    pub(super) fn field(modifier: u32, bits: Range<u32>) -> u32 {
-        modifier >> bits.start & ((1 << bits.len()) - 1)
-    }
+    pub(super) const LENGTH: BitField = BitField::new(0, 17);
+    pub(super) const INCREMENT_LOW: BitField = BitField::new(17, 7);
+    pub(super) const ALIGNMENT_CODE: BitField = BitField::new(24, 4);
+    pub(super) const INCREMENT_HIGH: BitField = BitField::new(28, 4);
 }
 
 /// The signed count of elements in a modifier.
 fn circular_increment(modifier: u32) -> i32 {
-    let high = modifier.cast_signed() >> circular::INCREMENT_HIGH.start;
-    let low = circular::field(modifier, circular::INCREMENT_LOW).cast_signed();
-    high << circular::INCREMENT_LOW.len() | low
+    let high = modifier.cast_signed() >> circular::INCREMENT_HIGH.low;
+    let low = circular::INCREMENT_LOW.of(modifier.into()) as i32;
+    high << circular::INCREMENT_LOW.bits | low
 }
 
 /// The next address in a circular buffer.
 fn circle(address: u32, step: u32, modifier: u32, start: u32) -> u32 {
-    let length = circular::field(modifier, circular::LENGTH);
+    let length = circular::LENGTH.of(modifier.into()) as u32;
     // Code for old processors gives the buffer's alignment in place of its start.
-    let alignment_code = circular::field(modifier, circular::ALIGNMENT_CODE);
+    let alignment_code = circular::ALIGNMENT_CODE.of(modifier.into()) as u32;
     let buffer = if alignment_code == 0 && length >= 4 {
         start..start.wrapping_add(length)
     } else {

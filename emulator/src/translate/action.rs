@@ -1,5 +1,7 @@
 //! The parts of a packet that are put in order: its instructions, with compounds split, and added copies.
 
+use std::ops::RangeInclusive;
+
 use hexprof_isa::{File, Flow, Instruction, Operand, Packet, Register, Unit, Value};
 
 /// `c4` shows the four predicates, `m0` and `m1` are `c6` and `c7`, and `c8` is `usr`.
@@ -83,19 +85,11 @@ impl Action {
 }
 
 pub(super) fn cells(register: Register) -> impl Iterator<Item = Cell> {
-    register.parts().flat_map(move |index| {
-        let is_all_predicates = register.file == File::Control && index == ALL_PREDICATES;
-        let file = match register.file {
-            _ if is_all_predicates => File::Predicate,
-            File::Modifier => File::Control,
-            file => file,
-        };
-        let indices = match register.file {
-            _ if is_all_predicates => 0..=3,
-            File::Modifier => FIRST_MODIFIER + index..=FIRST_MODIFIER + index,
-            _ => index..=index,
-        };
-        indices.map(move |index| Cell { file, index })
+    let run = |file: File, indices: RangeInclusive<u8>| indices.map(move |index| Cell { file, index });
+    register.parts().flat_map(move |index| match register.file {
+        File::Control if index == ALL_PREDICATES => run(File::Predicate, 0..=3),
+        File::Modifier => run(File::Control, FIRST_MODIFIER + index..=FIRST_MODIFIER + index),
+        file => run(file, index..=index),
     })
 }
 

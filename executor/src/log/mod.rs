@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use hexprof_model::chip::{Chip, Constant};
+use hexprof_model::figures::BYTES_PER_MIB;
 use hexprof_model::limits::RECORDS_PER_BATCH;
 use hexprof_model::pmu::{DEFAULT_IDS, Ids, spell_ids};
 use hexprof_model::text::printable;
@@ -19,7 +20,6 @@ use crate::Program;
 const OPS_PER_BATCH: usize = 1024;
 /// A batch takes no further op beyond so many records, which is well within what a reader holds.
 const FULL_BATCH_RECORDS: usize = RECORDS_PER_BATCH / 4;
-const MIB: u64 = 1 << 20;
 const SECONDS_PER_MINUTE: u64 = 60;
 /// Above 2^32, so that the low 32 bits of a stamp are not the whole of it.
 const FIRST_CYCLE: u64 = (2 << 32) + 100_000;
@@ -156,7 +156,7 @@ impl<W: Write> LogWriter<W> {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         }
         let threads = self.chip.hvx_threads;
-        let vtcm = self.chip.vtcm_bytes / MIB;
+        let vtcm = self.chip.vtcm_bytes / BYTES_PER_MIB;
         let index = self.sessions.len();
         self.sessions.insert(session.to_owned(), RingPositions::default());
         self.line(&format!(

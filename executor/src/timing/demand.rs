@@ -21,15 +21,20 @@ struct Solo {
     lead: f64,
     /// What it has left to do once its last flow has ended.
     trail: f64,
+}
+
+/// What one walk through a thread's commands finds.
+struct ThreadWalk {
+    solo: Solo,
     /// The least that it takes if it never had to wait for its own DMA queue, nor the queue for it.
     unhindered: f64,
 }
 
-impl Solo {
+impl ThreadWalk {
     fn of(commands: &[Command], chip: &Chip) -> Self {
         let rates = Rates::of(chip);
         let call = chip[Constant::DmaCall];
-        let mut solo = Self::default();
+        let mut solo = Solo::default();
         let mut ends = VecDeque::new();
         let mut spent = 0.0;
         let mut queue_free = 0.0_f64;
@@ -77,9 +82,11 @@ impl Solo {
             solo.trail += cycles;
             thread_busy += cycles;
         }
-        Self { unhindered: thread_busy.max(queue_busy), ..solo }
+        Self { unhindered: thread_busy.max(queue_busy), solo }
     }
+}
 
+impl Solo {
     fn add_flow(&mut self, ready: f64, flow: Flow) {
         if self.on_bus == 0.0 {
             self.lead = ready;
@@ -93,7 +100,6 @@ impl Solo {
             on_bus: self.on_bus + next.on_bus,
             lead: if self.on_bus > 0.0 { self.lead } else { self.whole + next.lead },
             trail: if next.on_bus > 0.0 { next.trail } else { self.trail + next.whole },
-            unhindered: self.unhindered.max(next.unhindered),
         }
     }
 }
@@ -169,7 +175,7 @@ impl Machine<'_> {
         self.program.threads.iter_mut().for_each(Vec::clear);
         self.program.commands = 0;
         self.parallel(threads, job)?;
-        let solos = self.program.threads[..threads as usize].iter().map(|it| Solo::of(it, chip));
+        let solos = self.program.threads[..threads as usize].iter().map(|it| ThreadWalk::of(it, chip).solo);
         Ok(Demand {
             threads: solos.collect(),
             commands: self.program.commands,
@@ -185,9 +191,9 @@ impl Program {
         let mut on_bus = 0.0;
         let mut busiest = 0.0_f64;
         for commands in &self.threads {
-            let solo = Solo::of(commands, chip);
-            on_bus += solo.on_bus;
-            busiest = busiest.max(solo.unhindered);
+            let walk = ThreadWalk::of(commands, chip);
+            on_bus += walk.solo.on_bus;
+            busiest = busiest.max(walk.unhindered);
         }
         busiest.max(on_bus)
     }

@@ -125,6 +125,5 @@ fn card(row: &Row, phases: [&[GroupPhases]; 2]) -> Option<Markup> {
 
 /// In microseconds, with the fraction that its cycles show.
 fn length(typical: &TypicalOp) -> f64 {
-    let op = typical.op();
-    typical.batch().mhz().map_or(op.usec.0 as f64, |mhz| op.cycles.0 as f64 / mhz)
+    typical.batch().fine_usec(typical.op())
 }

@@ -8,6 +8,7 @@ use hexprof_model::{EventKind, RunInfo};
 use super::hotspots::{path_of, shape_of};
 use super::html::{LegendEntry, legend, note};
 use super::{Bundle, GroupCode};
+use crate::code::whole_percent;
 use crate::markup::{Markup, html, xml};
 
 /// How many of the costliest groups get a card.
@@ -134,7 +135,7 @@ fn lane(row: &TimelineRow, share: f64, shown: &[Activity]) -> Markup {
         ) {
             @ for (class, outline) in drawn { path(class = class, d = outline); }
         }
-        span : format!("{:.0}%", row.busy * 100.0);
+        span : whole_percent(row.busy);
     }
 }
 

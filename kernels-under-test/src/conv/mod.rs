@@ -34,7 +34,7 @@ use window_steps::WindowSteps;
 
 const WINDOW: &str = "window";
 const FOLDED: &str = "folded";
-const TILED: &str = "tiled";
+pub(crate) const TILED: &str = "tiled";
 
 pub(crate) struct Conv2d;
 

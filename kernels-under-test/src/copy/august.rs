@@ -10,6 +10,7 @@ use super::problem::Problem;
 use super::staged::convert;
 use super::{SCALAR, VECTOR};
 use crate::error::require;
+use crate::split::{length, share};
 use crate::{OpSpec, Operand, Plan, PlanError};
 
 /// The path that the kernel takes, or why that build leaves the op to the CPU.
@@ -53,9 +54,8 @@ pub(super) fn run(op: &OpSpec, problem: &Problem, plan: &Plan, machine: &mut Mac
     let steps_a_row =
         if plan.path == VECTOR { (row * widest).div_ceil(VECTOR_BYTES) } else { SCALAR_STEPS * row };
     machine.parallel(nth, |thread| {
-        let first = rows.min(thread.index() * rows.div_ceil(nth));
-        let end = rows.min(first + rows.div_ceil(nth));
-        let own_rows = (end - first) * planes;
+        let own = share(&(0..rows), thread.index(), nth);
+        let own_rows = length(&own) * planes;
         let costs = [
             Cost::Copy(steps_a_row * own_rows),
             Cost::Load { operand: from.operand, bytes: own_rows * row * from.element.bytes() },
@@ -64,7 +64,7 @@ pub(super) fn run(op: &OpSpec, problem: &Problem, plan: &Plan, machine: &mut Mac
         thread.hvx(None, 0, &costs, |memory| {
             let mut read = vec![0_u8; from.element.bytes() as usize];
             let mut written = vec![0_u8; to.element.bytes() as usize];
-            let own_in = |plane: u64| (plane * rows + first) * row..(plane * rows + end) * row;
+            let own_in = |plane: u64| (plane * rows + own.start) * row..(plane * rows + own.end) * row;
             (0..planes).flat_map(own_in).try_for_each(|element| {
                 memory.load(from.nth(element), &mut read)?;
                 convert(from.element, to.element, &read, &mut written);

@@ -18,7 +18,7 @@ use crate::kernel::{OpKernels, PRODUCT_MAX_NMSE};
 use crate::pruner::{Bounds, ByTotals, Tilings};
 use crate::{Knob, OpSpec, Plan, PlanError, PlanOptions, RunError};
 
-const HMX: &str = "hmx-tiled";
+pub(crate) const HMX: &str = "hmx-tiled";
 pub(crate) const HVX: &str = "hvx-tiled";
 /// The side of a tile, and the elements of a quantised block.
 const SIDE: u64 = 32;

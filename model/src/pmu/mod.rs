@@ -1,5 +1,6 @@
 //! PMU events by architecture, and named sets of them.
 
+pub mod event;
 mod names;
 
 /// How many events the PMU counts at once.

@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use hexprof_emulator::{Annotator, Machine, Segment};
 use hexprof_kernels_under_test::{OpSpec, Operand};
 use hexprof_model::chip::Constant;
+use hexprof_model::figures::BYTES_PER_MIB;
 use hexprof_model::figures::count;
 use hexprof_model::limits::RECORDS_PER_BATCH;
 use hexprof_model::{FORMAT_VERSION, Hazard, Note, setting};
@@ -17,7 +18,6 @@ use self::events::Event;
 use super::Program;
 
 const SESSION: &str = "HTP0";
-const MIB: u64 = 1 << 20;
 
 /// One call of a function, which becomes a batch of one op.
 pub(crate) struct LoggedCall {
@@ -62,7 +62,7 @@ impl<W: Write> LogWriter<W> {
         ];
         notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
         let threads = chip.hvx_threads;
-        let vtcm = chip.vtcm_bytes / MIB;
+        let vtcm = chip.vtcm_bytes / BYTES_PER_MIB;
         writeln!(out, "ggml-hex: Profiling mode 3 : pmu-evt [  ]")?;
         writeln!(out, "ggml-hex: Hexagon Arch version v{}", chip.arch)?;
         writeln!(out, "ggml-hex: {SESSION} hwinfo: threads {threads}, hvx {threads}, hmx 1, vtcm {vtcm} MB")?;

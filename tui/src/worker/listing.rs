@@ -67,8 +67,8 @@ pub(crate) struct ListedGroup {
 }
 
 impl ListedGroup {
-    fn new(group: &dyn Hotspot, figures: &[FigureColumn], ranking: &Ranking) -> Self {
-        let mut words = words(group, ranking).into_iter();
+    fn new(group: &dyn Hotspot, keys: &[TextColumn], figures: &[FigureColumn], ranking: &Ranking) -> Self {
+        let mut words = words(group, keys, ranking).into_iter();
         Self {
             group: group.number(),
             anchor: Anchor(group.slowest_line().unwrap_or(group.number() as u64)),
@@ -90,12 +90,17 @@ impl ListedGroup {
 
 impl HotspotList {
     pub(super) fn new(ranking: &Ranking) -> Self {
+        let keys = key_order(ranking);
         let figures = ranking.among(&FIGURES);
         Self {
             grouped_by: title(ranking),
             sort: ranking.order,
             headings: figures.iter().map(|figure| Heading::new(*figure, ranking)).collect(),
-            rows: ranking.rows.iter().map(|group| ListedGroup::new(*group, &figures, ranking)).collect(),
+            rows: ranking
+                .rows
+                .iter()
+                .map(|group| ListedGroup::new(*group, &keys, &figures, ranking))
+                .collect(),
         }
     }
 }
@@ -112,19 +117,23 @@ fn title(ranking: &Ranking) -> String {
     names.join(", ")
 }
 
-/// The words that name a group. They stand without their columns' titles.
-fn words(group: &dyn Hotspot, ranking: &Ranking) -> Vec<String> {
+/// The columns that name a group. The types follow the layout here, because a narrow terminal cuts the end off.
+fn key_order(ranking: &Ranking) -> Vec<TextColumn> {
     let mut columns = ranking.keys.clone();
-    // The types follow the layout here, because a narrow terminal cuts the end off.
     if let Some(place) = columns.windows(2).position(|pair| pair == [TextColumn::Types, TextColumn::Layout]) {
         columns.swap(place, place + 1);
     }
+    columns
+}
+
+/// The words that name a group. They stand without their columns' titles.
+fn words(group: &dyn Hotspot, keys: &[TextColumn], ranking: &Ranking) -> Vec<String> {
     let word = |column: TextColumn| match group.text(column) {
         Some(number) if column == TextColumn::Layer => Some(format!("layer {number}")),
         None if names_absence(column, ranking) => Some(format!("(no {})", text_title(column))),
         text => text,
     };
-    columns.into_iter().filter_map(word).map(|word| printable(&word).into_owned()).collect()
+    keys.iter().copied().filter_map(word).map(|word| printable(&word).into_owned()).collect()
 }
 
 /// What one execution cost, and where it ran.

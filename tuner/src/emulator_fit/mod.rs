@@ -19,7 +19,7 @@ use hexprof_model::figures::counted;
 use self::slopes::{ConstantSlopes, FitGoal, Slopes, cost, set_cost};
 use self::view::kind_of;
 pub use self::view::{Accuracy, EmulatorFit, FittedConstant, FittedKind, FittedShape, NEAR_ERROR};
-use crate::fit::{calibrated_name, rounded};
+use crate::fit::{MEAN_ROUNDING_USEC, calibrated_name, rounded};
 use crate::trial::{CaseTimes, ShapeTimes};
 
 /// Slopes are taken at the start, and again where the first fit ends.
@@ -125,8 +125,8 @@ pub fn fit_emulator<'a, E>(
 /// `start` at the clock that the ops ran at.
 fn with_clock_of(shapes: &[&ShapeTimes], start: &Chip, source: &str) -> Chip {
     let cycles: f64 = shapes.iter().map(|times| times.mean_cycles() * times.count as f64).sum();
-    // A log rounds microseconds down.
-    let usec: f64 = shapes.iter().map(|times| times.total_usec.0 as f64 + times.count as f64 / 2.0).sum();
+    let usec: f64 =
+        shapes.iter().map(|times| times.total_usec.0 as f64 + times.count as f64 * MEAN_ROUNDING_USEC).sum();
     let mhz = rounded(cycles / usec);
     let mut chip = start.clone();
     if Constant::Clock.range().contains(&mhz) {

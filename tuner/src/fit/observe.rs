@@ -7,10 +7,8 @@ use std::sync::Arc;
 use hexprof_kernels_under_test::OpKind;
 use hexprof_model::{Batch, Cycles, EventKind, KernelParams, Micros, Op, RunInfo, Shape};
 
+use super::MEAN_ROUNDING_USEC;
 use crate::traced::Traced;
-
-/// A log rounds its times down to whole microseconds, and so takes this off on average.
-const MEAN_ROUNDING_USEC: f64 = 0.5;
 
 /// The times that round down to one whole microsecond.
 #[derive(Clone, Copy, Debug, Default)]

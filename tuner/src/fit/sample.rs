@@ -5,13 +5,13 @@ use hexprof_executor::Program;
 use hexprof_kernels_under_test::{ConvParams, OpKind, OpSpec, Plan, PlanOptions, Settings, StatedConv};
 use hexprof_model::EventKind;
 use hexprof_model::chip::{Chip, Constant};
+use hexprof_model::figures::BYTES_PER_MIB;
 
 use super::observe::{Median, Observation};
 use super::replay::{PhaseRow, PlannerVerdict, ReplayOptions, Row};
 
 /// Less than this in a phase is mostly the rounding of its stamps.
 const SHORTEST_PHASE_USEC: f64 = 0.5;
-const MIB: u64 = 1 << 20;
 
 /// Why a shape is not replayed or fitted.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -68,7 +68,7 @@ impl<'a> FitSample<'a> {
         let mut chip = chip.clone().as_in_run(&seen.run);
         // The log states VTCM in whole megabytes.
         if let Some(planned) =
-            seen.plan.vtcm_bytes().filter(|bytes| bytes.saturating_sub(chip.vtcm_bytes) < MIB)
+            seen.plan.vtcm_bytes().filter(|bytes| bytes.saturating_sub(chip.vtcm_bytes) < BYTES_PER_MIB)
         {
             chip.vtcm_bytes = chip.vtcm_bytes.max(planned);
         }

@@ -138,18 +138,19 @@ pub(super) fn spans(store: &Store, cells: &[TimeColumn]) -> Vec<Span<'static>> {
 }
 
 fn label(store: &Store, item: BarItem, width: usize) -> String {
+    let event = event(store, item);
     let name = match item {
         BarItem::Pass(_, phase) => phase.to_string(),
         BarItem::Op(id) => store.op(id).op.shape().op.clone(),
-        _ => event(store, item).map(|event| short_name(event.name).to_owned()).unwrap_or_default(),
+        _ => event.as_ref().map(|event| short_name(event.name).to_owned()).unwrap_or_default(),
     };
     let more = match item {
         BarItem::Pass(number, _) => format!("#{number}"),
         BarItem::Op(id) => store.op(id).op.shape().dims.clone(),
-        _ => event(store, item).map(|event| event.span.info().to_string()).unwrap_or_default(),
+        _ => event.as_ref().map(|event| event.span.info().to_string()).unwrap_or_default(),
     };
     let whole = printable(&format!("{name} {more}")).into_owned();
-    match (width, event(store, item)) {
+    match (width, event) {
         _ if whole.len() < width => whole,
         // Without colour, nothing else tells a narrow bar's kind.
         (..=LETTER_WIDTH, Some(Event { span, .. })) => letter(span.kind()).to_string(),
